@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(berm VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS ON) # TRY is a statement expression
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror
+                    -fstack-protector-strong -ffunction-sections -fdata-sections)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
+
+# Libraries are linked statically: each shared one adds to every start, and the guest can have none.
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(tl-expected REQUIRED)
+find_library(SECCOMP libseccomp.a REQUIRED)
+find_library(ZLIB libz.a REQUIRED)
+find_library(CRYPTO libcrypto.a REQUIRED)
+
+# One target a folder. tools/check_layers.py reads these lines and holds the #includes to them.
+function(berm_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC src)
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+berm_folder(base tl::expected)
+berm_folder(rules base)
+berm_folder(protocol base rules)
+berm_folder(confine base rules ${SECCOMP})
+berm_folder(guest base rules protocol confine)
+berm_folder(config base rules)
+berm_folder(workspace base rules protocol ${ZLIB} ${CRYPTO})
+berm_folder(tiers base rules protocol confine)
+berm_folder(task base rules protocol config workspace tiers Boost::headers)
+berm_folder(cli base rules protocol config workspace tiers task)
+target_compile_definitions(cli PRIVATE BERM_VERSION="${PROJECT_VERSION}")
+
+# The build folder is laid out like an installation, so berm finds the guest the same way in both.
+add_executable(berm src/cli/main.cpp)
+target_link_libraries(berm PRIVATE cli -pie -static-libstdc++ -static-libgcc)
+set_target_properties(berm PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
+add_executable(berm-guest src/guest/main.cpp)
+target_link_libraries(berm-guest PRIVATE guest -static-pie)
+set_target_properties(berm-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
+
+install(TARGETS berm DESTINATION bin)
+install(TARGETS berm-guest DESTINATION libexec/berm)
+install(FILES packaging/berm.apparmor DESTINATION share/berm)
+
+find_package(GTest)
+find_library(RAPIDCHECK rapidcheck)
+if(GTest_FOUND AND RAPIDCHECK)
+  file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_sources})
+  target_compile_options(unit-tests PRIVATE -O0)
+  target_link_libraries(unit-tests PRIVATE cli guest GTest::gtest_main ${RAPIDCHECK})
+endif()

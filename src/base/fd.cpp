@@ -1,0 +1,134 @@
+#include "base/fd.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/files.hpp"
+
+namespace berm {
+namespace {
+
+struct DescriptorMessage {
+    std::array<char, 4096> text{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+    iovec piece{text.data(), text.size()};
+    msghdr header{.msg_iov = &piece, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+}  // namespace
+
+void Fd::close() {
+    if (number_ < 0) return;
+    const int saved = errno;  // a destructor may run between a failed call and its report
+    ::close(std::exchange(number_, -1));
+    errno = saved;
+}
+
+Result<Fd> own(long returned, std::string_view action, std::string_view subject) {
+    TRY(check(returned, action, subject));
+    return Fd(static_cast<int>(returned));
+}
+
+Result<Fd> duplicate(int descriptor) {
+    return own(fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor");
+}
+
+Result<Pipe> make_pipe() {
+    std::array<int, 2> ends{};
+    TRY(check(pipe2(ends.data(), O_CLOEXEC), "make a pipe"));
+    return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<std::pair<Fd, Fd>> make_socket_pair() {
+    std::array<int, 2> ends{};
+    TRY(check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
+    return std::pair{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<> set_nonblocking(const Fd& fd) {
+    return check(fcntl(fd.get(), F_SETFL, fcntl(fd.get(), F_GETFL) | O_NONBLOCK), "make a descriptor non-blocking");
+}
+
+Result<> write_all(int descriptor, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const auto written = write(descriptor, bytes.data(), bytes.size());
+        if (written >= 0) {
+            bytes.remove_prefix(written);
+        } else if (errno == EAGAIN) {
+            wait_for(descriptor, POLLOUT, -1);
+        } else if (errno != EINTR) {
+            return system_failure("write");
+        }
+    }
+    return {};
+}
+
+Result<std::string> read_some(int descriptor) {
+    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled by read
+    const auto count = TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()));
+    TRY(check(count, "read"));
+    return std::string(buffer.data(), count);
+}
+
+Result<std::string> read_all(int descriptor) {
+    std::string all;
+    while (true) {
+        const auto piece = TRY(read_some(descriptor));
+        if (piece.empty()) return all;
+        all += piece;
+    }
+}
+
+bool wait_for(int descriptor, short events, int milliseconds) {
+    pollfd watched{descriptor, events, 0};
+    return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) > 0;
+}
+
+Result<> send_descriptor(const Fd& socket, const Fd& sent) {
+    DescriptorMessage message;
+    message.piece.iov_len = 1;
+    auto* rights = CMSG_FIRSTHDR(&message.header);
+    rights->cmsg_len = CMSG_LEN(sizeof(int));
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    const int number = sent.get();
+    std::memcpy(CMSG_DATA(rights), &number, sizeof number);
+    return check(sendmsg(socket.get(), &message.header, MSG_NOSIGNAL), "pass a descriptor");
+}
+
+Result<Fd> receive_descriptor(const Fd& socket, std::string& text) {
+    DescriptorMessage message;
+    const auto count = TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC));
+    TRY(check(count, "receive a descriptor"));
+    const auto* rights = CMSG_FIRSTHDR(&message.header);
+    int number = -1;
+    if (rights != nullptr) std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+    text.append(message.text.data(), rights != nullptr ? count - 1 : count);
+    return Fd(number);
+}
+
+void close_inherited() {
+    for (const auto& name : names_in("/proc/self/fd")) {
+        const auto number = static_cast<int>(parse_unsigned(name).value_or(0));
+        if (number > 2 && fcntl(number, F_GETFD) == 0) close(number);
+    }
+}
+
+void close_all_except(std::vector<int> kept) {
+    std::ranges::sort(kept);
+    int first = 3;
+    for (const int number : kept) {
+        if (number > first) close_range(first, number - 1, 0);
+        first = std::max(first, number + 1);
+    }
+    close_range(first, ~0U, 0);
+}
+
+}  // namespace berm

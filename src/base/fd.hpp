@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/result.hpp"
+
+namespace berm {
+
+// Owns a descriptor. Every descriptor that berm makes is close-on-exec.
+class Fd {
+public:
+    Fd() = default;
+    explicit Fd(int number) : number_(number) {}
+    Fd(Fd&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+    Fd& operator=(Fd&& other) noexcept {
+        std::swap(number_, other.number_);
+        other.close();
+        return *this;
+    }
+    Fd(const Fd&) = delete;
+    Fd& operator=(const Fd&) = delete;
+    ~Fd() { close(); }
+
+    [[nodiscard]] int get() const { return number_; }
+    explicit operator bool() const { return number_ >= 0; }
+    void close();
+
+private:
+    int number_ = -1;
+};
+
+// Takes ownership of what a system call returned.
+Result<Fd> own(long returned, std::string_view action, std::string_view subject = {});
+Result<Fd> duplicate(int descriptor);
+
+struct Pipe {
+    Fd reader;
+    Fd writer;
+};
+Result<Pipe> make_pipe();
+Result<std::pair<Fd, Fd>> make_socket_pair();
+
+Result<> set_nonblocking(const Fd& fd);
+Result<> write_all(int descriptor, std::string_view bytes);
+// One read. Empty at the end of the file.
+Result<std::string> read_some(int descriptor);
+Result<std::string> read_all(int descriptor);
+// False if the time ran out. A negative time waits for ever.
+bool wait_for(int descriptor, short events, int milliseconds);
+
+Result<> send_descriptor(const Fd& socket, const Fd& sent);
+// Appends the bytes that came to `text`, and returns the descriptor that came with them, if any.
+Result<Fd> receive_descriptor(const Fd& socket, std::string& text);
+
+// Closes what this program was started with, above standard error: whatever is not close-on-exec.
+void close_inherited();
+// For a forked child: closes everything above standard error but these.
+void close_all_except(std::vector<int> kept);
+
+}  // namespace berm

@@ -1,0 +1,158 @@
+#include "base/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+namespace berm {
+namespace {
+
+std::optional<FileStatus> status_at(int folder, const char* name) {
+    FileStatus status{};
+    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW | (folder == AT_FDCWD ? 0 : AT_EMPTY_PATH)) != 0) return {};
+    return status;
+}
+
+Result<std::string> read_link_at(int folder, const std::string& name) {
+    std::array<char, PATH_MAX> text{};
+    const auto length = readlinkat(folder, name.c_str(), text.data(), text.size());
+    TRY(check(length, "read the link", name));
+    return std::string(text.data(), length);
+}
+
+Result<Fd> write_new(const Path& path, std::string_view bytes, mode_t mode) {
+    auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
+    if (!write_all(file.get(), bytes)) return system_failure("write", path.str());
+    return file;
+}
+
+}  // namespace
+
+Result<Fd> open_file(const Path& path, int flags, mode_t mode) {
+    return own(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode), "open", path.str());
+}
+
+Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mode) {
+    open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
+                 .mode = mode,
+                 .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    return own(syscall(SYS_openat2, folder.get(), path.empty() ? "." : path.c_str(), &how, sizeof how), "open",
+               path.str());
+}
+
+Result<Fd> make_folders_beneath(const Fd& folder, const Path& path) {
+    auto opened = open_beneath(folder, path, O_PATH | O_DIRECTORY);
+    if (opened || opened.error().code != ENOENT || path.empty()) return opened;
+    const auto parent = TRY(make_folders_beneath(folder, path.parent()));
+    TRY(check(mkdirat(parent.get(), path.name().c_str(), 0755), "make the folder", path.str()));
+    return open_beneath(parent, path.name(), O_PATH | O_DIRECTORY);
+}
+
+std::optional<FileStatus> status_of(const Path& path) {
+    return status_at(AT_FDCWD, path.c_str());
+}
+
+std::optional<FileStatus> status_of(const Fd& folder, const std::string& name) {
+    return status_at(folder.get(), name.c_str());
+}
+
+bool exists(const Path& path) {
+    return status_of(path).has_value();
+}
+
+bool is_folder(const Path& path) {
+    FileStatus status{};
+    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+Result<Path> real_path(const Path& path) {
+    std::array<char, PATH_MAX> resolved{};
+    if (realpath(path.c_str(), resolved.data()) == nullptr) return system_failure("find", path.str());
+    return Path(resolved.data());
+}
+
+Result<std::string> read_link(const Path& path) {
+    return read_link_at(AT_FDCWD, path.str());
+}
+
+Result<std::string> read_link(const Fd& folder, const std::string& name) {
+    return read_link_at(folder.get(), name);
+}
+
+Result<Strings> list_folder(const Fd& folder) {
+    TRY(check(lseek(folder.get(), 0, SEEK_SET), "list a folder"));
+    Strings names;
+    alignas(dirent64) std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
+    while (true) {
+        const auto filled = getdents64(folder.get(), buffer.data(), buffer.size());
+        TRY(check(filled, "list a folder"));
+        if (filled == 0) return names;
+        for (ssize_t at = 0; at < filled;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+            const std::string_view name = entry->d_name;
+            if (name != "." && name != "..") names.emplace_back(name);
+            at += entry->d_reclen;
+        }
+    }
+}
+
+Strings names_in(const Path& folder) {
+    const auto opened = open_file(folder, O_RDONLY | O_DIRECTORY);
+    auto names = opened ? list_folder(*opened).value_or(Strings{}) : Strings{};
+    std::ranges::sort(names);
+    return names;
+}
+
+Result<std::uint64_t> free_space(const Path& path) {
+    struct statvfs space{};
+    TRY(check(statvfs(path.c_str(), &space), "measure the free space of", path.str()));
+    return space.f_bavail * space.f_frsize;
+}
+
+Result<std::string> read_file(const Path& path) {
+    const auto file = TRY(open_file(path, O_RDONLY));
+    auto bytes = read_all(file.get());
+    if (!bytes) return system_failure("read", path.str());
+    return bytes;
+}
+
+std::string contents_of(const Path& path) {
+    return read_file(path).value_or("");
+}
+
+Result<> write_file(const Path& path, std::string_view bytes, mode_t mode) {
+    TRY(write_new(path, bytes, mode));
+    return {};
+}
+
+Result<> place_file(const Path& path, std::string_view bytes, mode_t mode) {
+    TRY(make_folders(path.parent()));
+    return write_file(path, bytes, mode);
+}
+
+Result<> replace_file(const Path& path, std::string_view bytes, Durability durability) {
+    const Path draft = path.str() + ".new";
+    const auto file = TRY(write_new(draft, bytes, 0600));
+    if (durability == Durability::on_disk) TRY(check(fdatasync(file.get()), "write", draft.str()));
+    return check(rename(draft.c_str(), path.c_str()), "write", path.str());
+}
+
+Result<> make_folders(const Path& path, mode_t mode) {
+    if (path.empty() || mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
+    if (errno == ENOENT) {
+        TRY(make_folders(path.parent(), mode));
+        if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
+    }
+    return system_failure("make the folder", path.str());
+}
+
+}  // namespace berm

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "base/fd.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace berm {
+
+using FileStatus = struct stat;
+
+Result<Fd> open_file(const Path& path, int flags, mode_t mode = 0600);
+// Opens a relative path that may pass through no link and may not leave `folder`.
+Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mode = 0);
+// Makes and opens a folder and its parents, under the same rule.
+Result<Fd> make_folders_beneath(const Fd& folder, const Path& path);
+
+// These do not follow a final link.
+std::optional<FileStatus> status_of(const Path& path);
+std::optional<FileStatus> status_of(const Fd& folder, const std::string& name);
+bool exists(const Path& path);
+// This one does.
+bool is_folder(const Path& path);
+
+Result<Path> real_path(const Path& path);
+Result<std::string> read_link(const Path& path);
+Result<std::string> read_link(const Fd& folder, const std::string& name);
+Result<Strings> list_folder(const Fd& folder);
+// Sorted; empty where the folder is missing.
+Strings names_in(const Path& folder);
+Result<std::uint64_t> free_space(const Path& path);
+
+Result<std::string> read_file(const Path& path);
+// Empty where the file cannot be read.
+std::string contents_of(const Path& path);
+Result<> write_file(const Path& path, std::string_view bytes, mode_t mode = 0644);
+// Writes a file and whatever folders it needs.
+Result<> place_file(const Path& path, std::string_view bytes, mode_t mode = 0644);
+
+enum class Durability : std::uint8_t { cached, on_disk };
+// Readers see the old content or the new, never a part.
+Result<> replace_file(const Path& path, std::string_view bytes, Durability durability);
+
+Result<> make_folders(const Path& path, mode_t mode = 0755);
+
+}  // namespace berm

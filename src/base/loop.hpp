@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <vector>
+
+#include "base/fd.hpp"
+
+namespace berm {
+
+using Clock = std::chrono::steady_clock;
+using Duration = std::chrono::milliseconds;
+
+// The event loop of a single-threaded program. It uses poll, since epoll refuses regular files.
+class Loop {
+public:
+    struct Interest {
+        int descriptor = -1;
+        short events = 0;  // 0 pauses it
+        Clock::time_point due = Clock::time_point::max();
+        std::function<void()> callback;
+    };
+    // The callback is called for as long as this is held. It may drop its own watch.
+    using Watch = std::shared_ptr<Interest>;
+
+    [[nodiscard]] Watch watch(int descriptor, short events, std::function<void()> callback);
+    [[nodiscard]] Watch after(Duration delay, std::function<void()> callback);
+    // Catches the signals. They interrupt blocking calls. A process has one such watch at a time.
+    Result<Watch> on_signals(std::initializer_list<int> signals, std::function<void(int)> callback);
+
+    // Waits, and calls what is ready.
+    void turn();
+
+private:
+    Watch add(Interest interest);
+    std::vector<std::weak_ptr<Interest>> interests_;
+};
+
+}  // namespace berm

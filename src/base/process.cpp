@@ -1,0 +1,138 @@
+#include "base/process.hpp"
+
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/files.hpp"
+
+namespace berm {
+
+std::string environment_variable(const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value != nullptr ? value : "";
+}
+
+Strings environment_entries() {
+    Strings entries;
+    for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+    return entries;
+}
+
+std::vector<char*> pointers_to(const Strings& words) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+std::optional<Path> find_program(const std::string& name, std::string_view search_path) {
+    for (const Path folder : split(search_path, ':')) {
+        auto program = folder / name;
+        if (access(program.c_str(), X_OK) == 0 && !is_folder(program)) return program;
+    }
+    return std::nullopt;
+}
+
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+Result<Child> Child::spawn(const Invocation& invocation, int input, int output, int errors) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    if (!invocation.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t ignored_here;
+    sigemptyset(&ignored_here);
+    sigaddset(&ignored_here, SIGPIPE);
+    posix_spawnattr_setsigdefault(&attributes, &ignored_here);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+
+    pid_t pid = 0;
+    const auto& program = invocation.arguments.front();
+    const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes,
+                                  pointers_to(invocation.arguments).data(), pointers_to(invocation.environment).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error == 0) return Child(pid);
+    errno = error;
+    return system_failure("run", program);
+}
+
+Result<Child> Child::fork(const std::function<int()>& work, unsigned long clone_flags) {
+    const long pid = clone_flags == 0 ? ::fork() : syscall(SYS_clone, clone_flags | SIGCHLD, 0, 0, 0, 0);
+    TRY(check(pid, "start a process"));
+    if (pid != 0) return Child(static_cast<pid_t>(pid));
+    // An exception must not unwind into the parent's frames.
+    _exit([&]() noexcept { return work(); }());
+}
+
+int Child::wait() {
+    int status = 0;
+    if (const pid_t pid = release(); pid != 0) TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return shell_status(status);
+}
+
+void Child::kill() {
+    if (pid_ == 0) return;
+    ::kill(pid_, SIGKILL);
+    wait();
+}
+
+Result<Capture> Capture::start(const Invocation& invocation, const Fd& input) {
+    auto output = TRY(make_pipe());
+    auto errors = TRY(make_pipe());
+    auto child = TRY(Child::spawn(invocation, input.get(), output.writer.get(), errors.writer.get()));
+    return Capture(std::move(child), std::move(output.reader), std::move(errors.reader));
+}
+
+Result<Captured> Capture::finish(const ChunkHandler& on_output, const ChunkHandler& on_errors) {
+    constexpr std::size_t most_errors = 65536;
+    Captured captured;
+    while (output_ || errors_) {
+        std::array<pollfd, 2> watched{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+        TRY(check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for a program"));
+        if (watched[0].revents != 0) {
+            const auto chunk = TRY(read_some(output_.get()));
+            if (chunk.empty()) output_.close();
+            if (on_output) {
+                on_output(chunk);
+            } else {
+                captured.output += chunk;
+            }
+        }
+        if (watched[1].revents != 0) {
+            const auto chunk = TRY(read_some(errors_.get()));
+            if (chunk.empty()) errors_.close();
+            if (on_errors) on_errors(chunk);
+            if (captured.errors.size() > most_errors) captured.errors.erase(0, most_errors / 2);
+            captured.errors += chunk;
+        }
+    }
+    captured.status = child_.wait();
+    return captured;
+}
+
+Result<Fd> input_of(std::string_view bytes) {
+    auto file = TRY(own(memfd_create("input", MFD_CLOEXEC), "make a file in memory"));
+    TRY(write_all(file.get(), bytes));
+    TRY(check(lseek(file.get(), 0, SEEK_SET), "rewind a file in memory"));
+    return file;
+}
+
+}  // namespace berm

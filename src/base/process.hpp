@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+
+#include "base/fd.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace berm {
+
+// Empty where it is unset.
+std::string environment_variable(const std::string& name);
+// Every NAME=VALUE of this process.
+Strings environment_entries();
+// The array that execve takes. It points into `words`.
+std::vector<char*> pointers_to(const Strings& words);
+std::optional<Path> find_program(const std::string& name, std::string_view search_path);
+// As a shell reports it: 128 plus the signal for a killed process.
+int shell_status(int wait_status);
+
+struct Invocation {
+    Strings arguments;  // the first is the program's path
+    Strings environment;
+    Path directory;
+};
+
+// A process that is killed and reaped with this object, unless it was waited for.
+class Child {
+public:
+    static Result<Child> spawn(const Invocation& invocation, int input, int output, int errors);
+    // Runs `work` in a copy of this single-threaded process, in new namespaces if `clone_flags` asks.
+    static Result<Child> fork(const std::function<int()>& work, unsigned long clone_flags = 0);
+
+    Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)) {}
+    Child& operator=(Child&&) = delete;
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    ~Child() { kill(); }
+
+    [[nodiscard]] pid_t pid() const { return pid_; }
+    int wait();
+    void kill();
+    // Lets it live on without this object.
+    pid_t release() { return std::exchange(pid_, 0); }
+
+private:
+    explicit Child(pid_t pid) : pid_(pid) {}
+    pid_t pid_;
+};
+
+struct Captured {
+    int status = 0;
+    std::string output;
+    std::string errors;
+};
+
+using ChunkHandler = std::function<void(std::string_view)>;
+
+// A program whose output is collected. Several can run at once.
+class Capture {
+public:
+    static Result<Capture> start(const Invocation& invocation, const Fd& input);
+    // With a handler, output goes to it instead of the result. Errors go to both.
+    Result<Captured> finish(const ChunkHandler& on_output = {}, const ChunkHandler& on_errors = {});
+
+private:
+    Capture(Child child, Fd output, Fd errors)
+        : child_(std::move(child)), output_(std::move(output)), errors_(std::move(errors)) {}
+    Child child_;
+    Fd output_;
+    Fd errors_;
+};
+
+// A file in memory that holds `bytes`: input that cannot deadlock against output.
+Result<Fd> input_of(std::string_view bytes);
+
+}  // namespace berm

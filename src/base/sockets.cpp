@@ -1,0 +1,100 @@
+#include "base/sockets.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace berm {
+namespace {
+
+class Address {
+public:
+    template <class Specific>
+    explicit Address(const Specific& specific) : size_(sizeof specific) {
+        std::memcpy(&storage_, &specific, sizeof specific);
+    }
+
+    [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage_); }
+    [[nodiscard]] socklen_t size() const { return size_; }
+    [[nodiscard]] Result<Fd> open_socket(int flags) const {
+        return own(socket(storage_.ss_family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "open a socket");
+    }
+
+private:
+    sockaddr_storage storage_{};
+    socklen_t size_;
+};
+
+Address loopback(Family family, std::uint16_t port) {
+    if (family == Family::ipv4) {
+        return Address(
+            sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}});
+    }
+    return Address(sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback});
+}
+
+Address named_in(const Fd& folder, std::string_view name) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    fmt::format("/proc/self/fd/{}/{}", folder.get(), name).copy(address.sun_path, sizeof address.sun_path - 1);
+    return Address(address);
+}
+
+Result<Fd> listen_at(const Address& address, std::string_view description) {
+    auto socket = TRY(address.open_socket(SOCK_NONBLOCK));
+    TRY(check(bind(socket.get(), address.get(), address.size()), "listen on", description));
+    TRY(check(listen(socket.get(), SOMAXCONN), "listen on", description));
+    return socket;
+}
+
+// A relay must pass small writes on at once, or a model's tokens would arrive in bursts.
+void send_promptly(const Fd& socket) {
+    const int on = 1;
+    setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+}  // namespace
+
+Result<Fd> listen_on_loopback(Family family, std::uint16_t port) {
+    return listen_at(loopback(family, port), fmt::format("port {}", port));
+}
+
+Result<Fd> dial_loopback(Family family, std::uint16_t port) {
+    const auto address = loopback(family, port);
+    auto socket = TRY(address.open_socket(SOCK_NONBLOCK));
+    send_promptly(socket);
+    if (connect(socket.get(), address.get(), address.size()) != 0 && errno != EINPROGRESS) {
+        return system_failure("connect to port", std::to_string(port));
+    }
+    return socket;
+}
+
+bool is_connected(const Fd& socket) {
+    int error = 0;
+    socklen_t size = sizeof error;
+    return getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == 0;
+}
+
+Result<Fd> accept_connection(const Fd& listener) {
+    auto socket =
+        TRY(own(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK), "accept a connection"));
+    send_promptly(socket);
+    return socket;
+}
+
+Result<Fd> listen_in(const Fd& folder, std::string_view name) {
+    return listen_at(named_in(folder, name), name);
+}
+
+Result<Fd> connect_in(const Fd& folder, std::string_view name) {
+    const auto address = named_in(folder, name);
+    auto socket = TRY(address.open_socket(0));
+    TRY(check(connect(socket.get(), address.get(), address.size()), "connect to", name));
+    TRY(set_nonblocking(socket));
+    return socket;
+}
+
+}  // namespace berm

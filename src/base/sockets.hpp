@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/fd.hpp"
+
+// Every socket made here is non-blocking.
+namespace berm {
+
+enum class Family : std::uint8_t { ipv4, ipv6 };
+
+Result<Fd> listen_on_loopback(Family family, std::uint16_t port);
+// The socket becomes writable when the attempt is over; is_connected then tells how it went.
+Result<Fd> dial_loopback(Family family, std::uint16_t port);
+bool is_connected(const Fd& socket);
+Result<Fd> accept_connection(const Fd& listener);
+
+// Unix sockets are named through their folder's descriptor, since a socket's path may be only 107 bytes long.
+Result<Fd> listen_in(const Fd& folder, std::string_view name);
+Result<Fd> connect_in(const Fd& folder, std::string_view name);
+
+}  // namespace berm

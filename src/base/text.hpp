@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berm {
+
+using Strings = std::vector<std::string>;
+
+// The non-empty pieces between separators. They point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+// What is before and after the first separator; all of `text` and nothing if there is none.
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
+std::string join(const Strings& pieces, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
+// In the "name value" and "name: value" lines of /proc and cgroup files, what follows the name.
+std::string_view field_of(std::string_view lines, std::string_view name);
+
+// "1 file", "2 files".
+std::string count_of(std::uint64_t count, std::string_view noun);
+// "a, b, c and 4 more".
+std::string some_of(const Strings& names);
+
+// The length of the well-formed UTF-8 character at the start of `text`, or 0.
+std::size_t utf8_length(std::string_view text);
+
+// One line that a terminal only displays: controls, direction overrides and bad UTF-8 are spelled out. Tabs stay.
+std::string inert(std::string_view text);
+// The words as a user would type them to a shell.
+std::string shell_words(const Strings& words);
+
+template <class Range, class Value>
+bool contains(const Range& range, const Value& value) {
+    return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+template <class Item>
+void append(std::vector<Item>& to, const std::vector<Item>& more) {
+    to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace berm

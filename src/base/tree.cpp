@@ -1,0 +1,148 @@
+#include "base/tree.hpp"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+
+namespace berm {
+namespace {
+
+// Folders nested deeper than this are moved to the top and removed from there, so that descriptors never run out.
+constexpr int deepest_removal = 64;
+
+Result<Fd> open_as_owner(const Fd& parent, const std::string& name) {
+    const auto status = status_of(parent, name);
+    if (status && S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU) {
+        fchmodat(parent.get(), name.c_str(), S_IRWXU, 0);
+    }
+    return open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
+}
+
+Result<> empty_folder(const Fd& top, const Fd& folder, int depth, bool& moved) {
+    for (const auto& name : TRY(list_folder(folder))) {
+        if (unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) continue;
+        if (errno != EISDIR) return system_failure("remove", name);
+        const auto inner = TRY(open_as_owner(folder, name));
+        if (depth < deepest_removal) {
+            TRY(empty_folder(top, inner, depth + 1, moved));
+            TRY(check(unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR), "remove", name));
+        } else {
+            const auto unique = fmt::format(".deep-{}", status_of(inner, "").value_or(FileStatus{}).st_ino);
+            TRY(check(renameat(folder.get(), name.c_str(), top.get(), unique.c_str()), "remove", name));
+            moved = true;
+        }
+    }
+    return {};
+}
+
+Result<> copy_file(const Path& from, const Path& to, mode_t mode) {
+    const auto source = TRY(open_file(from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+    const auto copy = TRY(open_file(to, O_WRONLY | O_CREAT | O_EXCL, mode));
+    if (ioctl(copy.get(), FICLONE, source.get()) == 0) return {};
+    while (true) {
+        const auto sent = sendfile(copy.get(), source.get(), nullptr, 1U << 30U);
+        if (sent <= 0) return check(sent, "copy", from.str());
+    }
+}
+
+}  // namespace
+
+Result<> remove_tree(const Path& path) {
+    if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
+    if (errno != EISDIR) return system_failure("remove", path.str());
+    const auto parent = TRY(open_file(path.parent(), O_PATH | O_DIRECTORY));
+    const auto top = TRY(open_as_owner(parent, path.name()));
+    for (bool moved = true; moved;) {
+        moved = false;
+        TRY(empty_folder(top, top, 0, moved));
+    }
+    return check(rmdir(path.c_str()), "remove", path.str());
+}
+
+Result<> copy_tree(const Path& from, const Path& to, const std::function<void()>& on_entry) {
+    const auto status = status_of(from);
+    if (!status) return errno == ENOENT ? Result<>{} : system_failure("copy", from.str());
+    if (on_entry) on_entry();
+    const auto present = status_of(to);
+    if (present && !(S_ISDIR(present->st_mode) && S_ISDIR(status->st_mode))) TRY(remove_tree(to));
+
+    if (S_ISDIR(status->st_mode)) {
+        TRY(make_folders(to, (status->st_mode & 0777) | S_IRWXU));
+        const auto names = TRY(list_folder(TRY(open_file(from, O_RDONLY | O_DIRECTORY | O_NOFOLLOW))));
+        for (const auto& name : names) TRY(copy_tree(from / name, to / name, on_entry));
+    } else if (S_ISREG(status->st_mode)) {
+        TRY(copy_file(from, to, status->st_mode & 0777));
+    } else if (S_ISLNK(status->st_mode)) {
+        const auto text = TRY(read_link(from));
+        TRY(check(symlink(text.c_str(), to.c_str()), "make the link", to.str()));
+    } else {
+        return {};
+    }
+    const std::array times{status->st_atim, status->st_mtim};
+    return check(utimensat(AT_FDCWD, to.c_str(), times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", to.str());
+}
+
+void walk_tree(const Fd& folder, const std::function<void(const std::string&, const FileStatus&)>& visit) {
+    struct Level {
+        Fd folder;
+        Strings names;
+    };
+    std::vector<Level> open_levels;
+    const auto enter = [&](const Fd& parent, const Path& name) {
+        auto opened = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
+        if (!opened) return;
+        auto names = list_folder(*opened).value_or(Strings{});
+        open_levels.push_back({std::move(*opened), std::move(names)});
+    };
+    enter(folder, {});
+    while (!open_levels.empty()) {
+        auto& level = open_levels.back();
+        if (level.names.empty()) {
+            open_levels.pop_back();
+            continue;
+        }
+        const auto name = std::move(level.names.back());
+        level.names.pop_back();
+        const auto status = status_of(level.folder, name);
+        if (!status) continue;
+        visit(name, *status);
+        if (S_ISDIR(status->st_mode)) enter(level.folder, name);
+    }
+}
+
+bool is_whiteout(const FileStatus& status) {
+    return S_ISCHR(status.st_mode) && status.st_rdev == 0;
+}
+
+Result<> make_whiteout(const Path& path) {
+    TRY(make_folders(path.parent()));
+    return check(mknod(path.c_str(), S_IFCHR, 0), "mark as deleted", path.str());
+}
+
+Result<ScratchFolder> ScratchFolder::make_in(const Path& parent) {
+    TRY(make_folders(parent, 0700));
+    auto name = fmt::format("{}/{}-XXXXXX", parent, getpid());
+    if (mkdtemp(name.data()) == nullptr) return system_failure("make a folder in", parent.str());
+    return ScratchFolder(name);
+}
+
+void ScratchFolder::remove_stale(const Path& parent) {
+    for (const auto& name : names_in(parent)) {
+        const auto owner = parse_unsigned(cut(name, '-').first);
+        if (owner && kill(static_cast<pid_t>(*owner), 0) != 0) best_effort(remove_tree(parent / name));
+    }
+}
+
+ScratchFolder::~ScratchFolder() {
+    if (!path_.empty()) best_effort(remove_tree(path_));
+}
+
+}  // namespace berm

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "base/files.hpp"
+
+namespace berm {
+
+// Removes a tree that a task may have shaped: any depth, any modes, any links. A missing path is no error.
+Result<> remove_tree(const Path& path);
+
+// Copies a file, link or folder, with modes and times, by reflink where the file system can. Sockets and devices are
+// passed over. What is at `to` gives way as it would in an overlay: folders merge, and a whiteout removes.
+Result<> copy_tree(const Path& from, const Path& to, const std::function<void()>& on_entry = {});
+
+// Visits everything beneath a folder without following links, and passes over what cannot be opened.
+void walk_tree(const Fd& folder, const std::function<void(const std::string&, const FileStatus&)>& visit);
+
+// Overlay file systems record a deletion as the character device 0:0, which anyone may make.
+bool is_whiteout(const FileStatus& status);
+Result<> make_whiteout(const Path& path);
+
+// A folder that is removed with this object. Its name starts with the process id, so that a stale one can be told.
+class ScratchFolder {
+public:
+    static Result<ScratchFolder> make_in(const Path& parent);
+    // Removes those whose process is gone.
+    static void remove_stale(const Path& parent);
+
+    ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+    ScratchFolder& operator=(ScratchFolder&&) = delete;
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder();
+
+    [[nodiscard]] const Path& path() const { return path_; }
+
+private:
+    explicit ScratchFolder(Path path) : path_(std::move(path)) {}
+    Path path_;
+};
+
+}  // namespace berm

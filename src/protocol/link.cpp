@@ -1,0 +1,112 @@
+#include "protocol/link.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace berm::protocol {
+namespace {
+
+// Every connection's window, and room to spare. Only a peer that has stopped reading gets here.
+constexpr std::size_t largest_backlog = (most_connections * stream_window) + (std::size_t{32} << 20U);
+
+}  // namespace
+
+Link::Link(Fd stream) : stream_(std::move(stream)) {
+    if (auto made = set_nonblocking(stream_); !made) close(made.error());
+}
+
+void Link::send(const Message& message) {
+    if (closed_) return;
+    const bool was_waiting = has_backlog();
+    encode(message, outgoing_);
+    if (!was_waiting) write_waiting();
+    if (outgoing_.size() - written_ > largest_backlog) close({"the other side has stopped reading"});
+}
+
+void Link::write_waiting() {
+    const auto count = write(stream_.get(), outgoing_.data() + written_, outgoing_.size() - written_);
+    if (count >= 0) {
+        written_ += count;
+    } else if (errno != EAGAIN && errno != EINTR) {
+        written_ = outgoing_.size();  // the peer is gone, but its last words can still be read
+    }
+    if (written_ * 2 >= outgoing_.size()) outgoing_.erase(0, std::exchange(written_, 0));
+    if (writable_) writable_->events = has_backlog() ? POLLOUT : 0;
+}
+
+Result<> Link::read_waiting() {
+    const auto bytes = read_some(stream_.get());
+    if (!bytes && bytes.error().code == EAGAIN) return {};
+    if (!bytes || bytes->empty()) return Failure(Error{"the connection was closed", EPIPE});
+    incoming_.feed(*bytes);
+    return {};
+}
+
+Result<> Link::flush(Duration patience) {
+    while (!closed_ && has_backlog()) {
+        if (!wait_for(stream_.get(), POLLOUT, static_cast<int>(patience.count()))) {
+            return fail("the other side took nothing for {}", describe(patience));
+        }
+        write_waiting();
+    }
+    return {};
+}
+
+Result<Message> Link::receive(Duration patience) {
+    TRY(flush(patience));
+    while (!closed_) {
+        if (auto message = TRY(incoming_.next())) return std::move(*message);
+        if (!wait_for(stream_.get(), POLLIN, static_cast<int>(patience.count()))) {
+            return fail("no answer came for {}", describe(patience));
+        }
+        TRY(read_waiting());
+    }
+    return Failure(*closed_);
+}
+
+Result<> Link::expect_hello(Duration patience) {
+    const auto hello = TRY(expect<Hello>(patience));
+    if (hello.speaks == version) return {};
+    return fail("berm speaks protocol {} and berm-guest speaks {}. Install both from one release", version,
+                hello.speaks);
+}
+
+Failure Link::unexpected(const Message& message) {
+    if (const auto* failed = std::get_if<Failed>(&message)) return fail("{}", failed->reason.substr(0, 4096));
+    return fail("a message of kind {} came out of turn", message.index());
+}
+
+void Link::serve(Loop& loop, MessageHandler handler) {
+    handler_ = std::move(handler);
+    if (closed_) return;
+    readable_ = loop.watch(stream_.get(), POLLIN, [this] {
+        auto outcome = dispatch();
+        if (outcome) outcome = read_waiting();
+        if (outcome) outcome = dispatch();
+        if (!outcome) close(outcome.error());
+    });
+    readable_->due = Clock::now();  // blocking use may have left whole messages in the buffer
+    writable_ = loop.watch(stream_.get(), has_backlog() ? POLLOUT : 0, [this] { write_waiting(); });
+}
+
+Result<> Link::dispatch() {
+    while (!closed_) {
+        auto message = TRY(incoming_.next());
+        if (!message) break;
+        TRY(handler_(*message));
+    }
+    return {};
+}
+
+void Link::close(Error reason) {
+    if (!closed_) closed_ = std::move(reason);
+    readable_.reset();
+    writable_.reset();
+    stream_.close();
+    outgoing_.clear();
+    written_ = 0;
+}
+
+}  // namespace berm::protocol

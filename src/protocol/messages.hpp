@@ -1,0 +1,222 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "base/text.hpp"
+#include "rules/units.hpp"
+
+// Everything that berm's programs say to each other. One set serves both hops: terminal to supervisor, and
+// supervisor to guest. `fields` lists what goes on the wire.
+namespace berm::protocol {
+
+constexpr std::uint32_t version = 1;
+
+// One command and its streams. The task's own command is the first.
+enum class SessionId : std::uint32_t { main = 0 };
+enum class StreamId : std::uint32_t {};
+enum class Lane : std::uint8_t { input, output, errors, terminal };
+inline constexpr std::array output_lanes{Lane::output, Lane::errors, Lane::terminal};
+
+constexpr StreamId stream_of(SessionId session, Lane lane) {
+    return StreamId{(static_cast<std::uint32_t>(session) * 4) + static_cast<std::uint32_t>(lane)};
+}
+constexpr SessionId session_of(StreamId stream) {
+    return SessionId{static_cast<std::uint32_t>(stream) / 4};
+}
+constexpr Lane lane_of(StreamId stream) {
+    return static_cast<Lane>(static_cast<std::uint32_t>(stream) % 4);
+}
+
+// Streams from here up are connections, which the guest opens.
+constexpr StreamId first_connection{1U << 31U};
+constexpr std::size_t most_connections = 1024;
+
+// A sender may be this far ahead of its reader...
+constexpr std::uint32_t stream_window = 256 * 1024;
+// ...and once more by this much, when a command has ended and its pipes are emptied.
+constexpr std::uint32_t final_flush = 1024 * 1024;
+constexpr std::uint32_t most_unacknowledged = stream_window + final_flush + 65536;
+
+#define BERM_FIELDS(...)                \
+    auto fields() {                     \
+        return std::tie(__VA_ARGS__);   \
+    }                                   \
+    [[nodiscard]] auto fields() const { \
+        return std::tie(__VA_ARGS__);   \
+    }
+
+// Streams, in either direction.
+struct Data {
+    StreamId stream{};
+    std::string bytes;
+    BERM_FIELDS(stream, bytes)
+};
+struct Credit {  // the reader has taken this many bytes
+    StreamId stream{};
+    std::uint32_t bytes = 0;
+    BERM_FIELDS(stream, bytes)
+};
+struct End {  // the writer has no more
+    StreamId stream{};
+    BERM_FIELDS(stream)
+};
+struct Reset {  // the reader is gone
+    StreamId stream{};
+    BERM_FIELDS(stream)
+};
+
+// Setting the guest up.
+struct Hello {  // the first message of a guest, and of a terminal
+    std::uint32_t speaks = version;
+    BERM_FIELDS(speaks)
+};
+struct Configure {
+    Strings readable;
+    Strings writable;
+    std::vector<Port> host_ports;
+    std::uint32_t most_processes = 0;
+    std::uint64_t largest_file = 0;
+    bool mend_renames = false;
+    bool fixed_cores = false;
+    bool user_namespaces = false;
+    BERM_FIELDS(readable, writable, host_ports, most_processes, largest_file, mend_renames, fixed_cores,
+                user_namespaces)
+};
+struct Ready {
+    std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
+    BERM_FIELDS(landlock_abi)
+};
+struct Failed {
+    std::string reason;
+    BERM_FIELDS(reason)
+};
+
+// Commands.
+enum class Wire : std::uint8_t { pipe, terminal, with_output };
+struct WindowSize {
+    std::uint16_t rows = 24;
+    std::uint16_t columns = 80;
+    BERM_FIELDS(rows, columns)
+};
+struct Wiring {
+    Wire input = Wire::pipe;
+    Wire output = Wire::pipe;
+    Wire errors = Wire::pipe;
+    WindowSize size;
+    std::string terminal_modes;  // a termios, or empty for the defaults
+    BERM_FIELDS(input, output, errors, size, terminal_modes)
+
+    [[nodiscard]] bool is_interactive() const { return input == Wire::terminal && output == Wire::terminal; }
+    [[nodiscard]] bool has_terminal() const {
+        return input == Wire::terminal || output == Wire::terminal || errors == Wire::terminal;
+    }
+};
+struct Spawn {
+    SessionId session{};
+    Strings command;
+    Strings environment;
+    std::string directory;
+    Wiring wiring;
+    BERM_FIELDS(session, command, environment, directory, wiring)
+};
+struct Signal {
+    SessionId session{};
+    std::uint8_t number = 0;
+    BERM_FIELDS(session, number)
+};
+struct Resize {
+    SessionId session{};
+    WindowSize size;
+    BERM_FIELDS(session, size)
+};
+struct Stop {  // ends the task, by this signal first
+    std::uint8_t signal = 0;
+    BERM_FIELDS(signal)
+};
+struct Suspended {
+    SessionId session{};
+    BERM_FIELDS(session)
+};
+struct Exited {  // follows the last of the command's output
+    SessionId session{};
+    std::uint8_t status = 0;
+    BERM_FIELDS(session, status)
+};
+
+// The guest asks for a connection. The host decides.
+struct Connect {
+    StreamId stream{};
+    std::string host;
+    Port port{};
+    BERM_FIELDS(stream, host, port)
+};
+
+// Reading a kept layer. Each path asked for is answered in order, and closed by Done.
+constexpr const char* exported_layer = "/layer";
+struct ListFolders {
+    Strings paths;
+    BERM_FIELDS(paths)
+};
+struct ReadFiles {
+    Strings paths;
+    BERM_FIELDS(paths)
+};
+enum class EntryKind : std::uint8_t { deleted, file, executable, link, folder, replaced_folder };
+struct Entry {
+    std::string name;
+    EntryKind kind{};
+    std::uint64_t size = 0;
+    BERM_FIELDS(name, kind, size)
+};
+struct Entries {
+    std::vector<Entry> entries;
+    BERM_FIELDS(entries)
+};
+struct Content {
+    std::string bytes;
+    BERM_FIELDS(bytes)
+};
+enum class Outcome : std::uint8_t { complete, missing, unreadable };
+struct Done {
+    Outcome outcome{};
+    BERM_FIELDS(outcome)
+};
+
+// Between a terminal and the supervisor.
+struct Attach {
+    BERM_FIELDS()
+};
+struct Detach {
+    BERM_FIELDS()
+};
+struct Started {
+    bool interactive = false;  // the command's input and output are both its terminal
+    BERM_FIELDS(interactive)
+};
+struct Finished {
+    std::uint8_t status = 0;
+    Strings summary;
+    BERM_FIELDS(status, summary)
+};
+
+#undef BERM_FIELDS
+
+// A message's place in this list is its tag on the wire: add at the end.
+using Message =
+    std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop, Suspended,
+                 Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished>;
+
+// For std::visit.
+template <class... Handlers>
+struct Cases : Handlers... {
+    using Handlers::operator()...;
+};
+template <class... Handlers>
+Cases(Handlers...) -> Cases<Handlers...>;
+
+}  // namespace berm::protocol

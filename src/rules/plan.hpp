@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "rules/units.hpp"
+
+namespace berm {
+
+struct Limits {
+    std::optional<Millicores> cpus;
+    Bytes memory;
+    std::uint32_t pids = 0;
+    Bytes disk;
+    std::optional<Bytes> io_per_second;
+    std::optional<std::chrono::milliseconds> timeout;
+};
+
+// Who the command is inside the box. Never root.
+struct Identity {
+    uid_t uid = 0;
+    gid_t gid = 0;
+    std::string name;
+    Path shell;
+};
+
+// A file or folder of the host, shown copy-on-write.
+struct Share {
+    Path source;
+    Path target;
+    std::vector<Path> hidden;  // relative to the source
+    bool personal = false;     // the user's own, so readable inside as it is to them
+    bool required = false;     // asked for by name, so failing to show it is an error
+};
+
+struct PlannedFile {
+    Path path;
+    std::string content;
+    mode_t mode = 0644;
+};
+
+// The project as a task first sees it.
+struct WorkspacePlan {
+    std::vector<Path> layers;        // read-only, topmost first
+    std::vector<PlannedFile> seeds;  // what the throwaway layer starts with, relative to the project
+    // The history that the task's git directories borrow: each source, read-only, at its target. In the overlay, git's
+    // habit of touching a pack would copy it up whole.
+    std::vector<std::pair<Path, Path>> object_stores;
+};
+
+// Everything that decides what one sandbox is. A tier builds this and nothing more.
+struct Plan {
+    Strings command;
+    Strings environment;
+    Path project;
+    Path directory;
+    Path home;
+    Path home_alias;  // how the user spells it, where that passes through a link
+    Identity user;
+    WorkspacePlan workspace;
+    std::vector<Share> shares;
+    std::vector<PlannedFile> system_files;
+    std::vector<Path> concealed;  // never shown, even where they lie in a system folder
+    std::vector<Port> host_ports;
+    Limits limits;
+    bool user_namespaces = false;
+};
+
+// The exit statuses of run, shell, exec and resume that are not the command's own.
+namespace exit_status {
+constexpr int timed_out = 124;
+constexpr int berm_failed = 125;
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+constexpr int killed = 137;
+}  // namespace exit_status
+
+}  // namespace berm
