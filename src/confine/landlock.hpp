@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace berm::confine {
+
+// The version of Landlock that berm can use here, or 0.
+std::uint32_t landlock_abi();
+
+// A world-readable file that a tier puts outside every allowed path, so that the restriction can be read back.
+constexpr const char* landlock_canary = "/.berm/canary";
+
+// Limits this process and its children to the given trees. Folders can be listed anywhere. Where the kernel can,
+// sockets and processes outside the sandbox become unreachable too.
+Result<> restrict_paths(const Strings& readable, const Strings& writable);
+
+}  // namespace berm::confine

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sched.h>
+#include <sys/types.h>
+
+#include "base/fd.hpp"
+#include "base/path.hpp"
+
+namespace berm::confine {
+
+constexpr unsigned long box_namespaces =
+    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+
+struct Owner {
+    uid_t uid = 0;
+    gid_t gid = 0;
+    bool operator==(const Owner&) const = default;
+};
+
+// Gives the user namespace of a process its one user and group. `process` is a folder of /proc.
+Result<> map_ids(const Path& process, Owner inside, Owner outside);
+
+// For root: a namespace that makes a mount show `on_disk`'s files as `seen`'s.
+Result<Fd> make_id_mapping(Owner on_disk, Owner seen);
+// For root: a detached copy of the mount at `path`, id-mapped where a mapping is given.
+Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
+
+// These run inside the new namespaces.
+Result<> set_up_loopback();
+Result<> forbid_user_namespaces();
+
+// Reads back, from outside, that a process shares no namespace with this one.
+Result<> verify_separated(pid_t pid);
+
+// Adds the likely cause and its remedy to a failure to make or use a user namespace.
+Error explain_namespace_failure(const Error& error);
+
+}  // namespace berm::confine

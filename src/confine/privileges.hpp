@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/path.hpp"
+
+namespace berm::confine {
+
+// The one capability that a sandbox may keep.
+enum class Keep : std::uint8_t {
+    nothing,
+    // For the export: it reads the task's own files whatever their modes. Other users' files are not affected.
+    read_own_files,
+};
+
+// Takes effect at the next exec, which must be as a user other than root.
+Result<> drop_capabilities(Keep keep);
+
+// Reads back from a folder of /proc: no capabilities, no new privileges, a seccomp filter, and not root.
+Result<> verify_unprivileged(const Path& process, Keep keep);
+
+}  // namespace berm::confine

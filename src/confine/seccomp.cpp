@@ -1,0 +1,143 @@
+#include "confine/seccomp.hpp"
+
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "base/process.hpp"
+
+namespace berm::confine {
+namespace {
+
+// fchmodat2. Later calls have not been reviewed, and look as they would on an older kernel.
+constexpr std::uint32_t last_reviewed_call = 452;
+
+constexpr std::array refused_calls{
+    // Large or often broken parts of the kernel that no build needs.
+    "bpf", "perf_event_open", "userfaultfd", "fanotify_init", "kcmp", "modify_ldt", "move_pages", "migrate_pages",
+    // Keyrings are not namespaced.
+    "keyctl", "add_key", "request_key",
+    // These need a capability, which a nested user namespace would hand back.
+    "mount", "umount2", "pivot_root", "open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick",
+    "mount_setattr", "open_by_handle_at", "quotactl", "quotactl_fd",
+    // The machine's own affairs. The kernel refuses them too.
+    "syslog", "acct", "swapon", "swapoff", "reboot", "kexec_load", "kexec_file_load", "init_module", "finit_module",
+    "delete_module", "iopl", "ioperm", "uselib"};
+
+// A filter cannot see into these. ENOSYS makes their users fall back to plain calls.
+constexpr std::array absent_calls{"clone3", "io_uring_setup", "io_uring_enter", "io_uring_register"};
+
+constexpr unsigned long listener_flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+
+// The kernel reads an int argument from the low half of the register, so the high half must not count.
+scmp_arg_cmp int_is(unsigned argument, std::uint32_t value) {
+    return {argument, SCMP_CMP_MASKED_EQ, 0xffffffff, value};
+}
+
+class Filter {
+public:
+    Filter() { note(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS))); }
+
+    void add(std::uint32_t action, const char* call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+        const int number = seccomp_syscall_resolve_name(call);
+        if (number == __NR_SCMP_ERROR) note(-EINVAL);
+        if (number < 0) return;  // this architecture has no such call
+        note(seccomp_rule_add_array(context_.get(), action, number, static_cast<unsigned>(conditions.size()),
+                                    conditions.begin()));
+    }
+
+    // libseccomp can neither compare call numbers nor pass newer flags, so its program is loaded from here.
+    Result<int> load(unsigned long flags) {
+        const auto file = TRY(input_of(""));
+        note(seccomp_export_bpf(context_.get(), file.get()));
+        errno = error_;
+        if (error_ != 0) return system_failure("build the system call filter");
+        TRY(check(lseek(file.get(), 0, SEEK_SET), "read the system call filter"));
+        const auto compiled = TRY(read_all(file.get()));
+
+        std::vector<sock_filter> program{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_reviewed_call, 0, 1),
+                                         BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_ERRNO(ENOSYS))};
+        const auto prefix = program.size();
+        program.resize(prefix + (compiled.size() / sizeof(sock_filter)));
+        std::memcpy(&program[prefix], compiled.data(), compiled.size());
+        const sock_fprog whole{static_cast<unsigned short>(program.size()), program.data()};
+        TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges"));
+        const auto loaded = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &whole);
+        TRY(check(loaded, "load the system call filter"));
+        return static_cast<int>(loaded);
+    }
+
+private:
+    void note(int outcome) {
+        if (outcome < 0) error_ = -outcome;
+    }
+
+    std::unique_ptr<void, decltype(&seccomp_release)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
+    int error_ = 0;
+};
+
+// Leaves Unix, IP and routing sockets. vsock, above all, reaches past a network namespace.
+void refuse_socket_families(Filter& filter) {
+    const auto unsupported = SCMP_ACT_ERRNO(EAFNOSUPPORT);
+    filter.add(unsupported, "socket", {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
+    for (std::uint64_t family = AF_INET + 1; family < AF_NETLINK; ++family) {
+        if (family != AF_INET6) filter.add(unsupported, "socket", {{0, SCMP_CMP_EQ, family, 0}});
+    }
+    filter.add(unsupported, "socket", {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_GT, NETLINK_SOCK_DIAG, 0}});
+    filter.add(unsupported, "socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
+}
+
+}  // namespace
+
+Result<> filter_system_calls(FilterOptions options) {
+    const auto refuse = SCMP_ACT_ERRNO(EPERM);
+    Filter filter;
+    for (const char* call : refused_calls) filter.add(refuse, call);
+    for (const char* call : absent_calls) filter.add(SCMP_ACT_ERRNO(ENOSYS), call);
+    refuse_socket_families(filter);
+    filter.add(refuse, "ioctl", {int_is(1, TIOCSTI)});
+    filter.add(refuse, "ioctl", {int_is(1, TIOCLINUX)});
+    if (!options.user_namespaces) {
+        const scmp_arg_cmp new_user{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER};
+        filter.add(refuse, "clone", {new_user});
+        filter.add(refuse, "unshare", {new_user});
+        filter.add(refuse, "setns");
+    }
+    // It reports success and does nothing, since runtimes that pin their threads give up on an error.
+    if (options.fixed_cores) filter.add(SCMP_ACT_ERRNO(0), "sched_setaffinity");
+    TRY(filter.load(0));
+
+    // Unfiltered, this bad request gives EOPNOTSUPP or ENOSYS.
+    if (syscall(SYS_keyctl, -1, 0, 0, 0, 0) >= 0 || errno != EPERM) {
+        return fail("the system call filter was loaded, but does not hold");
+    }
+    return {};
+}
+
+Result<Fd> report_renames() {
+    Filter filter;
+    for (const char* call : {"rename", "renameat", "renameat2"}) filter.add(SCMP_ACT_NOTIFY, call);
+    return Fd(TRY(filter.load(listener_flags)));
+}
+
+bool can_report_renames() {
+    // The kernel checks the flags before it looks at the missing program.
+    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, listener_flags, nullptr) >= 0 || errno != EFAULT) return false;
+    if (prctl(PR_GET_SECCOMP) == 0) return true;
+    auto trial = Child::fork([] { return report_renames() ? 0 : 1; });
+    return trial && trial->wait() == 0;
+}
+
+}  // namespace berm::confine

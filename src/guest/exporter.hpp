@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/path.hpp"
+#include "protocol/link.hpp"
+
+namespace berm::guest {
+
+// Answers the host's questions about a kept layer until the host hangs up. It follows no link.
+Result<> answer_about_layer(protocol::Link& host, const Path& layer);
+
+// The same, as a confined process 1, for the layer at its usual place.
+Result<> export_layer(protocol::Link& host);
+
+}  // namespace berm::guest

@@ -1,0 +1,122 @@
+#include "guest/guest.hpp"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "base/process.hpp"
+#include "confine/landlock.hpp"
+#include "confine/privileges.hpp"
+#include "confine/seccomp.hpp"
+#include "guest/ports.hpp"
+#include "guest/renames.hpp"
+#include "guest/session.hpp"
+
+namespace berm::guest {
+namespace {
+
+using namespace protocol;
+
+Result<Ready> confine_self(const Configure& settings) {
+    TRY(confine::filter_system_calls(
+        {.user_namespaces = settings.user_namespaces, .fixed_cores = settings.fixed_cores}));
+    const auto abi = confine::landlock_abi();
+    if (abi != 0) TRY(confine::restrict_paths(settings.readable, settings.writable));
+    TRY(confine::verify_unprivileged("/proc/self", confine::Keep::nothing));
+    return Ready{abi};
+}
+
+class Guest {
+public:
+    Guest(Link& host, const Configure& settings) : host_(host), settings_(settings) {}
+
+    Result<> run() {
+        const auto ready = TRY(confine_self(settings_));
+        for (const auto port : settings_.host_ports) TRY(ports_.forward(port));
+        const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
+        host_.send(ready);
+        host_.serve(loop_, [this](Message& message) { return handle(message); });
+        while (!finished_ && !host_.closed()) loop_.turn();
+        return {};
+    }
+
+private:
+    Result<> handle(Message& message) {
+        if (TRY(streams_.handle(message))) return {};
+        std::visit(Cases{[&](const Spawn& spawn) { start(spawn); },
+                         [&](const Signal& signal) {
+                             if (auto* session = find(signal.session)) session->signal(signal.number);
+                         },
+                         [&](const Resize& resize) {
+                             if (auto* session = find(resize.session)) session->resize(resize.size);
+                         },
+                         [&](const Stop& stop) {
+                             kill(-1, stop.signal);
+                             kill(-1, SIGCONT);
+                         },
+                         [&](const auto& /*other*/) { host_.close(Link::unexpected(message).value()); }},
+                   message);
+        return {};
+    }
+
+    Session* find(SessionId id) {
+        const auto found = sessions_.find(id);
+        return found == sessions_.end() ? nullptr : &found->second;
+    }
+
+    void start(const Spawn& spawn) {
+        auto session = Session::start(spawn, settings_, streams_);
+        if (session) {
+            if (auto listener = session->take_rename_listener()) renames_.answer(std::move(listener));
+            sessions_.emplace(spawn.session, std::move(*session));
+        } else if (spawn.session == SessionId::main) {
+            host_.send(Failed{session.error().message});
+        } else {
+            host_.send(Data{stream_of(spawn.session, Lane::errors), "berm: " + session.error().message + "\n"});
+            host_.send(Exited{spawn.session, 125});
+        }
+    }
+
+    void reap() {
+        int status = 0;
+        for (pid_t pid = 0; !finished_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+            const auto found = std::ranges::find(sessions_, pid, [](const auto& entry) { return entry.second.pid(); });
+            if (found == sessions_.end()) continue;
+            if (!WIFSTOPPED(status)) {
+                end(found->first, shell_status(status));
+            } else if (found->second.has_terminal()) {
+                host_.send(Suspended{found->first});
+            }
+        }
+    }
+
+    void end(SessionId id, int status) {
+        if (id == SessionId::main) {
+            kill(-1, SIGKILL);
+            while (sessions_.rbegin()->first != SessionId::main) end(sessions_.rbegin()->first, 128 + SIGKILL);
+            finished_ = true;
+        }
+        streams_.stop_receiving(stream_of(id, Lane::input));
+        for (const auto lane : output_lanes) streams_.finish_sending(stream_of(id, lane));
+        host_.send(Exited{id, static_cast<std::uint8_t>(status)});
+        sessions_.erase(id);
+    }
+
+    Link& host_;
+    const Configure& settings_;
+    Loop loop_;
+    Streams streams_{loop_, host_};
+    Ports ports_{loop_, host_, streams_};
+    Renames renames_{loop_};
+    std::map<SessionId, Session> sessions_;
+    bool finished_ = false;
+};
+
+}  // namespace
+
+Result<> serve(Link& host) {
+    const auto settings = TRY(host.expect<Configure>(for_ever));
+    return Guest(host, settings).run();
+}
+
+}  // namespace berm::guest

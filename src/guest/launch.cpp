@@ -1,0 +1,110 @@
+#include "guest/launch.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "confine/seccomp.hpp"
+#include "rules/plan.hpp"
+
+namespace berm::guest {
+namespace {
+
+using namespace protocol;
+
+void reset_signals() {
+    for (int number = 1; number < NSIG; ++number) best_effort(std::signal(number, SIG_DFL));
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+// The kernel ignores Ctrl-Z for a session's leader, so the command runs as a job beneath one. The leader stops and
+// ends when the command does, which is how the guest learns of both.
+[[noreturn]] void lead_session(pid_t command) {
+    close_range(0, ~0U, 0);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) best_effort(std::signal(number, SIG_IGN));
+    int status = 0;
+    while (TEMP_FAILURE_RETRY(waitpid(command, &status, WUNTRACED)) > 0 && WIFSTOPPED(status)) {
+        best_effort(raise(SIGSTOP));
+        kill(-command, SIGCONT);
+    }
+    _exit(shell_status(status));
+}
+
+Result<> become_foreground_job(const Fd& terminal) {
+    TRY(check(ioctl(terminal.get(), TIOCSCTTY, 0), "take the terminal"));
+    const pid_t command = fork();
+    TRY(check(command, "start a process"));
+    if (command != 0) lead_session(command);
+    best_effort(std::signal(SIGTTOU, SIG_IGN));
+    TRY(check(setpgid(0, 0), "start a job"));
+    TRY(check(tcsetpgrp(terminal.get(), getpid()), "bring the job to the foreground"));
+    best_effort(std::signal(SIGTTOU, SIG_DFL));
+    return {};
+}
+
+Result<> lower_limit(__rlimit_resource resource, rlim_t most) {
+    rlimit limit{};
+    TRY(check(getrlimit(resource, &limit), "read a resource limit"));
+    limit = {std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)};
+    return check(setrlimit(resource, &limit), "set a resource limit");
+}
+
+Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& launch) {
+    reset_signals();
+    TRY(check(setsid(), "start a session"));
+    if (launch.terminal) TRY(become_foreground_job(launch.terminal));
+    for (int number = 0; number < 3; ++number)
+        TRY(check(dup2(launch.standard.at(number).get(), number), "set up a stream"));
+
+    // The kernel counts processes by user namespace. The guest and a terminal's leader are not the command's.
+    TRY(lower_limit(RLIMIT_NPROC, settings.most_processes + (launch.terminal ? 2 : 1)));
+    TRY(lower_limit(RLIMIT_FSIZE, settings.largest_file));
+    // A crash would otherwise leave a core file in the result.
+    TRY(lower_limit(RLIMIT_CORE, 0));
+    // The user may have stood in a folder that git does not know.
+    TRY(make_folders(spawn.directory));
+    TRY(check(chdir(spawn.directory.c_str()), "enter", spawn.directory));
+    if (settings.mend_renames) {
+        const auto listener = TRY(confine::report_renames());
+        TRY(send_descriptor(launch.report, listener));
+    }
+    return {};
+}
+
+int execute(const Spawn& spawn) {
+    auto environment = pointers_to(spawn.environment);
+    environ = environment.data();
+    const auto& name = spawn.command.front();
+    execvp(name.c_str(), pointers_to(spawn.command).data());
+    if (errno == ENOENT) {
+        say(fmt::format("{}: command not found in the sandbox. If it is on the host, show its folder with --copy PATH",
+                        name));
+        return exit_status::not_found;
+    }
+    say(fmt::format("{}: cannot be run: {}", name, std::strerror(errno)));
+    return exit_status::cannot_execute;
+}
+
+}  // namespace
+
+int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch) {
+    const auto prepared = spawn.command.empty() ? fail("there is no command to run") : prepare(spawn, settings, launch);
+    if (!prepared) {
+        best_effort(write_all(launch.report.get(), prepared.error().message));
+        return exit_status::berm_failed;
+    }
+    close_all_except({});
+    return execute(spawn);
+}
+
+}  // namespace berm::guest

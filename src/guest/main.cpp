@@ -1,0 +1,32 @@
+// berm-guest: process 1 of every sandbox. Its standard input is its one stream to the host.
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <string_view>
+
+#include "base/console.hpp"
+#include "guest/exporter.hpp"
+#include "guest/guest.hpp"
+
+int main(int count, char** arguments) {
+    using namespace berm;
+    const std::string_view mode = count == 2 ? arguments[1] : "";
+    // As anything else, ending "every other process" would end the user's.
+    if (getpid() != 1 || (mode != "serve" && mode != "export")) {
+        say("berm-guest is started by berm, inside a sandbox. Try `berm run -- COMMAND`");
+        return 2;
+    }
+    best_effort(std::signal(SIGPIPE, SIG_IGN));
+    // The command has the same user id. This keeps it from tracing the guest or taking its descriptors.
+    auto stream = duplicate(STDIN_FILENO);
+    if (!stream || prctl(PR_SET_DUMPABLE, 0) != 0) return 1;
+
+    protocol::Link host(std::move(*stream));
+    host.send(protocol::Hello{});
+    const auto outcome = mode == "serve" ? guest::serve(host) : guest::export_layer(host);
+    if (!outcome) host.send(protocol::Failed{outcome.error().message});
+    best_effort(host.flush(protocol::for_ever));
+    return outcome ? 0 : 1;
+}

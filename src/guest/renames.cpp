@@ -1,0 +1,159 @@
+#include "guest/renames.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+
+#include "base/process.hpp"
+#include "guest/lift.hpp"
+
+namespace berm::guest {
+namespace {
+
+struct Place {
+    Fd parent;
+    std::string name;
+
+    [[nodiscard]] bool is_folder() const {
+        const auto status = status_of(parent, name);
+        return status && S_ISDIR(status->st_mode);
+    }
+};
+
+struct Rename {
+    Place from;
+    Place to;
+    unsigned flags = 0;
+};
+
+Result<Place> find_place(pid_t caller, int folder, std::uint64_t address) {
+    std::array<char, PATH_MAX + 1> text{};
+    const iovec ours{text.data(), PATH_MAX};
+    const iovec theirs{reinterpret_cast<void*>(address), PATH_MAX};  // NOLINT(performance-no-int-to-ptr)
+    TRY(check(process_vm_readv(caller, &ours, 1, &theirs, 1, 0), "read a path"));
+    const Path path = text.data();
+    if (contains(Strings{"", ".", ".."}, path.name())) return fail("not a name that can be renamed");
+
+    const auto start = folder == AT_FDCWD || path.is_absolute() ? "cwd" : fmt::format("fd/{}", folder);
+    const auto base = TRY(open_file(fmt::format("/proc/{}/{}", caller, start), O_PATH));
+    // /proc/self would be the guest here.
+    open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
+    const auto parent = path.parent().empty() ? Path(".") : path.parent();
+    return Place{TRY(own(syscall(SYS_openat2, base.get(), parent.c_str(), &how, sizeof how), "open")), path.name()};
+}
+
+std::uint64_t mount_of(const Fd& folder) {
+    struct statx status{};
+    statx(folder.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status);
+    return status.stx_mnt_id;
+}
+
+// Fails for the renames that need no help.
+Result<Rename> folder_rename_of(const seccomp_notif& request) {
+    const auto& call = request.data;
+    const auto caller = static_cast<pid_t>(request.pid);
+    const bool relative = call.nr == SYS_renameat || call.nr == SYS_renameat2;
+    const auto place = [&](std::size_t which) {
+        return relative ? find_place(caller, static_cast<int>(call.args[2 * which]), call.args[(2 * which) + 1])
+                        : find_place(caller, AT_FDCWD, call.args[which]);
+    };
+    Rename rename{.from = TRY(place(0)), .flags = call.nr == SYS_renameat2 ? static_cast<unsigned>(call.args[4]) : 0};
+    const bool exchange = (rename.flags & RENAME_EXCHANGE) != 0;
+    if (!exchange && !rename.from.is_folder()) return Failure(Error{});
+    rename.to = TRY(place(1));
+    struct statfs system{};
+    const bool on_overlay = fstatfs(rename.from.parent.get(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
+    if (!on_overlay || mount_of(rename.from.parent) != mount_of(rename.to.parent)) return Failure(Error{});
+    return rename;
+}
+
+Path path_of(const Place& place) {
+    return Path(read_link(fmt::format("/proc/self/fd/{}", place.parent.get())).value_or("")) / place.name;
+}
+
+// Whether the kernel will answer without asking the overlay.
+bool is_settled_anyway(const Rename& rename) {
+    const bool target_exists = status_of(rename.to.parent, rename.to.name).has_value();
+    const auto may_write = [](const Place& place) { return faccessat(place.parent.get(), ".", W_OK | X_OK, 0) == 0; };
+    const auto from = path_of(rename.from);
+    const auto to = path_of(rename.to);
+    if (!may_write(rename.from) || !may_write(rename.to) || from.contains(to) || to.contains(from)) return true;
+    if (rename.flags == RENAME_EXCHANGE) return !target_exists;
+    return rename.flags > RENAME_NOREPLACE || (target_exists && (rename.flags != 0 || !rename.to.is_folder()));
+}
+
+// Returns the error to answer with, or 0 to let the kernel go on.
+int prepare(const Rename& rename) {
+    // Two workers must not take one tree apart at once.
+    const auto turn = open_file("/", O_RDONLY | O_DIRECTORY);
+    if (turn) flock(turn->get(), LOCK_EX);
+    if (is_settled_anyway(rename)) return 0;
+    // The overlay would say EXDEV before it looked at this.
+    if (rename.flags == 0 && !names_in(path_of(rename.to)).empty()) return ENOTEMPTY;
+
+    auto lifted = rename.from.is_folder() ? lift_folder(rename.from.parent, rename.from.name) : Result<>{};
+    if (lifted && rename.flags == RENAME_EXCHANGE && rename.to.is_folder())
+        lifted = lift_folder(rename.to.parent, rename.to.name);
+    return lifted ? 0 : lifted.error().code;
+}
+
+void respond(const Fd& listener, const seccomp_notif& request, int error) {
+    seccomp_notif_resp response{.id = request.id, .error = -error};
+    if (error == 0) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+// False once no process uses the listener.
+bool answer_one(const Fd& listener) {
+    pollfd state{listener.get(), POLLIN, 0};
+    if (poll(&state, 1, 0) <= 0) return true;
+    if ((state.revents & POLLIN) == 0) return false;
+    seccomp_notif request{};
+    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return true;
+
+    const auto rename = folder_rename_of(request);
+    if (!rename) {
+        respond(listener, request, 0);
+        return true;
+    }
+    // A large folder takes a while, and the terminal must stay alive meanwhile.
+    auto worker = Child::fork([&] {
+        close_all_except({listener.get(), rename->from.parent.get(), rename->to.parent.get()});
+        sigset_t all;
+        sigfillset(&all);
+        sigprocmask(SIG_SETMASK, &all, nullptr);
+        respond(listener, request, prepare(*rename));
+        return 0;
+    });
+    if (worker) {
+        worker->release();
+    } else {
+        respond(listener, request, prepare(*rename));
+    }
+    return true;
+}
+
+}  // namespace
+
+void Renames::answer(Fd listener) {
+    const int key = listener.get();
+    auto watch = loop_.watch(key, POLLIN, [this, key] {
+        if (!answer_one(served_.at(key).listener)) served_.erase(key);
+    });
+    served_[key] = {std::move(listener), std::move(watch)};
+}
+
+}  // namespace berm::guest

@@ -1,0 +1,109 @@
+#include "guest/session.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "guest/launch.hpp"
+
+namespace berm::guest {
+namespace {
+
+using namespace protocol;
+
+// Returns the command's side.
+Result<Fd> set_up_terminal(const Fd& master, const Wiring& wiring) {
+    int locked = 0;
+    TRY(check(ioctl(master.get(), TIOCSPTLCK, &locked), "unlock a terminal"));
+    auto terminal = TRY(own(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
+    termios modes{};
+    TRY(check(tcgetattr(terminal.get(), &modes), "read a terminal's modes"));
+    if (wiring.terminal_modes.size() == sizeof modes) std::memcpy(&modes, wiring.terminal_modes.data(), sizeof modes);
+    if (wiring.output != Wire::terminal) modes.c_lflag &= ~ECHO;
+    TRY(check(tcsetattr(terminal.get(), TCSANOW, &modes), "set a terminal's modes"));
+    return terminal;
+}
+
+// Waits until the command is about to be executed, or has said why not.
+Result<Fd> await_launch(const Fd& report) {
+    Fd listener;
+    std::string reason;
+    while (true) {
+        const auto known = reason.size();
+        auto received = TRY(receive_descriptor(report, reason));
+        if (received) {
+            listener = std::move(received);
+        } else if (reason.size() == known) {
+            break;
+        }
+    }
+    if (!reason.empty()) return fail("{}", reason);
+    return listener;
+}
+
+}  // namespace
+
+Result<Session> Session::start(const Spawn& spawn, const Configure& settings, Streams& streams) {
+    const auto& wiring = spawn.wiring;
+    Session session;
+    Launch launch;
+    std::map<Lane, Fd> ours;
+    if (wiring.has_terminal()) {
+        session.terminal_ = TRY(open_file("/dev/ptmx", O_RDWR));
+        launch.terminal = TRY(set_up_terminal(session.terminal_, wiring));
+        session.resize(wiring.size);
+        ours[Lane::terminal] = TRY(duplicate(session.terminal_.get()));
+    }
+    const std::array wires{wiring.input, wiring.output, wiring.errors};
+    for (std::size_t number = 0; number < wires.size(); ++number) {
+        const auto lane = static_cast<Lane>(number);
+        auto& theirs = launch.standard.at(number);
+        if (wires.at(number) == Wire::terminal) {
+            theirs = TRY(duplicate(launch.terminal.get()));
+            if (lane == Lane::input) ours[lane] = TRY(duplicate(session.terminal_.get()));
+        } else if (wires.at(number) == Wire::with_output) {
+            theirs = TRY(duplicate(launch.standard[STDOUT_FILENO].get()));
+        } else {
+            auto pipe = TRY(make_pipe());
+            theirs = std::move(lane == Lane::input ? pipe.reader : pipe.writer);
+            ours[lane] = std::move(lane == Lane::input ? pipe.writer : pipe.reader);
+        }
+    }
+    for (const auto& [lane, fd] : ours) TRY(set_nonblocking(fd));
+
+    auto reports = TRY(make_socket_pair());
+    launch.report = std::move(reports.second);
+    auto child = TRY(Child::fork([&] { return launch_command(spawn, settings, launch); }));
+    launch = {};
+    session.rename_listener_ = TRY(await_launch(reports.first));
+    session.pid_ = child.release();
+
+    for (auto& [lane, fd] : ours) {
+        if (lane == Lane::input) {
+            streams.receive_into(stream_of(spawn.session, lane), std::move(fd));
+        } else {
+            streams.send_from(stream_of(spawn.session, lane), std::move(fd));
+        }
+    }
+    return session;
+}
+
+void Session::signal(int number) const {
+    const pid_t foreground = terminal_ ? tcgetpgrp(terminal_.get()) : 0;
+    if (foreground > 0) kill(-foreground, number);
+    // With a terminal, this is the leader, which stopped when the command did.
+    if (foreground <= 0 || number == SIGCONT) kill(-pid_, number);
+}
+
+void Session::resize(WindowSize size) const {
+    const winsize window{.ws_row = size.rows, .ws_col = size.columns};
+    if (terminal_) ioctl(terminal_.get(), TIOCSWINSZ, &window);
+}
+
+}  // namespace berm::guest

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "protocol/streams.hpp"
+
+namespace berm::guest {
+
+// One command, on pipes and a terminal that were made inside the sandbox.
+class Session {
+public:
+    static Result<Session> start(const protocol::Spawn& spawn, const protocol::Configure& settings,
+                                 protocol::Streams& streams);
+
+    [[nodiscard]] pid_t pid() const { return pid_; }
+    [[nodiscard]] bool has_terminal() const { return static_cast<bool>(terminal_); }
+    Fd take_rename_listener() { return std::move(rename_listener_); }
+
+    void signal(int number) const;
+    void resize(protocol::WindowSize size) const;
+
+private:
+    pid_t pid_ = 0;
+    Fd terminal_;
+    Fd rename_listener_;
+};
+
+}  // namespace berm::guest

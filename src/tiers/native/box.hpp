@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "confine/cgroup.hpp"
+#include "protocol/link.hpp"
+#include "tiers/native/root.hpp"
+
+namespace berm::native {
+
+enum class Role : std::uint8_t { serve, export_layer };
+
+struct BoxSpec {
+    const Root& root;
+    Identity user;
+    Role role = Role::serve;
+    bool user_namespaces = false;
+    std::uint32_t cores = 0;  // 0 leaves the affinity alone
+    const confine::Cgroup* cgroup = nullptr;
+    Path identity_file;  // where to record the process, for end_recorded
+};
+
+// A guest as process 1 of new namespaces. It dies with this object, and with this process.
+class Box {
+public:
+    static Result<std::unique_ptr<Box>> start(const BoxSpec& spec);
+    // Ends the box that an identity file names, if it still lives, and waits for its last process.
+    static Result<> end_recorded(const Path& identity_file);
+
+    Box(Child process, Fd stream, Fd report, Role role)
+        : process_(std::move(process)), guest_(std::move(stream)), report_(std::move(report)), role_(role) {}
+
+    // Waits for the root to be built and the guest to confine itself, then reads the confinement back from outside.
+    Result<protocol::Ready> await_ready(Duration patience);
+
+    protocol::Link& guest() { return guest_; }
+    [[nodiscard]] pid_t pid() const { return process_.pid(); }
+    [[nodiscard]] const std::vector<Path>& missed_mounts() const { return missed_; }
+
+private:
+    Child process_;
+    protocol::Link guest_;
+    Fd report_;
+    Role role_;
+    std::vector<Path> missed_;
+};
+
+}  // namespace berm::native

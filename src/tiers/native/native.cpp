@@ -1,0 +1,186 @@
+#include "tiers/native/native.hpp"
+
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "confine/seccomp.hpp"
+#include "tiers/native/box.hpp"
+#include "tiers/native/root.hpp"
+#include "tiers/native/watchdog.hpp"
+
+namespace berm::native {
+namespace {
+
+using confine::Resource;
+
+constexpr Duration guest_patience = std::chrono::seconds(60);
+
+class NativeSandbox : public Sandbox {
+public:
+    protocol::Link& guest() override { return box->guest(); }
+    [[nodiscard]] const Features& features() const override { return enforced; }
+    [[nodiscard]] const Strings& notices() const override { return remarks; }
+    void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override {
+        watchdog = std::make_unique<Watchdog>(loop, Watched{box->pid(), state, limits, head_start, cgroup.get()},
+                                              std::move(on_breach));
+    }
+    void check_limits_once_more() override { watchdog->report_memory_kills(); }
+
+    Path state;
+    Limits limits;
+    Bytes head_start;
+    Features enforced;
+    Strings remarks;
+    // Destroyed from the bottom up: a control group can be removed only once it is empty.
+    std::unique_ptr<confine::Cgroup> cgroup;
+    std::unique_ptr<Box> box;
+    std::unique_ptr<Watchdog> watchdog;
+};
+
+// Why the project cannot be an overlay here, if it cannot.
+std::optional<std::string> obstacle_to_overlay(const Plan& plan, const Path& state) {
+    constexpr std::size_t most_overlay_layers = 500;
+    if (environment_variable("BERM_WORKSPACE") == "copy") return "BERM_WORKSPACE asks for one";
+    if (plan.workspace.layers.size() > most_overlay_layers) return "it has more layers than an overlay takes";
+    if (!confine::can_report_renames()) return "seccomp notification is not available";
+    if (setxattr(state.c_str(), "user.berm", "", 0, 0) != 0 && errno == ENOTSUP) {
+        return "berm's data is on a file system without extended attributes";
+    }
+    return std::nullopt;
+}
+
+Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Workspace kind) {
+    const auto top = kind == Workspace::copy ? state.copy() : state.changes();
+    TRY(make_folders(top));
+    if (kind == Workspace::copy) {
+        for (auto layer = workspace.layers.rbegin(); layer != workspace.layers.rend(); ++layer)
+            TRY(copy_tree(*layer, top));
+    }
+    for (const auto& seed : workspace.seeds) TRY(place_file(top / seed.path, seed.content, seed.mode));
+    return {};
+}
+
+// Without a control group, whole cores can still be enforced: by affinity, which the filter then keeps fixed.
+Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& cgroup) {
+    if (limits.io_per_second && !cgroup.holds(Resource::io)) {
+        return fail(
+            "--io cannot be enforced here: it needs cgroup v2 with the io controller delegated to you, and "
+            "berm's data on a block device. Leave it out, or delegate the controller (see docs/limits.md)");
+    }
+    if (!limits.cpus || cgroup.holds(Resource::cpu)) return 0U;
+    const auto millicores = static_cast<std::uint32_t>(*limits.cpus);
+    if (millicores % 1000 == 0) return millicores / 1000;
+    return fail(
+        "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. "
+        "Give --cpus a whole number");
+}
+
+Features describe_features(const NativeSandbox& sandbox, Workspace kind, std::uint32_t landlock_abi, const Plan& plan) {
+    const auto& cgroup = *sandbox.cgroup;
+    const auto& limits = sandbox.limits;
+    Features features{
+        {"namespaces", "user, mount, pid, network, ipc, uts, cgroup"},
+        {"capabilities", "none"},
+        {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"},
+        {"landlock", landlock_abi == 0 ? "not in this kernel" : fmt::format("on (ABI {})", landlock_abi)},
+        {"workspace", kind == Workspace::overlay ? "overlay" : "copy"},
+        {"memory", fmt::format("{} by {}", limits.memory, cgroup.holds(Resource::memory) ? "cgroup" : "watchdog")},
+        {"pids", fmt::format("{} by rlimit", limits.pids)},
+        {"disk", fmt::format("{} by watchdog", limits.disk)},
+    };
+    if (limits.cpus) {
+        features.emplace_back("cpus", fmt::format("{:g} by {}", static_cast<std::uint32_t>(*limits.cpus) / 1000.0,
+                                                  cgroup.holds(Resource::cpu) ? "cgroup" : "affinity"));
+    }
+    if (limits.io_per_second) features.emplace_back("io", fmt::format("{}/s by cgroup", *limits.io_per_second));
+    return features;
+}
+
+Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state, Workspace kind, Strings notices) {
+    auto sandbox = std::make_unique<NativeSandbox>();
+    sandbox->state = state.folder;
+    sandbox->limits = plan.limits;
+    sandbox->remarks = std::move(notices);
+    sandbox->cgroup = std::make_unique<confine::Cgroup>(plan.limits, state.folder);
+    const auto cores = TRY(cores_to_pin(plan.limits, *sandbox->cgroup));
+
+    TRY(fill_workspace(plan.workspace, state, kind));
+    if (kind == Workspace::copy) sandbox->head_start = measure_folder(state.folder);
+    auto root = TRY(task_root(plan, state, kind));
+    sandbox->box = TRY(Box::start({.root = root,
+                                   .user = plan.user,
+                                   .role = Role::serve,
+                                   .user_namespaces = plan.user_namespaces,
+                                   .cores = cores,
+                                   .cgroup = sandbox->cgroup.get(),
+                                   .identity_file = state.identity()}));
+    auto& guest = sandbox->box->guest();
+    guest.send(protocol::Configure{.readable = root.readable,
+                                   .writable = root.writable,
+                                   .host_ports = plan.host_ports,
+                                   .most_processes = plan.limits.pids,
+                                   .largest_file = plan.limits.disk.count,
+                                   .mend_renames = kind == Workspace::overlay,
+                                   .fixed_cores = cores != 0,
+                                   .user_namespaces = plan.user_namespaces});
+    const auto ready = TRY(sandbox->box->await_ready(guest_patience));
+
+    for (const auto& share : plan.shares) {
+        if (!contains(sandbox->box->missed_mounts(), share.target)) continue;
+        const auto problem = fmt::format(
+            "{} cannot be shown: no overlay can be mounted on it, which happens when "
+            "another file system is mounted beneath it",
+            share.source);
+        if (share.required) return fail("{}. Name a folder inside it instead", problem);
+        sandbox->remarks.push_back(problem);
+    }
+    sandbox->enforced = describe_features(*sandbox, kind, ready.landlock_abi, plan);
+    return std::unique_ptr<Sandbox>(std::move(sandbox));
+}
+
+class NativeTier : public Tier {
+public:
+    [[nodiscard]] std::string name() const override { return "native"; }
+
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state) const override {
+        TRY(make_folders(state, 0700));
+        auto obstacle = obstacle_to_overlay(plan, state);
+        if (!obstacle) {
+            auto started = start_with(plan, {state}, Workspace::overlay, {});
+            if (started || started.error().code != confine::overlay_refused) return started;
+            obstacle = started.error().message;
+            TRY(discard(state));
+            TRY(make_folders(state, 0700));
+        }
+        return start_with(plan, {state}, Workspace::copy, {"the workspace is a copy, not an overlay: " + *obstacle});
+    }
+
+    [[nodiscard]] Result<> kill(const Path& state) const override { return Box::end_recorded(State{state}.identity()); }
+
+    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
+        const auto files = kept_files(state);
+        auto sandbox = std::make_unique<NativeSandbox>();
+        const auto root = TRY(export_root(files));
+        sandbox->box = TRY(Box::start({.root = root, .user = {.uid = 1000, .gid = 1000}, .role = Role::export_layer}));
+        TRY(sandbox->box->await_ready(guest_patience));
+        return KeptLayer{std::move(sandbox), files == State{state}.copy()};
+    }
+
+    [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
+
+    [[nodiscard]] Path kept_files(const Path& state) const override {
+        const State kept{state};
+        return exists(kept.copy()) ? kept.copy() : kept.changes();
+    }
+};
+
+}  // namespace
+
+const Tier& tier() {
+    static const NativeTier native;
+    return native;
+}
+
+}  // namespace berm::native

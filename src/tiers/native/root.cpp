@@ -1,0 +1,188 @@
+#include "tiers/native/root.hpp"
+
+#include <unistd.h>
+
+#include "base/tree.hpp"
+#include "confine/landlock.hpp"
+#include "protocol/messages.hpp"
+
+namespace berm::native {
+namespace {
+
+using namespace confine;
+
+// Shown read-only where they exist. A link is shown as a link.
+constexpr std::string_view system_paths =
+    "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /opt/google/chrome /opt/microsoft/msedge "
+    "/sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage";
+
+// What programs need from /etc. The rest may hold credentials or describe the host.
+constexpr std::string_view etc_names =
+    "alternatives ca-certificates chromium chromium.d crypto-policies debian_version fonts inputrc ld.so.cache "
+    "ld.so.conf ld.so.conf.d locale.alias localtime lsb-release magic maven/logging maven/m2.conf mime.types "
+    "os-release perl pki/ca-trust pki/java pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols R "
+    "services shells ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone vim";
+// These carry a version in their names.
+constexpr std::array etc_prefixes{"java", "python3", "php", "fpc"};
+
+Result<Path> find_guest() {
+    const auto guest = TRY(real_path("/proc/self/exe")).parent().parent() / "libexec/berm/berm-guest";
+    if (access(guest.c_str(), X_OK) == 0) return guest;
+    return fail("berm's guest program is not at {}. Install berm again, with `./dev install --prefix DIR`", guest);
+}
+
+Result<Root> root_with_guest() {
+    const auto guest = TRY(find_guest());
+    // A read-only mount, since the command can reach the file through /proc/self/exe.
+    return Root{.mounts = {{guest_in_box, Bind{guest}}}, .impersonal = {guest}};
+}
+
+void add_system_folders(Root& root) {
+    for (const Path path : split(system_paths, ' ')) {
+        const auto status = status_of(path);
+        if (!status) continue;
+        if (S_ISLNK(status->st_mode)) {
+            root.mounts.push_back({path, Link{read_link(path).value_or("")}});
+        } else {
+            root.mounts.push_back({path, Bind{path}});
+            root.readable.push_back(path.str());
+        }
+    }
+    // Locally built servers keep their sockets here. An overlay stops a connection, where a read-only mount does not.
+    if (is_folder("/usr/local")) root.mounts.push_back({"/usr/local", Overlay{.lower = {"/usr/local"}}, true});
+}
+
+void add_etc(Root& root, const Plan& plan) {
+    const auto listed = split(etc_names, ' ');
+    Strings names(listed.begin(), listed.end());
+    for (auto& name : names_in("/etc")) {
+        if (std::ranges::any_of(etc_prefixes, [&](const char* prefix) { return name.starts_with(prefix); }))
+            names.push_back(name);
+    }
+    for (const auto& name : names) {
+        const auto path = Path("/etc") / name;
+        const auto status = status_of(path);
+        if (!status) continue;
+        // Programs read the time zone's name from the link.
+        if (S_ISLNK(status->st_mode) && real_path(path).value_or("").str().starts_with("/usr/")) {
+            root.mounts.push_back({path, Link{real_path(path).value_or("").str()}});
+        } else {
+            root.mounts.push_back({path, Bind{path}, true});
+        }
+    }
+    root.mounts.push_back({"/etc/mtab", Link{"/proc/self/mounts"}});
+    for (const auto& file : plan.system_files) root.mounts.push_back({file.path, File{file.content, file.mode}});
+    root.readable.emplace_back("/etc");
+}
+
+void add_devices(Root& root, const Limits& limits) {
+    for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+        root.mounts.push_back({device, Bind{device, Access::device}});
+    }
+    append(root.mounts, {{"/dev/pts", Terminals{}},
+                         {"/dev/ptmx", Link{"pts/ptmx"}},
+                         {"/dev/fd", Link{"/proc/self/fd"}},
+                         {"/dev/stdin", Link{"/proc/self/fd/0"}},
+                         {"/dev/stdout", Link{"/proc/self/fd/1"}},
+                         {"/dev/stderr", Link{"/proc/self/fd/2"}},
+                         {"/proc", Proc{}},
+                         {"/var/run", Link{"/run"}}});
+    // It names the keys in the user's keyrings.
+    if (exists("/proc/keys")) root.mounts.push_back({"/proc/keys", Bind{"/dev/null", Access::device}});
+    for (const char* folder : memory_folders) {
+        const auto size = limits.memory.count / 2;
+        root.mounts.push_back({folder, Tmpfs{fmt::format("mode=1777,size={},nr_inodes={}", size, size / 8192)}});
+    }
+    append(root.writable, {"/dev", "/proc", "/run"});
+}
+
+// On disk, so that large temporary files count against the disk limit and not against memory.
+Result<> add_scratch_folders(Root& root, const Plan& plan, const State& state) {
+    for (const auto& [target, name] : {std::pair{plan.home, "home"}, {"/tmp", "tmp"}, {"/var/tmp", "var-tmp"}}) {
+        TRY(make_folders(state.folder / name));
+        root.mounts.push_back({target, Bind{state.folder / name, Access::writable}});
+        root.writable.push_back(target.str());
+    }
+    if (plan.home_alias != plan.home) root.mounts.push_back({plan.home_alias, Link{plan.home.str()}, true});
+    return {};
+}
+
+Result<> add_shares(Root& root, const Plan& plan, const State& state, Workspace workspace) {
+    int count = 0;
+    for (const auto& share : plan.shares) {
+        const auto upper = state.folder / fmt::format("share{}", ++count);
+        const Path work = upper.str() + "-work";
+        root.writable.push_back(share.target.str());
+        if (!is_folder(share.source)) {
+            TRY(copy_tree(share.source, upper));
+            root.mounts.push_back({share.target, Bind{upper, Access::writable}});
+            continue;
+        }
+        (share.personal ? root.personal : root.impersonal).push_back(share.source);
+        Overlay overlay{.lower = {share.source}, .hidden = share.hidden};
+        // Whatever keeps the project from having an upper layer applies here too.
+        if (workspace == Workspace::overlay) {
+            TRY(make_folders(upper));
+            TRY(make_folders(work));
+            overlay.upper = upper;
+            overlay.work = work;
+        }
+        root.mounts.push_back({share.target, overlay, true});
+    }
+    return {};
+}
+
+Result<> add_project(Root& root, const Plan& plan, const State& state, Workspace workspace) {
+    root.writable.push_back(plan.project.str());
+    for (const auto& [source, target] : plan.workspace.object_stores) {
+        root.mounts.push_back({target, Bind{source}});
+        root.personal.push_back(source);
+        root.readable.push_back(target.str());
+    }
+    if (workspace == Workspace::copy) {
+        root.mounts.push_back({plan.project, Bind{state.copy(), Access::writable}});
+        return {};
+    }
+    const auto work = state.folder / "work";
+    TRY(make_folders(work));
+    root.mounts.push_back(
+        {plan.project, Overlay{.lower = plan.workspace.layers, .upper = state.changes(), .work = work}});
+    append(root.personal, plan.workspace.layers);
+    return {};
+}
+
+// berm's data or the real git directory may lie in a system folder, as /usr/src/app/.git does.
+void conceal(Root& root, const Plan& plan) {
+    for (const auto& path : plan.concealed) {
+        const auto shows = [&](const Path& folder) { return folder.contains(path); };
+        if (std::ranges::any_of(root.readable, shows) && !plan.project.contains(path) && !plan.home.contains(path)) {
+            const bool holds_a_mount = path.contains(plan.project) || path.contains(plan.home);
+            root.mounts.push_back({path, Tmpfs{"size=4k", holds_a_mount ? Access::writable : Access::read_only}});
+        }
+    }
+}
+
+}  // namespace
+
+Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace) {
+    auto root = TRY(root_with_guest());
+    root.personal.push_back(state.folder);
+    root.mounts.push_back({landlock_canary, File{}});
+    add_system_folders(root);
+    add_etc(root, plan);
+    conceal(root, plan);
+    add_devices(root, plan.limits);
+    TRY(add_scratch_folders(root, plan, state));
+    TRY(add_shares(root, plan, state, workspace));
+    TRY(add_project(root, plan, state, workspace));
+    return root;
+}
+
+Result<Root> export_root(const Path& layer) {
+    auto root = TRY(root_with_guest());
+    root.personal.push_back(layer);
+    root.mounts.push_back({protocol::exported_layer, Bind{layer}});
+    return root;
+}
+
+}  // namespace berm::native

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+
+#include "confine/mounts.hpp"
+#include "rules/plan.hpp"
+
+// What a native sandbox sees of the file system.
+namespace berm::native {
+
+enum class Workspace : std::uint8_t { overlay, copy };
+
+// The folder where one sandbox's writes land.
+struct State {
+    Path folder;
+
+    [[nodiscard]] Path changes() const { return folder / "changes"; }
+    [[nodiscard]] Path copy() const { return folder / "copy"; }
+    [[nodiscard]] Path identity() const { return folder / "process"; }
+};
+
+struct Root {
+    std::vector<confine::Mount> mounts;
+    // Started by root, the box is a user who owns nothing. It sees these sources as their owner does...
+    std::vector<Path> personal;
+    // ...and these as anyone does, though the way to them may be closed.
+    std::vector<Path> impersonal;
+    // For Landlock.
+    Strings readable;
+    Strings writable;
+};
+
+constexpr const char* guest_in_box = "/.berm/guest";
+// The only file systems in the box that are kept in memory and can be written.
+inline constexpr std::array memory_folders{"/dev/shm", "/run"};
+
+// Also makes the folders in `state` that the mounts need.
+Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace);
+Result<Root> export_root(const Path& layer);
+
+}  // namespace berm::native

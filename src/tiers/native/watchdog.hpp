@@ -1,0 +1,48 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "confine/cgroup.hpp"
+#include "tiers/native/usage.hpp"
+#include "tiers/tier.hpp"
+
+namespace berm::native {
+
+struct Watched {
+    pid_t box = 0;
+    Path state;
+    Limits limits;
+    Bytes head_start;  // a copied workspace, which is not the task's own writing
+    const confine::Cgroup* cgroup = nullptr;
+};
+
+// Holds the disk limit, and the memory limit where no control group does, by looking ten times a second.
+class Watchdog {
+public:
+    Watchdog(Loop& loop, Watched watched, std::function<void(const LimitBreach&)> on_breach);
+    void report_memory_kills();
+
+private:
+    void report_memory(std::string_view what, bool ends_task);
+    void look();
+    void check_memory();
+    void check_disk();
+    void start_survey();
+    void finish_survey();
+
+    Loop& loop_;
+    Watched watched_;
+    std::function<void(const LimitBreach&)> on_breach_;
+    Loop::Watch timer_;
+    std::uint64_t memory_kills_ = 0;
+
+    // A survey is measure_storage, run in a child so that the task's streams keep moving.
+    std::optional<Child> surveyor_;
+    Fd survey_answer_;
+    Loop::Watch survey_watch_;
+    Clock::time_point survey_started_;
+    Clock::time_point next_survey_;
+    std::uint64_t free_at_survey_ = 0;
+    StorageUse surveyed_;
+};
+
+}  // namespace berm::native

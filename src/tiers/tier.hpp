@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+
+#include "protocol/link.hpp"
+#include "rules/plan.hpp"
+
+namespace berm {
+
+// What a sandbox enforces, in words for `show` and `doctor`: {"memory", "watchdog"}.
+using Features = std::vector<std::pair<std::string, std::string>>;
+
+struct LimitBreach {
+    std::string message;
+    bool ends_task = false;
+};
+
+// One disposable machine with a guest in it. Destroying this ends it.
+class Sandbox {
+public:
+    Sandbox() = default;
+    Sandbox(const Sandbox&) = delete;
+    Sandbox& operator=(const Sandbox&) = delete;
+    virtual ~Sandbox() = default;
+
+    // The guest has said Ready, and its confinement has been read back.
+    virtual protocol::Link& guest() = 0;
+    [[nodiscard]] virtual const Features& features() const = 0;
+    // Where the sandbox differs from what the user would assume.
+    [[nodiscard]] virtual const Strings& notices() const = 0;
+    virtual void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) = 0;
+    // A command may die of a limit sooner than the watch would see it.
+    virtual void check_limits_once_more() = 0;
+};
+
+// What a task left of the project.
+struct KeptLayer {
+    std::unique_ptr<Sandbox> exporter;  // answers ListFolders and ReadFiles
+    bool whole = false;                 // it is the whole project, not a difference from the layers
+};
+
+// A way of making sandboxes. All that a tier stores of one is beneath its `state` folder.
+class Tier {
+public:
+    Tier() = default;
+    Tier(const Tier&) = delete;
+    Tier& operator=(const Tier&) = delete;
+    virtual ~Tier() = default;
+
+    [[nodiscard]] virtual std::string name() const = 0;
+
+    // Fails, with nothing left running, unless every part of the plan holds.
+    [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state) const = 0;
+    // Ends a sandbox whose supervisor is gone, and returns once nothing in it can write.
+    [[nodiscard]] virtual Result<> kill(const Path& state) const = 0;
+    // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.
+    [[nodiscard]] virtual Result<KeptLayer> reopen(const Path& state) const = 0;
+    [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
+    // Where a user can find the files of a layer that was not discarded.
+    [[nodiscard]] virtual Path kept_files(const Path& state) const = 0;
+};
+
+// Takes what --isolation takes.
+Result<const Tier*> find_tier(std::string_view name);
+
+}  // namespace berm
