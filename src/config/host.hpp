@@ -1,0 +1,23 @@
+#pragma once
+
+#include "rules/plan.hpp"
+
+namespace berm {
+
+// The user's side of things.
+struct Host {
+    Path home;           // with links resolved
+    Path home_as_named;  // as $HOME spells it
+    Path data;           // berm's own folder; it may not exist yet
+
+    static Result<Host> find();
+
+    Result<> make_data_folder() const;
+    // Spells a path beneath $HOME as it is inside a sandbox.
+    [[nodiscard]] Path in_box(const Path& path) const;
+};
+
+// The user as they appear in a sandbox.
+Identity identity_in_box();
+
+}  // namespace berm

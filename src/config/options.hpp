@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace berm {
+
+// The options that shape a sandbox, as they were typed, by name without the dashes. A task keeps them for `resume`.
+class Options {
+public:
+    using Values = std::map<std::string, Strings>;
+
+    Options() = default;
+    explicit Options(Values values) : values_(std::move(values)) {}
+
+    [[nodiscard]] bool has(const std::string& name) const { return values_.contains(name); }
+    [[nodiscard]] Strings all(const std::string& name) const { return has(name) ? values_.at(name) : Strings{}; }
+    // Where an option that takes one value is given again, the last counts.
+    [[nodiscard]] std::optional<std::string> last(const std::string& name) const {
+        const auto given = all(name);
+        return given.empty() ? std::nullopt : std::optional(given.back());
+    }
+    void add(const std::string& name, const Strings& values) { append(values_[name], values); }
+    [[nodiscard]] const Values& values() const { return values_; }
+
+private:
+    Values values_;
+};
+
+enum class Takes : std::uint8_t { nothing, value, path };
+
+struct OptionSpec {
+    const char* name;
+    Takes takes;
+    const char* placeholder;
+    const char* help;
+};
+
+inline constexpr std::array sandbox_options{
+    OptionSpec{"env", Takes::value, "NAME[=VALUE]", "Set a variable inside; without a value, pass the host's"},
+    OptionSpec{"env-file", Takes::path, "FILE", "Set the variables of a .env file inside"},
+    OptionSpec{"copy", Takes::path, "PATH", "Show a host file or folder; writes to it stay inside"},
+    OptionSpec{"carry", Takes::path, "DIR", "Bring an ignored folder of the project, such as build output"},
+    OptionSpec{"host-port", Takes::value, "PORT", "Open one port of the host's loopback inside"},
+    OptionSpec{"cpus", Takes::value, "N", "Cores (default: all)"},
+    OptionSpec{"memory", Takes::value, "SIZE", "Memory, such as 4G (default: half of the machine's)"},
+    OptionSpec{"pids", Takes::value, "N", "Processes and threads (default: 4096)"},
+    OptionSpec{"disk", Takes::value, "SIZE", "Disk, such as 20G (default: half of the free space)"},
+    OptionSpec{"io", Takes::value, "SIZE", "Disk reads and writes a second, such as 100M"},
+    OptionSpec{"timeout", Takes::value, "DURATION", "End the command after this long, such as 1h"},
+    OptionSpec{"isolation", Takes::value, "TIER", "auto (default) or native"},
+    OptionSpec{"user-namespaces", Takes::nothing, "", "Allow them inside, as a browser's own sandbox needs; weaker"},
+};
+
+}  // namespace berm

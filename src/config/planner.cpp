@@ -1,0 +1,155 @@
+#include "config/planner.hpp"
+
+#include <sys/sysinfo.h>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "config/environment.hpp"
+#include "config/toolchains.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::uint32_t default_pids = 4096;
+constexpr Bytes least_memory = mebibytes(16);
+constexpr Bytes least_disk = mebibytes(1);
+constexpr Bytes least_free_space = mebibytes(16);
+
+template <class Value>
+Result<std::optional<Value>> parse_option(const Options& options, const char* name,
+                                          Result<Value> (*parse)(std::string_view)) {
+    std::optional<Value> last;
+    for (const auto& text : options.all(name)) {
+        auto value = parse(text);
+        if (!value) return fail("--{}: {}", name, value.error().message);
+        last = *value;
+    }
+    return last;
+}
+
+Result<Limits> plan_limits(const Options& options, const Path& data) {
+    struct sysinfo machine{};
+    TRY(check(sysinfo(&machine), "measure the machine's memory"));
+    const Bytes free{TRY(free_space(data))};
+    if (free < least_free_space) {
+        return fail(
+            "the disk that holds {} is full ({} free). Free some space (`berm gc` may help), or set "
+            "BERM_DATA_DIR to another disk",
+            data, free);
+    }
+    Limits limits;
+    limits.cpus = TRY(parse_option(options, "cpus", parse_cores));
+    limits.memory =
+        TRY(parse_option(options, "memory", parse_size)).value_or(Bytes{machine.totalram * machine.mem_unit / 2});
+    limits.pids = TRY(parse_option(options, "pids", parse_count)).value_or(default_pids);
+    limits.disk = TRY(parse_option(options, "disk", parse_size)).value_or(Bytes{free.count / 2});
+    limits.io_per_second = TRY(parse_option(options, "io", parse_size));
+    limits.timeout = TRY(parse_option(options, "timeout", parse_duration));
+    if (limits.memory < least_memory)
+        return fail("--memory: {} is too little to start anything. Give {} or more", limits.memory, least_memory);
+    if (limits.disk < least_disk)
+        return fail("--disk: {} is too little to start anything. Give {} or more", limits.disk, least_disk);
+    return limits;
+}
+
+Result<std::vector<Port>> plan_ports(const Options& options) {
+    std::vector<Port> ports;
+    for (const auto& text : options.all("host-port")) {
+        const auto port = parse_port(text);
+        if (!port) return fail("--host-port: {}", port.error().message);
+        if (!contains(ports, *port)) ports.push_back(*port);
+    }
+    return ports;
+}
+
+// Links are resolved up to the last name, which may itself be one.
+Result<Path> place_of(const Path& path, std::string_view option) {
+    if (!exists(path)) return fail("--{}: {} does not exist", option, path);
+    return TRY(real_path(path.parent())) / path.name();
+}
+
+Result<> add_copies(Plan& plan, const PlanRequest& request) {
+    for (const Path path : request.options.all("copy")) {
+        if (plan.project.contains(TRY(place_of(path, "copy")))) continue;
+        const auto source = TRY(real_path(path));
+        const auto target = request.host.in_box(path);
+        for (const auto& kept_out :
+             {request.host.home, request.host.data, plan.project, request.git_directory, Path("/tmp")}) {
+            if (source.contains(kept_out)) return fail("--copy: {} holds {}. Name a smaller folder", path, kept_out);
+        }
+        const auto mode = status_of(source).value_or(FileStatus{}).st_mode;
+        if (!S_ISDIR(mode) && !S_ISREG(mode))
+            return fail("--copy: {} is a socket, pipe or device. Name a file or a folder", path);
+        std::erase_if(plan.shares, [&](const Share& share) { return target.contains(share.target); });
+        plan.shares.push_back({.source = source, .target = target, .personal = true, .required = true});
+    }
+    return {};
+}
+
+std::vector<PlannedFile> system_files(const Plan& plan) {
+    const auto& user = plan.user;
+    return {
+        {"/etc/passwd",
+         fmt::format("root:x:0:0:root:/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/:/bin/false\n",
+                     user.name, user.uid, user.gid, plan.home, user.shell)},
+        {"/etc/group", fmt::format("{}:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", user.name, user.gid)},
+        {"/etc/hosts", "127.0.0.1 localhost berm host.docker.internal\n::1 localhost\n"},
+        {"/etc/hostname", "berm\n"},
+        {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n"},
+        {"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
+        // There is no /etc/profile: the host's would reset PATH in the login shells that agents start.
+        {"/etc/bash.bashrc", "PS1='berm:$BERM_TASK \\w \\$ '\n"},
+    };
+}
+
+}  // namespace
+
+Result<> check_project_place(const Host& host, const Path& project) {
+    if (project.contains(host.home)) {
+        return fail(
+            "this repository, {}, holds your whole home folder, and a task would see all of it. Run berm in a "
+            "project's own repository (`git init` makes one)",
+            project);
+    }
+    if (project.contains(host.data)) {
+        return fail("berm's data folder, {}, is inside the project. Set BERM_DATA_DIR to a folder outside it",
+                    host.data);
+    }
+    return {};
+}
+
+Result<Plan> make_plan(const PlanRequest& request) {
+    const auto& host = request.host;
+    Plan plan{.command = request.command,
+              .project = request.project,
+              .directory = request.directory,
+              .home = host.home,
+              .home_alias = host.home_as_named,
+              .user = identity_in_box(),
+              .concealed = {host.data, request.git_directory},
+              .user_namespaces = request.options.has("user-namespaces")};
+    plan.limits = TRY(plan_limits(request.options, host.data));
+    plan.host_ports = TRY(plan_ports(request.options));
+    plan.environment = TRY(plan_environment(request.options, plan));
+    plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
+    TRY(add_copies(plan, request));
+    plan.system_files = system_files(plan);
+    return plan;
+}
+
+Result<std::vector<Path>> requested_from_project(const Options& options, const Path& project) {
+    std::vector<Path> paths;
+    for (const std::string option : {"carry", "copy"}) {
+        for (const Path path : options.all(option)) {
+            const auto place = TRY(place_of(path, option));
+            if (project.contains(place)) {
+                paths.push_back(place.relative_to(project));
+            } else if (option == "carry") {
+                return fail("--carry: {} is outside the project. Use --copy for it", path);
+            }
+        }
+    }
+    return paths;
+}
+
+}  // namespace berm

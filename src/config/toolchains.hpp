@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/host.hpp"
+
+namespace berm {
+
+// The user's toolchains and package caches, without the credential files beside them. `search_path` is the host's PATH.
+// Nothing that holds a `private_paths` entry, or lies in the project, is shown.
+std::vector<Share> find_toolchains(const Host& host, const Path& project, const std::vector<Path>& private_paths,
+                                   std::string_view search_path);
+
+}  // namespace berm

@@ -1,0 +1,119 @@
+#include "workspace/carried_layer.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "workspace/digest.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::array dependency_folders{"node_modules", "bower_components", "vendor",
+                                        ".yarn",        ".pnp.cjs",         ".pnp.loader.mjs"};
+// At the top of a dependency folder, these hold credentials for a registry.
+constexpr std::array credential_names{".env", ".npmrc", "pip.conf", "auth.json"};
+constexpr std::array lock_files{"package-lock.json", "pnpm-lock.yaml", "yarn.lock",    "bun.lock", "uv.lock",
+                                "poetry.lock",       "composer.lock",  "Gemfile.lock", "go.sum"};
+
+std::optional<Path> dependency_root(const Path& project, const Path& path) {
+    for (auto folder = path; !folder.empty(); folder = folder.parent()) {
+        if (contains(dependency_folders, folder.name()) || folder.name().ends_with(".egg-info")) return folder;
+    }
+    // A virtual environment that ignores itself is listed entry by entry.
+    for (const auto& folder : {path, path.parent()}) {
+        if (!folder.empty() && exists(project / folder / "pyvenv.cfg")) return folder;
+    }
+    return std::nullopt;
+}
+
+std::string stamp_of(const std::string& name, const FileStatus& status) {
+    return fmt::format("{} {} {} {}.{}", name, status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                       status.st_mtim.tv_nsec);
+}
+
+void stamp_path(const Path& path, Strings& stamps) {
+    if (const auto status = status_of(path)) stamps.push_back(stamp_of(path.str(), *status));
+}
+
+void stamp_children(const Path& folder, Strings& stamps) {
+    stamp_path(folder, stamps);
+    for (const auto& name : names_in(folder)) stamp_path(folder / name, stamps);
+}
+
+void walk_if_folder(const Path& path, const std::function<void(const std::string&, const FileStatus&)>& visit) {
+    if (const auto folder = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) walk_tree(*folder, visit);
+}
+
+// Installers add and replace whole packages, so the top levels tell, and a full walk would cost more than a whole
+// start. Builds rewrite files at any depth.
+void stamp(const Path& project, const Carried& carried, Strings& stamps) {
+    const auto path = project / carried.path;
+    stamp_children(path, stamps);
+    if (carried.on_request) {
+        return walk_if_folder(
+            path, [&](const std::string& name, const FileStatus& status) { stamps.push_back(stamp_of(name, status)); });
+    }
+    for (const char* name : lock_files) stamp_path((project / carried.root).parent() / name, stamps);
+    const auto libraries = project / carried.root / "lib";
+    if (!path.contains(libraries)) return;
+    for (const auto& python : names_in(libraries)) stamp_children(libraries / python / "site-packages", stamps);
+}
+
+Result<> build(const Path& project, const std::string& top_folder, const std::vector<Carried>& group,
+               const Path& files) {
+    Progress progress(fmt::format("copying {}, once", top_folder));
+    std::uint64_t total = 0;
+    std::uint64_t done = 0;
+    for (const auto& carried : group) {
+        walk_if_folder(project / carried.path,
+                       [&](const std::string& /*name*/, const FileStatus& /*status*/) { progress.show(0, ++total); });
+    }
+    TRY(make_folders(files));
+    const auto top = TRY(open_file(files, O_PATH | O_DIRECTORY));
+    for (const auto& carried : group) {
+        TRY(make_folders_beneath(top, carried.path.parent()));
+        TRY(copy_tree(project / carried.path, files / carried.path, [&] { progress.show(++done, total); }));
+        if (carried.on_request) continue;
+        // The root may be a link to a folder of the host's.
+        if (const auto root = open_beneath(top, carried.root, O_PATH | O_DIRECTORY)) {
+            for (const char* name : credential_names) unlinkat(root->get(), name, 0);
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
+    std::vector<Carried> found;
+    for (const auto& path : ignored) {
+        if (const auto root = dependency_root(project, path)) found.push_back({path, *root});
+    }
+    return found;
+}
+
+Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
+                                                   const std::vector<Carried>& carried) {
+    std::map<std::pair<bool, std::string>, std::vector<Carried>, std::greater<>> groups;
+    for (const auto& item : carried)
+        groups[{item.on_request, std::string(cut(item.path.str(), '/').first)}].push_back(item);
+
+    std::vector<LayerId> ids;
+    for (const auto& group : groups) {
+        const auto& top_folder = group.first.second;
+        Strings stamps;
+        for (const auto& item : group.second) stamp(project, item, stamps);
+        const auto slot = digest_of({project.str(), top_folder, group.first.first ? "requested" : ""});
+        ids.push_back(fmt::format("carried_{}-{}", slot, digest_of(stamps)));
+        TRY(store.ensure(ids.back(),
+                         [&](const Path& draft) { return build(project, top_folder, group.second, draft / "files"); }));
+    }
+    return ids;
+}
+
+}  // namespace berm

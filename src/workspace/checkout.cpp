@@ -1,0 +1,137 @@
+#include "workspace/checkout.hpp"
+
+#include "base/tree.hpp"
+
+namespace berm {
+namespace {
+
+std::string_view after_fields(std::string_view line, int count) {
+    while (count-- > 0) line = cut(line, ' ').second;
+    return line;
+}
+
+Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head) {
+    const auto time = head ? TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", head->str()})) : "0";
+    Strings entries;
+    for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
+        append(entries,
+               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, trim(time))});
+    }
+    return entries;
+}
+
+// Whether something is at `path` that will not be removed first.
+bool is_occupied(const Path& top, const Path& path, const std::set<Path>& removed) {
+    const auto status = status_of(top / path);
+    if (!status) return false;
+    if (!S_ISDIR(status->st_mode)) return !removed.contains(path);
+    return std::ranges::any_of(names_in(top / path),
+                               [&](const auto& name) { return is_occupied(top, path / name, removed); });
+}
+
+// git counts ignored files as expendable, and would replace the user's .env without a word.
+Strings files_in_the_way(const Path& top, const std::vector<Change>& changes) {
+    std::set<Path> removed;
+    for (const auto& change : changes) {
+        if (change.kind == 'D' || change.kind == 'T') removed.insert(change.path);
+    }
+    std::set<std::string> in_the_way;
+    for (const auto& change : changes) {
+        if (change.kind != 'A' && change.kind != 'T') continue;
+        Path blocker;
+        for (auto folder = change.path.parent(); !folder.empty(); folder = folder.parent()) {
+            const auto status = status_of(top / folder);
+            if (status && !S_ISDIR(status->st_mode)) blocker = folder;
+        }
+        const auto& suspect = blocker.empty() ? change.path : blocker;
+        if (is_occupied(top, suspect, removed)) in_the_way.insert(suspect.str());
+    }
+    return {in_the_way.begin(), in_the_way.end()};
+}
+
+}  // namespace
+
+Result<Checkout> inspect_checkout(const Repository& repository) {
+    // git would look into a submodule with that submodule's own configuration.
+    const auto status =
+        TRY(repository.git.run({"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
+                                "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"}));
+    Checkout checkout;
+    for (const auto line : split(status, '\0')) {
+        if (line.starts_with("# branch.oid ") && !line.ends_with("(initial)")) {
+            checkout.head = TRY(ObjectId::parse(after_fields(line, 2)));
+        } else if (line.starts_with("# branch.head ") && !line.ends_with("(detached)")) {
+            checkout.branch = after_fields(line, 2);
+        } else if (line.starts_with("1 ")) {
+            if (line.at(2) != '.') checkout.staged.emplace_back(after_fields(line, 8));
+            if (line.at(3) != '.') checkout.edited.emplace_back(after_fields(line, 8));
+        } else if (line.starts_with("u ")) {
+            checkout.edited.emplace_back(after_fields(line, 10));
+        } else if (line.starts_with("? ")) {
+            (line.ends_with('/') ? checkout.nested_repositories : checkout.edited).emplace_back(line.substr(2));
+        } else if (line.starts_with("! ")) {
+            checkout.ignored.emplace_back(line.substr(2));
+        }
+    }
+    return checkout;
+}
+
+Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index) {
+    if (checkout.is_clean() && checkout.head) return Snapshot{*checkout.head};
+    TRY(copy_tree(repository.git_directory / "index", index));
+    const auto git = repository.git.with_index(index);
+
+    Strings notices;
+    auto paths = checkout.edited;
+    const auto unfiltered = TRY(Repository::filtered_by(git, paths, repository.config.blocked_filters()));
+    if (!unfiltered.empty()) {
+        std::erase_if(paths, [&](const Path& path) { return unfiltered.contains(path); });
+        notices.push_back(
+            "uncommitted edits were left out, since their git filter is set only in this repository's "
+            "configuration and may not run: " +
+            some_of(names_of(unfiltered)));
+    }
+    // What is gone goes first: a file may have become a folder, or a folder a link.
+    const auto is_gone = [&](const Path& path) {
+        const auto place = repository.top / path;
+        const auto status = status_of(place);
+        return !status || (S_ISDIR(status->st_mode) && !exists(place / ".git")) ||
+               real_path(place.parent()).value_or("") != place.parent();
+    };
+    std::vector<Path> gone;
+    std::vector<Path> present;
+    for (const auto& path : paths) (is_gone(path) ? gone : present).push_back(path);
+    if (!gone.empty()) TRY(git.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(gone)));
+    if (!present.empty())
+        TRY(git.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(present)));
+
+    const auto tree = TRY(git.run_for_id({"write-tree", "--missing-ok"}));
+    if (checkout.head && tree == TRY(tree_of(git, *checkout.head))) return Snapshot{*checkout.head, notices};
+    const auto authorship = TRY(fixed_authorship(git, checkout.head));
+    return Snapshot{
+        TRY(make_commit(repository, {tree, checkout.head, "Uncommitted work when the task started", authorship})),
+        notices};
+}
+
+Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to) {
+    const auto in_the_way = files_in_the_way(top, TRY(changes_between(git, from, to)));
+    if (!in_the_way.empty()) {
+        return refuse("it would overwrite files of yours that git does not track: {}. Move them away first",
+                      some_of(in_the_way));
+    }
+    TRY(git.attempt({"update-index", "-q", "--ignore-submodules", "--refresh"}));
+    TRY(git.run({"read-tree", "-m", "-u", from.str(), to.str()}));
+    return {};
+}
+
+Result<std::optional<Path>> worktree_of(const Repository& repository, const std::string& branch_ref) {
+    const auto listing = TRY(repository.git.run({"worktree", "list", "--porcelain", "-z"}));
+    Path worktree;
+    for (const auto line : split(listing, '\0')) {
+        if (line.starts_with("worktree ")) worktree = after_fields(line, 1);
+        if (line == "branch " + branch_ref && exists(worktree)) return std::optional(worktree);
+    }
+    return std::nullopt;
+}
+
+}  // namespace berm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "workspace/history.hpp"
+
+namespace berm {
+
+// The checkout as `git status` sees it.
+struct Checkout {
+    std::optional<ObjectId> head;  // nothing before the first commit
+    std::string branch;            // empty when detached
+    std::vector<Path> staged;
+    std::vector<Path> edited;  // differs from the index, or is untracked
+    std::vector<Path> ignored;
+    std::vector<Path> nested_repositories;  // untracked ones
+
+    [[nodiscard]] bool is_clean() const { return staged.empty() && edited.empty(); }
+};
+
+Result<Checkout> inspect_checkout(const Repository& repository);
+
+struct Snapshot {
+    ObjectId commit;  // HEAD itself where nothing is uncommitted
+    Strings notices;
+};
+
+// Makes one commit of the uncommitted work; the same work gives the same commit. The user's index is not touched: a
+// copy at `index` takes the work, and is left there. It is not made for a clean checkout.
+Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index);
+
+// Moves the files from one commit to another, and the index that `git` uses with them. It refuses, and changes nothing,
+// where that would overwrite something that `from` does not have.
+Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to);
+
+// The worktree in which a branch is checked out, if any.
+Result<std::optional<Path>> worktree_of(const Repository& repository, const std::string& branch_ref);
+
+}  // namespace berm

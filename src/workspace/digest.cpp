@@ -1,0 +1,27 @@
+#include "workspace/digest.hpp"
+
+// The newer interface would link and start all of OpenSSL.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include <array>
+
+namespace berm {
+
+std::string digest_of(const Strings& values) {
+    SHA256_CTX state;
+    SHA256_Init(&state);
+    for (const auto& value : values) {
+        const std::uint64_t size = value.size();
+        SHA256_Update(&state, &size, sizeof size);
+        SHA256_Update(&state, value.data(), value.size());
+    }
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    SHA256_Final(digest.data(), &state);
+    std::string hex;
+    for (std::size_t at = 0; at < 12; ++at) hex += fmt::format("{:02x}", digest.at(at));
+    return hex;
+}
+
+}  // namespace berm

@@ -1,0 +1,160 @@
+#include "workspace/git.hpp"
+
+#include <array>
+#include <cerrno>
+
+#include "base/files.hpp"
+
+namespace berm {
+namespace {
+
+// The other GIT_ variables would redirect berm's commands, or name programs.
+bool is_passed_on(std::string_view entry) {
+    constexpr std::array kept{"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_CONFIG_COUNT=",
+                              "GIT_CONFIG_KEY_",    "GIT_CONFIG_VALUE_",  "GIT_AUTHOR_",          "GIT_COMMITTER_",
+                              "GIT_EXEC_PATH=",     "GIT_CEILING_",       "GIT_DISCOVERY_"};
+    return !entry.starts_with("GIT_") ||
+           std::ranges::any_of(kept, [&](const char* prefix) { return entry.starts_with(prefix); });
+}
+
+// Found without git, since this decides which git is run. A home folder under version control does not count.
+std::optional<Path> outermost_project(const Path& directory) {
+    const auto home = real_path(environment_variable("HOME")).value_or("/");
+    std::optional<Path> project;
+    for (auto folder = directory; !folder.contains(home); folder = folder.parent()) {
+        if (exists(folder / ".git")) project = folder;
+    }
+    return project;
+}
+
+std::string trusted_search_path(const Path& directory) {
+    const auto project = outermost_project(directory);
+    const auto search_path = environment_variable("PATH");
+    Strings kept;
+    for (const Path entry : split(search_path, ':')) {
+        if (!entry.is_absolute() || entry.str().find("/node_modules/") != std::string::npos) continue;
+        if (project && (project->contains(entry.normal()) || project->contains(real_path(entry).value_or("/"))))
+            continue;
+        kept.push_back(entry.str());
+    }
+    return kept.empty() ? "/usr/local/bin:/usr/bin:/bin" : join(kept, ":");
+}
+
+}  // namespace
+
+Result<Git> Git::find(const Path& directory) {
+    const auto search_path = trusted_search_path(directory);
+    const auto program = find_program("git", search_path);
+    if (!program) return fail("git is not on PATH. Install it, version 2.38 or later");
+    Git git;
+    git.base_ = {{program->str()}, environment_entries(), directory};
+    std::erase_if(git.base_.environment, [](const auto& entry) { return !is_passed_on(entry); });
+    return git.with_variables({"PATH=" + search_path, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
+                               "GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none",
+                               "GIT_PROGRESS_DELAY=0"});
+}
+
+Git Git::with_variables(const Strings& entries) const {
+    auto changed = *this;
+    for (const auto& entry : entries) {
+        const auto name = std::string_view(entry).substr(0, entry.find('=') + 1);
+        std::erase_if(changed.base_.environment, [&](const auto& old) { return old.starts_with(name); });
+        changed.base_.environment.push_back(entry);
+    }
+    return changed;
+}
+
+Git Git::with_settings(const Settings& settings) const {
+    auto count = parse_unsigned(variable("GIT_CONFIG_COUNT")).value_or(0);
+    Strings entries;
+    for (const auto& [key, value] : settings) {
+        entries.push_back(fmt::format("GIT_CONFIG_KEY_{}={}", count, key));
+        entries.push_back(fmt::format("GIT_CONFIG_VALUE_{}={}", count++, value));
+    }
+    entries.push_back(fmt::format("GIT_CONFIG_COUNT={}", count));
+    return with_variables(entries);
+}
+
+Git Git::with_directory(const Path& directory) const {
+    auto changed = *this;
+    changed.base_.directory = directory;
+    return changed;
+}
+
+Git Git::with_work_tree(const Path& tree) const {
+    return with_directory(tree).with_variables({"GIT_WORK_TREE=" + tree.str()});
+}
+
+Git Git::with_index(const Path& index) const {
+    return with_variables({"GIT_INDEX_FILE=" + index.str()});
+}
+
+Git Git::with_objects(const Path& own, const Path& borrowed) const {
+    return with_variables(
+        {"GIT_OBJECT_DIRECTORY=" + own.str(), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quoted(borrowed.str())});
+}
+
+std::string Git::variable(std::string_view name) const {
+    for (const auto& entry : base_.environment) {
+        if (const auto [key, value] = cut(entry, '='); key == name) return std::string(value);
+    }
+    return {};
+}
+
+Result<Capture> Git::start(const Strings& arguments, const Fd& input) const {
+    auto invocation = base_;
+    append(invocation.arguments, arguments);
+    return Capture::start(invocation, input);
+}
+
+Result<Capture> Git::start(const Strings& arguments, std::string_view input) const {
+    const auto file = TRY(input_of(input));
+    return start(arguments, file);
+}
+
+Result<Captured> Git::attempt(const Strings& arguments, std::string_view input) const {
+    return TRY(start(arguments, input)).finish();
+}
+
+Result<std::string> Git::run(const Strings& arguments, std::string_view input) const {
+    return output_of(attempt(arguments, input), arguments.front());
+}
+
+Result<ObjectId> Git::run_for_id(const Strings& arguments, std::string_view input) const {
+    const auto output = TRY(run(arguments, input));
+    return ObjectId::parse(trim(output));
+}
+
+Result<std::string> output_of(const Result<Captured>& captured, std::string_view command) {
+    if (!captured) return Failure(captured.error());
+    if (captured->status == 0) return captured->output;
+    const auto& errors = captured->errors;
+    for (const char* sign : {"No space left on device", "Disk quota exceeded", "Out of diskspace"}) {
+        errno = ENOSPC;
+        if (errors.find(sign) != std::string::npos) return system_failure("finish git", command);
+    }
+    Strings lines;
+    for (const auto line : split(errors, '\n')) {
+        const bool is_progress = line.find('\r') != std::string_view::npos || line.ends_with(", done.");
+        if (!is_progress && lines.size() < 6) lines.emplace_back(trim(line.substr(0, 400)));
+    }
+    return fail("git {} failed: {}", command,
+                lines.empty() ? fmt::format("status {}", captured->status) : join(lines, " "));
+}
+
+std::string nul_terminated(const std::vector<Path>& paths) {
+    std::string list;
+    for (const auto& path : paths) list += path.str() + '\0';
+    return list;
+}
+
+std::string quoted(std::string_view text) {
+    std::string result = "\"";
+    for (const char letter : text) {
+        if (letter == '"' || letter == '\\' || letter == '\n') result += '\\';
+        result += letter == '\n' ? 'n' : letter;
+    }
+    return result + '"';
+}
+
+}  // namespace berm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "workspace/object_id.hpp"
+
+namespace berm {
+
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+// The git program, with an environment. Each `with` returns a changed copy.
+class Git {
+public:
+    // The host's git, found through no PATH entry in the project around `directory`. It cannot reach the network.
+    static Result<Git> find(const Path& directory);
+
+    [[nodiscard]] Git with_variables(const Strings& entries) const;
+    // These override every configuration file.
+    [[nodiscard]] Git with_settings(const Settings& settings) const;
+    [[nodiscard]] Git with_directory(const Path& directory) const;
+    [[nodiscard]] Git with_work_tree(const Path& tree) const;
+    [[nodiscard]] Git with_index(const Path& index) const;
+    // New objects go to `own`. Nothing but that and `borrowed` can be read.
+    [[nodiscard]] Git with_objects(const Path& own, const Path& borrowed) const;
+
+    [[nodiscard]] std::string variable(std::string_view name) const;
+
+    [[nodiscard]] Result<Capture> start(const Strings& arguments, const Fd& input) const;
+    [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input = {}) const;
+    // For commands whose status is an answer.
+    [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {}) const;
+    // The output of a command that must succeed.
+    [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
+    [[nodiscard]] Result<ObjectId> run_for_id(const Strings& arguments, std::string_view input = {}) const;
+
+private:
+    Invocation base_;
+};
+
+// The output, or git's own complaint as an error.
+Result<std::string> output_of(const Result<Captured>& captured, std::string_view command);
+
+// Input for -z options.
+std::string nul_terminated(const std::vector<Path>& paths);
+// In double quotes, as git's configuration and path lists take them.
+std::string quoted(std::string_view text);
+
+}  // namespace berm

@@ -1,0 +1,99 @@
+#include "workspace/import/import.hpp"
+
+#include "base/tree.hpp"
+#include "workspace/import/commits.hpp"
+#include "workspace/import/tree_builder.hpp"
+
+namespace berm {
+namespace {
+
+class Importer {
+public:
+    Importer(const Path& project, LayerReader& reader, const ImportRequest& request)
+        : project_(project), reader_(reader), request_(request) {}
+
+    Result<ObjectId> import_repository(const Repository& repository, const GivenRepository& given, bool whole) {
+        const auto scratch = TRY(ScratchFolder::make_in(request_.store.scratch()));
+        const SourceLayer layer{request_.store.path_of(given.layer), given.prefix};
+        const ImportContext context{repository, reader_, layer, given.start, request_.branch, scratch.path(), report_};
+        auto builder = TRY(TreeBuilder::open(context));
+        auto commits = TRY(import_commits(context));
+
+        SurveyRules rules{.tracked = builder.tracked(), .carried = request_.given.carried};
+        for (const auto& change : TRY(changes_between(repository.git, given.start, commits.head))) {
+            if (change.kind == 'D') continue;
+            rules.committed.insert(change.path.str());
+            if (is_known_only_from_commits(builder.tracked(), given.prefix, change))
+                builder.set(change.path, {change.mode, change.object});
+        }
+        const auto survey = TRY(survey_layer(context, rules, whole));
+        for (const auto& folder : survey.submodules) {
+            if (const auto tip = TRY(import_submodule({given.prefix / folder.path, folder.whole}))) {
+                builder.set(folder.path, {std::string(gitlink_mode), tip->str()});
+            }
+        }
+
+        auto tip = commits.head;
+        const bool untouched =
+            survey.written.empty() && survey.removed.empty() && survey.submodules.empty() && tip == given.start;
+        if (!untouched) {
+            const auto tree = TRY(builder.write_tree(survey));
+            if (tree != TRY(tree_of(repository.git, tip)))
+                tip = TRY(make_commit(repository, {tree, tip, request_.message}));
+        }
+        done_.push_back({given.prefix, given.start, tip, std::move(commits.others)});
+        return tip;
+    }
+
+    Imported take() { return {std::move(done_), std::move(report_.notices), report_.left_work_behind}; }
+
+private:
+    // A carried file that the task committed, or a submodule that it moved without having it, is in no layer.
+    [[nodiscard]] bool is_known_only_from_commits(const Index& tracked, const Path& prefix,
+                                                  const Change& change) const {
+        const auto path = prefix / change.path;
+        if (change.mode == gitlink_mode)
+            return change.kind == 'M' && tracked.contains(change.path.str()) && find_given(path) == nullptr;
+        return change.kind == 'A' &&
+               std::ranges::any_of(request_.given.carried, [&](const Path& root) { return root.contains(path); });
+    }
+
+    [[nodiscard]] const GivenRepository* find_given(const Path& prefix) const {
+        const auto& all = request_.given.repositories;
+        const auto found = std::ranges::find(all, prefix, &GivenRepository::prefix);
+        return found == all.end() ? nullptr : &*found;
+    }
+
+    // The submodule's new commit, if it has one.
+    Result<std::optional<ObjectId>> import_submodule(const LayerFolder& folder) {
+        const auto* given = find_given(folder.path);
+        const auto repository =
+            given != nullptr ? Repository::at(project_ / folder.path) : fail("it is not checked out on the host");
+        if (repository) {
+            const auto tip = TRY(import_repository(*repository, *given, folder.whole));
+            return tip == given->start ? std::nullopt : std::optional(tip);
+        }
+        const auto listing = TRY(reader_.list({folder.path})).front();
+        if (!listing || !listing->empty()) {
+            report_.leave_behind(fmt::format("the edits in the submodule {} are not on the branch: {}", folder.path,
+                                             repository.error().message));
+        }
+        return std::nullopt;
+    }
+
+    const Path& project_;
+    LayerReader& reader_;
+    const ImportRequest& request_;
+    ImportReport report_;
+    std::vector<ImportedWork> done_;
+};
+
+}  // namespace
+
+Result<Imported> import_work(const Repository& repository, LayerReader& reader, const ImportRequest& request) {
+    Importer importer(repository.top, reader, request);
+    TRY(importer.import_repository(repository, request.given.repositories.at(0), request.whole));
+    return importer.take();
+}
+
+}  // namespace berm

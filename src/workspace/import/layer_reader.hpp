@@ -1,0 +1,59 @@
+#pragma once
+
+#include "base/path.hpp"
+#include "protocol/link.hpp"
+
+namespace berm {
+
+// What one import may take. The docs state these.
+struct ImportLimits {
+    std::uint64_t entries = 2'000'000;
+    Bytes one_file = gibibytes(2);
+    Bytes all_files = gibibytes(16);
+    std::uint64_t objects = 1'000'000;
+    Bytes one_object = gibibytes(1);
+    Bytes inflated_objects = gibibytes(4);
+    std::size_t longest_path = 3000;
+};
+
+struct LayerFile {
+    Path path;
+    protocol::EntryKind kind{};
+    std::uint64_t size = 0;
+};
+
+constexpr bool is_folder(protocol::EntryKind kind) {
+    return kind == protocol::EntryKind::folder || kind == protocol::EntryKind::replaced_folder;
+}
+
+// The host's end of an export. It believes nothing: names are checked, and sizes held to what was listed.
+class LayerReader {
+public:
+    explicit LayerReader(protocol::Link& exporter, ImportLimits limits = {}) : exporter_(exporter), limits_(limits) {}
+
+    [[nodiscard]] const ImportLimits& limits() const { return limits_; }
+
+    // For each folder its entries, or nothing where it could not be read or is past the limit on entries.
+    using Listing = std::optional<std::vector<LayerFile>>;
+    Result<std::vector<Listing>> list(const std::vector<Path>& folders);
+    // Every file beneath a folder, down to `depth` levels.
+    Result<std::vector<LayerFile>> list_files(const Path& folder, int depth);
+
+    // Empty where it is unreadable or longer than `longest`.
+    Result<std::string> read_text(const LayerFile& file, std::size_t longest);
+    // Writes each file beneath `destination`, at its path less `prefix`. Returns those that did not come.
+    Result<std::vector<Path>> fetch(const std::vector<LayerFile>& files, const Path& prefix, const Path& destination);
+
+private:
+    Result<Listing> receive_listing(const Path& folder);
+    // False if it did not come whole.
+    Result<bool> receive_content(std::uint64_t longest, const std::function<Result<>(std::string_view)>& take);
+    Result<bool> receive_file(const LayerFile& file, const Path& path, const Fd& destination);
+
+    protocol::Link& exporter_;
+    ImportLimits limits_;
+    std::uint64_t entries_seen_ = 0;
+    std::uint64_t bytes_asked_ = 0;
+};
+
+}  // namespace berm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "workspace/import/context.hpp"
+
+namespace berm {
+
+struct IndexEntry {
+    std::string mode;
+    std::string object;
+    bool sparse = false;  // not checked out, so its absence is no deletion
+};
+// By path within the repository.
+using Index = std::map<std::string, IndexEntry>;
+
+// A folder of the layer. If it is `whole`, what it lacks is deleted; otherwise, what it lacks is unchanged.
+struct LayerFolder {
+    Path path;
+    bool whole = false;
+};
+
+// How a layer differs from a repository's start. Paths are within the repository.
+struct Survey {
+    std::set<Path> removed;
+    std::vector<LayerFile> written;
+    std::vector<LayerFolder> submodules;
+};
+
+struct SurveyRules {
+    const Index& tracked;
+    std::set<std::string> committed;  // added by the task's commits, so wanted even if ignored
+    std::vector<Path> carried;
+};
+
+// Walks the layer, and does not enter what the starting state ignores.
+Result<Survey> survey_layer(const ImportContext& context, const SurveyRules& rules, bool whole);
+
+}  // namespace berm

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "base/files.hpp"
+
+namespace berm {
+
+// "SLOT-DIGEST". The layers of one slot are versions of one thing.
+using LayerId = std::string;
+
+// One repository's cache of read-only layers. A layer is a folder that never changes once it has its name. Its `files`
+// are laid over those of the layers that its `beneath` file lists.
+class LayerStore {
+public:
+    LayerStore(Path folder, Path scratch) : folder_(std::move(folder)), scratch_(std::move(scratch)) {}
+
+    // Nothing is pruned while this is held.
+    [[nodiscard]] Result<Fd> lease() const;
+
+    // Calls `build` on an empty folder unless the layer exists. Of several callers, one builds and the rest wait.
+    Result<> ensure(const LayerId& id, const std::function<Result<>(const Path&)>& build);
+    [[nodiscard]] bool has_grown() const { return grown_; }
+
+    [[nodiscard]] Path path_of(const LayerId& id) const { return folder_ / id; }
+    [[nodiscard]] const Path& scratch() const { return scratch_; }
+    // The layer and those beneath it, topmost first.
+    [[nodiscard]] std::vector<LayerId> stack_of(const LayerId& id) const;
+    // Most recently used first.
+    [[nodiscard]] std::vector<LayerId> in_slot(std::string_view slot) const;
+
+    enum class Prune : std::uint8_t { superseded, all_unused };
+    // Returns how many it removed. `find_in_use` is called once no lease is held; if one is, nothing happens.
+    std::size_t prune(Prune extent, const std::function<std::set<LayerId>()>& find_in_use) const;
+
+private:
+    Path folder_;
+    Path scratch_;
+    bool grown_ = false;
+};
+
+constexpr std::string_view source_slot_prefix = "source_";
+
+}  // namespace berm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <compare>
+#include <string>
+
+#include "base/result.hpp"
+
+namespace berm {
+
+// The full name of a git object, SHA-1 or SHA-256. It can never be taken for an option or a ref.
+class ObjectId {
+public:
+    static Result<ObjectId> parse(std::string_view text) {
+        if ((text.size() != 40 && text.size() != 64) ||
+            text.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
+            return fail("'{}' is not the id of a git object", text.substr(0, 80));
+        }
+        return ObjectId(text);
+    }
+
+    [[nodiscard]] const std::string& str() const { return hex_; }
+    [[nodiscard]] std::string brief() const { return hex_.substr(0, 10); }
+    auto operator<=>(const ObjectId&) const = default;
+
+private:
+    explicit ObjectId(std::string_view hex) : hex_(hex) {}
+    std::string hex_;
+};
+
+}  // namespace berm
+
+BERM_FORMAT_AS_TEXT(berm::ObjectId);

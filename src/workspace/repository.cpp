@@ -1,0 +1,73 @@
+#include "workspace/repository.hpp"
+
+#include "base/files.hpp"
+
+namespace berm {
+namespace {
+
+Failure explain_discovery(const Error& error, const Path& directory) {
+    const auto says = [&](const char* words) { return error.message.find(words) != std::string::npos; };
+    if (says("not a git repository")) {
+        return fail(
+            "{} is not in a git repository. Go to a project's folder, or make this one a repository with `git init`",
+            directory);
+    }
+    if (says("must be run in a work tree")) {
+        return fail("{} is a git directory with no checkout. Go to a checkout, or make one with `git worktree add`",
+                    directory);
+    }
+    return Failure(error);
+}
+
+}  // namespace
+
+Result<Repository> Repository::around(const Path& directory) {
+    const auto git = TRY(Git::find(directory));
+    // The markers keep the answers apart where a path holds a newline.
+    auto locating = TRY(git.start(
+        {"rev-parse", "--path-format=absolute", "--show-toplevel", "--//", "--git-dir", "--//", "--git-common-dir"}));
+    auto listing = TRY(git.start({"config", "--list", "--show-scope", "-z"}));
+    const auto located = output_of(locating.finish(), "rev-parse");
+    if (!located) return explain_discovery(located.error(), directory);
+    const GitConfig config(TRY(output_of(listing.finish(), "config")));
+
+    constexpr std::string_view marker = "\n--//\n";
+    const auto first = located->find(marker);
+    const auto second = located->rfind(marker);
+    if (first == second || !located->starts_with('/'))
+        return fail("this git is too old. Install version 2.38 or later");
+    const Path top = located->substr(0, first);
+    const Path git_directory = located->substr(first + marker.size(), second - first - marker.size());
+    const Path common = located->substr(second + marker.size(), located->size() - second - marker.size() - 1);
+    if (!top.contains(directory)) {
+        return fail("this repository's core.worktree points elsewhere, to {}. Go there, or remove the setting", top);
+    }
+    auto safe = git.with_variables({"GIT_DIR=" + git_directory.str()})
+                    .with_work_tree(top)
+                    .with_settings(config.safe_settings());
+    return Repository{std::move(safe), config, top, git_directory, common};
+}
+
+Result<Repository> Repository::at(const Path& top) {
+    if (!top.is_absolute() || !exists(top / ".git") || real_path(top).value_or("") != top)
+        return fail("{} is not a checkout", top);
+    auto repository = TRY(around(top));
+    if (repository.top != top) return fail("{} is not a checkout of its own", top);
+    return repository;
+}
+
+Result<std::set<Path>> Repository::filtered_by(const Git& view, const std::vector<Path>& paths,
+                                               const std::set<std::string>& filters) {
+    std::set<Path> filtered;
+    if (filters.empty() || paths.empty()) return filtered;
+    const auto answers = TRY(view.run({"check-attr", "-z", "--stdin", "filter"}, nul_terminated(paths)));
+    for (std::string_view rest = answers; !rest.empty();) {
+        const auto [path, after_path] = cut(rest, '\0');
+        const auto [value, after_value] = cut(cut(after_path, '\0').second, '\0');
+        if (filters.contains(std::string(value))) filtered.emplace(path);
+        rest = after_value;
+    }
+    return filtered;
+}
+
+}  // namespace berm

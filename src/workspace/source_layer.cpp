@@ -1,0 +1,245 @@
+#include "workspace/source_layer.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "workspace/digest.hpp"
+
+namespace berm {
+namespace {
+
+constexpr const char* layer_format = "1";
+// Each layer of a stack slows every look-up in the sandbox, and each pack every read of an object.
+constexpr std::size_t deepest_stack = 6;
+constexpr std::size_t most_pack_files = 96;
+
+// Layers can be stacked only if all that shapes a checkout is the same for both.
+std::string slot_for(const Repository& repository, const Path& prefix) {
+    const auto& config = repository.config;
+    Strings shaping{layer_format, prefix.str(), contents_of(repository.common_directory / "shallow"),
+                    contents_of(repository.common_directory / "info/attributes")};
+    if (config.is_true("core.sparsecheckout"))
+        shaping.push_back(contents_of(repository.git_directory / "info/sparse-checkout"));
+    for (const auto& entry : config.entries()) {
+        constexpr std::array keys{"core.autocrlf", "core.eol", "core.attributesfile", "core.sparsecheckout",
+                                  "core.sparsecheckoutcone"};
+        if (entry.key.starts_with("filter.") || contains(keys, entry.key))
+            append(shaping, {entry.key, entry.value, entry.trusted ? "trusted" : ""});
+    }
+    return std::string(source_slot_prefix) + digest_of(shaping);
+}
+
+// Changes when a tag does, and costs no process.
+std::string tags_stamp(const Repository& repository) {
+    std::string stamp;
+    for (const char* name : {"refs/tags", "packed-refs"}) {
+        const auto changed = status_of(repository.common_directory / name).value_or(FileStatus{}).st_mtim;
+        stamp += fmt::format("{}.{} ", changed.tv_sec, changed.tv_nsec);
+    }
+    return stamp;
+}
+
+// git reports "Updating files:  45% (450/1000)".
+Result<> run_with_progress(const Git& git, const Strings& arguments, std::string_view input, std::string label) {
+    Progress progress(std::move(label));
+    auto running = TRY(git.start(arguments, input));
+    const auto show = [&](std::string_view report) {
+        const auto counts = report.rfind("% (");
+        if (counts == std::string_view::npos) return progress.show(0, 1);
+        const auto [done, rest] = cut(report.substr(counts + 3), '/');
+        progress.show(parse_unsigned(done).value_or(0), parse_unsigned(cut(rest, ')').first).value_or(1));
+    };
+    TRY(output_of(running.finish({}, show), arguments.front()));
+    return {};
+}
+
+Result<> link_or_copy(const Path& from, const Path& to) {
+    TRY(make_folders(to.parent()));
+    return link(from.c_str(), to.c_str()) == 0 ? Result<>{} : copy_tree(from, to);
+}
+
+struct Cached {
+    LayerId id;
+    ObjectId commit;
+};
+
+class Builder {
+public:
+    Builder(const LayerStore& store, const Repository& repository, SourceLayer draft, ObjectId commit)
+        : store_(store),
+          repository_(repository),
+          git_(repository.git),
+          draft_(std::move(draft)),
+          commit_(std::move(commit)) {}
+
+    Result<> build(const std::string& slot) {
+        std::optional<Cached> latest;
+        std::optional<Cached> ancestor;
+        for (const auto& id : store_.in_slot(slot)) {
+            const auto cached = cached_layer(id);
+            if (!cached) continue;
+            if (!latest) latest = cached;
+            if (!is_ancestor(git_, cached->commit, commit_)) continue;
+            ancestor = cached;
+            break;
+        }
+        TRY(write_objects(ancestor));
+        TRY(write_files(ancestor ? ancestor : latest));
+        TRY(write_git_files());
+        TRY(write_submodules());
+        return write_file(draft_.folder / "commit", commit_.str());
+    }
+
+private:
+    [[nodiscard]] SourceLayer layer(const LayerId& id) const { return {store_.path_of(id), draft_.prefix}; }
+
+    // Nothing if the user's git has since thrown its commit away.
+    [[nodiscard]] std::optional<Cached> cached_layer(const LayerId& id) const {
+        const auto commit = find_commit(git_, contents_of(store_.path_of(id) / "commit"));
+        return commit ? std::optional(Cached{id, *commit}) : std::nullopt;
+    }
+
+    Result<> write_objects(const std::optional<Cached>& ancestor) {
+        const auto packs = draft_.objects() / "pack";
+        TRY(make_folders(packs));
+        const auto tags = TRY(
+            git_.run({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
+        TRY(write_file(draft_.folder / "tags", tags));
+        auto wanted = commit_.str() + "\n";
+        for (const auto line : split(tags, '\n')) wanted += std::string(cut(line, ' ').first) + "\n";
+
+        const auto inherited = ancestor ? names_in(layer(ancestor->id).objects() / "pack") : Strings{};
+        const bool incremental = ancestor && inherited.size() < most_pack_files;
+        if (incremental) wanted += "^" + ancestor->commit.str() + "\n";
+        const bool partial = repository_.config.is_partial_clone();
+        Strings arguments{"pack-objects", "--revs",         "--non-empty",         "--delta-base-offset",
+                          "--window=0",   "--all-progress", (packs / "pack").str()};
+        if (partial) arguments.insert(arguments.begin() + 1, "--missing=allow-any");
+        const auto packer = git_.with_objects(draft_.objects(), repository_.common_directory / "objects")
+                                .with_settings({{"core.fsync", "none"}});
+        TRY(run_with_progress(packer, arguments, wanted, "copying the history, once"));
+
+        for (const auto& name : names_in(packs)) {
+            if (partial && name.ends_with(".pack"))
+                TRY(write_file(packs / (name.substr(0, name.size() - 4) + "promisor"), ""));
+        }
+        for (const auto& name : incremental ? inherited : Strings{})
+            TRY(link_or_copy(layer(ancestor->id).objects() / "pack" / name, packs / name));
+        return {};
+    }
+
+    // With a layer beneath, git moves a copy of its index to the new commit, and so writes only the files that differ.
+    Result<> write_files(std::optional<Cached> beneath) {
+        if (beneath && store_.stack_of(beneath->id).size() >= deepest_stack)
+            beneath = cached_layer(store_.stack_of(beneath->id).back());
+        const auto changes = beneath ? TRY(changes_between(git_, beneath->commit, commit_, Listing::files_and_folders))
+                                     : std::vector<Change>{};
+        // New attributes can change how any file is written.
+        if (std::ranges::any_of(changes, [](const Change& change) { return change.path.name() == ".gitattributes"; }))
+            beneath.reset();
+
+        const auto top = draft_.files() / draft_.prefix;
+        TRY(make_folders(top));
+        TRY(make_folders(draft_.index().parent()));
+        Strings arguments{"read-tree", "-m", "-u", "-v"};
+        if (beneath) {
+            TRY(copy_tree(layer(beneath->id).index(), draft_.index()));
+            TRY(write_file(draft_.folder / "beneath", join(store_.stack_of(beneath->id), "\n")));
+            arguments.push_back(beneath->commit.str());
+        }
+        arguments.push_back(commit_.str());
+        TRY(run_with_progress(writer(), arguments, {}, "copying the files, once"));
+        return beneath ? mark_deleted(top, changes) : Result<>{};
+    }
+
+    [[nodiscard]] Git writer() const {
+        return git_.with_work_tree(draft_.files() / draft_.prefix)
+            .with_index(draft_.index())
+            .with_settings({{"core.symlinks", "true"},
+                            {"core.ignorecase", "false"},
+                            {"core.ignorestat", "false"},
+                            {"core.untrackedcache", "false"},
+                            {"index.sparse", "false"},
+                            {"checkout.workers", "0"}});
+    }
+
+    static Result<> mark_deleted(const Path& top, const std::vector<Change>& changes) {
+        std::set<Path> deleted;
+        for (const auto& change : changes) {
+            if (change.kind == 'D') deleted.insert(change.path);
+        }
+        for (const auto& path : deleted) {
+            // A deleted folder may now be a link, which must not be followed.
+            if (!deleted.contains(path.parent()) && !exists(top / path)) TRY(make_whiteout(top / path));
+        }
+        return {};
+    }
+
+    Result<> write_git_files() {
+        const auto directory = draft_.index().parent();
+        const auto& common = repository_.common_directory;
+        for (const char* folder : {"refs/heads", "refs/tags", "objects/info", "objects/pack", "info", "hooks"})
+            TRY(make_folders(directory / folder));
+        TRY(write_file(directory / "objects/info/alternates", borrowed_objects_path(draft_.prefix).str() + "\n"));
+        TRY(copy_tree(common / "shallow", directory / "shallow"));
+        TRY(copy_tree(common / "info/attributes", directory / "info/attributes"));
+        TRY(copy_tree(repository_.git_directory / "info/sparse-checkout", directory / "info/sparse-checkout"));
+        if (!repository_.config.has_lfs() || !exists(common / "lfs/objects")) return {};
+
+        // So that `git checkout` and `git stash` work on them inside.
+        const auto listing = TRY(git_.run({"lfs", "ls-files", "--long", commit_.str()}));
+        for (const auto line : split(listing, '\n')) {
+            const auto id = ObjectId::parse(cut(line, ' ').first);
+            if (!id) continue;
+            const auto object = Path("lfs/objects") / id->str().substr(0, 2) / id->str().substr(2, 2) / id->str();
+            if (exists(common / object) && !exists(directory / object))
+                TRY(link_or_copy(common / object, directory / object));
+        }
+        return {};
+    }
+
+    Result<> write_submodules() {
+        const auto entries = TRY(writer().run({"ls-files", "--stage", "-z"}));
+        std::string gitlinks;
+        for (const auto entry : split(entries, '\0')) {
+            if (entry.starts_with(gitlink_mode)) gitlinks += std::string(entry) + '\0';
+        }
+        return gitlinks.empty() ? Result<>{} : write_file(draft_.folder / "submodules", gitlinks);
+    }
+
+    const LayerStore& store_;
+    const Repository& repository_;
+    const Git& git_;
+    SourceLayer draft_;
+    ObjectId commit_;
+};
+
+}  // namespace
+
+Path borrowed_objects_path(const Path& prefix) {
+    return Path("/.berm/objects") / (prefix.empty() ? "project" : digest_of({prefix.str()}));
+}
+
+std::map<Path, ObjectId> SourceLayer::submodules() const {
+    std::map<Path, ObjectId> found;
+    const auto gitlinks = contents_of(folder / "submodules");
+    for (const auto entry : split(gitlinks, '\0')) {
+        const auto [fields, path] = cut(entry, '\t');
+        if (auto commit = ObjectId::parse(split(fields, ' ').at(1))) found.emplace(path, std::move(*commit));
+    }
+    return found;
+}
+
+Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& repository, const Path& prefix,
+                                    const ObjectId& commit) {
+    const auto slot = slot_for(repository, prefix);
+    auto id = slot + "-" + digest_of({commit.str(), tags_stamp(repository)});
+    TRY(store.ensure(
+        id, [&](const Path& draft) { return Builder(store, repository, {draft, prefix}, commit).build(slot); }));
+    return id;
+}
+
+}  // namespace berm

@@ -1,0 +1,155 @@
+#include "workspace/workspace.hpp"
+
+#include "base/tree.hpp"
+#include "workspace/carried_layer.hpp"
+#include "workspace/private_git.hpp"
+
+namespace berm {
+namespace {
+
+bool is_env_file(const std::string& name) {
+    return name == ".env" || name == ".envrc" || name.starts_with(".env.") || name.ends_with(".env");
+}
+
+class Preparation {
+public:
+    Preparation(LayerStore& store, const Path& project, const WorkspaceRequest& request)
+        : store_(store), project_(project), request_(request) {}
+
+    Result<> add_repository(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
+        const auto checkout = TRY(inspect_checkout(repository));
+        const auto start = from ? *from : TRY(start_of(repository, prefix, checkout));
+        const auto id = TRY(ensure_source_layer(store_, repository, prefix, start));
+        const SourceLayer layer{store_.path_of(id), prefix};
+
+        auto& plan = workspace_.plan;
+        std::vector<Path> stack{layer.git_files()};
+        for (const auto& lower : store_.stack_of(id)) stack.push_back(store_.path_of(lower) / "files");
+        plan.layers.insert(plan.layers.begin(), stack.begin(), stack.end());
+        plan.object_stores.emplace_back(layer.objects(), borrowed_objects_path(prefix));
+        append(plan.seeds, private_git_files(repository, layer, start, request_.branch, from ? nullptr : &checkout));
+        workspace_.given.repositories.push_back({prefix, start, id});
+        if (!request_.requested.empty()) TRY(find_outdated_files(repository, layer, start));
+
+        for (const auto& path : checkout.ignored) ignored_.push_back(prefix / path);
+        for (const auto& path : checkout.nested_repositories) {
+            notice("{} was left out: it is a repository of its own, and not a submodule", prefix / path);
+        }
+        for (const auto& [path, commit] : layer.submodules())
+            TRY(add_submodule(prefix / path, from ? std::optional(commit) : std::nullopt));
+        return {};
+    }
+
+    Result<Workspace> finish() {
+        auto carried = find_dependencies(project_, ignored_);
+        // At another commit, these may be tracked.
+        if (request_.from)
+            std::erase_if(carried, [&](const Carried& item) { return in_source(item.path).has_value(); });
+        for (const auto& path : request_.requested) {
+            const auto known = carried.size();
+            for (const auto& ignored : ignored_) {
+                if (ignored.contains(path) || path.contains(ignored)) {
+                    const auto& inner = ignored.contains(path) ? path : ignored;
+                    carried.push_back({inner, inner, true});
+                }
+            }
+            if (carried.size() == known) notice("{} needs no --carry or --copy: git does not ignore it", path);
+        }
+        auto& given = workspace_.given;
+        given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried));
+        std::vector<Path> layers;
+        for (const auto& id : given.carried_layers) layers.push_back(store_.path_of(id) / "files");
+        append(layers, workspace_.plan.layers);
+        workspace_.plan.layers = std::move(layers);
+        for (const auto& item : carried) {
+            if (!contains(given.carried, item.root)) given.carried.push_back(item.root);
+        }
+        name_env_files_left_out();
+        return std::move(workspace_);
+    }
+
+private:
+    template <class... Args>
+    void notice(fmt::format_string<Args...> format, Args&&... args) {
+        workspace_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
+    }
+
+    Result<ObjectId> start_of(const Repository& repository, const Path& prefix, const Checkout& checkout) {
+        if (checkout.head && checkout.is_clean()) return *checkout.head;
+        const auto scratch = TRY(ScratchFolder::make_in(store_.scratch()));
+        auto snapshot = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index"));
+        append(workspace_.notices, snapshot.notices);
+        // Uncommitted work changes all the time. Each state of it then costs only its difference from HEAD.
+        if (checkout.head) TRY(ensure_source_layer(store_, repository, prefix, *checkout.head));
+        return snapshot.commit;
+    }
+
+    Result<> add_submodule(const Path& prefix, const std::optional<ObjectId>& from) {
+        if (!exists(project_ / prefix / ".git")) return {};  // as in the checkout, it is an empty folder
+        const auto submodule = Repository::at(project_ / prefix);
+        if (submodule && (!from || find_commit(submodule->git, from->str())))
+            return add_repository(*submodule, prefix, from);
+        notice("the submodule {} is empty inside: {}. `git submodule update` mends that", prefix,
+               submodule ? "its commit has not been fetched" : submodule.error().message);
+        return {};
+    }
+
+    // Where the layers so far hold a path. It follows no link.
+    [[nodiscard]] std::optional<Path> in_source(const Path& path) const {
+        for (const auto& layer : workspace_.plan.layers) {
+            const auto status = status_of(layer / path);
+            if (!status || real_path((layer / path).parent()).value_or("") != (layer / path).parent()) continue;
+            return is_whiteout(*status) ? std::nullopt : std::optional(layer / path);
+        }
+        return std::nullopt;
+    }
+
+    // Carried build output was made from the checkout. A file that differs from it, or was touched since its layer was
+    // made, must look newer than that output, or a build tool would run the user's code in place of the task's.
+    Result<> find_outdated_files(const Repository& repository, const SourceLayer& layer, const ObjectId& start) {
+        const auto differing =
+            TRY(repository.git.run({"diff-index", "--name-only", "-z", "--ignore-submodules", start.str()}));
+        const auto listed = split(differing, '\0');
+        const std::set<std::string_view> different(listed.begin(), listed.end());
+        const auto tracked = TRY(repository.git.with_index(layer.index()).run({"ls-files", "-z"}));
+        for (const auto name : split(tracked, '\0')) {
+            const auto path = layer.prefix / name;
+            const auto source = in_source(path);
+            const auto cached = source ? status_of(*source) : std::nullopt;
+            if (!cached || !S_ISREG(cached->st_mode)) continue;
+            const auto touched = status_of(project_ / path).value_or(FileStatus{}).st_mtim;
+            const bool newer =
+                std::pair{touched.tv_sec, touched.tv_nsec} > std::pair{cached->st_mtim.tv_sec, cached->st_mtim.tv_nsec};
+            if (newer || different.contains(name))
+                workspace_.plan.seeds.push_back({path, TRY(read_file(*source)), cached->st_mode & 0777});
+        }
+        return {};
+    }
+
+    void name_env_files_left_out() {
+        Strings left_out;
+        for (const auto& path : ignored_) {
+            const auto brings = [&](const Path& root) { return root.contains(path); };
+            if (is_env_file(path.name()) && std::ranges::none_of(workspace_.given.carried, brings))
+                left_out.push_back(path.str());
+        }
+        if (!left_out.empty())
+            notice("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(left_out));
+    }
+
+    LayerStore& store_;
+    const Path& project_;
+    const WorkspaceRequest& request_;
+    Workspace workspace_;
+    std::vector<Path> ignored_;
+};
+
+}  // namespace
+
+Result<Workspace> prepare_workspace(LayerStore& store, const Repository& repository, const WorkspaceRequest& request) {
+    Preparation preparation(store, repository.top, request);
+    TRY(preparation.add_repository(repository, {}, request.from));
+    return preparation.finish();
+}
+
+}  // namespace berm

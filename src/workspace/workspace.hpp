@@ -1,0 +1,40 @@
+#pragma once
+
+#include "rules/plan.hpp"
+#include "workspace/layer_store.hpp"
+#include "workspace/object_id.hpp"
+
+namespace berm {
+
+struct Repository;
+
+// The project's repository, or one of its submodules, as a sandbox was given it.
+struct GivenRepository {
+    Path prefix;
+    ObjectId start;
+    LayerId layer;
+};
+
+// What the import must know of how a sandbox began.
+struct Given {
+    std::vector<GivenRepository> repositories;  // the project's first
+    std::vector<Path> carried;
+    std::vector<LayerId> carried_layers;
+};
+
+struct WorkspaceRequest {
+    std::optional<ObjectId> from;  // the checkout as it is, by default
+    std::string branch;
+    std::vector<Path> requested;  // ignored paths to bring
+};
+
+struct Workspace {
+    WorkspacePlan plan;
+    Given given;
+    Strings notices;
+};
+
+// Finds or makes the layers. The caller holds the store's lease until `given` is on record.
+Result<Workspace> prepare_workspace(LayerStore& store, const Repository& repository, const WorkspaceRequest& request);
+
+}  // namespace berm
