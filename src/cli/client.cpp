@@ -1,0 +1,213 @@
+#include "cli/client.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/console.hpp"
+#include "base/sockets.hpp"
+#include "cli/escape_filter.hpp"
+#include "cli/terminal.hpp"
+#include "protocol/streams.hpp"
+
+namespace berm::cli {
+namespace {
+
+using namespace protocol;
+
+constexpr char detach_prefix = '\x1d';  // Ctrl-], followed by d
+constexpr auto input_stream = stream_of(SessionId::main, Lane::input);
+
+// `nohup` asks that a closed terminal end nothing.
+bool is_ignored(int signal) {
+    struct sigaction action{};
+    return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+class Client {
+public:
+    Client(Link& supervisor, const TaskName& name, Role role) : supervisor_(supervisor), name_(name), role_(role) {}
+
+    Result<int> run() {
+        const auto signals = TRY(loop_.on_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT},
+                                                  [this](int signal) { take_signal(signal); }));
+        interactive_ = TRY(supervisor_.expect<Started>(for_ever)).interactive && isatty(STDIN_FILENO) != 0;
+        TRY(join_streams());
+        if (role_ == Role::watcher && interactive_) {
+            say(fmt::format("attached to {}. Ctrl-] then d detaches", name_));
+            supervisor_.send(Signal{{}, SIGWINCH});  // so that a full-screen program draws itself again
+        }
+        take_keyboard();
+        supervisor_.serve(loop_, [this](Message& message) { return handle(message); });
+        while (!left_ && ((!finished_ && !supervisor_.closed()) || streams_.has_unwritten())) loop_.turn();
+
+        if (screen_ >= 0) best_effort(write_all(screen_, filter_.restoration()));
+        raw_.reset();
+        return conclude();
+    }
+
+private:
+    Result<> join_streams() {
+        const auto filter = [this](std::string_view bytes) { return filter_.pass(bytes); };
+        const int screen = isatty(STDOUT_FILENO) == 0 && isatty(STDERR_FILENO) != 0 ? STDERR_FILENO : STDOUT_FILENO;
+        if (isatty(screen) != 0) screen_ = screen;
+        for (const auto& [lane, descriptor] :
+             {std::pair{Lane::output, STDOUT_FILENO}, {Lane::errors, STDERR_FILENO}, {Lane::terminal, screen}}) {
+            streams_.receive_into(stream_of(SessionId::main, lane), TRY(duplicate(descriptor)),
+                                  isatty(descriptor) != 0 ? Streams::Filter(filter) : nullptr);
+        }
+        const auto keys = [this](std::string_view typed) { return without_detach_keys(typed); };
+        streams_.send_from(input_stream, TRY(duplicate(STDIN_FILENO)),
+                           interactive_ && role_ != Role::visitor ? Streams::Filter(keys) : nullptr);
+        return {};
+    }
+
+    // A shell's `fg` sends no signal to a job that is already running, so this looks again until it may read.
+    void take_keyboard() {
+        const bool ours = may_read_input();
+        streams_.set_paused(input_stream, !ours);
+        next_look_ = ours ? nullptr : loop_.after(Duration(200), [this] { take_keyboard(); });
+        if (ours && interactive_ && !raw_) raw_.emplace();
+        if (const auto size = window_size()) supervisor_.send(Resize{{}, *size});
+    }
+
+    std::string without_detach_keys(std::string_view typed) {
+        std::string passed;
+        for (const char key : typed) {
+            if (std::exchange(after_prefix_, false)) {
+                left_ = left_ || key == 'd';
+                passed += left_ ? std::string() : std::string{detach_prefix, key};
+            } else if (key == detach_prefix) {
+                after_prefix_ = true;
+            } else if (!left_) {
+                passed += key;
+            }
+        }
+        return passed;
+    }
+
+    void take_signal(int signal) {
+        const auto number = static_cast<std::uint8_t>(signal);
+        if (signal == SIGWINCH || signal == SIGCONT) return take_keyboard();
+        if (signal == SIGHUP && hangup_ignored_) return;
+        if (signal == SIGTSTP) {
+            if (role_ != Role::watcher) supervisor_.send(Signal{{}, SIGSTOP});
+            // A command on a terminal reports that it has stopped, and that stops us.
+            if (role_ == Role::watcher || !has_terminal_) suspend();
+        } else if (role_ == Role::watcher || finished_) {
+            left_ = true;
+        } else if (role_ == Role::visitor || ((signal == SIGINT || signal == SIGQUIT) && interrupts_++ == 0)) {
+            supervisor_.send(Signal{{}, number});
+        } else {
+            supervisor_.send(Stop{number});
+        }
+    }
+
+    void suspend() {
+        raw_.reset();
+        best_effort(supervisor_.flush(std::chrono::seconds(1)));
+        // With no shell above us, the kernel ignores this and the command simply goes on.
+        struct sigaction caught{};
+        const struct sigaction standard{};
+        sigaction(SIGTSTP, &standard, &caught);
+        best_effort(raise(SIGTSTP));
+        sigaction(SIGTSTP, &caught, nullptr);
+        take_keyboard();
+        supervisor_.send(Signal{{}, SIGCONT});
+    }
+
+    Result<> handle(Message& message) {
+        if (TRY(streams_.handle(message))) return {};
+        if (auto* finished = std::get_if<Finished>(&message)) {
+            finished_ = std::move(*finished);
+            streams_.set_paused(input_stream, true);
+        } else if (std::holds_alternative<Suspended>(message)) {
+            suspend();
+        } else {
+            return Link::unexpected(message);
+        }
+        return {};
+    }
+
+    Result<int> conclude() {
+        if (finished_) {
+            for (const auto& line : finished_->summary) say(line);
+            return finished_->status;
+        }
+        if (!left_)
+            return fail("lost the supervisor of {0}, so the task has ended. Its work is kept: see `berm diff {0}`",
+                        name_);
+        supervisor_.send(Detach{});
+        best_effort(supervisor_.flush(std::chrono::seconds(5)));
+        say(fmt::format("detached; {0} is still running. Next: `berm attach {0}` or `berm stop {0}`", name_));
+        return 0;
+    }
+
+    Link& supervisor_;
+    const TaskName& name_;
+    Role role_;
+    const bool hangup_ignored_ = is_ignored(SIGHUP);
+    const bool has_terminal_ = isatty(STDOUT_FILENO) != 0 || isatty(STDERR_FILENO) != 0;
+    Loop loop_;
+    Streams streams_{loop_, supervisor_};
+    EscapeFilter filter_;
+    std::optional<RawMode> raw_;
+    Loop::Watch next_look_;
+    std::optional<Finished> finished_;
+    int screen_ = -1;
+    int interrupts_ = 0;
+    bool interactive_ = false;
+    bool after_prefix_ = false;
+    bool left_ = false;
+};
+
+}  // namespace
+
+Result<int> follow(Link& supervisor, const TaskName& name, Role role) {
+    return Client(supervisor, name, role).run();
+}
+
+Result<int> follow_launched(Launched launched, Attachment attachment) {
+    Link supervisor(std::move(launched.supervisor));
+    if (attachment == Attachment::attached) return follow(supervisor, launched.name, Role::owner);
+    TRY(supervisor.expect<Started>(for_ever));
+    print(launched.name.str() + "\n");
+    say(fmt::format("{0} is running in the background. Next: `berm attach {0}`, `berm diff {0}` or `berm stop {0}`",
+                    launched.name));
+    return 0;
+}
+
+Result<std::unique_ptr<Link>> reach_supervisor(const Task& task) {
+    // A supervisor does not listen while its sandbox starts, nor while it brings the work back.
+    for (; task.folder.is_running(); usleep(10'000)) {
+        const auto folder = open_file(task.folder.path(), O_PATH);
+        auto stream = folder ? connect_in(*folder, TaskFolder::control_socket) : Failure(folder.error());
+        if (!stream && stream.error().code != ENOENT && stream.error().code != ECONNREFUSED)
+            return Failure(stream.error());
+        if (!stream) continue;
+        auto link = std::make_unique<Link>(std::move(*stream));
+        link->send(Hello{});
+        return link;
+    }
+    return nullptr;
+}
+
+Result<Strings> stop_task(const Task& task) {
+    // A supervisor that was ending anyway hangs up without a word.
+    while (const auto supervisor = TRY(reach_supervisor(task))) {
+        supervisor->send(Stop{SIGTERM});
+        const auto finished = supervisor->expect<Finished>(for_ever);
+        if (finished) return finished->summary;
+        if (finished.error().code != EPIPE) return Failure(finished.error());
+    }
+    return Strings{};
+}
+
+Failure not_running(const Task& task) {
+    return refuse(
+        "{0} is not running. `berm resume {0}` goes on with it, and `berm log {0} --output` shows what it printed",
+        task.name());
+}
+
+}  // namespace berm::cli

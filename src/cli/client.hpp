@@ -1,0 +1,27 @@
+#pragma once
+
+#include "protocol/link.hpp"
+#include "task/launch.hpp"
+
+namespace berm::cli {
+
+// What this process is to the command that it shows.
+enum class Role : std::uint8_t {
+    owner,    // `run`: when it is ended, so is the task
+    visitor,  // `exec`: when it is ended, so is its own command
+    watcher,  // `attach`: it comes and goes
+};
+
+// Joins our streams and terminal to a command, until that ends or we detach. Returns the status to exit with.
+Result<int> follow(protocol::Link& supervisor, const TaskName& name, Role role);
+
+// Follows a launched task, or says how to reach it.
+Result<int> follow_launched(Launched launched, Attachment attachment);
+
+// Nothing if the task is not running.
+Result<std::unique_ptr<protocol::Link>> reach_supervisor(const Task& task);
+// Returns once the task is not running, with its summary if this call is what ended it.
+Result<Strings> stop_task(const Task& task);
+Failure not_running(const Task& task);
+
+}  // namespace berm::cli

@@ -1,0 +1,81 @@
+#include <unistd.h>
+
+#include "base/console.hpp"
+#include "cli/pager.hpp"
+#include "cli/selection.hpp"
+#include "task/outcome.hpp"
+
+namespace berm::cli {
+namespace {
+
+// Makes each line of a patch inert, and colours it.
+class Painter {
+public:
+    std::string paint(std::string_view line) {
+        if (line.starts_with("diff ")) in_header_ = true;
+        if (line.starts_with("@@")) in_header_ = false;
+        // A final carriage return is harmless, and a patch of a CRLF file needs it.
+        const std::string_view ending = line.ends_with('\r') ? "\r\n" : "\n";
+        line.remove_suffix(ending.size() - 1);
+        const auto colour = coloured_ ? colour_of(line) : "";
+        return colour.empty() ? inert(line).append(ending)
+                              : fmt::format("\033[{}m{}\033[m{}", colour, inert(line), ending);
+    }
+
+private:
+    [[nodiscard]] std::string_view colour_of(std::string_view line) const {
+        if (in_header_) return "1";
+        if (line.starts_with('@')) return "36";
+        if (line.starts_with('+')) return "32";
+        return line.starts_with('-') ? "31" : "";
+    }
+
+    bool coloured_ = wants_colour(STDOUT_FILENO);
+    bool in_header_ = false;
+};
+
+std::string stat_table(const std::vector<FileStat>& files) {
+    std::string table;
+    for (const auto& file : files) {
+        const auto counts = file.added && file.removed ? fmt::format("+{} -{}", *file.added, *file.removed) : "binary";
+        table += fmt::format("{:>14}  {}\n", counts, inert(file.path.str()));
+    }
+    return table + summarize(files) + "\n";
+}
+
+Result<int> diff(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    auto task = TRY(task_to_look_at(project, arguments.task()));
+    const auto work = TRY(work_of(project, task));
+    const auto repository = project.checkout_of(task.record);
+    const auto scratch = project.store.scratch();
+    const bool stat_only = arguments.options.has("stat");
+
+    if (arguments.options.has("json")) {
+        std::string patch;
+        if (!stat_only)
+            TRY(write_patch(repository, work, scratch, [&](std::string_view line) { patch.append(line) += '\n'; }));
+        print(diff_as_json(TRY(stat_work(repository, work, scratch)), stat_only ? std::nullopt : std::optional(patch)));
+    } else if (work.base == work.tip) {
+        say(fmt::format("{} has changed nothing", task.name()));
+    } else if (stat_only) {
+        print(stat_table(TRY(stat_work(repository, work, scratch))));
+    } else {
+        Pager pager(repository.git.variable("PATH"));
+        Painter painter;
+        TRY(write_patch(repository, work, scratch, [&](std::string_view line) { pager.write(painter.paint(line)); }));
+    }
+    return 0;
+}
+
+}  // namespace
+
+Command diff_command() {
+    return {.name = "diff",
+            .summary = "Show a task's own change, even while it runs",
+            .run = diff,
+            .tasks = TaskWords::one,
+            .options = {{"stat", Takes::nothing, "", "Only count the lines of each file"}, json_option}};
+}
+
+}  // namespace berm::cli

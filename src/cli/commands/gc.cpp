@@ -1,0 +1,101 @@
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "cli/selection.hpp"
+#include "task/outcome.hpp"
+#include "task/removal.hpp"
+
+namespace berm::cli {
+namespace {
+
+class Collector {
+public:
+    Collector(const Project& project, const Options& options)
+        : project_(project), all_(options.has("all")), force_(options.has("force")) {}
+
+    void collect() {
+        for (const auto& name : project_.store.task_names()) {
+            const auto removed = collect_task(name);
+            if (!removed) say(removed.error().message);
+            (removed.value_or(false) ? removed_ : kept_).push_back(name);
+        }
+        for (const auto& store : Store::all(project_.host.data)) {
+            const bool ours = store.folder() == project_.store.folder();
+            const bool orphaned = !store.repository().empty() && !exists(store.repository());
+            for (const auto& name : store.unstarted_names()) {
+                const auto folder = TaskFolder::open(store.path_of(name));
+                if (folder && folder->lock_for_change() && !exists(folder->record_file()))
+                    best_effort(remove_task_folder(*folder));
+            }
+            layers_ += store.prune_layers((ours && all_) || orphaned ? LayerStore::Prune::all_unused
+                                                                     : LayerStore::Prune::superseded);
+            if (orphaned) collect_orphan(store);
+        }
+    }
+
+    void report(bool as_json) const {
+        if (as_json) return print(collection_as_json(removed_, kept_, layers_));
+        say(fmt::format("removed {} and {}", count_of(removed_.size(), "task"), count_of(layers_, "cached layer")));
+        if (!kept_.empty())
+            say(fmt::format("kept, as running or not merged: {}. `berm rm TASK` removes one", some_of(kept_)));
+    }
+
+    [[nodiscard]] int status() const { return declined_ ? 1 : 0; }
+
+private:
+    Result<bool> collect_task(const std::string& name) {
+        auto task = TRY(project_.store.load(name));
+        if (task.state() == TaskState::running) return false;
+        TRY(all_ && force_ ? task.hold() : hold_settled(project_, task));
+        if (const auto at_stake = all_ && force_ ? std::nullopt : TRY(work_at_stake(project_, task))) {
+            if (!all_) return false;
+            if (!confirm(fmt::format("{} has {}. Remove it for good?", name, *at_stake))) {
+                declined_ = true;
+                return refuse("{} has {}. `berm gc --all --force` throws that away too", name, *at_stake);
+            }
+        }
+        TRY(remove_task(project_, task));
+        return true;
+    }
+
+    // The repository may only have been moved or unmounted, so work that never came back is not thrown away.
+    static void collect_orphan(const Store& store) {
+        for (const auto& name : store.task_names()) {
+            const auto task = store.load(name);
+            if (task && !task->record.unexported && task->record.kept_layers.empty()) continue;
+            return say(
+                fmt::format("{} is gone, but its task {} has work in {}. Remove that folder when you no longer need it",
+                            store.repository(), name, store.folder()));
+        }
+        if (store.task_names().empty()) best_effort(remove_tree(store.folder()));
+    }
+
+    const Project& project_;
+    bool all_;
+    bool force_;
+    bool declined_ = false;
+    Strings removed_;
+    Strings kept_;
+    std::size_t layers_ = 0;
+};
+
+Result<int> collect(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    Collector collector(project, arguments.options);
+    collector.collect();
+    collector.report(arguments.options.has("json"));
+    return collector.status();
+}
+
+}  // namespace
+
+Command gc_command() {
+    return {
+        .name = "gc",
+        .summary = "Remove merged and unchanged tasks, and cached layers that are out of date",
+        .run = collect,
+        .options = {{"all", Takes::nothing, "", "Also every other task that is not running, and every unused layer"},
+                    {"force", Takes::nothing, "", "With --all, do not ask about work that is not merged"},
+                    json_option}};
+}
+
+}  // namespace berm::cli

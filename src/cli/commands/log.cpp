@@ -1,0 +1,84 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/console.hpp"
+#include "cli/selection.hpp"
+#include "task/output_log.hpp"
+
+namespace berm::cli {
+namespace {
+
+// Hands over a file as it grows, for as long as `goes_on`. The file may be missing at first, or be replaced.
+void read_growing(const Path& path, const std::function<bool()>& goes_on,
+                  const std::function<void(std::string_view)>& take) {
+    Fd file;
+    const auto drain = [&] {
+        for (std::string bytes; file && !(bytes = read_some(file.get()).value_or("")).empty();) take(bytes);
+    };
+    while (true) {
+        const bool last_round = !goes_on();
+        auto current = open_file(path, O_RDONLY).value_or(Fd());
+        drain();
+        const auto inode = [](const Fd& fd) { return status_of(fd, "").value_or(FileStatus{}).st_ino; };
+        if (current && inode(current) != inode(file)) {
+            file = std::move(current);
+            drain();
+        }
+        if (last_round) return;
+        usleep(100'000);
+    }
+}
+
+// Colours and the terminal's carriage returns would only be noise once spelled out.
+std::string without_escapes(std::string_view line) {
+    std::string text;
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    for (auto start = line.find("\033["); start != std::string_view::npos; start = line.find("\033[")) {
+        text += line.substr(0, start);
+        line.remove_prefix(std::min(line.find_first_not_of("0123456789;:?", start + 2), line.size() - 1) + 1);
+    }
+    return text.append(line);
+}
+
+Result<int> show_log(const Arguments& arguments) {
+    const auto& options = arguments.options;
+    const bool wants_output = options.has("output");
+    if (wants_output && options.has("json"))
+        return fail("--output is the command's own text, not JSON. Give one of --output and --json");
+    const auto project = TRY(Project::here());
+    const auto task = TRY(task_to_look_at(project, arguments.task()));
+    const auto goes_on = [&] { return options.has("follow") && task.folder.is_running(); };
+
+    const auto render = [&](std::string_view line) -> std::string {
+        if (wants_output) return inert(without_escapes(line)) + "\n";
+        const auto event = describe_event(line);
+        if (!event) return "";
+        return (options.has("json") ? std::string(line) : *event) + "\n";
+    };
+    std::string partial;
+    const auto take = [&](std::string_view bytes) {
+        std::string text;
+        for (; contains(bytes, '\n'); bytes = cut(bytes, '\n').second)
+            text += render(std::exchange(partial, {}).append(cut(bytes, '\n').first));
+        partial += bytes;
+        print(text);
+    };
+    if (wants_output) take(contents_of(OutputLog::older(task.folder.output_file())));
+    read_growing(wants_output ? task.folder.output_file() : task.folder.log_file(), goes_on, take);
+    if (!partial.empty()) take("\n");
+    return 0;
+}
+
+}  // namespace
+
+Command log_command() {
+    return {.name = "log",
+            .summary = "Show what happened in a task",
+            .run = show_log,
+            .tasks = TaskWords::one,
+            .options = {{"follow", Takes::nothing, "", "Go on until the task ends"},
+                        {"output", Takes::nothing, "", "Show what the command printed, as plain text"},
+                        json_option}};
+}
+
+}  // namespace berm::cli

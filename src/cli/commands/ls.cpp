@@ -1,0 +1,56 @@
+#include "base/console.hpp"
+#include "cli/selection.hpp"
+
+namespace berm::cli {
+namespace {
+
+std::string result_of(const TaskView& task) {
+    if (task.record.unexported) return "-";
+    if (task.is_merged()) return "merged";
+    return task.tip ? "to review" : "no change";
+}
+
+std::string brief_command(const Strings& command) {
+    constexpr std::size_t longest = 48;
+    auto text = inert(shell_words(command));
+    if (text.size() <= longest) return text;
+    auto end = longest - 3;
+    while (utf8_length(std::string_view(text).substr(end)) == 0) --end;
+    return text.substr(0, end) + "...";
+}
+
+Result<int> list(const Arguments& arguments) {
+    const auto tasks = TRY(view_all(TRY(Project::here())));
+    if (arguments.options.has("json")) {
+        print(tasks_as_json(tasks));
+        return 0;
+    }
+    if (tasks.empty()) {
+        say("no tasks yet. Start one with `berm run -- COMMAND`");
+        return 0;
+    }
+    std::size_t width = 4;
+    for (const auto& task : tasks) width = std::max(width, task.record.name.str().size());
+    const auto row = [&](auto... cells) {
+        return fmt::format("{1:{0}}  {2:11}  {3:4}  {4:9}  {5:7}  {6}\n", width, cells...);
+    };
+    auto table = row("NAME", "STATE", "EXIT", "RESULT", "AGE", "COMMAND");
+    for (const auto& task : tasks) {
+        const auto& record = task.record;
+        const auto age =
+            std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
+        table += row(record.name.str(), name_of(task.state), record.exit_code ? std::to_string(*record.exit_code) : "-",
+                     result_of(task), describe(age), brief_command(record.command));
+    }
+    print(table);
+    return 0;
+}
+
+}  // namespace
+
+Command ls_command() {
+    return {
+        .name = "ls", .summary = "List this repository's tasks, newest first", .run = list, .options = {json_option}};
+}
+
+}  // namespace berm::cli

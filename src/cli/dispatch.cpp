@@ -1,0 +1,55 @@
+#include "cli/dispatch.hpp"
+
+#include "base/console.hpp"
+#include "cli/parser.hpp"
+#include "rules/plan.hpp"
+
+namespace berm::cli {
+namespace {
+
+std::vector<Command> all_commands() {
+    return {run_command(),  shell_command(), resume_command(), exec_command(),  attach_command(), stop_command(),
+            ls_command(),   show_command(),  log_command(),    diff_command(),  merge_command(),  apply_command(),
+            open_command(), rm_command(),    gc_command(),     doctor_command()};
+}
+
+std::string overview(const std::vector<Command>& commands) {
+    std::string text =
+        "berm runs a coding agent, or any command, in a disposable sandbox, and returns its work as a git branch.\n\n"
+        "Usage: berm COMMAND [OPTIONS]\n\n";
+    for (const auto& command : commands) text += fmt::format("  {:8} {}\n", command.name, command.summary);
+    return text +
+           "\nStart with `berm run -- COMMAND` in a git repository. `berm COMMAND --help` lists a command's options.\n";
+}
+
+Result<int> run(const Command& command, const Strings& words) {
+    const auto arguments = TRY(parse_arguments(command, words));
+    return arguments ? command.run(*arguments) : 0;
+}
+
+}  // namespace
+
+int dispatch(Strings words) {
+    const auto commands = all_commands();
+    if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
+    if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+        print(overview(commands));
+        return words.empty() ? 2 : 0;
+    }
+    if (words[0] == "--version") {
+        print("berm " BERM_VERSION "\n");
+        return 0;
+    }
+    const auto command = std::ranges::find(commands, words[0], &Command::name);
+    if (command == commands.end()) {
+        say(fmt::format("there is no command '{}'. `berm --help` lists them", words[0]));
+        return 2;
+    }
+    const auto status = run(*command, {words.begin() + 1, words.end()});
+    if (status) return *status;
+    say(status.error().message);
+    if (command->passes_status()) return exit_status::berm_failed;
+    return status.error().code == answer_is_no ? 1 : 2;
+}
+
+}  // namespace berm::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace berm::cli {
+
+// Stands between a task and the user's terminal. It passes what draws the screen, and drops what reaches beyond it:
+// the clipboard, files, the printer, and sequences that a multiplexer would pass through unseen. Only whole sequences
+// leave it, so the terminal cannot read them differently.
+class EscapeFilter {
+public:
+    std::string pass(std::string_view bytes);
+    // Sequences that undo the modes which the task has left changed.
+    [[nodiscard]] std::string restoration() const;
+
+private:
+    enum class State : std::uint8_t { text, escape, control, string, string_escape };
+
+    void take(char byte, std::string& out);
+    void take_text(char byte, std::string& out);
+    void take_escape(char byte, std::string& out);
+    void take_control(char byte, std::string& out);
+    void take_string(char byte, std::string& out);
+    void hold(char byte);
+    void finish(bool allowed, std::string& out);
+    void note_control();
+    void note(const std::string& mode, bool changed, std::string undo);
+
+    State state_ = State::text;
+    std::string held_;
+    bool spoiled_ = false;
+    std::map<std::string, std::string> undo_;
+    int keyboard_levels_ = 0;
+};
+
+}  // namespace berm::cli

@@ -1,0 +1,100 @@
+#include "cli/parser.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+
+namespace berm::cli {
+namespace {
+
+void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
+    const std::string flag = (std::string_view(spec.name) == "follow" ? "-f,--" : "--") + std::string(spec.name);
+    if (spec.takes == Takes::nothing) {
+        app.add_flag_callback(flag, [&into, spec] { into.add(spec.name, {}); }, spec.help);
+        return;
+    }
+    const auto store = [&into, spec](const CLI::results_t& given) {
+        for (const auto& value : given) {
+            // A task keeps its options, and may be resumed from another folder.
+            const bool is_relative_path = spec.takes == Takes::path && !value.starts_with('/');
+            const auto whole = is_relative_path ? (real_path(".").value_or("/") / value).str() : value;
+            into.add(spec.name, {spec.takes == Takes::path ? Path(whole).normal().str() : whole});
+        }
+        return true;
+    };
+    app.add_option(flag, store, spec.help)
+        ->type_name(spec.placeholder)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+std::string usage_of(const Command& command) {
+    constexpr std::array tasks{"", " [TASK]", " [TASK...]"};
+    constexpr std::array commands{"", " [-- COMMAND...]", " -- COMMAND..."};
+    return fmt::format("berm {} [OPTIONS]{}{}", command.name, tasks.at(static_cast<std::size_t>(command.tasks)),
+                       commands.at(static_cast<std::size_t>(command.command)));
+}
+
+class HelpFormatter : public CLI::Formatter {
+public:
+    explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) {}
+    std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+        return "\nUsage: " + usage_ + "\n";
+    }
+
+private:
+    std::string usage_;
+};
+
+Result<> check_words(const Command& command, const Arguments& arguments, bool has_separator) {
+    const auto& words = arguments.tasks;
+    const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
+    const std::size_t most_tasks =
+        command.tasks == TaskWords::many ? words.size() : static_cast<std::size_t>(command.tasks);
+    if (words.size() > most_tasks && command.command != CommandWords::none && !has_separator &&
+        !is_option(words[most_tasks])) {
+        return fail("the command to run goes after `--`, as in: berm {}{} -- {}", command.name,
+                    most_tasks == 0 ? "" : " " + words.front(),
+                    shell_words({words.begin() + static_cast<std::ptrdiff_t>(most_tasks), words.end()}));
+    }
+    if (const auto unknown = std::ranges::find_if(words, is_option); unknown != words.end()) {
+        return fail("`berm {0}` has no option {1}. `berm {0} --help` lists them", command.name,
+                    cut(*unknown, '=').first);
+    }
+    if (words.size() > most_tasks)
+        return fail("'{}' was not expected. Usage: {}", words[most_tasks], usage_of(command));
+    if (command.command == CommandWords::none && has_separator)
+        return fail("`berm {}` runs no command. Usage: {}", command.name, usage_of(command));
+    if (command.command == CommandWords::required && arguments.command.empty())
+        return fail("there is no command to run. Usage: {}", usage_of(command));
+    return {};
+}
+
+}  // namespace
+
+Result<std::optional<Arguments>> parse_arguments(const Command& command, const Strings& words) {
+    Arguments arguments;
+    const auto separator = std::ranges::find(words, "--");
+    if (separator != words.end()) arguments.command = {separator + 1, words.end()};
+
+    CLI::App app(command.summary);
+    app.allow_extras();
+    app.formatter(std::make_shared<HelpFormatter>(usage_of(command)));
+    try {
+        for (const auto& spec : command.options) declare(app, spec, arguments.options);
+        for (const auto& spec : sandbox_options) {
+            if (command.starts_sandbox) declare(app, spec, arguments.sandbox);
+        }
+        app.parse(Strings(std::make_reverse_iterator(separator), words.rend()));
+    } catch (const CLI::CallForHelp&) {
+        print(app.help());
+        return std::nullopt;
+    } catch (const CLI::Error& error) {
+        return fail("{}. See `berm {} --help`", error.what(), command.name);
+    }
+    arguments.tasks = app.remaining();
+    TRY(check_words(command, arguments, separator != words.end()));
+    return std::optional(std::move(arguments));
+}
+
+}  // namespace berm::cli

@@ -1,0 +1,58 @@
+#include "cli/selection.hpp"
+
+#include <unistd.h>
+
+#include "base/console.hpp"
+
+namespace berm::cli {
+namespace {
+
+Failure no_tasks() {
+    return fail("this repository has no tasks. Start one with `berm run -- COMMAND`");
+}
+
+}  // namespace
+
+Result<Task> task_to_look_at(const Project& project, const std::optional<std::string>& name) {
+    if (name) return project.store.load(*name);
+    const auto views = TRY(view_all(project));
+    if (views.empty()) return no_tasks();
+    return project.store.load(views.front().record.name.str());
+}
+
+Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name) {
+    if (name) return project.store.load(*name);
+    const auto names = project.store.task_names();
+    if (names.empty()) return no_tasks();
+    if (names.size() > 1) return fail("there are {} tasks, so name the one you mean: {}", names.size(), some_of(names));
+    return project.store.load(names.front());
+}
+
+Result<std::vector<TaskView>> view_all(const Project& project) {
+    std::vector<TaskView> views;
+    for (const auto& name : project.store.task_names()) {
+        auto task = project.store.load(name);
+        if (task) {
+            const auto state = task->state();
+            views.push_back({std::move(task->record), state});
+        } else if (exists(project.store.path_of(name) / "task.json")) {
+            say(task.error().message);
+        }
+    }
+    const auto branches = TRY(list_refs(project.repository.git, {"refs/heads/agent"}));
+    for (auto& view : views) {
+        if (const auto branch = branches.find(view.record.name.branch_ref()); branch != branches.end())
+            view.tip = branch->second;
+    }
+    std::ranges::sort(views, std::greater{}, [](const TaskView& view) { return view.record.created; });
+    return views;
+}
+
+bool confirm(const std::string& question) {
+    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return false;
+    best_effort(write_all(STDERR_FILENO, fmt::format("berm: {} [y/N] ", inert(question))));
+    const auto answer = lower_case(trim(read_some(STDIN_FILENO).value_or("")));
+    return answer == "y" || answer == "yes";
+}
+
+}  // namespace berm::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "task/project.hpp"
+#include "task/report.hpp"
+
+// Which task a command is about.
+namespace berm::cli {
+
+// The one named, or else the newest.
+Result<Task> task_to_look_at(const Project& project, const std::optional<std::string>& name);
+// The one named, or else the only one.
+Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name);
+
+// Newest first. A task that cannot be opened is named on standard error.
+Result<std::vector<TaskView>> view_all(const Project& project);
+
+// Asks on the terminal. Without one, the answer is no.
+bool confirm(const std::string& question);
+
+}  // namespace berm::cli

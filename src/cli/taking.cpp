@@ -1,0 +1,80 @@
+#include "cli/taking.hpp"
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "cli/selection.hpp"
+#include "task/outcome.hpp"
+#include "task/refresh.hpp"
+#include "workspace/checkout.hpp"
+
+namespace berm::cli {
+namespace {
+
+std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
+    const auto files = count_of(taken.changes.size(), "file");
+    if (taken.as == Taken::As::nothing) return fmt::format("the checkout already has all the work of {}", name);
+    if (asked == Taking::onto_new_branch)
+        return fmt::format("made the branch {} with the work of {} ({})", taken.branch, name, files);
+    if (taken.as == Taken::As::commits)
+        return fmt::format("merged {} into {} ({})", name, taken.branch.empty() ? "HEAD" : taken.branch, files);
+    return fmt::format("applied {} as uncommitted edits ({}){}", name, files,
+                       asked == Taking::as_edits ? "" : ", since it touches your own uncommitted work");
+}
+
+// Applied edits can be thrown away and a merge undone, and then the work is wanted again.
+bool is_still_taken(const Project& project, const Work& earlier) {
+    const auto checkout = inspect_checkout(project.repository);
+    const auto scratch = ScratchFolder::make_in(project.store.scratch());
+    if (!checkout || !scratch) return true;
+    const auto present = snapshot_checkout(project.repository, *checkout, scratch->path() / "index");
+    if (!present) return true;
+    const auto again = merge_trees(project.repository, earlier.base, present->commit, earlier.tip);
+    return !again || !again->conflicts.empty() ||
+           again->tree == tree_of(project.repository.git, present->commit).value_or(again->tree);
+}
+
+}  // namespace
+
+Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take) {
+    const auto project = TRY(Project::here());
+    auto task = TRY(task_to_change(project, arguments.task()));
+    TRY(hold_settled(project, task));
+    const auto& name = task.name();
+    const auto whole = TRY(work_of(project, task));
+    if (whole.base == whole.tip) {
+        say(fmt::format("{} changed nothing, so there is nothing to take", name));
+        return 0;
+    }
+    if (const auto marked = unresolved_conflicts(project.repository, task.record, whole.tip); !marked.empty()) {
+        return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
+                      name, some_of(marked));
+    }
+    auto work = untaken_part(project, task.record, whole);
+    if (work.base != whole.base &&
+        (asked == Taking::onto_new_branch || !is_still_taken(project, {whole.base, work.base})))
+        work = whole;
+
+    auto taken = take(project, task, work);
+    if (!taken && taken.error().code == answer_is_no) return refuse("nothing was changed: {}", taken.error().message);
+    if (!taken) return Failure(taken.error());
+    if (!taken->conflicts.empty()) {
+        return refuse(
+            "nothing was changed: {0} conflicts with your checkout in {1}. Commit your own edits there, if any; then "
+            "`berm resume {0} --onto HEAD` brings the task up to date and leaves the conflicts to it",
+            name, some_of(taken->conflicts));
+    }
+    task.record.taken = whole.tip;
+    TRY(task.save());
+    const auto report = describe_taken(*taken, name, asked);
+    task.folder.log(EventKind::task, report);
+    say(report);
+    for (const auto& change : taken->changes) {
+        if (change.mode != gitlink_mode || asked == Taking::onto_new_branch) continue;
+        say(fmt::format("the submodule {} has moved. Check it out with `git -C {} checkout {}`", change.path,
+                        shell_words({change.path.str()}), change.object));
+    }
+    say(fmt::format("next: `berm rm {}`", name));
+    return 0;
+}
+
+}  // namespace berm::cli

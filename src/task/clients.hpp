@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "task/output_log.hpp"
+#include "task/supervisor.hpp"
+
+namespace berm {
+
+// The terminals and scripts that are connected to a running task, and the relay between them and the guest. Each
+// client knows its command as the main session, whatever the guest calls it.
+class Clients {
+public:
+    Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int signal)> on_stop);
+
+    Result<> listen();
+    void start_main_command(protocol::Link& guest);
+    // Takes a message from the guest.
+    Result<> handle(protocol::Message& message);
+    [[nodiscard]] std::optional<int> main_status() const { return main_status_; }
+
+    // Forgets the clients that have gone. The task's owner is the `berm run` in front of it; if that vanishes without
+    // detaching, it was killed.
+    enum class Owner : std::uint8_t { accounted_for, vanished };
+    Owner sweep();
+
+    // The guest is about to go.
+    void stop_serving();
+    // Sends the last word to those that wait for it.
+    void dismiss(const protocol::Message& last_word);
+
+private:
+    using Amounts = std::map<protocol::Lane, std::uint32_t>;
+    struct Client {
+        explicit Client(Fd stream) : link(std::move(stream)) {}
+        protocol::Link link;
+        std::optional<protocol::SessionId> session;
+        bool owns_session = false;  // it started the command, so its input and its end are the command's
+        Amounts unacknowledged;
+    };
+
+    Client& add(Fd stream);
+    Result<> handle_request(Client& client, protocol::Message& message);
+    Result<> relay_to_guest(Client& client, protocol::SessionId session, protocol::Message& message);
+    void attach(Client& client);
+    void spawn(Client& client, protocol::Spawn spawn);
+    Result<> relay_output(protocol::Data& data);
+    void end_session(protocol::SessionId session, std::uint8_t status);
+    void tell(protocol::SessionId session, const protocol::Message& message);
+    static void send_output(Client& client, protocol::Lane lane, const std::string& bytes);
+    void release_credit(protocol::SessionId session);
+
+    Loop& loop_;
+    const Supervision& job_;
+    std::function<void(int)> on_stop_;
+    protocol::Link* guest_ = nullptr;
+    std::list<Client> clients_;
+    // For each live session, the output that the guest has not been credited for.
+    std::map<protocol::SessionId, Amounts> held_;
+    std::uint32_t last_session_ = 0;
+    std::optional<int> main_status_;
+    OutputLog output_;
+    Fd listener_;
+    Loop::Watch arrivals_;
+};
+
+}  // namespace berm

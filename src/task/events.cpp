@@ -1,0 +1,33 @@
+#include "task/events.hpp"
+
+#include <array>
+
+#include "task/json.hpp"
+#include "task/timestamp.hpp"
+
+namespace berm {
+
+void append_event(const Fd& log, EventKind kind, std::string_view subject, Decision decision) {
+    constexpr std::array kinds{"task", "command", "network", "limit"};
+    constexpr std::size_t longest_subject = 4096;
+    const Json decided = decision == Decision::allow ? "allow" : "deny";
+    best_effort(write_all(log.get(),
+                          json_line(boost::json::object{{"time", rfc3339(time_now())},
+                                                        {"kind", kinds.at(static_cast<std::size_t>(kind))},
+                                                        {"subject", to_json(subject.substr(0, longest_subject))},
+                                                        {"decision", decision == Decision::none ? Json() : decided}})));
+}
+
+std::optional<std::string> describe_event(std::string_view line) {
+    const auto event = parse_json(line);
+    if (!event || !event->is_object()) return std::nullopt;
+    const auto field = [&](const char* name) {
+        const auto* value = event->get_object().if_contains(name);
+        return value != nullptr && value->is_string() ? inert(text_of(*value)) : "";
+    };
+    const auto decision = field("decision");
+    return fmt::format("{}  {:8} {}{}", field("time"), field("kind"), decision.empty() ? "" : decision + " ",
+                       field("subject"));
+}
+
+}  // namespace berm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/fd.hpp"
+
+// A task's log: one JSON object a line.
+namespace berm {
+
+enum class EventKind : std::uint8_t { task, command, network, limit };
+enum class Decision : std::uint8_t { none, allow, deny };
+
+// A full disk must not end a task, so a failure to write is passed over.
+void append_event(const Fd& log, EventKind kind, std::string_view subject, Decision decision = Decision::none);
+
+// A line of the log, for people. Nothing for one that a crash cut short.
+std::optional<std::string> describe_event(std::string_view line);
+
+}  // namespace berm

@@ -1,0 +1,74 @@
+#include "task/json.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+namespace berm {
+namespace {
+
+// U+F700 to U+F7FF.
+bool starts_with_escaped_byte(std::string_view text) {
+    return text.size() >= 3 && text[0] == '\xef' && (static_cast<unsigned char>(text[1]) & 0xfcU) == 0x9c;
+}
+
+}  // namespace
+
+Json to_json(std::string_view bytes) {
+    std::string text;
+    while (!bytes.empty()) {
+        const auto length = starts_with_escaped_byte(bytes) ? 0 : utf8_length(bytes);
+        const auto byte = static_cast<unsigned char>(bytes.front());
+        text += length != 0 ? std::string(bytes.substr(0, length))
+                            : std::string{'\xef', static_cast<char>(0x9cU | (byte >> 6U)),
+                                          static_cast<char>(0x80U | (byte & 0x3fU))};
+        bytes.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return boost::json::string(text);
+}
+
+Json to_json(const Strings& list) {
+    boost::json::array items;
+    for (const auto& item : list) items.push_back(to_json(item));
+    return items;
+}
+
+std::string text_of(const Json& value) {
+    std::string bytes;
+    for (std::string_view text = value.as_string(); !text.empty();) {
+        const bool escaped = starts_with_escaped_byte(text);
+        bytes += escaped ? static_cast<char>(((text[1] & 3) << 6) | (text[2] & 0x3f)) : text.front();
+        text.remove_prefix(escaped ? 3 : 1);
+    }
+    return bytes;
+}
+
+Strings strings_of(const Json& value) {
+    Strings list;
+    for (const auto& item : value.as_array()) list.push_back(text_of(item));
+    return list;
+}
+
+std::string json_line(const Json& value) {
+    const auto plain = boost::json::serialize(value);
+    std::string line;
+    for (std::string_view rest = plain; !rest.empty(); rest.remove_prefix(1)) {
+        // The library escapes the C0 controls, but not the C1 ones.
+        if (rest.size() > 1 && rest[0] == '\xc2' && static_cast<unsigned char>(rest[1]) < 0xa0) {
+            rest.remove_prefix(1);
+            line += fmt::format("\\u{:04x}", static_cast<unsigned char>(rest[0]));
+        } else {
+            line += rest[0];
+        }
+    }
+    return line + "\n";
+}
+
+std::optional<Json> parse_json(std::string_view text) {
+    boost::system::error_code error;
+    auto value = boost::json::parse(text, error);
+    return error ? std::nullopt : std::optional(std::move(value));
+}
+
+}  // namespace berm

@@ -1,0 +1,33 @@
+#pragma once
+
+// Heavy: include it only where JSON is read or written.
+#include <boost/json/value.hpp>
+
+#include "base/text.hpp"
+
+namespace berm {
+
+using Json = boost::json::value;
+
+// JSON holds only Unicode, and file names and commands are bytes. A byte that is not UTF-8 is written as U+F700 plus
+// its value, and read back as it was.
+Json to_json(std::string_view bytes);
+Json to_json(const Strings& list);
+std::string text_of(const Json& value);
+Strings strings_of(const Json& value);
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+    if (!value) return nullptr;
+    if constexpr (std::is_arithmetic_v<Value>) {
+        return *value;
+    } else {
+        return to_json(value->str());
+    }
+}
+
+// One line, safe to show on a terminal.
+std::string json_line(const Json& value);
+std::optional<Json> parse_json(std::string_view text);
+
+}  // namespace berm

@@ -1,0 +1,165 @@
+#include "task/launch.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/console.hpp"
+#include "config/planner.hpp"
+#include "task/outcome.hpp"
+#include "task/refresh.hpp"
+#include "task/removal.hpp"
+#include "task/supervisor.hpp"
+#include "workspace/private_git.hpp"
+
+namespace berm {
+namespace {
+
+Result<Plan> plan_for(const Project& project, const Repository& repository, const Options& options,
+                      const Strings& command, const Path& directory) {
+    // Checked before the data folder is made, which must not happen inside the project.
+    TRY(check_project_place(project.host, repository.top));
+    TRY(project.host.make_data_folder());
+    auto plan =
+        TRY(make_plan({project.host, options, command, repository.top, directory, repository.common_directory}));
+    plan.system_files.push_back(system_git_config(repository));
+    TRY(project.store.make(repository.common_directory));
+    return plan;
+}
+
+Result<ObjectId> commit_named(const Repository& repository, std::string_view option, const std::string& revision) {
+    if (auto commit = find_commit(repository.git, revision)) return *commit;
+    return fail("{}: '{}' names no commit of this repository. Give a branch, a tag or a commit id", option, revision);
+}
+
+struct Claimed {
+    TaskName name;
+    TaskFolder folder;
+};
+
+Result<Claimed> claim_name(const Project& project, const NewTask& wanted) {
+    // A throwaway task makes no branch, and starts sooner for not asking.
+    const auto branches = wanted.throwaway ? std::map<std::string, ObjectId>{}
+                                           : TRY(list_refs(project.repository.git, {"refs/heads/agent"}));
+    if (branches.contains("refs/heads/agent")) {
+        return fail(
+            "the branch `agent` keeps git from making branches named agent/NAME. Rename it: `git branch -m agent "
+            "other`");
+    }
+    for (int attempt = 0;; ++attempt) {
+        auto name = wanted.name.value_or(TaskName::generate(attempt));
+        const bool has_branch =
+            std::ranges::any_of(branches, [&](const auto& ref) { return Path(name.branch_ref()).contains(ref.first); });
+        auto folder = has_branch ? std::nullopt : TRY(project.store.claim(name));
+        if (folder) return Claimed{std::move(name), std::move(*folder)};
+        if (!wanted.name) continue;
+        if (!exists(project.store.path_of(name.str())))
+            return fail("the branch {} exists already. Choose another name", name.branch());
+        return fail(
+            "a task named {0} exists already. Choose another name, go on with `berm resume {0}`, or remove it with "
+            "`berm rm {0}`",
+            name);
+    }
+}
+
+// The user may rewrite history and collect garbage while the task runs.
+Result<> pin_starts(const Repository& repository, const TaskRecord& record, const Given& given) {
+    const auto prefix = record.name.pin_prefix();
+    TRY(repository.git.run({"update-ref", "--stdin"},
+                           fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start,
+                                       given.repositories.front().start)));
+    for (const auto& submodule : given.repositories) {
+        if (!submodule.prefix.empty())
+            TRY(set_ref(TRY(Repository::at(repository.top / submodule.prefix)).git, prefix + "start", submodule.start));
+    }
+    return {};
+}
+
+Result<Launched> hand_over(Supervision supervision) {
+    auto& record = supervision.task.record;
+    ++record.sandbox_number;
+    record.isolation = supervision.tier.name();
+    record.ending = Ending::none;
+    record.exit_code.reset();
+    supervision.plan.environment.push_back("BERM_TASK=" + record.name.str());
+
+    auto link = TRY(make_socket_pair());
+    const auto null = TRY(open_file("/dev/null", O_RDWR));
+    auto supervisor = TRY(Child::fork([&] {
+        link.first.close();
+        // Out of the terminal's reach, and holding none of the caller's pipes open.
+        setsid();
+        for (int number = 0; number < 3; ++number) dup2(null.get(), number);
+        close_inherited();
+        supervise(supervision, std::move(link.second));
+        return 0;
+    }));
+    supervisor.release();
+    return Launched{record.name, std::move(link.first)};
+}
+
+}  // namespace
+
+Result<Launched> launch_new(const Project& project, const NewTask& wanted, const LaunchRequest& request) {
+    const auto& repository = project.repository;
+    const auto* tier = TRY(find_tier(request.options.last("isolation").value_or("")));
+    auto plan = TRY(plan_for(project, repository, request.options, request.command, project.directory));
+    WorkspaceRequest workspace_request{.requested = TRY(requested_from_project(request.options, repository.top))};
+    if (wanted.from) workspace_request.from = TRY(commit_named(repository, "--from", *wanted.from));
+    auto layers = project.store.layers();
+    auto lease = TRY(layers.lease());
+
+    auto claimed = TRY(claim_name(project, wanted));
+    workspace_request.branch = claimed.name.branch();
+    auto workspace = prepare_workspace(layers, repository, workspace_request);
+    if (!workspace) {
+        best_effort(remove_task_folder(claimed.folder));
+        return Failure(workspace.error());
+    }
+    Task task{std::move(claimed.folder),
+              {claimed.name, workspace->given.repositories.front().start, time_now(), repository.top, project.directory,
+               request.command, request.options, wanted.throwaway}};
+    if (auto pinned = wanted.throwaway ? Result<>{} : pin_starts(repository, task.record, workspace->given); !pinned) {
+        best_effort(remove_task(project, task));
+        return Failure(pinned.error());
+    }
+    plan.workspace = std::move(workspace->plan);
+    task.record.unexported = std::move(workspace->given);
+    task.record.notices = std::move(workspace->notices);
+    return hand_over({project, *tier, task, std::move(plan), request.wiring, request.attachment, std::move(lease),
+                      layers.has_grown()});
+}
+
+Result<Launched> launch_resumed(const Project& project, Task task, const std::optional<std::string>& onto,
+                                const LaunchRequest& request) {
+    TRY(hold_settled(project, task));
+    auto& record = task.record;
+    const auto repository = project.checkout_of(record);
+    auto options = record.options;
+    for (const auto& [name, values] : request.options.values()) options.add(name, values);
+    const auto command = request.command.empty() ? record.command : request.command;
+    const auto directory = repository.top.contains(record.directory) ? record.directory : repository.top;
+    const auto* tier = TRY(find_tier(options.last("isolation").value_or("")));
+    auto plan = TRY(plan_for(project, repository, options, command, directory));
+    WorkspaceRequest workspace_request{.branch = task.name().branch(),
+                                       .requested = TRY(requested_from_project(options, repository.top))};
+
+    const auto target = onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt;
+    workspace_request.from = TRY(refresh_branch(project, task, target));
+    auto layers = project.store.layers();
+    auto lease = TRY(layers.lease());
+    auto workspace = TRY(prepare_workspace(layers, repository, workspace_request));
+    TRY(pin_starts(repository, record, workspace.given));
+    TRY(task.folder.mark_running());
+
+    plan.workspace = std::move(workspace.plan);
+    record.checkout = repository.top;
+    record.options = options;
+    record.command = command;
+    record.unexported = std::move(workspace.given);
+    record.notices = std::move(workspace.notices);
+    if (!record.conflicts.empty()) plan.environment.push_back("BERM_CONFLICTS=" + join(record.conflicts, "\n"));
+    return hand_over({project, *tier, task, std::move(plan), request.wiring, request.attachment, std::move(lease),
+                      layers.has_grown()});
+}
+
+}  // namespace berm

@@ -1,0 +1,141 @@
+#include "task/outcome.hpp"
+
+#include "base/console.hpp"
+#include "tiers/tier.hpp"
+#include "workspace/checkout.hpp"
+#include "workspace/import/import.hpp"
+
+namespace berm {
+namespace {
+
+Result<Imported> import_layer(const Project& project, const Repository& repository, const Task& task,
+                              const Given& given) {
+    const auto* tier = TRY(find_tier(task.record.isolation));
+    const auto kept = TRY(tier->reopen(task.sandbox()));
+    LayerReader reader(kept.exporter->guest());
+    const auto layers = project.store.layers();
+    return import_work(repository, reader,
+                       {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});
+}
+
+// The user may have committed to the branch meanwhile, or have it checked out.
+Result<> advance_branch(const Repository& repository, const TaskName& name, const ImportedWork& work) {
+    const auto ref = name.branch_ref();
+    const auto current = find_commit(repository.git, ref);
+    auto tip = work.tip;
+    if (current && *current != work.start) {
+        const auto replayed =
+            TRY(replay(repository, {work.start, work.tip}, *current, {.squashed_message = commit_message(name)}));
+        if (!replayed.conflicts.empty()) return refuse("it was changed meanwhile, in {}", some_of(replayed.conflicts));
+        tip = replayed.tip;
+    }
+    if (const auto worktree = current ? TRY(worktree_of(repository, ref)) : std::nullopt; worktree && current) {
+        const auto checked_out = TRY(Repository::at(*worktree));
+        TRY(move_checkout(checked_out.git, checked_out.top, *current, tip));
+    }
+    TRY(repository.git.run({"update-ref", "-m", "berm", ref, tip.str(), current ? current->str() : ""}));
+    return {};
+}
+
+Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
+    const auto place = work.prefix.empty() ? "" : fmt::format(" in the submodule {}", work.prefix);
+    auto others = work.others;
+    if (work.tip != work.start) {
+        if (auto advanced = advance_branch(repository, record.name, work); !advanced) {
+            record.notices.push_back(
+                fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
+            others.emplace_back("result", work.tip);
+        } else if (!work.prefix.empty()) {
+            record.notices.push_back(fmt::format("the edits{} are on its own branch {}", place, record.name.branch()));
+        }
+    }
+    Strings saved;
+    for (const auto& [label, tip] : others) {
+        const auto ref = saved_prefix(record.name) + tip.brief();
+        TRY(set_ref(repository.git, ref, tip));
+        saved.push_back(fmt::format("{} as {}", label, ref));
+    }
+    if (!saved.empty())
+        record.notices.push_back(
+            fmt::format("commits that are not on the branch were saved{}: {}", place, some_of(saved)));
+    const bool has_refs = work.tip != work.start || !saved.empty();
+    if (has_refs && !work.prefix.empty() && !contains(record.submodules, work.prefix))
+        record.submodules.push_back(work.prefix);
+    return {};
+}
+
+}  // namespace
+
+std::string commit_message(const TaskName& name) {
+    return fmt::format("Changes from berm task {}", name);
+}
+
+std::string saved_prefix(const TaskName& name) {
+    return name.pin_prefix() + "saved/";
+}
+
+Result<> bring_back(const Project& project, Task& task) {
+    if (!task.record.unexported) return {};
+    const auto* tier = TRY(find_tier(task.record.isolation));
+    TRY(tier->kill(task.sandbox()));
+    const auto repository = project.checkout_of(task.record);
+    const auto imported = TRY(import_layer(project, repository, task, *task.record.unexported));
+
+    auto record = task.record;
+    append(record.notices, imported.notices);
+    for (const auto& work : imported.repositories) {
+        TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record));
+    }
+    if (imported.left_work_behind) {
+        record.kept_layers.push_back(tier->kept_files(task.sandbox()));
+        record.notices.push_back(
+            fmt::format("what is not on the branch stays in {} until `berm rm`", record.kept_layers.back()));
+    }
+    record.unexported.reset();
+    std::swap(task.record, record);
+    if (auto saved = task.save(); !saved) {
+        task.record = std::move(record);
+        return saved;
+    }
+    if (!imported.left_work_behind) best_effort(tier->discard(task.sandbox()));
+    return {};
+}
+
+Result<> hold_settled(const Project& project, Task& task) {
+    TRY(task.hold());
+    auto& record = task.record;
+    if (!record.unexported) return {};
+    if (record.ending == Ending::none) record.ending = Ending::interrupted;
+    const auto known = record.notices.size();
+    if (auto back = bring_back(project, task); !back) {
+        return fail("cannot bring back the work of {}, which is safe in {}: {}", task.name(), task.sandbox(),
+                    back.error().message);
+    }
+    task.folder.log(EventKind::task, "recovered");
+    say(fmt::format("{} was interrupted; its work has been recovered", task.name()));
+    for (auto index = known; index < record.notices.size(); ++index) say(record.notices[index]);
+    return {};
+}
+
+Result<Work> work_of(const Project& project, Task& task) {
+    if (task.state() == TaskState::running && task.record.unexported) {
+        const auto snapshot = import_layer(project, project.checkout_of(task.record), task, *task.record.unexported);
+        // If it finished meanwhile, the layer may have been half removed.
+        TRY(task.reload());
+        if (task.record.unexported && !snapshot) return Failure(snapshot.error());
+        if (task.record.unexported) return Work{task.record.start, snapshot->repositories.back().tip};
+    } else if (task.record.unexported) {
+        TRY(hold_settled(project, task));
+    }
+    return Work{task.record.start,
+                find_commit(project.repository.git, task.name().branch_ref()).value_or(task.record.start)};
+}
+
+Work untaken_part(const Project& project, const TaskRecord& record, const Work& work) {
+    const auto& git = project.repository.git;
+    const bool partly_taken =
+        record.taken && is_ancestor(git, work.base, *record.taken) && is_ancestor(git, *record.taken, work.tip);
+    return partly_taken ? Work{*record.taken, work.tip} : work;
+}
+
+}  // namespace berm

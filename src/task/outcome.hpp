@@ -1,0 +1,28 @@
+#pragma once
+
+#include "task/project.hpp"
+#include "workspace/history.hpp"
+
+// A task's work: bringing it out of its sandbox, and finding it afterwards.
+namespace berm {
+
+// Ends the task's sandbox if it still lives, imports what it left, and moves the branch. The caller holds the task.
+// If this fails, the layer is still there and the next call tries again.
+Result<> bring_back(const Project& project, Task& task);
+
+// Holds a task that is not running, and brings back its work if its supervisor could not.
+Result<> hold_settled(const Project& project, Task& task);
+
+// The task's own work. For a running task it is a snapshot, which is on no branch.
+Result<Work> work_of(const Project& project, Task& task);
+
+// The part of the work that has not been merged or applied before.
+Work untaken_part(const Project& project, const TaskRecord& record, const Work& work);
+
+// For the commits that berm itself makes of a task's work.
+std::string commit_message(const TaskName& name);
+
+// The refs of commits that are not on the task's branch begin with this.
+std::string saved_prefix(const TaskName& name);
+
+}  // namespace berm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "config/host.hpp"
+#include "task/store.hpp"
+#include "workspace/repository.hpp"
+
+namespace berm {
+
+// Where a command was typed.
+struct Project {
+    Host host;
+    Path directory;
+    Repository repository;
+    Store store;
+
+    static Result<Project> here();
+    // The checkout that a task was started in, which may be another worktree; this one if that is gone.
+    [[nodiscard]] Repository checkout_of(const TaskRecord& record) const;
+};
+
+}  // namespace berm

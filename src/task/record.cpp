@@ -1,0 +1,121 @@
+#include "task/record.hpp"
+
+#include "task/json.hpp"
+
+namespace berm {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+
+constexpr std::array<std::string_view, 6> ending_names{"none",    "exited",     "timed-out",
+                                                       "stopped", "over-limit", "interrupted"};
+
+std::vector<Path> paths_of(const Json& value) {
+    const auto names = strings_of(value);
+    return {names.begin(), names.end()};
+}
+
+Timestamp time_of(const Json& value) {
+    return Timestamp(std::chrono::milliseconds(value.as_int64()));
+}
+
+Json given_to_json(const Given& given) {
+    array repositories;
+    for (const auto& one : given.repositories) {
+        repositories.push_back(
+            object{{"prefix", to_json(one.prefix.str())}, {"start", one.start.str()}, {"layer", one.layer}});
+    }
+    return object{{"repositories", repositories},
+                  {"carried", to_json(names_of(given.carried))},
+                  {"carried_layers", to_json(given.carried_layers)}};
+}
+
+Result<Given> given_of(const Json& value) {
+    Given given{.carried = paths_of(value.at("carried")), .carried_layers = strings_of(value.at("carried_layers"))};
+    for (const auto& one : value.at("repositories").as_array()) {
+        auto start = TRY(ObjectId::parse(text_of(one.at("start"))));
+        given.repositories.push_back({text_of(one.at("prefix")), std::move(start), text_of(one.at("layer"))});
+    }
+    return given;
+}
+
+// Throws where a field is missing or of the wrong type.
+Result<TaskRecord> record_of(const Json& value) {
+    if (const auto format = value.at("format").as_int64(); format != record_format) {
+        return fail("it has format {}, from a newer berm. Upgrade berm to open it", format);
+    }
+    auto name = TRY(TaskName::parse(text_of(value.at("name"))));
+    auto start = TRY(ObjectId::parse(text_of(value.at("start"))));
+    TaskRecord record{std::move(name), std::move(start), time_of(value.at("created"))};
+    record.checkout = text_of(value.at("checkout"));
+    record.directory = text_of(value.at("directory"));
+    record.command = strings_of(value.at("command"));
+    for (const auto& option : value.at("options").as_object())
+        record.options.add(option.key(), strings_of(option.value()));
+    record.throwaway = value.at("throwaway").as_bool();
+    record.sandbox_number = value.at("sandbox_number").to_number<int>();
+    record.isolation = text_of(value.at("isolation"));
+    for (const auto& feature : value.at("features").as_object())
+        record.features.emplace_back(feature.key(), text_of(feature.value()));
+    record.sandbox_started = time_of(value.at("sandbox_started"));
+    if (!value.at("unexported").is_null()) record.unexported = TRY(given_of(value.at("unexported")));
+    const auto* ending = std::ranges::find(ending_names, text_of(value.at("ending")));
+    if (ending == ending_names.end()) return fail("it is damaged");
+    record.ending = static_cast<Ending>(ending - ending_names.begin());
+    if (!value.at("exit_code").is_null()) record.exit_code = value.at("exit_code").to_number<int>();
+    record.notices = strings_of(value.at("notices"));
+    if (!value.at("taken").is_null()) record.taken = TRY(ObjectId::parse(text_of(value.at("taken"))));
+    record.conflicts = strings_of(value.at("conflicts"));
+    record.submodules = paths_of(value.at("submodules"));
+    record.kept_layers = paths_of(value.at("kept_layers"));
+    record.worktree = text_of(value.at("worktree"));
+    return record;
+}
+
+}  // namespace
+
+std::string_view name_of(Ending ending) {
+    return ending_names.at(static_cast<std::size_t>(ending));
+}
+
+std::string to_text(const TaskRecord& record) {
+    object options;
+    for (const auto& [name, values] : record.options.values()) options[name] = to_json(values);
+    object features;
+    for (const auto& [name, value] : record.features) features[name] = to_json(value);
+    return json_line(object{
+        {"format", record_format},
+        {"name", record.name.str()},
+        {"start", record.start.str()},
+        {"created", record.created.time_since_epoch().count()},
+        {"checkout", to_json(record.checkout.str())},
+        {"directory", to_json(record.directory.str())},
+        {"command", to_json(record.command)},
+        {"options", options},
+        {"throwaway", record.throwaway},
+        {"sandbox_number", record.sandbox_number},
+        {"isolation", record.isolation},
+        {"features", features},
+        {"sandbox_started", record.sandbox_started.time_since_epoch().count()},
+        {"unexported", record.unexported ? given_to_json(*record.unexported) : Json()},
+        {"ending", name_of(record.ending)},
+        {"exit_code", or_null(record.exit_code)},
+        {"notices", to_json(record.notices)},
+        {"taken", or_null(record.taken)},
+        {"conflicts", to_json(record.conflicts)},
+        {"submodules", to_json(names_of(record.submodules))},
+        {"kept_layers", to_json(names_of(record.kept_layers))},
+        {"worktree", to_json(record.worktree.str())},
+    });
+}
+
+Result<TaskRecord> parse_record(std::string_view text) {
+    try {
+        return record_of(parse_json(text).value());
+    } catch (const std::exception&) {
+        return fail("it is damaged");
+    }
+}
+
+}  // namespace berm

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "config/options.hpp"
+#include "rules/task_name.hpp"
+#include "task/timestamp.hpp"
+#include "workspace/workspace.hpp"
+
+namespace berm {
+
+// The version of a task's folder: its record, its log and its sandboxes. A later berm must open every earlier one.
+constexpr int record_format = 1;
+
+enum class Ending : std::uint8_t { none, exited, timed_out, stopped, over_limit, interrupted };
+
+struct TaskRecord {
+    TaskName name;
+    // The task's own work is what its branch has beyond this.
+    ObjectId start;
+    Timestamp created;
+    Path checkout;
+    Path directory;
+    Strings command;
+    Options options;
+    bool throwaway = false;
+
+    // Of the latest sandbox.
+    int sandbox_number = 0;
+    std::string isolation;
+    std::vector<std::pair<std::string, std::string>> features;
+    Timestamp sandbox_started;
+    std::optional<Given> unexported;  // set until its work has come back
+    Ending ending = Ending::none;
+    std::optional<int> exit_code;
+    Strings notices;
+
+    std::optional<ObjectId> taken;  // the tip that was last merged or applied
+    Strings conflicts;              // files in which `resume --onto` left markers
+    std::vector<Path> submodules;   // those that have a branch of this task
+    std::vector<Path> kept_layers;  // they hold work that is on no branch
+    Path worktree;                  // made by `berm open`
+};
+
+std::string to_text(const TaskRecord& record);
+Result<TaskRecord> parse_record(std::string_view text);
+
+std::string_view name_of(Ending ending);
+
+}  // namespace berm

@@ -1,0 +1,63 @@
+#include "task/refresh.hpp"
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "task/outcome.hpp"
+#include "workspace/checkout.hpp"
+
+namespace berm {
+namespace {
+
+Result<ObjectId> commit_edits(const Project& project, const Repository& opened, const ObjectId& tip) {
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto snapshot = TRY(snapshot_checkout(opened, TRY(inspect_checkout(opened)), scratch.path() / "index"));
+    for (const auto& notice : snapshot.notices) say(notice);
+    if (snapshot.commit == tip) return tip;
+    const auto commit = TRY(
+        make_commit(opened, {TRY(tree_of(opened.git, snapshot.commit)), tip, "Edits made between runs of the task"}));
+    TRY(set_ref(opened.git, "HEAD", commit));
+    TRY(opened.git.run({"read-tree", "--reset", commit.str()}));
+    say(fmt::format("your uncommitted edits in {} are now a commit on the task's branch", opened.top));
+    return commit;
+}
+
+}  // namespace
+
+Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::optional<ObjectId>& onto) {
+    const auto& repository = project.repository;
+    auto& record = task.record;
+    const auto ref = task.name().branch_ref();
+    auto work = TRY(work_of(project, task));
+    const auto worktree = TRY(worktree_of(repository, ref));
+    const auto opened = worktree ? std::optional(TRY(Repository::at(*worktree))) : std::nullopt;
+    if (opened) work.tip = TRY(commit_edits(project, *opened, work.tip));
+    record.conflicts = unresolved_conflicts(repository, record, work.tip);
+    if (!onto) return work.tip;
+
+    const auto replayed = TRY(replay(repository, untaken_part(project, record, work), *onto,
+                                     {.squashed_message = commit_message(task.name())}));
+    if (opened) TRY(move_checkout(opened->git, opened->top, work.tip, replayed.tip));
+    // Until the record is saved, and in case the move was a mistake, the old tip stays within reach.
+    TRY(set_ref(repository.git, task.name().pin_prefix() + "before-onto", work.tip));
+    TRY(replayed.tip == *onto && !opened ? delete_refs(repository.git, {ref})
+                                         : set_ref(repository.git, ref, replayed.tip));
+    record.start = *onto;
+    record.taken.reset();
+    append(record.conflicts, replayed.conflicts);
+    TRY(task.save());
+    task.folder.log(EventKind::task, fmt::format("moved onto {}", onto->brief()));
+    if (!replayed.conflicts.empty())
+        say("conflicts are left in the files, for the task to resolve: " + some_of(replayed.conflicts));
+    return replayed.tip;
+}
+
+Strings unresolved_conflicts(const Repository& repository, const TaskRecord& record, const ObjectId& tip) {
+    Strings unresolved;
+    for (const auto& path : record.conflicts) {
+        const auto text = "\n" + repository.git.run({"cat-file", "blob", fmt::format("{}:{}", tip, path)}).value_or("");
+        if (text.find("\n<<<<<<< ") != std::string::npos && !contains(unresolved, path)) unresolved.push_back(path);
+    }
+    return unresolved;
+}
+
+}  // namespace berm

@@ -1,0 +1,78 @@
+#include "task/report.hpp"
+
+#include "task/json.hpp"
+
+namespace berm {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+
+object fields_of(const TaskView& task) {
+    const auto& record = task.record;
+    return {{"name", record.name.str()},
+            {"state", name_of(task.state)},
+            {"branch", task.tip ? to_json(record.name.branch()) : Json()},
+            {"isolation", record.isolation},
+            {"exit_code", or_null(record.exit_code)},
+            // No command verifies a result, so there is no other verdict.
+            {"verdict", "unverified"},
+            {"ending", record.ending == Ending::none ? Json() : to_json(name_of(record.ending))},
+            {"merged", task.is_merged()},
+            {"created", rfc3339(record.created)},
+            {"command", to_json(record.command)},
+            {"start", record.start.str()},
+            {"tip", or_null(task.tip)}};
+}
+
+array fields_of(const std::vector<FileStat>& files) {
+    array items;
+    for (const auto& file : files) {
+        items.push_back(object{
+            {"path", to_json(file.path.str())}, {"added", or_null(file.added)}, {"removed", or_null(file.removed)}});
+    }
+    return items;
+}
+
+}  // namespace
+
+std::string tasks_as_json(const std::vector<TaskView>& tasks) {
+    array items;
+    for (const auto& task : tasks) items.push_back(fields_of(task));
+    return json_line(items);
+}
+
+std::string task_as_json(const TaskView& task, const std::vector<FileStat>& files) {
+    auto fields = fields_of(task);
+    object features;
+    for (const auto& [name, value] : task.record.features) features[name] = to_json(value);
+    fields["features"] = features;
+    fields["notices"] = to_json(task.record.notices);
+    fields["files"] = fields_of(files);
+    return json_line(fields);
+}
+
+std::string diff_as_json(const std::vector<FileStat>& files, const std::optional<std::string>& patch) {
+    object fields{{"files", fields_of(files)}};
+    if (patch) fields["patch"] = to_json(*patch);
+    return json_line(fields);
+}
+
+std::string_view name_of(Diagnosis::Status status) {
+    constexpr std::array names{"ok", "warning", "failed"};
+    return names.at(static_cast<std::size_t>(status));
+}
+
+std::string diagnoses_as_json(const std::vector<Diagnosis>& diagnoses) {
+    array checks;
+    for (const auto& one : diagnoses)
+        checks.push_back(object{{"name", one.name}, {"status", name_of(one.status)}, {"detail", to_json(one.detail)}});
+    return json_line(object{{"checks", checks}});
+}
+
+std::string collection_as_json(const Strings& removed, const Strings& kept, std::size_t layers_removed) {
+    return json_line(
+        object{{"removed", to_json(removed)}, {"kept", to_json(kept)}, {"layers_removed", layers_removed}});
+}
+
+}  // namespace berm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "task/task.hpp"
+#include "workspace/diff.hpp"
+
+// What commands print with --json. Scripts rely on these fields.
+namespace berm {
+
+struct TaskView {
+    TaskRecord record;
+    TaskState state;
+    std::optional<ObjectId> tip;  // of the branch, if there is one
+
+    [[nodiscard]] bool is_merged() const { return tip && tip == record.taken; }
+};
+
+std::string tasks_as_json(const std::vector<TaskView>& tasks);
+std::string task_as_json(const TaskView& task, const std::vector<FileStat>& files);
+std::string diff_as_json(const std::vector<FileStat>& files, const std::optional<std::string>& patch);
+
+struct Diagnosis {
+    enum class Status : std::uint8_t { ok, warning, failed };
+    std::string name;
+    Status status = Status::ok;
+    std::string detail;
+};
+std::string_view name_of(Diagnosis::Status status);
+std::string diagnoses_as_json(const std::vector<Diagnosis>& diagnoses);
+
+std::string collection_as_json(const Strings& removed, const Strings& kept, std::size_t layers_removed);
+
+}  // namespace berm

@@ -1,0 +1,48 @@
+#include "task/summary.hpp"
+
+#include "task/outcome.hpp"
+#include "workspace/diff.hpp"
+
+namespace berm {
+
+std::string describe_ending(const TaskRecord& record) {
+    switch (record.ending) {
+        case Ending::exited:
+            return fmt::format("exited with status {}", record.exit_code.value_or(0));
+        case Ending::timed_out:
+            return "reached its time limit";
+        case Ending::stopped:
+            return "was stopped";
+        case Ending::over_limit:
+            return "was ended at a limit";
+        case Ending::none:
+        case Ending::interrupted:
+            break;
+    }
+    return "was interrupted";
+}
+
+Strings opening_lines(const TaskRecord& record) {
+    Strings lines{fmt::format("{} {} after {} ({} sandbox)", record.name, describe_ending(record),
+                              describe(time_now() - record.sandbox_started), record.isolation)};
+    append(lines, record.notices);
+    return lines;
+}
+
+Strings closing_lines(const Project& project, Task& task) {
+    if (task.record.throwaway) return {"nothing was kept (--rm)"};
+    const auto& name = task.name();
+    const auto work = work_of(project, task);
+    if (!work) return {work.error().message};
+    if (work->base == work->tip)
+        return {fmt::format("nothing changed, so there is no branch. Next: `berm resume {0}` or `berm rm {0}`", name)};
+
+    const auto stats = stat_work(project.checkout_of(task.record), *work, project.store.scratch());
+    if (!stats) return {stats.error().message};
+    Strings paths;
+    for (const auto& stat : *stats) paths.push_back(stat.path.str());
+    return {fmt::format("{} on {}{}{}", summarize(*stats), name.branch(), paths.empty() ? "" : ": ", some_of(paths)),
+            fmt::format("next: `berm diff {0}`, then `berm merge {0}` or `berm rm {0}`", name)};
+}
+
+}  // namespace berm

@@ -1,0 +1,173 @@
+#include "task/supervisor.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/sockets.hpp"
+#include "base/tree.hpp"
+#include "task/clients.hpp"
+#include "task/host_ports.hpp"
+#include "task/outcome.hpp"
+#include "task/removal.hpp"
+#include "task/summary.hpp"
+
+namespace berm {
+namespace {
+
+using namespace protocol;
+
+// Between the signal that asks a task to end and the kill.
+constexpr Duration grace = std::chrono::seconds(3);
+constexpr std::size_t most_limit_notices = 20;
+
+// A connection takes two descriptors. This comes after the sandbox has started, which keeps the user's own limit.
+void raise_descriptor_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+class Supervisor {
+public:
+    Supervisor(Supervision& supervision, Fd first_client)
+        : job_(supervision),
+          task_(supervision.task),
+          record_(task_.record),
+          clients_(loop_, supervision, std::move(first_client), [this](int signal) { end(Ending::stopped, signal); }) {}
+
+    void run() {
+        if (auto started = start(); !started) {
+            sandbox_.reset();
+            best_effort(job_.tier.discard(task_.sandbox()));
+            if (record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
+            task_.folder.unlock();
+            return clients_.dismiss(Failed{started.error().message});
+        }
+        serve();
+        const auto finished = conclude();
+        task_.folder.unlock();
+        clients_.dismiss(finished);
+    }
+
+private:
+    Result<> start() {
+        signals_ =
+            TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) { end(Ending::stopped, SIGTERM); }));
+        if (record_.sandbox_number > 1) TRY(job_.tier.discard(task_.sandbox()));  // of a start that was killed
+        sandbox_ = TRY(job_.tier.start(job_.plan, task_.sandbox()));
+        TRY(clients_.listen());
+        record_.features = sandbox_->features();
+        append(record_.notices, sandbox_->notices());
+        record_.sandbox_started = time_now();
+        // From here on, whatever happens, the next command finds the sandbox and brings its work back.
+        TRY(task_.save());
+        job_.layer_lease.close();
+        return {};
+    }
+
+    void serve() {
+        auto& guest = sandbox_->guest();
+        const auto& plan = job_.plan;
+        clients_.start_main_command(guest);
+        task_.folder.log(EventKind::task, fmt::format("started in a {} sandbox", record_.isolation));
+        task_.folder.log(EventKind::command, shell_words(plan.command));
+        raise_descriptor_limit();
+
+        HostPorts ports(loop_, guest, plan.host_ports, task_.folder);
+        guest.serve(loop_, [&](Message& message) -> Result<> {
+            return TRY(ports.handle(message)) ? Result<>{} : clients_.handle(message);
+        });
+        sandbox_->watch_limits(loop_, [this](const LimitBreach& breach) { note_breach(breach); });
+        const auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
+        while (!clients_.main_status() && !guest.closed() && !killed_) {
+            loop_.turn();
+            if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
+        }
+        append(record_.notices, ports.notices());
+        if (!clients_.main_status() && guest.closed()) {
+            record_.notices.push_back("the sandbox ended before its command did: " + guest.closed()->message);
+            end(Ending::interrupted, SIGKILL);
+        }
+        sandbox_->check_limits_once_more();
+        clients_.stop_serving();
+        sandbox_.reset();
+    }
+
+    void note_breach(const LimitBreach& breach) {
+        if (++breaches_ <= most_limit_notices || breach.ends_task) {
+            task_.folder.log(EventKind::limit, breach.message, Decision::deny);
+            if (!contains(record_.notices, breach.message)) record_.notices.push_back(breach.message);
+        }
+        if (breach.ends_task) end(Ending::over_limit, SIGKILL);
+    }
+
+    void time_out() {
+        task_.folder.log(
+            EventKind::limit,
+            fmt::format("the time limit of {} was reached", describe(job_.plan.limits.timeout.value_or(Duration{}))),
+            Decision::deny);
+        end(Ending::timed_out, SIGTERM);
+    }
+
+    // The first reason stands.
+    void end(Ending reason, int signal) {
+        if (record_.ending == Ending::none) record_.ending = reason;
+        if (signal == SIGKILL) killed_ = true;
+        if (killed_ || grace_ || !sandbox_) return;
+        sandbox_->guest().send(Stop{static_cast<std::uint8_t>(signal)});
+        grace_ = loop_.after(grace, [this] { killed_ = true; });
+    }
+
+    Finished conclude() {
+        if (record_.ending == Ending::none) record_.ending = Ending::exited;
+        auto status = clients_.main_status().value_or(exit_status::killed);
+        if (status == 128 + SIGXFSZ) {
+            note_breach(
+                {fmt::format("a file reached the disk limit of {}. Raise it with --disk", job_.plan.limits.disk)});
+        }
+        if (record_.ending == Ending::timed_out) status = exit_status::timed_out;
+        if (record_.ending == Ending::interrupted) status = exit_status::berm_failed;
+        if (record_.ending != Ending::interrupted) record_.exit_code = status;
+        task_.folder.log(EventKind::task, describe_ending(record_));
+
+        auto summary = opening_lines(record_);
+        const auto known = record_.notices.size();
+        const auto settled = record_.throwaway ? remove_task_folder(task_.folder) : bring_back(job_.project, task_);
+        summary.insert(summary.end(), record_.notices.begin() + static_cast<std::ptrdiff_t>(known),
+                       record_.notices.end());
+        if (settled) {
+            append(summary, closing_lines(job_.project, task_));
+        } else {
+            best_effort(task_.save());
+            status = exit_status::berm_failed;
+            summary.push_back(settled.error().message);
+            summary.push_back(fmt::format("the work is safe in {}. Once that is mended, `berm diff {}` brings it back",
+                                          task_.sandbox(), task_.name()));
+        }
+        if (job_.layers_grew) job_.project.store.prune_layers(LayerStore::Prune::superseded);
+        return {static_cast<std::uint8_t>(status), summary};
+    }
+
+    Supervision& job_;
+    Task& task_;
+    TaskRecord& record_;
+    Loop loop_;
+    std::unique_ptr<Sandbox> sandbox_;
+    Clients clients_;
+    Loop::Watch signals_;
+    Loop::Watch grace_;
+    std::size_t breaches_ = 0;
+    bool killed_ = false;
+};
+
+}  // namespace
+
+void supervise(Supervision& supervision, Fd first_client) {
+    Supervisor(supervision, std::move(first_client)).run();
+}
+
+}  // namespace berm

@@ -1,0 +1,3 @@
+#include "rules/units.hpp"
+
+#include <gtest/gtest.h>
