@@ -114,6 +114,12 @@ Result<Fd> receive_descriptor(const Fd& socket, std::string& text) {
     return Fd(number);
 }
 
+void close_at_exit(Fd fd) {
+    static std::array<Fd, 96> held;
+    static std::size_t count = 0;
+    if (count < held.size()) held.at(count++) = std::move(fd);
+}
+
 void close_inherited() {
     for (const auto& name : names_in("/proc/self/fd")) {
         const auto number = static_cast<int>(parse_unsigned(name).value_or(0));

@@ -55,6 +55,9 @@ Result<> send_descriptor(const Fd& socket, const Fd& sent);
 // Appends the bytes that came to `text`, and returns the descriptor that came with them, if any.
 Result<Fd> receive_descriptor(const Fd& socket, std::string& text);
 
+// Leaves a descriptor for the process's exit to close, as long as there are only a few such. The last close of a
+// removed folder or a mount namespace is what waits for the disk or the kernel, and the user need not wait with it.
+void close_at_exit(Fd fd);
 // Closes what this program was started with, above standard error: whatever is not close-on-exec.
 void close_inherited();
 // For a forked child: closes everything above standard error but these.

@@ -50,6 +50,12 @@ Result<Loop::Watch> Loop::on_signals(std::initializer_list<int> signals, std::fu
     });
 }
 
+void Loop::turn_while(const std::function<bool()>& condition, Duration at_most) {
+    bool expired = false;
+    const auto deadline = after(at_most, [&] { expired = true; });
+    while (!expired && condition()) turn();
+}
+
 void Loop::turn() {
     std::erase_if(interests_, [](const auto& interest) { return interest.expired(); });
     std::vector<pollfd> polled;

@@ -32,6 +32,7 @@ public:
 
     // Waits, and calls what is ready.
     void turn();
+    void turn_while(const std::function<bool()>& condition, Duration at_most);
 
 private:
     Watch add(Interest interest);

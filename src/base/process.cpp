@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,28 @@
 #include "base/files.hpp"
 
 namespace berm {
+
+namespace {
+
+rlimit& original_descriptor_limit() {
+    static rlimit original = [] {
+        rlimit limit{};
+        getrlimit(RLIMIT_NOFILE, &limit);
+        return limit;
+    }();
+    return original;
+}
+
+}  // namespace
+
+void raise_descriptor_limit() {
+    const rlimit raised{original_descriptor_limit().rlim_max, original_descriptor_limit().rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+void restore_descriptor_limit() {
+    setrlimit(RLIMIT_NOFILE, &original_descriptor_limit());
+}
 
 std::string environment_variable(const std::string& name) {
     const char* value = std::getenv(name.c_str());

@@ -21,6 +21,11 @@ std::optional<Path> find_program(const std::string& name, std::string_view searc
 // As a shell reports it: 128 plus the signal for a killed process.
 int shell_status(int wait_status);
 
+// Raises the limit on open files as far as it goes, or puts back what it was: a relay needs two for each connection,
+// and programs that use select() need the usual limit.
+void raise_descriptor_limit();
+void restore_descriptor_limit();
+
 struct Invocation {
     Strings arguments;  // the first is the program's path
     Strings environment;

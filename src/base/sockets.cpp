@@ -85,6 +85,11 @@ Result<Fd> accept_connection(const Fd& listener) {
     return socket;
 }
 
+void reset_on_close(const Fd& socket) {
+    const linger at_once{.l_onoff = 1, .l_linger = 0};
+    setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
 Result<Fd> listen_in(const Fd& folder, std::string_view name) {
     return listen_at(named_in(folder, name), name);
 }

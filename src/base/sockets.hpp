@@ -14,6 +14,8 @@ Result<Fd> listen_on_loopback(Family family, std::uint16_t port);
 Result<Fd> dial_loopback(Family family, std::uint16_t port);
 bool is_connected(const Fd& socket);
 Result<Fd> accept_connection(const Fd& listener);
+// The peer then sees an error, not an orderly end.
+void reset_on_close(const Fd& socket);
 
 // Unix sockets are named through their folder's descriptor, since a socket's path may be only 107 bytes long.
 Result<Fd> listen_in(const Fd& folder, std::string_view name);

@@ -82,9 +82,13 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
 }
 
 std::string some_of(const Strings& names) {
-    constexpr std::ptrdiff_t shown = 8;
-    if (std::ssize(names) <= shown) return join(names, ", ");
-    return fmt::format("{} and {} more", join({names.begin(), names.begin() + shown}, ", "), names.size() - shown);
+    constexpr std::size_t most_names = 8;
+    constexpr std::size_t enough_width = 160;
+    std::string text;
+    std::size_t shown = 0;
+    for (; shown < std::min(names.size(), most_names) && text.size() < enough_width; ++shown)
+        text += (shown == 0 ? "" : ", ") + names[shown];
+    return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
 }
 
 std::size_t utf8_length(std::string_view text) {

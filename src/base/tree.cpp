@@ -30,10 +30,11 @@ Result<> empty_folder(const Fd& top, const Fd& folder, int depth, bool& moved) {
     for (const auto& name : TRY(list_folder(folder))) {
         if (unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) continue;
         if (errno != EISDIR) return system_failure("remove", name);
-        const auto inner = TRY(open_as_owner(folder, name));
+        auto inner = TRY(open_as_owner(folder, name));
         if (depth < deepest_removal) {
             TRY(empty_folder(top, inner, depth + 1, moved));
             TRY(check(unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR), "remove", name));
+            close_at_exit(std::move(inner));
         } else {
             const auto unique = fmt::format(".deep-{}", status_of(inner, "").value_or(FileStatus{}).st_ino);
             TRY(check(renameat(folder.get(), name.c_str(), top.get(), unique.c_str()), "remove", name));
@@ -59,12 +60,14 @@ Result<> remove_tree(const Path& path) {
     if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
     if (errno != EISDIR) return system_failure("remove", path.str());
     const auto parent = TRY(open_file(path.parent(), O_PATH | O_DIRECTORY));
-    const auto top = TRY(open_as_owner(parent, path.name()));
+    auto top = TRY(open_as_owner(parent, path.name()));
     for (bool moved = true; moved;) {
         moved = false;
         TRY(empty_folder(top, top, 0, moved));
     }
-    return check(rmdir(path.c_str()), "remove", path.str());
+    TRY(check(rmdir(path.c_str()), "remove", path.str()));
+    close_at_exit(std::move(top));
+    return {};
 }
 
 Result<> copy_tree(const Path& from, const Path& to, const std::function<void()>& on_entry) {

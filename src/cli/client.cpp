@@ -133,6 +133,7 @@ private:
     Result<int> conclude() {
         if (finished_) {
             for (const auto& line : finished_->summary) say(line);
+            if (const auto& failure = streams_.write_failure()) return Failure(*failure);
             return finished_->status;
         }
         if (!left_)

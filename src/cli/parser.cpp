@@ -79,6 +79,11 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
 
     CLI::App app(command.summary);
     app.allow_extras();
+    if (command.starts_sandbox) {
+        app.footer(
+            "A sandbox has the project, with its uncommitted work and installed dependencies, and your toolchains.\n"
+            "It has no network, no other ignored files such as .env, and nothing else of your home.");
+    }
     app.formatter(std::make_shared<HelpFormatter>(usage_of(command)));
     try {
         for (const auto& spec : command.options) declare(app, spec, arguments.options);

@@ -1,7 +1,6 @@
 #include "cli/taking.hpp"
 
 #include "base/console.hpp"
-#include "base/tree.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
 #include "task/refresh.hpp"
@@ -21,18 +20,6 @@ std::string describe_taken(const Taken& taken, const TaskName& name, Taking aske
                        asked == Taking::as_edits ? "" : ", since it touches your own uncommitted work");
 }
 
-// Applied edits can be thrown away and a merge undone, and then the work is wanted again.
-bool is_still_taken(const Project& project, const Work& earlier) {
-    const auto checkout = inspect_checkout(project.repository);
-    const auto scratch = ScratchFolder::make_in(project.store.scratch());
-    if (!checkout || !scratch) return true;
-    const auto present = snapshot_checkout(project.repository, *checkout, scratch->path() / "index");
-    if (!present) return true;
-    const auto again = merge_trees(project.repository, earlier.base, present->commit, earlier.tip);
-    return !again || !again->conflicts.empty() ||
-           again->tree == tree_of(project.repository.git, present->commit).value_or(again->tree);
-}
-
 }  // namespace
 
 Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take) {
@@ -49,10 +36,10 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
                       name, some_of(marked));
     }
-    auto work = untaken_part(project, task.record, whole);
-    if (work.base != whole.base &&
-        (asked == Taking::onto_new_branch || !is_still_taken(project, {whole.base, work.base})))
-        work = whole;
+    if (TRY(worktree_of(project.repository, name.branch_ref())) == project.repository.top) {
+        return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
+    }
+    const auto work = asked == Taking::onto_new_branch ? whole : part_not_in_checkout(project, task.record, whole);
 
     auto taken = take(project, task, work);
     if (!taken && taken.error().code == answer_is_no) return refuse("nothing was changed: {}", taken.error().message);
@@ -64,6 +51,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
             name, some_of(taken->conflicts));
     }
     task.record.taken = whole.tip;
+    if (taken->as != Taken::As::nothing) task.record.taken_as = taken->commit;
     TRY(task.save());
     const auto report = describe_taken(*taken, name, asked);
     task.folder.log(EventKind::task, report);

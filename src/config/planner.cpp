@@ -72,10 +72,20 @@ Result<> add_copies(Plan& plan, const PlanRequest& request) {
     for (const Path path : request.options.all("copy")) {
         if (plan.project.contains(TRY(place_of(path, "copy")))) continue;
         const auto source = TRY(real_path(path));
-        const auto target = request.host.in_box(path);
-        for (const auto& kept_out :
-             {request.host.home, request.host.data, plan.project, request.git_directory, Path("/tmp")}) {
+        auto target = request.host.in_box(path);
+        // A link that is shown already only lacks what it points to.
+        const auto holds_link = [&](const Share& share) {
+            return share.target != target && share.target.contains(target);
+        };
+        if (source != path && (Path("/usr").contains(target) || std::ranges::any_of(plan.shares, holds_link)))
+            target = source;
+        for (const auto& kept_out : {request.host.home, request.host.data, plan.project, request.git_directory,
+                                     Path("/tmp"), Path("/var/tmp"), Path("/etc/passwd"), Path("/run")}) {
             if (source.contains(kept_out)) return fail("--copy: {} holds {}. Name a smaller folder", path, kept_out);
+        }
+        for (const Path kernel : {"/proc", "/sys", "/dev"}) {
+            if (kernel.contains(source) && !Path("/dev/shm").contains(source.parent()))
+                return fail("--copy: {} is the kernel's, not a file that can be copied", path);
         }
         const auto mode = status_of(source).value_or(FileStatus{}).st_mode;
         if (!S_ISDIR(mode) && !S_ISREG(mode))

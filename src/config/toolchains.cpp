@@ -38,8 +38,9 @@ constexpr std::string_view caches =
 constexpr std::array toolchain_variables{"RUSTUP_HOME", "PYENV_ROOT", "JAVA_HOME", "GOROOT", "CONDA_PREFIX"};
 
 // A `bin` beside one of these belongs to an installation, whose programs need the rest of it.
-constexpr std::string_view installation_marks = "conda-meta pyvenv.cfg lib/node_modules pkg/tool release lib/rustlib";
-constexpr std::string_view prefix_parts = "lib lib64 libexec include share";
+constexpr std::string_view installation_marks =
+    "conda-meta lib/node_modules pkg/tool lib/jrt-fs.jar jre/lib/rt.jar lib/rustlib";
+constexpr std::string_view prefix_parts = "lib lib64 libexec include share pyvenv.cfg";
 
 constexpr std::string_view credential_files =
     ".env .netrc .npmrc .condarc .pypirc .git-credentials condarc pip.conf etc/npmrc credentials credentials.toml "
@@ -67,7 +68,7 @@ public:
         if (!show(entry) || entry.name() != "bin") return;
         const auto prefix = entry.parent();
         const auto marked = [&](std::string_view mark) { return exists(prefix / mark); };
-        if (std::ranges::any_of(split(installation_marks, ' '), marked) && show(prefix)) return;
+        if (std::ranges::any_of(split(installation_marks, ' '), marked) && !marked(".git") && show(prefix)) return;
         if (prefix == host_.home) return;
         for (const auto part : split(prefix_parts, ' ')) show(prefix / part);
     }

@@ -32,11 +32,13 @@ public:
 
     Result<> run() {
         const auto ready = TRY(confine_self(settings_));
+        raise_descriptor_limit();
         for (const auto port : settings_.host_ports) TRY(ports_.forward(port));
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
         host_.serve(loop_, [this](Message& message) { return handle(message); });
-        while (!finished_ && !host_.closed()) loop_.turn();
+        while (!main_status_ && !host_.closed()) loop_.turn();
+        if (main_status_) finish(*main_status_);
         return {};
     }
 
@@ -79,10 +81,12 @@ private:
 
     void reap() {
         int status = 0;
-        for (pid_t pid = 0; !finished_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        for (pid_t pid = 0; !main_status_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
             const auto found = std::ranges::find(sessions_, pid, [](const auto& entry) { return entry.second.pid(); });
             if (found == sessions_.end()) continue;
-            if (!WIFSTOPPED(status)) {
+            if (!WIFSTOPPED(status) && found->first == SessionId::main) {
+                main_status_ = shell_status(status);
+            } else if (!WIFSTOPPED(status)) {
                 end(found->first, shell_status(status));
             } else if (found->second.has_terminal()) {
                 host_.send(Suspended{found->first});
@@ -90,12 +94,17 @@ private:
         }
     }
 
+    void finish(int status) {
+        kill(-1, SIGKILL);
+        // What the command sent just before it ended is still on its way.
+        ports_.accept_waiting();
+        loop_.turn_while([this] { return streams_.is_sending_to_connections() && !host_.closed(); },
+                         last_words_patience);
+        while (sessions_.rbegin()->first != SessionId::main) end(sessions_.rbegin()->first, 128 + SIGKILL);
+        end(SessionId::main, status);
+    }
+
     void end(SessionId id, int status) {
-        if (id == SessionId::main) {
-            kill(-1, SIGKILL);
-            while (sessions_.rbegin()->first != SessionId::main) end(sessions_.rbegin()->first, 128 + SIGKILL);
-            finished_ = true;
-        }
         streams_.stop_receiving(stream_of(id, Lane::input));
         for (const auto lane : output_lanes) streams_.finish_sending(stream_of(id, lane));
         host_.send(Exited{id, static_cast<std::uint8_t>(status)});
@@ -109,7 +118,7 @@ private:
     Ports ports_{loop_, host_, streams_};
     Renames renames_{loop_};
     std::map<SessionId, Session> sessions_;
-    bool finished_ = false;
+    std::optional<int> main_status_;
 };
 
 }  // namespace

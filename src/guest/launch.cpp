@@ -87,7 +87,9 @@ int execute(const Spawn& spawn) {
     const auto& name = spawn.command.front();
     execvp(name.c_str(), pointers_to(spawn.command).data());
     if (errno == ENOENT) {
-        say(fmt::format("{}: command not found in the sandbox. If it is on the host, show its folder with --copy PATH",
+        say(
+            fmt::format("{}: command not found in the sandbox. Install it, or if it is installed outside your PATH, "
+                        "show it with --copy",
                         name));
         return exit_status::not_found;
     }
@@ -104,6 +106,7 @@ int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch
         return exit_status::berm_failed;
     }
     close_all_except({});
+    restore_descriptor_limit();
     return execute(spawn);
 }
 

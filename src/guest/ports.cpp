@@ -16,16 +16,27 @@ Result<> Ports::forward(Port port) {
 }
 
 void Ports::keep_listening(Fd socket, Port port) {
-    auto& listener = listeners_.emplace_back(Listener{std::move(socket)});
-    listener.watch =
-        loop_.watch(listener.socket.get(), POLLIN, [this, &listener, port] { accept_from(listener.socket, port); });
+    auto& listener = listeners_.emplace_back(Listener{std::move(socket), port});
+    listener.watch = loop_.watch(listener.socket.get(), POLLIN, [this, &listener] { accept_from(listener); });
 }
 
-void Ports::accept_from(const Fd& socket, Port port) {
-    auto connection = accept_connection(socket);
-    if (!connection || streams_.connection_count() >= most_connections) return;
+void Ports::accept_waiting() {
+    for (const auto& listener : listeners_) {
+        while (accept_from(listener)) {
+        }
+    }
+}
+
+bool Ports::accept_from(const Listener& listener) {
+    auto connection = accept_connection(listener.socket);
+    if (!connection) return false;
     const StreamId stream{static_cast<std::uint32_t>(first_connection) | opened_++};
-    if (streams_.connect(stream, std::move(*connection))) host_.send(Connect{stream, "localhost", port});
+    if (streams_.connection_count() >= most_connections) {
+        reset_on_close(*connection);
+    } else if (streams_.connect(stream, std::move(*connection))) {
+        host_.send(Connect{stream, "localhost", listener.port});
+    }
+    return true;
 }
 
 }  // namespace berm::guest

@@ -12,14 +12,17 @@ public:
     Ports(Loop& loop, protocol::Link& host, protocol::Streams& streams) : loop_(loop), host_(host), streams_(streams) {}
 
     Result<> forward(Port port);
+    void accept_waiting();
 
 private:
     struct Listener {
         Fd socket;
+        Port port{};
         Loop::Watch watch;
     };
     void keep_listening(Fd socket, Port port);
-    void accept_from(const Fd& socket, Port port);
+    // False if none was waiting.
+    bool accept_from(const Listener& listener);
 
     Loop& loop_;
     protocol::Link& host_;

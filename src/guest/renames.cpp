@@ -44,12 +44,20 @@ Result<Place> find_place(pid_t caller, int folder, std::uint64_t address) {
     const iovec ours{text.data(), PATH_MAX};
     const iovec theirs{reinterpret_cast<void*>(address), PATH_MAX};  // NOLINT(performance-no-int-to-ptr)
     TRY(check(process_vm_readv(caller, &ours, 1, &theirs, 1, 0), "read a path"));
-    const Path path = text.data();
+    Path path = text.data();
+    auto start = folder == AT_FDCWD || path.is_absolute() ? "cwd" : fmt::format("fd/{}", folder);
+    // These would lead to the guest's own descriptors.
+    for (const Path own : {"/proc/self/fd", "/dev/fd", "/proc/self"}) {
+        if (!own.contains(path.parent().parent())) continue;
+        const auto rest = path.relative_to(own);
+        const auto [link, beneath] = cut(rest.str(), '/');
+        start = fmt::format("{}{}", own.name() == "fd" ? "fd/" : "", link);
+        path = beneath;
+        break;
+    }
     if (contains(Strings{"", ".", ".."}, path.name())) return fail("not a name that can be renamed");
 
-    const auto start = folder == AT_FDCWD || path.is_absolute() ? "cwd" : fmt::format("fd/{}", folder);
     const auto base = TRY(open_file(fmt::format("/proc/{}/{}", caller, start), O_PATH));
-    // /proc/self would be the guest here.
     open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS};
     const auto parent = path.parent().empty() ? Path(".") : path.parent();
     return Place{TRY(own(syscall(SYS_openat2, base.get(), parent.c_str(), &how, sizeof how), "open")), path.name()};
@@ -149,6 +157,9 @@ bool answer_one(const Fd& listener) {
 }  // namespace
 
 void Renames::answer(Fd listener) {
+    // From Linux 6.6, this hands the caller's core straight to the guest. Until the guest has taken a request, a signal
+    // can still interrupt it.
+    ioctl(listener.get(), SECCOMP_IOW(4, __u64), 1UL);
     const int key = listener.get();
     auto watch = loop_.watch(key, POLLIN, [this, key] {
         if (!answer_one(served_.at(key).listener)) served_.erase(key);

@@ -63,7 +63,8 @@ struct Credit {  // the reader has taken this many bytes
 };
 struct End {  // the writer has no more
     StreamId stream{};
-    BERM_FIELDS(stream)
+    bool broken = false;  // a connection was reset, so what came may not be all
+    BERM_FIELDS(stream, broken)
 };
 struct Reset {  // the reader is gone
     StreamId stream{};

@@ -6,6 +6,8 @@
 
 #include <cerrno>
 
+#include "base/sockets.hpp"
+
 namespace berm::protocol {
 
 void Streams::send_from(StreamId stream, Fd source, Filter filter) {
@@ -43,8 +45,10 @@ std::size_t Streams::read_source(StreamId stream) {
     auto bytes = read_some(source.fd.get());
     if (!bytes && bytes.error().code == EAGAIN) return 0;
     if (!bytes || bytes->empty()) {
-        if (!source.discarding) link_.send(End{stream});
+        const bool broken = !bytes && stream >= first_connection;
+        if (!source.discarding) link_.send(End{stream, broken});
         sources_.erase(found);
+        if (broken) sinks_.erase(stream);
         return 0;
     }
     const auto count = bytes->size();
@@ -87,6 +91,7 @@ void Streams::write_sink(StreamId stream) {
     if (!sink.waiting.empty()) {
         const auto count = write(sink.fd.get(), sink.waiting.data(), sink.waiting.size());
         if (count < 0 && errno != EAGAIN && errno != EINTR) {
+            if (errno != EPIPE && errno != EIO) write_failure_ = system_failure("write the command's output").value();
             link_.send(Reset{stream});
             sinks_.erase(stream);
             return;
@@ -96,7 +101,12 @@ void Streams::write_sink(StreamId stream) {
     sink.watch->events = sink.waiting.empty() ? 0 : POLLOUT;
     if (!sink.waiting.empty()) return;
     if (sink.ended) {
-        if (stream >= first_connection) shutdown(sink.fd.get(), SHUT_WR);
+        if (sink.broken) {
+            reset_on_close(sink.fd);
+            sources_.erase(stream);
+        } else if (stream >= first_connection) {
+            shutdown(sink.fd.get(), SHUT_WR);
+        }
         sinks_.erase(stream);
     } else if (sink.owed > 0) {
         link_.send(Credit{stream, std::exchange(sink.owed, 0)});
@@ -114,6 +124,7 @@ Result<bool> Streams::handle(const Message& message) {
     } else if (const auto* end = std::get_if<End>(&message)) {
         if (const auto found = sinks_.find(end->stream); found != sinks_.end()) {
             found->second.ended = true;
+            found->second.broken = end->broken;
             if (found->second.waiting.empty()) write_sink(end->stream);
         }
     } else if (const auto* reset = std::get_if<Reset>(&message)) {

@@ -6,6 +6,9 @@
 
 namespace berm::protocol {
 
+// How long connections may go on delivering once the task's command has ended.
+constexpr Duration last_words_patience = std::chrono::seconds(2);
+
 // Joins descriptors to the streams of a link. Each stream has its own window, so a stalled reader holds up no other.
 class Streams {
 public:
@@ -30,6 +33,11 @@ public:
     [[nodiscard]] bool has_unwritten() const;
     [[nodiscard]] bool is_open(StreamId stream) const { return sources_.contains(stream) || sinks_.contains(stream); }
     [[nodiscard]] std::size_t connection_count() const;
+    [[nodiscard]] bool is_sending_to_connections() const {
+        return sources_.lower_bound(first_connection) != sources_.end();
+    }
+    // The last reason, other than a reader that went away, for which a sink lost bytes.
+    [[nodiscard]] const std::optional<Error>& write_failure() const { return write_failure_; }
 
 private:
     struct Source {
@@ -47,6 +55,7 @@ private:
         std::string waiting;
         std::uint32_t owed = 0;
         bool ended = false;
+        bool broken = false;
     };
 
     // Returns how many bytes it read.
@@ -59,6 +68,7 @@ private:
     Link& link_;
     std::map<StreamId, Source> sources_;
     std::map<StreamId, Sink> sinks_;
+    std::optional<Error> write_failure_;
 };
 
 }  // namespace berm::protocol

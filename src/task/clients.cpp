@@ -84,7 +84,7 @@ Result<> Clients::relay_to_guest(Client& client, SessionId session, Message& mes
                          if (client.owns_session) renumber(end);
                      },
                      [&](Reset& reset) { client.owns_session ? renumber(reset) : client.link.close({}); },
-                     [&](const Credit& credit) {
+                     [&](Credit& credit) {
                          auto& waiting = client.unacknowledged[lane_of(credit.stream)];
                          waiting -= std::min(waiting, credit.bytes);
                          release_credit(session);
@@ -93,7 +93,7 @@ Result<> Clients::relay_to_guest(Client& client, SessionId session, Message& mes
                          client.owns_session = false;
                          client.link.close({});
                      },
-                     [](auto& /*other*/) {}},
+                     [](const auto& /*other*/) {}},
                message);
     return {};
 }

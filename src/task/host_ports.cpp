@@ -75,8 +75,7 @@ void HostPorts::finish_dialling(StreamId stream) {
 }
 
 void HostPorts::turn_down(StreamId stream) {
-    guest_.send(Reset{stream});
-    guest_.send(End{stream});
+    guest_.send(End{stream, true});
 }
 
 void HostPorts::log_once(const std::string& subject, Decision decision) {

@@ -16,6 +16,7 @@ public:
 
     // False if the message is not about a connection.
     Result<bool> handle(protocol::Message& message);
+    [[nodiscard]] bool is_delivering() const { return !dialling_.empty() || streams_.has_unwritten(); }
     [[nodiscard]] Strings notices() const;
 
 private:

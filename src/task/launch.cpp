@@ -62,14 +62,15 @@ Result<Claimed> claim_name(const Project& project, const NewTask& wanted) {
 }
 
 // The user may rewrite history and collect garbage while the task runs.
-Result<> pin_starts(const Repository& repository, const TaskRecord& record, const Given& given) {
+Result<> pin_starts(const Repository& repository, TaskRecord& record, const Given& given) {
     const auto prefix = record.name.pin_prefix();
     TRY(repository.git.run({"update-ref", "--stdin"},
                            fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start,
                                        given.repositories.front().start)));
     for (const auto& submodule : given.repositories) {
-        if (!submodule.prefix.empty())
-            TRY(set_ref(TRY(Repository::at(repository.top / submodule.prefix)).git, prefix + "start", submodule.start));
+        if (submodule.prefix.empty()) continue;
+        if (!contains(record.submodules, submodule.prefix)) record.submodules.push_back(submodule.prefix);
+        TRY(set_ref(TRY(Repository::at(repository.top / submodule.prefix)).git, prefix + "start", submodule.start));
     }
     return {};
 }
@@ -133,6 +134,8 @@ Result<Launched> launch_resumed(const Project& project, Task task, const std::op
                                 const LaunchRequest& request) {
     TRY(hold_settled(project, task));
     auto& record = task.record;
+    if (record.throwaway)
+        return fail("{0} was started with --rm, so nothing of it was kept. Remove it with `berm rm {0}`", task.name());
     const auto repository = project.checkout_of(record);
     auto options = record.options;
     for (const auto& [name, values] : request.options.values()) options.add(name, values);

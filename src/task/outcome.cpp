@@ -1,6 +1,7 @@
 #include "task/outcome.hpp"
 
 #include "base/console.hpp"
+#include "base/tree.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/import/import.hpp"
@@ -58,9 +59,6 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     if (!saved.empty())
         record.notices.push_back(
             fmt::format("commits that are not on the branch were saved{}: {}", place, some_of(saved)));
-    const bool has_refs = work.tip != work.start || !saved.empty();
-    if (has_refs && !work.prefix.empty() && !contains(record.submodules, work.prefix))
-        record.submodules.push_back(work.prefix);
     return {};
 }
 
@@ -104,7 +102,7 @@ Result<> bring_back(const Project& project, Task& task) {
 Result<> hold_settled(const Project& project, Task& task) {
     TRY(task.hold());
     auto& record = task.record;
-    if (!record.unexported) return {};
+    if (!record.unexported || record.throwaway) return {};
     if (record.ending == Ending::none) record.ending = Ending::interrupted;
     const auto known = record.notices.size();
     if (auto back = bring_back(project, task); !back) {
@@ -124,6 +122,8 @@ Result<Work> work_of(const Project& project, Task& task) {
         TRY(task.reload());
         if (task.record.unexported && !snapshot) return Failure(snapshot.error());
         if (task.record.unexported) return Work{task.record.start, snapshot->repositories.back().tip};
+    } else if (task.record.throwaway) {
+        return Work{task.record.start, task.record.start};
     } else if (task.record.unexported) {
         TRY(hold_settled(project, task));
     }
@@ -131,11 +131,25 @@ Result<Work> work_of(const Project& project, Task& task) {
                 find_commit(project.repository.git, task.name().branch_ref()).value_or(task.record.start)};
 }
 
-Work untaken_part(const Project& project, const TaskRecord& record, const Work& work) {
-    const auto& git = project.repository.git;
-    const bool partly_taken =
-        record.taken && is_ancestor(git, work.base, *record.taken) && is_ancestor(git, *record.taken, work.tip);
-    return partly_taken ? Work{*record.taken, work.tip} : work;
+Work part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit) {
+    const auto& repository = project.repository;
+    const auto& git = repository.git;
+    if (!record.taken || !is_ancestor(git, work.base, *record.taken) || !is_ancestor(git, *record.taken, work.tip))
+        return work;
+    const Work rest{*record.taken, work.tip};
+    if (record.taken_as && is_ancestor(git, *record.taken_as, commit)) return rest;
+    const auto again = merge_trees(repository, work.base, commit, *record.taken);
+    const auto present = tree_of(git, commit);
+    return again && present && again->conflicts.empty() && again->tree == *present ? rest : work;
+}
+
+Work part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work) {
+    if (!record.taken) return work;
+    const auto checkout = inspect_checkout(project.repository);
+    const auto scratch = ScratchFolder::make_in(project.store.scratch());
+    if (!checkout || !scratch) return work;
+    const auto present = snapshot_checkout(project.repository, *checkout, scratch->path() / "index");
+    return present ? part_not_in(project, record, work, present->commit) : work;
 }
 
 }  // namespace berm

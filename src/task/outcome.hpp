@@ -16,8 +16,11 @@ Result<> hold_settled(const Project& project, Task& task);
 // The task's own work. For a running task it is a snapshot, which is on no branch.
 Result<Work> work_of(const Project& project, Task& task);
 
-// The part of the work that has not been merged or applied before.
-Work untaken_part(const Project& project, const TaskRecord& record, const Work& work);
+// The work less what was merged or applied before, if the checkout still has that: edits can be thrown away, and a
+// merge undone.
+Work part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work);
+// The work less what was merged before, if the history of `commit` has that.
+Work part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit);
 
 // For the commits that berm itself makes of a task's work.
 std::string commit_message(const TaskName& name);

@@ -66,6 +66,7 @@ Result<TaskRecord> record_of(const Json& value) {
     if (!value.at("exit_code").is_null()) record.exit_code = value.at("exit_code").to_number<int>();
     record.notices = strings_of(value.at("notices"));
     if (!value.at("taken").is_null()) record.taken = TRY(ObjectId::parse(text_of(value.at("taken"))));
+    if (!value.at("taken_as").is_null()) record.taken_as = TRY(ObjectId::parse(text_of(value.at("taken_as"))));
     record.conflicts = strings_of(value.at("conflicts"));
     record.submodules = paths_of(value.at("submodules"));
     record.kept_layers = paths_of(value.at("kept_layers"));
@@ -103,6 +104,7 @@ std::string to_text(const TaskRecord& record) {
         {"exit_code", or_null(record.exit_code)},
         {"notices", to_json(record.notices)},
         {"taken", or_null(record.taken)},
+        {"taken_as", or_null(record.taken_as)},
         {"conflicts", to_json(record.conflicts)},
         {"submodules", to_json(names_of(record.submodules))},
         {"kept_layers", to_json(names_of(record.kept_layers))},

@@ -33,11 +33,12 @@ struct TaskRecord {
     std::optional<int> exit_code;
     Strings notices;
 
-    std::optional<ObjectId> taken;  // the tip that was last merged or applied
-    Strings conflicts;              // files in which `resume --onto` left markers
-    std::vector<Path> submodules;   // those that have a branch of this task
-    std::vector<Path> kept_layers;  // they hold work that is on no branch
-    Path worktree;                  // made by `berm open`
+    std::optional<ObjectId> taken;     // the tip that was last merged or applied
+    std::optional<ObjectId> taken_as;  // the commit that it became, unless it was applied
+    Strings conflicts;                 // files in which `resume --onto` left markers
+    std::vector<Path> submodules;      // those that have refs of this task
+    std::vector<Path> kept_layers;     // they hold work that is on no branch
+    Path worktree;                     // made by `berm open`
 };
 
 std::string to_text(const TaskRecord& record);

@@ -34,7 +34,7 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     record.conflicts = unresolved_conflicts(repository, record, work.tip);
     if (!onto) return work.tip;
 
-    const auto replayed = TRY(replay(repository, untaken_part(project, record, work), *onto,
+    const auto replayed = TRY(replay(repository, part_not_in(project, record, work, *onto), *onto,
                                      {.squashed_message = commit_message(task.name())}));
     if (opened) TRY(move_checkout(opened->git, opened->top, work.tip, replayed.tip));
     // Until the record is saved, and in case the move was a mistake, the old tip stays within reach.
@@ -43,6 +43,7 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
                                          : set_ref(repository.git, ref, replayed.tip));
     record.start = *onto;
     record.taken.reset();
+    record.taken_as.reset();
     append(record.conflicts, replayed.conflicts);
     TRY(task.save());
     task.folder.log(EventKind::task, fmt::format("moved onto {}", onto->brief()));

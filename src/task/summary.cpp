@@ -23,8 +23,10 @@ std::string describe_ending(const TaskRecord& record) {
 }
 
 Strings opening_lines(const TaskRecord& record) {
-    Strings lines{fmt::format("{} {} after {} ({} sandbox)", record.name, describe_ending(record),
-                              describe(time_now() - record.sandbox_started), record.isolation)};
+    const auto ports = record.options.all("host-port");
+    Strings lines{fmt::format("{} {} after {} ({} sandbox), with no network{}", record.name, describe_ending(record),
+                              describe(time_now() - record.sandbox_started), record.isolation,
+                              ports.empty() ? "" : " but host port " + some_of(ports))};
     append(lines, record.notices);
     return lines;
 }
@@ -35,7 +37,8 @@ Strings closing_lines(const Project& project, Task& task) {
     const auto work = work_of(project, task);
     if (!work) return {work.error().message};
     if (work->base == work->tip)
-        return {fmt::format("nothing changed, so there is no branch. Next: `berm resume {0}` or `berm rm {0}`", name)};
+        return {"nothing changed that git would keep, so there is no branch",
+                fmt::format("next: `berm resume {0}` or `berm rm {0}`; `berm gc` removes all such tasks", name)};
 
     const auto stats = stat_work(project.checkout_of(task.record), *work, project.store.scratch());
     if (!stats) return {stats.error().message};

@@ -1,7 +1,6 @@
 #include "task/supervisor.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -22,14 +21,6 @@ using namespace protocol;
 // Between the signal that asks a task to end and the kill.
 constexpr Duration grace = std::chrono::seconds(3);
 constexpr std::size_t most_limit_notices = 20;
-
-// A connection takes two descriptors. This comes after the sandbox has started, which keeps the user's own limit.
-void raise_descriptor_limit() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 class Supervisor {
 public:
@@ -87,6 +78,7 @@ private:
             loop_.turn();
             if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
         }
+        if (clients_.main_status()) loop_.turn_while([&] { return ports.is_delivering(); }, last_words_patience);
         append(record_.notices, ports.notices());
         if (!clients_.main_status() && guest.closed()) {
             record_.notices.push_back("the sandbox ended before its command did: " + guest.closed()->message);

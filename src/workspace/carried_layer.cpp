@@ -15,18 +15,25 @@ namespace {
 
 constexpr std::array dependency_folders{"node_modules", "bower_components", "vendor",
                                         ".yarn",        ".pnp.cjs",         ".pnp.loader.mjs"};
+// Without these, the sandbox would pick another interpreter than the checkout does.
+constexpr std::array version_files{".python-version", ".nvmrc",         ".node-version",  ".ruby-version",
+                                   ".java-version",   ".tool-versions", "rust-toolchain", "rust-toolchain.toml"};
+constexpr std::array environment_parts{"bin", "etc", "include", "lib", "lib64", "share", "pyvenv.cfg", ".gitignore"};
 // At the top of a dependency folder, these hold credentials for a registry.
 constexpr std::array credential_names{".env", ".npmrc", "pip.conf", "auth.json"};
 constexpr std::array lock_files{"package-lock.json", "pnpm-lock.yaml", "yarn.lock",    "bun.lock", "uv.lock",
                                 "poetry.lock",       "composer.lock",  "Gemfile.lock", "go.sum"};
 
 std::optional<Path> dependency_root(const Path& project, const Path& path) {
-    for (auto folder = path; !folder.empty(); folder = folder.parent()) {
-        if (contains(dependency_folders, folder.name()) || folder.name().ends_with(".egg-info")) return folder;
-    }
-    // A virtual environment that ignores itself is listed entry by entry.
+    if (contains(version_files, path.name())) return path;
+    // With a rule like `node_modules/*`, or a virtual environment that ignores itself, git lists entry by entry.
     for (const auto& folder : {path, path.parent()}) {
-        if (!folder.empty() && exists(project / folder / "pyvenv.cfg")) return folder;
+        if (folder.empty() || (folder != path && (is_env_file(path) || contains(credential_names, path.name())))) break;
+        const auto name = folder.name();
+        if (contains(dependency_folders, name) || name.ends_with(".egg-info")) return folder;
+        // A project may have been made a virtual environment itself, and have more beside it.
+        const bool belongs = folder == path || contains(environment_parts, path.name());
+        if (belongs && exists(project / folder / "pyvenv.cfg")) return folder;
     }
     return std::nullopt;
 }
@@ -89,6 +96,11 @@ Result<> build(const Path& project, const std::string& top_folder, const std::ve
 
 }  // namespace
 
+bool is_env_file(const Path& path) {
+    const auto name = path.name();
+    return name == ".env" || name == ".envrc" || name.starts_with(".env.") || name.ends_with(".env");
+}
+
 std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
     std::vector<Carried> found;
     for (const auto& path : ignored) {
@@ -114,6 +126,26 @@ Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path
                          [&](const Path& draft) { return build(project, top_folder, group.second, draft / "files"); }));
     }
     return ids;
+}
+
+Result<LayerId> ensure_timed_layer(LayerStore& store, const Path& project, const std::vector<TimedFile>& files) {
+    Strings stamps;
+    for (const auto& file : files)
+        stamps.push_back(fmt::format("{} {}.{}", file.source, file.modified.tv_sec, file.modified.tv_nsec));
+    auto id = fmt::format("timed_{}-{}", digest_of({project.str()}), digest_of(stamps));
+    TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
+        Progress progress("giving the files the checkout's times");
+        for (const auto& file : files) {
+            progress.show(&file - files.data(), files.size());
+            const auto copy = draft / "files" / file.path;
+            TRY(make_folders(copy.parent()));
+            TRY(copy_tree(file.source, copy));
+            const std::array times{file.modified, file.modified};
+            TRY(check(utimensat(AT_FDCWD, copy.c_str(), times.data(), 0), "set the time of", copy.str()));
+        }
+        return {};
+    }));
+    return id;
 }
 
 }  // namespace berm

@@ -6,10 +6,12 @@
 namespace berm {
 
 struct Carried {
-    Path path;  // what is copied
-    Path root;  // the folder that it belongs to, none of which returns in a result
+    Path path;  // what is copied; none of it returns in a result
+    Path root;  // the dependency folder that it is, or is an entry of
     bool on_request = false;
 };
+
+bool is_env_file(const Path& path);
 
 // Which of the ignored paths are installed dependencies.
 std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored);
@@ -17,5 +19,13 @@ std::vector<Carried> find_dependencies(const Path& project, const std::vector<Pa
 // One layer for each top folder, so that a change to one does not copy the others again.
 Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
                                                    const std::vector<Carried>& carried);
+
+struct TimedFile {
+    Path path;
+    Path source;  // in a source layer
+    timespec modified{};
+};
+// Copies of tracked files that differ from their sources only in their times.
+Result<LayerId> ensure_timed_layer(LayerStore& store, const Path& project, const std::vector<TimedFile>& files);
 
 }  // namespace berm

@@ -1,6 +1,7 @@
 #include "workspace/git_config.hpp"
 
 #include <array>
+#include <chrono>
 
 namespace berm {
 namespace {
@@ -67,6 +68,9 @@ bool GitConfig::is_partial_clone() const {
 }
 
 Settings GitConfig::safe_settings() const {
+    // The longest `insteadOf` wins, so a repository cannot redirect an address that it cannot guess.
+    const auto nowhere =
+        fmt::format("file:///dev/null/{}", std::chrono::steady_clock::now().time_since_epoch().count());
     Settings settings{{"core.hookspath", "/dev/null"},
                       {"core.fsmonitor", "false"},
                       {"core.splitindex", "false"},
@@ -76,7 +80,12 @@ Settings GitConfig::safe_settings() const {
                       {"submodule.recurse", "false"},
                       {"merge.renormalize", "false"},
                       // A file whose content was never downloaded stays a pointer.
-                      {"lfs.url", "file:///dev/null"},
+                      {"lfs.url", nowhere},
+                      {"url." + nowhere + ".insteadof", nowhere},
+                      {"core.sshcommand", "false"},
+                      {"core.askpass", "false"},
+                      {"credential.helper", ""},
+                      {"alias.lfs", "!false"},
                       {"lfs.skipdownloaderrors", "true"}};
     for (const auto& name : blocked_filters_) {
         for (const char* command : filter_commands)
@@ -97,7 +106,8 @@ Settings GitConfig::safe_settings() const {
             settings.emplace_back(entry.key, "true");
         } else if (key.section == "gpg" && !entry.trusted &&
                    (key.field == "program" || key.field == "defaultkeycommand")) {
-            const char* usual = key.name == "ssh" ? "ssh-keygen" : "gpg";
+            const char* for_certificates = key.name == "x509" ? "gpgsm" : "gpg";
+            const char* usual = key.name == "ssh" ? "ssh-keygen" : for_certificates;
             settings.emplace_back(entry.key, get_trusted(entry.key).value_or(key.field == "program" ? usual : "false"));
         }
     }

@@ -1,5 +1,6 @@
 #include "workspace/source_layer.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -35,9 +36,15 @@ std::string slot_for(const Repository& repository, const Path& prefix) {
 // Changes when a tag does, and costs no process.
 std::string tags_stamp(const Repository& repository) {
     std::string stamp;
-    for (const char* name : {"refs/tags", "packed-refs"}) {
-        const auto changed = status_of(repository.common_directory / name).value_or(FileStatus{}).st_mtim;
-        stamp += fmt::format("{}.{} ", changed.tv_sec, changed.tv_nsec);
+    const auto note = [&](const FileStatus& status) {
+        stamp += fmt::format("{}.{} ", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    };
+    note(status_of(repository.common_directory / "packed-refs").value_or(FileStatus{}));
+    if (const auto tags = open_file(repository.common_directory / "refs/tags", O_RDONLY | O_DIRECTORY)) {
+        walk_tree(*tags, [&](const std::string& name, const FileStatus& status) {
+            stamp += name;
+            note(status);
+        });
     }
     return stamp;
 }
@@ -59,6 +66,13 @@ Result<> run_with_progress(const Git& git, const Strings& arguments, std::string
 Result<> link_or_copy(const Path& from, const Path& to) {
     TRY(make_folders(to.parent()));
     return link(from.c_str(), to.c_str()) == 0 ? Result<>{} : copy_tree(from, to);
+}
+
+// Whether LFS content has been downloaded for a file that the layer holds as a pointer.
+bool lacks_downloaded_content(const Repository& repository, const Path& layer) {
+    const auto pointers = contents_of(layer / "pointers");
+    return std::ranges::any_of(split(pointers, '\n'),
+                               [&](std::string_view object) { return exists(repository.common_directory / object); });
 }
 
 struct Cached {
@@ -137,8 +151,12 @@ private:
             beneath = cached_layer(store_.stack_of(beneath->id).back());
         const auto changes = beneath ? TRY(changes_between(git_, beneath->commit, commit_, Listing::files_and_folders))
                                      : std::vector<Change>{};
-        // New attributes can change how any file is written.
-        if (std::ranges::any_of(changes, [](const Change& change) { return change.path.name() == ".gitattributes"; }))
+        // New attributes can change how any file is written, and a new submodule's empty folder would hide nothing.
+        const auto needs_all = [](const Change& change) {
+            return change.path.name() == ".gitattributes" || (change.mode == gitlink_mode && change.kind != 'M');
+        };
+        if (beneath && (std::ranges::any_of(changes, needs_all) ||
+                        lacks_downloaded_content(repository_, store_.path_of(beneath->id))))
             beneath.reset();
 
         const auto top = draft_.files() / draft_.prefix;
@@ -187,7 +205,8 @@ private:
         TRY(copy_tree(common / "shallow", directory / "shallow"));
         TRY(copy_tree(common / "info/attributes", directory / "info/attributes"));
         TRY(copy_tree(repository_.git_directory / "info/sparse-checkout", directory / "info/sparse-checkout"));
-        if (!repository_.config.has_lfs() || !exists(common / "lfs/objects")) return {};
+        if (!repository_.config.has_lfs() || !exists(common / "lfs")) return {};
+        std::string pointers;
 
         // So that `git checkout` and `git stash` work on them inside.
         const auto listing = TRY(git_.run({"lfs", "ls-files", "--long", commit_.str()}));
@@ -195,10 +214,13 @@ private:
             const auto id = ObjectId::parse(cut(line, ' ').first);
             if (!id) continue;
             const auto object = Path("lfs/objects") / id->str().substr(0, 2) / id->str().substr(2, 2) / id->str();
-            if (exists(common / object) && !exists(directory / object))
+            if (!exists(common / object)) {
+                pointers += object.str() + "\n";
+            } else if (!exists(directory / object)) {
                 TRY(link_or_copy(common / object, directory / object));
+            }
         }
-        return {};
+        return write_file(draft_.folder / "pointers", pointers);
     }
 
     Result<> write_submodules() {
@@ -237,6 +259,7 @@ Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& reposit
                                     const ObjectId& commit) {
     const auto slot = slot_for(repository, prefix);
     auto id = slot + "-" + digest_of({commit.str(), tags_stamp(repository)});
+    while (lacks_downloaded_content(repository, store.path_of(id))) id = slot + "-" + digest_of({id});
     TRY(store.ensure(
         id, [&](const Path& draft) { return Builder(store, repository, {draft, prefix}, commit).build(slot); }));
     return id;

@@ -66,7 +66,8 @@ Result<Taken> merge_work(const Repository& repository, const Work& work, const R
         return Failure(moved.error());
     }
     best_effort(set_ref(git, "ORIG_HEAD", head));
-    return Taken{.as = Taken::As::commits, .branch = checkout.branch, .changes = std::move(changes)};
+    return Taken{
+        .as = Taken::As::commits, .branch = checkout.branch, .changes = std::move(changes), .commit = replayed.tip};
 }
 
 Result<Taken> branch_work(const Repository& repository, const Work& work, const Replay& how,
@@ -82,7 +83,10 @@ Result<Taken> branch_work(const Repository& repository, const Work& work, const 
     const auto replayed = TRY(replay(repository, work, *head, how));
     if (!replayed.conflicts.empty()) return Taken{.conflicts = replayed.conflicts};
     TRY(git.run({"update-ref", "-m", "berm merge", ref, replayed.tip.str(), ""}));
-    return Taken{.as = Taken::As::commits, .branch = branch, .changes = TRY(changes_between(git, *head, replayed.tip))};
+    return Taken{.as = Taken::As::commits,
+                 .branch = branch,
+                 .changes = TRY(changes_between(git, *head, replayed.tip)),
+                 .commit = replayed.tip};
 }
 
 }  // namespace berm

@@ -10,6 +10,7 @@ struct Taken {
     Strings conflicts;  // if any, nothing was taken
     std::string branch;
     std::vector<Change> changes;
+    std::optional<ObjectId> commit;  // the last of those that were made
 };
 
 // As uncommitted edits, on top of whatever is uncommitted already. The index stays as it is.

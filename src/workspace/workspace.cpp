@@ -7,10 +7,6 @@
 namespace berm {
 namespace {
 
-bool is_env_file(const std::string& name) {
-    return name == ".env" || name == ".envrc" || name.starts_with(".env.") || name.ends_with(".env");
-}
-
 class Preparation {
 public:
     Preparation(LayerStore& store, const Path& project, const WorkspaceRequest& request)
@@ -29,7 +25,8 @@ public:
         plan.object_stores.emplace_back(layer.objects(), borrowed_objects_path(prefix));
         append(plan.seeds, private_git_files(repository, layer, start, request_.branch, from ? nullptr : &checkout));
         workspace_.given.repositories.push_back({prefix, start, id});
-        if (!request_.requested.empty()) TRY(find_outdated_files(repository, layer, start));
+        if (std::ranges::any_of(request_.requested, [&](const Path& path) { return is_folder(project_ / path); }))
+            TRY(align_times(repository, layer, start));
 
         for (const auto& path : checkout.ignored) ignored_.push_back(prefix / path);
         for (const auto& path : checkout.nested_repositories) {
@@ -57,13 +54,12 @@ public:
         }
         auto& given = workspace_.given;
         given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried));
+        if (!timed_.empty()) given.carried_layers.push_back(TRY(ensure_timed_layer(store_, project_, timed_)));
         std::vector<Path> layers;
         for (const auto& id : given.carried_layers) layers.push_back(store_.path_of(id) / "files");
         append(layers, workspace_.plan.layers);
         workspace_.plan.layers = std::move(layers);
-        for (const auto& item : carried) {
-            if (!contains(given.carried, item.root)) given.carried.push_back(item.root);
-        }
+        for (const auto& item : carried) given.carried.push_back(item.path);
         name_env_files_left_out();
         return std::move(workspace_);
     }
@@ -104,24 +100,27 @@ private:
         return std::nullopt;
     }
 
-    // Carried build output was made from the checkout. A file that differs from it, or was touched since its layer was
-    // made, must look newer than that output, or a build tool would run the user's code in place of the task's.
-    Result<> find_outdated_files(const Repository& repository, const SourceLayer& layer, const ObjectId& start) {
+    // Carried build output was made from the checkout, and build tools go by times. So a file that equals the
+    // checkout's takes its time, and any other must look new, or the user's code would run in place of the task's.
+    Result<> align_times(const Repository& repository, const SourceLayer& layer, const ObjectId& start) {
         const auto differing =
             TRY(repository.git.run({"diff-index", "--name-only", "-z", "--ignore-submodules", start.str()}));
         const auto listed = split(differing, '\0');
-        const std::set<std::string_view> different(listed.begin(), listed.end());
+        const std::set<std::string_view> suspects(listed.begin(), listed.end());
         const auto tracked = TRY(repository.git.with_index(layer.index()).run({"ls-files", "-z"}));
         for (const auto name : split(tracked, '\0')) {
             const auto path = layer.prefix / name;
             const auto source = in_source(path);
             const auto cached = source ? status_of(*source) : std::nullopt;
-            if (!cached || !S_ISREG(cached->st_mode)) continue;
-            const auto touched = status_of(project_ / path).value_or(FileStatus{}).st_mtim;
-            const bool newer =
-                std::pair{touched.tv_sec, touched.tv_nsec} > std::pair{cached->st_mtim.tv_sec, cached->st_mtim.tv_nsec};
-            if (newer || different.contains(name))
+            if (!source || !cached || !S_ISREG(cached->st_mode)) continue;
+            const auto users = status_of(project_ / path);
+            // git lists every file that is not staged as it stands, equal or not.
+            if (users && S_ISREG(users->st_mode) &&
+                (!suspects.contains(name) || contents_of(*source) == contents_of(project_ / path))) {
+                timed_.push_back({path, *source, users->st_mtim});
+            } else {
                 workspace_.plan.seeds.push_back({path, TRY(read_file(*source)), cached->st_mode & 0777});
+            }
         }
         return {};
     }
@@ -130,7 +129,7 @@ private:
         Strings left_out;
         for (const auto& path : ignored_) {
             const auto brings = [&](const Path& root) { return root.contains(path); };
-            if (is_env_file(path.name()) && std::ranges::none_of(workspace_.given.carried, brings))
+            if (is_env_file(path) && std::ranges::none_of(workspace_.given.carried, brings))
                 left_out.push_back(path.str());
         }
         if (!left_out.empty())
@@ -142,6 +141,7 @@ private:
     const WorkspaceRequest& request_;
     Workspace workspace_;
     std::vector<Path> ignored_;
+    std::vector<TimedFile> timed_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ Diagnosis examine_git() {
     if (!answer) return {"git", Status::failed, answer.error().message};
     const auto [major, rest] = cut(split(*answer, ' ').at(2), '.');
     const std::pair version{parse_unsigned(major).value_or(0), parse_unsigned(cut(rest, '.').first).value_or(0)};
-    if (version >= decltype(version){2, 38}) return {"git", Status::ok, std::string(trim(*answer))};
+    if (version >= decltype(version){2, 38}) return {"git", Status::ok, std::string(trim(cut(*answer, ' ').second))};
     return {"git", Status::failed, fmt::format("{} cannot work out a merge. Install 2.38 or later", trim(*answer))};
 }
 
@@ -53,8 +53,11 @@ void examine_sandbox(const Host& host, std::vector<Diagnosis>& found) {
     const auto trial = try_sandbox(host, Options(Options::Values{{"cpus", {"1"}}}));
     if (!trial) return found.push_back({"native", Status::failed, trial.error().message});
     found.push_back({"native", Status::ok, "a sandbox started and ran a command"});
-    for (const auto& [name, value] : trial->features)
-        found.push_back({name, value.starts_with("not ") ? Status::warning : Status::ok, value});
+    for (const auto& [name, value] : trial->features) {
+        // The one core is this trial's, not a default.
+        const auto detail = name == "cpus" ? std::string(cut(value, ' ').second) : value;
+        found.push_back({name, value.starts_with("not ") ? Status::warning : Status::ok, detail});
+    }
     const auto throttled = try_sandbox(host, Options(Options::Values{{"io", {"100M"}}}));
     found.push_back(
         {"io", throttled ? Status::ok : Status::warning, throttled ? "by cgroup" : throttled.error().message});

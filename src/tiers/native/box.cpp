@@ -166,6 +166,7 @@ Result<protocol::Ready> Box::await_ready(Duration patience) {
     const auto ready = TRY(guest_.expect<protocol::Ready>(patience));
     TRY(verify_separated(pid()));
     TRY(verify_unprivileged(fmt::format("/proc/{}", pid()), kept_by(role_)));
+    close_at_exit(open_file(fmt::format("/proc/{}/ns/mnt", pid()), O_RDONLY).value_or(Fd()));
     return ready;
 }
 

@@ -45,6 +45,9 @@ std::optional<std::string> obstacle_to_overlay(const Plan& plan, const Path& sta
     if (environment_variable("BERM_WORKSPACE") == "copy") return "BERM_WORKSPACE asks for one";
     if (plan.workspace.layers.size() > most_overlay_layers) return "it has more layers than an overlay takes";
     if (!confine::can_report_renames()) return "seccomp notification is not available";
+    if (parse_unsigned(trim(contents_of("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0) >= 2) {
+        return "kernel.yama.ptrace_scope keeps the guest from helping with renames";
+    }
     if (setxattr(state.c_str(), "user.berm", "", 0, 0) != 0 && errno == ENOTSUP) {
         return "berm's data is on a file system without extended attributes";
     }

@@ -100,6 +100,8 @@ void add_devices(Root& root, const Limits& limits) {
 Result<> add_scratch_folders(Root& root, const Plan& plan, const State& state) {
     for (const auto& [target, name] : {std::pair{plan.home, "home"}, {"/tmp", "tmp"}, {"/var/tmp", "var-tmp"}}) {
         TRY(make_folders(state.folder / name));
+        if (target != plan.home)
+            TRY(check(chmod((state.folder / name).c_str(), 01777), "set the mode of", target.str()));
         root.mounts.push_back({target, Bind{state.folder / name, Access::writable}});
         root.writable.push_back(target.str());
     }
@@ -120,8 +122,9 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state, Workspace 
         }
         (share.personal ? root.personal : root.impersonal).push_back(share.source);
         Overlay overlay{.lower = {share.source}, .hidden = share.hidden};
-        // Whatever keeps the project from having an upper layer applies here too.
-        if (workspace == Workspace::overlay) {
+        // Whatever keeps the project from having an upper layer applies here too. What is another user's, as in /opt,
+        // is not writable outside either, and an upper layer costs half a millisecond.
+        if (workspace == Workspace::overlay && (share.personal || access(share.source.c_str(), W_OK) == 0)) {
             TRY(make_folders(upper));
             TRY(make_folders(work));
             overlay.upper = upper;

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -72,6 +72,15 @@ std::uint64_t bytes_of(const FileStatus& status) {
     return static_cast<std::uint64_t>(status.st_blocks) * 512;
 }
 
+// System V shared memory lives on when no process has it attached.
+Bytes shared_segments_of(pid_t box) {
+    const auto ipc = open_file(fmt::format("/proc/{}/ns/ipc", box), O_RDONLY);
+    shm_info totals{};
+    if (!ipc || setns(ipc->get(), CLONE_NEWIPC) != 0 || shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&totals)) < 0)
+        return {};
+    return {(totals.shm_rss + totals.shm_swp) * static_cast<std::uint64_t>(getpagesize())};
+}
+
 }  // namespace
 
 MemoryUse measure_memory(const Path& box_root, Bytes limit) {
@@ -98,6 +107,7 @@ StorageUse measure_storage(pid_t box, const Path& state) {
         setns(users->get(), CLONE_NEWUSER);
     }
     StorageUse use{.disk = measure_folder(state)};
+    use.memory_files = shared_segments_of(box);
     std::set<std::pair<dev_t, ino_t>> seen;
     for (const auto& process : processes_of(fmt::format("/proc/{}/root", box))) {
         for (const auto& number : names_in(process / "fd")) {

@@ -20,7 +20,7 @@ Bytes measure_folder(const Path& folder);
 
 struct StorageUse {
     Bytes disk;
-    Bytes memory_files;  // open files that live in memory and have no name
+    Bytes memory_files;  // memfds and shared segments, which no process need have mapped
 };
 
 // Slow: it walks all that the box wrote, and its open files. It changes this process's user namespace, so that no

@@ -21,14 +21,18 @@ public:
 
         SurveyRules rules{.tracked = builder.tracked(), .carried = request_.given.carried};
         for (const auto& change : TRY(changes_between(repository.git, given.start, commits.head))) {
-            if (change.kind == 'D') continue;
+            if (change.kind == 'D') {
+                rules.untracked.insert(change.path);
+                continue;
+            }
             rules.committed.insert(change.path.str());
             if (is_known_only_from_commits(builder.tracked(), given.prefix, change))
                 builder.set(change.path, {change.mode, change.object});
         }
         const auto survey = TRY(survey_layer(context, rules, whole));
         for (const auto& folder : survey.submodules) {
-            if (const auto tip = TRY(import_submodule({given.prefix / folder.path, folder.whole}))) {
+            const auto recorded = TRY(ObjectId::parse(builder.tracked().at(folder.path.str()).object));
+            if (const auto tip = TRY(import_submodule({given.prefix / folder.path, folder.whole}, recorded))) {
                 builder.set(folder.path, {std::string(gitlink_mode), tip->str()});
             }
         }
@@ -64,14 +68,30 @@ private:
         return found == all.end() ? nullptr : &*found;
     }
 
+    // The project will name the submodule's commit, and that must not carry what the user had left uncommitted there.
+    Result<ObjectId> without_users_edits(const Repository& submodule, const ObjectId& recorded) {
+        auto& work = done_.back();
+        const auto replayed =
+            TRY(replay(submodule, {work.start, work.tip}, recorded, {.squashed_message = request_.message}));
+        if (replayed.conflicts.empty()) {
+            work.start = recorded;
+            work.tip = replayed.tip;
+        } else {
+            report_.notices.push_back(
+                fmt::format("the commits in the submodule {} include your own uncommitted work there", work.prefix));
+        }
+        return work.tip;
+    }
+
     // The submodule's new commit, if it has one.
-    Result<std::optional<ObjectId>> import_submodule(const LayerFolder& folder) {
+    Result<std::optional<ObjectId>> import_submodule(const LayerFolder& folder, const ObjectId& recorded) {
         const auto* given = find_given(folder.path);
         const auto repository =
             given != nullptr ? Repository::at(project_ / folder.path) : fail("it is not checked out on the host");
         if (repository) {
             const auto tip = TRY(import_repository(*repository, *given, folder.whole));
-            return tip == given->start ? std::nullopt : std::optional(tip);
+            if (tip == given->start) return std::nullopt;
+            return std::optional(given->start == recorded ? tip : TRY(without_users_edits(*repository, recorded)));
         }
         const auto listing = TRY(reader_.list({folder.path})).front();
         if (!listing || !listing->empty()) {

@@ -64,6 +64,7 @@ public:
 
     // A level at a time, so that the questions to the exporter and to git are few.
     Result<Survey> run(bool whole) {
+        survey_.removed = rules_.untracked;
         for (next_ = {{{}, whole}}; !next_.empty();) {
             const auto level = std::exchange(next_, {});
             std::vector<Path> paths;

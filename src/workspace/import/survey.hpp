@@ -28,6 +28,7 @@ struct Survey {
 struct SurveyRules {
     const Index& tracked;
     std::set<std::string> committed;  // added by the task's commits, so wanted even if ignored
+    std::set<Path> untracked;         // removed by them, as with `git rm --cached`, so gone unless written again
     std::vector<Path> carried;
 };
 
