@@ -1,0 +1,109 @@
+"""Measures berm beside bare bubblewrap in one run, in a temporary home. Usage: bench.py BERM"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROUNDS = 300
+WARM_UP = 10
+# The same namespaces, a new /dev, /proc and /tmp, and nothing else.
+BUBBLEWRAP = "--unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp true".split()
+MOST_TIMES_BUBBLEWRAP = 3
+MOST_IDLE_MEGABYTES = 15
+
+Environment = dict[str, str]
+
+
+def make_project(home: Path) -> Environment:
+    environment = {"HOME": str(home), "USER": "bench", "PATH": "/usr/local/bin:/usr/bin:/bin"}
+    (home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.test\n")
+    for number in range(50):
+        file = home / "project" / f"part{number % 5}" / f"file{number}.txt"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"line {number}\n" * 40)
+        # git reads a file again on every status while it is as new as the index.
+        os.utime(file, (time.time() - 60, time.time() - 60))
+    os.chdir(home / "project")
+    subprocess.run("git init -q && git add -A && git commit -qm first", shell=True, check=True, env=environment)
+    return environment
+
+
+def milliseconds_of(command: list[str], environment: Environment) -> float:
+    silence = [(os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_RDWR, 0) for number in range(3)]
+    started = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(command[0], command, environment, file_actions=silence), 0)
+    taken = time.perf_counter() - started
+    if status != 0:
+        subprocess.run(command, env=environment, check=False)
+        sys.exit(f"{' '.join(command)} failed")
+    return taken * 1000
+
+
+def measure_starts(commands: dict[str, tuple[list[str], Environment]]) -> dict[str, float]:
+    """Median times. The commands take turns, so that a busy moment falls on all alike."""
+    times: dict[str, list[float]] = {label: [] for label in commands}
+    for _ in range(WARM_UP + ROUNDS):
+        for label, (command, environment) in commands.items():
+            times[label].append(milliseconds_of(command, environment))
+            time.sleep(0.01)  # the kernel finishes taking a sandbox apart after it has ended
+    return {label: statistics.median(taken[WARM_UP:]) for label, taken in times.items()}
+
+
+def with_toolchains(environment: Environment) -> Environment:
+    folders = [Path(environment["HOME"], name) for name in (".cargo/bin", ".nvm/versions/node/v20/bin", ".local/bin")]
+    for folder in folders:
+        folder.mkdir(parents=True)
+    return {**environment, "PATH": ":".join([*map(str, folders), environment["PATH"]])}
+
+
+def family_of(pid: int) -> list[int]:
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *(member for child in children for member in family_of(int(child)))]
+
+
+def idle_megabytes(berm: str, environment: Environment) -> dict[str, float]:
+    """Resident sizes, which count a shared page once for each process that has it."""
+    command = [berm, "run", "--", "sh", "-c", "echo; read line"]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL) as task:
+        assert task.stdout is not None
+        task.stdout.readline()
+        time.sleep(1.5)
+        sizes = {}
+        for role, pid in zip(("terminal", "supervisor", "guest"), family_of(task.pid)):
+            pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+            sizes[role] = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+        task.communicate(b"\n")
+    return sizes
+
+
+def main(berm: str) -> int:
+    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="berm-bench-") as home:
+        plain = make_project(Path(home))
+        throwaway = [berm, "run", "--rm", "--", "true"]
+        medians = measure_starts({
+            "bare bubblewrap": ([shutil.which("bwrap") or "bwrap", *BUBBLEWRAP], plain),
+            "berm run --rm -- true": (throwaway, plain),
+            "  with three toolchains": (throwaway, with_toolchains(plain)),
+            "  keeping a changed file": ([berm, "run", "--", "touch", "new"], plain),
+        })
+        idle = idle_megabytes(berm, plain)
+
+    print(f"Start, run and finish in a repository of 50 files; median of {ROUNDS}, as uid {os.getuid()}")
+    for label, median in medians.items():
+        print(f"  {label:28} {median:6.1f} ms  {median / medians['bare bubblewrap']:5.2f}x")
+    parts = ", ".join(f"{role} {size:.1f}" for role, size in idle.items())
+    print(f"An idle task's own processes: {sum(idle.values()):.1f} MB resident ({parts})")
+    ratio = medians["berm run --rm -- true"] / medians["bare bubblewrap"]
+    met = ratio <= MOST_TIMES_BUBBLEWRAP and sum(idle.values()) < MOST_IDLE_MEGABYTES
+    print(f"Targets ({MOST_TIMES_BUBBLEWRAP}x, {MOST_IDLE_MEGABYTES} MB): {'met' if met else 'MISSED'}")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
