@@ -36,6 +36,17 @@ def test_output_arrives_while_the_command_runs(w):
     assert task.finish().status == 0
 
 
+def test_exec_and_attach_pass_large_output_whole(w):
+    task = w.box_in_background("read go; seq 300000", "--name", "mine")
+    numbers = "".join(f"{number}\n" for number in range(1, 300001))
+    assert w.berm("exec", "mine", "--", "cat", stdin=numbers.encode()).out == numbers
+    watcher = w.start(["sh", "-c", f"{w.program} attach mine > ~/watched"])
+    watched = w.home / "watched"
+    wait_until(lambda: watched.exists() and watched.read_text(), "attach showed the earlier output")
+    assert task.finish(b"go\n").out == numbers
+    assert watcher.finish().status == 0 and watched.read_text() == "started\n" + numbers
+
+
 def test_a_reader_that_starts_after_the_task_has_ended_loses_nothing(w):
     task = w.box_in_background("head -c 200000 /dev/zero", "--name", "mine")
     wait_until(lambda: w.json("show", "mine")["state"] == "finished", "the task ended")

@@ -1,9 +1,12 @@
 """Hosts that differ from the usual one. Each condition exists only in namespaces that its test makes."""
 
+import ctypes
 import json
 import os
+import socket
 
 import pytest
+from probes import Server, greet, python, visit
 from world import FIX, SECRET
 
 
@@ -92,6 +95,20 @@ def test_a_repository_in_a_system_folder_does_not_show_its_real_git_directory(w)
     script = "ls /usr/src/project/README.md; cat /usr/src/project/.git/private"
     done = on_altered_host(w, setup, "run", "--", "sh", "-c", script)
     assert done.out == "/usr/src/project/README.md\n" and "private: No such file" in done.err, done
+
+
+@pytest.mark.parametrize("folder, refusal", [("/usr/local", "ECONNREFUSED"), ("/usr/src", "EACCES")])
+def test_a_host_socket_in_a_system_folder_is_out_of_reach(w, folder, refusal):
+    if refusal == "EACCES" and ctypes.CDLL(None).syscall(444, None, 0, 1) < 9:
+        pytest.skip("before ABI 9, Landlock cannot refuse a connection beneath a read-only mount")
+    (w.root / "system").mkdir()
+    setup = f"mount --bind {w.root}/system {folder}"
+    probe = python(visit(socket.AF_UNIX, f"{folder}/server.sock"))
+    with Server(greet, str(w.root / "system/server.sock"), socket.AF_UNIX) as server:
+        control = w.start(["unshare", "-Urm", "sh", "-ec", f'{setup}; exec "$@"', "-", *probe]).finish()
+        assert control.out == '"hello"\n'
+        assert on_altered_host(w, setup, "run", "--", *probe).out == f'"{refusal}"\n'
+        assert server.accepted == 1
 
 
 def test_a_home_behind_a_link_works_and_stays_hidden(w):

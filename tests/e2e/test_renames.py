@@ -151,16 +151,26 @@ def test_folder_renames_are_whole_under_a_storm_of_signals(w):
     assert inside(w, probe) == outside(w, probe) == [["ok"], True, [3] * 100]
 
 
-def test_a_signal_without_restart_does_not_fail_a_rename(w):
-    # On a local disk rename never gives EINTR, so programs do not retry it. Python sets no SA_RESTART.
+def test_a_rename_that_a_signal_interrupts_has_moved_nothing(any_workspace):
+    # Python's handlers lack SA_RESTART, and the kernel lets them interrupt a call that the guest has not yet taken.
+    # A copy needs no guest, so it is never interrupted.
+    w = any_workspace
+    make_folders(w, 100, 1)
     probe = """
+        os.chdir("node_modules/many")
         signal.signal(signal.SIGALRM, lambda *_: None)
         signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
-        results = {outcome(os.rename, *names) for names in [("README.md", "x"), ("x", "README.md")] * 1000}
+        seen = set()
+        for n in range(100):
+            for old, new in ((f"{n}/inner/0", f"{n}/inner/1"), (f"{n}", f"new{n}")):
+                seen.add((outcome(os.rename, old, new), os.path.exists(old), os.path.exists(new)))
         signal.setitimer(signal.ITIMER_REAL, 0)
-        report(sorted(results))
+        report(sorted(seen))
     """
-    assert inside(w, probe) == outside(w, probe) == ["ok"]
+    moved, interrupted = ["ok", False, True], ["EINTR", True, False]
+    allowed = [[moved]] if w.env["BERM_WORKSPACE"] == "copy" else [[moved], [interrupted, moved]]
+    assert inside(w, probe) in allowed
+    assert outside(w, probe) == [moved]
 
 
 def test_of_racing_renames_of_one_folder_exactly_one_wins(w):
