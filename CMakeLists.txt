@@ -38,6 +38,8 @@ berm_folder(workspace base rules protocol ${ZLIB} ${CRYPTO})
 berm_folder(tiers base rules protocol confine)
 berm_folder(task base rules protocol config workspace tiers Boost::headers)
 berm_folder(cli base rules protocol config workspace tiers task)
+set_source_files_properties(src/base/format_library.cpp src/task/json_library.cpp src/cli/parser.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(cli PRIVATE BERM_VERSION="${PROJECT_VERSION}")
 
 # The build folder is laid out like an installation, so berm finds the guest the same way in both.

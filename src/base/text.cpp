@@ -5,7 +5,6 @@
 #include <charconv>
 
 namespace berm {
-namespace {
 
 bool steers_terminal(std::string_view character) {
     if (character.size() == 1)
@@ -17,8 +16,6 @@ bool steers_terminal(std::string_view character) {
     return within("\xc2\x80", "\xc2\x9f") || within("\xe2\x80\xaa", "\xe2\x80\xae") ||
            within("\xe2\x81\xa6", "\xe2\x81\xa9");
 }
-
-}  // namespace
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> pieces;

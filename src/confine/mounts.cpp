@@ -170,6 +170,10 @@ Result<std::vector<Path>> enter_root(std::vector<Mount> mounts, const std::vecto
     std::vector<Path> missed;
     for (const auto& mount : mounts) {
         auto applied = builder.apply(mount);
+        // Where the data's file system cannot be an upper layer, read-only is better than absent.
+        if (const auto* overlay = std::get_if<Overlay>(&mount.what); !applied && mount.optional && overlay != nullptr) {
+            applied = builder.apply({mount.target, Overlay{overlay->lower, overlay->hidden}});
+        }
         if (!applied && !mount.optional) return Failure(applied.error());
         if (!applied) missed.push_back(mount.target);
     }

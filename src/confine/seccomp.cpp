@@ -109,6 +109,8 @@ Result<> filter_system_calls(FilterOptions options) {
     refuse_socket_families(filter);
     filter.add(refuse, "ioctl", {int_is(1, TIOCSTI)});
     filter.add(refuse, "ioctl", {int_is(1, TIOCLINUX)});
+    // The guest is process 1, and has the command's user id.
+    filter.add(refuse, "prlimit64", {int_is(0, 1), {2, SCMP_CMP_NE, 0, 0}});
     if (!options.user_namespaces) {
         const scmp_arg_cmp new_user{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER};
         filter.add(refuse, "clone", {new_user});

@@ -1,5 +1,6 @@
 #include "guest/launch.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -86,14 +87,23 @@ int execute(const Spawn& spawn) {
     environ = environment.data();
     const auto& name = spawn.command.front();
     execvp(name.c_str(), pointers_to(spawn.command).data());
-    if (errno == ENOENT) {
+    const int error = errno;
+    const auto script =
+        contains(name, '/') ? std::optional<Path>(name) : find_program(name, environment_variable("PATH"));
+    if (error == ENOENT && script && access(script->c_str(), X_OK) == 0) {
+        const auto start = read_some(open_file(*script, O_RDONLY).value_or(Fd()).get()).value_or("");
+        say(fmt::format("{}: its interpreter{} is not in the sandbox. Show it with --copy", name,
+                        start.starts_with("#!") ? fmt::format(" ({})", cut(start, '\n').first.substr(2)) : ""));
+        return exit_status::not_found;
+    }
+    if (error == ENOENT) {
         say(
             fmt::format("{}: command not found in the sandbox. Install it, or if it is installed outside your PATH, "
                         "show it with --copy",
                         name));
         return exit_status::not_found;
     }
-    say(fmt::format("{}: cannot be run: {}", name, std::strerror(errno)));
+    say(fmt::format("{}: cannot be run: {}", name, std::strerror(error)));
     return exit_status::cannot_execute;
 }
 

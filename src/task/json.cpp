@@ -53,14 +53,17 @@ Strings strings_of(const Json& value) {
 std::string json_line(const Json& value) {
     const auto plain = boost::json::serialize(value);
     std::string line;
-    for (std::string_view rest = plain; !rest.empty(); rest.remove_prefix(1)) {
-        // The library escapes the C0 controls, but not the C1 ones.
-        if (rest.size() > 1 && rest[0] == '\xc2' && static_cast<unsigned char>(rest[1]) < 0xa0) {
-            rest.remove_prefix(1);
-            line += fmt::format("\\u{:04x}", static_cast<unsigned char>(rest[0]));
-        } else {
-            line += rest[0];
+    for (std::string_view rest = plain; !rest.empty();) {
+        const auto character = rest.substr(0, std::max<std::size_t>(utf8_length(rest), 1));
+        rest.remove_prefix(character.size());
+        // The library escapes only the C0 controls.
+        if (!steers_terminal(character)) {
+            line += character;
+            continue;
         }
+        unsigned code = static_cast<unsigned char>(character[0]) & (character.size() == 1 ? 0x7fU : 0x1fU);
+        for (const char byte : character.substr(1)) code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
+        line += fmt::format("\\u{:04x}", code);
     }
     return line + "\n";
 }

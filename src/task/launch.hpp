@@ -27,7 +27,7 @@ struct Launched {
 };
 
 // These check the request and make the layers in this process, then leave the rest to a supervisor of its own.
-Result<Launched> launch_new(const Project& project, const NewTask& task, const LaunchRequest& request);
+Result<Launched> launch_new(const Project& project, const NewTask& wanted, const LaunchRequest& request);
 Result<Launched> launch_resumed(const Project& project, Task task, const std::optional<std::string>& onto,
                                 const LaunchRequest& request);
 

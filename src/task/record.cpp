@@ -68,6 +68,7 @@ Result<TaskRecord> record_of(const Json& value) {
     if (!value.at("taken").is_null()) record.taken = TRY(ObjectId::parse(text_of(value.at("taken"))));
     if (!value.at("taken_as").is_null()) record.taken_as = TRY(ObjectId::parse(text_of(value.at("taken_as"))));
     record.conflicts = strings_of(value.at("conflicts"));
+    record.markers_in_history = value.at("markers_in_history").as_bool();
     record.submodules = paths_of(value.at("submodules"));
     record.kept_layers = paths_of(value.at("kept_layers"));
     record.worktree = text_of(value.at("worktree"));
@@ -106,6 +107,7 @@ std::string to_text(const TaskRecord& record) {
         {"taken", or_null(record.taken)},
         {"taken_as", or_null(record.taken_as)},
         {"conflicts", to_json(record.conflicts)},
+        {"markers_in_history", record.markers_in_history},
         {"submodules", to_json(names_of(record.submodules))},
         {"kept_layers", to_json(names_of(record.kept_layers))},
         {"worktree", to_json(record.worktree.str())},

@@ -45,6 +45,7 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     record.taken.reset();
     record.taken_as.reset();
     append(record.conflicts, replayed.conflicts);
+    record.markers_in_history = record.markers_in_history || !replayed.conflicts.empty();
     TRY(task.save());
     task.folder.log(EventKind::task, fmt::format("moved onto {}", onto->brief()));
     if (!replayed.conflicts.empty())

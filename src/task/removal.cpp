@@ -51,6 +51,7 @@ Result<> remove_from_submodules(const Project& project, const TaskRecord& record
 }
 
 Result<> remove_worktree(const Project& project, const Task& task) {
+    forget_if_gone(project.repository, task.record.worktree);
     const auto worktree = TRY(worktree_of(project.repository, task.name().branch_ref()));
     if (!worktree) return {};
     if (*worktree != task.record.worktree || worktree->contains(project.directory)) {

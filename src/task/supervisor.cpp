@@ -118,8 +118,7 @@ private:
         if (record_.ending == Ending::none) record_.ending = Ending::exited;
         auto status = clients_.main_status().value_or(exit_status::killed);
         if (status == 128 + SIGXFSZ) {
-            note_breach(
-                {fmt::format("a file reached the disk limit of {}. Raise it with --disk", job_.plan.limits.disk)});
+            note_breach({fmt::format("the disk limit of {} was reached. Raise it with --disk", job_.plan.limits.disk)});
         }
         if (record_.ending == Ending::timed_out) status = exit_status::timed_out;
         if (record_.ending == Ending::interrupted) status = exit_status::berm_failed;

@@ -124,6 +124,11 @@ Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, co
     return {};
 }
 
+void forget_if_gone(const Repository& repository, const Path& worktree) {
+    if (!worktree.empty() && !exists(worktree))
+        best_effort(repository.git.run({"worktree", "remove", "--force", "--", worktree.str()}));
+}
+
 Result<std::optional<Path>> worktree_of(const Repository& repository, const std::string& branch_ref) {
     const auto listing = TRY(repository.git.run({"worktree", "list", "--porcelain", "-z"}));
     Path worktree;

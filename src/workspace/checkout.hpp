@@ -31,6 +31,8 @@ Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout&
 // where that would overwrite something that `from` does not have.
 Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to);
 
+// Makes git forget a worktree whose folder is gone.
+void forget_if_gone(const Repository& repository, const Path& worktree);
 // The worktree in which a branch is checked out, if any.
 Result<std::optional<Path>> worktree_of(const Repository& repository, const std::string& branch_ref);
 

@@ -77,6 +77,8 @@ Settings GitConfig::safe_settings() const {
                       {"core.safecrlf", "false"},
                       {"core.fsync", "objects,reference"},
                       {"core.fsyncmethod", "batch"},
+                      {"i18n.logoutputencoding", "UTF-8"},
+                      {"i18n.commitencoding", "UTF-8"},
                       {"submodule.recurse", "false"},
                       {"merge.renormalize", "false"},
                       // A file whose content was never downloaded stays a pointer.

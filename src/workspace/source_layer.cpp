@@ -129,9 +129,14 @@ private:
         const bool incremental = ancestor && inherited.size() < most_pack_files;
         if (incremental) wanted += "^" + ancestor->commit.str() + "\n";
         const bool partial = repository_.config.is_partial_clone();
-        Strings arguments{"pack-objects", "--revs",         "--non-empty",         "--delta-base-offset",
-                          "--window=0",   "--all-progress", (packs / "pack").str()};
-        if (partial) arguments.insert(arguments.begin() + 1, "--missing=allow-any");
+        // pack-objects' own walk gives up at a tree that was never fetched.
+        if (partial)
+            wanted =
+                TRY(git_.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"}, wanted));
+        const Strings arguments{"pack-objects",        partial ? "--no-revs" : "--revs",
+                                "--non-empty",         "--delta-base-offset",
+                                "--window=0",          "--all-progress",
+                                (packs / "pack").str()};
         const auto packer = git_.with_objects(draft_.objects(), repository_.common_directory / "objects")
                                 .with_settings({{"core.fsync", "none"}});
         TRY(run_with_progress(packer, arguments, wanted, "copying the history, once"));

@@ -26,7 +26,7 @@ TEST(EscapeFilter, PassesWhatDrawsTheScreen) {
 TEST(EscapeFilter, DropsWhatReachesBeyondIt) {
     for (const char* sequence : {"\033]52;c;aGk=\a", "\033]52;c;?\033\\", "\033]052;c;aGk=\a", "\033]1337;File=:aGk=\a",
                                  "\033]5522;type=read\033\\", "\033_Gt=f;L2V0Yw==\033\\", "\033Ptmux;x\033\\",
-                                 "\033[21t", "\033[5i", "\xc2\x9d", "\033%@"}) {
+                                 "\033[21t", "\033[5i", "\033[1;1;1;1;1;1*y", "\x05", "\xc2\x9d", "\033%@"}) {
         EXPECT_EQ(filtered(std::string("a") + sequence + "b"), "ab") << sequence + 1;
     }
     EXPECT_EQ(filtered("\033]0;" + std::string(5000, 'x') + "\ab"), "b");

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "property.hpp"
+#include "workspace/import/tree_sizes.hpp"
 
 namespace berm::testing {
 namespace {
@@ -72,6 +73,22 @@ TEST(ObjectBudget, RefusesBombsByTheirHeaders) {
     EXPECT_EQ(error_of(ObjectBudget({}).add_loose(deflated(std::string("blob 1099511627776\0x", 20)))), refusal);
     EXPECT_EQ(error_of(ObjectBudget({.objects = 1}).add_pack(pack({blob("a"), blob("b")}), id_size)),
               "they have more than 1 objects");
+}
+
+TEST(TreeSizes, CountPathsWithoutListingThem) {
+    for_all([] {
+        const auto depth = *rc::gen::inRange(1, 10);
+        const auto width = *rc::gen::inRange(1, 10);
+        TreeSizes sizes(1);
+        std::uint64_t expected = 0;
+        for (int level = 1; level <= depth; ++level) {
+            const auto entry = std::string(level == 1 ? "100644 f" : "40000 d") + '\0' + static_cast<char>(level - 1);
+            RC_ASSERT(sizes.add(fmt::format("{:02x}", level), join(Strings(width, entry), "")).has_value());
+            expected = width * (1 + expected);
+        }
+        RC_ASSERT(sizes.paths_in(fmt::format("{:02x}", depth)) == expected);
+    });
+    EXPECT_EQ(error_of(TreeSizes(id_size).add("00", "40000 cut short")), "a tree is malformed");
 }
 
 TEST(ObjectBudget, RefusesAnObjectThatIsLargerThanItsHeader) {

@@ -13,7 +13,8 @@ constexpr std::string_view format_1 =
     R"("unexported":{"repositories":[{"prefix":"","start":"2222222222222222222222222222222222222222",)"
     R"("layer":"source_a-b"}],"carried":["node_modules"],"carried_layers":["carried_c-d"]},"ending":"timed-out",)"
     R"("exit_code":124,"notices":["note"],"taken":"3333333333333333333333333333333333333333","taken_as":null,)"
-    R"("conflicts":["a.c"],"submodules":["lib"],"kept_layers":["/d/changes"],"worktree":"/p-fix"})"
+    R"("conflicts":["a.c"],"markers_in_history":true,)"
+    R"("submodules":["lib"],"kept_layers":["/d/changes"],"worktree":"/p-fix"})"
     "\n";
 
 TEST(Records, OfFormat1OpenWhole) {

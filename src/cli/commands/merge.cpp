@@ -9,7 +9,7 @@ Result<int> merge(const Arguments& arguments) {
     return take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits,
                      [&](const Project& project, const Task& task, const Work& work) {
                          const auto& repository = project.repository;
-                         const Replay how{.squash = arguments.options.has("squash"),
+                         const Replay how{.squash = arguments.options.has("squash") || task.record.markers_in_history,
                                           .sign = repository.config.is_true("commit.gpgsign"),
                                           .squashed_message = commit_message(task.name())};
                          return into ? branch_work(repository, work, how, *into)

@@ -13,6 +13,7 @@ Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
     if (exists(place)) return fail("{} exists already. Choose another place with --path", place);
     if (!find_commit(repository.git, task.name().branch_ref()))
         TRY(set_ref(repository.git, task.name().branch_ref(), work.tip));
+    forget_if_gone(repository, task.record.worktree);
     // The files are written in a second step, by a git that has read the new worktree's own configuration.
     TRY(repository.git.run({"worktree", "add", "--quiet", "--no-checkout", "--", place.str(), task.name().branch()}));
     task.record.worktree = TRY(real_path(place));

@@ -26,7 +26,7 @@ public:
         watchdog = std::make_unique<Watchdog>(loop, Watched{box->pid(), state, limits, head_start, cgroup.get()},
                                               std::move(on_breach));
     }
-    void check_limits_once_more() override { watchdog->report_memory_kills(); }
+    void check_limits_once_more() override { watchdog->take_last_look(); }
 
     Path state;
     Limits limits;

@@ -109,7 +109,7 @@ Result<> add_scratch_folders(Root& root, const Plan& plan, const State& state) {
     return {};
 }
 
-Result<> add_shares(Root& root, const Plan& plan, const State& state, Workspace workspace) {
+Result<> add_shares(Root& root, const Plan& plan, const State& state) {
     int count = 0;
     for (const auto& share : plan.shares) {
         const auto upper = state.folder / fmt::format("share{}", ++count);
@@ -122,9 +122,8 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state, Workspace 
         }
         (share.personal ? root.personal : root.impersonal).push_back(share.source);
         Overlay overlay{.lower = {share.source}, .hidden = share.hidden};
-        // Whatever keeps the project from having an upper layer applies here too. What is another user's, as in /opt,
-        // is not writable outside either, and an upper layer costs half a millisecond.
-        if (workspace == Workspace::overlay && (share.personal || access(share.source.c_str(), W_OK) == 0)) {
+        // What is another user's, as in /opt, is not writable outside either, and an upper layer slows the start.
+        if (share.personal || access(share.source.c_str(), W_OK) == 0) {
             TRY(make_folders(upper));
             TRY(make_folders(work));
             overlay.upper = upper;
@@ -176,7 +175,7 @@ Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace
     conceal(root, plan);
     add_devices(root, plan.limits);
     TRY(add_scratch_folders(root, plan, state));
-    TRY(add_shares(root, plan, state, workspace));
+    TRY(add_shares(root, plan, state));
     TRY(add_project(root, plan, state, workspace));
     return root;
 }

@@ -17,6 +17,10 @@ constexpr Duration interval{100};
 // A task that is still writing is stopped when the disk has only this much left, which its export will need.
 constexpr Bytes disk_reserve = mebibytes(32);
 
+std::string disk_message(Bytes limit) {
+    return fmt::format("the disk limit of {} was reached. Raise it with --disk", limit);
+}
+
 }  // namespace
 
 Watchdog::Watchdog(Loop& loop, Watched watched, std::function<void(const LimitBreach&)> on_breach)
@@ -44,6 +48,17 @@ void Watchdog::report_memory(std::string_view what, bool ends_task) {
 void Watchdog::report_memory_kills() {
     const auto kills = watched_.cgroup->memory_kills();
     if (std::exchange(memory_kills_, kills) < kills) report_memory("a process was killed", false);
+}
+
+void Watchdog::take_last_look() {
+    report_memory_kills();
+    const auto free = free_space(watched_.state).value_or(0);
+    const auto limit = watched_.limits.disk;
+    // The kernel stops a single file at the limit, and the program that wrote it may say nothing.
+    if ((surveyor_ || surveyed_.disk.count + free_at_survey_ >= free + (limit.count / 2)) &&
+        measure_folder(watched_.state).count >= limit.count + watched_.head_start.count) {
+        on_breach_({disk_message(limit), false});
+    }
 }
 
 void Watchdog::check_memory() {
@@ -97,9 +112,7 @@ void Watchdog::finish_survey() {
 
     const auto limit = watched_.limits.disk;
     if (surveyed_.disk.count > limit.count + watched_.head_start.count) {
-        on_breach_(
-            {fmt::format("the disk limit of {} was reached, and the task was ended. Raise it with --disk", limit),
-             true});
+        on_breach_({disk_message(limit), true});
     } else if (surveyed_.disk > before && free_space(watched_.state).value_or(0) < disk_reserve.count) {
         on_breach_({"the disk is nearly full, so the task was ended. Free some space, then use `berm resume`", true});
     }

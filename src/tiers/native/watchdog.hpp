@@ -19,9 +19,10 @@ struct Watched {
 class Watchdog {
 public:
     Watchdog(Loop& loop, Watched watched, std::function<void(const LimitBreach&)> on_breach);
-    void report_memory_kills();
+    void take_last_look();
 
 private:
+    void report_memory_kills();
     void report_memory(std::string_view what, bool ends_task);
     void look();
     void check_memory();

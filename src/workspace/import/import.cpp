@@ -7,6 +7,15 @@
 namespace berm {
 namespace {
 
+// Then a file's absence no longer means that it was deleted.
+Result<bool> has_narrowed_checkout(const ImportContext& context) {
+    const auto patterns = context.prefix() / ".git/info/sparse-checkout";
+    const auto files = TRY(context.reader.list_files(patterns.parent(), 1));
+    const auto found = std::ranges::find(files, patterns, &LayerFile::path);
+    return found != files.end() && TRY(context.reader.read_text(*found, mebibytes(1).count)) !=
+                                       contents_of(context.given.git_files() / patterns);
+}
+
 class Importer {
 public:
     Importer(const Path& project, LayerReader& reader, const ImportRequest& request)
@@ -20,7 +29,8 @@ public:
         auto commits = TRY(import_commits(context));
 
         SurveyRules rules{.tracked = builder.tracked(), .carried = request_.given.carried};
-        for (const auto& change : TRY(changes_between(repository.git, given.start, commits.head))) {
+        const auto committed = TRY(changes_between(repository.git, given.start, commits.head));
+        for (const auto& change : committed) {
             if (change.kind == 'D') {
                 rules.untracked.insert(change.path);
                 continue;
@@ -29,7 +39,15 @@ public:
             if (is_known_only_from_commits(builder.tracked(), given.prefix, change))
                 builder.set(change.path, {change.mode, change.object});
         }
-        const auto survey = TRY(survey_layer(context, rules, whole));
+        auto survey = TRY(survey_layer(context, rules, whole));
+        if (!survey.removed.empty() && TRY(has_narrowed_checkout(context))) {
+            report_.notices.emplace_back(
+                "the task changed its sparse checkout, so only deletions that it committed count");
+            std::erase_if(survey.removed, [&](const Path& path) { return !rules.untracked.contains(path); });
+            for (const auto& change : committed) {
+                if (change.kind != 'D') builder.set(change.path, {change.mode, change.object});
+            }
+        }
         for (const auto& folder : survey.submodules) {
             const auto recorded = TRY(ObjectId::parse(builder.tracked().at(folder.path.str()).object));
             if (const auto tip = TRY(import_submodule({given.prefix / folder.path, folder.whole}, recorded))) {
@@ -52,14 +70,15 @@ public:
     Imported take() { return {std::move(done_), std::move(report_.notices), report_.left_work_behind}; }
 
 private:
-    // A carried file that the task committed, or a submodule that it moved without having it, is in no layer.
+    // In no layer: a carried file that the task committed, and a submodule or sparse file that it changed without
+    // having it.
     [[nodiscard]] bool is_known_only_from_commits(const Index& tracked, const Path& prefix,
                                                   const Change& change) const {
         const auto path = prefix / change.path;
         if (change.mode == gitlink_mode)
             return change.kind == 'M' && tracked.contains(change.path.str()) && find_given(path) == nullptr;
-        return change.kind == 'A' &&
-               std::ranges::any_of(request_.given.carried, [&](const Path& root) { return root.contains(path); });
+        if (const auto entry = tracked.find(change.path.str()); entry != tracked.end()) return entry->second.sparse;
+        return std::ranges::any_of(request_.given.carried, [&](const Path& root) { return root.contains(path); });
     }
 
     [[nodiscard]] const GivenRepository* find_given(const Path& prefix) const {

@@ -14,6 +14,7 @@ struct ImportLimits {
     Bytes one_object = gibibytes(1);
     Bytes inflated_objects = gibibytes(4);
     std::size_t longest_path = 3000;
+    std::size_t deepest_folder = 128;
 };
 
 struct LayerFile {

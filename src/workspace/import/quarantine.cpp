@@ -5,6 +5,7 @@
 
 #include "base/tree.hpp"
 #include "workspace/import/object_budget.hpp"
+#include "workspace/import/tree_sizes.hpp"
 
 namespace berm {
 namespace {
@@ -70,6 +71,20 @@ bool Quarantine::has_new(const ObjectId& tip) const {
     return !is_ancestor(isolated(context_, context_.given.objects()), tip, context_.start);
 }
 
+Result<> Quarantine::refuse_tree_bombs(const Git& checked, const std::string& range) const {
+    const auto& limits = context_.reader.limits();
+    const auto listing = TRY(checked.run({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
+    const auto listed = split(listing, '\n');
+    const auto start = TRY(tree_of(checked, context_.start)).str();
+    Strings trees(listed.begin(), listed.end());
+    trees.push_back(start);
+    TreeSizes sizes(start.size() / 2);
+    TRY(sizes.load(checked, trees, limits.deepest_folder + 1));
+    const auto most = sizes.paths_in(start) + limits.entries;
+    if (std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; })) return {};
+    return fail("they add more than {} files", limits.entries);
+}
+
 // The sandbox has no filter but LFS, so what it committed to such a path is plain text.
 Result<> Quarantine::refuse_unfiltered(const Git& checked, const std::string& range) const {
     const auto& config = context_.repository.config;
@@ -100,6 +115,7 @@ Result<> Quarantine::admit(const ObjectId& tip) {
     TRY(feed(checked, {"index-pack", "--stdin", "--fsck-objects"}, pack));
     if (find_commit(checked, tip.str()) != tip) return fail("{} is not a commit", tip.brief());
     TRY(checked.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
+    TRY(refuse_tree_bombs(checked, range));
     TRY(refuse_unfiltered(checked, range));
 
     const bool small = status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack;

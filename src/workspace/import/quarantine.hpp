@@ -18,6 +18,7 @@ public:
     Result<> admit(const ObjectId& tip);
 
 private:
+    Result<> refuse_tree_bombs(const Git& checked, const std::string& range) const;
     Result<> refuse_unfiltered(const Git& checked, const std::string& range) const;
 
     const ImportContext& context_;

@@ -93,6 +93,12 @@ private:
                (committed != rules_.committed.end() && committed->starts_with(inside));
     }
 
+    [[nodiscard]] bool is_too_deep(const Path& path) const {
+        const auto& limits = context_.reader.limits();
+        return path.str().size() > limits.longest_path ||
+               std::cmp_greater(std::ranges::count(path.str(), '/'), limits.deepest_folder);
+    }
+
     void remove_beneath(const Path& folder) {
         const auto inside = folder.empty() ? "" : folder.str() + "/";
         for (auto entry = rules_.tracked.lower_bound(inside);
@@ -114,7 +120,7 @@ private:
             const auto in_project = std::exchange(entry.path, entry.path.relative_to(context_.prefix()));
             if (entry.path.name() == ".git") {
                 if (!folder.path.empty() && is_folder(entry.kind)) nested_.push_back(in_project.str());
-            } else if (in_project.str().size() > context_.reader.limits().longest_path) {
+            } else if (is_too_deep(in_project)) {
                 unread_.push_back(in_project.str().substr(0, 60) + "...");
             } else if (is_wanted(entry.path)) {
                 take(entry, folder.whole);

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "workspace/git.hpp"
+
+namespace berm {
+
+// Counts the paths that trees expand to, without expanding them: ten small trees that each name the next ten times
+// stand for ten billion files, and any recursive git command would try to list them.
+class TreeSizes {
+public:
+    explicit TreeSizes(std::size_t id_size) : id_size_(id_size) {}
+
+    // Reads these trees and all beneath them.
+    Result<> load(const Git& git, Strings trees, std::size_t deepest);
+    // Takes the body of a tree object.
+    Result<> add(const std::string& id, std::string_view body);
+    // It stops counting at 2^40.
+    std::uint64_t paths_in(const std::string& id);
+
+private:
+    struct Tree {
+        std::uint64_t entries = 0;
+        Strings subtrees;
+        std::optional<std::uint64_t> paths;
+    };
+    Result<> take_batch(std::string& output);
+
+    std::size_t id_size_;
+    std::map<std::string, Tree> trees_;
+};
+
+}  // namespace berm
