@@ -59,8 +59,8 @@ need_build_packages() {
 
 need_test_packages() {
     need_build_packages
-    need_packages libgtest-dev librapidcheck-dev python3-pytest ca-certificates curl gdb git-lfs make openssh-client \
-        procps strace tmux util-linux
+    need_packages libgtest-dev librapidcheck-dev python3-pytest ca-certificates curl gdb git-lfs make mount openssh-client \
+        procps python3-venv strace tmux util-linux
     # Node from its makers has npm in the same package.
     command -v npm >/dev/null || need_packages nodejs npm
 }

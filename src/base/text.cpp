@@ -6,15 +6,17 @@
 
 namespace berm {
 
+char32_t code_point(std::string_view character) {
+    const unsigned lead_bits = character.size() == 1 ? 0x7fU : 0x7fU >> character.size();
+    char32_t code = static_cast<unsigned char>(character[0]) & lead_bits;
+    for (const char byte : character.substr(1)) code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
+    return code;
+}
+
 bool steers_terminal(std::string_view character) {
-    if (character.size() == 1)
-        return (character[0] >= 0 && character[0] < ' ' && character != "\t") || character == "\x7f";
-    const auto within = [&](std::string_view low, std::string_view high) {
-        return character >= low && character <= high;
-    };
-    // NOLINTNEXTLINE(misc-misleading-bidirectional): these are the C1 controls and the direction overrides
-    return within("\xc2\x80", "\xc2\x9f") || within("\xe2\x80\xaa", "\xe2\x80\xae") ||
-           within("\xe2\x81\xa6", "\xe2\x81\xa9");
+    const auto code = code_point(character);
+    const bool is_control = (code < 0x20 && code != '\t') || (code >= 0x7f && code <= 0x9f);
+    return is_control || (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -30,7 +30,9 @@ std::string some_of(const Strings& names);
 // The length of the well-formed UTF-8 character at the start of `text`, or 0.
 std::size_t utf8_length(std::string_view text);
 
-// Whether a well-formed character is a control or a direction override.
+// These two take one well-formed character.
+char32_t code_point(std::string_view character);
+// Whether it is a control or a direction override.
 bool steers_terminal(std::string_view character);
 // One line that a terminal only displays: controls, direction overrides and bad UTF-8 are spelled out. Tabs stay.
 std::string inert(std::string_view text);

@@ -3,7 +3,6 @@
 #include "base/console.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
-#include "task/refresh.hpp"
 #include "workspace/checkout.hpp"
 
 namespace berm::cli {
@@ -32,7 +31,8 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         say(fmt::format("{} changed nothing, so there is nothing to take", name));
         return 0;
     }
-    if (const auto marked = unresolved_conflicts(project.repository, task.record, whole.tip); !marked.empty()) {
+    if (const auto marked = with_conflict_markers(project.repository, task.record.conflicts, whole.tip);
+        !marked.empty()) {
         return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
                       name, some_of(marked));
     }
@@ -56,6 +56,10 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     const auto report = describe_taken(*taken, name, asked);
     task.folder.log(EventKind::task, report);
     say(report);
+    if (has_edits_in_worktree(task.record)) {
+        say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
+                        task.record.worktree));
+    }
     for (const auto& change : taken->changes) {
         if (change.mode != gitlink_mode || asked == Taking::onto_new_branch) continue;
         say(fmt::format("the submodule {} has moved. Check it out with `git -C {} checkout {}`", change.path,

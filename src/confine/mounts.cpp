@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/tree.hpp"
 
 namespace berm::confine {
@@ -33,7 +35,8 @@ public:
     Builder(const std::vector<View>& views, Fd root) : views_(views), root_(std::move(root)) {}
 
     Result<> apply(const Mount& mount) {
-        return std::visit([&](const auto& what) { return make(mount.target.relative_to("/"), what); }, mount.what);
+        return std::visit([&](const auto& what) { return this->make(mount.target.relative_to("/"), what); },
+                          mount.what);
     }
 
 private:
@@ -111,7 +114,7 @@ private:
 
     // The options hold short links in place of paths: they must fit in a page, and ',' and ':' would need quoting.
     Result<std::string> short_name(const Path& path) {
-        const auto name = std::to_string(names_++);
+        auto name = std::to_string(names_++);
         TRY(check(symlink(reachable(path).c_str(), name.c_str()), "link", path.str()));
         return name;
     }
@@ -156,7 +159,7 @@ Result<> attach_views(const std::vector<View>& views) {
 
 }  // namespace
 
-Result<std::vector<Path>> enter_root(std::vector<Mount> mounts, const std::vector<View>& views) {
+Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std::vector<View>& views) {
     TRY(check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private"));
     TRY(check(mount("tmpfs", stage, "tmpfs", harmless, "mode=0700"), "mount a tmpfs"));
     TRY(check(chdir(stage), "enter", stage));
@@ -165,17 +168,18 @@ Result<std::vector<Path>> enter_root(std::vector<Mount> mounts, const std::vecto
     TRY(check(mount("tmpfs", "root", "tmpfs", harmless, "mode=0755"), "mount the root"));
 
     // A path sorts before those beneath it, so nothing is covered by accident.
-    std::ranges::stable_sort(mounts, {}, &Mount::target);
+    std::multimap<Path, const Mount&> in_order;
+    for (const auto& mount : mounts) in_order.emplace(mount.target, mount);
     Builder builder(views, TRY(open_file("root", O_PATH | O_DIRECTORY)));
     std::vector<Path> missed;
-    for (const auto& mount : mounts) {
+    for (const auto& [target, mount] : in_order) {
         auto applied = builder.apply(mount);
         // Where the data's file system cannot be an upper layer, read-only is better than absent.
         if (const auto* overlay = std::get_if<Overlay>(&mount.what); !applied && mount.optional && overlay != nullptr) {
-            applied = builder.apply({mount.target, Overlay{overlay->lower, overlay->hidden}});
+            applied = builder.apply({target, Overlay{overlay->lower, overlay->hidden}});
         }
         if (!applied && !mount.optional) return Failure(applied.error());
-        if (!applied) missed.push_back(mount.target);
+        if (!applied) missed.push_back(target);
     }
 
     TRY(restrict_mount("root", Access::read_only, 0));

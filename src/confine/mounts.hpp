@@ -54,6 +54,6 @@ constexpr int overlay_refused = -1;
 
 // Builds the root and makes it this process's own; nothing else stays mounted. The process must be in a new mount and
 // PID namespace. Returns the targets of the optional mounts that failed.
-Result<std::vector<Path>> enter_root(std::vector<Mount> mounts, const std::vector<View>& views);
+Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std::vector<View>& views);
 
 }  // namespace berm::confine

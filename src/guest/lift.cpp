@@ -107,6 +107,7 @@ Result<> lift_folder(const Fd& parent, const std::string& name) {
     }
     auto moved = move_entries(parent, name, parent, twin_name);
     if (moved) return check(renameat(parent.get(), twin_name.c_str(), parent.get(), name.c_str()), "rename", name);
+    // NOLINTNEXTLINE(readability-suspicious-call-argument): this is the way back
     best_effort(move_entries(parent, twin_name, parent, name));
     return moved;
 }

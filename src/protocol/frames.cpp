@@ -50,7 +50,7 @@ public:
             return true;
         } else if constexpr (Scalar<T>) {
             if (rest_.size() < sizeof value) return false;
-            std::memcpy(&value, rest_.data(), sizeof value);
+            rest_.copy(reinterpret_cast<char*>(&value), sizeof value);
             rest_.remove_prefix(sizeof value);
             return true;
         } else if constexpr (requires { value.fields(); }) {

@@ -34,9 +34,8 @@ std::optional<double> milliseconds_in(std::string_view unit) {
 
 std::string Bytes::str() const {
     constexpr std::string_view letters = "BKMGTPE";
-    auto value = static_cast<double>(count);
-    std::size_t power = 0;
-    for (; value >= 1024; value /= 1024) ++power;
+    const int power = count == 0 ? 0 : std::ilogb(count) / 10;
+    const double value = std::ldexp(count, -10 * power);
     return fmt::format("{:g}{}", std::round(value * 10) / 10, letters[power]);
 }
 

@@ -140,8 +140,8 @@ Result<> Clients::relay_output(Data& data) {
     const auto lane = lane_of(data.stream);
     const auto live = held_.find(session);
     if (live == held_.end() || lane == Lane::input) return fail("the guest wrote to a stream that is not open");
-    if ((live->second[lane] += static_cast<std::uint32_t>(data.bytes.size())) > most_unacknowledged)
-        return fail("the guest ran past a stream's window");
+    live->second[lane] += static_cast<std::uint32_t>(data.bytes.size());
+    if (live->second[lane] > most_unacknowledged) return fail("the guest ran past a stream's window");
     // With nobody to see it and nothing to keep it for, output is not written down.
     if (session == SessionId::main && (!job_.task.record.throwaway || job_.attachment == Attachment::detached))
         output_.append(data.bytes);

@@ -57,13 +57,7 @@ std::string json_line(const Json& value) {
         const auto character = rest.substr(0, std::max<std::size_t>(utf8_length(rest), 1));
         rest.remove_prefix(character.size());
         // The library escapes only the C0 controls.
-        if (!steers_terminal(character)) {
-            line += character;
-            continue;
-        }
-        unsigned code = static_cast<unsigned char>(character[0]) & (character.size() == 1 ? 0x7fU : 0x1fU);
-        for (const char byte : character.substr(1)) code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
-        line += fmt::format("\\u{:04x}", code);
+        line += steers_terminal(character) ? fmt::format("\\u{:04x}", std::uint32_t{code_point(character)}) : character;
     }
     return line + "\n";
 }

@@ -50,6 +50,14 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
             record.notices.push_back(fmt::format("the edits{} are on its own branch {}", place, record.name.branch()));
         }
     }
+    const auto marked =
+        work.prefix.empty() ? with_conflict_markers(repository, work.maybe_conflicted, work.tip) : Strings{};
+    if (!marked.empty()) {
+        record.notices.push_back("the task ended in the middle of a merge or a rebase, with conflict markers in " +
+                                 some_of(marked));
+        append(record.conflicts, marked);
+        record.markers_in_history = true;
+    }
     Strings saved;
     for (const auto& [label, tip] : others) {
         const auto ref = saved_prefix(record.name) + tip.brief();
@@ -63,6 +71,12 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
 }
 
 }  // namespace
+
+bool has_edits_in_worktree(const TaskRecord& record) {
+    const auto opened = Repository::at(record.worktree);
+    const auto checkout = opened ? inspect_checkout(*opened) : Result<Checkout>{};
+    return !checkout || !checkout->is_clean();
+}
 
 std::string commit_message(const TaskName& name) {
     return fmt::format("Changes from berm task {}", name);
@@ -136,7 +150,7 @@ Work part_not_in(const Project& project, const TaskRecord& record, const Work& w
     const auto& git = repository.git;
     if (!record.taken || !is_ancestor(git, work.base, *record.taken) || !is_ancestor(git, *record.taken, work.tip))
         return work;
-    const Work rest{*record.taken, work.tip};
+    Work rest{*record.taken, work.tip};
     if (record.taken_as && is_ancestor(git, *record.taken_as, commit)) return rest;
     const auto again = merge_trees(repository, work.base, commit, *record.taken);
     const auto present = tree_of(git, commit);

@@ -35,7 +35,7 @@ struct TaskRecord {
 
     std::optional<ObjectId> taken;     // the tip that was last merged or applied
     std::optional<ObjectId> taken_as;  // the commit that it became, unless it was applied
-    Strings conflicts;                 // files in which `resume --onto` left markers
+    Strings conflicts;                 // files that were left with conflict markers
     bool markers_in_history = false;   // so its commits are merged as one
     std::vector<Path> submodules;      // those that have refs of this task
     std::vector<Path> kept_layers;     // they hold work that is on no branch

@@ -13,7 +13,7 @@ Result<ObjectId> commit_edits(const Project& project, const Repository& opened, 
     const auto snapshot = TRY(snapshot_checkout(opened, TRY(inspect_checkout(opened)), scratch.path() / "index"));
     for (const auto& notice : snapshot.notices) say(notice);
     if (snapshot.commit == tip) return tip;
-    const auto commit = TRY(
+    auto commit = TRY(
         make_commit(opened, {TRY(tree_of(opened.git, snapshot.commit)), tip, "Edits made between runs of the task"}));
     TRY(set_ref(opened.git, "HEAD", commit));
     TRY(opened.git.run({"read-tree", "--reset", commit.str()}));
@@ -31,7 +31,7 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     const auto worktree = TRY(worktree_of(repository, ref));
     const auto opened = worktree ? std::optional(TRY(Repository::at(*worktree))) : std::nullopt;
     if (opened) work.tip = TRY(commit_edits(project, *opened, work.tip));
-    record.conflicts = unresolved_conflicts(repository, record, work.tip);
+    record.conflicts = with_conflict_markers(repository, record.conflicts, work.tip);
     if (!onto) return work.tip;
 
     const auto replayed = TRY(replay(repository, part_not_in(project, record, work, *onto), *onto,
@@ -51,15 +51,6 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     if (!replayed.conflicts.empty())
         say("conflicts are left in the files, for the task to resolve: " + some_of(replayed.conflicts));
     return replayed.tip;
-}
-
-Strings unresolved_conflicts(const Repository& repository, const TaskRecord& record, const ObjectId& tip) {
-    Strings unresolved;
-    for (const auto& path : record.conflicts) {
-        const auto text = "\n" + repository.git.run({"cat-file", "blob", fmt::format("{}:{}", tip, path)}).value_or("");
-        if (text.find("\n<<<<<<< ") != std::string::npos && !contains(unresolved, path)) unresolved.push_back(path);
-    }
-    return unresolved;
 }
 
 }  // namespace berm

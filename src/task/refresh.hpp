@@ -8,7 +8,4 @@ namespace berm {
 // committed, and with `onto` the work is moved there. Conflicts stay in the files, as markers.
 Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::optional<ObjectId>& onto);
 
-// Of the files in which refresh_branch left markers, those that still have them at `tip`.
-Strings unresolved_conflicts(const Repository& repository, const TaskRecord& record, const ObjectId& tip);
-
 }  // namespace berm

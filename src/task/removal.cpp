@@ -73,10 +73,7 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     if (const auto saved = TRY(list_refs(repository.git, {saved_prefix(task.name())})); !saved.empty()) {
         return fmt::format("commits that are only in {}", saved.begin()->first);
     }
-    if (const auto opened = Repository::at(record.worktree); opened) {
-        const auto checkout = TRY(inspect_checkout(*opened));
-        if (!checkout.is_clean()) return fmt::format("uncommitted edits in {}", record.worktree);
-    }
+    if (has_edits_in_worktree(record)) return fmt::format("uncommitted edits in {}", record.worktree);
     return std::nullopt;
 }
 

@@ -102,8 +102,13 @@ Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout&
     std::vector<Path> present;
     for (const auto& path : paths) (is_gone(path) ? gone : present).push_back(path);
     if (!gone.empty()) TRY(git.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(gone)));
-    if (!present.empty())
-        TRY(git.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(present)));
+    if (!present.empty()) {
+        const auto added =
+            git.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(present));
+        if (!added)
+            return fail("{}. Mend or ignore that file, or leave uncommitted work out with --from HEAD",
+                        added.error().message);
+    }
 
     const auto tree = TRY(git.run_for_id({"write-tree", "--missing-ok"}));
     if (checkout.head && tree == TRY(tree_of(git, *checkout.head))) return Snapshot{*checkout.head, notices};

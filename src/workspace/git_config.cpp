@@ -20,6 +20,15 @@ bool names_lfs_program(std::string_view key) {
     return lower.starts_with("lfs.extension.") || lower.starts_with("lfs.customtransfer.");
 }
 
+std::optional<std::string> last_value(const std::vector<GitConfig::Entry>& entries, std::string_view key,
+                                      bool only_trusted) {
+    std::optional<std::string> value;
+    for (const auto& entry : entries) {
+        if (entry.key == key && (entry.trusted || !only_trusted)) value = entry.value;
+    }
+    return value;
+}
+
 }  // namespace
 
 ConfigKey::ConfigKey(std::string_view key) : section(cut(key, '.').first), field(key.substr(key.rfind('.') + 1)) {
@@ -47,15 +56,11 @@ GitConfig::GitConfig(std::string_view listing) {
 }
 
 std::optional<std::string> GitConfig::get(std::string_view key) const {
-    const auto found =
-        std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) { return entry.key == key; });
-    return found == entries_.rend() ? std::nullopt : std::optional(found->value);
+    return last_value(entries_, key, false);
 }
 
 std::optional<std::string> GitConfig::get_trusted(std::string_view key) const {
-    const auto found = std::find_if(entries_.rbegin(), entries_.rend(),
-                                    [&](const Entry& entry) { return entry.trusted && entry.key == key; });
-    return found == entries_.rend() ? std::nullopt : std::optional(found->value);
+    return last_value(entries_, key, true);
 }
 
 bool GitConfig::is_true(std::string_view key) const {

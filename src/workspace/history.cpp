@@ -136,6 +136,19 @@ Result<MergedTree> merge_trees(const Repository& repository, const ObjectId& bas
     return merged;
 }
 
+Strings with_conflict_markers(const Repository& repository, const Strings& paths, const ObjectId& commit) {
+    if (paths.empty()) return {};
+    const auto found =
+        repository.git.run({"grep", "--no-textconv", "--no-color", "--text", "-lzE", "^<{7} ", commit.str()})
+            .value_or("");
+    const std::set<std::string_view> suspects(paths.begin(), paths.end());
+    Strings marked;
+    for (const auto line : split(found, '\0')) {
+        if (const auto path = cut(line, ':').second; suspects.contains(path)) marked.emplace_back(path);
+    }
+    return marked;
+}
+
 Result<Replayed> replay(const Repository& repository, const Work& work, const ObjectId& onto, const Replay& how) {
     const auto& git = repository.git;
     const auto whole = TRY(merge_trees(repository, work.base, onto, work.tip));

@@ -47,6 +47,9 @@ struct MergedTree {
 Result<MergedTree> merge_trees(const Repository& repository, const ObjectId& base, const ObjectId& ours,
                                const ObjectId& theirs);
 
+// Those of `paths` that hold conflict markers in a commit.
+Strings with_conflict_markers(const Repository& repository, const Strings& paths, const ObjectId& commit);
+
 // A stretch of history: what `tip` has beyond `base`.
 struct Work {
     ObjectId base;

@@ -264,7 +264,7 @@ Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& reposit
                                     const ObjectId& commit) {
     const auto slot = slot_for(repository, prefix);
     auto id = slot + "-" + digest_of({commit.str(), tags_stamp(repository)});
-    while (lacks_downloaded_content(repository, store.path_of(id))) id = slot + "-" + digest_of({id});
+    while (lacks_downloaded_content(repository, store.path_of(id))) id = fmt::format("{}-{}", slot, digest_of({id}));
     TRY(store.ensure(
         id, [&](const Path& draft) { return Builder(store, repository, {draft, prefix}, commit).build(slot); }));
     return id;

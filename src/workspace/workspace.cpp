@@ -56,6 +56,7 @@ public:
         given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried));
         if (!timed_.empty()) given.carried_layers.push_back(TRY(ensure_timed_layer(store_, project_, timed_)));
         std::vector<Path> layers;
+        layers.reserve(given.carried_layers.size() + workspace_.plan.layers.size());
         for (const auto& id : given.carried_layers) layers.push_back(store_.path_of(id) / "files");
         append(layers, workspace_.plan.layers);
         workspace_.plan.layers = std::move(layers);

@@ -66,7 +66,7 @@ TEST(ObjectBudget, StaysWithinItsLimitsOnDamagedInput) {
 }
 
 TEST(ObjectBudget, RefusesBombsByTheirHeaders) {
-    const auto refusal = "an object of 1T is over the limit of 1G";
+    const std::string refusal = "an object of 1T is over the limit of 1G";
     const auto delta = number(1) + number(1ULL << 40U);
     const auto bomb = header(7, delta.size()) + std::string(id_size, 'b') + deflated(delta);
     EXPECT_EQ(error_of(ObjectBudget({}).add_pack(pack({bomb}), id_size)), refusal);

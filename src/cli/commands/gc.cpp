@@ -36,7 +36,7 @@ public:
         if (as_json) return print(collection_as_json(removed_, kept_, layers_));
         say(fmt::format("removed {} and {}", count_of(removed_.size(), "task"), count_of(layers_, "cached layer")));
         if (!kept_.empty())
-            say(fmt::format("kept, as running or not merged: {}. `berm rm TASK` removes one", some_of(kept_)));
+            say(fmt::format("kept, as running, opened or not merged: {}. `berm rm TASK` removes one", some_of(kept_)));
     }
 
     [[nodiscard]] int status() const { return declined_ ? 1 : 0; }
@@ -44,7 +44,8 @@ public:
 private:
     Result<bool> collect_task(const std::string& name) {
         auto task = TRY(project_.store.load(name));
-        if (task.state() == TaskState::running) return false;
+        // An opened folder may hold ignored files of the user's.
+        if (task.state() == TaskState::running || (!all_ && is_folder(task.record.worktree))) return false;
         TRY(all_ && force_ ? task.hold() : hold_settled(project_, task));
         if (const auto at_stake = all_ && force_ ? std::nullopt : TRY(work_at_stake(project_, task))) {
             if (!all_) return false;

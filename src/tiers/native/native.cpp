@@ -3,6 +3,8 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <ranges>
+
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "confine/seccomp.hpp"
@@ -58,8 +60,7 @@ Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Work
     const auto top = kind == Workspace::copy ? state.copy() : state.changes();
     TRY(make_folders(top));
     if (kind == Workspace::copy) {
-        for (auto layer = workspace.layers.rbegin(); layer != workspace.layers.rend(); ++layer)
-            TRY(copy_tree(*layer, top));
+        for (const auto& layer : workspace.layers | std::views::reverse) TRY(copy_tree(layer, top));
     }
     for (const auto& seed : workspace.seeds) TRY(place_file(top / seed.path, seed.content, seed.mode));
     return {};

@@ -26,7 +26,7 @@ constexpr std::string_view etc_names =
 constexpr std::array etc_prefixes{"java", "python3", "php", "fpc"};
 
 Result<Path> find_guest() {
-    const auto guest = TRY(real_path("/proc/self/exe")).parent().parent() / "libexec/berm/berm-guest";
+    auto guest = TRY(real_path("/proc/self/exe")).parent().parent() / "libexec/berm/berm-guest";
     if (access(guest.c_str(), X_OK) == 0) return guest;
     return fail("berm's guest program is not at {}. Install berm again, with `./dev install --prefix DIR`", guest);
 }

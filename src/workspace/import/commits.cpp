@@ -17,12 +17,14 @@ constexpr std::size_t most_refs = 1000;
 struct TaskRefs {
     std::optional<ObjectId> head;
     std::map<std::string, ObjectId> named;
+    bool midway = false;
 };
 
-Result<TaskRefs> read_refs(LayerReader& reader, const Path& directory) {
+Result<TaskRefs> read_refs(LayerReader& reader, const Path& directory, const std::string& given_tags) {
     auto files = TRY(reader.list_files(directory, 1));
     append(files, TRY(reader.list_files(directory / "logs/refs", 1)));
     auto branches = TRY(reader.list_files(directory / "refs/heads", 16));
+    append(branches, TRY(reader.list_files(directory / "refs/tags", 16)));
     branches.resize(std::min(branches.size(), most_refs));
     const auto read = [&](const char* name, std::size_t longest) {
         const auto found = std::ranges::find(files, directory / name, &LayerFile::path);
@@ -34,9 +36,12 @@ Result<TaskRefs> read_refs(LayerReader& reader, const Path& directory) {
         if (auto parsed = ObjectId::parse(trim(id)); parsed && refs.named.size() < 2 * most_refs)
             refs.named.insert_or_assign(std::string(ref), *parsed);
     };
+    const auto given_lines = split(given_tags, '\n');
+    const std::set<std::string_view> given(given_lines.begin(), given_lines.end());
     const auto packed = TRY(read("packed-refs", longest_ref_list));
     for (const auto line : split(packed, '\n')) {
-        if (const auto [id, ref] = cut(line, ' '); ref.starts_with("refs/heads/")) name(ref, id);
+        const auto [id, ref] = cut(line, ' ');
+        if (ref.starts_with("refs/heads/") || (ref.starts_with("refs/tags/") && !given.contains(line))) name(ref, id);
     }
     for (const auto& branch : branches)
         name(branch.path.relative_to(directory).str(), TRY(reader.read_text(branch, longest_ref_file)));
@@ -45,6 +50,9 @@ Result<TaskRefs> read_refs(LayerReader& reader, const Path& directory) {
     for (const auto line : split(stashes, '\n'))
         name(fmt::format("stash-{}", ++count), cut(cut(line, ' ').second, ' ').first);
 
+    refs.midway = std::ranges::any_of(files, [](const LayerFile& file) {
+        return contains(Strings{"MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"}, file.path.name());
+    });
     const auto head_file = TRY(read("HEAD", longest_ref_file));
     const auto head = trim(head_file);
     if (auto detached = ObjectId::parse(head)) refs.head = *detached;
@@ -88,11 +96,13 @@ Result<TaskCommits> import_commits(const ImportContext& context) {
     TaskCommits commits{context.start};
     const auto directory = context.prefix() / ".git";
     const auto objects = TRY(context.reader.list_files(directory / "objects", 2));
-    auto refs = TRY(read_refs(context.reader, directory));
+    auto refs = TRY(read_refs(context.reader, directory, context.given.tags()));
+    commits.midway = refs.midway;
     const auto own_branch = refs.named.find("refs/heads/" + context.branch);
     if (!refs.head) {
-        const auto problem = "the task's git directory is damaged, so commits may be missing; its files came back";
-        if (objects.empty()) context.report.notices.emplace_back(problem);
+        const std::string problem =
+            "the task's git directory is damaged, so commits may be missing; its files came back";
+        if (objects.empty()) context.report.notices.push_back(problem);
         if (!objects.empty()) context.report.leave_behind(problem);
         if (own_branch != refs.named.end()) refs.head = own_branch->second;
     }
@@ -109,7 +119,8 @@ Result<TaskCommits> import_commits(const ImportContext& context) {
             commits.others.emplace_back("rewritten", *refs.head);
         }
     }
-    for (const auto& [ref, tip] : refs.named) {
+    for (const auto& [ref, named] : refs.named) {
+        const auto tip = ref.starts_with("refs/tags/") ? quarantine.peeled(named) : named;
         if (tip == refs.head || !quarantine.has_new(tip) || is_ancestor(git, tip, commits.head)) continue;
         const auto name = ref.starts_with("refs/heads/") ? ref.substr(11) : ref;
         if (TRY(passed(context, quarantine.admit(tip), "the commits on " + name)))

@@ -8,6 +8,7 @@ struct TaskCommits {
     ObjectId head;  // the start, or a descendant of it
     // Commits that are not beneath `head`: other branches, stashes, rewritten history. By what the task called them.
     std::vector<std::pair<std::string, ObjectId>> others;
+    bool midway = false;  // it ended in a merge or a rebase
 };
 
 // Brings the task's commits into the user's repository, through quarantine. No git ever opens the task's git directory:

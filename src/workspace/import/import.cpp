@@ -64,6 +64,8 @@ public:
                 tip = TRY(make_commit(repository, {tree, tip, request_.message}));
         }
         done_.push_back({given.prefix, given.start, tip, std::move(commits.others)});
+        for (const auto& file : commits.midway ? survey.written : std::vector<LayerFile>{})
+            done_.back().maybe_conflicted.push_back(file.path.str());
         return tip;
     }
 

@@ -11,6 +11,7 @@ struct ImportedWork {
     ObjectId start;
     ObjectId tip;  // the start, where nothing changed
     std::vector<std::pair<std::string, ObjectId>> others;
+    Strings maybe_conflicted;  // the files that it wrote, if it ended in a merge or a rebase
 };
 
 struct Imported {

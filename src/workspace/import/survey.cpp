@@ -9,11 +9,21 @@ using protocol::EntryKind;
 
 // Tools mark these as their own, or never mean them to be committed. Rules that a task adds do not count, so without
 // this a first `npm install` or `pytest` would land on the branch.
-bool is_generated(const Path& folder, const std::vector<LayerFile>& entries) {
-    return folder.name() == "node_modules" || folder.name() == "__pycache__" ||
-           std::ranges::any_of(entries, [](const LayerFile& entry) {
-               return entry.path.name() == "CACHEDIR.TAG" || entry.path.name() == "pyvenv.cfg";
-           });
+// Returns whether it removed any from `entries`.
+bool drop_generated(const Path& folder, std::vector<LayerFile>& entries) {
+    const auto among = [](std::string_view names) {
+        return [listed = split(names, ' ')](const LayerFile& entry) { return contains(listed, entry.path.name()); };
+    };
+    const auto has = [&](std::string_view names) { return std::ranges::any_of(entries, among(names)); };
+    // A virtual environment can be made in a folder that has sources too.
+    if (has("pyvenv.cfg"))
+        return std::erase_if(entries,
+                             among("bin etc include lib lib64 share pyvenv.cfg .gitignore .lock CACHEDIR.TAG")) != 0;
+    const bool installed = folder.name() == "node_modules" &&
+                           has(".package-lock.json .modules.yaml .yarn-state.yml .yarn-integrity .bin .cache");
+    if (!installed && folder.name() != "__pycache__" && !has("CACHEDIR.TAG")) return false;
+    entries.clear();
+    return true;
 }
 
 // The starting state's ignore rules.
@@ -113,8 +123,8 @@ private:
             std::erase_if(survey_.removed, [&](const Path& path) { return folder.path.contains(path); });
             return unread_.push_back((context_.prefix() / folder.path).str());
         }
-        if (!is_wanted(folder.path) && is_generated(folder.path, *listing))
-            return generated_.push_back((context_.prefix() / folder.path).str());
+        if (!is_wanted(folder.path) && drop_generated(folder.path, *listing))
+            generated_.push_back((context_.prefix() / folder.path).str());
         if (folder.whole) remove_beneath(folder.path);
         for (auto& entry : *listing) {
             const auto in_project = std::exchange(entry.path, entry.path.relative_to(context_.prefix()));
