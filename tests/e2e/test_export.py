@@ -147,7 +147,7 @@ def test_new_files_in_a_partly_ignored_dependency_folder_come_back(w, folder, ig
 
 def test_installed_folders_that_no_rule_ignores_are_left_out_and_named(w):
     commit(w, "rm -r node_modules; echo .env > .gitignore")
-    done = task(w, f"mkdir node_modules env; touch node_modules/x env/pyvenv.cfg; {FIX}")
+    done = task(w, f"mkdir node_modules env; touch node_modules/x node_modules/.package-lock.json env/pyvenv.cfg; {FIX}")
     assert "as installed or generated folders" in done.err and "node_modules" in done.err
     assert changes(w) == {"src/greet.py": "M"}
 
