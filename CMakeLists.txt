@@ -15,6 +15,7 @@ add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
 # Libraries are linked statically: each shared one adds to every start, and the guest can have none.
 find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(tl-expected REQUIRED)
+find_package(OpenSSL 3 REQUIRED) # shared, for the gateway alone, so that it gets security updates
 find_library(SECCOMP libseccomp.a REQUIRED)
 find_library(ZLIB libz.a REQUIRED)
 find_library(CRYPTO libcrypto.a REQUIRED)
@@ -28,19 +29,26 @@ function(berm_folder name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-berm_folder(base tl::expected)
+berm_folder(base tl::expected Boost::headers)
 berm_folder(rules base)
 berm_folder(protocol base rules)
 berm_folder(confine base rules ${SECCOMP})
 berm_folder(guest base rules protocol confine)
-berm_folder(config base rules)
+berm_folder(gateway base rules protocol confine OpenSSL::SSL ${ZLIB})
+berm_folder(config base rules ${CRYPTO})
 berm_folder(workspace base rules protocol ${ZLIB} ${CRYPTO})
 berm_folder(tiers base rules protocol confine)
-berm_folder(task base rules protocol config workspace tiers Boost::headers)
+berm_folder(task base rules protocol config workspace tiers)
 berm_folder(cli base rules protocol config workspace tiers task)
-set_source_files_properties(src/base/format_library.cpp src/task/json_library.cpp src/cli/parser.cpp
+set_source_files_properties(src/base/format_library.cpp src/base/json_library.cpp src/config/presets.cpp src/cli/parser.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(cli PRIVATE BERM_VERSION="${PROJECT_VERSION}")
+
+# The presets become string literals.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS presets/registries.toml)
+file(READ presets/registries.toml registries)
+file(CONFIGURE OUTPUT generated/registries.toml.inc CONTENT "R\"toml(@registries@)toml\"\n" @ONLY)
+target_include_directories(config PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
 # The build folder is laid out like an installation, so berm finds the guest the same way in both.
 add_executable(berm src/cli/main.cpp)
@@ -51,8 +59,12 @@ add_executable(berm-guest src/guest/main.cpp)
 target_link_libraries(berm-guest PRIVATE guest -static-pie)
 set_target_properties(berm-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
 
+add_executable(berm-gateway src/gateway/main.cpp)
+target_link_libraries(berm-gateway PRIVATE gateway -pie -static-libstdc++ -static-libgcc)
+set_target_properties(berm-gateway PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
+
 install(TARGETS berm DESTINATION bin)
-install(TARGETS berm-guest DESTINATION libexec/berm)
+install(TARGETS berm-guest berm-gateway DESTINATION libexec/berm)
 install(FILES packaging/berm.apparmor DESTINATION share/berm)
 
 find_package(GTest)
@@ -61,5 +73,5 @@ if(GTest_FOUND AND RAPIDCHECK)
   file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit-tests EXCLUDE_FROM_ALL ${unit_sources})
   target_compile_options(unit-tests PRIVATE -O0)
-  target_link_libraries(unit-tests PRIVATE cli guest GTest::gtest_main ${RAPIDCHECK})
+  target_link_libraries(unit-tests PRIVATE gateway OpenSSL::Crypto cli guest GTest::gtest_main ${RAPIDCHECK})
 endif()

@@ -52,7 +52,7 @@ need_boost() {
 }
 
 need_build_packages() {
-    need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev \
+    need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev libtomlplusplus-dev \
         zlib1g-dev
     need_boost
 }

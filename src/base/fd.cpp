@@ -46,9 +46,9 @@ Result<Pipe> make_pipe() {
     return Pipe{Fd(ends[0]), Fd(ends[1])};
 }
 
-Result<std::pair<Fd, Fd>> make_socket_pair() {
+Result<std::pair<Fd, Fd>> make_socket_pair(int type) {
     std::array<int, 2> ends{};
-    TRY(check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
+    TRY(check(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
     return std::pair{Fd(ends[0]), Fd(ends[1])};
 }
 
@@ -91,9 +91,10 @@ bool wait_for(int descriptor, short events, int milliseconds) {
     return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) > 0;
 }
 
-Result<> send_descriptor(const Fd& socket, const Fd& sent) {
+Result<> send_descriptor(const Fd& socket, const Fd& sent, std::string_view text) {
     DescriptorMessage message;
-    message.piece.iov_len = 1;
+    // A descriptor needs a byte to travel with, so a NUL follows the text.
+    message.piece.iov_len = text.copy(message.text.data(), message.text.size() - 1) + 1;
     auto* rights = CMSG_FIRSTHDR(&message.header);
     rights->cmsg_len = CMSG_LEN(sizeof(int));
     rights->cmsg_level = SOL_SOCKET;
@@ -110,7 +111,7 @@ Result<Fd> receive_descriptor(const Fd& socket, std::string& text) {
     const auto* rights = CMSG_FIRSTHDR(&message.header);
     int number = -1;
     if (rights != nullptr) std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    text.append(message.text.data(), rights != nullptr ? count - 1 : count);
+    text.append(message.text.data(), rights != nullptr && count > 0 ? count - 1 : count);
     return Fd(number);
 }
 

@@ -41,7 +41,7 @@ struct Pipe {
     Fd writer;
 };
 Result<Pipe> make_pipe();
-Result<std::pair<Fd, Fd>> make_socket_pair();
+Result<std::pair<Fd, Fd>> make_socket_pair(int type = 1 /* SOCK_STREAM */);
 
 Result<> set_nonblocking(const Fd& fd);
 Result<> write_all(int descriptor, std::string_view bytes);
@@ -51,7 +51,7 @@ Result<std::string> read_all(int descriptor);
 // False if the time ran out. A negative time waits for ever.
 bool wait_for(int descriptor, short events, int milliseconds);
 
-Result<> send_descriptor(const Fd& socket, const Fd& sent);
+Result<> send_descriptor(const Fd& socket, const Fd& sent, std::string_view text = {});
 // Appends the bytes that came to `text`, and returns the descriptor that came with them, if any.
 Result<Fd> receive_descriptor(const Fd& socket, std::string& text);
 

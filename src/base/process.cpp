@@ -66,6 +66,13 @@ std::optional<Path> find_program(const std::string& name, std::string_view searc
     return std::nullopt;
 }
 
+Result<Path> find_own_program(const std::string& name) {
+    // The link still says where berm was if an upgrade has replaced it.
+    auto program = Path(TRY(read_link("/proc/self/exe"))).parent().parent() / "libexec/berm" / name;
+    if (access(program.c_str(), X_OK) == 0) return program;
+    return fail("{} is not at {}. Install berm again, with `./dev install --prefix DIR`", name, program);
+}
+
 int shell_status(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }

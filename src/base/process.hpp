@@ -18,6 +18,8 @@ Strings environment_entries();
 // The array that execve takes. It points into `words`.
 std::vector<char*> pointers_to(const Strings& words);
 std::optional<Path> find_program(const std::string& name, std::string_view search_path);
+// One of berm's other programs, which are installed relative to this one.
+Result<Path> find_own_program(const std::string& name);
 // As a shell reports it: 128 plus the signal for a killed process.
 int shell_status(int wait_status);
 

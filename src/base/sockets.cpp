@@ -1,5 +1,6 @@
 #include "base/sockets.hpp"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
@@ -29,12 +30,17 @@ private:
     socklen_t size_;
 };
 
-Address loopback(Family family, std::uint16_t port) {
-    if (family == Family::ipv4) {
-        return Address(
-            sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}});
-    }
-    return Address(sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = in6addr_loopback});
+Address numeric(const std::string& text, std::uint16_t port) {
+    sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
+    if (inet_pton(AF_INET, text.c_str(), &v4.sin_addr) == 1) return Address(v4);
+    sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+    // A bad text must not become the wildcard address.
+    if (inet_pton(AF_INET6, text.c_str(), &v6.sin6_addr) != 1) v6.sin6_family = AF_UNSPEC;
+    return Address(v6);
+}
+
+std::string loopback(Family family) {
+    return family == Family::ipv4 ? "127.0.0.1" : "::1";
 }
 
 Address named_in(const Fd& folder, std::string_view name) {
@@ -43,8 +49,10 @@ Address named_in(const Fd& folder, std::string_view name) {
     return Address(address);
 }
 
-Result<Fd> listen_at(const Address& address, std::string_view description) {
+Result<Fd> listen_at(const Address& address, std::string_view description, int reuse_option = SO_REUSEADDR) {
     auto socket = TRY(address.open_socket(SOCK_NONBLOCK));
+    const int on = 1;
+    for (const int option : {SO_REUSEADDR, reuse_option}) setsockopt(socket.get(), SOL_SOCKET, option, &on, sizeof on);
     TRY(check(bind(socket.get(), address.get(), address.size()), "listen on", description));
     TRY(check(listen(socket.get(), SOMAXCONN), "listen on", description));
     return socket;
@@ -59,14 +67,22 @@ void send_promptly(const Fd& socket) {
 }  // namespace
 
 Result<Fd> listen_on_loopback(Family family, std::uint16_t port) {
-    return listen_at(loopback(family, port), fmt::format("port {}", port));
+    return listen_at(numeric(loopback(family), port), fmt::format("port {}", port));
+}
+
+Result<Fd> listen_sharing_port(const std::string& address, std::uint16_t port) {
+    return listen_at(numeric(address, port), fmt::format("port {}", port), SO_REUSEPORT);
 }
 
 Result<Fd> dial_loopback(Family family, std::uint16_t port) {
-    const auto address = loopback(family, port);
-    auto socket = TRY(address.open_socket(SOCK_NONBLOCK));
+    return dial_address(loopback(family), port);
+}
+
+Result<Fd> dial_address(const std::string& address, std::uint16_t port) {
+    const auto target = numeric(address, port);
+    auto socket = TRY(target.open_socket(SOCK_NONBLOCK));
     send_promptly(socket);
-    if (connect(socket.get(), address.get(), address.size()) != 0 && errno != EINPROGRESS) {
+    if (connect(socket.get(), target.get(), target.size()) != 0 && errno != EINPROGRESS) {
         return system_failure("connect to port", std::to_string(port));
     }
     return socket;
@@ -75,7 +91,7 @@ Result<Fd> dial_loopback(Family family, std::uint16_t port) {
 bool is_connected(const Fd& socket) {
     int error = 0;
     socklen_t size = sizeof error;
-    return getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == 0;
+    return getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size) == 0 && (errno = error, error == 0);
 }
 
 Result<Fd> accept_connection(const Fd& listener) {

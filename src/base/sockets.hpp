@@ -10,8 +10,11 @@ namespace berm {
 enum class Family : std::uint8_t { ipv4, ipv6 };
 
 Result<Fd> listen_on_loopback(Family family, std::uint16_t port);
+// On one address of the sandbox, beside a server that has the same port on all of them.
+Result<Fd> listen_sharing_port(const std::string& address, std::uint16_t port);
 // The socket becomes writable when the attempt is over; is_connected then tells how it went.
 Result<Fd> dial_loopback(Family family, std::uint16_t port);
+Result<Fd> dial_address(const std::string& address, std::uint16_t port);
 bool is_connected(const Fd& socket);
 Result<Fd> accept_connection(const Fd& listener);
 // The peer then sees an error, not an orderly end.

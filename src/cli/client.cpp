@@ -122,6 +122,9 @@ private:
         if (auto* finished = std::get_if<Finished>(&message)) {
             finished_ = std::move(*finished);
             streams_.set_paused(input_stream, true);
+        } else if (const auto* notice = std::get_if<Notice>(&message)) {
+            say(notice->text);
+            if (raw_) best_effort(write_all(STDERR_FILENO, "\r"));
         } else if (std::holds_alternative<Suspended>(message)) {
             suspend();
         } else {

@@ -10,6 +10,7 @@ struct Arguments {
     Options options;  // the command's own
     Options sandbox;  // those of sandbox_options
     Strings tasks;
+    std::string operand;
     Strings command;  // what follows "--"
 
     [[nodiscard]] std::optional<std::string> task() const {
@@ -27,7 +28,8 @@ struct Command {
     TaskWords tasks = TaskWords::none;
     CommandWords command = CommandWords::none;
     std::vector<OptionSpec> options;
-    bool starts_sandbox = false;  // it takes sandbox_options
+    bool starts_sandbox = false;    // it takes sandbox_options
+    const char* operand = nullptr;  // the name of a word that must come last
 
     // Those that pass on a command's status keep clear of the statuses that commands use.
     [[nodiscard]] bool passes_status() const { return starts_sandbox || command != CommandWords::none; }
@@ -42,6 +44,9 @@ Command resume_command();
 Command exec_command();
 Command attach_command();
 Command stop_command();
+Command allow_command();
+Command revoke_command();
+Command publish_command();
 Command ls_command();
 Command show_command();
 Command log_command();

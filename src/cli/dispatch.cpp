@@ -8,8 +8,9 @@ namespace berm::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-    return {run_command(),  shell_command(), resume_command(), exec_command(),  attach_command(), stop_command(),
-            ls_command(),   show_command(),  log_command(),    diff_command(),  merge_command(),  apply_command(),
+    return {run_command(),  shell_command(), resume_command(), exec_command(),    attach_command(),
+            stop_command(), allow_command(), revoke_command(), publish_command(), ls_command(),
+            show_command(), log_command(),   diff_command(),   merge_command(),   apply_command(),
             open_command(), rm_command(),    gc_command(),     doctor_command()};
 }
 

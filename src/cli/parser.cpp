@@ -31,7 +31,8 @@ void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
 std::string usage_of(const Command& command) {
     constexpr std::array tasks{"", " [TASK]", " [TASK...]"};
     constexpr std::array commands{"", " [-- COMMAND...]", " -- COMMAND..."};
-    return fmt::format("berm {} [OPTIONS]{}{}", command.name, tasks.at(static_cast<std::size_t>(command.tasks)),
+    return fmt::format("berm {} [OPTIONS]{}{}{}", command.name, tasks.at(static_cast<std::size_t>(command.tasks)),
+                       command.operand != nullptr ? std::string(" ") + command.operand : "",
                        commands.at(static_cast<std::size_t>(command.command)));
 }
 
@@ -82,7 +83,8 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
     if (command.starts_sandbox) {
         app.footer(
             "A sandbox has the project, with its uncommitted work and installed dependencies, and your toolchains.\n"
-            "It has no network, no other ignored files such as .env, and nothing else of your home.");
+            "It has no network but what you allow, no other ignored files such as .env, and nothing else of your "
+            "home.");
     }
     app.formatter(std::make_shared<HelpFormatter>(usage_of(command)));
     try {
@@ -98,6 +100,12 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
         return fail("{}. See `berm {} --help`", error.what(), command.name);
     }
     arguments.tasks = app.remaining();
+    if (command.operand != nullptr && arguments.tasks.empty())
+        return fail("{} is missing. Usage: {}", command.operand, usage_of(command));
+    if (command.operand != nullptr && !arguments.tasks.back().starts_with('-')) {
+        arguments.operand = arguments.tasks.back();
+        arguments.tasks.pop_back();
+    }
     TRY(check_words(command, arguments, separator != words.end()));
     return std::optional(std::move(arguments));
 }

@@ -48,7 +48,7 @@ Result<> assign(Variables& variables, const std::string& entry) {
 
 }  // namespace
 
-Result<Strings> plan_environment(const Options& options, const Plan& plan) {
+Result<Strings> plan_environment(const Options& options, const Plan& plan, const Strings& own) {
     Variables variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
                         {"HOME", plan.home.str()},
                         {"USER", plan.user.name},
@@ -58,6 +58,7 @@ Result<Strings> plan_environment(const Options& options, const Plan& plan) {
     for (const auto name : split(passed_variables, ' ')) {
         if (auto value = environment_variable(std::string(name)); !value.empty()) variables[std::string(name)] = value;
     }
+    for (const auto& entry : own) TRY(assign(variables, entry));
     for (const auto& file : options.all("env-file")) {
         const auto text = TRY(read_env_file(file));
         for (const auto& entry : TRY(parse_env_file(text, file))) {
@@ -67,6 +68,8 @@ Result<Strings> plan_environment(const Options& options, const Plan& plan) {
     for (const auto& entry : options.all("env")) {
         if (auto set = assign(variables, entry); !set) return fail("--env: {}", set.error().message);
     }
+    // An env file may well hold the real key too.
+    for (const auto& secret : plan.gateway.secrets) variables[secret.name] = secret.placeholder;
     Strings entries;
     for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
     return entries;

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "config/environment.hpp"
+#include "config/network_options.hpp"
 #include "config/toolchains.hpp"
 
 namespace berm {
@@ -52,16 +53,6 @@ Result<Limits> plan_limits(const Options& options, const Path& data) {
     return limits;
 }
 
-Result<std::vector<Port>> plan_ports(const Options& options) {
-    std::vector<Port> ports;
-    for (const auto& text : options.all("host-port")) {
-        const auto port = parse_port(text);
-        if (!port) return fail("--host-port: {}", port.error().message);
-        if (!contains(ports, *port)) ports.push_back(*port);
-    }
-    return ports;
-}
-
 // Links are resolved up to the last name, which may itself be one.
 Result<Path> place_of(const Path& path, std::string_view option) {
     if (!exists(path)) return fail("--{}: {} does not exist", option, path);
@@ -105,8 +96,8 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
         {"/etc/group", fmt::format("{}:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", user.name, user.gid)},
         {"/etc/hosts", "127.0.0.1 localhost berm host.docker.internal\n::1 localhost\n"},
         {"/etc/hostname", "berm\n"},
-        {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\nservices: files\nprotocols: files\n"},
-        {"/etc/resolv.conf", "nameserver 127.0.0.1\n"},
+        {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n"},
+        {"/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", resolver_address)},
         // There is no /etc/profile: the host's would reset PATH in the login shells that agents start.
         {"/etc/bash.bashrc", "PS1='berm:$BERM_TASK \\w \\$ '\n"},
     };
@@ -139,11 +130,11 @@ Result<Plan> make_plan(const PlanRequest& request) {
               .concealed = {host.data, request.git_directory},
               .user_namespaces = request.options.has("user-namespaces")};
     plan.limits = TRY(plan_limits(request.options, host.data));
-    plan.host_ports = TRY(plan_ports(request.options));
-    plan.environment = TRY(plan_environment(request.options, plan));
+    const auto network_variables = TRY(plan_network(request.options, plan));
+    plan.environment = TRY(plan_environment(request.options, plan, network_variables));
     plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
     TRY(add_copies(plan, request));
-    plan.system_files = system_files(plan);
+    append(plan.system_files, system_files(plan));
     return plan;
 }
 

@@ -42,19 +42,19 @@ std::uint32_t landlock_abi() {
     return abi >= 2 ? static_cast<std::uint32_t>(abi) : 0;
 }
 
-Result<> restrict_paths(const Strings& readable, const Strings& writable) {
+Result<> restrict_paths(const AllowedPaths& allowed) {
     const auto abi = landlock_abi();
     const auto write_rights = rights_of_abi_2 | (abi >= 3 ? truncate_file : 0);
-    const Ruleset handled{.handled_files = write_rights | (abi >= 9 ? reach_outer_socket : 0),
+    const Ruleset handled{.handled_files = write_rights | (abi >= 9 && !allowed.outer_sockets ? reach_outer_socket : 0),
                           .scoped = abi >= 6 ? scope_sockets_and_signals : 0};
     const auto ruleset = TRY(own(syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "start Landlock"));
     TRY(allow(ruleset, "/", LANDLOCK_ACCESS_FS_READ_DIR));
-    for (const auto& path : readable) TRY(allow(ruleset, path, read_rights));
-    for (const auto& path : writable) TRY(allow(ruleset, path, write_rights));
+    for (const auto& path : allowed.readable) TRY(allow(ruleset, path, read_rights));
+    for (const auto& path : allowed.writable) TRY(allow(ruleset, path, write_rights));
 
-    TRY(open_file(landlock_canary, O_RDONLY));
+    TRY(open_file(allowed.canary, O_RDONLY));
     TRY(check(syscall(SYS_landlock_restrict_self, ruleset.get(), 0), "apply Landlock"));
-    const auto canary = open_file(landlock_canary, O_RDONLY);
+    const auto canary = open_file(allowed.canary, O_RDONLY);
     if (canary || canary.error().code != EACCES) return fail("Landlock was applied, but does not hold");
     return {};
 }

@@ -15,6 +15,12 @@ constexpr const char* landlock_canary = "/.berm/canary";
 
 // Limits this process and its children to the given trees. Folders can be listed anywhere. Where the kernel can,
 // sockets and processes outside the sandbox become unreachable too.
-Result<> restrict_paths(const Strings& readable, const Strings& writable);
+struct AllowedPaths {
+    Strings readable;
+    Strings writable;
+    const char* canary = landlock_canary;
+    bool outer_sockets = false;  // a relaxation: name services are reached through them
+};
+Result<> restrict_paths(const AllowedPaths& allowed);
 
 }  // namespace berm::confine

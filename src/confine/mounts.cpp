@@ -83,6 +83,13 @@ private:
         return write_all(made.get(), file.content);
     }
 
+    Result<> make(const Path& target, const Replacement& replacement) {
+        TRY(open_beneath(root_, target, O_PATH));
+        const Path staged = std::to_string(names_++);
+        TRY(write_file(staged, replacement.content));
+        return make(target, Bind{staged});
+    }
+
     Result<> make(const Path& target, const Bind& bind) {
         const auto source = reachable(bind.source);
         const auto point = TRY(is_folder(source) ? folder_at(target) : file_at(target));

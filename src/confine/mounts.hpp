@@ -20,6 +20,10 @@ struct File {
     std::string content;
     mode_t mode = 0644;
 };
+// Mounted over a file that an earlier mount shows.
+struct Replacement {
+    std::string content;
+};
 struct Bind {
     Path source;
     Access access = Access::read_only;
@@ -39,7 +43,7 @@ struct Overlay {
 
 struct Mount {
     Path target;
-    std::variant<Folder, Link, File, Bind, Tmpfs, Proc, Terminals, Overlay> what;
+    std::variant<Folder, Link, File, Replacement, Bind, Tmpfs, Proc, Terminals, Overlay> what;
     bool optional = false;  // failing leaves the target empty or as it was
 };
 

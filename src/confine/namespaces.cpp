@@ -17,12 +17,24 @@
 namespace berm::confine {
 namespace {
 
-Result<> set_address(const Fd& socket, unsigned long request, const char* address) {
-    ifreq alias{};
-    std::memcpy(alias.ifr_name, "lo:1", sizeof "lo:1");
-    const sockaddr_in value{.sin_family = AF_INET, .sin_addr = {inet_addr(address)}};
-    std::memcpy(&alias.ifr_addr, &value, sizeof value);
-    return check(ioctl(socket.get(), request, &alias), "give the loopback device an address");
+Result<> add_address(const Fd& control, const std::string& address, std::size_t number) {
+    struct {
+        in6_addr address;
+        std::uint32_t prefix_length = 128;
+        int device = 1;
+    } v6{};
+    if (inet_pton(AF_INET6, address.c_str(), &v6.address) == 1) {
+        const auto control6 = TRY(own(socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
+        return check(ioctl(control6.get(), SIOCSIFADDR, &v6), "give the sandbox the address", address);
+    }
+    for (const auto& [request, text] : {std::pair{SIOCSIFADDR, address.c_str()}, {SIOCSIFNETMASK, "255.255.255.255"}}) {
+        ifreq alias{};
+        fmt::format("lo:{}", number).copy(alias.ifr_name, sizeof alias.ifr_name - 1);
+        const sockaddr_in value{.sin_family = AF_INET, .sin_addr = {inet_addr(text)}};
+        std::memcpy(&alias.ifr_addr, &value, sizeof value);
+        TRY(check(ioctl(control.get(), request, &alias), "give the sandbox the address", address));
+    }
+    return {};
 }
 
 bool setting_is(const Path& name, std::string_view value) {
@@ -64,15 +76,16 @@ Result<Fd> detached_mount(const Path& path, const Fd* id_mapping) {
     return tree;
 }
 
-Result<> set_up_loopback() {
+Result<> set_up_loopback(const Strings& more_addresses) {
     const auto control = TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
     ifreq loopback{};
     std::memcpy(loopback.ifr_name, "lo", sizeof "lo");
     loopback.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
     TRY(check(ioctl(control.get(), SIOCSIFFLAGS, &loopback), "start the loopback device"));
     // With 127.0.0.1 alone, look-ups with AI_ADDRCONFIG find nothing. This is the address reserved for dummies.
-    TRY(set_address(control, SIOCSIFADDR, "192.0.0.8"));
-    TRY(set_address(control, SIOCSIFNETMASK, "255.255.255.255"));
+    std::size_t count = 1;
+    TRY(add_address(control, "192.0.0.8", count));
+    for (const auto& address : more_addresses) TRY(add_address(control, address, ++count));
     return write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/fd.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace berm::confine {
 
@@ -26,7 +27,7 @@ Result<Fd> make_id_mapping(Owner on_disk, Owner seen);
 Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 
 // These run inside the new namespaces.
-Result<> set_up_loopback();
+Result<> set_up_loopback(const Strings& more_addresses);
 Result<> forbid_user_namespaces();
 
 // Reads back, from outside, that a process shares no namespace with this one.

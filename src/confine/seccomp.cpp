@@ -117,6 +117,11 @@ Result<> filter_system_calls(FilterOptions options) {
         filter.add(refuse, "unshare", {new_user});
         filter.add(refuse, "setns");
     }
+    if (options.starts_no_programs) {
+        for (const char* call : {"execve", "execveat", "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd",
+                                 "pidfd_send_signal", "kill"})
+            filter.add(refuse, call);
+    }
     // It reports success and does nothing, since runtimes that pin their threads give up on an error.
     if (options.fixed_cores) filter.add(SCMP_ACT_ERRNO(0), "sched_setaffinity");
     TRY(filter.load(0));
@@ -128,17 +133,20 @@ Result<> filter_system_calls(FilterOptions options) {
     return {};
 }
 
-Result<Fd> report_renames() {
+Result<Fd> report_calls(ReportedCalls calls) {
     Filter filter;
-    for (const char* call : {"rename", "renameat", "renameat2"}) filter.add(SCMP_ACT_NOTIFY, call);
+    for (const char* call : {"rename", "renameat", "renameat2"}) {
+        if (calls.renames) filter.add(SCMP_ACT_NOTIFY, call);
+    }
+    if (calls.binds) filter.add(SCMP_ACT_NOTIFY, "bind");
     return Fd(TRY(filter.load(listener_flags)));
 }
 
-bool can_report_renames() {
+bool can_report_calls() {
     // The kernel checks the flags before it looks at the missing program.
     if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, listener_flags, nullptr) >= 0 || errno != EFAULT) return false;
     if (prctl(PR_GET_SECCOMP) == 0) return true;
-    auto trial = Child::fork([] { return report_renames() ? 0 : 1; });
+    auto trial = Child::fork([] { return report_calls({.renames = true}) ? 0 : 1; });
     return trial && trial->wait() == 0;
 }
 

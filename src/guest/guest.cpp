@@ -1,6 +1,7 @@
 #include "guest/guest.hpp"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -8,8 +9,8 @@
 #include "confine/landlock.hpp"
 #include "confine/privileges.hpp"
 #include "confine/seccomp.hpp"
-#include "guest/ports.hpp"
-#include "guest/renames.hpp"
+#include "guest/network.hpp"
+#include "guest/notifications.hpp"
 #include "guest/session.hpp"
 
 namespace berm::guest {
@@ -21,7 +22,7 @@ Result<Ready> confine_self(const Configure& settings) {
     TRY(confine::filter_system_calls(
         {.user_namespaces = settings.user_namespaces, .fixed_cores = settings.fixed_cores}));
     const auto abi = confine::landlock_abi();
-    if (abi != 0) TRY(confine::restrict_paths(settings.readable, settings.writable));
+    if (abi != 0) TRY(confine::restrict_paths({settings.readable, settings.writable}));
     TRY(confine::verify_unprivileged("/proc/self", confine::Keep::nothing));
     return Ready{abi};
 }
@@ -33,7 +34,7 @@ public:
     Result<> run() {
         const auto ready = TRY(confine_self(settings_));
         raise_descriptor_limit();
-        for (const auto port : settings_.host_ports) TRY(ports_.forward(port));
+        TRY(network_.start(settings_));
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
         host_.serve(loop_, [this](Message& message) { return handle(message); });
@@ -44,7 +45,7 @@ public:
 
 private:
     Result<> handle(Message& message) {
-        if (TRY(streams_.handle(message))) return {};
+        if (TRY(network_.handle(message)) || TRY(streams_.handle(message))) return {};
         std::visit(Cases{[&](const Spawn& spawn) { start(spawn); },
                          [&](const Signal& signal) {
                              if (auto* session = find(signal.session)) session->signal(signal.number);
@@ -69,7 +70,7 @@ private:
     void start(const Spawn& spawn) {
         auto session = Session::start(spawn, settings_, streams_);
         if (session) {
-            if (auto listener = session->take_rename_listener()) renames_.answer(std::move(listener));
+            if (auto listener = session->take_listener()) notifications_.answer(std::move(listener));
             sessions_.emplace(spawn.session, std::move(*session));
         } else if (spawn.session == SessionId::main) {
             host_.send(Failed{session.error().message});
@@ -97,7 +98,7 @@ private:
     void finish(int status) {
         kill(-1, SIGKILL);
         // What the command sent just before it ended is still on its way.
-        ports_.accept_waiting();
+        network_.accept_waiting();
         loop_.turn_while([this] { return streams_.is_sending_to_connections() && !host_.closed(); },
                          last_words_patience);
         while (sessions_.rbegin()->first != SessionId::main) end(sessions_.rbegin()->first, 128 + SIGKILL);
@@ -115,8 +116,8 @@ private:
     const Configure& settings_;
     Loop loop_;
     Streams streams_{loop_, host_};
-    Ports ports_{loop_, host_, streams_};
-    Renames renames_{loop_};
+    Network network_{loop_, host_, streams_, settings_.has_hatch ? duplicate(STDOUT_FILENO).value_or(Fd()) : Fd()};
+    Notifications notifications_{loop_, [this](Port port) { return network_.needs_port(port); }};
     std::map<SessionId, Session> sessions_;
     std::optional<int> main_status_;
 };

@@ -75,8 +75,9 @@ Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& la
     // The user may have stood in a folder that git does not know.
     TRY(make_folders(spawn.directory));
     TRY(check(chdir(spawn.directory.c_str()), "enter", spawn.directory));
-    if (settings.mend_renames) {
-        const auto listener = TRY(confine::report_renames());
+    if (settings.mend_renames || !settings.shared_ports.empty()) {
+        const auto listener =
+            TRY(confine::report_calls({.renames = settings.mend_renames, .binds = !settings.shared_ports.empty()}));
         TRY(send_descriptor(launch.report, listener));
     }
     return {};

@@ -4,9 +4,7 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
-#include <poll.h>
 #include <sys/file.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
@@ -118,25 +116,11 @@ int prepare(const Rename& rename) {
     return lifted ? 0 : lifted.error().code;
 }
 
-void respond(const Fd& listener, const seccomp_notif& request, int error) {
-    seccomp_notif_resp response{.id = request.id, .error = -error};
-    if (error == 0) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-    ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
-}
+}  // namespace
 
-// False once no process uses the listener.
-bool answer_one(const Fd& listener) {
-    pollfd state{listener.get(), POLLIN, 0};
-    if (poll(&state, 1, 0) <= 0) return true;
-    if ((state.revents & POLLIN) == 0) return false;
-    seccomp_notif request{};
-    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return true;
-
+void answer_rename(const Fd& listener, const seccomp_notif& request) {
     const auto rename = folder_rename_of(request);
-    if (!rename) {
-        respond(listener, request, 0);
-        return true;
-    }
+    if (!rename) return respond(listener, request, 0);
     // A large folder takes a while, and the terminal must stay alive meanwhile.
     auto worker = Child::fork([&] {
         close_all_except({listener.get(), rename->from.parent.get(), rename->to.parent.get()});
@@ -151,20 +135,6 @@ bool answer_one(const Fd& listener) {
     } else {
         respond(listener, request, prepare(*rename));
     }
-    return true;
-}
-
-}  // namespace
-
-void Renames::answer(Fd listener) {
-    // From Linux 6.6, this hands the caller's core straight to the guest. Until the guest has taken a request, a signal
-    // can still interrupt it.
-    ioctl(listener.get(), SECCOMP_IOW(4, __u64), 1UL);
-    const int key = listener.get();
-    auto watch = loop_.watch(key, POLLIN, [this, key] {
-        if (!answer_one(served_.at(key).listener)) served_.erase(key);
-    });
-    served_[key] = {std::move(listener), std::move(watch)};
 }
 
 }  // namespace berm::guest

@@ -81,7 +81,7 @@ Result<Session> Session::start(const Spawn& spawn, const Configure& settings, St
     launch.report = std::move(reports.second);
     auto child = TRY(Child::fork([&] { return launch_command(spawn, settings, launch); }));
     launch = {};
-    session.rename_listener_ = TRY(await_launch(reports.first));
+    session.listener_ = TRY(await_launch(reports.first));
     session.pid_ = child.release();
 
     for (auto& [lane, fd] : ours) {

@@ -14,7 +14,7 @@ public:
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     [[nodiscard]] bool has_terminal() const { return static_cast<bool>(terminal_); }
-    Fd take_rename_listener() { return std::move(rename_listener_); }
+    Fd take_listener() { return std::move(listener_); }
 
     void signal(int number) const;
     void resize(protocol::WindowSize size) const;
@@ -22,7 +22,7 @@ public:
 private:
     pid_t pid_ = 0;
     Fd terminal_;
-    Fd rename_listener_;
+    Fd listener_;
 };
 
 }  // namespace berm::guest

@@ -69,7 +69,7 @@ Result<Message> Link::receive(Duration patience) {
 Result<> Link::expect_hello(Duration patience) {
     const auto hello = TRY(expect<Hello>(patience));
     if (hello.speaks == version) return {};
-    return fail("berm speaks protocol {} and berm-guest speaks {}. Install both from one release", version,
+    return fail("berm speaks protocol {} and its other programs speak {}. Install both from one release", version,
                 hello.speaks);
 }
 
@@ -107,6 +107,7 @@ void Link::close(Error reason) {
     stream_.close();
     outgoing_.clear();
     written_ = 0;
+    if (const auto handler = std::exchange(on_close_, {})) handler(*closed_);
 }
 
 }  // namespace berm::protocol

@@ -37,6 +37,7 @@ public:
     [[nodiscard]] const std::optional<Error>& closed() const { return closed_; }
     [[nodiscard]] bool has_backlog() const { return written_ < outgoing_.size(); }
     void close(Error reason);
+    void on_close(std::function<void(const Error&)> handler) { on_close_ = std::move(handler); }
 
     static Failure unexpected(const Message& message);
 
@@ -51,6 +52,7 @@ private:
     std::size_t written_ = 0;
     std::optional<Error> closed_;
     MessageHandler handler_;
+    std::function<void(const Error&)> on_close_;
     Loop::Watch readable_;
     Loop::Watch writable_;
 };

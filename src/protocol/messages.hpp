@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "rules/units.hpp"
+#include "rules/network.hpp"
 
-// Everything that berm's programs say to each other. One set serves both hops: terminal to supervisor, and
-// supervisor to guest. `fields` lists what goes on the wire.
+// Everything that berm's programs say to each other. One set serves every hop: from the supervisor to a
+// terminal, the guest and the gateway. `fields` lists what goes on the wire.
 namespace berm::protocol {
 
 constexpr std::uint32_t version = 1;
@@ -32,7 +32,7 @@ constexpr Lane lane_of(StreamId stream) {
     return static_cast<Lane>(static_cast<std::uint32_t>(stream) % 4);
 }
 
-// Streams from here up are connections, which the guest opens.
+// Streams from here up are connections.
 constexpr StreamId first_connection{1U << 31U};
 constexpr std::size_t most_connections = 1024;
 
@@ -41,14 +41,6 @@ constexpr std::uint32_t stream_window = 256 * 1024;
 // ...and once more by this much, when a command has ended and its pipes are emptied.
 constexpr std::uint32_t final_flush = 1024 * 1024;
 constexpr std::uint32_t most_unacknowledged = stream_window + final_flush + 65536;
-
-#define BERM_FIELDS(...)                \
-    auto fields() {                     \
-        return std::tie(__VA_ARGS__);   \
-    }                                   \
-    [[nodiscard]] auto fields() const { \
-        return std::tie(__VA_ARGS__);   \
-    }
 
 // Streams, in either direction.
 struct Data {
@@ -80,13 +72,15 @@ struct Configure {
     Strings readable;
     Strings writable;
     std::vector<Port> host_ports;
+    std::vector<Port> shared_ports;  // routes will need them, so the command's own servers must share them
+    bool has_hatch = false;          // on standard output
     std::uint32_t most_processes = 0;
     std::uint64_t largest_file = 0;
     bool mend_renames = false;
     bool fixed_cores = false;
     bool user_namespaces = false;
-    BERM_FIELDS(readable, writable, host_ports, most_processes, largest_file, mend_renames, fixed_cores,
-                user_namespaces)
+    BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
+                fixed_cores, user_namespaces)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
@@ -149,12 +143,47 @@ struct Exited {  // follows the last of the command's output
     BERM_FIELDS(session, status)
 };
 
-// The guest asks for a connection. The host decides.
-struct Connect {
+// The network. The guest asks, and the host decides.
+struct Connect {  // from the host, it is for a published port
     StreamId stream{};
+    Endpoint destination;
+    BERM_FIELDS(stream, destination)
+};
+struct Lookup {
+    std::string name;
+    BERM_FIELDS(name)
+};
+struct Route {  // listen for this host on these ports; none means that it does not exist
     std::string host;
-    Port port{};
-    BERM_FIELDS(stream, host, port)
+    std::vector<Port> ports;
+    BERM_FIELDS(host, ports)
+};
+// Every route has these too, so that an attempt on one is refused with a word in the log.
+inline constexpr std::array commonly_tried_ports{Port{22}, http_port, https_port};
+struct Clash {  // the command holds the port
+    Endpoint destination;
+    BERM_FIELDS(destination)
+};
+
+// Between the supervisor and the gateway. Stop asks it to finish.
+struct SetUpGateway {
+    GatewayPlan plan;
+    BERM_FIELDS(plan)
+};
+struct GatewayReady {
+    std::string authority;
+    BERM_FIELDS(authority)
+};
+struct NewRules {
+    NetworkRules rules;
+    BERM_FIELDS(rules)
+};
+struct Decided {
+    std::string subject;
+    bool allowed = false;
+    std::string reason;  // why it was refused, or why it failed all the same
+    std::string remedy;  // the option that would allow it
+    BERM_FIELDS(subject, allowed, reason, remedy)
 };
 
 // Reading a kept layer. Each path asked for is answered in order, and closed by Done.
@@ -199,18 +228,28 @@ struct Started {
     bool interactive = false;  // the command's input and output are both its terminal
     BERM_FIELDS(interactive)
 };
+struct Notice {
+    std::string text;
+    BERM_FIELDS(text)
+};
+struct ChangeNetwork {  // answered by Finished
+    enum class Action : std::uint8_t { rule, publish } action{};
+    Permit permit{};
+    std::string word;
+    std::uint64_t milliseconds = 0;  // 0 is for good
+    BERM_FIELDS(action, permit, word, milliseconds)
+};
 struct Finished {
     std::uint8_t status = 0;
     Strings summary;
     BERM_FIELDS(status, summary)
 };
 
-#undef BERM_FIELDS
-
 // A message's place in this list is its tag on the wire: add at the end.
 using Message =
     std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop, Suspended,
-                 Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished>;
+                 Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished,
+                 Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided, Notice, ChangeNetwork>;
 
 // For std::visit.
 template <class... Handlers>

@@ -7,7 +7,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "rules/units.hpp"
+#include "rules/network.hpp"
 
 namespace berm {
 
@@ -64,11 +64,18 @@ struct Plan {
     WorkspacePlan workspace;
     std::vector<Share> shares;
     std::vector<PlannedFile> system_files;
-    std::vector<Path> concealed;  // never shown, even where they lie in a system folder
+    std::vector<Path> concealed;              // never shown, even where they lie in a system folder
+    std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
     std::vector<Port> host_ports;
+    std::vector<PublishedPort> published;
+    GatewayPlan gateway;
+    Strings local_addresses;  // those that rules name: the sandbox must have them, for the guest to listen there
     Limits limits;
     bool user_namespaces = false;
 };
+
+// Where the guest answers DNS.
+constexpr const char* resolver_address = "127.0.0.53";
 
 // The exit statuses of run, shell, exec and resume that are not the command's own.
 namespace exit_status {

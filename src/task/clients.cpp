@@ -18,8 +18,13 @@ constexpr auto main_input = stream_of(SessionId::main, Lane::input);
 
 }  // namespace
 
-Clients::Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int)> on_stop)
-    : loop_(loop), job_(job), on_stop_(std::move(on_stop)), output_(job.task.folder.output_file()) {
+Clients::Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int)> on_stop,
+                 NetworkChanger change_network)
+    : loop_(loop),
+      job_(job),
+      on_stop_(std::move(on_stop)),
+      change_network_(std::move(change_network)),
+      output_(job.task.folder.output_file()) {
     auto& client = add(std::move(first));
     if (job.attachment == Attachment::detached) return;
     client.session = SessionId::main;
@@ -56,6 +61,7 @@ Result<> Clients::handle_request(Client& client, Message& message) {
         client.link.send(Failed{"this task was started by another release of berm. Use that one to reach it"});
         return fail("wrong version");
     }
+    if (guest_ == nullptr) return {};
     if (const auto* stop = std::get_if<Stop>(&message)) {
         on_stop_(stop->signal);
     } else if (client.session) {
@@ -64,6 +70,10 @@ Result<> Clients::handle_request(Client& client, Message& message) {
         attach(client);
     } else if (auto* request = std::get_if<Spawn>(&message)) {
         spawn(client, std::move(*request));
+    } else if (const auto* change = std::get_if<ChangeNetwork>(&message)) {
+        const auto report = change_network_(*change);
+        const std::uint8_t failure = !report && report.error().code == answer_is_no ? 1 : 2;
+        client.link.send(report ? Finished{0, {*report}} : Finished{failure, {report.error().message}});
     }
     return {};
 }

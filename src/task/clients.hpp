@@ -12,13 +12,18 @@ namespace berm {
 // client knows its command as the main session, whatever the guest calls it.
 class Clients {
 public:
-    Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int signal)> on_stop);
+    using NetworkChanger = std::function<Result<std::string>(const protocol::ChangeNetwork&)>;
+    Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int signal)> on_stop,
+            NetworkChanger change_network);
 
     Result<> listen();
     void start_main_command(protocol::Link& guest);
     // Takes a message from the guest.
     Result<> handle(protocol::Message& message);
     [[nodiscard]] std::optional<int> main_status() const { return main_status_; }
+
+    // For what cannot wait for the summary.
+    void notify(const std::string& text) { tell(protocol::SessionId::main, protocol::Notice{text}); }
 
     // Forgets the clients that have gone. The task's owner is the `berm run` in front of it; if that vanishes without
     // detaching, it was killed.
@@ -54,6 +59,7 @@ private:
     Loop& loop_;
     const Supervision& job_;
     std::function<void(int)> on_stop_;
+    NetworkChanger change_network_;
     protocol::Link* guest_ = nullptr;
     std::list<Client> clients_;
     // For each live session, the output that the guest has not been credited for.

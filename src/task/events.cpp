@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "task/json.hpp"
+#include "base/json.hpp"
 #include "task/timestamp.hpp"
 
 namespace berm {

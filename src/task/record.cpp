@@ -1,6 +1,6 @@
 #include "task/record.hpp"
 
-#include "task/json.hpp"
+#include "base/json.hpp"
 
 namespace berm {
 namespace {

@@ -1,6 +1,6 @@
 #include "task/report.hpp"
 
-#include "task/json.hpp"
+#include "base/json.hpp"
 
 namespace berm {
 namespace {

@@ -5,6 +5,19 @@
 
 namespace berm {
 
+std::string describe_network(const Options& options) {
+    Strings open;
+    for (const auto& [option, label] : {std::pair{"allow", ""},
+                                        {"allow-read", "downloads from "},
+                                        {"allow-private", ""},
+                                        {"secret", "the key "},
+                                        {"local-model", "the model "},
+                                        {"host-port", "host port "}}) {
+        if (options.has(option)) open.push_back(label + some_of(options.all(option)));
+    }
+    return open.empty() ? "no network" : "no network but " + join(open, "; ");
+}
+
 std::string describe_ending(const TaskRecord& record) {
     switch (record.ending) {
         case Ending::exited:
@@ -23,10 +36,9 @@ std::string describe_ending(const TaskRecord& record) {
 }
 
 Strings opening_lines(const TaskRecord& record) {
-    const auto ports = record.options.all("host-port");
-    Strings lines{fmt::format("{} {} after {} ({} sandbox), with no network{}", record.name, describe_ending(record),
+    Strings lines{fmt::format("{} {} after {} ({} sandbox), with {}", record.name, describe_ending(record),
                               describe(time_now() - record.sandbox_started), record.isolation,
-                              ports.empty() ? "" : " but host port " + some_of(ports))};
+                              describe_network(record.options))};
     append(lines, record.notices);
     return lines;
 }

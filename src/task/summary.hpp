@@ -5,6 +5,8 @@
 // The few lines that end every run.
 namespace berm {
 
+// "no network but @npm".
+std::string describe_network(const Options& options);
 // "exited with status 0".
 std::string describe_ending(const TaskRecord& record);
 // How it ended, in which tier, and the notices so far.

@@ -8,7 +8,7 @@
 #include "base/sockets.hpp"
 #include "base/tree.hpp"
 #include "task/clients.hpp"
-#include "task/host_ports.hpp"
+#include "task/network/task_network.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"
 #include "task/summary.hpp"
@@ -28,7 +28,10 @@ public:
         : job_(supervision),
           task_(supervision.task),
           record_(task_.record),
-          clients_(loop_, supervision, std::move(first_client), [this](int signal) { end(Ending::stopped, signal); }) {}
+          clients_(
+              loop_, supervision, std::move(first_client), [this](int signal) { end(Ending::stopped, signal); },
+              [this](const ChangeNetwork& request) { return network_.change(request); }),
+          network_(loop_, task_, job_.plan, [this](const std::string& text) { clients_.notify(text); }) {}
 
     void run() {
         if (auto started = start(); !started) {
@@ -49,7 +52,8 @@ private:
         signals_ =
             TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) { end(Ending::stopped, SIGTERM); }));
         if (record_.sandbox_number > 1) TRY(job_.tier.discard(task_.sandbox()));  // of a start that was killed
-        sandbox_ = TRY(job_.tier.start(job_.plan, task_.sandbox()));
+        TRY(network_.prepare());
+        sandbox_ = TRY(job_.tier.start(job_.plan, task_.sandbox(), network_.guests_hatch()));
         TRY(clients_.listen());
         record_.features = sandbox_->features();
         append(record_.notices, sandbox_->notices());
@@ -63,29 +67,30 @@ private:
     void serve() {
         auto& guest = sandbox_->guest();
         const auto& plan = job_.plan;
+        network_.connect_to(*sandbox_);
         clients_.start_main_command(guest);
         task_.folder.log(EventKind::task, fmt::format("started in a {} sandbox", record_.isolation));
         task_.folder.log(EventKind::command, shell_words(plan.command));
         raise_descriptor_limit();
 
-        HostPorts ports(loop_, guest, plan.host_ports, task_.folder);
         guest.serve(loop_, [&](Message& message) -> Result<> {
-            return TRY(ports.handle(message)) ? Result<>{} : clients_.handle(message);
+            return TRY(network_.handle(message)) ? Result<>{} : clients_.handle(message);
         });
         sandbox_->watch_limits(loop_, [this](const LimitBreach& breach) { note_breach(breach); });
-        const auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
+        auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
         while (!clients_.main_status() && !guest.closed() && !killed_) {
             loop_.turn();
             if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
         }
-        if (clients_.main_status()) loop_.turn_while([&] { return ports.is_delivering(); }, last_words_patience);
-        append(record_.notices, ports.notices());
         if (!clients_.main_status() && guest.closed()) {
             record_.notices.push_back("the sandbox ended before its command did: " + guest.closed()->message);
             end(Ending::interrupted, SIGKILL);
         }
-        sandbox_->check_limits_once_more();
+        sandbox_->stop_watching_limits();
+        deadline.reset();
         clients_.stop_serving();
+        guest.close({"the task has ended"});
+        append(record_.notices, network_.finish(clients_.main_status().has_value()));
         sandbox_.reset();
     }
 
@@ -149,6 +154,7 @@ private:
     Loop loop_;
     std::unique_ptr<Sandbox> sandbox_;
     Clients clients_;
+    TaskNetwork network_;
     Loop::Watch signals_;
     Loop::Watch grace_;
     std::size_t breaches_ = 0;

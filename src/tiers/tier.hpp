@@ -29,8 +29,8 @@ public:
     // Where the sandbox differs from what the user would assume.
     [[nodiscard]] virtual const Strings& notices() const = 0;
     virtual void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) = 0;
-    // A command may die of a limit sooner than the watch would see it.
-    virtual void check_limits_once_more() = 0;
+    // After one more look, since a command may die of a limit sooner than the watch would see it.
+    virtual void stop_watching_limits() = 0;
 };
 
 // What a task left of the project.
@@ -49,8 +49,9 @@ public:
 
     [[nodiscard]] virtual std::string name() const = 0;
 
-    // Fails, with nothing left running, unless every part of the plan holds.
-    [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state) const = 0;
+    // Fails, with nothing left running, unless every part of the plan holds. A tier that can gives the guest the hatch.
+    [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
+                                                                 const Fd& hatch) const = 0;
     // Ends a sandbox whose supervisor is gone, and returns once nothing in it can write.
     [[nodiscard]] virtual Result<> kill(const Path& state) const = 0;
     // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.

@@ -2,10 +2,11 @@
 
 // The newer interface would link and start all of OpenSSL.
 #define OPENSSL_SUPPRESS_DEPRECATED
-#include <fmt/core.h>
 #include <openssl/sha.h>
 
 #include <array>
+
+#include "base/encoding.hpp"
 
 namespace berm {
 
@@ -19,9 +20,7 @@ std::string digest_of(const Strings& values) {
     }
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
     SHA256_Final(digest.data(), &state);
-    std::string hex;
-    for (std::size_t at = 0; at < 12; ++at) hex += fmt::format("{:02x}", digest.at(at));
-    return hex;
+    return to_hex({reinterpret_cast<const char*>(digest.data()), 12});
 }
 
 }  // namespace berm

@@ -1,8 +1,8 @@
 #include "base/text.hpp"
 
+#include "base/json.hpp"
 #include "base/path.hpp"
 #include "property.hpp"
-#include "task/json.hpp"
 #include "workspace/git_config.hpp"
 
 namespace berm::testing {

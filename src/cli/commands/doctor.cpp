@@ -35,7 +35,7 @@ Result<Trial> try_sandbox(const Host& host, const Options& options) {
     plan.workspace.layers = {scratch.path() / "layer"};
     TRY(make_folders(scratch.path() / "layer/folder"));
 
-    const auto sandbox = TRY(TRY(find_tier("native"))->start(plan, scratch.path() / "sandbox"));
+    const auto sandbox = TRY(TRY(find_tier("native"))->start(plan, scratch.path() / "sandbox", Fd()));
     auto& guest = sandbox->guest();
     guest.send(protocol::Spawn{.command = plan.command, .environment = plan.environment, .directory = project.str()});
     while (true) {

@@ -77,7 +77,7 @@ std::string identity_of(pid_t pid) {
 Result<> claim_namespaces(const BoxSpec& spec, bool started_by_root) {
     TRY(check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace"));
     TRY(check(sethostname("berm", 4), "set the host name"));
-    if (spec.role == Role::serve) TRY(set_up_loopback());
+    if (spec.role == Role::serve) TRY(set_up_loopback(spec.addresses));
     // The filter forbids them too. A container may show this setting read-only.
     if (!spec.user_namespaces) best_effort(forbid_user_namespaces());
     if (started_by_root) TRY(check(setgroups(0, nullptr), "drop root's groups"));
@@ -103,7 +103,8 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
 
     TRY(drop_capabilities(kept_by(spec.role)));
     TRY(check(dup2(stream.get(), STDIN_FILENO), "pass the stream"));
-    for (const int number : {STDOUT_FILENO, STDERR_FILENO}) TRY(check(dup2(null.get(), number), "close a stream"));
+    TRY(check(dup2(spec.hatch != nullptr ? spec.hatch->get() : null.get(), STDOUT_FILENO), "pass the hatch"));
+    TRY(check(dup2(null.get(), STDERR_FILENO), "close a stream"));
     TRY(check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close the host's descriptors"));
     const Strings arguments{"berm-guest", spec.role == Role::serve ? "serve" : "export"};
     return check(execve(guest_in_box, pointers_to(arguments).data(), pointers_to({}).data()), "run berm-guest");

@@ -17,6 +17,8 @@ struct BoxSpec {
     std::uint32_t cores = 0;  // 0 leaves the affinity alone
     const confine::Cgroup* cgroup = nullptr;
     Path identity_file;  // where to record the process, for end_recorded
+    Strings addresses;
+    const Fd* hatch = nullptr;
 };
 
 // A guest as process 1 of new namespaces. It dies with this object, and with this process.

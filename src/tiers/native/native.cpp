@@ -28,7 +28,7 @@ public:
         watchdog = std::make_unique<Watchdog>(loop, Watched{box->pid(), state, limits, head_start, cgroup.get()},
                                               std::move(on_breach));
     }
-    void check_limits_once_more() override { watchdog->take_last_look(); }
+    void stop_watching_limits() override { std::exchange(watchdog, nullptr)->take_last_look(); }
 
     Path state;
     Limits limits;
@@ -46,7 +46,7 @@ std::optional<std::string> obstacle_to_overlay(const Plan& plan, const Path& sta
     constexpr std::size_t most_overlay_layers = 500;
     if (environment_variable("BERM_WORKSPACE") == "copy") return "BERM_WORKSPACE asks for one";
     if (plan.workspace.layers.size() > most_overlay_layers) return "it has more layers than an overlay takes";
-    if (!confine::can_report_renames()) return "seccomp notification is not available";
+    if (!confine::can_report_calls()) return "seccomp notification is not available";
     if (parse_unsigned(trim(contents_of("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0) >= 2) {
         return "kernel.yama.ptrace_scope keeps the guest from helping with renames";
     }
@@ -81,6 +81,13 @@ Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& 
         "Give --cpus a whole number");
 }
 
+std::vector<Port> ports_to_share(const NetworkRules& network) {
+    if (network.rules.empty() || !confine::can_report_calls()) return {};
+    std::vector<Port> ports(protocol::commonly_tried_ports.begin(), protocol::commonly_tried_ports.end());
+    for (const auto& rule : network.rules) append(ports, rule.pattern.ports);
+    return ports;
+}
+
 Features describe_features(const NativeSandbox& sandbox, Workspace kind, std::uint32_t landlock_abi, const Plan& plan) {
     const auto& cgroup = *sandbox.cgroup;
     const auto& limits = sandbox.limits;
@@ -102,7 +109,8 @@ Features describe_features(const NativeSandbox& sandbox, Workspace kind, std::ui
     return features;
 }
 
-Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state, Workspace kind, Strings notices) {
+Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state, const Fd& hatch, Workspace kind,
+                                            Strings notices) {
     auto sandbox = std::make_unique<NativeSandbox>();
     sandbox->state = state.folder;
     sandbox->limits = plan.limits;
@@ -113,17 +121,22 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
     TRY(fill_workspace(plan.workspace, state, kind));
     if (kind == Workspace::copy) sandbox->head_start = measure_folder(state.folder);
     auto root = TRY(task_root(plan, state, kind));
+    const bool uses_hatch = hatch && environment_variable("BERM_CONNECTIONS") != "stream";
     sandbox->box = TRY(Box::start({.root = root,
                                    .user = plan.user,
                                    .role = Role::serve,
                                    .user_namespaces = plan.user_namespaces,
                                    .cores = cores,
                                    .cgroup = sandbox->cgroup.get(),
-                                   .identity_file = state.identity()}));
+                                   .identity_file = state.identity(),
+                                   .addresses = plan.local_addresses,
+                                   .hatch = uses_hatch ? &hatch : nullptr}));
     auto& guest = sandbox->box->guest();
     guest.send(protocol::Configure{.readable = root.readable,
                                    .writable = root.writable,
                                    .host_ports = plan.host_ports,
+                                   .shared_ports = ports_to_share(plan.gateway.rules),
+                                   .has_hatch = uses_hatch,
                                    .most_processes = plan.limits.pids,
                                    .largest_file = plan.limits.disk.count,
                                    .mend_renames = kind == Workspace::overlay,
@@ -148,17 +161,19 @@ class NativeTier : public Tier {
 public:
     [[nodiscard]] std::string name() const override { return "native"; }
 
-    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state) const override {
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
+                                                         const Fd& hatch) const override {
         TRY(make_folders(state, 0700));
         auto obstacle = obstacle_to_overlay(plan, state);
         if (!obstacle) {
-            auto started = start_with(plan, {state}, Workspace::overlay, {});
+            auto started = start_with(plan, {state}, hatch, Workspace::overlay, {});
             if (started || started.error().code != confine::overlay_refused) return started;
             obstacle = started.error().message;
             TRY(discard(state));
             TRY(make_folders(state, 0700));
         }
-        return start_with(plan, {state}, Workspace::copy, {"the workspace is a copy, not an overlay: " + *obstacle});
+        return start_with(plan, {state}, hatch, Workspace::copy,
+                          {"the workspace is a copy, not an overlay: " + *obstacle});
     }
 
     [[nodiscard]] Result<> kill(const Path& state) const override { return Box::end_recorded(State{state}.identity()); }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/process.hpp"
 #include "base/tree.hpp"
 #include "confine/landlock.hpp"
 #include "protocol/messages.hpp"
@@ -14,6 +15,7 @@ using namespace confine;
 // Shown read-only where they exist. A link is shown as a link.
 constexpr std::string_view system_paths =
     "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /opt/google/chrome /opt/microsoft/msedge "
+    "/var/lib/dpkg/status "
     "/sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage";
 
 // What programs need from /etc. The rest may hold credentials or describe the host.
@@ -25,14 +27,8 @@ constexpr std::string_view etc_names =
 // These carry a version in their names.
 constexpr std::array etc_prefixes{"java", "python3", "php", "fpc"};
 
-Result<Path> find_guest() {
-    auto guest = TRY(real_path("/proc/self/exe")).parent().parent() / "libexec/berm/berm-guest";
-    if (access(guest.c_str(), X_OK) == 0) return guest;
-    return fail("berm's guest program is not at {}. Install berm again, with `./dev install --prefix DIR`", guest);
-}
-
 Result<Root> root_with_guest() {
-    const auto guest = TRY(find_guest());
+    const auto guest = TRY(find_own_program("berm-guest"));
     // A read-only mount, since the command can reach the file through /proc/self/exe.
     return Root{.mounts = {{guest_in_box, Bind{guest}}}, .impersonal = {guest}};
 }
@@ -72,6 +68,7 @@ void add_etc(Root& root, const Plan& plan) {
     }
     root.mounts.push_back({"/etc/mtab", Link{"/proc/self/mounts"}});
     for (const auto& file : plan.system_files) root.mounts.push_back({file.path, File{file.content, file.mode}});
+    for (const auto& file : plan.replaced_files) root.mounts.push_back({file.path, Replacement{file.content}, true});
     root.readable.emplace_back("/etc");
 }
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "base/encoding.hpp"
+
 namespace berm {
 
 Result<> TreeSizes::add(const std::string& id, std::string_view body) {
@@ -13,9 +15,7 @@ Result<> TreeSizes::add(const std::string& id, std::string_view body) {
         // git reads any mode of this type as a folder.
         const auto mode = cut(mode_and_name, ' ').first;
         if (mode.size() >= 5 && mode[mode.size() - 5] == '4') {
-            auto& hex = tree.subtrees.emplace_back();
-            for (const char byte : rest.substr(0, id_size_))
-                hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+            tree.subtrees.push_back(to_hex(rest.substr(0, id_size_)));
         }
         body = rest.substr(id_size_);
     }

@@ -1,4 +1,4 @@
-#include "task/json.hpp"
+#include "base/json.hpp"
 
 #include <fmt/core.h>
 
@@ -64,7 +64,9 @@ std::string json_line(const Json& value) {
 
 std::optional<Json> parse_json(std::string_view text) {
     boost::system::error_code error;
-    auto value = boost::json::parse(text, error);
+    boost::json::parse_options options;
+    options.max_depth = 128;  // the schemas of an agent's tools are nested deep
+    auto value = boost::json::parse(text, error, {}, options);
     return error ? std::nullopt : std::optional(std::move(value));
 }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace berm {
+
+std::string to_base64(std::string_view bytes);
+// It passes over white space.
+std::optional<std::string> from_base64(std::string_view text);
+
+std::string to_hex(std::string_view bytes);
+std::string random_hex(std::size_t bytes);
+
+// As in a URL.
+std::string percent_encoded(std::string_view bytes);
+std::string percent_decoded(std::string_view text);
+
+}  // namespace berm

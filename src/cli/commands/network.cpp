@@ -1,0 +1,70 @@
+// `allow`, `revoke` and `publish`.
+
+#include "base/console.hpp"
+#include "cli/client.hpp"
+#include "cli/selection.hpp"
+
+namespace berm::cli {
+namespace {
+
+using protocol::ChangeNetwork;
+
+Result<int> ask_supervisor(const Arguments& arguments, ChangeNetwork request) {
+    const auto project = TRY(Project::here());
+    const auto task = TRY(task_to_change(project, arguments.task()));
+    const auto supervisor = TRY(reach_supervisor(task));
+    if (!supervisor) return not_running(task);
+    request.word = arguments.operand;
+    supervisor->send(request);
+    const auto answer = TRY(supervisor->expect<protocol::Finished>(protocol::for_ever));
+    for (const auto& line : answer.summary) say(line);
+    return answer.status;
+}
+
+Result<int> allow(const Arguments& arguments) {
+    const auto& options = arguments.options;
+    if (options.has("read") && options.has("private"))
+        return fail("give one of --read and --private. For both, allow with --read first");
+    ChangeNetwork request{.permit = options.has("read") ? Permit::download : Permit::everything};
+    if (options.has("private")) request.permit = Permit::private_addresses;
+    if (const auto text = options.last("for")) {
+        const auto duration = parse_duration(*text);
+        if (!duration) return fail("--for: {}", duration.error().message);
+        request.milliseconds = duration->count();
+    }
+    return ask_supervisor(arguments, request);
+}
+
+}  // namespace
+
+Command allow_command() {
+    return {.name = "allow",
+            .summary = "Let a running task reach a host",
+            .run = allow,
+            .tasks = TaskWords::one,
+            .options = {{"for", Takes::value, "DURATION", "Only for this long, such as 10m"},
+                        {"read", Takes::nothing, "", "For downloads only"},
+                        {"private", Takes::nothing, "", "Even at a private address"}},
+            .operand = "HOST"};
+}
+
+Command revoke_command() {
+    return {.name = "revoke",
+            .summary = "Close a host to a running task, open connections included",
+            .run = [](const Arguments& arguments) { return ask_supervisor(arguments, {.permit = Permit::revoked}); },
+            .tasks = TaskWords::one,
+            .operand = "HOST"};
+}
+
+Command publish_command() {
+    return {.name = "publish",
+            .summary = "Put a port of a running task on the host's loopback",
+            .run =
+                [](const Arguments& arguments) {
+                    return ask_supervisor(arguments, {.action = ChangeNetwork::Action::publish});
+                },
+            .tasks = TaskWords::one,
+            .operand = "PORT[:INNER]"};
+}
+
+}  // namespace berm::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "rules/plan.hpp"
+
+namespace berm {
+
+// The registry mirrors of the user's own settings, never the project's.
+struct Mirrors {
+    std::vector<Url> urls;
+    // What points the tool at them inside, without credentials.
+    Strings environment;
+    std::vector<PlannedFile> files;
+};
+
+// Knows "npm" and "pypi".
+Mirrors find_mirrors(std::string_view preset, const Path& home);
+
+}  // namespace berm

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace berm {
+
+// An entry of presets/registries.toml, which is built into the program.
+struct RegistryPreset {
+    Strings hosts;
+    Strings posts;
+};
+
+Result<RegistryPreset> find_registry_preset(std::string_view name);
+
+}  // namespace berm

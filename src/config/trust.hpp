@@ -1,0 +1,13 @@
+#pragma once
+
+#include "rules/plan.hpp"
+
+namespace berm {
+
+// The certificates that the host's variables add to the system's, as PEM. Nothing else of those files is taken.
+std::string host_extra_certificates();
+
+// Makes every common trust store in the sandbox accept these PEM certificates too. It does nothing for none.
+void add_trusted_certificates(Plan& plan, const std::string& certificates);
+
+}  // namespace berm

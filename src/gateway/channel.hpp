@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "base/loop.hpp"
+
+struct ssl_st;
+
+namespace berm::gateway {
+
+using Deadline = Clock::time_point;
+constexpr Deadline never = Deadline::max();
+
+// What a connection's thread shares with the main one.
+struct Control {
+    Fd signal;  // readable once cancelled
+    std::atomic<bool> cancelled = false;
+    std::atomic<bool> delivering = true;  // the task's bytes may not all have been passed on
+
+    void cancel();
+};
+
+struct FreeSsl {
+    void operator()(ssl_st* session) const;
+};
+using SslSession = std::unique_ptr<ssl_st, FreeSsl>;
+
+// A non-blocking socket, perhaps under TLS, with bytes that can be put back. Every wait ends when it is cancelled.
+class Channel {
+public:
+    Channel(Fd socket, Control& control) : socket_(std::move(socket)), control_(&control) {}
+
+    // The session must read the bytes that were put back, so it takes them first.
+    Result<> start_tls(SslSession session, Deadline deadline);
+
+    // Nothing, or 0, where it would block; `awaited` then says for what. Empty at the end.
+    Result<std::optional<std::string>> try_read(std::size_t most);
+    Result<std::size_t> try_write(std::string_view bytes);
+    [[nodiscard]] short awaited() const { return awaited_; }
+
+    Result<std::string> read(Deadline deadline, std::size_t most = 65536);
+    Result<> write(std::string_view bytes, Deadline deadline = never);
+    void put_back(std::string_view bytes) { unread_.insert(0, bytes); }
+    void finish_writing();
+    // The peer will see an error, and not an orderly end.
+    void abort();
+
+    Result<> wait(short events, Deadline deadline);
+    // Waits also end when `other`'s peer hangs up.
+    void give_up_with(const Channel& other) { companion_ = other.socket_.get(); }
+
+    // Whether the socket's own bytes are the channel's next ones, so that they can be spliced.
+    [[nodiscard]] bool is_raw() const { return !tls_ && unread_.empty(); }
+    [[nodiscard]] bool is_plain() const { return !tls_; }
+    [[nodiscard]] const Fd& socket() const { return socket_; }
+    [[nodiscard]] Control& control() const { return *control_; }
+
+private:
+    // Turns a failed call into "would block" (true), the end (false) or an error.
+    Result<bool> tls_would_block(int returned);
+
+    Fd socket_;
+    Control* control_;
+    SslSession tls_;
+    std::string unread_;
+    short awaited_ = 0;
+    int companion_ = -1;
+    bool aborted_ = false;
+};
+
+}  // namespace berm::gateway

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/result.hpp"
+
+namespace berm::gateway {
+
+struct Opening {
+    enum class Speaks : std::uint8_t { not_known_yet, tls, http, ssh, other } speaks{};
+    std::string server_name;  // of a TLS hello; empty if it has none
+};
+
+// Tells what a client speaks from its first bytes. A TLS hello that is malformed or ambiguous is an error.
+Result<Opening> read_opening(std::string_view bytes);
+
+}  // namespace berm::gateway

@@ -1,0 +1,177 @@
+#include "gateway/gateway.hpp"
+
+#include <grp.h>
+#include <malloc.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/sockets.hpp"
+#include "confine/landlock.hpp"
+#include "confine/seccomp.hpp"
+#include "gateway/connection.hpp"
+#include "gateway/model.hpp"
+#include "protocol/hatch.hpp"
+#include "protocol/streams.hpp"
+
+namespace berm::gateway {
+namespace {
+
+using namespace protocol;
+
+constexpr std::size_t most_open = 2048;
+constexpr std::size_t stack_size = std::size_t{512} * 1024;
+
+Result<> confine_self() {
+    close_inherited();
+    raise_descriptor_limit();
+    if (geteuid() == 0) {
+        constexpr uid_t unused_id = 0x7ffe'be01;
+        TRY(check(setgroups(0, nullptr), "drop root's groups"));
+        TRY(check(setresgid(unused_id, unused_id, unused_id), "change group"));
+        TRY(check(setresuid(unused_id, unused_id, unused_id), "change user"));
+    }
+    TRY(check(prctl(PR_SET_DUMPABLE, 0), "protect the gateway's memory"));
+    TRY(confine::filter_system_calls({.starts_no_programs = true}));
+    if (confine::landlock_abi() == 0) return {};
+    // What the resolver and OpenSSL read. It can write no file.
+    Strings readable{"/etc", "/usr", "/lib", "/lib64", "/nix/store", "/run/systemd/resolve"};
+    // With a file's own rule, a resolver that replaces the file would be missed.
+    if (const auto settings = real_path("/etc/resolv.conf"); settings && settings->parent() != Path("/run"))
+        readable.push_back(settings->parent().str());
+    readable.emplace_back("/etc/resolv.conf");
+    return confine::restrict_paths({.readable = readable, .canary = "/proc/self/status", .outer_sockets = true});
+}
+
+class Gateway {
+public:
+    Gateway(const GatewayPlan& plan, const Tls& tls)
+        : rules_(plan.rules), shared_{plan, tls, [this](const Decided& decided) { report(decided); }} {}
+
+    Result<> run(Link& supervisor, const Fd& hatch) {
+        const auto& plan = shared_.plan;
+        if (!plan.model.name.empty()) TRY(find_model(shared_));
+        supervisor.send(GatewayReady{shared_.tls.authority()});
+        TRY(supervisor.flush(for_ever));
+
+        Loop loop;
+        bool stopping = false;
+        supervisor.serve(loop, [&](Message& message) -> Result<> {
+            auto* update = std::get_if<NewRules>(&message);
+            if (update != nullptr) change_rules(std::move(update->rules));
+            stopping = stopping || update == nullptr;
+            return {};
+        });
+        Loop::Watch arrivals;
+        arrivals = loop.watch(hatch.get(), POLLIN, [&] {
+            if (!take_arrival(hatch)) arrivals->events = 0;
+        });
+        while (!stopping && !supervisor.closed()) loop.turn();
+
+        // What the command sent just before it ended is still on its way.
+        while (stopping && wait_for(hatch.get(), POLLIN, 0) && take_arrival(hatch)) {
+        }
+        const auto deadline = Clock::now() + last_words_patience;
+        while (stopping && is_delivering() && Clock::now() < deadline) std::this_thread::sleep_for(Duration(1));
+        return {};
+    }
+
+private:
+    struct Open {
+        Endpoint destination;
+        std::optional<Grant> grant;  // nothing for the model, which no rule governs
+        Control control;
+    };
+
+    void report(const Decided& decided) {
+        std::string frame;
+        encode(decided, frame);
+        const std::scoped_lock turn(reporting_);
+        best_effort(write_all(STDIN_FILENO, frame));
+    }
+
+    // False once the hatch is closed.
+    bool take_arrival(const Fd& hatch) {
+        auto arrival = take_from_hatch(hatch);
+        if (!arrival) return arrival.error().code != EPIPE;
+        if (auto admitted = admit(*arrival); !admitted) {
+            const auto& destination = arrival->destination;
+            report({destination.str(), false, admitted.error().message,
+                    admitted.error().code == answer_is_no ? "--allow " + as_typed(destination) : ""});
+            reset_on_close(arrival->connection);
+        }
+        return true;
+    }
+
+    Result<> admit(Arrival& arrival) {
+        const auto& model = shared_.plan.model;
+        const bool for_model = !model.name.empty() && arrival.destination.str() == model.inside().str();
+        const auto grant = for_model ? std::nullopt : rules_.decide(arrival.destination);
+        if (!grant && !for_model) return refuse("it is not an allowed host and port");
+        auto signal = TRY(own(eventfd(0, EFD_CLOEXEC), "serve another connection"));
+
+        const std::scoped_lock turn(changing_);
+        if (open_.size() >= most_open) return fail("{} connections are open already", most_open);
+        const auto entry = open_.emplace(open_.end(), arrival.destination, grant);
+        entry->control.signal = std::move(signal);
+        try {
+            std::thread([this, entry, socket = std::move(arrival.connection)]() mutable {
+                serve_connection({shared_, entry->destination, entry->grant, entry->control}, std::move(socket));
+                const std::scoped_lock done(changing_);
+                open_.erase(entry);
+            }).detach();
+        } catch (const std::system_error&) {
+            open_.erase(entry);
+            return fail("the host can start no more threads");
+        }
+        return {};
+    }
+
+    void change_rules(NetworkRules rules) {
+        rules_ = std::move(rules);
+        const std::scoped_lock turn(changing_);
+        for (auto& open : open_) {
+            const auto now = rules_.decide(open.destination);
+            if (open.grant && !(now && now->covers(*open.grant))) open.control.cancel();
+        }
+    }
+
+    bool is_delivering() {
+        const std::scoped_lock turn(changing_);
+        return std::ranges::any_of(open_, [](const Open& open) { return open.control.delivering.load(); });
+    }
+
+    NetworkRules rules_;
+    Shared shared_;
+    std::mutex reporting_;
+    std::mutex changing_;
+    std::list<Open> open_;
+};
+
+}  // namespace
+
+Result<> serve(Link& supervisor, const Fd& hatch) {
+    TRY(confine_self());
+    mallopt(M_ARENA_MAX, 2);
+    pthread_attr_t small_stack;
+    pthread_attr_init(&small_stack);
+    pthread_attr_setstacksize(&small_stack, stack_size);
+    pthread_setattr_default_np(&small_stack);
+
+    // These outlive this call, as the threads do.
+    static const auto plan = TRY(supervisor.expect<SetUpGateway>(for_ever)).plan;
+    static Tls tls(plan.host);
+    static Gateway gateway(plan, tls);
+    if (plan.opens_tls) TRY(tls.make_authority());
+    return gateway.run(supervisor, hatch);
+}
+
+}  // namespace berm::gateway

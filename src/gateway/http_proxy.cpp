@@ -1,0 +1,247 @@
+#include "gateway/http_proxy.hpp"
+
+#include <poll.h>
+
+#include <semaphore>
+
+#include "base/json.hpp"
+#include "gateway/downloads.hpp"
+#include "gateway/http_io.hpp"
+#include "gateway/keys.hpp"
+#include "gateway/model.hpp"
+
+namespace berm::gateway {
+namespace {
+
+constexpr Duration idle_patience = std::chrono::minutes(2);
+constexpr std::size_t longest_checked_reply = std::size_t{8} << 20U;
+
+// Bodies that are checked are held whole, so only a few are at a time.
+class BodyTurn {
+public:
+    explicit BodyTurn(Deadline deadline) : held_(turns().try_acquire_until(deadline)) {}
+    BodyTurn(const BodyTurn&) = delete;
+    BodyTurn& operator=(const BodyTurn&) = delete;
+    ~BodyTurn() {
+        if (held_) turns().release();
+    }
+    explicit operator bool() const { return held_; }
+
+private:
+    static std::counting_semaphore<4>& turns() {
+        static std::counting_semaphore<4> turns(4);
+        return turns;
+    }
+    bool held_;
+};
+
+bool wants_close(const Headers& headers, bool old_version) {
+    return old_version || headers.lists("connection", "close");
+}
+
+class Proxy {
+public:
+    Proxy(const Connection& connection, Channel& task, Carries carries)
+        : connection_(connection), task_(task), secrets_(connection.secrets()) {
+        const auto& server = connection.shared.plan.model.server;
+        destination_ = connection.grant
+                           ? Destination{connection.destination, carries, connection.grant->private_addresses}
+                           : Destination{server.endpoint, server.secure ? Carries::our_tls : Carries::plain_http, true};
+    }
+
+    void run() {
+        auto patience = client_patience;
+        for (bool open = true; open; patience = idle_patience) {
+            const auto first = task_.read(Clock::now() + patience, 4096);
+            if (!first || first->empty()) break;
+            connection_.control.delivering = true;
+            task_.put_back(*first);
+            const auto outcome = exchange();
+            if (!outcome) task_.abort();
+            open = outcome.value_or(false);
+        }
+        if (connection_.control.cancelled) task_.abort();
+        task_.finish_writing();
+    }
+
+private:
+    // These return whether the connection can take another request.
+    Result<bool> exchange() {
+        subject_ = connection_.destination.str();
+        const auto head = read_head(task_, Clock::now() + client_patience);
+        auto request = head ? Request::parse(*head) : Failure(head.error());
+        if (!request) return turn_down(400, "the request is malformed: " + request.error().message);
+        // A query may hold a credential.
+        subject_ = fmt::format("{} {}{}", request->method.substr(0, 20), as_typed(connection_.destination),
+                               request->path().substr(0, 200));
+        const auto hosts = request->headers.all("host");
+        if (connection_.grant && !hosts.empty() && !connection_.is_named_by(hosts.front()))
+            return turn_down(403, "its Host header names another host");
+        if (hosts.empty()) request->headers.set("Host", as_typed(connection_.destination));
+
+        const auto screening = screen(*request);
+        const auto remedy = connection_.grant ? "--allow " + as_typed(connection_.destination) : "";
+        if (!screening) return turn_down(403, screening.error().message, remedy);
+        scrubber_.reset();
+        if (!secrets_.empty()) {
+            auto scrubber = put_in_keys(*request, secrets_, destination_.carries == Carries::our_tls);
+            if (!scrubber) return turn_down(403, scrubber.error().message);
+            scrubber_ = std::move(*scrubber);
+        }
+        if (request->headers.lists("expect", "100-continue")) TRY(task_.write("HTTP/1.1 100 Continue\r\n\r\n"));
+        request->headers.remove("expect");
+        if (!TRY(screening->request_body ? send_checked(*request, *screening, remedy) : send(*request, std::nullopt)))
+            return false;
+        connection_.control.delivering = false;
+        return pass_reply(*request, *screening);
+    }
+
+    Result<Screening> screen(Request& request) const {
+        const auto& grant = connection_.grant;
+        if (grant) return grant->download_only ? screen_download(request, grant->reading_posts) : Screening{};
+        const auto& model = connection_.shared.plan.model;
+        auto screening = screen_model_request(request, model.name);
+        address_to_model_server(request, model.server);
+        return screening;
+    }
+
+    Result<bool> send_checked(Request& request, const Screening& screening, const std::string& remedy) {
+        const BodyTurn turn(Clock::now() + server_patience);
+        if (!turn) return turn_down(503, "too many requests are being checked at once");
+        auto body =
+            read_whole_body(task_, request.body, Clock::now() + client_patience, screening.longest_request_body);
+        if (!body) return turn_down(400, "the request is malformed: " + body.error().message);
+        body = screening.request_body(std::move(*body));
+        if (!body) return turn_down(403, body.error().message, remedy);
+        request.headers.remove("transfer-encoding");
+        request.headers.set("Content-Length", std::to_string(body->size()));
+        return send(request, std::move(*body));
+    }
+
+    Result<bool> send(const Request& request, const std::optional<std::string>& body) {
+        // An idle connection that has something to read has been closed by the server.
+        if (upstream_ && upstream_->channel.try_read(1).value_or("")) upstream_.reset();
+        if (!upstream_) {
+            auto opened =
+                open_upstream(connection_.shared, connection_.control, destination_, Clock::now() + server_patience);
+            if (!opened) {
+                connection_.report_unreachable(opened.error());
+                return answer(opened.error().code == answer_is_no ? 403 : 502,
+                              fmt::format("cannot reach {}: {}", connection_.destination, opened.error().message));
+            }
+            upstream_.emplace(std::move(*opened));
+            // A model should stop generating when nobody is listening.
+            if (!connection_.grant) upstream_->channel.give_up_with(task_);
+        }
+        connection_.shared.report({subject_, true});
+        auto& server = upstream_->channel;
+        auto sent = upstream_->send_head(request);
+        if (sent)
+            sent = body ? server.write(*body)
+                        : forward_body(task_, request.body, server, request.body.kind == Framing::Kind::chunked);
+        sent_whole_ = sent.has_value();
+        // A server may answer before it has read everything, and hang up.
+        if (sent || server.wait(POLLIN, Clock::now())) return true;
+        server.abort();
+        return turn_down(400, "the request could not be passed on: " + sent.error().message);
+    }
+
+    Result<Response> read_reply(const Request& request) {
+        while (true) {
+            auto head = TRY(read_head(upstream_->channel, never));
+            if (head.empty()) return Failure(Error{"the server hung up", ECONNRESET});
+            if (scrubber_) head = scrubber_->pass(head);  // no key starts with a line end, so nothing is held back
+            auto response = TRY(Response::parse(head, request.method));
+            if (response.status >= 200 || response.status == 101) return response;
+        }
+    }
+
+    Result<bool> pass_reply(const Request& request, const Screening& screening) {
+        auto response = read_reply(request);
+        // Clients try again by themselves when a kept connection is lost.
+        if (!response && response.error().code != 0) return Failure(response.error());
+        if (!response) return answer(502, "the server's reply is malformed: " + response.error().message);
+        auto& server = upstream_->channel;
+        auto& headers = response->headers;
+        const auto scrub =
+            scrubber_ ? Rewrite([this](std::string_view piece) { return scrubber_->pass(piece); }) : nullptr;
+        if (response->status == 101) {
+            if (!request.headers.has("upgrade")) return answer(502, "the server changed protocols unasked");
+            if (scrubber_) scrubber_->keep_lengths();
+            TRY(task_.write(response->str()));
+            TRY(relay(task_, server, scrub));
+            return false;
+        }
+        const auto framing = response->body;
+        if (scrub && !framing.is_empty() && !contains(Strings{"", "identity"}, headers.lowered("content-encoding"))) {
+            return turn_down(502, "the reply is compressed, so a key could not be taken out of it");
+        }
+        const bool stays_open = sent_whole_ && !wants_close(request.headers, request.old_version) &&
+                                !wants_close(headers, response->old_version) &&
+                                framing.kind != Framing::Kind::until_close;
+        if (screening.reply_body && !framing.is_empty()) {
+            const auto body = TRY(screening.reply_body(
+                TRY(read_whole_body(server, framing, Clock::now() + server_patience, longest_checked_reply))));
+            headers.remove("transfer-encoding");
+            headers.set("Content-Length", std::to_string(body.size()));
+            TRY(task_.write(response->str() + body));
+            return stays_open;
+        }
+        bool chunked = framing.kind == Framing::Kind::chunked;
+        // A placeholder is not as long as its key.
+        if (scrub && !framing.is_empty()) {
+            headers.remove("content-length");
+            chunked = !request.old_version;
+            response->old_version = request.old_version;
+            if (chunked) headers.set("Transfer-Encoding", "chunked");
+        }
+        if (!stays_open) headers.set("Connection", "close");
+        TRY(task_.write(response->str()));
+        if (!framing.is_empty()) TRY(forward_body(server, framing, task_, chunked, scrub));
+        return stays_open;
+    }
+
+    Result<bool> turn_down(unsigned status, const std::string& reason, const std::string& remedy = {}) {
+        if (connection_.control.cancelled) return false;
+        connection_.shared.report({subject_, false, reason, remedy});
+        return answer(status, fmt::format("refused {}: {}", subject_, reason));
+    }
+
+    // Package managers and model clients show a JSON "error"; git shows plain text.
+    Result<bool> answer(unsigned status, const std::string& text) {
+        const auto message = "berm: " + inert(text);
+        const bool as_json = !connection_.grant || subject_.starts_with("PUT ");
+        const auto body = as_json ? json_line(boost::json::object{{"error", to_json(message)}}) : message + "\n";
+        Response response{status, "Refused by berm"};
+        response.headers.fields = {{"Content-Type", as_json ? "application/json" : "text/plain"},
+                                   {"Content-Length", std::to_string(body.size())},
+                                   {"Connection", "close"}};
+        TRY(task_.write(response.str() + body, Clock::now() + client_patience));
+        connection_.control.delivering = false;
+        // Closing on unread bytes would reset the connection, and the client would never see why.
+        task_.finish_writing();
+        const auto deadline = Clock::now() + std::chrono::seconds(2);
+        while (Clock::now() < deadline && !task_.read(deadline).value_or("").empty()) {
+        }
+        return false;
+    }
+
+    const Connection& connection_;
+    Channel& task_;
+    std::vector<Secret> secrets_;
+    Destination destination_;
+    std::optional<Upstream> upstream_;
+    // Of the request under way.
+    std::string subject_;
+    std::optional<Scrubber> scrubber_;
+    bool sent_whole_ = false;
+};
+
+}  // namespace
+
+Result<> proxy_http(const Connection& connection, Channel& task, Carries carries) {
+    Proxy(connection, task, carries).run();
+    return {};
+}
+
+}  // namespace berm::gateway

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "gateway/channel.hpp"
+#include "rules/network.hpp"
+
+namespace berm::gateway {
+
+// Both sides of an opened connection. The task's certificate authority lives here, and its key never leaves memory.
+class Tls {
+public:
+    explicit Tls(const HostNetwork& host);
+    Tls(const Tls&) = delete;
+    Tls& operator=(const Tls&) = delete;
+    ~Tls();
+
+    Result<> make_authority();
+    // As PEM; empty if there is none.
+    [[nodiscard]] std::string authority() const;
+
+    // Answers the task as `host`. Null on failure.
+    [[nodiscard]] SslSession session_as(const std::string& host) const;
+    // Speaks to `host`, and insists on a certificate for it that this machine trusts.
+    [[nodiscard]] SslSession session_to(const std::string& host) const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace berm::gateway

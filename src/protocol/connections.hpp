@@ -1,0 +1,81 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "base/sockets.hpp"
+#include "protocol/streams.hpp"
+
+// TCP connections over a link. Either side can listen, and either can dial.
+namespace berm::protocol {
+
+std::optional<StreamId> connection_of(const Message& message);
+
+class Listeners {
+public:
+    using Handler = std::function<void(Fd connection)>;
+
+    explicit Listeners(Loop& loop) : loop_(loop) {}
+    void add(Fd socket, Handler handler);
+    // On 127.0.0.1, and on ::1 where there is one.
+    Result<> add_on_loopback(Port port, const Handler& handler);
+    void accept_waiting();
+
+private:
+    struct Listener {
+        Fd socket;
+        Handler handler;
+        Loop::Watch watch;
+    };
+    // False if none was waiting.
+    static bool accept_from(const Listener& listener);
+
+    Loop& loop_;
+    std::list<Listener> listeners_;
+};
+
+class Connections {
+public:
+    enum class Side : std::uint8_t { guest, host };
+    Connections(Loop& loop, Link& link, Streams& streams, Side side)
+        : loop_(loop), link_(link), streams_(streams), side_(side) {}
+
+    // Asks the other side to take an accepted connection to `destination`.
+    void offer(Fd connection, const Endpoint& destination);
+
+    // The answers to a Connect. An error means that the peer broke the protocol.
+    Result<> dial_loopback_port(StreamId stream, Port port);
+    Result<> join(StreamId stream, Fd socket);
+    void turn_down(StreamId stream) { link_.send(End{stream, true}); }
+
+    // Takes any other message about a connection.
+    Result<> handle(StreamId stream, Message& message);
+
+    [[nodiscard]] bool is_delivering() const { return !dialling_.empty() || streams_.has_unwritten(); }
+    [[nodiscard]] const std::set<Port>& unanswered() const { return unanswered_; }
+
+private:
+    struct Dialling {
+        Port port{};
+        Family family = Family::ipv4;
+        Fd socket;
+        Loop::Watch watch;
+        std::vector<Message> early;  // what the peer sent meanwhile
+        std::size_t early_bytes = 0;
+    };
+
+    // False if there is no room, and the stream has been turned down.
+    Result<bool> admit(StreamId stream);
+    void dial(StreamId stream);
+    void finish_dialling(StreamId stream);
+
+    Loop& loop_;
+    Link& link_;
+    Streams& streams_;
+    Side side_;
+    std::uint32_t offered_ = 0;
+    std::map<StreamId, Dialling> dialling_;
+    std::set<Port> unanswered_;
+};
+
+}  // namespace berm::protocol

@@ -1,0 +1,27 @@
+#include "protocol/hatch.hpp"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+
+namespace berm::protocol {
+
+Result<> pass_through_hatch(const Fd& hatch, const Fd& connection, const Endpoint& destination) {
+    return send_descriptor(hatch, connection, destination.str());
+}
+
+Result<Arrival> take_from_hatch(const Fd& hatch) {
+    std::string text;
+    auto connection = TRY(receive_descriptor(hatch, text));
+    if (!connection && text.empty()) return Failure(Error{"the hatch is closed", EPIPE});
+    const auto destination = TRY(HostPattern::parse(text));
+    int type = 0;
+    socklen_t size = sizeof type;
+    getsockopt(connection.get(), SOL_SOCKET, SO_TYPE, &type, &size);
+    if (type != SOCK_STREAM || destination.ports.empty() || destination.host.starts_with('*'))
+        return fail("that is no connection");
+    TRY(set_nonblocking(connection));
+    return Arrival{std::move(connection), {destination.host, destination.ports.front()}};
+}
+
+}  // namespace berm::protocol

@@ -1,0 +1,68 @@
+#include "rules/network.hpp"
+
+#include <set>
+
+#include "rules/address.hpp"
+
+namespace berm {
+namespace {
+
+// As curl and Go read NO_PROXY.
+bool is_exempt(std::string_view entry, const Endpoint& endpoint) {
+    if (entry == "*") return true;
+    if (const auto address = IpAddress::parse(endpoint.host); address && address->is_in(entry)) return true;
+    entry.remove_prefix(std::min(entry.find_first_not_of("*."), entry.size()));
+    const auto domain = HostPattern::parse(entry);
+    return domain && (domain->matches(endpoint) || HostPattern{"*." + domain->host, domain->ports}.matches(endpoint));
+}
+
+}  // namespace
+
+std::optional<Grant> NetworkRules::decide(const Endpoint& endpoint) const {
+    std::set<Permit> permits;
+    Strings posts;
+    for (const auto& rule : rules) {
+        if (!rule.pattern.matches(endpoint)) continue;
+        permits.insert(rule.permit);
+        append(posts, rule.reading_posts);
+        if (rule.permit != Permit::revoked) continue;
+        permits.clear();
+        posts.clear();
+    }
+    if (permits.empty()) return std::nullopt;
+    return Grant{permits.contains(Permit::download) && !permits.contains(Permit::everything),
+                 permits.contains(Permit::private_addresses), posts};
+}
+
+std::vector<Port> NetworkRules::open_ports(const std::string& host) const {
+    std::vector<Port> ports;
+    for (const auto& rule : rules) {
+        if (!rule.pattern.matches_host(host)) continue;
+        for (const auto port : rule.pattern.ports) {
+            if (!contains(ports, port) && decide({host, port})) ports.push_back(port);
+        }
+    }
+    return ports;
+}
+
+bool NetworkRules::has_download_only() const {
+    return std::ranges::any_of(rules, [](const HostRule& rule) { return rule.permit == Permit::download; });
+}
+
+const Url* HostNetwork::proxy_for(const Endpoint& endpoint, bool plain_http) const {
+    const auto address = IpAddress::parse(endpoint.host);
+    const auto& proxy = plain_http ? http_proxy : https_proxy;
+    if (!proxy.is_set() || endpoint.host == "localhost" || (address && address->is_loopback())) return nullptr;
+    return std::ranges::any_of(no_proxy, [&](const auto& entry) { return is_exempt(entry, endpoint); }) ? nullptr
+                                                                                                        : &proxy;
+}
+
+Result<PublishedPort> PublishedPort::parse(std::string_view text) {
+    const auto [outer, inner] = cut(text, ':');
+    if (contains(outer, '.') || contains(inner, ':'))
+        return fail("give PORT or PORT:INNER. A port is published on the host's loopback only");
+    const auto outer_port = TRY(parse_port(outer));
+    return PublishedPort{outer_port, contains(text, ':') ? TRY(parse_port(inner)) : outer_port};
+}
+
+}  // namespace berm

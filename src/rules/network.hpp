@@ -1,0 +1,90 @@
+#pragma once
+
+#include "rules/hosts.hpp"
+
+namespace berm {
+
+enum class Permit : std::uint8_t {
+    download,
+    everything,
+    private_addresses,  // alone it permits everything; beside `download`, only that
+    revoked,            // cancels the rules before it
+};
+
+struct HostRule {
+    HostPattern pattern;
+    Permit permit{};
+    Strings reading_posts;    // paths that take a POST for reading; '*' matches anything
+    std::uint32_t lease = 0;  // which `allow --for` made it
+    BERM_FIELDS(pattern, permit, reading_posts, lease)
+};
+
+// What the rules say of one endpoint.
+struct Grant {
+    bool download_only = false;
+    bool private_addresses = false;
+    Strings reading_posts;
+
+    [[nodiscard]] bool covers(const Grant& other) const {
+        return (!download_only || other.download_only) && (private_addresses || !other.private_addresses);
+    }
+};
+
+// An empty list allows nothing.
+struct NetworkRules {
+    std::vector<HostRule> rules;
+    BERM_FIELDS(rules)
+
+    [[nodiscard]] std::optional<Grant> decide(const Endpoint& endpoint) const;
+    [[nodiscard]] std::vector<Port> open_ports(const std::string& host) const;
+    [[nodiscard]] bool has_download_only() const;
+};
+
+struct Secret {
+    std::string name;
+    HostPattern host;
+    std::string placeholder;
+    std::string value;
+    BERM_FIELDS(name, host, placeholder, value)
+};
+
+struct LocalModel {
+    std::string name;  // empty where there is none
+    Url server;
+    BERM_FIELDS(name, server)
+
+    // Where the task finds it.
+    [[nodiscard]] Endpoint inside() const { return {"localhost", server.endpoint.port}; }
+};
+
+// How the host itself reaches the network.
+struct HostNetwork {
+    Url http_proxy;
+    Url https_proxy;
+    Strings no_proxy;
+    std::string extra_certificates;  // PEM
+    BERM_FIELDS(http_proxy, https_proxy, no_proxy, extra_certificates)
+
+    // Null for a direct connection.
+    [[nodiscard]] const Url* proxy_for(const Endpoint& endpoint, bool plain_http) const;
+};
+
+// All that the gateway is told.
+struct GatewayPlan {
+    NetworkRules rules;
+    std::vector<Secret> secrets;
+    LocalModel model;
+    HostNetwork host;
+    bool opens_tls = false;  // so the task has a certificate authority
+    BERM_FIELDS(rules, secrets, model, host, opens_tls)
+};
+
+struct PublishedPort {
+    Port outer{};
+    Port inner{};
+
+    // Takes PORT[:INNER].
+    static Result<PublishedPort> parse(std::string_view text);
+};
+
+}  // namespace berm

@@ -1,0 +1,55 @@
+#include "task/network/decisions.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::size_t most_logged = 2000;  // of each outcome
+constexpr std::size_t most_in_summary = 12;
+constexpr std::size_t longest_text = 400;
+
+}  // namespace
+
+void Decisions::note(const protocol::Decided& decided) {
+    protocol::Decided kept{decided.subject.substr(0, longest_text), decided.allowed,
+                           decided.reason.substr(0, longest_text), decided.remedy.substr(0, longest_text)};
+    const auto line = kept.reason.empty() ? kept.subject : fmt::format("{}: {}", kept.subject, kept.reason);
+    auto& count = counts_[kept.allowed];
+    if (count <= most_logged && logged_.insert(line).second) {
+        const bool full = count++ == most_logged;
+        folder_.log(EventKind::network,
+                    full ? fmt::format("more than {} such decisions; the rest are not logged", most_logged) : line,
+                    kept.allowed ? Decision::allow : Decision::deny);
+    }
+    // An allowed connection has a reason when it failed.
+    if (kept.allowed && !kept.reason.empty()) add_notice(line);
+    const auto is_alike = [&](const protocol::Decided& known) {
+        return known.reason == kept.reason && known.remedy == kept.remedy;
+    };
+    if (kept.allowed || std::ranges::any_of(refusals_, is_alike)) return;
+    more_refusals_ = refusals_.size() >= most_in_summary;
+    if (!more_refusals_) refusals_.push_back(std::move(kept));
+}
+
+void Decisions::note_change(const std::string& subject, Decision decision) {
+    folder_.log(EventKind::network, subject, decision);
+    logged_.clear();
+}
+
+void Decisions::add_notice(const std::string& notice) {
+    if (notices_.size() < most_in_summary && !contains(notices_, notice)) notices_.push_back(notice);
+}
+
+Strings Decisions::notices(bool resumable) const {
+    auto lines = notices_;
+    for (const auto& refusal : refusals_) {
+        lines.push_back(fmt::format("refused {}: {}", refusal.subject, refusal.reason));
+        if (refusal.remedy.empty()) continue;
+        lines.back() += resumable ? fmt::format(". To allow it: `berm resume {} {}`", name_, refusal.remedy)
+                                  : fmt::format(". To allow it: `berm run {} ...`", refusal.remedy);
+    }
+    if (more_refusals_)
+        lines.push_back(resumable ? fmt::format("more was refused: see `berm log {}`", name_) : "more was refused");
+    return lines;
+}
+
+}  // namespace berm

@@ -1,0 +1,27 @@
+#include "task/network/gateway_process.hpp"
+
+#include <fcntl.h>
+
+#include "base/files.hpp"
+#include "config/network_options.hpp"
+
+namespace berm {
+
+Result<std::unique_ptr<GatewayProcess>> GatewayProcess::start(GatewayPlan plan, const Fd& hatch) {
+    constexpr Duration patience = std::chrono::seconds(30);
+    plan.host = TRY(find_host_network());
+    const auto program = TRY(find_own_program("berm-gateway"));
+    auto streams = TRY(make_socket_pair());
+    const auto null = TRY(open_file("/dev/null", O_WRONLY));
+    // It gets no variables. Keys reach it on the stream, once it has confined itself.
+    auto process =
+        TRY(Child::spawn({{program.str(), "serve"}, {}, "/"}, streams.second.get(), hatch.get(), null.get()));
+    streams.second.close();
+    auto gateway = std::make_unique<GatewayProcess>(std::move(process), std::move(streams.first));
+    TRY(gateway->link_.expect_hello(patience));
+    gateway->link_.send(protocol::SetUpGateway{std::move(plan)});
+    gateway->authority_ = TRY(gateway->link_.expect<protocol::GatewayReady>(patience)).authority;
+    return gateway;
+}
+
+}  // namespace berm

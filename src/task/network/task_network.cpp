@@ -1,0 +1,235 @@
+#include "task/network/task_network.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "config/network_options.hpp"
+#include "config/trust.hpp"
+#include "protocol/hatch.hpp"
+#include "rules/address.hpp"
+
+namespace berm {
+
+using namespace protocol;
+
+TaskNetwork::TaskNetwork(Loop& loop, const Task& task, Plan& plan, std::function<void(const std::string&)> tell_user)
+    : loop_(loop),
+      task_(task),
+      plan_(plan),
+      rules_(plan.gateway.rules),
+      tell_user_(std::move(tell_user)),
+      decisions_(task.folder, task.name()),
+      published_(loop) {}
+
+Result<> TaskNetwork::prepare() {
+    hatch_ = TRY(make_socket_pair(SOCK_SEQPACKET));
+    for (const auto& port : plan_.published) TRY(publish(port));
+    if (!rules_.rules.empty()) TRY(find_host_network());
+    if (plan_.gateway.opens_tls || !plan_.gateway.model.name.empty()) {
+        TRY(start_gateway());
+    } else {
+        gateway_watch_ = loop_.watch(hatch_.first.get(), POLLIN, [this] {
+            if (auto started = start_gateway(); !started) lose_gateway(started.error().message);
+        });
+    }
+    add_trusted_certificates(plan_, host_extra_certificates() + (gateway_ ? gateway_->authority() : ""));
+    return {};
+}
+
+Result<> TaskNetwork::start_gateway() {
+    gateway_ = TRY(GatewayProcess::start(plan_.gateway, hatch_.first));
+    // With the gateway gone, the guest must find the hatch closed.
+    gateway_watch_.reset();
+    hatch_.first.close();
+    gateway_->link().serve(loop_, [this](Message& message) -> Result<> {
+        const auto* decided = std::get_if<Decided>(&message);
+        if (decided == nullptr) return Link::unexpected(message);
+        decisions_.note(*decided);
+        return {};
+    });
+    gateway_->link().on_close([this](const Error& error) { lose_gateway(error.message); });
+    return {};
+}
+
+void TaskNetwork::lose_gateway(const std::string& reason) {
+    gateway_lost_ = true;
+    gateway_watch_.reset();
+    hatch_.first.close();
+    const auto notice = fmt::format(
+        "the gateway has ended ({}), so the task has no network from here on. `berm resume` starts a new one", reason);
+    decisions_.note_change(notice, Decision::deny);
+    decisions_.add_notice(notice);
+    tell_user_(notice);
+}
+
+void TaskNetwork::connect_to(Sandbox& sandbox) {
+    guest_ = &sandbox.guest();
+    streams_.emplace(loop_, *guest_);
+    connections_.emplace(loop_, *guest_, *streams_, Connections::Side::host);
+    open_fixed_routes(rules_.rules);
+    if (const auto& model = plan_.gateway.model; !model.name.empty())
+        guest_->send(Route{model.inside().host, {model.inside().port}});
+}
+
+// Programs reach these without a look-up.
+void TaskNetwork::open_fixed_routes(const std::vector<HostRule>& rules) {
+    for (const auto& rule : rules) {
+        const auto& host = rule.pattern.host;
+        if (host == "localhost" || IpAddress::parse(host)) guest_->send(Route{host, rule.pattern.ports});
+    }
+}
+
+Result<bool> TaskNetwork::handle(Message& message) {
+    if (const auto* lookup = std::get_if<Lookup>(&message)) {
+        answer(*lookup);
+    } else if (const auto* request = std::get_if<Connect>(&message)) {
+        TRY(take_connection(*request));
+    } else if (const auto* clash = std::get_if<Clash>(&message)) {
+        if (rules_.decide(clash->destination)) {
+            decisions_.add_notice(fmt::format("{} could not be reached, since the task has its own server on that port",
+                                              clash->destination.str().substr(0, 300)));
+        }
+    } else if (const auto stream = connection_of(message)) {
+        TRY(connections_->handle(*stream, message));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void TaskNetwork::answer(const Lookup& lookup) {
+    const auto name = lookup.name.substr(0, 253);
+    const bool is_name = normal_host(name).value_or("?") == name && !IpAddress::parse(name);
+    auto ports = is_name && !gateway_lost_ ? rules_.open_ports(name) : std::vector<Port>{};
+    if (!ports.empty()) {
+        for (const auto port : commonly_tried_ports) {
+            if (!contains(ports, port)) ports.push_back(port);
+        }
+    } else if (is_name && !gateway_lost_ && !name.ends_with(".arpa")) {
+        decisions_.note({name, false, "it is not an allowed host", "--allow " + name});
+    }
+    guest_->send(Route{name, ports});
+}
+
+Result<> TaskNetwork::take_connection(const Connect& request) {
+    const auto& destination = request.destination;
+    if (request.stream < first_connection) return fail("the guest opened a connection on a command's stream");
+    if (destination.host == "localhost" && contains(plan_.host_ports, destination.port)) {
+        decisions_.note({destination.str(), true});
+        return connections_->dial_loopback_port(request.stream, destination.port);
+    }
+    // For a guest without the hatch. Starting the gateway first keeps a burst from filling the hatch with nobody there.
+    if (!gateway_ && !gateway_lost_) {
+        if (auto started = start_gateway(); !started) lose_gateway(started.error().message);
+    }
+    auto ends = make_socket_pair();
+    if (!ends || !set_nonblocking(ends->first) || !wait_for(hatch_.second.get(), POLLOUT, 1000) ||
+        !pass_through_hatch(hatch_.second, ends->second, destination)) {
+        connections_->turn_down(request.stream);
+        return {};
+    }
+    return connections_->join(request.stream, std::move(ends->first));
+}
+
+Result<> TaskNetwork::publish(PublishedPort port) {
+    const auto listening = published_->add_on_loopback(port.outer, [this, port](Fd connection) {
+        connections_->offer(std::move(connection), {"localhost", port.inner});
+    });
+    if (!listening)
+        return fail("{}. Choose another port of the host, as in 8081:{}", listening.error().message,
+                    static_cast<unsigned>(port.inner));
+    decisions_.note_change(fmt::format("published port {} as 127.0.0.1:{}", static_cast<unsigned>(port.inner),
+                                       static_cast<unsigned>(port.outer)),
+                           Decision::allow);
+    return {};
+}
+
+Result<std::string> TaskNetwork::change(const ChangeNetwork& request) {
+    if (request.action == ChangeNetwork::Action::publish) {
+        const auto port = TRY(PublishedPort::parse(request.word));
+        TRY(publish(port));
+        return fmt::format("port {} of {} is at 127.0.0.1:{}", static_cast<unsigned>(port.inner), task_.name(),
+                           static_cast<unsigned>(port.outer));
+    }
+    return request.permit == Permit::revoked ? revoke(request.word) : allow(request);
+}
+
+Result<std::string> TaskNetwork::allow(const ChangeNetwork& request) {
+    if (gateway_lost_)
+        return fail("the task's gateway has ended. Stop the task, and `berm resume {}` it", task_.name());
+    NetworkRules added{TRY(rules_for(request.word, request.permit, plan_.home))};
+    TRY(find_host_network());
+    const auto restart = [&](std::string_view why) {
+        return fail("{}. Stop it, and give the option to `berm resume {}`", why, task_.name());
+    };
+    if (added.has_download_only() && !plan_.gateway.opens_tls) {
+        return restart(
+            "a download-only host needs a certificate authority, which a task gets only if it starts with "
+            "--allow-read, a preset or --secret");
+    }
+    for (auto& rule : added.rules) {
+        const auto address = IpAddress::parse(rule.pattern.host);
+        if (address && !address->is_loopback() && !contains(plan_.local_addresses, address->str()))
+            return restart("an address can be opened only when a sandbox starts");
+        rule.lease = static_cast<std::uint32_t>(leases_.size() + 1);
+    }
+    append(rules_.rules, added.rules);
+    open_fixed_routes(added.rules);
+
+    const Duration duration(request.milliseconds);
+    const auto expire = [this, lease = leases_.size() + 1, word = request.word] {
+        std::erase_if(rules_.rules, [&](const HostRule& rule) { return rule.lease == lease; });
+        announce_rules(word + " was allowed for a time, which has run out", Decision::deny);
+    };
+    leases_.push_back(duration.count() == 0 ? nullptr : loop_.after(duration, expire));
+    auto report = fmt::format("allowed {}{}{}", request.word, added.has_download_only() ? " for downloads" : "",
+                              duration.count() == 0 ? "" : " for " + describe(duration));
+    announce_rules(report, Decision::allow);
+    return report;
+}
+
+Result<std::string> TaskNetwork::revoke(const std::string& word) {
+    const auto revoked = TRY(rules_for(word, Permit::revoked, plan_.home));
+    const auto is_affected = [&](const HostRule& rule) {
+        return rule.permit != Permit::revoked && std::ranges::any_of(revoked, [&](const HostRule& one) {
+                   return one.pattern.matches_host(rule.pattern.host) || rule.pattern.matches_host(one.pattern.host);
+               });
+    };
+    if (std::ranges::none_of(rules_.rules, is_affected))
+        return refuse("no rule of {} allows {}, so there is nothing to revoke", task_.name(), word);
+    append(rules_.rules, revoked);
+    announce_rules("revoked " + word, Decision::deny);
+    return fmt::format("revoked {}, and ended its open connections", word);
+}
+
+void TaskNetwork::announce_rules(const std::string& subject, Decision decision) {
+    if (gateway_) gateway_->link().send(NewRules{rules_});
+    decisions_.note_change(subject, decision);
+}
+
+Strings TaskNetwork::finish(bool gently) {
+    published_.reset();
+    leases_.clear();
+    const auto patience = gently ? last_words_patience : Duration{};
+    if (gently && !gateway_ && !gateway_lost_ && wait_for(hatch_.first.get(), POLLIN, 0)) best_effort(start_gateway());
+    gateway_watch_.reset();
+    loop_.turn_while([&] { return connections_->is_delivering(); }, patience);
+    if (gateway_) {
+        auto& link = gateway_->link();
+        link.on_close({});
+        link.send(Stop{SIGTERM});
+        loop_.turn_while([&] { return !link.closed(); }, patience + Duration(100));
+    }
+    for (const auto port : connections_->unanswered()) {
+        decisions_.add_notice(fmt::format("the task tried port {} of the host, and nothing was listening there",
+                                          static_cast<unsigned>(port)));
+    }
+    gateway_.reset();
+    connections_.reset();
+    streams_.reset();
+    return decisions_.notices(!task_.record.throwaway);
+}
+
+}  // namespace berm

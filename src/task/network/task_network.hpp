@@ -1,0 +1,58 @@
+#pragma once
+
+#include "protocol/connections.hpp"
+#include "task/network/decisions.hpp"
+#include "task/network/gateway_process.hpp"
+#include "tiers/tier.hpp"
+
+namespace berm {
+
+// The host's side of one sandbox's network: it answers look-ups from the rules, relays loopback ports, and starts the
+// gateway for all else.
+class TaskNetwork {
+public:
+    TaskNetwork(Loop& loop, const Task& task, Plan& plan, std::function<void(const std::string&)> tell_user);
+
+    // Before the sandbox starts. It adds what the sandbox must trust to the plan.
+    Result<> prepare();
+    [[nodiscard]] const Fd& guests_hatch() const { return hatch_.second; }
+    // Before the command starts.
+    void connect_to(Sandbox& sandbox);
+
+    // False if the guest's message is not about the network.
+    Result<bool> handle(protocol::Message& message);
+    // Returns what to tell the user.
+    Result<std::string> change(const protocol::ChangeNetwork& request);
+
+    // Lets connections deliver what the command sent last, and ends them. Returns the lines for the summary.
+    Strings finish(bool gently);
+
+private:
+    Result<> start_gateway();
+    void lose_gateway(const std::string& reason);
+    void answer(const protocol::Lookup& lookup);
+    Result<> take_connection(const protocol::Connect& request);
+    void open_fixed_routes(const std::vector<HostRule>& rules);
+    Result<> publish(PublishedPort port);
+    Result<std::string> allow(const protocol::ChangeNetwork& request);
+    Result<std::string> revoke(const std::string& word);
+    void announce_rules(const std::string& subject, Decision decision);
+
+    Loop& loop_;
+    const Task& task_;
+    Plan& plan_;
+    NetworkRules& rules_;
+    std::function<void(const std::string&)> tell_user_;
+    Decisions decisions_;
+    std::pair<Fd, Fd> hatch_;  // the gateway's end, and the other
+    std::unique_ptr<GatewayProcess> gateway_;
+    bool gateway_lost_ = false;
+    Loop::Watch gateway_watch_;
+    protocol::Link* guest_ = nullptr;
+    std::optional<protocol::Streams> streams_;
+    std::optional<protocol::Connections> connections_;
+    std::optional<protocol::Listeners> published_;
+    std::vector<Loop::Watch> leases_;
+};
+
+}  // namespace berm
