@@ -5,6 +5,7 @@ import os
 import tempfile
 
 import pytest
+from internet import Internet
 from world import World
 
 
@@ -32,3 +33,11 @@ def any_workspace(request, w):
     """A world for each kind of workspace."""
     w.env["BERM_WORKSPACE"] = request.param
     return w
+
+
+@pytest.fixture
+def net(w):
+    """Moves the world into a made-up internet."""
+    internet = Internet(w)
+    yield internet
+    internet.close()

@@ -77,6 +77,7 @@ class World:
         self.env = {"HOME": str(self.home), "PATH": "/usr/local/bin:/usr/bin:/bin", "USER": "tester",
                     "LANG": "C.UTF-8", "TERM": "xterm", "GIT_CONFIG_NOSYSTEM": "1"}
         self.started = []
+        self.prefix = []  # enters the namespaces of an Internet
         self.write(self.home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n")
         for name, text in PROJECT.items():
             self.write(name, text)
@@ -93,6 +94,8 @@ class World:
         return path
 
     def start(self, argv, cwd=None, env=None):
+        if self.prefix:
+            argv = [*self.prefix, "env", f"--chdir={cwd or self.project}", *argv]
         process = subprocess.Popen(argv, cwd=cwd or self.project, env={**self.env, **(env or {})}, start_new_session=True,
                                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.started.append(process)
