@@ -9,12 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
+import bench_gateway
+
 ROUNDS = 300
 WARM_UP = 10
 # The same namespaces, a new /dev, /proc and /tmp, and nothing else.
 BUBBLEWRAP = "--unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp true".split()
-MOST_TIMES_BUBBLEWRAP = 3
-MOST_IDLE_MEGABYTES = 15
 
 Environment = dict[str, str]
 
@@ -66,20 +66,18 @@ def family_of(pid: int) -> list[int]:
     return [pid, *(member for child in children for member in family_of(int(child)))]
 
 
-def idle_megabytes(berm: str, environment: Environment) -> dict[str, float]:
-    """Resident sizes, which count a shared page once for each process that has it."""
-    command = [berm, "run", "--", "sh", "-c", "echo; read line"]
+def own_megabytes(command: list[str], environment: Environment) -> float:
+    """The resident size of berm's own processes, once the command has printed a line. It counts a shared page once for
+    each process that has it."""
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL) as task:
-        assert task.stdout is not None
-        task.stdout.readline()
+        assert task.stdout is not None and task.stdout.readline()
         time.sleep(1.5)
-        sizes = {}
-        for role, pid in zip(("terminal", "supervisor", "guest"), family_of(task.pid)):
-            pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-            sizes[role] = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+        processes = [Path(f"/proc/{pid}") for pid in family_of(task.pid)]
+        pages = sum(int((process / "statm").read_text().split()[1]) for process in processes
+                    if (process / "comm").read_text().strip() in ("berm", "guest", "berm-gateway"))
         task.communicate(b"\n")
-    return sizes
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def main(berm: str) -> int:
@@ -89,20 +87,31 @@ def main(berm: str) -> int:
         medians = measure_starts({
             "bare bubblewrap": ([shutil.which("bwrap") or "bwrap", *BUBBLEWRAP], plain),
             "berm run --rm -- true": (throwaway, plain),
+            "  with an unused --allow": ([berm, "run", "--rm", "--allow", "example.test", "--", "true"], plain),
+            "  with --allow @npm": ([berm, "run", "--rm", "--allow", "@npm", "--", "true"], plain),
             "  with three toolchains": (throwaway, with_toolchains(plain)),
             "  keeping a changed file": ([berm, "run", "--", "touch", "new"], plain),
         })
-        idle = idle_megabytes(berm, plain)
+        idle = own_megabytes([berm, "run", "--", "sh", "-c", "echo; read line"], plain)
+        port = bench_gateway.start_server()
+        direct, boxed = bench_gateway.download_seconds(berm, port, plain)
+        connected = own_megabytes(bench_gateway.holding_connections(berm, port), plain)
 
     print(f"Start, run and finish in a repository of 50 files; median of {ROUNDS}, as uid {os.getuid()}")
     for label, median in medians.items():
         print(f"  {label:28} {median:6.1f} ms  {median / medians['bare bubblewrap']:5.2f}x")
-    parts = ", ".join(f"{role} {size:.1f}" for role, size in idle.items())
-    print(f"An idle task's own processes: {sum(idle.values()):.1f} MB resident ({parts})")
-    ratio = medians["berm run --rm -- true"] / medians["bare bubblewrap"]
-    met = ratio <= MOST_TIMES_BUBBLEWRAP and sum(idle.values()) < MOST_IDLE_MEGABYTES
-    print(f"Targets ({MOST_TIMES_BUBBLEWRAP}x, {MOST_IDLE_MEGABYTES} MB): {'met' if met else 'MISSED'}")
-    return 0 if met else 1
+    print(f"Download 1 GB: {direct:.3f} s direct, {boxed:.3f} s through the gateway")
+    start = medians["berm run --rm -- true"]
+    targets = [
+        ("start, over bubblewrap's", start / medians["bare bubblewrap"], 3),
+        ("start with an unused --allow, over plain", medians["  with an unused --allow"] / start, 1.05),
+        ("download, over direct", boxed / direct, 1.25),
+        ("MB resident, idle", idle, 15),
+        (f"MB resident, {bench_gateway.CONNECTIONS} connections", connected, 64),
+    ]
+    for label, value, most in targets:
+        print(f"{label:42} {value:6.2f}  at most {most:<5} {'met' if value <= most else 'MISSED'}")
+    return 0 if all(value <= most for _, value, most in targets) else 1
 
 
 if __name__ == "__main__":
