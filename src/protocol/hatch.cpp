@@ -1,5 +1,7 @@
 #include "protocol/hatch.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -21,6 +23,8 @@ Result<Arrival> take_from_hatch(const Fd& hatch) {
     if (type != SOCK_STREAM || destination.ports.empty() || destination.host.starts_with('*'))
         return fail("that is no connection");
     TRY(set_nonblocking(connection));
+    // This hop is inside the machine, where an algorithm that paces its packets only slows a download.
+    setsockopt(connection.get(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
     return Arrival{std::move(connection), {destination.host, destination.ports.front()}};
 }
 
