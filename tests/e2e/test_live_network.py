@@ -66,7 +66,7 @@ def test_revoke_ends_that_hosts_connections_and_no_others(w, net, either_way):
     assert box("link = dial('lost.far.test', 7000)", *PING) == "ping\n"
     w.berm("revoke", "mine", "lost.far.test")
     wait_until(lambda: server.requests, "the server saw the connection end")
-    assert box("rest(link)") in ("", CUT_OFF)
+    assert box("rest(link)") == CUT_OFF  # a clean end would make a cut download look whole
     assert box("link = kept", *PING) == "ping\n"
     assert box("dial('lost.far.test', 7000)") == NO_NAME
     assert (server.connections, server.requests) == (2, ["ended"])
