@@ -10,15 +10,18 @@ is_installed() {
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
-apt_get() {
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@")
+as_root() {
     if ((EUID == 0)); then
-        "${apt[@]}"
+        "$@"
     elif command -v sudo >/dev/null; then
-        sudo "${apt[@]}"
+        sudo "$@"
     else
-        die "this needs root, and there is no sudo. As root, run: apt-get $*"
+        die "this needs root, and there is no sudo. As root, run: $*"
     fi
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
 }
 
 update_package_lists() {
@@ -60,9 +63,25 @@ need_build_packages() {
 need_test_packages() {
     need_build_packages
     need_packages libgtest-dev librapidcheck-dev python3-pytest ca-certificates curl gdb git-lfs make mount openssh-client \
-        procps python3-venv strace tmux util-linux
+        openssl iproute2 procps python3-pip python3-venv strace tmux util-linux wget
+    # The tests start sshd themselves. Installing it must not open this machine to logins.
+    if command -v dpkg-query >/dev/null && ! is_installed openssh-server; then
+        echo "Making /etc/ssh/sshd_not_to_be_run, so that the sshd service stays off"
+        as_root touch /etc/ssh/sshd_not_to_be_run
+        need_packages openssh-server
+    fi
+    command -v javac >/dev/null || need_packages default-jdk-headless
+    # Debian 12's own cargo is older than the sparse index.
+    [[ -x /usr/bin/cargo ]] || if apt-cache show cargo-web &>/dev/null; then need_packages cargo-web; else need_packages cargo; fi
     # Node from its makers has npm in the same package.
     command -v npm >/dev/null || need_packages nodejs npm
+}
+
+# Debian has no Ollama. Without micromamba, the one test that needs it is skipped and says so.
+need_ollama() {
+    [[ ! -x build/ollama/bin/ollama ]] || return 0
+    command -v micromamba >/dev/null || return 1
+    micromamba create -q -y -p "$PWD/build/ollama" -c conda-forge 'ollama=0.24.0=cpu*' || die "cannot install Ollama"
 }
 
 need_lint_packages() {

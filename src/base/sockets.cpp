@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -99,6 +100,22 @@ Result<Fd> accept_connection(const Fd& listener) {
         TRY(own(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK), "accept a connection"));
     send_promptly(socket);
     return socket;
+}
+
+Result<std::pair<Fd, Fd>> make_loopback_pair() {
+    const auto address_of = [](const Fd& socket, auto ask) {
+        sockaddr_in address{};
+        socklen_t size = sizeof address;
+        ask(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
+        return std::pair{ntohs(address.sin_port), address.sin_addr.s_addr};
+    };
+    const auto listener = TRY(listen_on_loopback(Family::ipv4, 0));
+    auto near = TRY(dial_loopback(Family::ipv4, address_of(listener, getsockname).first));
+    wait_for(listener.get(), POLLIN, 1000);
+    auto far = TRY(accept_connection(listener));
+    if (address_of(far, getpeername) != address_of(near, getsockname))
+        return fail("another program took the connection");
+    return std::pair{std::move(near), std::move(far)};
 }
 
 void reset_on_close(const Fd& socket) {

@@ -17,6 +17,8 @@ Result<Fd> dial_loopback(Family family, std::uint16_t port);
 Result<Fd> dial_address(const std::string& address, std::uint16_t port);
 bool is_connected(const Fd& socket);
 Result<Fd> accept_connection(const Fd& listener);
+// Two ends of one TCP connection. Unlike a socket pair's, they can reset each other.
+Result<std::pair<Fd, Fd>> make_loopback_pair();
 // The peer then sees an error, not an orderly end.
 void reset_on_close(const Fd& socket);
 

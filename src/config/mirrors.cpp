@@ -57,7 +57,8 @@ Mirrors npm_mirrors(const Path& home) {
     auto values = read_ini({"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", own}, "=");
     override_from("NPM_CONFIG_REGISTRY", values["registry"]);
     override_from("npm_config_registry", values["registry"]);
-    Mirrors mirrors;
+    override_from("NPM_CONFIG_CAFILE", values["cafile"]);
+    Mirrors mirrors{.certificate_files = {values["cafile"]}};
     std::string npmrc;
     for (const auto& [key, value] : values) {
         if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
@@ -75,7 +76,7 @@ Mirrors pip_mirrors(const Path& home) {
     auto values = read_ini({"/etc/pip.conf", home / ".pip/pip.conf", Path(settings) / "pip/pip.conf",
                             environment_variable("PIP_CONFIG_FILE")},
                            "=:");
-    Mirrors mirrors;
+    Mirrors mirrors{.certificate_files = {values["cert"]}};
     for (const auto& [key, other_spelling, variable, for_uv] :
          {std::tuple{"index-url", "index_url", "PIP_INDEX_URL", "UV_INDEX_URL"},
           {"extra-index-url", "extra_index_url", "PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"}}) {

@@ -10,6 +10,7 @@ struct Mirrors {
     // What points the tool at them inside, without credentials.
     Strings environment;
     std::vector<PlannedFile> files;
+    Strings certificate_files;
 };
 
 // Knows "npm" and "pypi".

@@ -7,7 +7,6 @@
 #include "config/env_file.hpp"
 #include "config/mirrors.hpp"
 #include "config/presets.hpp"
-#include "config/trust.hpp"
 #include "rules/address.hpp"
 
 namespace berm {
@@ -114,7 +113,6 @@ Result<HostNetwork> find_host_network() {
     auto exempt = first_set({"no_proxy", "NO_PROXY"});
     std::ranges::replace(exempt, ' ', ',');
     for (const auto entry : split(exempt, ',')) host.no_proxy.emplace_back(entry);
-    host.extra_certificates = host_extra_certificates();
     return host;
 }
 

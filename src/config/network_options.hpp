@@ -8,7 +8,7 @@ namespace berm {
 // The rules that one word stands for: HOST[:PORT], or @PRESET[:write] with the user's mirrors of it.
 Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home);
 
-// Reads the proxy and certificate variables.
+// Reads the proxy variables.
 Result<HostNetwork> find_host_network();
 
 // Fills in the plan's gateway and ports, and returns the variables that go with them.

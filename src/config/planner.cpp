@@ -135,6 +135,10 @@ Result<Plan> make_plan(const PlanRequest& request) {
     plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
     TRY(add_copies(plan, request));
     append(plan.system_files, system_files(plan));
+    // npm's global settings may hold a token.
+    for (const char* file : {"/usr/etc/npmrc", "/usr/local/etc/npmrc"}) {
+        if (exists(file)) plan.replaced_files.push_back({file, ""});
+    }
     return plan;
 }
 

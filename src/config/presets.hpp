@@ -13,4 +13,7 @@ struct RegistryPreset {
 
 Result<RegistryPreset> find_registry_preset(std::string_view name);
 
+// The preset that has this host, which opens no uploads, or else the host itself.
+std::string narrowest_rule_for(const std::string& host);
+
 }  // namespace berm

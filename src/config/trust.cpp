@@ -9,6 +9,7 @@
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "config/mirrors.hpp"
 
 namespace berm {
 namespace {
@@ -92,8 +93,12 @@ std::set<Path> java_stores() {
 
 }  // namespace
 
-std::string host_extra_certificates() {
+std::string host_extra_certificates(const Plan& plan) {
     std::set<std::string> files{environment_variable(node_variable)};
+    for (const auto& preset : plan.gateway.rules.rules.empty() ? Strings{} : Strings{"npm", "pypi"}) {
+        for (const auto& file : find_mirrors(preset, plan.home).certificate_files)
+            files.insert(file.starts_with("~/") ? plan.home.str() + file.substr(1) : file);
+    }
     for (const char* variable : bundle_variables) files.insert(environment_variable(variable));
     const auto folders = environment_variable("SSL_CERT_DIR");
     for (const Path folder : split(folders, ':')) {

@@ -111,9 +111,12 @@ Result<> Channel::wait(short events, Deadline deadline) {
         {{socket_.get(), events, 0}, {control_->signal.get(), POLLIN, 0}, {companion_, POLLRDHUP, 0}}};
     const auto left =
         deadline == never ? -1 : std::max<long>(std::chrono::ceil<Duration>(deadline - Clock::now()).count(), 0);
-    const int ready = poll(watched.data(), watched.size(), static_cast<int>(left));
+    int ready = poll(watched.data(), watched.size(), static_cast<int>(left));
+    if (ready == 1 && watched[2].revents != 0)
+        ready = poll(watched.data(), 2,
+                     static_cast<int>(left < 0 ? patience_alone_.count() : std::min(left, patience_alone_.count())));
     if (ready == 0) return Failure(Error{"it took too long", ETIMEDOUT});
-    if (watched[1].revents != 0 || (watched[0].revents == 0 && watched[2].revents != 0)) return cancelled();
+    if (watched[1].revents != 0) return cancelled();
     return {};
 }
 

@@ -48,8 +48,11 @@ public:
     void abort();
 
     Result<> wait(short events, Deadline deadline);
-    // Waits also end when `other`'s peer hangs up.
-    void give_up_with(const Channel& other) { companion_ = other.socket_.get(); }
+    // Once `other`'s peer has hung up, no wait lasts longer than `patience`.
+    void give_up_with(const Channel& other, Duration patience) {
+        companion_ = other.socket_.get();
+        patience_alone_ = patience;
+    }
 
     // Whether the socket's own bytes are the channel's next ones, so that they can be spliced.
     [[nodiscard]] bool is_raw() const { return !tls_ && unread_.empty(); }
@@ -67,6 +70,7 @@ private:
     std::string unread_;
     short awaited_ = 0;
     int companion_ = -1;
+    Duration patience_alone_{};
     bool aborted_ = false;
 };
 

@@ -30,10 +30,11 @@ Result<Opening> peek_opening(Channel& task, Deadline deadline) {
         const auto piece = task.read(deadline, 16384);
         if (!piece && piece.error().code != ETIMEDOUT) return Failure(piece.error());
         if (!piece || piece->empty()) break;
+        if (seen.size() < 2 && (seen + *piece).starts_with(tls_signature)) deadline = Clock::now() + client_patience;
         opening = TRY(read_opening(seen += *piece));
     }
     task.put_back(seen);
-    if (opening.speaks == Speaks::not_known_yet && seen.starts_with('\x16'))
+    if (opening.speaks == Speaks::not_known_yet && seen.starts_with(tls_signature))
         return fail("its TLS hello was cut short, or too slow");
     if (opening.speaks == Speaks::not_known_yet && !seen.empty()) opening.speaks = Speaks::other;
     return opening;
@@ -56,7 +57,7 @@ private:
     // An error with no code is a refusal.
     Result<> dispatch() {
         const auto& grant = connection_.grant;
-        if (!grant) return proxy_http(connection_, task_, Carries::plain_http);
+        if (!grant) return serve_requests(Carries::plain_http);
         const bool has_secrets = !connection_.secrets().empty();
         const bool is_web = is_web_port(connection_.destination.port) || grant->download_only;
         if (!is_web && !task_.wait(POLLIN, Clock::now() + first_word_patience) && !TRY(server_is_silent()))
@@ -64,7 +65,7 @@ private:
 
         const auto deadline = Clock::now() + client_patience;
         auto opening = TRY(peek_opening(task_, is_web ? deadline : Clock::now() + first_word_patience));
-        if (opening.speaks == Speaks::http) return proxy_http(connection_, task_, Carries::plain_http);
+        if (opening.speaks == Speaks::http) return serve_requests(Carries::plain_http);
         if (opening.speaks == Speaks::tls) {
             if (!opening.server_name.empty() ? !connection_.is_named_by(opening.server_name)
                                              : !IpAddress::parse(connection_.destination.host)) {
@@ -73,14 +74,21 @@ private:
                                                           : "another host, " + opening.server_name.substr(0, 100));
             }
             if (!grant->download_only && !has_secrets) return tunnel();
-            upstream_.reset();
             TRY(task_.start_tls(connection_.shared.tls.session_as(connection_.destination.host), deadline));
-            return proxy_http(connection_, task_, Carries::our_tls);
+            return serve_requests(Carries::our_tls);
         }
         if (opening.speaks == Speaks::not_known_yet && is_web) return {};  // it never said anything
-        if (grant->download_only) return fail("the host is download-only, and this is not HTTP");
+        if (grant->download_only)
+            return fail("the host is download-only, and this is not HTTP. Use its https address, or --allow {}",
+                        as_typed(connection_.destination));
         if (opening.speaks != Speaks::ssh && (is_web || has_secrets)) return fail("it speaks neither TLS nor HTTP");
         return tunnel();
+    }
+
+    Result<> serve_requests(Carries carries) {
+        upstream_.reset();  // a server that takes one connection at a time would wait on it for ever
+        proxy_http(connection_, task_, carries);
+        return {};
     }
 
     Result<> dial() {

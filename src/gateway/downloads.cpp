@@ -16,6 +16,8 @@ constexpr std::size_t longest_post = std::size_t{8} << 20U;
 // A request's own head is a small way out, and should stay small.
 constexpr std::size_t longest_download_head = 8192;
 constexpr std::size_t longest_git_line = 1024;
+// All of a fetch that is not an object's id.
+constexpr std::size_t longest_git_text = 32768;
 
 // What a client says to git-upload-pack, in every version of the protocol.
 constexpr std::string_view fetch_words =
@@ -44,8 +46,11 @@ Result<std::string> gunzip(const std::string& packed) {
 
 // Frameworks take these as the real method.
 bool overrides_method(const Request& request) {
-    const auto query = "&" + lower_case(percent_decoded(request.query()));
-    return query.find("_method=") != std::string::npos ||
+    auto query = "&" + lower_case(percent_decoded(request.query()));
+    std::ranges::replace(query, ';', '&');
+    std::ranges::replace_if(
+        query, [](char letter) { return contains(std::string_view(". +["), letter); }, '_');  // as PHP does
+    return query.find("&_method=") != std::string::npos ||
            std::ranges::any_of(request.headers.fields, [](const auto& field) {
                const auto name = lower_case(field.first);
                return name.starts_with('x') && name.find("method") != std::string::npos;
@@ -72,7 +77,8 @@ BodyCheck check_for_post(const Request& request, const Strings& reading_posts) {
     if (path.ends_with("/objects/batch") &&
         request.headers.lowered("content-type").starts_with("application/vnd.git-lfs+json"))
         return rebuild_lfs_download;
-    if (std::ranges::none_of(reading_posts, [&](const auto& pattern) { return matches_route(pattern, path); }))
+    if (std::ranges::none_of(reading_posts,
+                             [&](const auto& pattern) { return matches_route(pattern, percent_decoded(path)); }))
         return {};
     return [](std::string body) -> Result<std::string> { return body; };
 }
@@ -80,22 +86,19 @@ BodyCheck check_for_post(const Request& request, const Strings& reading_posts) {
 }  // namespace
 
 bool matches_route(std::string_view pattern, std::string_view path) {
-    const auto [head, rest] = cut(pattern, '*');
-    if (head.size() == pattern.size()) return path == pattern;
-    if (!path.starts_with(head)) return false;
-    path.remove_prefix(head.size());
-    const auto tail = pattern.substr(pattern.rfind('*') + 1);
-    for (const auto middle : split(rest.substr(0, rest.size() - tail.size()), '*')) {
-        const auto found = path.find(middle);
-        if (found == std::string_view::npos) return false;
-        path.remove_prefix(found + middle.size());
+    auto wanted = split(pattern, '/');
+    auto given = split(path, '/');
+    if (wanted.front() == "**") {
+        wanted.erase(wanted.begin());
+        given.erase(given.begin(), given.end() - std::min(std::ssize(wanted), std::ssize(given)));
     }
-    return path.ends_with(tail);
+    return std::ranges::equal(wanted, given, [](auto part, auto name) { return part == "*" || part == name; });
 }
 
 Result<> check_git_fetch(std::string_view body) {
     const auto bad = fail("its body is not a git fetch");
     const auto known = split(fetch_words, ' ');
+    std::size_t free_text = 0;
     while (!body.empty()) {
         std::size_t length = 0;
         if (body.size() < 4 || std::from_chars(body.begin(), body.begin() + 4, length, 16).ptr != body.begin() + 4)
@@ -106,6 +109,13 @@ Result<> check_git_fetch(std::string_view body) {
         body.remove_prefix(std::max<std::size_t>(length, 4));
         if (!line.empty() && !contains(known, line) && !contains(known, line.substr(0, line.find_first_of(" ="))))
             return bad;
+        const auto [word, rest] = cut(line, ' ');
+        const auto [id, capabilities] = cut(rest, ' ');
+        const bool names_object = word == "want" || word == "have" || word == "shallow";
+        const bool is_id =
+            (id.size() == 40 || id.size() == 64) && id.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+        free_text += names_object ? capabilities.size() : line.size();
+        if ((names_object && !is_id) || free_text > longest_git_text || inert(line) != line) return bad;
     }
     return {};
 }

@@ -76,7 +76,10 @@ Speaks tell_text(std::string_view bytes) {
     // Servers pass over empty lines before a request.
     bytes.remove_prefix(std::min(bytes.find_first_not_of("\r\n"), bytes.size()));
     const auto line = cut(bytes, '\n').first;
-    if (lower_case(line).find("http/") != std::string::npos) return Speaks::http;
+    const auto whole = lower_case(trim(line));
+    if (whole.size() > 8 && std::string_view(whole).substr(whole.size() - 8).starts_with("http/") &&
+        contains(std::string_view(" \t"), whole[whole.size() - 9]))
+        return Speaks::http;
     const bool is_text = std::ranges::all_of(line, [](char letter) { return letter >= ' ' || letter == '\r'; });
     return line.size() == bytes.size() && is_text ? Speaks::not_known_yet : Speaks::other;
 }
@@ -84,7 +87,7 @@ Speaks tell_text(std::string_view bytes) {
 }  // namespace
 
 Result<Opening> read_opening(std::string_view bytes) {
-    auto opening = bytes.starts_with(handshake_record) ? TRY(read_tls(bytes)) : Opening{tell_text(bytes)};
+    auto opening = tls_signature.starts_with(bytes.substr(0, 2)) ? TRY(read_tls(bytes)) : Opening{tell_text(bytes)};
     if (opening.speaks == Speaks::not_known_yet && bytes.size() > 2 * longest_opening)
         return fail("its first message is too long");
     return opening;

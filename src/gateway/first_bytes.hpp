@@ -6,6 +6,8 @@
 
 namespace berm::gateway {
 
+constexpr std::string_view tls_signature = "\x16\x03";
+
 struct Opening {
     enum class Speaks : std::uint8_t { not_known_yet, tls, http, ssh, other } speaks{};
     std::string server_name;  // of a TLS hello; empty if it has none

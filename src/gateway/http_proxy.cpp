@@ -14,6 +14,8 @@ namespace berm::gateway {
 namespace {
 
 constexpr Duration idle_patience = std::chrono::minutes(2);
+// A client that has hung up looks like one that has only finished sending.
+constexpr Duration half_closed_patience = std::chrono::minutes(1);
 constexpr std::size_t longest_checked_reply = std::size_t{8} << 20U;
 
 // Bodies that are checked are held whole, so only a few are at a time.
@@ -37,6 +39,17 @@ private:
 
 bool wants_close(const Headers& headers, bool old_version) {
     return old_version || headers.lists("connection", "close");
+}
+
+// A proxy further on drops the headers that Connection names. Without its Content-Length, a body would be a request.
+void keep_plain_connection_options(Headers& headers) {
+    Strings kept;
+    for (const char* option : {"close", "keep-alive", "upgrade"}) {
+        if (headers.lists("connection", option))
+            kept.emplace_back(option == std::string_view("upgrade") ? "Upgrade" : option);
+    }
+    headers.remove("connection");
+    if (!kept.empty()) headers.set("Connection", join(kept, ", "));
 }
 
 class Proxy {
@@ -79,6 +92,9 @@ private:
             return turn_down(403, "its Host header names another host");
         if (hosts.empty()) request->headers.set("Host", as_typed(connection_.destination));
 
+        keep_plain_connection_options(request->headers);
+        wants_json_ =
+            request->headers.lowered("accept").find("json") != std::string::npos || request->headers.has("npm-command");
         const auto screening = screen(*request);
         const auto remedy = connection_.grant ? "--allow " + as_typed(connection_.destination) : "";
         if (!screening) return turn_down(403, screening.error().message, remedy);
@@ -131,7 +147,7 @@ private:
             }
             upstream_.emplace(std::move(*opened));
             // A model should stop generating when nobody is listening.
-            if (!connection_.grant) upstream_->channel.give_up_with(task_);
+            upstream_->channel.give_up_with(task_, connection_.grant ? half_closed_patience : Duration{});
         }
         connection_.shared.report({subject_, true});
         auto& server = upstream_->channel;
@@ -148,10 +164,17 @@ private:
 
     Result<Response> read_reply(const Request& request) {
         while (true) {
-            auto head = TRY(read_head(upstream_->channel, never));
+            const auto head = TRY(read_head(upstream_->channel, never));
             if (head.empty()) return Failure(Error{"the server hung up", ECONNRESET});
-            if (scrubber_) head = scrubber_->pass(head);  // no key starts with a line end, so nothing is held back
             auto response = TRY(Response::parse(head, request.method));
+            // A proxy's error page may quote the request, with the user's password for it.
+            if (const auto* proxy = upstream_->http_proxy; proxy != nullptr && !proxy->credentials.empty() &&
+                                                           (response.status >= 400 || request.method == "TRACE")) {
+                if (!scrubber_) scrubber_.emplace();
+                scrubber_->add(std::string(cut(basic_credentials(*proxy), ' ').second), "hidden");
+            }
+            // No key starts with a line end, so nothing of a head is held back.
+            if (scrubber_) response = TRY(Response::parse(scrubber_->pass(head), request.method));
             if (response.status >= 200 || response.status == 101) return response;
         }
     }
@@ -207,12 +230,14 @@ private:
         return answer(status, fmt::format("refused {}: {}", subject_, reason));
     }
 
-    // Package managers and model clients show a JSON "error"; git shows plain text.
+    // npm and model clients show a JSON "error", git-lfs a "message", and git plain text.
     Result<bool> answer(unsigned status, const std::string& text) {
         const auto message = "berm: " + inert(text);
-        const bool as_json = !connection_.grant || subject_.starts_with("PUT ");
-        const auto body = as_json ? json_line(boost::json::object{{"error", to_json(message)}}) : message + "\n";
-        Response response{status, "Refused by berm"};
+        const bool as_json = !connection_.grant || wants_json_;
+        const auto body =
+            as_json ? json_line(boost::json::object{{"error", to_json(message)}, {"message", to_json(message)}})
+                    : message + "\n";
+        Response response{status, status >= 500 ? "Failed in berm" : "Refused by berm"};
         response.headers.fields = {{"Content-Type", as_json ? "application/json" : "text/plain"},
                                    {"Content-Length", std::to_string(body.size())},
                                    {"Connection", "close"}};
@@ -235,13 +260,13 @@ private:
     std::string subject_;
     std::optional<Scrubber> scrubber_;
     bool sent_whole_ = false;
+    bool wants_json_ = false;
 };
 
 }  // namespace
 
-Result<> proxy_http(const Connection& connection, Channel& task, Carries carries) {
+void proxy_http(const Connection& connection, Channel& task, Carries carries) {
     Proxy(connection, task, carries).run();
-    return {};
 }
 
 }  // namespace berm::gateway

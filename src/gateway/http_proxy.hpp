@@ -5,6 +5,6 @@
 namespace berm::gateway {
 
 // Passes requests on one at a time, each through the filters of its host. It answers and logs its own refusals.
-Result<> proxy_http(const Connection& connection, Channel& task, Carries carries);
+void proxy_http(const Connection& connection, Channel& task, Carries carries);
 
 }  // namespace berm::gateway

@@ -15,7 +15,7 @@ bool names_credential(std::string_view given) {
     auto name = lower_case(given);
     std::ranges::replace(name, '_', '-');
     constexpr std::array words{"authorization", "auth",     "token",       "key",      "apikey",
-                               "secret",        "password", "accesstoken", "authtoken"};
+                               "secret",        "password", "accesstoken", "apitoken", "authtoken"};
     constexpr std::array harmless{"sec-websocket-", "idempotency", "page",  "next", "continuation",
                                   "csrf",           "xsrf",        "cache", "sort", "partition"};
     return contains(words, std::string_view(name).substr(name.rfind('-') + 1)) &&
@@ -25,10 +25,7 @@ bool names_credential(std::string_view given) {
 class Exchanger {
 public:
     Exchanger(const std::vector<Secret>& secrets, bool over_tls) : secrets_(secrets), over_tls_(over_tls) {
-        for (const auto& secret : secrets) {
-            for (const auto& form : {secret.value, percent_encoded(secret.value), to_base64(secret.value)})
-                scrubber_.add(form, secret.placeholder);
-        }
+        for (const auto& secret : secrets) scrubber_.add_with_base64(secret.value, secret.placeholder);
     }
 
     Result<std::string> real(std::string_view given) {
@@ -77,31 +74,6 @@ private:
 };
 
 }  // namespace
-
-void Scrubber::add(const std::string& key, const std::string& stand_in) {
-    keys_.emplace_back(key, stand_in);
-}
-
-void Scrubber::keep_lengths() {
-    for (auto& [key, stand_in] : keys_) stand_in.assign(key.size(), '*');
-}
-
-std::string Scrubber::pass(std::string_view piece) {
-    held_ += piece;
-    for (const auto& [key, stand_in] : keys_) {
-        for (auto at = held_.find(key); at != std::string::npos; at = held_.find(key, at + stand_in.size()))
-            held_.replace(at, key.size(), stand_in);
-    }
-    std::size_t kept = 0;
-    for (const auto& [key, stand_in] : keys_) {
-        for (auto length = piece.empty() ? 0 : std::min(key.size() - 1, held_.size()); length > kept; --length) {
-            if (held_.ends_with(std::string_view(key).substr(0, length))) kept = length;
-        }
-    }
-    auto ready = std::exchange(held_, held_.substr(held_.size() - kept));
-    ready.resize(ready.size() - kept);
-    return ready;
-}
 
 Result<Scrubber> put_in_keys(Request& request, const std::vector<Secret>& secrets, bool over_tls) {
     Exchanger exchanger(secrets, over_tls);

@@ -1,23 +1,10 @@
 #pragma once
 
 #include "gateway/http.hpp"
+#include "gateway/scrubber.hpp"
 #include "rules/network.hpp"
 
 namespace berm::gateway {
-
-// Takes keys out of a stream, however it is cut into pieces.
-class Scrubber {
-public:
-    void add(const std::string& key, const std::string& stand_in);
-    // For streams whose lengths must not change.
-    void keep_lengths();
-    // It holds back only what could be the start of a key. An empty piece ends the stream.
-    std::string pass(std::string_view piece);
-
-private:
-    std::vector<std::pair<std::string, std::string>> keys_;
-    std::string held_;
-};
 
 // Puts the keys of one host in place of their placeholders, where a request carries a credential and nowhere else: in a
 // body or a title, the server would store the key for the task to read. Any other credential is refused, since it would

@@ -12,7 +12,6 @@ using namespace protocol;
 
 namespace {
 
-constexpr std::size_t most_names = 1024;
 constexpr std::size_t most_waiting_queries = 512;
 constexpr std::uint32_t first_made_up_address = 0x7f'40'00'01;
 
@@ -77,6 +76,7 @@ std::optional<IpAddress> Network::address_for(const std::string& host) {
 
 void Network::open_route(const Route& route) {
     const auto address = route.ports.empty() ? std::nullopt : address_for(route.host);
+    if (!address && !route.ports.empty()) host_.send(Clash{{route.host, route.ports.front()}, true});
     for (const auto port : address ? route.ports : std::vector<Port>{}) {
         const Endpoint destination{route.host, port};
         if (listening_.contains(destination.str())) continue;

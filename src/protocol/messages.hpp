@@ -160,9 +160,11 @@ struct Route {  // listen for this host on these ports; none means that it does 
 };
 // Every route has these too, so that an attempt on one is refused with a word in the log.
 inline constexpr std::array commonly_tried_ports{Port{22}, http_port, https_port};
-struct Clash {  // the command holds the port
+constexpr std::size_t most_names = 1024;
+struct Clash {  // a route could not be opened
     Endpoint destination;
-    BERM_FIELDS(destination)
+    bool out_of_names = false;  // if not, the command holds the port
+    BERM_FIELDS(destination, out_of_names)
 };
 
 // Between the supervisor and the gateway. Stop asks it to finish.

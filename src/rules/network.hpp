@@ -14,7 +14,7 @@ enum class Permit : std::uint8_t {
 struct HostRule {
     HostPattern pattern;
     Permit permit{};
-    Strings reading_posts;    // paths that take a POST for reading; '*' matches anything
+    Strings reading_posts;    // paths that take a POST for reading
     std::uint32_t lease = 0;  // which `allow --for` made it
     BERM_FIELDS(pattern, permit, reading_posts, lease)
 };

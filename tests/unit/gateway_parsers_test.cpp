@@ -86,8 +86,8 @@ TEST(ChunkSizes, AreHexadecimalAndNothingElse) {
 TEST(GitFetches, HoldOnlyTheProtocolsOwnWords) {
     for_all([] {
         const auto line = [](const std::string& text) { return fmt::format("{:04x}{}", text.size() + 4, text); };
-        const auto fetch = *text_from(
-            {line("command=fetch"), line("agent=git/2"), line("want abc\n"), line("done\n"), "0000", "0001"});
+        const auto fetch = *text_from({line("command=fetch"), line("agent=git/2"),
+                                       line("want " + std::string(40, 'a') + "\n"), line("done\n"), "0000", "0001"});
         RC_ASSERT(check_git_fetch(fetch).has_value());
         RC_ASSERT(!check_git_fetch(
             fetch + *rc::gen::element<std::string>(line("PACK"), line("command=push"), "00", "0009want", "{\"a\":1}")));
@@ -101,9 +101,9 @@ TEST(LfsBatches, AreDownloadsOnEveryServer) {
 }
 
 TEST(Routes, MatchWhole) {
-    EXPECT_TRUE(matches_route("/api/*/paths-info/*", "/api/a/b/paths-info/main"));
-    EXPECT_FALSE(matches_route("*/audits", "/audits/publish"));
-    EXPECT_FALSE(matches_route("/ab*bc", "/abc"));
+    EXPECT_TRUE(matches_route("/api/*/*/paths-info/*", "/api/a/b/paths-info/main"));
+    EXPECT_FALSE(matches_route("**/audits", "/audits/publish"));
+    EXPECT_FALSE(matches_route("/api/*/paths-info/*", "/api/me/paths-info/commit/main"));
 }
 
 TEST(Scrubbers, FindAKeyHoweverTheReplyIsCut) {

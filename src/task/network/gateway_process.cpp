@@ -4,12 +4,15 @@
 
 #include "base/files.hpp"
 #include "config/network_options.hpp"
+#include "config/trust.hpp"
 
 namespace berm {
 
-Result<std::unique_ptr<GatewayProcess>> GatewayProcess::start(GatewayPlan plan, const Fd& hatch) {
+Result<std::unique_ptr<GatewayProcess>> GatewayProcess::start(const Plan& task, const Fd& hatch) {
     constexpr Duration patience = std::chrono::seconds(30);
+    auto plan = task.gateway;
     plan.host = TRY(find_host_network());
+    plan.host.extra_certificates = host_extra_certificates(task);
     const auto program = TRY(find_own_program("berm-gateway"));
     auto streams = TRY(make_socket_pair());
     const auto null = TRY(open_file("/dev/null", O_WRONLY));

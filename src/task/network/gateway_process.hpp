@@ -2,6 +2,7 @@
 
 #include "base/process.hpp"
 #include "protocol/link.hpp"
+#include "rules/plan.hpp"
 
 namespace berm {
 
@@ -9,10 +10,11 @@ namespace berm {
 class GatewayProcess {
 public:
     // Returns once it is confined, and has found the local model if there is one.
-    static Result<std::unique_ptr<GatewayProcess>> start(GatewayPlan plan, const Fd& hatch);
+    static Result<std::unique_ptr<GatewayProcess>> start(const Plan& task, const Fd& hatch);
 
     GatewayProcess(Child process, Fd stream) : process_(std::move(process)), link_(std::move(stream)) {}
     protocol::Link& link() { return link_; }
+    void end() { process_.kill(); }
     // The certificate of the task's authority, as PEM, if the plan opens TLS.
     [[nodiscard]] const std::string& authority() const { return authority_; }
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "config/network_options.hpp"
+#include "config/presets.hpp"
 #include "config/trust.hpp"
 #include "protocol/hatch.hpp"
 #include "rules/address.hpp"
@@ -34,12 +35,12 @@ Result<> TaskNetwork::prepare() {
             if (auto started = start_gateway(); !started) lose_gateway(started.error().message);
         });
     }
-    add_trusted_certificates(plan_, host_extra_certificates() + (gateway_ ? gateway_->authority() : ""));
+    add_trusted_certificates(plan_, host_extra_certificates(plan_) + (gateway_ ? gateway_->authority() : ""));
     return {};
 }
 
 Result<> TaskNetwork::start_gateway() {
-    gateway_ = TRY(GatewayProcess::start(plan_.gateway, hatch_.first));
+    gateway_ = TRY(GatewayProcess::start(plan_, hatch_.first));
     // With the gateway gone, the guest must find the hatch closed.
     gateway_watch_.reset();
     hatch_.first.close();
@@ -55,6 +56,7 @@ Result<> TaskNetwork::start_gateway() {
 
 void TaskNetwork::lose_gateway(const std::string& reason) {
     gateway_lost_ = true;
+    if (gateway_) gateway_->end();
     gateway_watch_.reset();
     hatch_.first.close();
     const auto notice = fmt::format(
@@ -87,7 +89,10 @@ Result<bool> TaskNetwork::handle(Message& message) {
     } else if (const auto* request = std::get_if<Connect>(&message)) {
         TRY(take_connection(*request));
     } else if (const auto* clash = std::get_if<Clash>(&message)) {
-        if (rules_.decide(clash->destination)) {
+        if (clash->out_of_names) {
+            decisions_.note(
+                {clash->destination.host, false, fmt::format("a sandbox can reach only {} names", most_names)});
+        } else if (rules_.decide(clash->destination)) {
             decisions_.add_notice(fmt::format("{} could not be reached, since the task has its own server on that port",
                                               clash->destination.str().substr(0, 300)));
         }
@@ -108,7 +113,7 @@ void TaskNetwork::answer(const Lookup& lookup) {
             if (!contains(ports, port)) ports.push_back(port);
         }
     } else if (is_name && !gateway_lost_ && !name.ends_with(".arpa")) {
-        decisions_.note({name, false, "it is not an allowed host", "--allow " + name});
+        decisions_.note({name, false, "it is not an allowed host", "--allow " + narrowest_rule_for(name)});
     }
     guest_->send(Route{name, ports});
 }
@@ -124,8 +129,8 @@ Result<> TaskNetwork::take_connection(const Connect& request) {
     if (!gateway_ && !gateway_lost_) {
         if (auto started = start_gateway(); !started) lose_gateway(started.error().message);
     }
-    auto ends = make_socket_pair();
-    if (!ends || !set_nonblocking(ends->first) || !wait_for(hatch_.second.get(), POLLOUT, 1000) ||
+    auto ends = make_loopback_pair();
+    if (!ends || !wait_for(hatch_.second.get(), POLLOUT, 1000) ||
         !pass_through_hatch(hatch_.second, ends->second, destination)) {
         connections_->turn_down(request.stream);
         return {};
@@ -192,14 +197,19 @@ Result<std::string> TaskNetwork::allow(const ChangeNetwork& request) {
 
 Result<std::string> TaskNetwork::revoke(const std::string& word) {
     const auto revoked = TRY(rules_for(word, Permit::revoked, plan_.home));
+    auto after = rules_;
+    append(after.rules, revoked);
+    // A pattern stands for a host here: "*.a.test" matches itself.
     const auto is_affected = [&](const HostRule& rule) {
-        return rule.permit != Permit::revoked && std::ranges::any_of(revoked, [&](const HostRule& one) {
-                   return one.pattern.matches_host(rule.pattern.host) || rule.pattern.matches_host(one.pattern.host);
-               });
+        return std::ranges::any_of(after.rules, [&](const HostRule& other) {
+            return std::ranges::any_of(rule.pattern.ports, [&](Port port) {
+                return rules_.decide({other.pattern.host, port}) && !after.decide({other.pattern.host, port});
+            });
+        });
     };
     if (std::ranges::none_of(rules_.rules, is_affected))
         return refuse("no rule of {} allows {}, so there is nothing to revoke", task_.name(), word);
-    append(rules_.rules, revoked);
+    rules_ = std::move(after);
     announce_rules("revoked " + word, Decision::deny);
     return fmt::format("revoked {}, and ended its open connections", word);
 }
