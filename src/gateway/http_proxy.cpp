@@ -234,9 +234,9 @@ private:
     Result<bool> answer(unsigned status, const std::string& text) {
         const auto message = "berm: " + inert(text);
         const bool as_json = !connection_.grant || wants_json_;
-        const auto body =
-            as_json ? json_line(boost::json::object{{"error", to_json(message)}, {"message", to_json(message)}})
-                    : message + "\n";
+        boost::json::object fields{{"error", to_json(message)}};
+        if (connection_.grant) fields["message"] = to_json(message);
+        const auto body = as_json ? json_line(fields) : message + "\n";
         Response response{status, status >= 500 ? "Failed in berm" : "Refused by berm"};
         response.headers.fields = {{"Content-Type", as_json ? "application/json" : "text/plain"},
                                    {"Content-Length", std::to_string(body.size())},

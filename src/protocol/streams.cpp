@@ -45,7 +45,7 @@ std::size_t Streams::read_source(StreamId stream) {
     auto bytes = read_some(source.fd.get());
     if (!bytes && bytes.error().code == EAGAIN) return 0;
     if (!bytes || bytes->empty()) {
-        const bool broken = !bytes && stream >= first_connection;
+        const bool broken = source.broken || (!bytes && stream >= first_connection);
         if (!source.discarding) link_.send(End{stream, broken});
         sources_.erase(found);
         if (broken) sinks_.erase(stream);
@@ -91,6 +91,9 @@ void Streams::write_sink(StreamId stream) {
     if (!sink.waiting.empty()) {
         const auto count = write(sink.fd.get(), sink.waiting.data(), sink.waiting.size());
         if (count < 0 && errno != EAGAIN && errno != EINTR) {
+            // A socket reports a reset once, to the first call that meets it. A later read would take it for an end.
+            if (errno == ECONNRESET && stream >= first_connection && sources_.contains(stream))
+                sources_.at(stream).broken = true;
             if (errno != EPIPE && errno != EIO) write_failure_ = system_failure("write the command's output").value();
             link_.send(Reset{stream});
             sinks_.erase(stream);

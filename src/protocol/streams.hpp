@@ -47,6 +47,7 @@ private:
         std::int64_t credit = stream_window;
         bool paused = false;
         bool discarding = false;
+        bool broken = false;
     };
     struct Sink {
         Fd fd;

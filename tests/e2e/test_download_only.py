@@ -167,13 +167,15 @@ def test_a_preset_is_download_only_unless_it_says_write(w, net):
 def test_a_reading_route_does_not_match_a_writing_one(w, net):
     hub = "huggingface.co"
     server = net.serve_https(hub)
-    reads = ["/api/models/me/tiny/paths-info/main", "/api/models/tiny/paths-info/main"]
+    reads = ["/api/models/me/tiny/paths-info/main", "/api/datasets/me/tiny/paths-info/main"]
     commit = "/api/models/me/paths-info/commit/main"  # to a repository named paths-info
     assert Client(w, hub, "--allow", "@huggingface:write").ask("POST", commit, body="data").status == 200
     client = Client(w, hub, "--allow", "@huggingface")
     assert [client.ask("POST", path, body="paths=a").status for path in reads] == [200, 200]
     reply = client.ask("POST", commit, body="data")
     assert (reply.status, message(reply)) == (403, refusal("POST", commit, UPLOAD, hub))
+    # This is why a repository has to be named with its owner.
+    assert Client(w, hub, "--allow", "@huggingface").ask("POST", "/api/models/me/paths-info/discussions", body="data").status == 403
     assert server.paths() == [commit, *reads]
 
 
