@@ -81,7 +81,9 @@ private:
         if (grant->download_only)
             return fail("the host is download-only, and this is not HTTP. Use its https address, or --allow {}",
                         as_typed(connection_.destination));
-        if (opening.speaks != Speaks::ssh && (is_web || has_secrets)) return fail("it speaks neither TLS nor HTTP");
+        // A web server would take the greeting of ssh for a bad request, and read on.
+        const bool is_ssh = opening.speaks == Speaks::ssh && connection_.destination.port != http_port;
+        if (!is_ssh && (is_web || has_secrets)) return fail("it speaks neither TLS nor HTTP");
         return tunnel();
     }
 

@@ -81,6 +81,7 @@ Result<Launched> hand_over(Supervision supervision) {
     record.isolation = supervision.tier.name();
     record.ending = Ending::none;
     record.exit_code.reset();
+    record.allowed_later.clear();
     supervision.plan.environment.push_back("BERM_TASK=" + record.name.str());
 
     auto link = TRY(make_socket_pair());

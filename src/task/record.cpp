@@ -58,6 +58,7 @@ Result<TaskRecord> record_of(const Json& value) {
     record.isolation = text_of(value.at("isolation"));
     for (const auto& feature : value.at("features").as_object())
         record.features.emplace_back(feature.key(), text_of(feature.value()));
+    record.allowed_later = strings_of(value.at("allowed_later"));
     record.sandbox_started = time_of(value.at("sandbox_started"));
     if (!value.at("unexported").is_null()) record.unexported = TRY(given_of(value.at("unexported")));
     const auto* ending = std::ranges::find(ending_names, text_of(value.at("ending")));
@@ -99,6 +100,7 @@ std::string to_text(const TaskRecord& record) {
         {"sandbox_number", record.sandbox_number},
         {"isolation", record.isolation},
         {"features", features},
+        {"allowed_later", to_json(record.allowed_later)},
         {"sandbox_started", record.sandbox_started.time_since_epoch().count()},
         {"unexported", record.unexported ? given_to_json(*record.unexported) : Json()},
         {"ending", name_of(record.ending)},

@@ -27,6 +27,7 @@ struct TaskRecord {
     int sandbox_number = 0;
     std::string isolation;
     std::vector<std::pair<std::string, std::string>> features;
+    Strings allowed_later;  // by `berm allow`
     Timestamp sandbox_started;
     std::optional<Given> unexported;  // set until its work has come back
     Ending ending = Ending::none;

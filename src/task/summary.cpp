@@ -5,7 +5,8 @@
 
 namespace berm {
 
-std::string describe_network(const Options& options) {
+std::string describe_network(const TaskRecord& record) {
+    const auto& options = record.options;
     Strings open;
     for (const auto& [option, label] : {std::pair{"allow", ""},
                                         {"allow-read", "downloads from "},
@@ -15,6 +16,7 @@ std::string describe_network(const Options& options) {
                                         {"host-port", "host port "}}) {
         if (options.has(option)) open.push_back(label + some_of(options.all(option)));
     }
+    if (!record.allowed_later.empty()) open.push_back(some_of(record.allowed_later) + ", allowed while it ran");
     return open.empty() ? "no network" : "no network but " + join(open, "; ");
 }
 
@@ -38,7 +40,7 @@ std::string describe_ending(const TaskRecord& record) {
 Strings opening_lines(const TaskRecord& record) {
     Strings lines{fmt::format("{} {} after {} ({} sandbox), with {}", record.name, describe_ending(record),
                               describe(time_now() - record.sandbox_started), record.isolation,
-                              describe_network(record.options))};
+                              describe_network(record))};
     append(lines, record.notices);
     return lines;
 }

@@ -6,7 +6,7 @@
 namespace berm {
 
 // "no network but @npm".
-std::string describe_network(const Options& options);
+std::string describe_network(const TaskRecord& record);
 // "exited with status 0".
 std::string describe_ending(const TaskRecord& record);
 // How it ended, in which tier, and the notices so far.

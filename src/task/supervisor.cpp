@@ -30,7 +30,7 @@ public:
           record_(task_.record),
           clients_(
               loop_, supervision, std::move(first_client), [this](int signal) { end(Ending::stopped, signal); },
-              [this](const ChangeNetwork& request) { return network_.change(request); }),
+              [this](const ChangeNetwork& request) { return change_network(request); }),
           network_(loop_, task_, job_.plan, [this](const std::string& text) { clients_.notify(text); }) {}
 
     void run() {
@@ -92,6 +92,17 @@ private:
         guest.close({"the task has ended"});
         append(record_.notices, network_.finish(clients_.main_status().has_value()));
         sandbox_.reset();
+    }
+
+    // The summary and `show` must not report less than was open.
+    Result<std::string> change_network(const ChangeNetwork& request) {
+        auto report = TRY(network_.change(request));
+        if (request.action == ChangeNetwork::Action::rule && request.permit != Permit::revoked &&
+            !contains(record_.allowed_later, request.word)) {
+            record_.allowed_later.push_back(request.word);
+            best_effort(task_.save());
+        }
+        return report;
     }
 
     void note_breach(const LimitBreach& breach) {

@@ -1,5 +1,5 @@
-"""These tests drive an installed berm, named by BERM_PROGRAM, as whoever runs them. `./dev test` runs them as root and as
-an unprivileged user."""
+"""These tests drive an installed berm, named by BERM_PROGRAM, as whoever runs them. `./dev test` runs them as root
+and as an unprivileged user."""
 
 import os
 import tempfile

@@ -178,6 +178,17 @@ def test_a_tls_hello_must_name_the_host(w, net, port):
                                     f"far.test:{port}: its TLS hello names no host"]
 
 
+def test_a_request_cannot_slip_past_the_checks_as_a_greeting_of_ssh(w, net):
+    server = net.serve_http()
+    visit = "outcome(talk, 'far.test', 80, b'SSH-2.0-x' + request('other.test', '/in')[3:])"
+    assert "far" in str(outside(w, visit))
+    box = Client(w, "--allow", "far.test")
+    assert box(visit) == CUT_OFF
+    box.finish()
+    assert server.paths() == ["/in"]
+    assert decisions(w, "deny") == ["far.test:80: it speaks neither TLS nor HTTP"]
+
+
 def test_a_later_request_on_a_connection_cannot_name_another_host(w, net, either_way):
     server = net.serve_http()
     visit = "body(talk('far.test', 80, request('far.test', '/one', False) + request('other.test', '/two')))"

@@ -53,6 +53,7 @@ def test_allow_and_revoke_change_a_running_task_and_are_logged(w, net, either_wa
     w.berm("allow", "mine", "far.test")
     assert box("get('far.test')") == "far"
     box.finish()
+    assert "no network but far.test, allowed while it ran" in w.berm("show", "mine").out
     assert decisions(w, "allow") == ["allowed far.test", "GET far.test/"] * 2
     assert decisions(w, "deny") == ["far.test: it is not an allowed host", "revoked far.test",
                                     "far.test: it is not an allowed host",

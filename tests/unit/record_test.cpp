@@ -9,7 +9,8 @@ namespace {
 constexpr std::string_view format_1 =
     R"({"format":1,"name":"fix","start":"1111111111111111111111111111111111111111","created":1700000000000,)"
     R"("checkout":"/p","directory":"/p/src","command":["make","test"],"options":{"memory":["1G"]},"throwaway":false,)"
-    R"("sandbox_number":2,"isolation":"native","features":{"seccomp":"on"},"sandbox_started":1700000001000,)"
+    R"("sandbox_number":2,"isolation":"native","features":{"seccomp":"on"},"allowed_later":["a.test"],)"
+    R"("sandbox_started":1700000001000,)"
     R"("unexported":{"repositories":[{"prefix":"","start":"2222222222222222222222222222222222222222",)"
     R"("layer":"source_a-b"}],"carried":["node_modules"],"carried_layers":["carried_c-d"]},"ending":"timed-out",)"
     R"("exit_code":124,"notices":["note"],"taken":"3333333333333333333333333333333333333333","taken_as":null,)"

@@ -35,7 +35,7 @@ Result<int> show(const Arguments& arguments) {
     line("branch", view.tip ? record.name.branch() + (view.is_merged() ? " (merged)" : "") : "none");
     if (files) line("changes", summarize(*files));
     line("isolation", record.isolation);
-    line("network", describe_network(record.options));
+    line("network", describe_network(record));
     for (const auto& [name, value] : record.features) line(name, value);
     for (const auto& notice : record.notices) line("notice", notice);
     print(text);
