@@ -72,7 +72,7 @@ def test_etc_describes_the_sandbox_and_not_the_host(w):
     assert private & set(os.listdir("/etc"))
     assert not private & set(w.box("ls -A /etc").out.split())
     assert w.box("cat /etc/hostname; uname -n; wc -l < /etc/passwd; cat /etc/resolv.conf").out == (
-        "berm\nberm\n3\nnameserver 127.0.0.1\n")
+        "berm\nberm\n3\nnameserver 127.0.0.53\nsearch .\n")
 
 
 def test_only_harmless_devices_exist(w):
