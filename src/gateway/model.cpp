@@ -75,8 +75,7 @@ Result<std::string> pin_model(const std::string& body, const std::string& model)
     if (!fields.contains("model") || fields["model"] == "") fields["model"] = model;
     if (auto* tools = fields.if_contains("tools"); tools != nullptr && tools->is_array()) {
         auto& listed = tools->get_array();
-        listed.erase(std::remove_if(listed.begin(), listed.end(), runs_on_server),
-                     listed.end());  // NOLINT(modernize-use-ranges)
+        listed.erase(std::ranges::remove_if(listed, runs_on_server).begin(), listed.end());
     }
     fields.erase("id_slot");
     if (asks_for_a_fetch(*parsed))

@@ -35,7 +35,7 @@ Key new_key() {
 // With no issuer, it signs itself.
 Certificate issue(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY* issuer_key,
                   const std::vector<std::pair<int, std::string>>& extensions) {
-    Certificate made(X509_new(), X509_free);
+    const Certificate made(X509_new(), X509_free);
     auto* certificate = made.get();
     if (certificate == nullptr || key == nullptr) return nullptr;
     X509_set_version(certificate, X509_VERSION_3);

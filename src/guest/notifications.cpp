@@ -23,8 +23,8 @@ void respond(const Fd& listener, const seccomp_notif& request, int error) {
 void Notifications::share_port(const seccomp_notif& request) {
     sockaddr_in6 address{};
     const iovec ours{&address, std::min<std::size_t>(sizeof address, request.data.args[2])};
-    const iovec theirs{reinterpret_cast<void*>(request.data.args[1]),
-                       ours.iov_len};  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is the caller's address
+    const iovec theirs{reinterpret_cast<void*>(request.data.args[1]), ours.iov_len};
     if (process_vm_readv(static_cast<pid_t>(request.pid), &ours, 1, &theirs, 1, 0) < 0) return;
     // An IPv4 address lies where IPv6 has its flow label.
     const bool is_wildcard = address.sin6_family == AF_INET
