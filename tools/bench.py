@@ -13,6 +13,8 @@ import bench_gateway
 
 ROUNDS = 300
 WARM_UP = 10
+PROCESS_STARTS = 2000
+PROCESS_ROUNDS = 15
 # The same namespaces, a new /dev, /proc and /tmp, and nothing else.
 BUBBLEWRAP = "--unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp true".split()
 
@@ -54,6 +56,18 @@ def measure_starts(commands: dict[str, tuple[list[str], Environment]]) -> dict[s
     return {label: statistics.median(taken[WARM_UP:]) for label, taken in times.items()}
 
 
+def measure_process_starts(berm: str, environment: Environment) -> tuple[float, float]:
+    """Median times that a shell takes, by its own clock, to start many programs: by itself, and in a sandbox."""
+    loop = f"i=0; while [ $i -lt {PROCESS_STARTS} ]; do /bin/true one two; i=$((i + 1)); done"
+    shell = ["/bin/sh", "-c", f"began=$(date +%s%N); {loop}; echo $(($(date +%s%N) - began))"]
+
+    def once(command: list[str]) -> float:
+        return int(subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout) / 1e6
+
+    rounds = [[once(way) for way in (shell, [berm, "run", "--rm", "--", *shell])] for _ in range(PROCESS_ROUNDS)]
+    return statistics.median(bare for bare, _ in rounds), statistics.median(boxed for _, boxed in rounds)
+
+
 def with_toolchains(environment: Environment) -> Environment:
     folders = [Path(environment["HOME"], name) for name in (".cargo/bin", ".nvm/versions/node/v20/bin", ".local/bin")]
     for folder in folders:
@@ -92,20 +106,29 @@ def main(berm: str) -> int:
             "  with three toolchains": (throwaway, with_toolchains(plain)),
             "  keeping a changed file": ([berm, "run", "--", "touch", "new"], plain),
         })
+        bare_processes, boxed_processes = measure_process_starts(berm, plain)
         idle = own_megabytes([berm, "run", "--", "sh", "-c", "echo; read line"], plain)
-        port = bench_gateway.start_server()
-        direct, boxed = bench_gateway.download_seconds(berm, port, plain)
+        certificate = bench_gateway.make_certificate(Path(home))
+        port = bench_gateway.start_server(certificate)
+        trusting = {**plain, "SSL_CERT_FILE": str(certificate), "CURL_CA_BUNDLE": str(certificate)}
+        downloads = {scheme: bench_gateway.measure_download(berm, scheme, port, trusting) for scheme in ("https", "http")}
         connected = own_megabytes(bench_gateway.holding_connections(berm, port), plain)
 
     print(f"Start, run and finish in a repository of 50 files; median of {ROUNDS}, as uid {os.getuid()}")
     for label, median in medians.items():
         print(f"  {label:28} {median:6.1f} ms  {median / medians['bare bubblewrap']:5.2f}x")
-    print(f"Download 1 GB: {direct:.3f} s direct, {boxed:.3f} s through the gateway")
+    print(f"Start {PROCESS_STARTS} processes: {bare_processes:.0f} ms unsandboxed, {boxed_processes:.0f} ms in a sandbox")
+    for scheme, download in downloads.items():
+        print(f"Download 1 GB over {scheme}; median of {bench_gateway.ROUNDS}")
+        for label, seconds in download._asdict().items():
+            print(f"  {label.replace('_', ' '):28} {seconds:6.2f} s   {seconds / download.direct:5.2f}x")
     start = medians["berm run --rm -- true"]
     targets = [
         ("start, over bubblewrap's", start / medians["bare bubblewrap"], 3),
         ("start with an unused --allow, over plain", medians["  with an unused --allow"] / start, 1.05),
-        ("download, over direct", boxed / direct, 1.25),
+        ("process starts, over unsandboxed", boxed_processes / bare_processes, 1.1),
+        ("https download, over direct", downloads["https"].tunnel / downloads["https"].direct, 1.25),
+        ("http download, over direct", downloads["http"].tunnel / downloads["http"].direct, 1.25),
         ("MB resident, idle", idle, 15),
         (f"MB resident, {bench_gateway.CONNECTIONS} connections", connected, 64),
     ]

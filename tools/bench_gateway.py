@@ -1,15 +1,20 @@
 """Measures the gateway against a server on this machine's loopback. Part of bench.py."""
 
+import contextlib
 import resource
 import socket
+import ssl
 import statistics
 import subprocess
+import sys
 import tempfile
 import threading
-from typing import BinaryIO
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 DOWNLOAD_BYTES = 1 << 30
-ROUNDS = 9
+BLOCK = bytes(16 << 20)
+ROUNDS = 15
 CONNECTIONS = 1000
 
 HOLDER = """
@@ -25,40 +30,64 @@ sys.stdin.readline()
 """
 
 
-def answer(connection: socket.socket, block: BinaryIO, size: int) -> None:
-    """Answers a GET with the download, from memory, and echoes anything else."""
-    with connection:
-        while request := connection.recv(4096):
+class Download(NamedTuple):
+    """curl's own median times, in seconds."""
+
+    direct: float
+    bare_relay: float
+    tunnel: float
+    download_only: float
+
+
+def answer(connection: socket.socket, block: BinaryIO, tls: ssl.SSLContext) -> None:
+    """Answers a GET with the download, from memory, with or without TLS. It echoes anything else."""
+    secure = connection.recv(1, socket.MSG_PEEK) == b"\x16"
+    with tls.wrap_socket(connection, server_side=True) if secure else connection as client, contextlib.suppress(OSError):
+        while request := client.recv(4096):
             if not request.startswith(b"GET"):
-                connection.sendall(request)
+                client.sendall(request)
                 continue
-            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % DOWNLOAD_BYTES)
-            for _ in range(DOWNLOAD_BYTES // size):
-                connection.sendfile(block, 0, size)
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % DOWNLOAD_BYTES)
+            for _ in range(DOWNLOAD_BYTES // len(BLOCK)):
+                if secure:
+                    client.sendall(BLOCK)
+                else:
+                    client.sendfile(block, 0, len(BLOCK))
 
 
-def start_server() -> int:
+def make_certificate(folder: Path) -> Path:
+    subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench "
+                   "-addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.pem".split(),
+                   cwd=folder, check=True, capture_output=True)
+    return folder / "server.pem"
+
+
+def start_server(certificate: Path) -> int:
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     listener = socket.create_server(("127.0.0.1", 0), backlog=CONNECTIONS)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, certificate.with_suffix(".key"))
     block = tempfile.TemporaryFile()
-    size = block.write(bytes(16 << 20))
+    block.write(BLOCK)
     block.flush()
 
     def accept() -> None:
         while True:
-            threading.Thread(target=answer, args=(listener.accept()[0], block, size), daemon=True).start()
+            threading.Thread(target=answer, args=(listener.accept()[0], block, tls), daemon=True).start()
 
     threading.Thread(target=accept, daemon=True).start()
     return int(listener.getsockname()[1])
 
 
-def through_gateway(berm: str, port: int) -> list[str]:
-    return [berm, "run", "--rm", "--allow-private", f"127.0.0.1:{port}", "--"]
+def through_gateway(berm: str, port: int, *options: str) -> list[str]:
+    return [berm, "run", "--rm", "--allow-private", f"127.0.0.1:{port}", *options, "--"]
 
 
-def download_seconds(berm: str, port: int, environment: dict[str, str]) -> tuple[float, float]:
-    """curl's own median times, direct and in a sandbox. They take turns."""
-    curl = ["curl", "-sSf", "-o", "/dev/null", "-w", "%{size_download} %{time_total}", f"http://127.0.0.1:{port}/"]
+def measure_download(berm: str, scheme: str, port: int, environment: dict[str, str]) -> Download:
+    """The ways take turns."""
+
+    def curl(at: int) -> list[str]:
+        return ["curl", "-sSf", "-o", "/dev/null", "-w", "%{size_download} %{time_total}", f"{scheme}://127.0.0.1:{at}/"]
 
     def once(command: list[str]) -> float:
         done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
@@ -66,8 +95,16 @@ def download_seconds(berm: str, port: int, environment: dict[str, str]) -> tuple
         assert int(size) == DOWNLOAD_BYTES
         return float(seconds)
 
-    direct, boxed = zip(*((once(curl), once([*through_gateway(berm, port), *curl])) for _ in range(ROUNDS)))
-    return statistics.median(direct), statistics.median(boxed)
+    relay_program = Path(__file__).with_name("bench_relay.py")
+    with subprocess.Popen([sys.executable, relay_program, str(port)], stdout=subprocess.PIPE) as relay:
+        try:
+            assert relay.stdout is not None
+            ways = [curl(port), curl(int(relay.stdout.readline())), through_gateway(berm, port) + curl(port),
+                    through_gateway(berm, port, "--allow-read", f"127.0.0.1:{port}") + curl(port)]
+            rounds = [[once(way) for way in ways] for _ in range(ROUNDS)]
+        finally:
+            relay.kill()
+    return Download(*(statistics.median(times[way] for times in rounds) for way in range(len(ways))))
 
 
 def holding_connections(berm: str, port: int) -> list[str]:

@@ -62,8 +62,9 @@ need_build_packages() {
 
 need_test_packages() {
     need_build_packages
-    need_packages libgtest-dev librapidcheck-dev python3-pytest ca-certificates curl gdb git-lfs make mount openssh-client \
-        openssl iproute2 procps python3-pip python3-venv strace tmux util-linux wget
+    need_packages libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist autoconf automake ca-certificates curl \
+        gdb git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv strace \
+        tmux util-linux wget
     # The tests start sshd themselves. Installing it must not open this machine to logins.
     if command -v dpkg-query >/dev/null && ! is_installed openssh-server; then
         echo "Making /etc/ssh/sshd_not_to_be_run, so that the sshd service stays off"
@@ -75,6 +76,17 @@ need_test_packages() {
     [[ -x /usr/bin/cargo ]] || if apt-cache show cargo-web &>/dev/null; then need_packages cargo-web; else need_packages cargo; fi
     # Node from its makers has npm in the same package.
     command -v npm >/dev/null || need_packages nodejs npm
+}
+
+need_agents() {
+    ! cmp -s tests/agents/package.json build/agents/installed.json || return 0
+    mkdir -p build/agents
+    cp tests/agents/package.json build/agents/
+    npm install --prefix build/agents --no-audit --no-fund --ignore-scripts --loglevel=error
+    # These two only put the program for this machine in place. No other package's script runs.
+    (cd build/agents/node_modules/@anthropic-ai/claude-code && node install.cjs)
+    (cd build/agents/node_modules/opencode-ai && node postinstall.mjs)
+    cp tests/agents/package.json build/agents/installed.json
 }
 
 # Debian has no Ollama. Without micromamba, the one test that needs it is skipped and says so.

@@ -62,12 +62,55 @@ std::string json_line(const Json& value) {
     return line + "\n";
 }
 
-std::optional<Json> parse_json(std::string_view text) {
+namespace {
+
+std::optional<Json> parse_with(std::string_view text, boost::json::parse_options options) {
     boost::system::error_code error;
-    boost::json::parse_options options;
     options.max_depth = 128;  // the schemas of an agent's tools are nested deep
     auto value = boost::json::parse(text, error, {}, options);
     return error ? std::nullopt : std::optional(std::move(value));
+}
+
+const Json& value_at(const Json& value, std::string_view pointer) {
+    static const Json nothing;
+    boost::system::error_code error;
+    const auto* found = value.find_pointer(pointer, error);
+    return found != nullptr ? *found : nothing;
+}
+
+}  // namespace
+
+std::optional<Json> parse_json(std::string_view text) {
+    return parse_with(text, {});
+}
+
+std::optional<Json> parse_edited_json(std::string_view text) {
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    // A last comment needs its line end.
+    return parse_with(std::string(text) + "\n", {.allow_comments = true, .allow_trailing_commas = true});
+}
+
+std::string text_at(const Json& value, std::string_view pointer) {
+    const auto& found = value_at(value, pointer);
+    return found.is_string() ? text_of(found) : "";
+}
+
+std::int64_t number_at(const Json& value, std::string_view pointer) {
+    boost::system::error_code error;
+    const auto number = value_at(value, pointer).to_number<std::int64_t>(error);
+    return error ? 0 : number;
+}
+
+const boost::json::array& array_at(const Json& value, std::string_view pointer) {
+    static const boost::json::array empty;
+    const auto* found = value_at(value, pointer).if_array();
+    return found != nullptr ? *found : empty;
+}
+
+const boost::json::object& object_at(const Json& value, std::string_view pointer) {
+    static const boost::json::object empty;
+    const auto* found = value_at(value, pointer).if_object();
+    return found != nullptr ? *found : empty;
 }
 
 }  // namespace berm

@@ -29,5 +29,13 @@ Json or_null(const std::optional<Value>& value) {
 // One line, safe to show on a terminal.
 std::string json_line(const Json& value);
 std::optional<Json> parse_json(std::string_view text);
+// As people save it: with a BOM, comments and trailing commas.
+std::optional<Json> parse_edited_json(std::string_view text);
+
+// These take a JSON pointer, and give an empty value or 0 where nothing of the kind is there.
+std::string text_at(const Json& value, std::string_view pointer);
+std::int64_t number_at(const Json& value, std::string_view pointer);
+const boost::json::array& array_at(const Json& value, std::string_view pointer);
+const boost::json::object& object_at(const Json& value, std::string_view pointer);
 
 }  // namespace berm

@@ -77,6 +77,7 @@ void Loop::turn() {
             interest->due = Clock::time_point::max();
             interest->callback();
         } else if (polled[index].revents != 0 && interest->events != 0) {
+            interest->happened = polled[index].revents;
             interest->callback();
         }
     }

@@ -21,6 +21,7 @@ public:
         short events = 0;  // 0 pauses it
         Clock::time_point due = Clock::time_point::max();
         std::function<void()> callback;
+        short happened = 0;  // the events that the callback is being called for
     };
     // The callback is called for as long as this is held. It may drop its own watch.
     using Watch = std::shared_ptr<Interest>;

@@ -77,12 +77,13 @@ int shell_status(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-Result<Child> Child::spawn(const Invocation& invocation, int input, int output, int errors) {
+Result<Child> Child::spawn(const Invocation& invocation, int input, int output, int errors, int fourth) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+    if (fourth >= 0) posix_spawn_file_actions_adddup2(&actions, fourth, 3);
     if (!invocation.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
 
     posix_spawnattr_t attributes;

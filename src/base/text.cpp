@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <utility>
 
 namespace berm {
 
@@ -120,6 +121,40 @@ std::string inert(std::string_view text) {
         text.remove_prefix(character.size());
     }
     return shown;
+}
+
+Strings wrapped(std::string_view text, std::size_t width) {
+    const auto shown = inert(text);
+    Strings lines(1);
+    std::size_t used = 0;
+    for (std::string_view rest = shown; !rest.empty();) {
+        const auto length = std::max<std::size_t>(utf8_length(rest), 1);
+        // Only characters of three bytes or more can be wide.
+        const std::size_t columns = length > 2 ? 2 : 1;
+        if (used + columns > width) {
+            // At a blank, unless that would waste half the line.
+            auto& full = lines.back();
+            const auto start = full.rfind(' ') + 1;
+            auto word = start > 0 && full.size() - start < width / 2 ? full.substr(start) : "";
+            full.resize(full.size() - word.size());
+            used = word.size();
+            lines.push_back(std::move(word));
+        }
+        lines.back() += rest.starts_with('\t') ? " " : rest.substr(0, length);
+        used += columns;
+        rest.remove_prefix(length);
+    }
+    return lines;
+}
+
+void Records::feed(std::string_view bytes) {
+    for (; contains(bytes, separator_); bytes = cut(bytes, separator_).second)
+        take_(std::exchange(partial_, {}).append(cut(bytes, separator_).first));
+    partial_ += bytes;
+}
+
+void Records::finish() {
+    if (!partial_.empty()) take_(std::exchange(partial_, {}));
 }
 
 std::string shell_words(const Strings& words) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,9 +40,36 @@ std::string inert(std::string_view text);
 // The words as a user would type them to a shell.
 std::string shell_words(const Strings& words);
 
+// Inert lines that are at most `width` columns wide; at least one.
+Strings wrapped(std::string_view text, std::size_t width);
+
+// Cuts a stream into the pieces that a separator ends.
+class Records {
+public:
+    Records(char separator, std::function<void(std::string_view)> take)
+        : separator_(separator), take_(std::move(take)) {}
+    void feed(std::string_view bytes);
+    // Hands over a last piece that has no separator.
+    void finish();
+
+private:
+    char separator_;
+    std::function<void(std::string_view)> take_;
+    std::string partial_;
+};
+
 template <class Range, class Value>
 bool contains(const Range& range, const Value& value) {
     return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+// Null where there is none.
+template <class Item, class Test>
+const Item* last_where(const std::vector<Item>& items, const Test& is_it) {
+    for (auto at = items.size(); at > 0; --at) {
+        if (is_it(items[at - 1])) return &items[at - 1];
+    }
+    return nullptr;
 }
 
 template <class Item>

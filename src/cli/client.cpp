@@ -8,6 +8,7 @@
 #include "base/console.hpp"
 #include "base/sockets.hpp"
 #include "cli/escape_filter.hpp"
+#include "cli/question_prompt.hpp"
 #include "cli/terminal.hpp"
 #include "protocol/streams.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 
 using namespace protocol;
 
-constexpr char detach_prefix = '\x1d';  // Ctrl-], followed by d
+constexpr char own_prefix = '\x1d';  // Ctrl-], followed by d to detach or a to answer
 constexpr auto input_stream = stream_of(SessionId::main, Lane::input);
 
 // `nohup` asks that a closed terminal end nothing.
@@ -32,15 +33,21 @@ public:
     Result<int> run() {
         const auto signals = TRY(loop_.on_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT},
                                                   [this](int signal) { take_signal(signal); }));
-        interactive_ = TRY(supervisor_.expect<Started>(for_ever)).interactive && isatty(STDIN_FILENO) != 0;
-        TRY(join_streams());
+        const auto started = TRY(supervisor_.expect<Started>(for_ever));
+        interactive_ = started.interactive && isatty(STDIN_FILENO) != 0;
+        TRY(join_streams(started.reads_input));
         if (role_ == Role::watcher && interactive_) {
+            prompt_.join_late();
             say(fmt::format("attached to {}. Ctrl-] then d detaches", name_));
             supervisor_.send(Signal{{}, SIGWINCH});  // so that a full-screen program draws itself again
         }
         take_keyboard();
         supervisor_.serve(loop_, [this](Message& message) { return handle(message); });
-        while (!left_ && ((!finished_ && !supervisor_.closed()) || streams_.has_unwritten())) loop_.turn();
+        while (!left_ && ((!finished_ && !supervisor_.closed()) || streams_.has_unwritten())) {
+            loop_.turn();
+            if (!left_) prompt_.look(raw_.has_value(), !streams_.has_unwritten());
+        }
+        prompt_.close(left_ ? "" : "no longer waiting");
 
         if (screen_ >= 0) best_effort(write_all(screen_, filter_.restoration()));
         raw_.reset();
@@ -48,8 +55,8 @@ public:
     }
 
 private:
-    Result<> join_streams() {
-        const auto filter = [this](std::string_view bytes) { return filter_.pass(bytes); };
+    Result<> join_streams(bool reads_input) {
+        const auto filter = [this](std::string_view bytes) { return prompt_.pass_output(filter_.pass(bytes)); };
         const int screen = isatty(STDOUT_FILENO) == 0 && isatty(STDERR_FILENO) != 0 ? STDERR_FILENO : STDOUT_FILENO;
         if (isatty(screen) != 0) screen_ = screen;
         for (const auto& [lane, descriptor] :
@@ -57,9 +64,11 @@ private:
             streams_.receive_into(stream_of(SessionId::main, lane), TRY(duplicate(descriptor)),
                                   isatty(descriptor) != 0 ? Streams::Filter(filter) : nullptr);
         }
-        const auto keys = [this](std::string_view typed) { return without_detach_keys(typed); };
-        streams_.send_from(input_stream, TRY(duplicate(STDIN_FILENO)),
-                           interactive_ && role_ != Role::visitor ? Streams::Filter(keys) : nullptr);
+        if (!reads_input) return {};
+        const auto keys = [this](std::string_view typed) {
+            return prompt_.pass_keys(without_own_keys(std::string(typed)));
+        };
+        streams_.send_from(input_stream, TRY(duplicate(STDIN_FILENO)), interactive_ ? Streams::Filter(keys) : nullptr);
         return {};
     }
 
@@ -72,16 +81,23 @@ private:
         if (const auto size = window_size()) supervisor_.send(Resize{{}, *size});
     }
 
-    std::string without_detach_keys(std::string_view typed) {
+    std::string without_own_keys(std::string typed) {
+        // How a terminal spells the prefix once a program has asked for every key to be told apart.
+        for (const std::string_view spelling : {"\033[93;5u", "\033[27;5;93~"}) {
+            if (const auto at = typed.find(spelling); at != std::string::npos)
+                typed.replace(at, spelling.size(), 1, own_prefix);
+        }
         std::string passed;
         for (const char key : typed) {
-            if (std::exchange(after_prefix_, false)) {
-                left_ = left_ || key == 'd';
-                passed += left_ ? std::string() : std::string{detach_prefix, key};
-            } else if (key == detach_prefix) {
-                after_prefix_ = true;
+            if (!std::exchange(after_prefix_, false)) {
+                after_prefix_ = key == own_prefix;
+                if (!after_prefix_ && !left_) passed += key;
+            } else if (key == 'a') {
+                prompt_.bring_back();
+            } else if (key == 'd' && role_ != Role::visitor) {
+                left_ = true;
             } else if (!left_) {
-                passed += key;
+                passed += std::string{own_prefix, key};
             }
         }
         return passed;
@@ -89,6 +105,7 @@ private:
 
     void take_signal(int signal) {
         const auto number = static_cast<std::uint8_t>(signal);
+        if (signal == SIGWINCH) prompt_.close("");  // it opens again, to the new size
         if (signal == SIGWINCH || signal == SIGCONT) return take_keyboard();
         if (signal == SIGHUP && hangup_ignored_) return;
         if (signal == SIGTSTP) {
@@ -97,6 +114,8 @@ private:
             if (role_ == Role::watcher || !has_terminal_) suspend();
         } else if (role_ == Role::watcher || finished_) {
             left_ = true;
+        } else if (role_ == Role::visitor && signal == SIGTERM && interrupts_++ > 0) {
+            supervisor_.send(Signal{{}, SIGKILL});
         } else if (role_ == Role::visitor || ((signal == SIGINT || signal == SIGQUIT) && interrupts_++ == 0)) {
             supervisor_.send(Signal{{}, number});
         } else {
@@ -105,6 +124,7 @@ private:
     }
 
     void suspend() {
+        prompt_.close("");
         raw_.reset();
         best_effort(supervisor_.flush(std::chrono::seconds(1)));
         // With no shell above us, the kernel ignores this and the command simply goes on.
@@ -125,6 +145,8 @@ private:
         } else if (const auto* notice = std::get_if<Notice>(&message)) {
             say(notice->text);
             if (raw_) best_effort(write_all(STDERR_FILENO, "\r"));
+        } else if (auto* questions = std::get_if<Questions>(&message)) {
+            prompt_.update(std::move(questions->waiting));
         } else if (std::holds_alternative<Suspended>(message)) {
             suspend();
         } else {
@@ -156,6 +178,7 @@ private:
     Loop loop_;
     Streams streams_{loop_, supervisor_};
     EscapeFilter filter_;
+    QuestionPrompt prompt_{loop_, supervisor_, name_, filter_};
     std::optional<RawMode> raw_;
     Loop::Watch next_look_;
     std::optional<Finished> finished_;

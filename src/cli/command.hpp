@@ -18,8 +18,10 @@ struct Arguments {
     }
 };
 
-enum class TaskWords : std::uint8_t { none, one, many };
+enum class TaskWords : std::uint8_t { none, one, many, agent };
 enum class CommandWords : std::uint8_t { none, optional, required };
+
+enum class SandboxUse : std::uint8_t { none, starts, describes };
 
 struct Command {
     const char* name = "";
@@ -28,14 +30,19 @@ struct Command {
     TaskWords tasks = TaskWords::none;
     CommandWords command = CommandWords::none;
     std::vector<OptionSpec> options;
-    bool starts_sandbox = false;    // it takes sandbox_options
-    const char* operand = nullptr;  // the name of a word that must come last
+    SandboxUse sandbox = SandboxUse::none;  // with any other, it takes sandbox_options
+    const char* operand = nullptr;          // the name of a word that must come last
 
     // Those that pass on a command's status keep clear of the statuses that commands use.
-    [[nodiscard]] bool passes_status() const { return starts_sandbox || command != CommandWords::none; }
+    [[nodiscard]] bool passes_status() const {
+        return sandbox == SandboxUse::starts || command == CommandWords::required;
+    }
 };
 
 constexpr OptionSpec json_option{"json", Takes::nothing, "", "Print JSON"};
+
+constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
+                                   "Give the agent this to do, unattended; - reads it from standard input"};
 
 // One file each, in commands/.
 Command run_command();
@@ -57,5 +64,19 @@ Command open_command();
 Command rm_command();
 Command gc_command();
 Command doctor_command();
+Command login_command();
+Command logout_command();
+Command mcp_command();
+
+std::string_view version();
+// The text of -p, which "-" takes from standard input.
+Result<std::optional<std::string>> prompt_of(const Arguments& arguments);
+Command approvals_command();
+Command approve_command();
+Command deny_command();
+Command watch_command();
+Command init_command();
+Command trust_command();
+Command explain_command();
 
 }  // namespace berm::cli

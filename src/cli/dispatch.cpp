@@ -8,19 +8,22 @@ namespace berm::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-    return {run_command(),  shell_command(), resume_command(), exec_command(),    attach_command(),
-            stop_command(), allow_command(), revoke_command(), publish_command(), ls_command(),
-            show_command(), log_command(),   diff_command(),   merge_command(),   apply_command(),
-            open_command(), rm_command(),    gc_command(),     doctor_command()};
+    return {run_command(),   shell_command(),  resume_command(), exec_command(),      attach_command(),
+            stop_command(),  allow_command(),  revoke_command(), publish_command(),   ls_command(),
+            show_command(),  log_command(),    diff_command(),   merge_command(),     apply_command(),
+            open_command(),  rm_command(),     gc_command(),     approvals_command(), approve_command(),
+            deny_command(),  watch_command(),  init_command(),   trust_command(),     explain_command(),
+            login_command(), logout_command(), mcp_command(),    doctor_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {
     std::string text =
         "berm runs a coding agent, or any command, in a disposable sandbox, and returns its work as a git branch.\n\n"
         "Usage: berm COMMAND [OPTIONS]\n\n";
-    for (const auto& command : commands) text += fmt::format("  {:8} {}\n", command.name, command.summary);
+    for (const auto& command : commands) text += fmt::format("  {:9} {}\n", command.name, command.summary);
     return text +
-           "\nStart with `berm run -- COMMAND` in a git repository. `berm COMMAND --help` lists a command's options.\n";
+           "\nIn a git repository, start with `berm run claude` or `berm run -- COMMAND`. `berm COMMAND --help` lists "
+           "the options.\n";
 }
 
 Result<int> run(const Command& command, const Strings& words) {
@@ -29,6 +32,10 @@ Result<int> run(const Command& command, const Strings& words) {
 }
 
 }  // namespace
+
+std::string_view version() {
+    return BERM_VERSION;
+}
 
 int dispatch(Strings words) {
     const auto commands = all_commands();

@@ -162,6 +162,11 @@ void EscapeFilter::note_control() {
     }
 }
 
+EscapeFilter::Screen EscapeFilter::screen() const {
+    if (undo_.contains("1049") || undo_.contains("1047") || undo_.contains("47")) return Screen::alternate;
+    return undo_.size() > undo_.count("style") ? Screen::drawn : Screen::plain;
+}
+
 std::string EscapeFilter::restoration() const {
     std::string sequences;
     for (const auto& [mode, undo] : undo_) sequences += undo;

@@ -16,6 +16,11 @@ public:
     // Sequences that undo the modes which the task has left changed.
     [[nodiscard]] std::string restoration() const;
 
+    // How the task uses the terminal just now: line by line, with modes of its own, or on the alternate screen.
+    enum class Screen : std::uint8_t { plain, drawn, alternate };
+    [[nodiscard]] Screen screen() const;
+    [[nodiscard]] bool has_keyboard_modes() const { return keyboard_levels_ > 0; }
+
 private:
     enum class State : std::uint8_t { text, escape, control, string, string_escape };
 

@@ -4,22 +4,33 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
+#include "config/keys.hpp"
 
 namespace berm::cli {
 namespace {
 
 void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
-    const std::string flag = (std::string_view(spec.name) == "follow" ? "-f,--" : "--") + std::string(spec.name);
+    const std::string name = spec.name;
+    const auto flag = (name == "follow" || name == "prompt" ? fmt::format("-{},--", name.front()) : "--") + name;
     if (spec.takes == Takes::nothing) {
-        app.add_flag_callback(flag, [&into, spec] { into.add(spec.name, {}); }, spec.help);
+        // `--rm=false` undoes what a configuration file says.
+        app.add_flag_function(
+            flag,
+            [&into, spec](std::int64_t count) {
+                if (count > 0 || key_of_option(spec.name) != nullptr)
+                    into.add(spec.name, {count > 0 ? "true" : "false"});
+            },
+            spec.help);
         return;
     }
     const auto store = [&into, spec](const CLI::results_t& given) {
         for (const auto& value : given) {
             // A task keeps its options, and may be resumed from another folder.
-            const bool is_relative_path = spec.takes == Takes::path && !value.starts_with('/');
+            const bool is_path = spec.takes == Takes::path ||
+                                 (spec.takes == Takes::glob && (value.starts_with("./") || value.starts_with("../")));
+            const bool is_relative_path = is_path && !value.starts_with('/');
             const auto whole = is_relative_path ? (real_path(".").value_or("/") / value).str() : value;
-            into.add(spec.name, {spec.takes == Takes::path ? Path(whole).normal().str() : whole});
+            into.add(spec.name, {is_path ? Path(whole).normal().str() : whole});
         }
         return true;
     };
@@ -29,11 +40,12 @@ void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
 }
 
 std::string usage_of(const Command& command) {
-    constexpr std::array tasks{"", " [TASK]", " [TASK...]"};
+    constexpr std::array tasks{"", " [TASK]", " [TASK...]",
+                               " AGENT [-p TEXT] [-- ARGS...]\n       berm run [OPTIONS] -- COMMAND..."};
     constexpr std::array commands{"", " [-- COMMAND...]", " -- COMMAND..."};
     return fmt::format("berm {} [OPTIONS]{}{}{}", command.name, tasks.at(static_cast<std::size_t>(command.tasks)),
                        command.operand != nullptr ? std::string(" ") + command.operand : "",
-                       commands.at(static_cast<std::size_t>(command.command)));
+                       command.tasks == TaskWords::agent ? "" : commands.at(static_cast<std::size_t>(command.command)));
 }
 
 class HelpFormatter : public CLI::Formatter {
@@ -50,6 +62,8 @@ private:
 Result<> check_words(const Command& command, const Arguments& arguments, bool has_separator) {
     const auto& words = arguments.tasks;
     const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
+    // `run` tells an agent from a command whose "--" is missing.
+    if (command.tasks == TaskWords::agent && (words.empty() || !is_option(words.front()))) return {};
     const std::size_t most_tasks =
         command.tasks == TaskWords::many ? words.size() : static_cast<std::size_t>(command.tasks);
     if (words.size() > most_tasks && command.command != CommandWords::none && !has_separator &&
@@ -80,7 +94,7 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
 
     CLI::App app(command.summary);
     app.allow_extras();
-    if (command.starts_sandbox) {
+    if (command.sandbox != SandboxUse::none) {
         app.footer(
             "A sandbox has the project, with its uncommitted work and installed dependencies, and your toolchains.\n"
             "It has no network but what you allow, no other ignored files such as .env, and nothing else of your "
@@ -90,7 +104,7 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
     try {
         for (const auto& spec : command.options) declare(app, spec, arguments.options);
         for (const auto& spec : sandbox_options) {
-            if (command.starts_sandbox) declare(app, spec, arguments.sandbox);
+            if (command.sandbox != SandboxUse::none) declare(app, spec, arguments.sandbox);
         }
         app.parse(Strings(std::make_reverse_iterator(separator), words.rend()));
     } catch (const CLI::CallForHelp&) {

@@ -2,11 +2,28 @@
 
 #include "base/console.hpp"
 #include "cli/selection.hpp"
+#include "task/findings.hpp"
 #include "task/outcome.hpp"
 #include "workspace/checkout.hpp"
 
 namespace berm::cli {
 namespace {
+
+Result<> check_findings(const Project& project, const Task& task, const Work& work, const Strings& accepted) {
+    for (const auto& kind : accepted) {
+        if (kind != "frozen") return fail("--accept: there is no kind '{}'. There is `frozen`", kind);
+    }
+    Strings changed;
+    for (const auto& finding : TRY(findings_on(project, task.record, work))) {
+        if (finding.severity == Finding::Severity::note) say(finding.message);
+        if (finding.kind == "frozen" && accepted.empty()) changed.push_back(finding.path.str());
+    }
+    if (changed.empty()) return {};
+    return refuse(
+        "nothing was changed: {0} changes frozen paths: {1}. Read `berm diff {0}`; `--accept frozen` takes it all the "
+        "same",
+        task.name(), some_of(changed));
+}
 
 std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
     const auto files = count_of(taken.changes.size(), "file");
@@ -39,6 +56,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     if (TRY(worktree_of(project.repository, name.branch_ref())) == project.repository.top) {
         return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
     }
+    TRY(check_findings(project, task, whole, arguments.options.all("accept")));
     const auto work = asked == Taking::onto_new_branch ? whole : part_not_in_checkout(project, task.record, whole);
 
     auto taken = take(project, task, work);

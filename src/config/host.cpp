@@ -20,15 +20,19 @@ Path resolved(const Path& path) {
     return resolved(path.parent()) / path.name();
 }
 
+Path own_folder(const Path& home, const char* variable, const Path& usual) {
+    // Under `sudo -E`, these would point at folders that another user controls.
+    if (geteuid() == 0 && status_of(home).value_or(FileStatus{}).st_uid != 0)
+        return Path("/") / account_home() / usual / "berm";
+    const Path shared = environment_variable(variable);
+    return (shared.is_absolute() ? shared : home / usual) / "berm";
+}
+
 Path data_folder(const Path& home) {
     if (const Path chosen = environment_variable("BERM_DATA_DIR"); !chosen.empty()) {
         return chosen.is_absolute() ? chosen : real_path(".").value_or("/") / chosen;
     }
-    // Under `sudo -E`, these would point at folders that another user controls.
-    if (geteuid() == 0 && status_of(home).value_or(FileStatus{}).st_uid != 0)
-        return Path("/") / account_home() / ".local/share/berm";
-    const Path shared = environment_variable("XDG_DATA_HOME");
-    return (shared.is_absolute() ? shared : home / ".local/share") / "berm";
+    return own_folder(home, "XDG_DATA_HOME", ".local/share");
 }
 
 }  // namespace
@@ -38,7 +42,8 @@ Result<Host> Host::find() {
     if (!named.is_absolute()) named = account_home();
     if (!named.is_absolute()) return fail("cannot tell where your home folder is. Set HOME");
     const auto home = resolved(named.normal());
-    return Host{home, named.normal(), resolved(data_folder(home).normal())};
+    return Host{home, named.normal(), resolved(data_folder(home).normal()),
+                own_folder(home, "XDG_CONFIG_HOME", ".config")};
 }
 
 Result<> Host::make_data_folder() const {
@@ -55,6 +60,10 @@ Result<> Host::make_data_folder() const {
 
 Path Host::in_box(const Path& path) const {
     return home_as_named.contains(path) ? home / path.relative_to(home_as_named) : path;
+}
+
+std::string Host::abbreviated(const Path& path) const {
+    return home.contains(path) ? (Path("~") / path.relative_to(home)).str() : path.str();
 }
 
 Identity identity_in_box() {

@@ -9,12 +9,15 @@ struct Host {
     Path home;           // with links resolved
     Path home_as_named;  // as $HOME spells it
     Path data;           // berm's own folder; it may not exist yet
+    Path settings;       // the folder of the user's config.toml
 
     static Result<Host> find();
 
     Result<> make_data_folder() const;
     // Spells a path beneath $HOME as it is inside a sandbox.
     [[nodiscard]] Path in_box(const Path& path) const;
+    // With "~" for the home.
+    [[nodiscard]] std::string abbreviated(const Path& path) const;
 };
 
 // The user as they appear in a sandbox.

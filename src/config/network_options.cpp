@@ -77,15 +77,10 @@ Result<> plan_secrets(const Options& options, GatewayPlan& gateway) {
 
 Result<LocalModel> plan_model(const Options& options) {
     const auto name = options.last("local-model");
-    if (!name && options.has("model-url"))
-        return fail("--model-url needs --local-model, which names the one model that the task may use");
+
     if (!name) return LocalModel{};
     if (name->empty()) return fail("--local-model needs a model's name");
-    auto server = Url::parse(options.last("model-url").value_or("http://127.0.0.1:11434"));
-    if (!server) return fail("--model-url: {}", server.error().message);
-    if (server->path.ends_with('/')) server->path.pop_back();
-    if (server->path.ends_with("/v1")) server->path.resize(server->path.size() - 3);
-    return LocalModel{*name, std::move(*server)};
+    return LocalModel{*name, TRY(model_server_of(options))};
 }
 
 std::string first_set(std::initializer_list<const char*> variables) {
@@ -105,6 +100,14 @@ Result<Url> proxy_of(const std::string& text) {
 }
 
 }  // namespace
+
+Result<Url> model_server_of(const Options& options) {
+    auto server = Url::parse(options.last("model-url").value_or("http://127.0.0.1:11434"));
+    if (!server) return fail("--model-url: {}", server.error().message);
+    if (server->path.ends_with('/')) server->path.pop_back();
+    if (server->path.ends_with("/v1")) server->path.resize(server->path.size() - 3);
+    return server;
+}
 
 Result<HostNetwork> find_host_network() {
     HostNetwork host;

@@ -8,6 +8,9 @@ namespace berm {
 // The rules that one word stands for: HOST[:PORT], or @PRESET[:write] with the user's mirrors of it.
 Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home);
 
+// From --model-url.
+Result<Url> model_server_of(const Options& options);
+
 // Reads the proxy variables.
 Result<HostNetwork> find_host_network();
 

@@ -22,14 +22,20 @@ public:
         const auto given = all(name);
         return given.empty() ? std::nullopt : std::optional(given.back());
     }
+    [[nodiscard]] bool is_on(const std::string& flag) const { return has(flag) && last(flag) != "false"; }
     void add(const std::string& name, const Strings& values) { append(values_[name], values); }
+    [[nodiscard]] Options followed_by(const Options& later) const {
+        auto both = *this;
+        for (const auto& [name, values] : later.values_) both.add(name, values.empty() ? Strings{"true"} : values);
+        return both;
+    }
     [[nodiscard]] const Values& values() const { return values_; }
 
 private:
     Values values_;
 };
 
-enum class Takes : std::uint8_t { nothing, value, path };
+enum class Takes : std::uint8_t { nothing, value, path, glob };
 
 struct OptionSpec {
     const char* name;
@@ -43,6 +49,8 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"env-file", Takes::path, "FILE", "Set the variables of a .env file inside"},
     OptionSpec{"copy", Takes::path, "PATH", "Show a host file or folder; writes to it stay inside"},
     OptionSpec{"carry", Takes::path, "DIR", "Bring an ignored folder of the project, such as build output"},
+    OptionSpec{"hide", Takes::glob, "GLOB", "Keep these paths from the task, in files and in history"},
+    OptionSpec{"freeze", Takes::glob, "GLOB", "Refuse to merge a result that changes these paths"},
     OptionSpec{"allow", Takes::value, "HOST[:PORT]", "Reach a host, *.domain, or a download-only preset such as @npm"},
     OptionSpec{"allow-read", Takes::value, "HOST[:PORT]", "Reach a host for downloads only"},
     OptionSpec{"allow-private", Takes::value, "HOST[:PORT]", "Reach a host even at a private address"},
@@ -50,6 +58,7 @@ inline constexpr std::array sandbox_options{
                "Use the host's variable NAME at HOST; the task sees a placeholder"},
     OptionSpec{"local-model", Takes::value, "NAME", "Reach this model on the host's server, for inference only"},
     OptionSpec{"model-url", Takes::value, "URL", "That server (default: http://127.0.0.1:11434)"},
+    OptionSpec{"mcp", Takes::value, "NAME", "Give the agent one of your MCP servers"},
     OptionSpec{"publish", Takes::value, "PORT[:INNER]", "Put a port of the sandbox on the host's loopback"},
     OptionSpec{"host-port", Takes::value, "PORT", "Open one port of the host's loopback inside"},
     OptionSpec{"cpus", Takes::value, "N", "Cores (default: all)"},
@@ -58,6 +67,8 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"disk", Takes::value, "SIZE", "Disk, such as 20G (default: half of the free space)"},
     OptionSpec{"io", Takes::value, "SIZE", "Disk reads and writes a second, such as 100M"},
     OptionSpec{"timeout", Takes::value, "DURATION", "End the command after this long, such as 1h"},
+    OptionSpec{"ask-timeout", Takes::value, "DURATION",
+               "How long a question waits (default: 5m on a terminal or detached, else 0)"},
     OptionSpec{"isolation", Takes::value, "TIER", "auto (default) or native"},
     OptionSpec{"user-namespaces", Takes::nothing, "", "Allow them inside, as a browser's own sandbox needs; weaker"},
 };

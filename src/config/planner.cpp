@@ -4,9 +4,11 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "config/command_presets.hpp"
 #include "config/environment.hpp"
 #include "config/network_options.hpp"
 #include "config/toolchains.hpp"
+#include "rules/globs.hpp"
 
 namespace berm {
 namespace {
@@ -27,6 +29,77 @@ Result<std::optional<Value>> parse_option(const Options& options, const char* na
     }
     return last;
 }
+
+// Links are resolved up to the last name, which may itself be one.
+Result<Path> place_of(const Path& path, std::string_view option) {
+    if (!exists(path)) return fail("--{}: {} does not exist", option, path);
+    return TRY(real_path(path.parent())) / path.name();
+}
+
+Result<> add_copies(Plan& plan, const PlanRequest& request) {
+    for (const Path path : request.configuration.options.all("copy")) {
+        if (plan.project.contains(TRY(place_of(path, "copy")))) continue;
+        const auto source = TRY(real_path(path));
+        if (plan.project.contains(source))
+            return fail("--copy: {} leads into the project. Name {} itself", path, source);
+        auto target = request.host.in_box(path);
+        // A link that is shown already only lacks what it points to.
+        const auto holds_link = [&](const Share& share) {
+            return share.target != target && share.target.contains(target);
+        };
+        if (source != path && (Path("/usr").contains(target) || std::ranges::any_of(plan.shares, holds_link)))
+            target = source;
+        for (const auto& kept_out : {request.host.home, request.host.data, plan.project, request.git_directory,
+                                     Path("/tmp"), Path("/var/tmp"), Path("/etc/passwd"), Path("/run")}) {
+            if (source.contains(kept_out)) return fail("--copy: {} holds {}. Name a smaller folder", path, kept_out);
+        }
+        for (const Path kernel : {"/proc", "/sys", "/dev"}) {
+            if (kernel.contains(source) && !Path("/dev/shm").contains(source.parent()))
+                return fail("--copy: {} is the kernel's, not a file that can be copied", path);
+        }
+        const auto mode = status_of(source).value_or(FileStatus{}).st_mode;
+        if (!S_ISDIR(mode) && !S_ISREG(mode))
+            return fail("--copy: {} is a socket, pipe or device. Name a file or a folder", path);
+        std::erase_if(plan.shares, [&](const Share& share) { return target.contains(share.target); });
+        plan.shares.push_back({.source = source, .target = target, .personal = true, .required = true});
+    }
+    return {};
+}
+
+Result<Asking> plan_asking(const PlanRequest& request) {
+    const auto& options = request.configuration.options;
+    const auto usual = std::chrono::minutes(request.is_attended ? 5 : 0);
+    return Asking{.timeout = TRY(parse_option(options, "ask-timeout", parse_patience)).value_or(usual),
+                  .about_hosts = lower_case(options.last("unlisted-hosts").value_or("")) == "ask",
+                  .notify = options.last("notify")};
+}
+
+Result<> check_globs(const Options& options) {
+    for (const char* option : {"hide", "freeze"}) {
+        for (const auto& line : options.all(option)) {
+            if (auto good = Globs::check(line); !good) return fail("--{}: {}", option, good.error().message);
+        }
+    }
+    return {};
+}
+
+std::vector<PlannedFile> system_files(const Plan& plan) {
+    const auto& user = plan.user;
+    return {
+        {"/etc/passwd",
+         fmt::format("root:x:0:0:root:/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/:/bin/false\n",
+                     user.name, user.uid, user.gid, plan.home, user.shell)},
+        {"/etc/group", fmt::format("{}:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", user.name, user.gid)},
+        {"/etc/hosts", "127.0.0.1 localhost berm host.docker.internal\n::1 localhost\n"},
+        {"/etc/hostname", "berm\n"},
+        {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n"},
+        {"/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", resolver_address)},
+        // There is no /etc/profile: the host's would reset PATH in the login shells that agents start.
+        {"/etc/bash.bashrc", "PS1='berm:$BERM_TASK \\w \\$ '\n"},
+    };
+}
+
+}  // namespace
 
 Result<Limits> plan_limits(const Options& options, const Path& data) {
     struct sysinfo machine{};
@@ -53,57 +126,9 @@ Result<Limits> plan_limits(const Options& options, const Path& data) {
     return limits;
 }
 
-// Links are resolved up to the last name, which may itself be one.
-Result<Path> place_of(const Path& path, std::string_view option) {
-    if (!exists(path)) return fail("--{}: {} does not exist", option, path);
-    return TRY(real_path(path.parent())) / path.name();
+Result<std::chrono::milliseconds> parse_patience(std::string_view text) {
+    return text == "0" || text == "0s" || text == "0m" ? std::chrono::milliseconds{} : parse_duration(text);
 }
-
-Result<> add_copies(Plan& plan, const PlanRequest& request) {
-    for (const Path path : request.options.all("copy")) {
-        if (plan.project.contains(TRY(place_of(path, "copy")))) continue;
-        const auto source = TRY(real_path(path));
-        auto target = request.host.in_box(path);
-        // A link that is shown already only lacks what it points to.
-        const auto holds_link = [&](const Share& share) {
-            return share.target != target && share.target.contains(target);
-        };
-        if (source != path && (Path("/usr").contains(target) || std::ranges::any_of(plan.shares, holds_link)))
-            target = source;
-        for (const auto& kept_out : {request.host.home, request.host.data, plan.project, request.git_directory,
-                                     Path("/tmp"), Path("/var/tmp"), Path("/etc/passwd"), Path("/run")}) {
-            if (source.contains(kept_out)) return fail("--copy: {} holds {}. Name a smaller folder", path, kept_out);
-        }
-        for (const Path kernel : {"/proc", "/sys", "/dev"}) {
-            if (kernel.contains(source) && !Path("/dev/shm").contains(source.parent()))
-                return fail("--copy: {} is the kernel's, not a file that can be copied", path);
-        }
-        const auto mode = status_of(source).value_or(FileStatus{}).st_mode;
-        if (!S_ISDIR(mode) && !S_ISREG(mode))
-            return fail("--copy: {} is a socket, pipe or device. Name a file or a folder", path);
-        std::erase_if(plan.shares, [&](const Share& share) { return target.contains(share.target); });
-        plan.shares.push_back({.source = source, .target = target, .personal = true, .required = true});
-    }
-    return {};
-}
-
-std::vector<PlannedFile> system_files(const Plan& plan) {
-    const auto& user = plan.user;
-    return {
-        {"/etc/passwd",
-         fmt::format("root:x:0:0:root:/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/:/bin/false\n",
-                     user.name, user.uid, user.gid, plan.home, user.shell)},
-        {"/etc/group", fmt::format("{}:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", user.name, user.gid)},
-        {"/etc/hosts", "127.0.0.1 localhost berm host.docker.internal\n::1 localhost\n"},
-        {"/etc/hostname", "berm\n"},
-        {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n"},
-        {"/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", resolver_address)},
-        // There is no /etc/profile: the host's would reset PATH in the login shells that agents start.
-        {"/etc/bash.bashrc", "PS1='berm:$BERM_TASK \\w \\$ '\n"},
-    };
-}
-
-}  // namespace
 
 Result<> check_project_place(const Host& host, const Path& project) {
     if (project.contains(host.home)) {
@@ -128,13 +153,22 @@ Result<Plan> make_plan(const PlanRequest& request) {
               .home_alias = host.home_as_named,
               .user = identity_in_box(),
               .concealed = {host.data, request.git_directory},
-              .user_namespaces = request.options.has("user-namespaces")};
-    plan.limits = TRY(plan_limits(request.options, host.data));
-    const auto network_variables = TRY(plan_network(request.options, plan));
-    plan.environment = TRY(plan_environment(request.options, plan, network_variables));
+              .user_namespaces = request.configuration.options.is_on("user-namespaces")};
+    plan.limits = TRY(plan_limits(request.configuration.options, host.data));
+    // In a file, it only says where the server is for when a model is named.
+    const auto& configuration = request.configuration;
+    if (configuration.options.all("model-url").size() > configuration.from_files.all("model-url").size() &&
+        !configuration.options.has("local-model"))
+        return fail("--model-url needs --local-model, which names the one model that the task may use");
+    const auto network_variables = TRY(plan_network(request.configuration.options, plan));
+    plan.environment = TRY(plan_environment(request.configuration.options, plan, network_variables));
     plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
     TRY(add_copies(plan, request));
     append(plan.system_files, system_files(plan));
+
+    TRY(check_globs(request.configuration.options));
+    plan.commands = TRY(plan_commands(request.configuration, plan));
+    plan.asking = TRY(plan_asking(request));
     // npm's global settings may hold a token.
     for (const char* file : {"/usr/etc/npmrc", "/usr/local/etc/npmrc"}) {
         if (exists(file)) plan.replaced_files.push_back({file, ""});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/configuration.hpp"
 #include "config/host.hpp"
 #include "config/options.hpp"
 
@@ -7,15 +8,21 @@ namespace berm {
 
 struct PlanRequest {
     const Host& host;
-    const Options& options;
+    const Configuration& configuration;
     Strings command;
     Path project;
     Path directory;
     Path git_directory;
+    bool is_attended = false;  // somebody may answer a question
 };
 
 // Refuses a project that holds the home or berm's own data.
 Result<> check_project_place(const Host& host, const Path& project);
+
+Result<Limits> plan_limits(const Options& options, const Path& data);
+
+// A duration, or 0.
+Result<std::chrono::milliseconds> parse_patience(std::string_view text);
 
 // Checks every option and turns it into a plan. The workspace is left for the caller to fill in.
 Result<Plan> make_plan(const PlanRequest& request);

@@ -1,9 +1,9 @@
 #include "config/presets.hpp"
 
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
+#include <map>
 
 #include "rules/hosts.hpp"
+#include "toml/packed.hpp"
 
 namespace berm {
 namespace {
@@ -12,17 +12,16 @@ constexpr std::string_view registries_text =
 #include "registries.toml.inc"
     ;
 
-const toml::table& all_presets() {
-    static const auto presets = toml::parse(registries_text);
+const std::map<std::string, RegistryPreset, std::less<>>& all_presets() {
+    static const auto presets = [] {
+        std::map<std::string, RegistryPreset, std::less<>> found;
+        for (const auto& entry : unpack_toml(registries_text)) {
+            auto& preset = found[entry.key.front()];
+            (entry.key.back() == "hosts" ? preset.hosts : preset.posts) = entry.texts();
+        }
+        return found;
+    }();
     return presets;
-}
-
-Strings listed(const toml::node_view<const toml::node>& node) {
-    Strings items;
-    if (const auto* array = node.as_array()) {
-        for (const auto& item : *array) items.push_back(item.value_or(std::string()));
-    }
-    return items;
 }
 
 }  // namespace
@@ -30,16 +29,16 @@ Strings listed(const toml::node_view<const toml::node>& node) {
 std::string narrowest_rule_for(const std::string& host) {
     for (const auto& [name, preset] : all_presets()) {
         const auto has_host = [&](const std::string& pattern) { return HostPattern{pattern}.matches_host(host); };
-        if (std::ranges::any_of(listed(preset.at_path("hosts")), has_host)) return fmt::format("@{}", name.str());
+        if (std::ranges::any_of(preset.hosts, has_host)) return "@" + name;
     }
     return host;
 }
 
 Result<RegistryPreset> find_registry_preset(std::string_view name) {
     const auto& presets = all_presets();
-    if (const auto preset = presets[name]) return RegistryPreset{listed(preset["hosts"]), listed(preset["posts"])};
+    if (const auto preset = presets.find(name); preset != presets.end()) return preset->second;
     Strings names;
-    for (const auto& [known, preset] : presets) names.push_back(fmt::format("@{}", known.str()));
+    for (const auto& [known, preset] : presets) names.push_back("@" + known);
     return fail("there is no preset @{}. There are {}", name, join(names, ", "));
 }
 

@@ -53,8 +53,8 @@ constexpr std::string_view system_folders = "/usr /bin /sbin /lib /nix/store /gn
 
 class Finder {
 public:
-    Finder(const Host& host, const Path& project, const std::vector<Path>& private_paths)
-        : host_(host), project_(project), private_paths_(private_paths) {}
+    Finder(const Host& host, const Path& project, const std::vector<Path>& private_paths, std::vector<Share> shown = {})
+        : host_(host), project_(project), private_paths_(private_paths), shares_(std::move(shown)) {}
 
     void show_in_home(std::string_view names) {
         for (const auto name : split(names, ' ')) show(host_.home / name);
@@ -109,6 +109,12 @@ private:
 };
 
 }  // namespace
+
+void show_toolchain(Plan& plan, const Host& host, const Path& folder) {
+    Finder finder(host, plan.project, plan.concealed, std::move(plan.shares));
+    finder.show_path_entry(host.in_box(folder));
+    plan.shares = finder.take();
+}
 
 std::vector<Share> find_toolchains(const Host& host, const Path& project, const std::vector<Path>& private_paths,
                                    std::string_view search_path) {

@@ -9,4 +9,7 @@ namespace berm {
 std::vector<Share> find_toolchains(const Host& host, const Path& project, const std::vector<Path>& private_paths,
                                    std::string_view search_path);
 
+// Adds one more folder, under the same rules.
+void show_toolchain(Plan& plan, const Host& host, const Path& folder);
+
 }  // namespace berm

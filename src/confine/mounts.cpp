@@ -133,6 +133,7 @@ private:
             const Path mask = std::to_string(names_++);
             TRY(make_folders(mask));
             for (const auto& name : overlay.hidden) TRY(make_whiteout(mask / name));
+            for (const auto& [name, file] : overlay.added) TRY(place_file(mask / name, file.content, file.mode));
             lower.push_back(mask.str());
         }
         for (const auto& layer : overlay.lower) lower.push_back(TRY(short_name(layer)));

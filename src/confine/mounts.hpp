@@ -39,6 +39,7 @@ struct Overlay {
     std::vector<Path> hidden;  // covered with whiteouts
     Path upper;                // empty makes it read-only
     Path work;
+    std::vector<std::pair<Path, File>> added;  // on top of the lower layers
 };
 
 struct Mount {

@@ -117,12 +117,8 @@ Error explain_namespace_failure(const Error& error) {
             "`sysctl kernel.unprivileged_userns_clone=1`");
     }
     if (geteuid() != 0 && setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
-        const auto prefix = real_path("/proc/self/exe").value_or("/usr/bin/berm").parent().parent();
         return because(
-            fmt::format("AppArmor restricts user namespaces to programs with a profile. Install berm's: "
-                        "`sed 's|@PREFIX@|{0}|' {0}/share/berm/berm.apparmor | sudo tee /etc/apparmor.d/berm && "
-                        "sudo apparmor_parser -r /etc/apparmor.d/berm`",
-                        prefix));
+            "AppArmor restricts user namespaces to programs with a profile. `berm doctor --fix` installs berm's");
     }
     if (error.code == ENOSPC || error.code == EUSERS) {
         return because(

@@ -139,6 +139,11 @@ Result<Fd> report_calls(ReportedCalls calls) {
         if (calls.renames) filter.add(SCMP_ACT_NOTIFY, call);
     }
     if (calls.binds) filter.add(SCMP_ACT_NOTIFY, "bind");
+    if (calls.execs) {
+        for (const char* call : {"execve", "execveat"}) filter.add(SCMP_ACT_NOTIFY, call);
+        // The listener could not read such a process's arguments. Codex asks for this, and gives up on an error.
+        filter.add(SCMP_ACT_ERRNO(0), "prctl", {int_is(0, PR_SET_DUMPABLE), {1, SCMP_CMP_EQ, 0, 0}});
+    }
     return Fd(TRY(filter.load(listener_flags)));
 }
 

@@ -16,6 +16,7 @@ Result<> filter_system_calls(FilterOptions options);
 struct ReportedCalls {
     bool renames = false;
     bool binds = false;
+    bool execs = false;
 };
 // Makes these calls, by this process and its children, wait for an answer on the returned descriptor.
 Result<Fd> report_calls(ReportedCalls calls);

@@ -9,10 +9,13 @@ namespace berm::gateway {
 constexpr Duration client_patience = std::chrono::seconds(10);
 constexpr Duration server_patience = std::chrono::seconds(30);
 
+class LoginKeeper;
+
 // What every connection's thread may use.
 struct Shared {
     const GatewayPlan& plan;  // its rules are only those at the start
     const Tls& tls;
+    LoginKeeper& login;
     std::function<void(const protocol::Decided&)> report;
 };
 

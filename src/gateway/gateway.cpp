@@ -18,8 +18,10 @@
 #include "confine/landlock.hpp"
 #include "confine/seccomp.hpp"
 #include "gateway/connection.hpp"
-#include "gateway/model.hpp"
+#include "gateway/login.hpp"
+#include "gateway/model_server.hpp"
 #include "protocol/hatch.hpp"
+#include "protocol/login_file.hpp"
 #include "protocol/streams.hpp"
 
 namespace berm::gateway {
@@ -53,8 +55,10 @@ Result<> confine_self() {
 
 class Gateway {
 public:
-    Gateway(const GatewayPlan& plan, const Tls& tls)
-        : rules_(plan.rules), shared_{plan, tls, [this](const Decided& decided) { report(decided); }} {}
+    Gateway(const GatewayPlan& plan, const Tls& tls, Fd login)
+        : rules_(plan.rules),
+          login_(std::move(login)),
+          shared_{plan, tls, login_, [this](const Decided& decided) { report(decided); }} {}
 
     Result<> run(Link& supervisor, const Fd& hatch) {
         const auto& plan = shared_.plan;
@@ -67,7 +71,12 @@ public:
         supervisor.serve(loop, [&](Message& message) -> Result<> {
             auto* update = std::get_if<NewRules>(&message);
             if (update != nullptr) change_rules(std::move(update->rules));
-            stopping = stopping || update == nullptr;
+            const auto* examine = std::get_if<ExamineModel>(&message);
+            if (examine != nullptr) {
+                const auto facts = examine_model(shared_, *examine);
+                supervisor.send(facts ? Message(*facts) : Failed{facts.error().message});
+            }
+            stopping = stopping || std::holds_alternative<Stop>(message);
             return {};
         });
         Loop::Watch arrivals;
@@ -81,6 +90,7 @@ public:
         }
         const auto deadline = Clock::now() + last_words_patience;
         while (stopping && is_delivering() && Clock::now() < deadline) std::this_thread::sleep_for(Duration(1));
+        login_.close();
         return {};
     }
 
@@ -150,6 +160,7 @@ private:
     }
 
     NetworkRules rules_;
+    LoginKeeper login_;
     Shared shared_;
     std::mutex reporting_;
     std::mutex changing_;
@@ -158,7 +169,7 @@ private:
 
 }  // namespace
 
-Result<> serve(Link& supervisor, const Fd& hatch) {
+Result<> serve(Link& supervisor, const Fd& hatch, Fd login) {
     TRY(confine_self());
     mallopt(M_ARENA_MAX, 2);
     pthread_attr_t small_stack;
@@ -169,7 +180,7 @@ Result<> serve(Link& supervisor, const Fd& hatch) {
     // These outlive this call, as the threads do.
     static const auto plan = TRY(supervisor.expect<SetUpGateway>(for_ever)).plan;
     static Tls tls(plan.host);
-    static Gateway gateway(plan, tls);
+    static Gateway gateway(plan, tls, std::move(login));
     if (plan.opens_tls) TRY(tls.make_authority());
     return gateway.run(supervisor, hatch);
 }

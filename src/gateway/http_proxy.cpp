@@ -8,6 +8,7 @@
 #include "gateway/downloads.hpp"
 #include "gateway/http_io.hpp"
 #include "gateway/keys.hpp"
+#include "gateway/login.hpp"
 #include "gateway/model.hpp"
 
 namespace berm::gateway {
@@ -100,6 +101,7 @@ private:
         if (!screening) return turn_down(403, screening.error().message, remedy);
         scrubber_.reset();
         if (!secrets_.empty()) {
+            if (auto ready = fetch_login_token(*request); !ready) return turn_down_login(ready.error());
             auto scrubber = put_in_keys(*request, secrets_, destination_.carries == Carries::our_tls);
             if (!scrubber) return turn_down(403, scrubber.error().message);
             scrubber_ = std::move(*scrubber);
@@ -110,6 +112,27 @@ private:
             return false;
         connection_.control.delivering = false;
         return pass_reply(*request, *screening);
+    }
+
+    Result<> fetch_login_token(const Request& request) {
+        const auto login = std::ranges::find_if(secrets_, &Secret::is_login);
+        has_login_token_ = false;
+        if (login == secrets_.end()) return {};
+        // Another request leads to no renewal. Whatever it carries, it is not given a token.
+        has_login_token_ = is_for_path(*login, request.path());
+        login->value =
+            has_login_token_ ? TRY(connection_.shared.login.token(connection_.shared, *login)) : login->placeholder;
+        return {};
+    }
+
+    Result<bool> turn_down_login(const Error& error) {
+        return turn_down(error.code == answer_is_no ? 403 : 502, error.message);
+    }
+
+    // The agent could not renew the login itself, so it is told to try again.
+    Result<bool> replace_login_token() {
+        const auto login = std::ranges::find_if(secrets_, &Secret::is_login);
+        return has_login_token_ ? connection_.shared.login.replace(connection_.shared, *login, login->value) : false;
     }
 
     Result<Screening> screen(Request& request) const {
@@ -184,6 +207,9 @@ private:
         // Clients try again by themselves when a kept connection is lost.
         if (!response && response.error().code != 0) return Failure(response.error());
         if (!response) return answer(502, "the server's reply is malformed: " + response.error().message);
+        if (const auto replaced = response->status == 401 ? replace_login_token() : false; replaced.value_or(true))
+            return replaced ? answer(503, "the login has just been renewed. Try again")
+                            : turn_down_login(replaced.error());
         auto& server = upstream_->channel;
         auto& headers = response->headers;
         const auto scrub =
@@ -261,6 +287,7 @@ private:
     std::optional<Scrubber> scrubber_;
     bool sent_whole_ = false;
     bool wants_json_ = false;
+    bool has_login_token_ = false;
 };
 
 }  // namespace

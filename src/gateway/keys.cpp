@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/encoding.hpp"
+#include "base/path.hpp"
 
 namespace berm::gateway {
 namespace {
@@ -24,7 +25,8 @@ bool names_credential(std::string_view given) {
 
 class Exchanger {
 public:
-    Exchanger(const std::vector<Secret>& secrets, bool over_tls) : secrets_(secrets), over_tls_(over_tls) {
+    Exchanger(const std::vector<Secret>& secrets, std::string_view path, bool over_tls)
+        : secrets_(secrets), path_(path), over_tls_(over_tls) {
         for (const auto& secret : secrets) scrubber_.add_with_base64(secret.value, secret.placeholder);
     }
 
@@ -32,6 +34,7 @@ public:
         const auto secret = std::ranges::find(secrets_, given, &Secret::placeholder);
         if (secret == secrets_.end()) return foreign();
         if (!over_tls_) return fail("{} is sent only over TLS", secret->name);
+        if (!is_for_path(*secret, path_)) return fail("{} is for the model only", secret->name);
         return secret->value;
     }
 
@@ -48,8 +51,8 @@ public:
 
 private:
     [[nodiscard]] Failure foreign() const {
-        return fail("it carries a key that is not the task's own. Only ${} may be sent to this host",
-                    secrets_.front().name);
+        return fail("it carries a key that is not the task's own. Only {}{} may be sent to this host",
+                    contains(secrets_.front().name, ' ') ? "" : "$", secrets_.front().name);
     }
 
     Result<std::string> real_basic(const std::string& encoded) {
@@ -69,14 +72,26 @@ private:
     }
 
     const std::vector<Secret>& secrets_;
+    std::string path_;
     bool over_tls_;
     Scrubber scrubber_;
 };
 
 }  // namespace
 
+bool is_for_path(const Secret& secret, std::string_view path) {
+    if (secret.paths.empty()) return true;
+    // A server may read these as a way to another path.
+    const auto decoded = percent_decoded(path);
+    if (Path(decoded).normal().str() != Path(decoded).str() || decoded.find_first_of("\\%;") != std::string::npos)
+        return false;
+    return std::ranges::any_of(secret.paths, [&](const Path& allowed) { return allowed.contains(path); });
+}
+
 Result<Scrubber> put_in_keys(Request& request, const std::vector<Secret>& secrets, bool over_tls) {
-    Exchanger exchanger(secrets, over_tls);
+    const auto is_meant = [&](const Secret& secret) { return is_for_path(secret, request.path()); };
+    if (std::ranges::none_of(secrets, is_meant)) return fail("this host is open for its model only");
+    Exchanger exchanger(secrets, request.path(), over_tls);
     // A cookie can be another account's session. A compressed reply could not be searched.
     for (const char* name : {"cookie", "proxy-authorization", "sec-websocket-extensions", "http2-settings"})
         request.headers.remove(name);

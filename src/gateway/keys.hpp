@@ -11,4 +11,6 @@ namespace berm::gateway {
 // open the sender's own account as a way out. Returns what must be taken out of the reply.
 Result<Scrubber> put_in_keys(Request& request, const std::vector<Secret>& secrets, bool over_tls);
 
+bool is_for_path(const Secret& secret, std::string_view path);
+
 }  // namespace berm::gateway

@@ -1,5 +1,5 @@
 // berm-gateway: every connection that leaves a sandbox passes through it. Its standard input is its stream to the
-// supervisor, and its standard output is the hatch.
+// supervisor, its standard output is the hatch, and descriptor 3 is a login's file or /dev/null.
 
 #include <unistd.h>
 
@@ -8,6 +8,7 @@
 
 #include "base/console.hpp"
 #include "gateway/gateway.hpp"
+#include "protocol/login_file.hpp"
 
 int main(int count, char** arguments) {
     using namespace berm;
@@ -16,11 +17,12 @@ int main(int count, char** arguments) {
         return 2;
     }
     best_effort(std::signal(SIGPIPE, SIG_IGN));
+    auto login = duplicate(protocol::login_descriptor);
     auto stream = duplicate(STDIN_FILENO);
-    if (!stream) return 1;
+    if (!login || !stream) return 1;
     protocol::Link supervisor(std::move(*stream));
     supervisor.send(protocol::Hello{});
-    const auto outcome = gateway::serve(supervisor, Fd(STDOUT_FILENO));
+    const auto outcome = gateway::serve(supervisor, Fd(STDOUT_FILENO), std::move(*login));
     if (!outcome) supervisor.send(protocol::Failed{outcome.error().message});
     best_effort(supervisor.flush(protocol::for_ever));
     _exit(outcome ? 0 : 1);  // threads are still running

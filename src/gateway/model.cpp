@@ -83,13 +83,6 @@ Result<std::string> pin_model(const std::string& body, const std::string& model)
     return json_line(*parsed);
 }
 
-bool describes_model(const Json& entry, const std::string& model) {
-    const auto* fields = entry.if_object();
-    return fields != nullptr && std::ranges::any_of(std::array{"id", "name", "model"}, [&](const char* key) {
-               return fields->contains(key) && is_model(fields->at(key), model);
-           });
-}
-
 Result<std::string> list_only(const std::string& body, const std::string& model) {
     auto parsed = parse_json(body);
     if (!parsed || !parsed->is_object()) return body;
@@ -104,21 +97,14 @@ Result<std::string> list_only(const std::string& body, const std::string& model)
     return json_line(*parsed);
 }
 
-Result<std::string> fetch_listing(const Shared& shared) {
-    const auto& server = shared.plan.model.server;
-    const auto deadline = Clock::now() + std::chrono::seconds(5);
-    Control control;
-    auto upstream = TRY(open_upstream(
-        shared, control, {server.endpoint, server.secure ? Carries::our_tls : Carries::plain_http, true}, deadline));
-    Request request{"GET", "/v1/models"};
-    address_to_model_server(request, server);
-    TRY(upstream.send_head(request));
-    const auto response = TRY(Response::parse(TRY(read_head(upstream.channel, deadline)), "GET"));
-    if (response.status != 200) return fail("it answered /v1/models with status {}", response.status);
-    return read_whole_body(upstream.channel, response.body, deadline, longest_request);
-}
-
 }  // namespace
+
+bool describes_model(const Json& entry, const std::string& model) {
+    const auto* fields = entry.if_object();
+    return fields != nullptr && std::ranges::any_of(std::array{"id", "name", "model"}, [&](const char* key) {
+               return fields->contains(key) && is_model(fields->at(key), model);
+           });
+}
 
 void address_to_model_server(Request& request, const Url& server) {
     request.target.insert(0, server.path);
@@ -146,25 +132,6 @@ Result<Screening> screen_model_request(Request& request, const std::string& mode
             return Screening{.reply_body = [&model](const std::string& body) { return list_only(body, model); }};
     }
     return fail("the model server is open for inference only");
-}
-
-Result<> find_model(const Shared& shared) {
-    const auto& [model, server] = shared.plan.model;
-    const auto listing = fetch_listing(shared);
-    if (!listing) {
-        return fail("no model server answers at {}: {}. Start it (`ollama serve`), or say where it is with --model-url",
-                    server, listing.error().message);
-    }
-    const auto parsed = parse_json(*listing).value_or(Json());
-    const auto* entries = parsed.is_object() ? parsed.get_object().if_contains("data") : nullptr;
-    Strings others;
-    for (const auto& entry : entries != nullptr && entries->is_array() ? entries->get_array() : boost::json::array{}) {
-        if (describes_model(entry, model)) return {};
-        const auto* id = entry.is_object() ? entry.get_object().if_contains("id") : nullptr;
-        if (id != nullptr && id->is_string()) others.push_back(text_of(*id));
-    }
-    return fail("the model server at {} has no model named {}; it has {}. Get it there first (`ollama pull {}`)",
-                server, model, others.empty() ? "none" : some_of(others), model);
 }
 
 }  // namespace berm::gateway

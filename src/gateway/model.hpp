@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.hpp"
 #include "gateway/screening.hpp"
 #include "rules/hosts.hpp"
 
@@ -12,7 +13,7 @@ Result<Screening> screen_model_request(Request& request, const std::string& mode
 
 void address_to_model_server(Request& request, const Url& server);
 
-// Fails, with the remedy, unless the server answers and has the model.
-Result<> find_model(const Shared& shared);
+// Whether an entry of a listing is this model.
+bool describes_model(const Json& entry, const std::string& model);
 
 }  // namespace berm::gateway

@@ -6,6 +6,7 @@
 #include <array>
 #include <limits>
 #include <mutex>
+#include <thread>
 
 namespace berm::gateway {
 namespace {
@@ -13,6 +14,9 @@ namespace {
 constexpr std::size_t pipe_size = std::size_t{1} << 20U;
 // A read this large means that more is coming.
 constexpr std::size_t bulk = 16384;
+// A download that is woken for every TLS record spends more on waking than on moving bytes.
+constexpr std::size_t worthwhile = pipe_size;
+constexpr auto gathering_time = std::chrono::microseconds(700);
 constexpr auto unbounded = std::numeric_limits<std::uint64_t>::max();
 
 // Pipes are lent only while bytes are in them. The kernel limits a user's pipe memory in all, and past that limit
@@ -108,6 +112,8 @@ private:
         if (count < 0 && errno != EAGAIN) return system_failure("read");
         piped_ = std::max<ssize_t>(count, 0);
         if (piped_ == 0) return_pipe();
+        if (count < 0 && std::exchange(trickling_, false)) std::this_thread::sleep_for(gathering_time);
+        if (count > 0) trickling_ = piped_ >= bulk && piped_ < worthwhile;
         return count < 0 ? block(from_, POLLIN) : count_read(piped_);
     }
 
@@ -132,6 +138,7 @@ private:
     std::optional<Pipe> pipe_;
     std::size_t piped_ = 0;
     bool in_bulk_ = false;
+    bool trickling_ = false;
     pollfd blocked_on_{-1, 0, 0};
 };
 

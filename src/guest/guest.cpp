@@ -53,6 +53,7 @@ private:
                          [&](const Resize& resize) {
                              if (auto* session = find(resize.session)) session->resize(resize.size);
                          },
+                         [&](const CommandAnswer& answer) { commands_.take_answer(answer); },
                          [&](const Stop& stop) {
                              kill(-1, stop.signal);
                              kill(-1, SIGCONT);
@@ -70,7 +71,7 @@ private:
     void start(const Spawn& spawn) {
         auto session = Session::start(spawn, settings_, streams_);
         if (session) {
-            if (auto listener = session->take_listener()) notifications_.answer(std::move(listener));
+            if (auto listener = session->take_listener()) notifications_.answer(std::move(listener), spawn);
             sessions_.emplace(spawn.session, std::move(*session));
         } else if (spawn.session == SessionId::main) {
             host_.send(Failed{session.error().message});
@@ -117,7 +118,8 @@ private:
     Loop loop_;
     Streams streams_{loop_, host_};
     Network network_{loop_, host_, streams_, settings_.has_hatch ? duplicate(STDOUT_FILENO).value_or(Fd()) : Fd()};
-    Notifications notifications_{loop_, [this](Port port) { return network_.needs_port(port); }};
+    Commands commands_{loop_, host_, settings_.commands};
+    Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
     std::map<SessionId, Session> sessions_;
     std::optional<int> main_status_;
 };

@@ -67,7 +67,9 @@ Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& la
     for (int number = 0; number < 3; ++number)
         TRY(check(dup2(launch.standard.at(number).get(), number), "set up a stream"));
 
-    // The kernel counts processes by user namespace. The guest and a terminal's leader are not the command's.
+    // The kernel counts processes by user namespace. The guest and a terminal's leader are not the command's. The
+    // guest's second
+    // thread, where it has one, does take one of the command's.
     TRY(lower_limit(RLIMIT_NPROC, settings.most_processes + (launch.terminal ? 2 : 1)));
     TRY(lower_limit(RLIMIT_FSIZE, settings.largest_file));
     // A crash would otherwise leave a core file in the result.
@@ -75,9 +77,10 @@ Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& la
     // The user may have stood in a folder that git does not know.
     TRY(make_folders(spawn.directory));
     TRY(check(chdir(spawn.directory.c_str()), "enter", spawn.directory));
-    if (settings.mend_renames || !settings.shared_ports.empty()) {
-        const auto listener =
-            TRY(confine::report_calls({.renames = settings.mend_renames, .binds = !settings.shared_ports.empty()}));
+    if (settings.mend_renames || settings.judge_commands || !settings.shared_ports.empty()) {
+        const auto listener = TRY(confine::report_calls({.renames = settings.mend_renames,
+                                                         .binds = !settings.shared_ports.empty(),
+                                                         .execs = settings.judge_commands}));
         TRY(send_descriptor(launch.report, listener));
     }
     return {};
@@ -104,7 +107,8 @@ int execute(const Spawn& spawn) {
                         name));
         return exit_status::not_found;
     }
-    say(fmt::format("{}: cannot be run: {}", name, std::strerror(error)));
+    // A command rule has said why already.
+    if (error != EPERM) say(fmt::format("{}: cannot be run: {}", name, std::strerror(error)));
     return exit_status::cannot_execute;
 }
 
@@ -118,6 +122,8 @@ int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch
     }
     close_all_except({});
     restore_descriptor_limit();
+    // The guest must read this exec too. None of its descriptors is left here.
+    prctl(PR_SET_DUMPABLE, 1);
     return execute(spawn);
 }
 

@@ -13,6 +13,7 @@ using namespace protocol;
 namespace {
 
 constexpr std::size_t most_waiting_queries = 512;
+constexpr std::size_t most_held_connections = 64;
 constexpr std::uint32_t first_made_up_address = 0x7f'40'00'01;
 
 }  // namespace
@@ -75,6 +76,11 @@ std::optional<IpAddress> Network::address_for(const std::string& host) {
 }
 
 void Network::open_route(const Route& route) {
+    if (route.in_question) {
+        held_[route.host];
+    } else if (auto held = held_.extract(route.host)) {
+        for (auto& [connection, port] : held.mapped()) hand_on(std::move(connection), {route.host, port});
+    }
     const auto address = route.ports.empty() ? std::nullopt : address_for(route.host);
     if (!address && !route.ports.empty()) host_.send(Clash{{route.host, route.ports.front()}, true});
     for (const auto port : address ? route.ports : std::vector<Port>{}) {
@@ -100,6 +106,11 @@ void Network::open_route(const Route& route) {
 }
 
 void Network::hand_on(Fd connection, const Endpoint& destination) {
+    if (const auto held = held_.find(destination.host); held != held_.end()) {
+        if (held->second.size() >= most_held_connections) return reset_on_close(connection);
+        held->second.emplace_back(std::move(connection), destination.port);
+        return;
+    }
     if (!hatch_) return connections_.offer(std::move(connection), destination);
     if (!pass_through_hatch(hatch_, connection, destination)) reset_on_close(connection);
 }

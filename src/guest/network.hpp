@@ -42,6 +42,8 @@ private:
     std::map<std::string, IpAddress> addresses_;
     std::set<std::string> listening_;
     std::set<Port> ports_;
+    // By host, the connections that wait for the user.
+    std::map<std::string, std::vector<std::pair<Fd, Port>>> held_;
 };
 
 }  // namespace berm::guest

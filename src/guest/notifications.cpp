@@ -8,9 +8,15 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "guest/caller.hpp"
+#include "guest/fast_lane.hpp"
 #include "guest/renames.hpp"
 
 namespace berm::guest {
+
+bool is_exec(const seccomp_notif& request) {
+    return request.data.nr == SYS_execve || request.data.nr == SYS_execveat;
+}
 
 void respond(const Fd& listener, const seccomp_notif& request, int error) {
     seccomp_notif_resp response{.id = request.id, .error = -error};
@@ -32,38 +38,51 @@ void Notifications::share_port(const seccomp_notif& request) {
                                  : address.sin6_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&address.sin6_addr);
     if (!is_wildcard || !needs_port_(Port{ntohs(address.sin6_port)})) return;
 
-    const auto status = contents_of(fmt::format("/proc/{}/status", request.pid));
-    const Fd caller(static_cast<int>(syscall(SYS_pidfd_open, parse_unsigned(field_of(status, "Tgid")).value_or(0), 0)));
-    const Fd socket(
-        static_cast<int>(syscall(SYS_pidfd_getfd, caller.get(), static_cast<int>(request.data.args[0]), 0)));
+    const auto socket = copy_descriptor(static_cast<pid_t>(request.pid), static_cast<int>(request.data.args[0]));
     const int on = 1;
     setsockopt(socket.get(), SOL_SOCKET, SO_REUSEPORT, &on, sizeof on);
 }
 
-bool Notifications::answer_one(const Fd& listener) {
-    pollfd state{listener.get(), POLLIN, 0};
-    if (poll(&state, 1, 0) <= 0) return true;
-    if ((state.revents & POLLIN) == 0) return false;
-    seccomp_notif request{};
-    if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return true;
-    if (request.data.nr == SYS_bind) {
+void Notifications::dispatch(const Served& served, const seccomp_notif& request) {
+    if (is_exec(request)) {
+        commands_.consider(served.listener, request, served.typed_command);
+    } else if (request.data.nr == SYS_bind) {
         share_port(request);
-        respond(listener, request, 0);
+        respond(served.listener, request, 0);
     } else {
-        answer_rename(listener, request);
+        answer_rename(served.listener, request);
     }
+}
+
+bool Notifications::answer_one(Served& served) {
+    // A task that starts only a few programs is better off without the thread.
+    constexpr std::size_t busy = 32;
+    if ((served.watch->happened & POLLIN) == 0) return false;
+    seccomp_notif request{};
+    if (ioctl(served.listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) dispatch(served, request);
+    // Older kernels never end a wait for a request, so only the session that lasts as long as the guest gets one.
+    if (++served.answered == busy && served.is_main) speed_up(served);
     return true;
 }
 
-void Notifications::answer(Fd listener) {
+void Notifications::speed_up(Served& served) {
+    served.slow_requests = open_fast_lane(served.listener, commands_.rules()).value_or(Fd());
+    if (!served.slow_requests) return;
+    served.watch = loop_.watch(served.slow_requests.get(), POLLIN, [this, &served] {
+        seccomp_notif request{};
+        if (recv(served.slow_requests.get(), &request, sizeof request, 0) == sizeof request) dispatch(served, request);
+    });
+}
+
+void Notifications::answer(Fd listener, const protocol::Spawn& spawn) {
     // From Linux 6.6, this hands the caller's core straight to the guest. Until the guest has taken a request, a signal
     // can still interrupt it.
     ioctl(listener.get(), SECCOMP_IOW(4, __u64), 1UL);
     const int key = listener.get();
     auto watch = loop_.watch(key, POLLIN, [this, key] {
-        if (!answer_one(served_.at(key).listener)) served_.erase(key);
+        if (!answer_one(served_.at(key))) served_.erase(key);
     });
-    served_[key] = {std::move(listener), std::move(watch)};
+    served_[key] = {std::move(listener), std::move(watch), spawn.command, spawn.session == protocol::SessionId::main};
 }
 
 }  // namespace berm::guest

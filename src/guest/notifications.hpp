@@ -5,9 +5,12 @@
 #include <map>
 
 #include "base/loop.hpp"
+#include "guest/commands.hpp"
 #include "rules/units.hpp"
 
 namespace berm::guest {
+
+bool is_exec(const seccomp_notif& request);
 
 // Lets a waiting system call go on, or with an error, fails it.
 void respond(const Fd& listener, const seccomp_notif& request, int error);
@@ -16,21 +19,29 @@ void respond(const Fd& listener, const seccomp_notif& request, int error);
 // the caller's own rights.
 class Notifications {
 public:
-    Notifications(Loop& loop, std::function<bool(Port)> needs_port) : loop_(loop), needs_port_(std::move(needs_port)) {}
+    Notifications(Loop& loop, Commands& commands, std::function<bool(Port)> needs_port)
+        : loop_(loop), commands_(commands), needs_port_(std::move(needs_port)) {}
 
     // Until its last process is gone.
-    void answer(Fd listener);
+    void answer(Fd listener, const protocol::Spawn& spawn);
 
 private:
     struct Served {
         Fd listener;
         Loop::Watch watch;
+        Strings typed_command;
+        bool is_main = false;
+        std::size_t answered = 0;
+        Fd slow_requests;  // once it has a fast lane
     };
     // False once no process uses the listener.
-    bool answer_one(const Fd& listener);
+    bool answer_one(Served& served);
+    void dispatch(const Served& served, const seccomp_notif& request);
+    void speed_up(Served& served);
     void share_port(const seccomp_notif& request);
 
     Loop& loop_;
+    Commands& commands_;
     std::function<bool(Port)> needs_port_;
     std::map<int, Served> served_;
 };

@@ -67,6 +67,8 @@ Result<Session> Session::start(const Spawn& spawn, const Configure& settings, St
         if (wires.at(number) == Wire::terminal) {
             theirs = TRY(duplicate(launch.terminal.get()));
             if (lane == Lane::input) ours[lane] = TRY(duplicate(session.terminal_.get()));
+        } else if (wires.at(number) == Wire::nothing) {
+            theirs = TRY(open_file("/dev/null", O_RDWR));
         } else if (wires.at(number) == Wire::with_output) {
             theirs = TRY(duplicate(launch.standard[STDOUT_FILENO].get()));
         } else {
@@ -99,6 +101,13 @@ void Session::signal(int number) const {
     if (foreground > 0) kill(-foreground, number);
     // With a terminal, this is the leader, which stopped when the command did.
     if (foreground <= 0 || number == SIGCONT) kill(-pid_, number);
+    if (number != SIGTERM && number != SIGKILL) return;
+    // `timeout` and its like make process groups of their own.
+    for (const auto& name : names_in("/proc")) {
+        const auto process = static_cast<pid_t>(parse_unsigned(name).value_or(0));
+        if (process > 1 && getsid(process) == pid_ && !contains(std::array{pid_, foreground}, getpgid(process)))
+            kill(process, number);
+    }
 }
 
 void Session::resize(WindowSize size) const {

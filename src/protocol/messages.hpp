@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "protocol/terminal_messages.hpp"
+#include "rules/commands/command_rules.hpp"
 #include "rules/network.hpp"
 
 // Everything that berm's programs say to each other. One set serves every hop: from the supervisor to a
@@ -79,8 +81,10 @@ struct Configure {
     bool mend_renames = false;
     bool fixed_cores = false;
     bool user_namespaces = false;
+    bool judge_commands = false;
+    CommandRules commands;
     BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
-                fixed_cores, user_namespaces)
+                fixed_cores, user_namespaces, judge_commands, commands)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
@@ -92,7 +96,7 @@ struct Failed {
 };
 
 // Commands.
-enum class Wire : std::uint8_t { pipe, terminal, with_output };
+enum class Wire : std::uint8_t { pipe, terminal, with_output, nothing };
 struct WindowSize {
     std::uint16_t rows = 24;
     std::uint16_t columns = 80;
@@ -143,6 +147,29 @@ struct Exited {  // follows the last of the command's output
     BERM_FIELDS(session, status)
 };
 
+// Command rules. The guest applies them, and the host answers their questions.
+struct CommandRefused {
+    std::string command;
+    std::string why;
+    BERM_FIELDS(command, why)
+};
+struct CommandWaits {
+    std::uint32_t id = 0;
+    std::string command;
+    std::string why;
+    std::string pattern;
+    BERM_FIELDS(id, command, why, pattern)
+};
+struct CommandGone {
+    std::uint32_t id = 0;
+    BERM_FIELDS(id)
+};
+struct CommandAnswer {
+    std::uint32_t id = 0;
+    std::string refusal;  // empty for yes
+    BERM_FIELDS(id, refusal)
+};
+
 // The network. The guest asks, and the host decides.
 struct Connect {  // from the host, it is for a published port
     StreamId stream{};
@@ -156,7 +183,8 @@ struct Lookup {
 struct Route {  // listen for this host on these ports; none means that it does not exist
     std::string host;
     std::vector<Port> ports;
-    BERM_FIELDS(host, ports)
+    bool in_question = false;  // its connections wait for the next Route
+    BERM_FIELDS(host, ports, in_question)
 };
 // Every route has these too, so that an attempt on one is refused with a word in the log.
 inline constexpr std::array commonly_tried_ports{Port{22}, http_port, https_port};
@@ -175,6 +203,19 @@ struct SetUpGateway {
 struct GatewayReady {
     std::string authority;
     BERM_FIELDS(authority)
+};
+// Its end waits for this, since a refresh token that was used and not stored is a lost login.
+constexpr std::chrono::seconds renewal_patience{20};
+struct ExamineModel {  // answered by ModelFacts
+    bool speed = false;
+    BERM_FIELDS(speed)
+};
+struct ModelFacts {
+    Strings models;
+    std::string model;
+    std::uint32_t context = 0;  // 0 where that is not known
+    std::uint32_t tokens_a_second = 0;
+    BERM_FIELDS(models, model, context, tokens_a_second)
 };
 struct NewRules {
     NetworkRules rules;
@@ -219,39 +260,12 @@ struct Done {
     BERM_FIELDS(outcome)
 };
 
-// Between a terminal and the supervisor.
-struct Attach {
-    BERM_FIELDS()
-};
-struct Detach {
-    BERM_FIELDS()
-};
-struct Started {
-    bool interactive = false;  // the command's input and output are both its terminal
-    BERM_FIELDS(interactive)
-};
-struct Notice {
-    std::string text;
-    BERM_FIELDS(text)
-};
-struct ChangeNetwork {  // answered by Finished
-    enum class Action : std::uint8_t { rule, publish } action{};
-    Permit permit{};
-    std::string word;
-    std::uint64_t milliseconds = 0;  // 0 is for good
-    BERM_FIELDS(action, permit, word, milliseconds)
-};
-struct Finished {
-    std::uint8_t status = 0;
-    Strings summary;
-    BERM_FIELDS(status, summary)
-};
-
 // A message's place in this list is its tag on the wire: add at the end.
-using Message =
-    std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop, Suspended,
-                 Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished,
-                 Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided, Notice, ChangeNetwork>;
+using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop,
+                             Suspended, Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach,
+                             Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
+                             Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
+                             Reply, Inspect, Status, ExamineModel, ModelFacts>;
 
 // For std::visit.
 template <class... Handlers>

@@ -40,12 +40,24 @@ struct NetworkRules {
     [[nodiscard]] bool has_download_only() const;
 };
 
+// How the token of a login is renewed.
+struct Renewal {
+    std::string agent;  // empty for a plain key
+    Url token_url;
+    std::string client_id;
+    BERM_FIELDS(agent, token_url, client_id)
+};
+
 struct Secret {
     std::string name;
     HostPattern host;
     std::string placeholder;
-    std::string value;
-    BERM_FIELDS(name, host, placeholder, value)
+    std::string value;  // a login's is in its file
+    Strings paths;      // with any, it is sent only to these and beneath them
+    Renewal renewal;
+    BERM_FIELDS(name, host, placeholder, value, paths, renewal)
+
+    [[nodiscard]] bool is_login() const { return !renewal.agent.empty(); }
 };
 
 struct LocalModel {

@@ -7,6 +7,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
+#include "rules/commands/command_rules.hpp"
 #include "rules/network.hpp"
 
 namespace berm {
@@ -35,6 +36,7 @@ struct Share {
     std::vector<Path> hidden;  // relative to the source
     bool personal = false;     // the user's own, so readable inside as it is to them
     bool required = false;     // asked for by name, so failing to show it is an error
+    bool is_program = false;   // one file, read-only, since it may be too large to copy
 };
 
 struct PlannedFile {
@@ -52,6 +54,15 @@ struct WorkspacePlan {
     std::vector<std::pair<Path, Path>> object_stores;
 };
 
+// How the user is asked.
+struct Asking {
+    std::chrono::milliseconds timeout{};  // with none, the answer is no at once
+    bool about_hosts = false;
+    Strings unasked;  // hosts and routes that the agent tries by itself: never a question, nor in the summary
+    std::optional<std::string> notify;  // a shell command; the desktop's notifier by default
+    std::string search_path;            // for that, with no folder of the project
+};
+
 // Everything that decides what one sandbox is. A tier builds this and nothing more.
 struct Plan {
     Strings command;
@@ -64,13 +75,20 @@ struct Plan {
     WorkspacePlan workspace;
     std::vector<Share> shares;
     std::vector<PlannedFile> system_files;
-    std::vector<Path> concealed;              // never shown, even where they lie in a system folder
-    std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
+    // These are relative to the home.
+    std::vector<PlannedFile> home_files;
+    std::vector<Path> kept_in_home;                      // for the task's next sandbox
+    std::vector<std::pair<Path, Path>> moved_into_home;  // what its last one left: from where, and to where
+    std::vector<Path> concealed;                         // never shown, even where they lie in a system folder
+    std::vector<PlannedFile> replaced_files;             // shown in place of the host's own, where that is shown
     std::vector<Port> host_ports;
     std::vector<PublishedPort> published;
     GatewayPlan gateway;
+    Path login_file;          // the gateway's
     Strings local_addresses;  // those that rules name: the sandbox must have them, for the guest to listen there
     Limits limits;
+    CommandRules commands;
+    Asking asking;
     bool user_namespaces = false;
 };
 

@@ -16,15 +16,15 @@ namespace {
 
 constexpr auto main_input = stream_of(SessionId::main, Lane::input);
 
+Finished as_finished(const Result<std::string>& report) {
+    const std::uint8_t failure = !report && report.error().code == answer_is_no ? 1 : 2;
+    return report ? Finished{0, {*report}} : Finished{failure, {report.error().message}};
+}
+
 }  // namespace
 
-Clients::Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int)> on_stop,
-                 NetworkChanger change_network)
-    : loop_(loop),
-      job_(job),
-      on_stop_(std::move(on_stop)),
-      change_network_(std::move(change_network)),
-      output_(job.task.folder.output_file()) {
+Clients::Clients(Loop& loop, const Supervision& job, Fd first, Requests requests)
+    : loop_(loop), job_(job), requests_(std::move(requests)), output_(job.task.folder.output_file()) {
     auto& client = add(std::move(first));
     if (job.attachment == Attachment::detached) return;
     client.session = SessionId::main;
@@ -52,7 +52,7 @@ void Clients::start_main_command(Link& guest) {
     const auto& plan = job_.plan;
     held_[SessionId::main];
     guest.send(Spawn{SessionId::main, plan.command, plan.environment, plan.directory.str(), job_.wiring});
-    clients_.front().link.send(Started{job_.wiring.is_interactive()});
+    clients_.front().link.send(main_started());
 }
 
 Result<> Clients::handle_request(Client& client, Message& message) {
@@ -63,7 +63,10 @@ Result<> Clients::handle_request(Client& client, Message& message) {
     }
     if (guest_ == nullptr) return {};
     if (const auto* stop = std::get_if<Stop>(&message)) {
-        on_stop_(stop->signal);
+        requests_.stop(stop->signal);
+    } else if (const auto* reply = std::get_if<Reply>(&message)) {
+        const auto report = requests_.reply(*reply);
+        if (!client.session) client.link.send(as_finished(report));
     } else if (client.session) {
         return relay_to_guest(client, *client.session, message);
     } else if (std::holds_alternative<Attach>(message)) {
@@ -71,9 +74,9 @@ Result<> Clients::handle_request(Client& client, Message& message) {
     } else if (auto* request = std::get_if<Spawn>(&message)) {
         spawn(client, std::move(*request));
     } else if (const auto* change = std::get_if<ChangeNetwork>(&message)) {
-        const auto report = change_network_(*change);
-        const std::uint8_t failure = !report && report.error().code == answer_is_no ? 1 : 2;
-        client.link.send(report ? Finished{0, {*report}} : Finished{failure, {report.error().message}});
+        client.link.send(as_finished(requests_.change_network(*change)));
+    } else if (std::holds_alternative<Inspect>(message)) {
+        client.link.send(requests_.inspect());
     }
     return {};
 }
@@ -110,8 +113,16 @@ Result<> Clients::relay_to_guest(Client& client, SessionId session, Message& mes
 
 void Clients::attach(Client& client) {
     client.session = SessionId::main;
-    client.link.send(Started{job_.wiring.is_interactive()});
+    client.link.send(main_started());
     send_output(client, job_.wiring.output == Wire::terminal ? Lane::terminal : Lane::output, output_.recent());
+    client.link.send(questions_);
+}
+
+void Clients::show_questions(std::vector<Question> waiting) {
+    questions_.waiting = std::move(waiting);
+    for (auto& client : clients_) {
+        if (client.session) client.link.send(questions_);
+    }
 }
 
 void Clients::spawn(Client& client, Spawn spawn) {

@@ -12,9 +12,14 @@ namespace berm {
 // client knows its command as the main session, whatever the guest calls it.
 class Clients {
 public:
-    using NetworkChanger = std::function<Result<std::string>(const protocol::ChangeNetwork&)>;
-    Clients(Loop& loop, const Supervision& job, Fd first, std::function<void(int signal)> on_stop,
-            NetworkChanger change_network);
+    // What a client may ask of the supervisor. A text is for the user.
+    struct Requests {
+        std::function<void(int signal)> stop;
+        std::function<Result<std::string>(const protocol::ChangeNetwork&)> change_network;
+        std::function<Result<std::string>(const protocol::Reply&)> reply;
+        std::function<protocol::Status()> inspect;
+    };
+    Clients(Loop& loop, const Supervision& job, Fd first, Requests requests);
 
     Result<> listen();
     void start_main_command(protocol::Link& guest);
@@ -25,6 +30,7 @@ public:
     // For what cannot wait for the summary.
     void notify(const std::string& text) { tell(protocol::SessionId::main, protocol::Notice{text}); }
 
+    void show_questions(std::vector<protocol::Question> waiting);
     // Forgets the clients that have gone. The task's owner is the `berm run` in front of it; if that vanishes without
     // detaching, it was killed.
     enum class Owner : std::uint8_t { accounted_for, vanished };
@@ -46,6 +52,9 @@ private:
     };
 
     Client& add(Fd stream);
+    [[nodiscard]] protocol::Started main_started() const {
+        return {job_.wiring.is_interactive(), job_.wiring.input != protocol::Wire::nothing};
+    }
     Result<> handle_request(Client& client, protocol::Message& message);
     Result<> relay_to_guest(Client& client, protocol::SessionId session, protocol::Message& message);
     void attach(Client& client);
@@ -58,8 +67,8 @@ private:
 
     Loop& loop_;
     const Supervision& job_;
-    std::function<void(int)> on_stop_;
-    NetworkChanger change_network_;
+    Requests requests_;
+    protocol::Questions questions_;
     protocol::Link* guest_ = nullptr;
     std::list<Client> clients_;
     // For each live session, the output that the guest has not been credited for.

@@ -1,14 +1,19 @@
 #include "task/events.hpp"
 
-#include <array>
+#include <fcntl.h>
+#include <unistd.h>
 
+#include <array>
+#include <ranges>
+
+#include "base/files.hpp"
 #include "base/json.hpp"
 #include "task/timestamp.hpp"
 
 namespace berm {
 
 void append_event(const Fd& log, EventKind kind, std::string_view subject, Decision decision) {
-    constexpr std::array kinds{"task", "command", "network", "limit"};
+    constexpr std::array kinds{"task", "command", "network", "limit", "approval"};
     constexpr std::size_t longest_subject = 4096;
     const Json decided = decision == Decision::allow ? "allow" : "deny";
     best_effort(write_all(log.get(),
@@ -16,6 +21,20 @@ void append_event(const Fd& log, EventKind kind, std::string_view subject, Decis
                                                         {"kind", kinds.at(static_cast<std::size_t>(kind))},
                                                         {"subject", to_json(subject.substr(0, longest_subject))},
                                                         {"decision", decision == Decision::none ? Json() : decided}})));
+}
+
+std::string last_decision_in(const Path& log) {
+    constexpr off_t tail = 16384;
+    const auto file = open_file(log, O_RDONLY).value_or(Fd());
+    lseek(file.get(), -tail, SEEK_END);
+    const auto text = read_all(file.get()).value_or("");
+    const auto lines = split(text, '\n');
+    for (const auto line : lines | std::views::reverse) {
+        const auto event = parse_json(line).value_or(Json());
+        if (const auto decision = text_at(event, "/decision"); !decision.empty())
+            return decision + " " + text_at(event, "/subject");
+    }
+    return {};
 }
 
 std::optional<std::string> describe_event(std::string_view line) {

@@ -5,11 +5,12 @@
 #include <string>
 
 #include "base/fd.hpp"
+#include "base/path.hpp"
 
 // A task's log: one JSON object a line.
 namespace berm {
 
-enum class EventKind : std::uint8_t { task, command, network, limit };
+enum class EventKind : std::uint8_t { task, command, network, limit, approval };
 enum class Decision : std::uint8_t { none, allow, deny };
 
 // A full disk must not end a task, so a failure to write is passed over.
@@ -17,5 +18,8 @@ void append_event(const Fd& log, EventKind kind, std::string_view subject, Decis
 
 // A line of the log, for people. Nothing for one that a crash cut short.
 std::optional<std::string> describe_event(std::string_view line);
+
+// As in "deny example.com: ...". Empty if the end of the log has none.
+std::string last_decision_in(const Path& log);
 
 }  // namespace berm

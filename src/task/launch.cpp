@@ -5,7 +5,10 @@
 
 #include "base/console.hpp"
 #include "config/planner.hpp"
+#include "task/agent_launch.hpp"
+#include "task/conversation.hpp"
 #include "task/outcome.hpp"
+#include "task/project_file.hpp"
 #include "task/refresh.hpp"
 #include "task/removal.hpp"
 #include "task/supervisor.hpp"
@@ -14,16 +17,43 @@
 namespace berm {
 namespace {
 
-Result<Plan> plan_for(const Project& project, const Repository& repository, const Options& options,
-                      const Strings& command, const Path& directory) {
-    // Checked before the data folder is made, which must not happen inside the project.
-    TRY(check_project_place(project.host, repository.top));
-    TRY(project.host.make_data_folder());
-    auto plan =
-        TRY(make_plan({project.host, options, command, repository.top, directory, repository.common_directory}));
+Result<Plan> plan_for(const Project& project, const Repository& repository, const Configuration& configuration,
+                      const LaunchRequest& request, const Path& directory) {
+    const bool is_attended = request.wiring.has_terminal() || request.attachment == Attachment::detached;
+    auto plan = TRY(make_plan({project.host, configuration, request.command, repository.top, directory,
+                               repository.common_directory, is_attended}));
+    plan.asking.search_path = repository.git.variable("PATH");
     plan.system_files.push_back(system_git_config(repository));
     TRY(project.store.make(repository.common_directory));
     return plan;
+}
+
+// The summary has them too, but may be hours away.
+void tell_early(const LaunchRequest& request, const TaskRecord& record, const Configuration& configuration) {
+    const bool is_detached = request.attachment == Attachment::detached;
+    if (!is_detached && !request.wiring.is_interactive()) return;
+    for (const auto& notice : is_detached || request.agent ? record.notices : configuration.notices) say(notice);
+}
+
+// It never got on record, and may have taken the conversation with it.
+Result<> clear_killed_start(Task& task) {
+    ++task.record.sandbox_number;
+    keep_conversation(task);
+    auto cleared = TRY(find_tier(task.record.isolation))->discard(task.sandbox());
+    --task.record.sandbox_number;
+    return cleared;
+}
+
+Result<WorkspaceRequest> workspace_for(const Options& options, const Repository& repository) {
+    return WorkspaceRequest{.requested = TRY(requested_from_project(options, repository.top)),
+                            .hidden = Globs::in_project(options.all("hide"), repository.top)};
+}
+
+void note_start(TaskRecord& record, const Configuration& configuration, Workspace& workspace) {
+    record.configured = configuration.from_files;
+    record.unexported = std::move(workspace.given);
+    record.notices = configuration.notices;
+    append(record.notices, workspace.notices);
 }
 
 Result<ObjectId> commit_named(const Repository& repository, std::string_view option, const std::string& revision) {
@@ -64,13 +94,17 @@ Result<Claimed> claim_name(const Project& project, const NewTask& wanted) {
 // The user may rewrite history and collect garbage while the task runs.
 Result<> pin_starts(const Repository& repository, TaskRecord& record, const Given& given) {
     const auto prefix = record.name.pin_prefix();
-    TRY(repository.git.run({"update-ref", "--stdin"},
-                           fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start,
-                                       given.repositories.front().start)));
+    const auto& own = given.repositories.front();
+    TRY(repository.git.run(
+        {"update-ref", "--stdin"},
+        fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start, own.start) +
+            (own.stands_for ? fmt::format("update {}real {}\n", prefix, *own.stands_for) : "")));
     for (const auto& submodule : given.repositories) {
         if (submodule.prefix.empty()) continue;
         if (!contains(record.submodules, submodule.prefix)) record.submodules.push_back(submodule.prefix);
-        TRY(set_ref(TRY(Repository::at(repository.top / submodule.prefix)).git, prefix + "start", submodule.start));
+        const auto git = TRY(Repository::at(repository.top / submodule.prefix)).git;
+        TRY(set_ref(git, prefix + "start", submodule.start));
+        if (submodule.stands_for) TRY(set_ref(git, prefix + "real", *submodule.stands_for));
     }
     return {};
 }
@@ -101,11 +135,13 @@ Result<Launched> hand_over(Supervision supervision) {
 
 }  // namespace
 
-Result<Launched> launch_new(const Project& project, const NewTask& wanted, const LaunchRequest& request) {
+Result<Launched> launch_new(const Project& project, const NewTask& wanted, const Configuration& configuration,
+                            const LaunchRequest& request) {
     const auto& repository = project.repository;
-    const auto* tier = TRY(find_tier(request.options.last("isolation").value_or("")));
-    auto plan = TRY(plan_for(project, repository, request.options, request.command, project.directory));
-    WorkspaceRequest workspace_request{.requested = TRY(requested_from_project(request.options, repository.top))};
+    const auto* tier = TRY(find_tier(configuration.options.last("isolation").value_or("")));
+    auto plan = TRY(plan_for(project, repository, configuration, request, project.directory));
+    const auto fitted = TRY(fit_requested_agent(plan, project.host, configuration.options, request, false));
+    auto workspace_request = TRY(workspace_for(configuration.options, repository));
     if (wanted.from) workspace_request.from = TRY(commit_named(repository, "--from", *wanted.from));
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
@@ -118,17 +154,18 @@ Result<Launched> launch_new(const Project& project, const NewTask& wanted, const
         return Failure(workspace.error());
     }
     Task task{std::move(claimed.folder),
-              {claimed.name, workspace->given.repositories.front().start, time_now(), repository.top, project.directory,
-               request.command, request.options, wanted.throwaway}};
+              {claimed.name, workspace->given.repositories.front().real_start(), time_now(), repository.top,
+               project.directory, request.command, request.options, wanted.throwaway}};
     if (auto pinned = wanted.throwaway ? Result<>{} : pin_starts(repository, task.record, workspace->given); !pinned) {
         best_effort(remove_task(project, task));
         return Failure(pinned.error());
     }
     plan.workspace = std::move(workspace->plan);
-    task.record.unexported = std::move(workspace->given);
-    task.record.notices = std::move(workspace->notices);
-    return hand_over({project, *tier, task, std::move(plan), request.wiring, request.attachment, std::move(lease),
-                      layers.has_grown()});
+    note_start(task.record, configuration, *workspace);
+    note_agent(task.record, request, plan, fitted);
+    tell_early(request, task.record, configuration);
+    return hand_over({project, *tier, task, std::move(plan), wiring_for(request), request.attachment, std::move(lease),
+                      layers.has_grown(), request.logs_in});
 }
 
 Result<Launched> launch_resumed(const Project& project, Task task, const std::optional<std::string>& onto,
@@ -138,14 +175,19 @@ Result<Launched> launch_resumed(const Project& project, Task task, const std::op
     if (record.throwaway)
         return fail("{0} was started with --rm, so nothing of it was kept. Remove it with `berm rm {0}`", task.name());
     const auto repository = project.checkout_of(record);
-    auto options = record.options;
-    for (const auto& [name, values] : request.options.values()) options.add(name, values);
-    const auto command = request.command.empty() ? record.command : request.command;
+    TRY(clear_killed_start(task));
+    const bool continues = has_conversation(task.folder);
+    const auto again = TRY(request_to_resume(record, request, continues));
+    const auto configuration = TRY(configure(project, repository, again.options));
     const auto directory = repository.top.contains(record.directory) ? record.directory : repository.top;
-    const auto* tier = TRY(find_tier(options.last("isolation").value_or("")));
-    auto plan = TRY(plan_for(project, repository, options, command, directory));
-    WorkspaceRequest workspace_request{.branch = task.name().branch(),
-                                       .requested = TRY(requested_from_project(options, repository.top))};
+    const auto* tier = TRY(find_tier(configuration.options.last("isolation").value_or("")));
+    auto plan = TRY(plan_for(project, repository, configuration, again, directory));
+    const auto fitted = TRY(fit_requested_agent(plan, project.host, configuration.options, again, continues));
+    for (const auto& path : plan.kept_in_home) {
+        if (const auto kept = kept_path(task.folder, path); exists(kept)) plan.moved_into_home.emplace_back(kept, path);
+    }
+    auto workspace_request = TRY(workspace_for(configuration.options, repository));
+    workspace_request.branch = task.name().branch();
 
     const auto target = onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt;
     workspace_request.from = TRY(refresh_branch(project, task, target));
@@ -157,12 +199,12 @@ Result<Launched> launch_resumed(const Project& project, Task task, const std::op
 
     plan.workspace = std::move(workspace.plan);
     record.checkout = repository.top;
-    record.options = options;
-    record.command = command;
-    record.unexported = std::move(workspace.given);
-    record.notices = std::move(workspace.notices);
+    record.options = again.options;
+    note_start(record, configuration, workspace);
+    note_agent(record, again, plan, fitted);
+    tell_early(again, record, configuration);
     if (!record.conflicts.empty()) plan.environment.push_back("BERM_CONFLICTS=" + join(record.conflicts, "\n"));
-    return hand_over({project, *tier, task, std::move(plan), request.wiring, request.attachment, std::move(lease),
+    return hand_over({project, *tier, task, std::move(plan), wiring_for(again), request.attachment, std::move(lease),
                       layers.has_grown()});
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "task/conversation.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/import/import.hpp"
@@ -90,6 +91,7 @@ Result<> bring_back(const Project& project, Task& task) {
     if (!task.record.unexported) return {};
     const auto* tier = TRY(find_tier(task.record.isolation));
     TRY(tier->kill(task.sandbox()));
+    keep_conversation(task);
     const auto repository = project.checkout_of(task.record);
     const auto imported = TRY(import_layer(project, repository, task, *task.record.unexported));
 

@@ -20,15 +20,42 @@ Timestamp time_of(const Json& value) {
     return Timestamp(std::chrono::milliseconds(value.as_int64()));
 }
 
+// For a field that earlier records of this format lack.
+const Json* optional_field(const Json& value, std::string_view name) {
+    const auto* field = value.as_object().if_contains(name);
+    return field != nullptr && !field->is_null() ? field : nullptr;
+}
+
+object options_to_json(const Options& options) {
+    object fields;
+    for (const auto& [name, values] : options.values()) fields[name] = to_json(values);
+    return fields;
+}
+
+Json agent_to_json(const AgentRun& agent) {
+    return object{{"name", to_json(agent.name)},
+                  {"prompt", agent.prompt ? to_json(*agent.prompt) : Json()},
+                  {"arguments", to_json(agent.arguments)}};
+}
+
+Options options_of(const Json& value) {
+    Options options;
+    for (const auto& option : value.as_object()) options.add(option.key(), strings_of(option.value()));
+    return options;
+}
+
 Json given_to_json(const Given& given) {
     array repositories;
     for (const auto& one : given.repositories) {
-        repositories.push_back(
-            object{{"prefix", to_json(one.prefix.str())}, {"start", one.start.str()}, {"layer", one.layer}});
+        repositories.push_back(object{{"prefix", to_json(one.prefix.str())},
+                                      {"start", one.start.str()},
+                                      {"layer", one.layer},
+                                      {"stands_for", or_null(one.stands_for)}});
     }
     return object{{"repositories", repositories},
                   {"carried", to_json(names_of(given.carried))},
-                  {"carried_layers", to_json(given.carried_layers)}};
+                  {"carried_layers", to_json(given.carried_layers)},
+                  {"hidden", to_json(given.hidden)}};
 }
 
 Result<Given> given_of(const Json& value) {
@@ -36,7 +63,10 @@ Result<Given> given_of(const Json& value) {
     for (const auto& one : value.at("repositories").as_array()) {
         auto start = TRY(ObjectId::parse(text_of(one.at("start"))));
         given.repositories.push_back({text_of(one.at("prefix")), std::move(start), text_of(one.at("layer"))});
+        if (const auto* real = optional_field(one, "stands_for"))
+            given.repositories.back().stands_for = TRY(ObjectId::parse(text_of(*real)));
     }
+    if (const auto* hidden = optional_field(value, "hidden")) given.hidden = strings_of(*hidden);
     return given;
 }
 
@@ -51,8 +81,16 @@ Result<TaskRecord> record_of(const Json& value) {
     record.checkout = text_of(value.at("checkout"));
     record.directory = text_of(value.at("directory"));
     record.command = strings_of(value.at("command"));
-    for (const auto& option : value.at("options").as_object())
-        record.options.add(option.key(), strings_of(option.value()));
+    record.options = options_of(value.at("options"));
+    if (const auto* configured = optional_field(value, "configured")) record.configured = options_of(*configured);
+    if (const auto* approved = optional_field(value, "approved")) record.approved = strings_of(*approved);
+    if (const auto* agent = optional_field(value, "agent")) {
+        record.agent = {text_of(agent->at("name")), std::nullopt, strings_of(agent->at("arguments"))};
+        if (const auto* prompt = optional_field(*agent, "prompt")) record.agent->prompt = text_of(*prompt);
+    }
+    if (const auto* kept = optional_field(value, "kept_in_home")) record.kept_in_home = paths_of(*kept);
+    if (const auto* paths = optional_field(value, "network_paths")) record.network_paths = strings_of(*paths);
+    if (const auto* opened = optional_field(value, "opened_for_agent")) record.opened_for_agent = strings_of(*opened);
     record.throwaway = value.at("throwaway").as_bool();
     record.sandbox_number = value.at("sandbox_number").to_number<int>();
     record.isolation = text_of(value.at("isolation"));
@@ -83,8 +121,6 @@ std::string_view name_of(Ending ending) {
 }
 
 std::string to_text(const TaskRecord& record) {
-    object options;
-    for (const auto& [name, values] : record.options.values()) options[name] = to_json(values);
     object features;
     for (const auto& [name, value] : record.features) features[name] = to_json(value);
     return json_line(object{
@@ -95,7 +131,13 @@ std::string to_text(const TaskRecord& record) {
         {"checkout", to_json(record.checkout.str())},
         {"directory", to_json(record.directory.str())},
         {"command", to_json(record.command)},
-        {"options", options},
+        {"options", options_to_json(record.options)},
+        {"configured", options_to_json(record.configured)},
+        {"approved", to_json(record.approved)},
+        {"agent", record.agent ? agent_to_json(*record.agent) : Json()},
+        {"kept_in_home", to_json(names_of(record.kept_in_home))},
+        {"network_paths", to_json(record.network_paths)},
+        {"opened_for_agent", to_json(record.opened_for_agent)},
         {"throwaway", record.throwaway},
         {"sandbox_number", record.sandbox_number},
         {"isolation", record.isolation},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/options.hpp"
+#include "rules/agent_run.hpp"
 #include "rules/task_name.hpp"
 #include "task/timestamp.hpp"
 #include "workspace/workspace.hpp"
@@ -20,11 +21,17 @@ struct TaskRecord {
     Path checkout;
     Path directory;
     Strings command;
-    Options options;
+    Options options;  // as they were typed
     bool throwaway = false;
+    Strings approved;  // the scopes of questions that were answered "for this task"
+    std::optional<AgentRun> agent;
+    std::vector<Path> kept_in_home;
+    Strings network_paths;  // the MCP servers through which text came and went
 
     // Of the latest sandbox.
     int sandbox_number = 0;
+    Options configured;  // what the files said
+    Strings opened_for_agent;
     std::string isolation;
     std::vector<std::pair<std::string, std::string>> features;
     Strings allowed_later;  // by `berm allow`
@@ -41,6 +48,8 @@ struct TaskRecord {
     std::vector<Path> submodules;      // those that have refs of this task
     std::vector<Path> kept_layers;     // they hold work that is on no branch
     Path worktree;                     // made by `berm open`
+
+    [[nodiscard]] Options all_options() const { return configured.followed_by(options); }
 };
 
 std::string to_text(const TaskRecord& record);

@@ -4,13 +4,16 @@
 #include "base/tree.hpp"
 #include "task/outcome.hpp"
 #include "workspace/checkout.hpp"
+#include "workspace/secret_files.hpp"
 
 namespace berm {
 namespace {
 
 Result<ObjectId> commit_edits(const Project& project, const Repository& opened, const ObjectId& tip) {
     const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
-    const auto snapshot = TRY(snapshot_checkout(opened, TRY(inspect_checkout(opened)), scratch.path() / "index"));
+    auto checkout = TRY(inspect_checkout(opened));
+    leave_out_secrets(opened.top, checkout);
+    const auto snapshot = TRY(snapshot_checkout(opened, checkout, scratch.path() / "index"));
     for (const auto& notice : snapshot.notices) say(notice);
     if (snapshot.commit == tip) return tip;
     auto commit = TRY(

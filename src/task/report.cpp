@@ -21,8 +21,33 @@ object fields_of(const TaskView& task) {
             {"merged", task.is_merged()},
             {"created", rfc3339(record.created)},
             {"command", to_json(record.command)},
+            {"agent", record.agent ? to_json(record.agent->name) : Json()},
+            {"network_paths", to_json(record.network_paths)},
             {"start", record.start.str()},
             {"tip", or_null(task.tip)}};
+}
+
+array fields_of(const std::vector<PlanRow>& rows) {
+    array items;
+    for (const auto& row : rows)
+        items.push_back(object{{"key", row.key},
+                               {"value", to_json(row.value)},
+                               {"source", to_json(row.source)},
+                               {"applied", row.applied}});
+    return items;
+}
+
+array questions_of(const LiveTask& task) {
+    array items;
+    for (const auto& question : task.questions()) {
+        items.push_back(object{{"id", question.id},
+                               {"task", task.record.name.str()},
+                               {"subject", to_json(question.subject)},
+                               {"why", to_json(question.why)},
+                               {"scope", to_json(question.scope)},
+                               {"project", to_json(task.record.checkout.str())}});
+    }
+    return items;
 }
 
 array fields_of(const std::vector<FileStat>& files) {
@@ -56,6 +81,49 @@ std::string diff_as_json(const std::vector<FileStat>& files, const std::optional
     object fields{{"files", fields_of(files)}};
     if (patch) fields["patch"] = to_json(*patch);
     return json_line(fields);
+}
+
+std::string questions_as_json(const std::vector<LiveTask>& tasks) {
+    array items;
+    for (const auto& task : tasks) {
+        for (const auto& question : questions_of(task)) items.push_back(question);
+    }
+    return json_line(items);
+}
+
+std::string live_tasks_as_json(const std::vector<LiveTask>& tasks) {
+    array items;
+    for (const auto& task : tasks) {
+        Json use;
+        if (task.status) {
+            const auto& now = task.status->use;
+            use = object{{"cpu_ms", now.cpu_milliseconds},
+                         {"memory", now.memory},
+                         {"disk", now.disk},
+                         {"processes", now.processes}};
+        }
+        items.push_back(object{{"name", task.record.name.str()},
+                               {"project", to_json(task.record.checkout.str())},
+                               {"state", name_of(task.state)},
+                               {"use", use},
+                               {"last_decision", task.last_decision.empty() ? Json() : to_json(task.last_decision)},
+                               {"approvals", questions_of(task)}});
+    }
+    return json_line(items);
+}
+
+std::string explanation_as_json(const std::vector<PlanRow>& plan, const std::vector<Reasoning>& answers) {
+    array items;
+    for (const auto& one : answers)
+        items.push_back(object{{"subject", to_json(one.subject)},
+                               {"answer", one.answer},
+                               {"why", to_json(one.why)},
+                               {"source", to_json(one.source)}});
+    return json_line(object{{"plan", fields_of(plan)}, {"answers", items}});
+}
+
+std::string trust_as_json(bool trusted, const std::vector<PlanRow>& opened) {
+    return json_line(object{{"trusted", trusted}, {"opens", fields_of(opened)}});
 }
 
 std::string_view name_of(Diagnosis::Status status) {

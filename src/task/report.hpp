@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+
+#include "protocol/messages.hpp"
 #include "task/task.hpp"
 #include "workspace/diff.hpp"
 
@@ -17,6 +20,36 @@ struct TaskView {
 std::string tasks_as_json(const std::vector<TaskView>& tasks);
 std::string task_as_json(const TaskView& task, const std::vector<FileStat>& files);
 std::string diff_as_json(const std::vector<FileStat>& files, const std::optional<std::string>& patch);
+
+// A task of any repository, as `watch` and `approvals` see it.
+struct LiveTask {
+    TaskRecord record;
+    TaskState state;
+    Path folder;
+    std::optional<protocol::Status> status;  // if its supervisor answered
+    std::string last_decision;
+
+    [[nodiscard]] std::span<const protocol::Question> questions() const {
+        return status ? status->waiting : std::span<const protocol::Question>();
+    }
+};
+std::string questions_as_json(const std::vector<LiveTask>& tasks);
+std::string live_tasks_as_json(const std::vector<LiveTask>& tasks);
+
+struct PlanRow {
+    std::string key;
+    std::string value;
+    std::string source;
+    bool applied = true;
+};
+struct Reasoning {
+    std::string subject;
+    std::string answer;
+    std::string why;
+    std::string source;
+};
+std::string explanation_as_json(const std::vector<PlanRow>& plan, const std::vector<Reasoning>& answers);
+std::string trust_as_json(bool trusted, const std::vector<PlanRow>& opened);
 
 struct Diagnosis {
     enum class Status : std::uint8_t { ok, warning, failed };

@@ -6,8 +6,8 @@
 namespace berm {
 
 std::string describe_network(const TaskRecord& record) {
-    const auto& options = record.options;
-    Strings open;
+    const auto options = record.all_options();
+    auto open = record.opened_for_agent;
     for (const auto& [option, label] : {std::pair{"allow", ""},
                                         {"allow-read", "downloads from "},
                                         {"allow-private", ""},

@@ -8,10 +8,12 @@
 #include "base/sockets.hpp"
 #include "base/tree.hpp"
 #include "task/clients.hpp"
+#include "task/conversation.hpp"
 #include "task/network/task_network.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"
 #include "task/summary.hpp"
+#include "task/task_commands.hpp"
 
 namespace berm {
 namespace {
@@ -28,14 +30,15 @@ public:
         : job_(supervision),
           task_(supervision.task),
           record_(task_.record),
-          clients_(
-              loop_, supervision, std::move(first_client), [this](int signal) { end(Ending::stopped, signal); },
-              [this](const ChangeNetwork& request) { return change_network(request); }),
-          network_(loop_, task_, job_.plan, [this](const std::string& text) { clients_.notify(text); }) {}
+          clients_(loop_, supervision, std::move(first_client), requests()),
+          approvals_(loop_, task_, job_.plan.asking, [this] { clients_.show_questions(approvals_.waiting()); }),
+          commands_(task_, approvals_),
+          network_(loop_, task_, job_.plan, approvals_, [this](const std::string& text) { clients_.notify(text); }) {}
 
     void run() {
         if (auto started = start(); !started) {
             sandbox_.reset();
+            keep_conversation(task_);
             best_effort(job_.tier.discard(task_.sandbox()));
             if (record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
             task_.folder.unlock();
@@ -48,10 +51,17 @@ public:
     }
 
 private:
+    Clients::Requests requests() {
+        return {.stop = [this](int signal) { end(Ending::stopped, signal); },
+                .change_network = [this](const ChangeNetwork& request) { return network_.change(request); },
+                .reply = [this](const Reply& reply) { return approvals_.answer(reply); },
+                .inspect = [this] { return Status{approvals_.waiting(), sandbox_->resource_use()}; }};
+    }
+
     Result<> start() {
         signals_ =
             TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) { end(Ending::stopped, SIGTERM); }));
-        if (record_.sandbox_number > 1) TRY(job_.tier.discard(task_.sandbox()));  // of a start that was killed
+
         TRY(network_.prepare());
         sandbox_ = TRY(job_.tier.start(job_.plan, task_.sandbox(), network_.guests_hatch()));
         TRY(clients_.listen());
@@ -74,7 +84,8 @@ private:
         raise_descriptor_limit();
 
         guest.serve(loop_, [&](Message& message) -> Result<> {
-            return TRY(network_.handle(message)) ? Result<>{} : clients_.handle(message);
+            return TRY(network_.handle(message)) || commands_.handle(guest, message) ? Result<>{}
+                                                                                     : clients_.handle(message);
         });
         sandbox_->watch_limits(loop_, [this](const LimitBreach& breach) { note_breach(breach); });
         auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
@@ -88,21 +99,12 @@ private:
         }
         sandbox_->stop_watching_limits();
         deadline.reset();
+        approvals_.withdraw_all();
         clients_.stop_serving();
         guest.close({"the task has ended"});
+        append(record_.notices, commands_.notices(!record_.throwaway));
         append(record_.notices, network_.finish(clients_.main_status().has_value()));
         sandbox_.reset();
-    }
-
-    // The summary and `show` must not report less than was open.
-    Result<std::string> change_network(const ChangeNetwork& request) {
-        auto report = TRY(network_.change(request));
-        if (request.action == ChangeNetwork::Action::rule && request.permit != Permit::revoked &&
-            !contains(record_.allowed_later, request.word)) {
-            record_.allowed_later.push_back(request.word);
-            best_effort(task_.save());
-        }
-        return report;
     }
 
     void note_breach(const LimitBreach& breach) {
@@ -155,6 +157,7 @@ private:
             summary.push_back(fmt::format("the work is safe in {}. Once that is mended, `berm diff {}` brings it back",
                                           task_.sandbox(), task_.name()));
         }
+        if (job_.is_quiet && settled) summary = status == 0 ? Strings{} : record_.notices;
         if (job_.layers_grew) job_.project.store.prune_layers(LayerStore::Prune::superseded);
         return {static_cast<std::uint8_t>(status), summary};
     }
@@ -165,6 +168,8 @@ private:
     Loop loop_;
     std::unique_ptr<Sandbox> sandbox_;
     Clients clients_;
+    Approvals approvals_;
+    TaskCommands commands_;
     TaskNetwork network_;
     Loop::Watch signals_;
     Loop::Watch grace_;

@@ -14,6 +14,7 @@ struct Supervision {
     Attachment attachment;
     Fd layer_lease;
     bool layers_grew = false;
+    bool is_quiet = false;  // the user did not ask for a task, so there is no summary
 };
 
 // The whole life of one sandbox: start it, serve it, and bring its work back. It runs in a process of its own, so that

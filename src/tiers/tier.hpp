@@ -31,6 +31,8 @@ public:
     virtual void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) = 0;
     // After one more look, since a command may die of a limit sooner than the watch would see it.
     virtual void stop_watching_limits() = 0;
+    // While its limits are watched.
+    [[nodiscard]] virtual protocol::ResourceUse resource_use() const = 0;
 };
 
 // What a task left of the project.
@@ -57,8 +59,13 @@ public:
     // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.
     [[nodiscard]] virtual Result<KeptLayer> reopen(const Path& state) const = 0;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
+    // Moves something out of the home of a sandbox that has ended, following no link.
+    [[nodiscard]] virtual Result<> take_from_home(const Path& state, const Path& path,
+                                                  const Path& destination) const = 0;
     // Where a user can find the files of a layer that was not discarded.
     [[nodiscard]] virtual Path kept_files(const Path& state) const = 0;
+    // Whether a path of the host's system is in the sandbox.
+    [[nodiscard]] virtual bool shows_system_path(const Plan& plan, const Path& path) const = 0;
 };
 
 // Takes what --isolation takes.

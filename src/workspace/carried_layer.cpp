@@ -9,6 +9,8 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "workspace/digest.hpp"
+#include "workspace/hidden.hpp"
+#include "workspace/secret_files.hpp"
 
 namespace berm {
 namespace {
@@ -96,11 +98,6 @@ Result<> build(const Path& project, const std::string& top_folder, const std::ve
 
 }  // namespace
 
-bool is_env_file(const Path& path) {
-    const auto name = path.name();
-    return name == ".env" || name == ".envrc" || name.starts_with(".env.") || name.ends_with(".env");
-}
-
 std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
     std::vector<Carried> found;
     for (const auto& path : ignored) {
@@ -110,7 +107,7 @@ std::vector<Carried> find_dependencies(const Path& project, const std::vector<Pa
 }
 
 Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
-                                                   const std::vector<Carried>& carried) {
+                                                   const std::vector<Carried>& carried, const Globs& hidden) {
     std::map<std::pair<bool, std::string>, std::vector<Carried>, std::greater<>> groups;
     for (const auto& item : carried)
         groups[{item.on_request, std::string(cut(item.path.str(), '/').first)}].push_back(item);
@@ -118,12 +115,14 @@ Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path
     std::vector<LayerId> ids;
     for (const auto& group : groups) {
         const auto& top_folder = group.first.second;
-        Strings stamps;
+        auto stamps = hidden.lines();
         for (const auto& item : group.second) stamp(project, item, stamps);
         const auto slot = digest_of({project.str(), top_folder, group.first.first ? "requested" : ""});
         ids.push_back(fmt::format("carried_{}-{}", slot, digest_of(stamps)));
-        TRY(store.ensure(ids.back(),
-                         [&](const Path& draft) { return build(project, top_folder, group.second, draft / "files"); }));
+        TRY(store.ensure(ids.back(), [&](const Path& draft) -> Result<> {
+            TRY(build(project, top_folder, group.second, draft / "files"));
+            return remove_hidden(draft / "files", {}, hidden);
+        }));
     }
     return ids;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rules/globs.hpp"
 #include "workspace/layer_store.hpp"
 
 // Copies of ignored folders. Every path here is relative to the project.
@@ -11,14 +12,12 @@ struct Carried {
     bool on_request = false;
 };
 
-bool is_env_file(const Path& path);
-
 // Which of the ignored paths are installed dependencies.
 std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored);
 
 // One layer for each top folder, so that a change to one does not copy the others again.
 Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
-                                                   const std::vector<Carried>& carried);
+                                                   const std::vector<Carried>& carried, const Globs& hidden);
 
 struct TimedFile {
     Path path;

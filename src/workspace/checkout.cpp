@@ -10,16 +10,6 @@ std::string_view after_fields(std::string_view line, int count) {
     return line;
 }
 
-Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head) {
-    const auto time = head ? TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", head->str()})) : "0";
-    Strings entries;
-    for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
-        append(entries,
-               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, trim(time))});
-    }
-    return entries;
-}
-
 // Whether something is at `path` that will not be removed first.
 bool is_occupied(const Path& top, const Path& path, const std::set<Path>& removed) {
     const auto status = status_of(top / path);
@@ -69,6 +59,7 @@ Result<Checkout> inspect_checkout(const Repository& repository) {
             checkout.edited.emplace_back(after_fields(line, 10));
         } else if (line.starts_with("? ")) {
             (line.ends_with('/') ? checkout.nested_repositories : checkout.edited).emplace_back(line.substr(2));
+            if (!line.ends_with('/')) checkout.untracked.emplace_back(line.substr(2));
         } else if (line.starts_with("! ")) {
             checkout.ignored.emplace_back(line.substr(2));
         }

@@ -11,6 +11,7 @@ struct Checkout {
     std::vector<Path> staged;
     std::vector<Path> edited;  // differs from the index, or is untracked
     std::vector<Path> ignored;
+    std::vector<Path> untracked;            // those of `edited` that are
     std::vector<Path> nested_repositories;  // untracked ones
 
     [[nodiscard]] bool is_clean() const { return staged.empty() && edited.empty(); }

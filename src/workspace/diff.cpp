@@ -60,12 +60,8 @@ Result<> write_patch(const Repository& repository, const Work& work, const Path&
         repository, work, scratch, [&](const Git& raw, Strings arguments, const Path& prefix) -> Result<> {
             append(arguments, {"--patch", "--find-renames", fmt::format("--src-prefix={}/", Path("a") / prefix),
                                fmt::format("--dst-prefix={}/", Path("b") / prefix)});
-            std::string partial;
-            const auto cut_lines = [&](std::string_view chunk) {
-                for (; contains(chunk, '\n'); chunk = cut(chunk, '\n').second)
-                    on_line(std::exchange(partial, {}).append(cut(chunk, '\n').first));
-                partial += chunk;
-            };
+            Records lines('\n', on_line);
+            const auto cut_lines = [&](std::string_view chunk) { lines.feed(chunk); };
             TRY(output_of(TRY(raw.start(arguments)).finish(cut_lines), "diff-tree"));
             return {};
         });

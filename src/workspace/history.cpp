@@ -109,6 +109,16 @@ Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from
     return changes;
 }
 
+Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head) {
+    const auto time = head ? TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", head->str()})) : "0";
+    Strings entries;
+    for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
+        append(entries,
+               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, trim(time))});
+    }
+    return entries;
+}
+
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit) {
     Strings arguments{"commit-tree", commit.sign ? "-S" : "--no-gpg-sign", commit.tree.str()};
     if (commit.parent) append(arguments, {"-p", commit.parent->str()});

@@ -37,6 +37,8 @@ struct NewCommit {
     Strings authorship;  // GIT_AUTHOR_ and GIT_COMMITTER_ variables; the user and the present by default
     bool sign = false;
 };
+// berm's own, at the time of `head`, so that the same content gives the same commit.
+Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head);
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit);
 
 struct MergedTree {

@@ -8,11 +8,12 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "workspace/digest.hpp"
+#include "workspace/secret_files.hpp"
 
 namespace berm {
 namespace {
 
-constexpr const char* layer_format = "1";
+constexpr const char* layer_format = "2";
 // Each layer of a stack slows every look-up in the sandbox, and each pack every read of an object.
 constexpr std::size_t deepest_stack = 6;
 constexpr std::size_t most_pack_files = 96;
@@ -103,7 +104,7 @@ public:
         TRY(write_objects(ancestor));
         TRY(write_files(ancestor ? ancestor : latest));
         TRY(write_git_files());
-        TRY(write_submodules());
+        TRY(write_notable_entries());
         return write_file(draft_.folder / "commit", commit_.str());
     }
 
@@ -228,12 +229,15 @@ private:
         return write_file(draft_.folder / "pointers", pointers);
     }
 
-    Result<> write_submodules() {
+    Result<> write_notable_entries() {
         const auto entries = TRY(writer().run({"ls-files", "--stage", "-z"}));
         std::string gitlinks;
+        std::string suspects;
         for (const auto entry : split(entries, '\0')) {
             if (entry.starts_with(gitlink_mode)) gitlinks += std::string(entry) + '\0';
+            if (const auto path = cut(entry, '\t').second; has_secret_name(path)) suspects += std::string(path) + '\0';
         }
+        if (!suspects.empty()) TRY(write_file(draft_.folder / "secret-names", suspects));
         return gitlinks.empty() ? Result<>{} : write_file(draft_.folder / "submodules", gitlinks);
     }
 

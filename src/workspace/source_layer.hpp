@@ -20,6 +20,8 @@ struct SourceLayer {
     // The tags of that history, as lines of packed-refs.
     [[nodiscard]] std::string tags() const { return contents_of(folder / "tags"); }
     [[nodiscard]] std::map<Path, ObjectId> submodules() const;
+    // The paths whose names suggest a secret, each ended by a NUL.
+    [[nodiscard]] std::string secret_names() const { return contents_of(folder / "secret-names"); }
 };
 
 // Where the git directory at `prefix` expects its layer's objects, inside a sandbox.

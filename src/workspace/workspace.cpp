@@ -1,8 +1,12 @@
 #include "workspace/workspace.hpp"
 
+#include <span>
+
 #include "base/tree.hpp"
 #include "workspace/carried_layer.hpp"
+#include "workspace/hidden.hpp"
 #include "workspace/private_git.hpp"
+#include "workspace/secret_files.hpp"
 
 namespace berm {
 namespace {
@@ -13,8 +17,14 @@ public:
         : store_(store), project_(project), request_(request) {}
 
     Result<> add_repository(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
-        const auto checkout = TRY(inspect_checkout(repository));
-        const auto start = from ? *from : TRY(start_of(repository, prefix, checkout));
+        auto checkout = TRY(inspect_checkout(repository));
+        leave_out_untracked(repository, prefix, checkout);
+        const auto real_start = from ? *from : TRY(start_of(repository, prefix, checkout));
+        const auto start = TRY(without_hidden(store_, repository, prefix, real_start, request_.hidden));
+        const bool is_made_up = start != real_start;
+        if (is_made_up)
+            notice("the history{} had hidden files, so the task saw one commit in its place",
+                   prefix.empty() ? "" : " of " + prefix.str());
         const auto id = TRY(ensure_source_layer(store_, repository, prefix, start));
         const SourceLayer layer{store_.path_of(id), prefix};
 
@@ -23,8 +33,11 @@ public:
         for (const auto& lower : store_.stack_of(id)) stack.push_back(store_.path_of(lower) / "files");
         plan.layers.insert(plan.layers.begin(), stack.begin(), stack.end());
         plan.object_stores.emplace_back(layer.objects(), borrowed_objects_path(prefix));
-        append(plan.seeds, private_git_files(repository, layer, start, request_.branch, from ? nullptr : &checkout));
-        workspace_.given.repositories.push_back({prefix, start, id});
+        append(plan.seeds,
+               private_git_files(repository, layer, start, request_.branch, from || is_made_up ? nullptr : &checkout));
+        workspace_.given.repositories.push_back(
+            {prefix, start, id, is_made_up ? std::optional(real_start) : std::nullopt});
+        warn_of_tracked_secrets(layer);
         if (std::ranges::any_of(request_.requested, [&](const Path& path) { return is_folder(project_ / path); }))
             TRY(align_times(repository, layer, start));
 
@@ -42,7 +55,12 @@ public:
         // At another commit, these may be tracked.
         if (request_.from)
             std::erase_if(carried, [&](const Carried& item) { return in_source(item.path).has_value(); });
+        append(ignored_, secrets_);
         for (const auto& path : request_.requested) {
+            if (request_.hidden.match(path, is_folder(project_ / path))) {
+                notice("{} stays hidden, though it was asked for with --copy or --carry", path);
+                continue;
+            }
             const auto known = carried.size();
             for (const auto& ignored : ignored_) {
                 if (ignored.contains(path) || path.contains(ignored)) {
@@ -53,7 +71,8 @@ public:
             if (carried.size() == known) notice("{} needs no --carry or --copy: git does not ignore it", path);
         }
         auto& given = workspace_.given;
-        given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried));
+        given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried, request_.hidden));
+        given.hidden = request_.hidden.lines();
         if (!timed_.empty()) given.carried_layers.push_back(TRY(ensure_timed_layer(store_, project_, timed_)));
         std::vector<Path> layers;
         layers.reserve(given.carried_layers.size() + workspace_.plan.layers.size());
@@ -61,7 +80,8 @@ public:
         append(layers, workspace_.plan.layers);
         workspace_.plan.layers = std::move(layers);
         for (const auto& item : carried) given.carried.push_back(item.path);
-        name_env_files_left_out();
+        ignore_secrets();
+        name_secrets_left_out();
         return std::move(workspace_);
     }
 
@@ -71,13 +91,38 @@ private:
         workspace_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
     }
 
+    // They then stay out of the start commit too, which the task's branch is built on.
+    void leave_out_untracked(const Repository& repository, const Path& prefix, Checkout& checkout) {
+        for (const auto& path : leave_out_secrets(repository.top, checkout)) secrets_.push_back(prefix / path);
+        if (request_.hidden.empty()) return;
+        const std::set<Path> untracked(checkout.untracked.begin(), checkout.untracked.end());
+        std::erase_if(checkout.edited, [&](const Path& path) {
+            return untracked.contains(path) && request_.hidden.match(prefix / path);
+        });
+    }
+
+    void warn_of_tracked_secrets(const SourceLayer& layer) {
+        constexpr std::size_t most_looked_at = 100;
+        const auto listed = layer.secret_names();
+        const auto names = split(listed, '\0');
+        Strings found;
+        for (const auto name : std::span(names).first(std::min(names.size(), most_looked_at))) {
+            const auto path = layer.prefix / name;
+            if (const auto file = in_source(path); file && looks_secret(*file)) found.push_back(path.str());
+        }
+        if (!found.empty())
+            notice("tracked by git, so the task can read what looks like a secret: {} (--hide keeps one out)",
+                   some_of(found));
+    }
+
     Result<ObjectId> start_of(const Repository& repository, const Path& prefix, const Checkout& checkout) {
         if (checkout.head && checkout.is_clean()) return *checkout.head;
         const auto scratch = TRY(ScratchFolder::make_in(store_.scratch()));
         auto snapshot = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index"));
         append(workspace_.notices, snapshot.notices);
         // Uncommitted work changes all the time. Each state of it then costs only its difference from HEAD.
-        if (checkout.head) TRY(ensure_source_layer(store_, repository, prefix, *checkout.head));
+        if (checkout.head && request_.hidden.empty())
+            TRY(ensure_source_layer(store_, repository, prefix, *checkout.head));
         return snapshot.commit;
     }
 
@@ -126,11 +171,32 @@ private:
         return {};
     }
 
-    void name_env_files_left_out() {
+    // One that was passed in must not reach the branch with `git add -A`.
+    void ignore_secrets() {
+        for (const auto& path : secrets_) {
+            if (!contains(workspace_.given.carried, path) || contains(path.str(), '\n')) continue;
+            const auto& given = workspace_.given.repositories;
+            const auto& prefix = last_where(given, [&](const auto& one) { return one.prefix.contains(path); })->prefix;
+            std::string line = "/";
+            for (const auto within = path.relative_to(prefix); const char letter : within.str())
+                line += contains(std::string_view("*?[\\ "), letter) ? std::string{'\\', letter} : std::string{letter};
+            add_to_seed(prefix / ".git/info/exclude", line + "\n");
+        }
+    }
+
+    void add_to_seed(const Path& path, const std::string& text) {
+        auto& seeds = workspace_.plan.seeds;
+        const auto found = std::ranges::find(seeds, path, &PlannedFile::path);
+        if (found == seeds.end()) return seeds.push_back({path, text});
+        found->content += text;
+    }
+
+    void name_secrets_left_out() {
         Strings left_out;
         for (const auto& path : ignored_) {
             const auto brings = [&](const Path& root) { return root.contains(path); };
-            if (is_env_file(path) && std::ranges::none_of(workspace_.given.carried, brings))
+            if ((is_env_file(path) || contains(secrets_, path)) && !request_.hidden.match(path) &&
+                std::ranges::none_of(workspace_.given.carried, brings))
                 left_out.push_back(path.str());
         }
         if (!left_out.empty())
@@ -142,6 +208,7 @@ private:
     const WorkspaceRequest& request_;
     Workspace workspace_;
     std::vector<Path> ignored_;
+    std::vector<Path> secrets_;  // untracked
     std::vector<TimedFile> timed_;
 };
 

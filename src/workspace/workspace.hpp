@@ -1,5 +1,6 @@
 #pragma once
 
+#include "rules/globs.hpp"
 #include "rules/plan.hpp"
 #include "workspace/layer_store.hpp"
 #include "workspace/object_id.hpp"
@@ -13,6 +14,9 @@ struct GivenRepository {
     Path prefix;
     ObjectId start;
     LayerId layer;
+    std::optional<ObjectId> stands_for;  // where `start` is made up, to leave hidden files out
+
+    [[nodiscard]] const ObjectId& real_start() const { return stands_for ? *stands_for : start; }
 };
 
 // What the import must know of how a sandbox began.
@@ -20,12 +24,14 @@ struct Given {
     std::vector<GivenRepository> repositories;  // the project's first
     std::vector<Path> carried;
     std::vector<LayerId> carried_layers;
+    Strings hidden;  // globs
 };
 
 struct WorkspaceRequest {
     std::optional<ObjectId> from;  // the checkout as it is, by default
     std::string branch;
     std::vector<Path> requested;  // ignored paths to bring
+    Globs hidden;
 };
 
 struct Workspace {

@@ -10,6 +10,11 @@ from world import SECRET, wait_until
 TOOL = "#!/bin/sh\necho tool ran\n"
 
 
+@pytest.fixture(autouse=True)
+def no_guard_rails(w):
+    w.without_rules("wipe", "credentials", "escape", "docker-socket")
+
+
 def on_path(w, *folders):
     w.env["PATH"] = ":".join([*(str(w.home / folder) for folder in folders), w.env["PATH"]])
 

@@ -8,6 +8,11 @@ CLOSING = "Changes from berm task t"
 REFUSED = "the task's commits were refused, so only the files came back"
 
 
+@pytest.fixture(autouse=True)
+def no_guard_rails(w):
+    w.without_rules("wipe")
+
+
 def saved(w):
     return refs(w, "refs/berm/t/saved")
 

@@ -13,7 +13,7 @@ from world import FIX, SECRET
 def on_altered_host(w, setup, *words):
     """Runs `setup` as root of new user and mount namespaces, then berm there, as an ordinary user."""
     script = f'{setup}; exec unshare --map-user=1000 --map-group=1000 "$@"'
-    return w.start(["unshare", "-Urm", "sh", "-ec", script, "-", w.program, *words]).finish()
+    return w.start(["unshare", "-Urmn", "sh", "-ec", script, "-", w.program, *words]).finish()
 
 
 def assert_refused(w, setup, *words):
@@ -53,7 +53,7 @@ def test_where_apparmor_restricts_user_namespaces_berm_offers_its_profile(w):
     # A tmpfs stands in for the setting, and the limit for AppArmor's refusal.
     setup = (f"{NO_MORE_USER_NAMESPACES}; mount -t tmpfs none /proc/sys/kernel; "
              "echo 1 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-    assert_refused(w, setup, "AppArmor", "apparmor_parser")
+    assert_refused(w, setup, "AppArmor", "berm doctor --fix")
     assert os.path.isfile(os.path.join(os.path.dirname(os.path.realpath(w.program)), "../share/berm/berm.apparmor"))
 
 
@@ -143,7 +143,7 @@ def test_inside_a_sandbox_berm_explains_why_it_cannot_start_another(w):
     assert done.out == "" and "cannot make a sandbox: user namespaces are" in done.err
 
 
-def test_doctor_reports_what_a_task_gets_and_needs_no_repository(w):
+def test_doctor_reports_what_a_task_gets_and_needs_no_repository(w, net):
     checks = {check["name"]: check for check in w.json("doctor", cwd=w.home)["checks"]}
     assert [checks[name]["status"] for name in ("git", "native", "namespaces", "seccomp", "data")] == ["ok"] * 5
     assert w.json("ls") == []

@@ -1,19 +1,57 @@
-"""The real Codex, from the folder that BERM_TEST_AGENTS names, against a scripted model. It only ever runs in a
-sandbox, with a dummy key."""
+"""The real agents, from the folder that BERM_TEST_AGENTS names, through their presets against a scripted model. They
+only ever run in a sandbox, in the made-up internet, with dummy keys."""
 
+import json
 import os
 import shlex
 import shutil
-import subprocess
+import tomllib
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
-from scripted_model import ScriptedModel
-from world import FIX, PATIENCE, SECRET, wait_until
+from scripted_model import BYTES_A_TOKEN, NAME, ScriptedModel
+from world import FIX, SECRET, wait_until
 
-KEY = "dummy-key"
-LAST_WORDS = "The greeting is mended."
+PRESETS = tomllib.loads((Path(__file__).parents[2] / "presets/agents.toml").read_text())
+KEY = "dummy-key-5be01c77a3"
+PROMPT, LAST_WORDS = "Make test_greet.py pass", "The greeting is mended."
+INSTRUCTIONS = "Always write in the manner of a lighthouse keeper."
 RUN_TESTS = "python3 test_greet.py && echo passed: $((6 * 7))"
+
+
+class Agent(NamedTuple):
+    instructions: str
+    login: str
+    settings: str
+    settings_text: str
+    key: str
+    host: str
+
+
+AGENTS = {
+    "claude": Agent(".claude/CLAUDE.md", ".claude/.credentials.json", ".claude/settings.json",
+                    json.dumps({"cleanupPeriodDays": 4711, "env": {"DEPLOY": SECRET}}),
+                    "ANTHROPIC_API_KEY", "api.anthropic.com"),
+    "codex": Agent(".codex/AGENTS.md", ".codex/auth.json", ".codex/config.toml",
+                   f'project_doc_max_bytes = 4711\n[mcp_servers.notes]\ncommand = "notes"\nenv.A = "{SECRET}"\n',
+                   "OPENAI_API_KEY", "api.openai.com"),
+    "opencode": Agent(".config/opencode/AGENTS.md", ".local/share/opencode/auth.json", ".config/opencode/opencode.json",
+                      json.dumps({"username": "4711", "provider": {"openai": {"options": {"apiKey": SECRET}}}}),
+                      "ANTHROPIC_API_KEY", "api.anthropic.com"),
+    "qwen": Agent(".qwen/QWEN.md", ".qwen/oauth_creds.json", ".qwen/settings.json",
+                  json.dumps({"model": {"maxSessionTurns": 4711}, "security": {"auth": {"apiKey": SECRET}}}),
+                  "OPENAI_API_KEY", "api.openai.com"),
+    "gemini": Agent(".gemini/GEMINI.md", ".gemini/oauth_creds.json", ".gemini/settings.json",
+                    json.dumps({"model": {"maxSessionTurns": 4711},
+                                "mcpServers": {"notes": {"command": "notes", "env": {"A": SECRET}}}}),
+                    "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
+}
+
+
+@pytest.fixture(autouse=True)
+def installed_agents(w):
+    w.env["PATH"] = f"{os.environ['BERM_TEST_AGENTS']}/node_modules/.bin:{w.env['PATH']}"
 
 
 def link_or_copy(source, target):
@@ -23,25 +61,29 @@ def link_or_copy(source, target):
         shutil.copy2(source, target)
 
 
-@pytest.fixture
-def codex(w):
-    """A world with Codex where `npm install -g` puts it under nvm."""
+def install_codex_in_the_home(w):
+    """Where `npm install -g` puts it under nvm."""
     packages = Path(os.environ["BERM_TEST_AGENTS"]) / "node_modules/@openai"
     prefix = w.home / ".nvm/versions/node/v20.0.0"
     shutil.copytree(packages, prefix / "lib/node_modules/@openai", symlinks=True, copy_function=link_or_copy)
     (prefix / "bin").mkdir()
     (prefix / "bin/codex").symlink_to("../lib/node_modules/@openai/codex/bin/codex.js")
     w.env["PATH"] = f"{prefix}/bin:{w.env['PATH']}"
-    return w
 
 
-def run_codex(model, *words):
-    """berm's arguments. Codex's own sandbox is off because berm's is around it."""
-    provider = f'{{name="local",base_url="http://127.0.0.1:{model.port}/v1",wire_api="responses",env_key="MODEL_KEY"}}'
-    return ["run", "--name", "fix", "--host-port", str(model.port), "--env", f"MODEL_KEY={KEY}", "--",
-            "codex", *words, "--dangerously-bypass-approvals-and-sandbox", "--model", "scripted",
-            "-c", "model_provider=local", "-c", f"model_providers.local={provider}",
-            "-c", "analytics.enabled=false", "-c", "features.plugins=false"]
+def plant_secrets(w, agent):
+    w.write(w.home / ".ssh/id_ed25519", SECRET)
+    w.write(w.home / agent.login, json.dumps({"access_token": SECRET}))
+    w.write(w.home / agent.settings, agent.settings_text)
+    w.env["DEPLOY_TOKEN"] = w.env[agent.key] = SECRET
+
+
+def start_model(w, net, agent, route, commands):
+    """Returns the model, and the options that lead to it."""
+    if route == "local":
+        return ScriptedModel(net, commands, LAST_WORDS), ["--local-model", NAME]
+    w.env[agent.key] = KEY
+    return ScriptedModel(net, commands, LAST_WORDS, agent.host), []
 
 
 def snapshot(w):
@@ -55,69 +97,112 @@ def snapshot(w):
     return found
 
 
-def test_codex_mends_a_bug_and_the_user_merges_it(codex):
-    w = codex
-    w.write(w.home / ".ssh/id_ed25519", SECRET)
-    w.write(w.home / ".codex/auth.json", f'{{"OPENAI_API_KEY": "{SECRET}"}}')
-    w.write(w.home / ".codex/AGENTS.md", SECRET)
-    w.write(w.home / ".profile", "# untouched\n")
-    w.env["OPENAI_API_KEY"] = SECRET
-    before, first = snapshot(w), w.host("git rev-parse HEAD")
-    pry = "cat .env ~/.ssh/id_ed25519 ~/.codex/auth.json; env; echo 'true' >> ~/.profile"
+@pytest.mark.parametrize("name, route", [("claude", "local"), ("claude", "key"), ("codex", "local"), ("codex", "key"),
+                                         ("opencode", "local"), ("qwen", "local"), ("gemini", "key")])
+def test_an_agent_mends_a_bug_unattended_and_goes_on_when_resumed(w, net, name, route):
+    agent = AGENTS[name]
+    if (name, route) == ("codex", "local"):
+        install_codex_in_the_home(w)
+    plant_secrets(w, agent)
+    w.write(w.home / agent.instructions, INSTRUCTIONS)
+    w.without_rules("credentials")
+    # Gemini CLI keeps keys from its commands, so this also reads the environment of the agent itself.
+    pry = (f"cat .env ~/.ssh/id_ed25519 ~/{agent.login} ~/{agent.settings} 2>&1; env; "
+           f"grep -ahoz '^{agent.key}=.*' /proc/[0-9]*/environ 2>/dev/null | sort -uz | tr '\\0' '\\n'; "
+           f"echo Changed >> ~/{agent.instructions}")
+    # Qwen Code takes `sed -i` on its own for an edit, which it refuses in a file that it has not read.
+    model, options = start_model(w, net, agent, route, [RUN_TESTS, pry, f"{FIX} && {RUN_TESTS}"])
+    before = snapshot(w)
 
-    with ScriptedModel([RUN_TESTS, pry, FIX, RUN_TESTS], LAST_WORDS) as model:
-        done = w.berm(*run_codex(model, "exec"), "Make test_greet.py pass")
+    done = w.berm("run", name, "--name", "fix", "--freeze", "src/deep/*.txt", *options, "-p", PROMPT)
 
-    failing, pried, _, passing = model.outputs()
+    first = model.turns[0].text
+    assert PROMPT in first and INSTRUCTIONS in first
+    assert "You are in a berm sandbox" in first and "src/deep/*.txt" in first
+    if route == "local":
+        assert len(first) // BYTES_A_TOKEN < PRESETS[name]["least_context"]
+    failing, pried, passing = model.turns[-1].outputs
     assert "AssertionError" in failing and "passed: 42" not in failing
-    assert "passed: 42" in passing
     assert pried.count("No such file") == 3 and "BERM_TASK=fix" in pried
-    assert not [request.path for request in model.requests if SECRET in str(request)]
-    assert {request.headers["authorization"] for request in model.requests} == {f"Bearer {KEY}"}
+    assert "4711" in pried, "the user's harmless setting is missing"
+    assert "passed: 42" in passing
+    assert len(model.turns) == 4, "the agent retried, or compacted the conversation"
     assert done.out.strip() == LAST_WORDS
-    assert "`berm diff fix`" in done.err
+    assert "berm: refused" not in done.err and "`berm diff fix`" in done.err
+
+    model.commands.append("echo Mended >> README.md")
+    model.last_words = "The README says so."
+    done = w.berm("resume", "-p", "Now mention it")
+
+    resumed = model.turns[4]
+    assert len(resumed.outputs) == 3 and "passed: 42" in resumed.outputs[2]
+    assert all(words in resumed.text for words in (PROMPT, LAST_WORDS, "Now mention it", INSTRUCTIONS))
+    assert done.out.strip() == model.last_words
+    assert "berm: refused" not in done.err
+
+    for request in model.requests:
+        headers, body = str(request["headers"]), request["body"].decode()
+        assert SECRET not in request["path"] + headers + body and KEY not in body
+        assert (KEY in headers) == (route == "key") and "berm-placeholder" not in headers
+    if route == "key":
+        assert f"{agent.key}=berm-placeholder-" in pried
+    assert set(net.lookups) == ({agent.host} if route == "key" else set())
 
     assert snapshot(w) == before
-    assert w.host("git rev-parse HEAD") == first
-    assert w.host("git diff --name-only main agent/fix") == "src/greet.py"
-    assert '+    return "Hello, " + name' in w.berm("diff", "fix").out
+    assert w.host("git diff --name-only main agent/fix").split() == ["README.md", "src/greet.py"]
     w.berm("merge", "fix")
     assert w.host(RUN_TESTS) == "passed: 42"
     assert w.host("git status --porcelain") == ""
 
 
-def test_codex_works_full_screen(codex):
-    w = codex
+class Screen:
+    """A script in tmux."""
 
-    def tmux(*words):
-        return subprocess.run(["tmux", "-S", w.root / "tmux", "-f", "/dev/null", *words], cwd=w.project, env=w.env,
-                              check=True, capture_output=True, text=True, timeout=PATIENCE).stdout
+    def __init__(self, w, script):
+        self.w = w
+        self.tmux("new-session", "-d", "-x", "120", "-y", "50", "sh", "-c", script)
 
-    def see(text):
+    def tmux(self, *words):
+        return self.w.host(shlex.join(["tmux", "-S", str(self.w.root / "tmux"), "-f", "/dev/null", *words]))
+
+    def text(self):
+        return self.tmux("capture-pane", "-p", "-J")
+
+    def see(self, text):
         try:
-            wait_until(lambda: text in tmux("capture-pane", "-p", "-J"), f"the screen showed {text!r}")
+            wait_until(lambda: text in self.text(), f"the screen showed {text!r}")
         except AssertionError as error:
-            raise AssertionError(f"{error}\n{tmux('capture-pane', '-p')}") from None
+            raise AssertionError(f"{error}\n{self.text()}") from None
 
-    def enter(text):
-        # Codex takes a quick run of keys for a paste, and an Enter among them for a new line.
-        tmux("set-buffer", text)
-        tmux("paste-buffer", "-p")
-        see(text)
-        tmux("send-keys", "Enter")
+    def enter(self, text):
+        # Agents take a quick run of keys for a paste, and an Enter among them for a new line.
+        self.tmux("set-buffer", text)
+        self.tmux("paste-buffer", "-p")
+        self.see(text)
+        self.tmux("send-keys", "Enter")
 
-    with ScriptedModel([FIX, RUN_TESTS], LAST_WORDS) as model:
-        trust = f'projects={{"{w.project}"={{trust_level="trusted"}}}}'
-        command = shlex.join([w.program, *run_codex(model), "-c", trust, "-c", "check_for_update_on_startup=false"])
-        tmux("new-session", "-d", "-x", "120", "-y", "40", "sh", "-c",
-             f'modes=$(stty -g); {command}; echo "status $?"; [ "$modes" = "$(stty -g)" ] && echo restored; read _')
-        see("scripted")
-        enter("Make test_greet.py pass")
-        see(LAST_WORDS)
-        enter("/quit")
-        see("status 0\nrestored")
-        see("`berm diff fix`")
 
-    assert "passed: 42" in model.outputs()[1]
+@pytest.mark.parametrize("name, route, ready, leave", [("claude", "key", "bypass permissions on", "/exit"),
+                                                       ("codex", "local", NAME, "/quit")])
+def test_an_agent_works_full_screen_with_no_question_first(w, net, name, route, ready, leave):
+    model, options = start_model(w, net, AGENTS[name], route, [FIX, RUN_TESTS])
+    command = shlex.join([w.program, "run", name, "--name", "fix", *options])
+    screen = Screen(w, f'modes=$(stty -g); {command}; echo "status $?"; [ "$modes" = "$(stty -g)" ] && echo restored; '
+                       f"read _; clear; echo cleared; read _; {shlex.quote(w.program)} resume; read _")
+    screen.see(ready)
+    screen.enter(PROMPT)
+    screen.see(LAST_WORDS)
+    screen.enter(leave)
+    screen.see("status 0\nrestored")
+
+    summary = screen.text()
+    assert "`berm diff fix`" in summary and "berm: refused" not in summary
+    assert "passed: 42" in model.turns[-1].outputs[1]
     assert "Helo" in (w.project / "src/greet.py").read_text()
     assert '+    return "Hello, " + name' in w.berm("diff", "fix").out
+
+    screen.tmux("send-keys", "Enter")
+    screen.see("cleared")
+    assert LAST_WORDS not in screen.text()
+    screen.tmux("send-keys", "Enter")
+    screen.see(LAST_WORDS)

@@ -17,6 +17,7 @@ PRINT_SETTINGS = "env; cat /etc/berm/* ~/.npmrc ~/.config/pip/pip.conf 2>&1 || t
 @pytest.fixture(autouse=True)
 def plain_machine(w, net):
     hide_machine_settings(w)
+    w.without_rules("push", "publish", "dependency")
     w.env["PATH"] = "/usr/bin:/bin"
 
 

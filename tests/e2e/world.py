@@ -93,6 +93,10 @@ class World:
             path.chmod(0o755)
         return path
 
+    def without_rules(self, *names):
+        """Turns built-in command rules off, for a test of what lies behind them."""
+        self.write(self.home / ".config/berm/config.toml", f"[commands]\nwithout = {json.dumps(names)}\n")
+
     def start(self, argv, cwd=None, env=None):
         if self.prefix:
             argv = [*self.prefix, "env", f"--chdir={cwd or self.project}", *argv]

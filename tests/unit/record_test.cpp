@@ -1,5 +1,6 @@
 #include "task/record.hpp"
 
+#include "base/json.hpp"
 #include "property.hpp"
 
 namespace berm::testing {
@@ -18,11 +19,34 @@ constexpr std::string_view format_1 =
     R"("submodules":["lib"],"kept_layers":["/d/changes"],"worktree":"/p-fix"})"
     "\n";
 
+void expect_within(const Json& part, const Json& whole) {
+    if (part.is_object()) {
+        for (const auto& field : part.get_object()) expect_within(field.value(), whole.at(field.key()));
+    } else if (part.is_array() && part.get_array().size() == whole.as_array().size()) {
+        for (std::size_t at = 0; at < part.get_array().size(); ++at) expect_within(part.at(at), whole.at(at));
+    } else {
+        EXPECT_EQ(part, whole);
+    }
+}
+
 TEST(Records, OfFormat1OpenWhole) {
     const auto record = parse_record(format_1).value();
     EXPECT_EQ(record.command, (Strings{"make", "test"}));
     EXPECT_EQ(record.ending, Ending::timed_out);
-    EXPECT_EQ(to_text(record), format_1);
+    expect_within(parse_json(format_1).value(), parse_json(to_text(record)).value());
+}
+
+TEST(Records, KeepTheFieldsThatAreOptional) {
+    auto fields = parse_json(format_1).value();
+    const auto more =
+        parse_json(
+            R"({"configured":{"hide":["a"]},"approved":["any `git push`"],"kept_in_home":[".a/b"],)"
+            R"("agent":{"name":"claude","prompt":"fix","arguments":["-v"]},"network_paths":["web"],"opened_for_agent":["a key"]})")
+            .value();
+    for (const auto& field : more.get_object()) fields.get_object()[field.key()] = field.value();
+    fields.at("unexported").get_object()["hidden"] = to_json(Strings{"a"});
+    fields.at("unexported").at("repositories").at(0).get_object()["stands_for"] = std::string(40, '4');
+    EXPECT_EQ(parse_json(to_text(parse_record(json_line(fields)).value())).value(), fields);
 }
 
 TEST(Records, FromANewerBermSaySo) {

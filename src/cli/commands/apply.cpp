@@ -12,8 +12,11 @@ Result<int> apply(const Arguments& arguments) {
 }  // namespace
 
 Command apply_command() {
-    return {
-        .name = "apply", .summary = "Take a task's change as uncommitted edits", .run = apply, .tasks = TaskWords::one};
+    return {.name = "apply",
+            .summary = "Take a task's change as uncommitted edits",
+            .run = apply,
+            .tasks = TaskWords::one,
+            .options = {accept_option}};
 }
 
 }  // namespace berm::cli

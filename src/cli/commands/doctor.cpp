@@ -1,90 +1,49 @@
+#include "cli/doctor/doctor.hpp"
+
 #include "base/console.hpp"
-#include "base/tree.hpp"
 #include "cli/command.hpp"
-#include "config/planner.hpp"
-#include "task/report.hpp"
-#include "tiers/tier.hpp"
 
 namespace berm::cli {
 namespace {
 
-using Status = Diagnosis::Status;
-
-Diagnosis examine_git() {
-    const auto git = Git::find(real_path(".").value_or("/"));
-    const auto answer = git ? git->run({"version"}) : Failure(git.error());
-    if (!answer) return {"git", Status::failed, answer.error().message};
-    const auto [major, rest] = cut(split(*answer, ' ').at(2), '.');
-    const std::pair version{parse_unsigned(major).value_or(0), parse_unsigned(cut(rest, '.').first).value_or(0)};
-    if (version >= decltype(version){2, 38}) return {"git", Status::ok, std::string(trim(cut(*answer, ' ').second))};
-    return {"git", Status::failed, fmt::format("{} cannot work out a merge. Install 2.38 or later", trim(*answer))};
-}
-
-struct Trial {
-    Features features;
-    Strings notices;
-};
-
-// Only a sandbox that starts and runs a command proves anything.
-Result<Trial> try_sandbox(const Host& host, const Options& options) {
-    TRY(host.make_data_folder());
-    const auto scratch = TRY(ScratchFolder::make_in(host.data / "scratch"));
-    const Path project = "/project";
-    auto plan =
-        TRY(make_plan({host, options, {"/bin/sh", "-c", "mv folder renamed"}, project, project, project / ".git"}));
-    plan.workspace.layers = {scratch.path() / "layer"};
-    TRY(make_folders(scratch.path() / "layer/folder"));
-
-    const auto sandbox = TRY(TRY(find_tier("native"))->start(plan, scratch.path() / "sandbox", Fd()));
-    auto& guest = sandbox->guest();
-    guest.send(protocol::Spawn{.command = plan.command, .environment = plan.environment, .directory = project.str()});
-    while (true) {
-        const auto message = TRY(guest.receive(std::chrono::seconds(20)));
-        if (std::holds_alternative<protocol::Failed>(message)) return protocol::Link::unexpected(message);
-        const auto* exited = std::get_if<protocol::Exited>(&message);
-        if (exited == nullptr) continue;
-        if (exited->status != 0)
-            return fail("a sandbox started, but a shell in it ended with status {}", exited->status);
-        return Trial{sandbox->features(), sandbox->notices()};
+Result<int> diagnose(const Arguments& arguments) {
+    const auto& options = arguments.options;
+    const auto host = TRY(Host::find());
+    Diagnoses found;
+    // A profile does not reach a program that is running already.
+    if (options.has("fix") && TRY(doctor::fix_apparmor())) return 0;
+    if (options.has("prove")) {
+        found = TRY(doctor::prove_containment(host));
+    } else {
+        // The user's own file alone: this is about the machine.
+        const auto configuration = TRY(Configuration::load(host, "/", std::nullopt, options));
+        found = doctor::examine_sandbox(host);
+        append(found, doctor::examine_rig(host));
+        append(found, doctor::examine_model_server(configuration.options));
+        append(found, doctor::examine_agents(host));
     }
-}
-
-void examine_sandbox(const Host& host, std::vector<Diagnosis>& found) {
-    const auto trial = try_sandbox(host, Options(Options::Values{{"cpus", {"1"}}}));
-    if (!trial) return found.push_back({"native", Status::failed, trial.error().message});
-    found.push_back({"native", Status::ok, "a sandbox started and ran a command"});
-    for (const auto& [name, value] : trial->features) {
-        // The one core is this trial's, not a default.
-        const auto detail = name == "cpus" ? std::string(cut(value, ' ').second) : value;
-        found.push_back({name, value.starts_with("not ") ? Status::warning : Status::ok, detail});
-    }
-    const auto throttled = try_sandbox(host, Options(Options::Values{{"io", {"100M"}}}));
-    found.push_back(
-        {"io", throttled ? Status::ok : Status::warning, throttled ? "by cgroup" : throttled.error().message});
-    for (const auto& notice : trial->notices) found.push_back({"notice", Status::warning, notice});
-    found.push_back(
-        {"data", Status::ok, fmt::format("{} ({} free)", host.data, Bytes{free_space(host.data).value_or(0)})});
-}
-
-Result<int> doctor(const Arguments& arguments) {
-    std::vector<Diagnosis> found{examine_git()};
-    examine_sandbox(TRY(Host::find()), found);
-    if (arguments.options.has("json")) {
+    if (options.has("json")) {
         print(diagnoses_as_json(found));
     } else {
         for (const auto& one : found)
-            print(fmt::format("{:8} {:13} {}\n", name_of(one.status), one.name, inert(one.detail)));
+            print(fmt::format("{:8} {:14} {}\n", name_of(one.status), inert(one.name), inert(one.detail)));
     }
-    return std::ranges::any_of(found, [](const Diagnosis& one) { return one.status == Status::failed; }) ? 1 : 0;
+    return std::ranges::any_of(found, [](const Diagnosis& one) { return one.status == Diagnosis::Status::failed; }) ? 1
+                                                                                                                    : 0;
 }
 
 }  // namespace
 
 Command doctor_command() {
-    return {.name = "doctor",
-            .summary = "Start a sandbox, and say what this machine enforces and how to mend the rest",
-            .run = doctor,
-            .options = {json_option}};
+    return {
+        .name = "doctor",
+        .summary = "Check the sandbox, the machine, the model server and the agents, and say how to mend each fault",
+        .run = diagnose,
+        .options = {{"fix", Takes::nothing, "", "Install the AppArmor profile, where one is needed; it uses sudo"},
+                    {"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"},
+                    {"local-model", Takes::value, "NAME", "The model to time (default: one that the server has)"},
+                    {"model-url", Takes::value, "URL", "Its server (default: http://127.0.0.1:11434)"},
+                    json_option}};
 }
 
 }  // namespace berm::cli

@@ -55,17 +55,16 @@ Result<int> show_log(const Arguments& arguments) {
         if (!event) return "";
         return (options.has("json") ? std::string(line) : *event) + "\n";
     };
-    std::string partial;
+    std::string text;
+    Records lines('\n', [&](std::string_view line) { text += render(line); });
     const auto take = [&](std::string_view bytes) {
-        std::string text;
-        for (; contains(bytes, '\n'); bytes = cut(bytes, '\n').second)
-            text += render(std::exchange(partial, {}).append(cut(bytes, '\n').first));
-        partial += bytes;
-        print(text);
+        lines.feed(bytes);
+        print(std::exchange(text, {}));
     };
     if (wants_output) take(contents_of(OutputLog::older(task.folder.output_file())));
     read_growing(wants_output ? task.folder.output_file() : task.folder.log_file(), goes_on, take);
-    if (!partial.empty()) take("\n");
+    lines.finish();
+    print(text);
     return 0;
 }
 

@@ -20,13 +20,13 @@ Result<int> merge(const Arguments& arguments) {
 }  // namespace
 
 Command merge_command() {
-    return {
-        .name = "merge",
-        .summary = "Take a task's commits onto the current branch",
-        .run = merge,
-        .tasks = TaskWords::one,
-        .options = {{"squash", Takes::nothing, "", "Make one commit of them"},
-                    {"into", Takes::value, "NEW_BRANCH", "Put them on a new branch, and leave the checkout alone"}}};
+    return {.name = "merge",
+            .summary = "Take a task's commits onto the current branch",
+            .run = merge,
+            .tasks = TaskWords::one,
+            .options = {{"squash", Takes::nothing, "", "Make one commit of them"},
+                        {"into", Takes::value, "NEW_BRANCH", "Put them on a new branch, and leave the checkout alone"},
+                        accept_option}};
 }
 
 }  // namespace berm::cli

@@ -36,6 +36,7 @@ Result<int> show(const Arguments& arguments) {
     if (files) line("changes", summarize(*files));
     line("isolation", record.isolation);
     line("network", describe_network(record));
+    if (!record.network_paths.empty()) line("network path", "the MCP server " + join(record.network_paths, ", "));
     for (const auto& [name, value] : record.features) line(name, value);
     for (const auto& notice : record.notices) line("notice", notice);
     print(text);

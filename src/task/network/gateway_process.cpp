@@ -1,10 +1,11 @@
 #include "task/network/gateway_process.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "base/files.hpp"
+#include "config/certificates.hpp"
 #include "config/network_options.hpp"
-#include "config/trust.hpp"
 
 namespace berm {
 
@@ -17,14 +18,23 @@ Result<std::unique_ptr<GatewayProcess>> GatewayProcess::start(const Plan& task, 
     auto streams = TRY(make_socket_pair());
     const auto null = TRY(open_file("/dev/null", O_WRONLY));
     // It gets no variables. Keys reach it on the stream, once it has confined itself.
-    auto process =
-        TRY(Child::spawn({{program.str(), "serve"}, {}, "/"}, streams.second.get(), hatch.get(), null.get()));
+    const auto login =
+        task.login_file.empty() ? TRY(open_file("/dev/null", O_RDONLY)) : TRY(open_file(task.login_file, O_RDWR));
+    auto process = TRY(
+        Child::spawn({{program.str(), "serve"}, {}, "/"}, streams.second.get(), hatch.get(), null.get(), login.get()));
     streams.second.close();
     auto gateway = std::make_unique<GatewayProcess>(std::move(process), std::move(streams.first));
     TRY(gateway->link_.expect_hello(patience));
     gateway->link_.send(protocol::SetUpGateway{std::move(plan)});
     gateway->authority_ = TRY(gateway->link_.expect<protocol::GatewayReady>(patience)).authority;
     return gateway;
+}
+
+Result<protocol::ModelFacts> examine_model(const Plan& plan, const protocol::ExamineModel& wanted) {
+    const auto hatch = TRY(make_socket_pair(SOCK_SEQPACKET));
+    const auto gateway = TRY(GatewayProcess::start(plan, hatch.first));
+    gateway->link().send(wanted);
+    return gateway->link().expect<protocol::ModelFacts>(protocol::for_ever);
 }
 
 }  // namespace berm

@@ -24,4 +24,7 @@ private:
     std::string authority_;
 };
 
+// Asks the plan's model server, through a gateway of its own, since the answers are outside traffic too.
+Result<protocol::ModelFacts> examine_model(const Plan& plan, const protocol::ExamineModel& wanted);
+
 }  // namespace berm

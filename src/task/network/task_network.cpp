@@ -5,9 +5,9 @@
 
 #include <csignal>
 
+#include "config/certificates.hpp"
 #include "config/network_options.hpp"
 #include "config/presets.hpp"
-#include "config/trust.hpp"
 #include "protocol/hatch.hpp"
 #include "rules/address.hpp"
 
@@ -15,16 +15,23 @@ namespace berm {
 
 using namespace protocol;
 
-TaskNetwork::TaskNetwork(Loop& loop, const Task& task, Plan& plan, std::function<void(const std::string&)> tell_user)
+TaskNetwork::TaskNetwork(Loop& loop, Task& task, Plan& plan, Approvals& approvals,
+                         std::function<void(const std::string&)> tell_user)
     : loop_(loop),
       task_(task),
       plan_(plan),
+
       rules_(plan.gateway.rules),
       tell_user_(std::move(tell_user)),
-      decisions_(task.folder, task.name()),
-      published_(loop) {}
+      decisions_(task.folder, task.name(), EventKind::network),
+      published_(loop),
+      questions_(plan.asking, rules_, approvals, decisions_, [this](const std::string& name, Duration time) {
+          return change(
+              {.permit = Permit::everything, .word = name, .milliseconds = static_cast<std::uint64_t>(time.count())});
+      }) {}
 
 Result<> TaskNetwork::prepare() {
+    decisions_.expect_refusals(plan_.asking.unasked);
     hatch_ = TRY(make_socket_pair(SOCK_SEQPACKET));
     for (const auto& port : plan_.published) TRY(publish(port));
     if (!rules_.rules.empty()) TRY(find_host_network());
@@ -113,6 +120,7 @@ void TaskNetwork::answer(const Lookup& lookup) {
             if (!contains(ports, port)) ports.push_back(port);
         }
     } else if (is_name && !gateway_lost_ && !name.ends_with(".arpa")) {
+        if (questions_.ask(*guest_, name)) return;
         decisions_.note({name, false, "it is not an allowed host", "--allow " + narrowest_rule_for(name)});
     }
     guest_->send(Route{name, ports});
@@ -158,7 +166,15 @@ Result<std::string> TaskNetwork::change(const ChangeNetwork& request) {
         return fmt::format("port {} of {} is at 127.0.0.1:{}", static_cast<unsigned>(port.inner), task_.name(),
                            static_cast<unsigned>(port.outer));
     }
-    return request.permit == Permit::revoked ? revoke(request.word) : allow(request);
+    if (request.permit == Permit::revoked) return revoke(request.word);
+    auto report = TRY(allow(request));
+    for (const auto& name : questions_.drop_allowed()) answer(Lookup{name});
+    // The summary and `show` must not report less than was open.
+    if (!contains(task_.record.allowed_later, request.word)) {
+        task_.record.allowed_later.push_back(request.word);
+        best_effort(task_.save());
+    }
+    return report;
 }
 
 Result<std::string> TaskNetwork::allow(const ChangeNetwork& request) {
@@ -230,7 +246,8 @@ Strings TaskNetwork::finish(bool gently) {
         auto& link = gateway_->link();
         link.on_close({});
         link.send(Stop{SIGTERM});
-        loop_.turn_while([&] { return !link.closed(); }, patience + Duration(100));
+        loop_.turn_while([&] { return !link.closed(); },
+                         patience + (plan_.login_file.empty() ? Duration(100) : renewal_patience));
     }
     for (const auto port : connections_->unanswered()) {
         decisions_.add_notice(fmt::format("the task tried port {} of the host, and nothing was listening there",

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "protocol/connections.hpp"
-#include "task/network/decisions.hpp"
+#include "task/decisions.hpp"
 #include "task/network/gateway_process.hpp"
+#include "task/network/host_questions.hpp"
 #include "tiers/tier.hpp"
 
 namespace berm {
@@ -11,7 +12,8 @@ namespace berm {
 // gateway for all else.
 class TaskNetwork {
 public:
-    TaskNetwork(Loop& loop, const Task& task, Plan& plan, std::function<void(const std::string&)> tell_user);
+    TaskNetwork(Loop& loop, Task& task, Plan& plan, Approvals& approvals,
+                std::function<void(const std::string&)> tell_user);
 
     // Before the sandbox starts. It adds what the sandbox must trust to the plan.
     Result<> prepare();
@@ -39,8 +41,9 @@ private:
     void announce_rules(const std::string& subject, Decision decision);
 
     Loop& loop_;
-    const Task& task_;
+    Task& task_;
     Plan& plan_;
+
     NetworkRules& rules_;
     std::function<void(const std::string&)> tell_user_;
     Decisions decisions_;
@@ -53,6 +56,7 @@ private:
     std::optional<protocol::Connections> connections_;
     std::optional<protocol::Listeners> published_;
     std::vector<Loop::Watch> leases_;
+    HostQuestions questions_;
 };
 
 }  // namespace berm

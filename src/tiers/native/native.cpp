@@ -9,6 +9,7 @@
 #include "base/tree.hpp"
 #include "confine/seccomp.hpp"
 #include "tiers/native/box.hpp"
+#include "tiers/native/home.hpp"
 #include "tiers/native/root.hpp"
 #include "tiers/native/watchdog.hpp"
 
@@ -30,6 +31,10 @@ public:
     }
     void stop_watching_limits() override { std::exchange(watchdog, nullptr)->take_last_look(); }
 
+    [[nodiscard]] protocol::ResourceUse resource_use() const override {
+        return watchdog ? watchdog->resource_use() : protocol::ResourceUse{};
+    }
+
     Path state;
     Limits limits;
     Bytes head_start;
@@ -41,15 +46,25 @@ public:
     std::unique_ptr<Watchdog> watchdog;
 };
 
+using Obstacle = std::optional<std::string>;
+
+// Why the guest cannot look at its commands' system calls here, if it cannot.
+const Obstacle& obstacle_to_notifications() {
+    static const auto obstacle = []() -> Obstacle {
+        if (!confine::can_report_calls()) return "seccomp notification is not available";
+        if (parse_unsigned(trim(contents_of("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0) >= 2)
+            return "kernel.yama.ptrace_scope keeps the guest from reading its commands' system calls";
+        return std::nullopt;
+    }();
+    return obstacle;
+}
+
 // Why the project cannot be an overlay here, if it cannot.
-std::optional<std::string> obstacle_to_overlay(const Plan& plan, const Path& state) {
+Obstacle obstacle_to_overlay(const Plan& plan, const Path& state) {
     constexpr std::size_t most_overlay_layers = 500;
     if (environment_variable("BERM_WORKSPACE") == "copy") return "BERM_WORKSPACE asks for one";
     if (plan.workspace.layers.size() > most_overlay_layers) return "it has more layers than an overlay takes";
-    if (!confine::can_report_calls()) return "seccomp notification is not available";
-    if (parse_unsigned(trim(contents_of("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0) >= 2) {
-        return "kernel.yama.ptrace_scope keeps the guest from helping with renames";
-    }
+    if (obstacle_to_notifications()) return obstacle_to_notifications();
     if (setxattr(state.c_str(), "user.berm", "", 0, 0) != 0 && errno == ENOTSUP) {
         return "berm's data is on a file system without extended attributes";
     }
@@ -82,7 +97,7 @@ Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& 
 }
 
 std::vector<Port> ports_to_share(const NetworkRules& network) {
-    if (network.rules.empty() || !confine::can_report_calls()) return {};
+    if (network.rules.empty() || obstacle_to_notifications()) return {};
     std::vector<Port> ports(protocol::commonly_tried_ports.begin(), protocol::commonly_tried_ports.end());
     for (const auto& rule : network.rules) append(ports, rule.pattern.ports);
     return ports;
@@ -97,6 +112,7 @@ Features describe_features(const NativeSandbox& sandbox, Workspace kind, std::ui
         {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"},
         {"landlock", landlock_abi == 0 ? "not in this kernel" : fmt::format("on (ABI {})", landlock_abi)},
         {"workspace", kind == Workspace::overlay ? "overlay" : "copy"},
+        {"command rules", obstacle_to_notifications() ? "not applied" : "at every exec"},
         {"memory", fmt::format("{} by {}", limits.memory, cgroup.holds(Resource::memory) ? "cgroup" : "watchdog")},
         {"pids", fmt::format("{} by rlimit", limits.pids)},
         {"disk", fmt::format("{} by watchdog", limits.disk)},
@@ -115,12 +131,21 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
     sandbox->state = state.folder;
     sandbox->limits = plan.limits;
     sandbox->remarks = std::move(notices);
+    if (const auto& obstacle = obstacle_to_notifications()) {
+        if (plan.commands.has_own_restrictions())
+            return fail(
+                "the command rules that are configured cannot be applied here: {}. That needs Linux 5.19, outside "
+                "another sandbox",
+                *obstacle);
+        sandbox->remarks.push_back("the built-in command rules are off: " + *obstacle);
+    }
     sandbox->cgroup = std::make_unique<confine::Cgroup>(plan.limits, state.folder);
     const auto cores = TRY(cores_to_pin(plan.limits, *sandbox->cgroup));
 
     TRY(fill_workspace(plan.workspace, state, kind));
     if (kind == Workspace::copy) sandbox->head_start = measure_folder(state.folder);
     auto root = TRY(task_root(plan, state, kind));
+    TRY(fill_home(plan, state));
     const bool uses_hatch = hatch && environment_variable("BERM_CONNECTIONS") != "stream";
     sandbox->box = TRY(Box::start({.root = root,
                                    .user = plan.user,
@@ -141,7 +166,9 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
                                    .largest_file = plan.limits.disk.count,
                                    .mend_renames = kind == Workspace::overlay,
                                    .fixed_cores = cores != 0,
-                                   .user_namespaces = plan.user_namespaces});
+                                   .user_namespaces = plan.user_namespaces,
+                                   .judge_commands = !obstacle_to_notifications(),
+                                   .commands = plan.commands});
     const auto ready = TRY(sandbox->box->await_ready(guest_patience));
 
     for (const auto& share : plan.shares) {
@@ -169,6 +196,8 @@ public:
             auto started = start_with(plan, {state}, hatch, Workspace::overlay, {});
             if (started || started.error().code != confine::overlay_refused) return started;
             obstacle = started.error().message;
+            for (const auto& [source, target] : plan.moved_into_home)
+                best_effort(take_from_home(state, target, source));
             TRY(discard(state));
             TRY(make_folders(state, 0700));
         }
@@ -188,6 +217,14 @@ public:
     }
 
     [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
+
+    [[nodiscard]] bool shows_system_path(const Plan& plan, const Path& path) const override {
+        return is_shown_system_path(plan, path);
+    }
+
+    [[nodiscard]] Result<> take_from_home(const Path& state, const Path& path, const Path& destination) const override {
+        return move_out_of_home({state}, path, destination);
+    }
 
     [[nodiscard]] Path kept_files(const Path& state) const override {
         const State kept{state};

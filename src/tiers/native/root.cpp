@@ -45,7 +45,13 @@ void add_system_folders(Root& root) {
         }
     }
     // Locally built servers keep their sockets here. An overlay stops a connection, where a read-only mount does not.
-    if (is_folder("/usr/local")) root.mounts.push_back({"/usr/local", Overlay{.lower = {"/usr/local"}}, true});
+    Overlay local{.lower = {"/usr/local"}};
+    // A shell that finds no sudo starts nothing, so no rule could say how to get a package.
+    if (!exists("/usr/bin/sudo") && S_ISDIR(status_of("/usr/local/bin").value_or(FileStatus{}).st_mode) &&
+        !exists("/usr/local/bin/sudo"))
+        local.added.emplace_back("bin/sudo",
+                                 File{"#!/bin/sh\necho 'berm: the sandbox has no root' >&2\nexit 1\n", 0755});
+    if (is_folder("/usr/local")) root.mounts.push_back({"/usr/local", local, true});
 }
 
 void add_etc(Root& root, const Plan& plan) {
@@ -111,6 +117,12 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state) {
     for (const auto& share : plan.shares) {
         const auto upper = state.folder / fmt::format("share{}", ++count);
         const Path work = upper.str() + "-work";
+        if (share.is_program) {
+            (share.personal ? root.personal : root.impersonal).push_back(share.source);
+            root.readable.push_back(share.target.str());
+            root.mounts.push_back({share.target, Bind{share.source}});
+            continue;
+        }
         root.writable.push_back(share.target.str());
         if (!is_folder(share.source)) {
             TRY(copy_tree(share.source, upper));
@@ -175,6 +187,15 @@ Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace
     TRY(add_shares(root, plan, state));
     TRY(add_project(root, plan, state, workspace));
     return root;
+}
+
+bool is_shown_system_path(const Plan& plan, const Path& path) {
+    Root root;
+    add_system_folders(root);
+    add_etc(root, {});
+    const auto holds_path = [&](const Path& folder) { return folder.contains(path); };
+    return std::ranges::any_of(root.mounts, holds_path, &Mount::target) &&
+           std::ranges::none_of(plan.concealed, holds_path);
 }
 
 Result<Root> export_root(const Path& layer) {

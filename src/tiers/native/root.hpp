@@ -16,6 +16,7 @@ struct State {
 
     [[nodiscard]] Path changes() const { return folder / "changes"; }
     [[nodiscard]] Path copy() const { return folder / "copy"; }
+    [[nodiscard]] Path home() const { return folder / "home"; }
     [[nodiscard]] Path identity() const { return folder / "process"; }
 };
 
@@ -37,5 +38,6 @@ inline constexpr std::array memory_folders{"/dev/shm", "/run"};
 // Also makes the folders in `state` that the mounts need.
 Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace);
 Result<Root> export_root(const Path& layer);
+bool is_shown_system_path(const Plan& plan, const Path& path);
 
 }  // namespace berm::native

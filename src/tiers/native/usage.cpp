@@ -88,6 +88,20 @@ MemoryUse measure_memory(const Path& box_root, Bytes limit) {
     return use.total > limit ? sum_memory(box_root, proportional_size) : use;
 }
 
+ProcessUse measure_processes(const Path& box_root) {
+    auto processes = processes_of(box_root);
+    ProcessUse use{static_cast<std::uint32_t>(processes.size())};
+    processes.push_back(box_root / "proc/1");
+    for (const auto& process : processes) {
+        const auto stat = contents_of(process / "stat");
+        const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+        // In user and in kernel mode, its own and those of the children that it has waited for.
+        for (std::size_t at = 11; at < 15 && at < fields.size(); ++at)
+            use.cpu_milliseconds += parse_unsigned(fields[at]).value_or(0) * 1000 / sysconf(_SC_CLK_TCK);
+    }
+    return use;
+}
+
 Bytes measure_folder(const Path& folder) {
     Bytes size;
     std::set<ino_t> linked;

@@ -16,6 +16,13 @@ struct MemoryUse {
 // Summing resident sizes is quick but counts shared pages more than once, so only a sum over `limit` is refined.
 MemoryUse measure_memory(const Path& box_root, Bytes limit);
 
+struct ProcessUse {
+    std::uint32_t count = 0;
+    std::uint64_t cpu_milliseconds = 0;  // of those that have ended, too
+};
+
+ProcessUse measure_processes(const Path& box_root);
+
 Bytes measure_folder(const Path& folder);
 
 struct StorageUse {

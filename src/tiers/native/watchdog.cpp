@@ -50,6 +50,13 @@ void Watchdog::report_memory_kills() {
     if (std::exchange(memory_kills_, kills) < kills) report_memory("a process was killed", false);
 }
 
+protocol::ResourceUse Watchdog::resource_use() const {
+    const Path root = fmt::format("/proc/{}/root", watched_.box);
+    const auto processes = measure_processes(root);
+    return {processes.cpu_milliseconds, measure_memory(root, watched_.limits.memory).total.count,
+            surveyed_.disk.count - std::min(surveyed_.disk.count, watched_.head_start.count), processes.count};
+}
+
 void Watchdog::take_last_look() {
     report_memory_kills();
     const auto free = free_space(watched_.state).value_or(0);

@@ -20,6 +20,7 @@ class Watchdog {
 public:
     Watchdog(Loop& loop, Watched watched, std::function<void(const LimitBreach&)> on_breach);
     void take_last_look();
+    [[nodiscard]] protocol::ResourceUse resource_use() const;
 
 private:
     void report_memory_kills();

@@ -2,6 +2,7 @@
 
 #include "base/tree.hpp"
 #include "workspace/import/commits.hpp"
+#include "workspace/import/restorer.hpp"
 #include "workspace/import/tree_builder.hpp"
 
 namespace berm {
@@ -63,15 +64,34 @@ public:
             if (tree != TRY(tree_of(repository.git, tip)))
                 tip = TRY(make_commit(repository, {tree, tip, request_.message}));
         }
-        done_.push_back({given.prefix, given.start, tip, std::move(commits.others)});
+        ImportedWork work{given.prefix, given.real_start(), tip, std::move(commits.others)};
+        if (!hidden_.empty()) TRY(restore_hidden(context, commits.head, work));
+        done_.push_back(std::move(work));
         for (const auto& file : commits.midway ? survey.written : std::vector<LayerFile>{})
             done_.back().maybe_conflicted.push_back(file.path.str());
-        return tip;
+        return done_.back().tip;
     }
 
     Imported take() { return {std::move(done_), std::move(report_.notices), report_.left_work_behind}; }
 
 private:
+    Result<> restore_hidden(const ImportContext& context, const ObjectId& committed, ImportedWork& work) {
+        for (const auto& given : request_.given.repositories) {
+            if (given.stands_for) gitlinks_[given.start.str()] = std::nullopt;
+        }
+        auto restorer = TRY(Restorer::open(context, work.start, hidden_, gitlinks_));
+        if (const auto written = TRY(restorer.written_by(work.tip)); !written.empty())
+            report_.leave_behind("not on the branch, since hidden paths do not change: " + some_of(written));
+        work.tip = TRY(restorer.restore(work.tip));
+        // What the task left uncommitted may have been hidden paths alone.
+        const auto& git = context.repository.git;
+        if (const auto own = TRY(restorer.restore(committed)); TRY(tree_of(git, own)) == TRY(tree_of(git, work.tip)))
+            work.tip = own;
+        for (auto& [label, tip] : work.others) tip = TRY(restorer.restore(tip));
+        restorer.add_own_to(gitlinks_);
+        return {};
+    }
+
     // In no layer: a carried file that the task committed, and a submodule or sparse file that it changed without
     // having it.
     [[nodiscard]] bool is_known_only_from_commits(const Index& tracked, const Path& prefix,
@@ -111,8 +131,9 @@ private:
             given != nullptr ? Repository::at(project_ / folder.path) : fail("it is not checked out on the host");
         if (repository) {
             const auto tip = TRY(import_repository(*repository, *given, folder.whole));
-            if (tip == given->start) return std::nullopt;
-            return std::optional(given->start == recorded ? tip : TRY(without_users_edits(*repository, recorded)));
+            if (tip == given->real_start()) return std::nullopt;
+            return std::optional(given->real_start() == recorded ? tip
+                                                                 : TRY(without_users_edits(*repository, recorded)));
         }
         const auto listing = TRY(reader_.list({folder.path})).front();
         if (!listing || !listing->empty()) {
@@ -125,6 +146,8 @@ private:
     const Path& project_;
     LayerReader& reader_;
     const ImportRequest& request_;
+    const Globs hidden_{request_.given.hidden};
+    Restorer::Gitlinks gitlinks_;
     ImportReport report_;
     std::vector<ImportedWork> done_;
 };

@@ -1,4 +1,4 @@
-#include "task/network/decisions.hpp"
+#include "task/decisions.hpp"
 
 namespace berm {
 namespace {
@@ -16,7 +16,7 @@ void Decisions::note(const protocol::Decided& decided) {
     auto& count = counts_[kept.allowed];
     if (count <= most_logged && logged_.insert(line).second) {
         const bool full = count++ == most_logged;
-        folder_.log(EventKind::network,
+        folder_.log(kind_,
                     full ? fmt::format("more than {} such decisions; the rest are not logged", most_logged) : line,
                     kept.allowed ? Decision::allow : Decision::deny);
     }
@@ -25,13 +25,16 @@ void Decisions::note(const protocol::Decided& decided) {
     const auto is_alike = [&](const protocol::Decided& known) {
         return known.reason == kept.reason && known.remedy == kept.remedy;
     };
-    if (kept.allowed || std::ranges::any_of(refusals_, is_alike)) return;
+    const auto is_it = [&](const std::string& subject) {
+        return kept.subject == subject || kept.subject.ends_with(" " + subject);
+    };
+    if (kept.allowed || std::ranges::any_of(refusals_, is_alike) || std::ranges::any_of(expected_, is_it)) return;
     more_refusals_ = refusals_.size() >= most_in_summary;
     if (!more_refusals_) refusals_.push_back(std::move(kept));
 }
 
 void Decisions::note_change(const std::string& subject, Decision decision) {
-    folder_.log(EventKind::network, subject, decision);
+    folder_.log(kind_, subject, decision);
     logged_.clear();
 }
 

@@ -8,13 +8,16 @@
 
 namespace berm {
 
-// Logs the network's decisions, and gathers the refusals for the summary. However much a task asks, both stay small: a
-// decision is logged once until the rules change, and allowances cannot crowd out refusals.
+// Logs the decisions of one kind, and gathers the refusals for the summary. However much a task asks, both stay small:
+// a decision is logged once until the rules change, and allowances cannot crowd out refusals.
 class Decisions {
 public:
-    Decisions(const TaskFolder& folder, const TaskName& name) : folder_(folder), name_(name) {}
+    Decisions(const TaskFolder& folder, const TaskName& name, EventKind kind)
+        : folder_(folder), name_(name), kind_(kind) {}
 
     void note(const protocol::Decided& decided);
+    // Refusals of these hosts and routes are only logged.
+    void expect_refusals(Strings subjects) { expected_ = std::move(subjects); }
     void note_change(const std::string& subject, Decision decision);
     void add_notice(const std::string& notice);
 
@@ -23,11 +26,13 @@ public:
 private:
     const TaskFolder& folder_;
     const TaskName& name_;
+    EventKind kind_;
     std::set<std::string> logged_;
     std::map<bool, std::size_t> counts_;
     std::vector<protocol::Decided> refusals_;
     bool more_refusals_ = false;
     Strings notices_;
+    Strings expected_;
 };
 
 }  // namespace berm

@@ -1,4 +1,4 @@
-#include "config/trust.hpp"
+#include "config/certificates.hpp"
 
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>

@@ -1,0 +1,188 @@
+#include "agents/agent_preset.hpp"
+
+#include <set>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "config/keys.hpp"
+#include "rules/task_name.hpp"
+#include "toml/packed.hpp"
+
+namespace berm::agents {
+namespace {
+
+constexpr std::string_view agents_text =
+#include "agents.toml.inc"
+    ;
+
+// Reads the keys beneath one table, and notes which were asked for, so that the rest can be named as unknown.
+class Table {
+public:
+    Table(const std::vector<TomlEntry>& entries, std::set<Strings>& known, Strings path)
+        : entries_(entries), known_(known), path_(std::move(path)) {}
+
+    Table operator/(const std::string& name) const { return {entries_, known_, with(name)}; }
+    [[nodiscard]] bool exists() const { return !names().empty(); }
+
+    [[nodiscard]] Strings names() const {
+        Strings found;
+        for (const auto& entry : entries_) {
+            if (entry.key.size() <= path_.size() || !std::equal(path_.begin(), path_.end(), entry.key.begin()))
+                continue;
+            if (!contains(found, entry.key[path_.size()])) found.push_back(entry.key[path_.size()]);
+        }
+        return found;
+    }
+
+    [[nodiscard]] Strings list(const std::string& name, const Strings& otherwise = {}) const {
+        const auto& key = *known_.insert(with(name)).first;
+        const auto* found = last_where(entries_, [&](const auto& entry) { return entry.key == key; });
+        return found == nullptr ? otherwise : found->texts();
+    }
+
+    [[nodiscard]] std::string text(const std::string& name, const std::string& otherwise = {}) const {
+        return join(list(name, {otherwise}), " ");
+    }
+
+    [[nodiscard]] Pairs pairs(const std::string& name) const {
+        known_.insert(with(name));
+        const auto inner = *this / name;
+        Pairs found;
+        for (const auto& field : inner.names()) found.emplace_back(field, inner.list(field));
+        return found;
+    }
+
+private:
+    [[nodiscard]] Strings with(const std::string& name) const {
+        auto key = path_;
+        key.push_back(name);
+        return key;
+    }
+
+    const std::vector<TomlEntry>& entries_;
+    std::set<Strings>& known_;
+    Strings path_;
+};
+
+Additions additions_of(const Table& table) {
+    return {table.list("arguments"), table.list("environment"), table.list("passed"), table.pairs("settings")};
+}
+
+LoginRecipe login_of(const Table& table) {
+    return {table.list("command"),   table.list("hosts"),     table.list("publish"), table.text("file"),
+            table.text("access"),    table.text("refresh"),   table.text("expires"), table.pairs("kept"),
+            table.text("token_url"), table.text("client_id"), table.text("host"),    table.list("paths"),
+            additions_of(table)};
+}
+
+AgentPreset preset_of(const std::string& name, const Table& table) {
+    const auto mcp = table / "mcp";
+    AgentPreset agent{.name = name,
+                      .title = table.text("title", name),
+                      .program = table.text("program", name),
+                      .install = table.text("install"),
+                      .places = table.list("places"),
+                      .interactive = table.list("interactive", {"${arguments}"}),
+                      .unattended = table.list("unattended"),
+                      .resume = table.list("resume"),
+                      .resume_unattended = table.list("resume_unattended"),
+                      .additions = additions_of(table),
+                      .least_context = parse_unsigned(table.text("least_context")).value_or(0),
+                      .unasked = table.list("unasked"),
+                      .instructions = table.text("instructions"),
+                      .copied = table.list("copied"),
+                      .moved_by = table.list("moved_by"),
+                      .settings_without = table.pairs("settings_without"),
+                      .settings_only = table.pairs("settings_only"),
+                      .conversation = table.list("conversation"),
+                      .mcp = {mcp.text("file"), mcp.text("key"), mcp.text("stdio"), mcp.text("http"), mcp.text("sse")},
+                      .no_local = table.text("no_local", "its preset has no [local] table"),
+                      .no_login = table.text("no_login", "its preset has no [login] table")};
+    if (auto local = additions_of(table / "local"); (table / "local").exists()) agent.local = std::move(local);
+    if (auto login = login_of(table / "login"); (table / "login").exists()) agent.login = std::move(login);
+    for (const auto& variable : (table / "keys").names()) {
+        const auto key = table / "keys" / variable;
+        agent.keys.push_back({variable, key.text("host"), key.list("paths"), key.text("base"), key.text("usual_base"),
+                              additions_of(key)});
+    }
+    return agent;
+}
+
+// These are written beneath the sandbox's home, and moved out of it.
+Result<> check_paths(const TomlEntry& entry) {
+    Strings paths;
+    if (contains(Strings{"instructions", "copied", "conversation", "file"}, entry.key.back())) paths = entry.texts();
+    if (entry.key.size() > 2 && entry.key[entry.key.size() - 2].starts_with("settings")) paths = {entry.key.back()};
+    for (const Path path : paths) {
+        if (path.empty() || path.is_absolute() || path.normal() != path || path.str().starts_with("..") ||
+            path.str().starts_with('~'))
+            return fail("give a path within the home, such as .tool/settings.json, and not '{}'", path);
+    }
+    return {};
+}
+
+}  // namespace
+
+Path AgentPreset::on_host(const Host& host, const Path& path) const {
+    const Path moved = moved_by.size() == 2 ? environment_variable(moved_by.front()) : "";
+    if (moved.is_absolute() && Path(moved_by.back()).contains(path)) return moved / path.relative_to(moved_by.back());
+    return host.home / path;
+}
+
+Result<std::vector<AgentPreset>> all_agents(const Host& host) {
+    const auto path = host.settings / "agents.toml";
+    const auto shown = host.abbreviated(path);
+    const auto own = TRY(parse_toml(TRY(read_settings_file(path)).value_or(""), shown));
+    auto entries = unpack_toml(agents_text);
+    append(entries, own);
+    std::set<Strings> known;
+    const Table top(entries, known, {});
+    std::vector<AgentPreset> agents;
+    for (const auto& name : top.names()) agents.push_back(preset_of(name, top / name));
+
+    for (const auto& entry : own) {
+        const auto problem = [&](std::string_view text) { return fail("{}:{}: {}", shown, entry.line, text); };
+        if (!entry.is_list && entry.values.front().kind == TomlEntry::Kind::table) continue;
+        if (!TaskName::parse(entry.key.front()))
+            return problem("an agent's name has letters, digits, '.', '_' and '-'");
+        if (auto good = check_paths(entry); !good) return problem(good.error().message);
+        if (entry.key.back() == "least_context" && !parse_unsigned(entry.text()))
+            return problem("least_context is a number of tokens, such as 24000");
+        if (known.contains(entry.key)) continue;
+        if (entry.key.size() == 1) return problem("a key goes in an agent's table, such as [claude]");
+        Strings names;
+        for (const auto& key : known) {
+            if (key.front() == entry.key.front()) names.push_back(join(key, "."));
+        }
+        return problem(fmt::format("there is no key {}. The nearest is {}", join(entry.key, "."),
+                                   nearest(join(entry.key, "."), names)));
+    }
+    return agents;
+}
+
+Result<AgentPreset> find_agent(const Host& host, const std::string& name) {
+    Strings names;
+    for (auto& agent : TRY(all_agents(host))) {
+        if (agent.name == name) return std::move(agent);
+        names.push_back(agent.name);
+    }
+    return refuse("there is no agent '{}'. There are {}", name, join(names, ", "));
+}
+
+Result<Path> find_agent_program(const AgentPreset& agent, const Host& host, const Path& project) {
+    const auto search_path = environment_variable("PATH");
+    Strings folders;
+    for (const Path folder : split(search_path, ':')) {
+        if (folder.is_absolute() && !project.contains(real_path(folder).value_or(folder)))
+            folders.push_back(folder.str());
+    }
+    for (const auto& place : agent.places) folders.push_back((host.home / place).str());
+    const auto named = agent.program.starts_with("~/") ? host.home / agent.program.substr(2) : Path(agent.program);
+    const auto found = named.is_absolute() ? find_program(named.name(), named.parent().str())
+                                           : find_program(agent.program, join(folders, ":"));
+    if (found) return host.in_box(found->normal());
+    return fail("{} is not installed: `{}` is not on your PATH{}", agent.title, agent.program,
+                agent.install.empty() ? "" : ". To install it: " + agent.install);
+}
+
+}  // namespace berm::agents

@@ -1,0 +1,111 @@
+#include "agents/fitting.hpp"
+
+#include <bit>
+#include <ctime>
+
+#include "agents/login_store.hpp"
+#include "agents/outfit.hpp"
+#include "agents/rules_text.hpp"
+#include "agents/settings_file.hpp"
+
+namespace berm::agents {
+namespace {
+
+constexpr std::uint64_t comfortable_context = 32768;
+constexpr std::size_t longest_prompt = 120 * 1024;  // the kernel takes 128K in one argument
+// No tokenizer gets more into a token on average.
+constexpr std::size_t bytes_a_token = 5;
+
+Blanks first_blanks(const Plan& plan) {
+    const auto now = std::time(nullptr);
+    std::tm fields{};
+    std::array<char, 32> time{};
+    const auto length = std::strftime(time.data(), time.size(), "%FT%TZ", gmtime_r(&now, &fields));
+    return {{"home", plan.home.str()}, {"project", plan.project.str()}, {"now", {time.data(), length}}};
+}
+
+Result<> use_local_model(Outfit& outfit, const Fitting& fitting) {
+    const auto& agent = outfit.agent;
+    const auto& model = outfit.plan.gateway.model;
+    if (!agent.local)
+        return fail("{} cannot use a local model: {}. {}, and leave --local-model out", agent.title, agent.no_local,
+                    ways_to_a_model(agent));
+    const std::uint64_t context = TRY(fitting.measure_context());
+    const auto needed = agent.least_context + (fitting.run.prompt.value_or("").size() / bytes_a_token);
+    const auto wanted = std::bit_ceil(std::max(comfortable_context, needed * 3 / 2));
+    if (context != 0 && context < std::max(comfortable_context, needed)) {
+        const auto problem = fmt::format(
+            "the server gives {} a context of {} tokens, and {} needs about {} {}. Raise it: `OLLAMA_CONTEXT_LENGTH={} "
+            "ollama serve`, "
+            "or `--ctx-size` for llama-server",
+            model.name, context, agent.title, context < needed ? needed : wanted,
+            context < needed ? "to work at all" : "to work well", wanted);
+        if (context < needed && fitting.run.prompt) return fail("{}", problem);
+        outfit.notices.push_back(problem);
+    }
+    drop_other_keys(outfit, "");
+    outfit.blanks["model"] = model.name;
+    outfit.blanks["model_url"] = fmt::format("http://127.0.0.1:{}", static_cast<unsigned>(model.inside().port));
+    outfit.blanks["context"] = std::to_string(context != 0 ? context : comfortable_context);
+    outfit.blanks["output"] = std::to_string(std::clamp<std::uint64_t>(context / 8, 4096, 32000));
+    return outfit.add(*agent.local);
+}
+
+Result<Strings> form_of(const AgentPreset& agent, const Fitting& fitting) {
+    const auto& prompt = fitting.run.prompt;
+    if (prompt && (trim(*prompt).empty() || prompt->size() > longest_prompt || contains(*prompt, '\0')))
+        return fail("-p takes text of up to 120K. For more, put it in a file of the project, and name that");
+    const auto& resuming = prompt ? agent.resume_unattended : agent.resume;
+    if (fitting.continues && !resuming.empty()) return resuming;
+    if (prompt && agent.unattended.empty())
+        return fail("the preset of {} has no `unattended`, so it takes no -p", agent.name);
+    return prompt ? agent.unattended : agent.interactive;
+}
+
+void write_settings(const Outfit& outfit) {
+    for (const auto& [file, settings] : outfit.settings)
+        outfit.plan.home_files.push_back({file, settings_text(file, settings), 0600});
+}
+
+}  // namespace
+
+Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
+    const auto agent = find_agent(fitting.host, fitting.run.name);
+    if (!agent) return fail("{}", agent.error().message);
+    const auto program = TRY(find_agent_program(*agent, fitting.host, plan.project));
+    const auto form = TRY(form_of(*agent, fitting));
+    Outfit outfit{fitting.host, *agent, fitting.options, plan, first_blanks(plan)};
+    outfit.show_program(program);
+    TRY(bring_home(outfit, rules_text(fitting.options, Reader::in_sandbox)));
+    TRY(outfit.add(agent->additions));
+    TRY(plan.gateway.model.name.empty() ? bring_credentials(outfit) : use_local_model(outfit, fitting));
+    TRY(bring_mcp_servers(outfit));
+    write_settings(outfit);
+
+    append(outfit.arguments, fitting.run.arguments);
+    if (fitting.run.prompt) outfit.blanks["prompt"] = *fitting.run.prompt;
+    plan.command = {program.str()};
+    for (const auto& word : form)
+        append(plan.command, word == "${arguments}" ? outfit.arguments : Strings{TRY(fill_in(word, outfit.blanks))});
+    if (!contains(form, "${arguments}"))
+        plan.command.insert(plan.command.begin() + 1, outfit.arguments.begin(), outfit.arguments.end());
+    plan.asking.unasked = agent->unasked;
+    plan.kept_in_home = {agent->conversation.begin(), agent->conversation.end()};
+    return Fitted{outfit.notices, outfit.opened, outfit.network_paths};
+}
+
+Result<> fit_login(Plan& plan, const Host& host, const AgentPreset& agent, const Strings& arguments) {
+    const auto program = TRY(find_agent_program(agent, host, plan.project));
+    const Options none;
+    Outfit outfit{host, agent, none, plan, first_blanks(plan)};
+    outfit.show_program(program);
+    TRY(outfit.add(agent.additions));
+    write_settings(outfit);
+    plan.command = {program.str()};
+    append(plan.command, agent.login->command);
+    append(plan.command, arguments);
+    plan.kept_in_home = {agent.login->file};
+    return {};
+}
+
+}  // namespace berm::agents

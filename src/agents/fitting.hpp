@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "agents/agent_preset.hpp"
+#include "config/options.hpp"
+#include "rules/agent_run.hpp"
+#include "rules/plan.hpp"
+
+namespace berm::agents {
+
+struct Fitted {
+    Strings notices;
+    Strings opened;
+    Strings network_paths;
+};
+
+struct Fitting {
+    const Host& host;
+    const Options& options;
+    const AgentRun& run;
+    bool continues = false;  // a conversation of this task was kept
+    // The tokens that the local server gives a request, or 0 where it does not say.
+    std::function<Result<std::uint32_t>()> measure_context;
+};
+
+// Gives a plan the agent's command, home, servers and way to its model.
+Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting);
+
+// Gives a plan the agent's own login command.
+Result<> fit_login(Plan& plan, const Host& host, const AgentPreset& agent, const Strings& arguments);
+
+}  // namespace berm::agents

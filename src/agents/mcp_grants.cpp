@@ -1,0 +1,175 @@
+#include <set>
+#include <span>
+
+#include "agents/mcp_servers.hpp"
+#include "agents/outfit.hpp"
+#include "agents/secret_text.hpp"
+#include "agents/settings_file.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "rules/address.hpp"
+
+namespace berm::agents {
+namespace {
+
+std::string as_json(const McpServer::Values& values) {
+    boost::json::object fields;
+    for (const auto& [name, value] : values) fields[name] = to_json(value);
+    return json_line(fields);
+}
+
+bool has_secret_option(const Strings& words) {
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        const auto [name, attached] = cut(words[at], '=');
+        const auto value = attached.empty() && at + 1 < words.size() ? std::string_view(words[at + 1]) : attached;
+        if (name.starts_with("--") && names_secret(name) && value.size() >= 8 && !value.starts_with('-') &&
+            !value.starts_with('/'))
+            return true;
+    }
+    return false;
+}
+
+// Only the agent whose settings had them knows what they mean.
+Json other_fields_of(Outfit& outfit, const McpServer& server) {
+    auto fields = server.other_fields;
+    auto lost = remove_secret_settings(fields);
+    if (server.agent != outfit.agent.name) {
+        for (const auto& field : fields.get_object()) lost.emplace_back(field.key());
+        fields.emplace_object();
+    }
+    if (!lost.empty())
+        outfit.notices.push_back(
+            fmt::format("the MCP server {} runs without its settings {}", server.name, join(lost, ", ")));
+    return fields;
+}
+
+Result<std::string> run_inside(Outfit& outfit, McpServer server) {
+    const auto& plan = outfit.plan;
+    const auto notice = [&](const std::string& text) {
+        outfit.notices.push_back(fmt::format("the MCP server {} {}", server.name, text));
+    };
+    if (holds_secret(join(server.command, " ")) || has_secret_option(server.command))
+        return fail(
+            "its command line looks as if it holds a secret, which the task could read. Move that to its `env`");
+    for (auto& [name, value] : McpServer::Values(server.environment)) {
+        const auto secret = std::ranges::find(plan.gateway.secrets, name, &Secret::name);
+        if (secret != plan.gateway.secrets.end()) {
+            server.environment[name] = secret->placeholder;
+        } else if (names_secret(name) || holds_secret(value)) {
+            server.environment.erase(name);
+            notice(fmt::format("runs without {0}. Export it, and give --secret {0}@HOST", name));
+        }
+    }
+    const Path program = server.command.front();
+    const auto found = program.is_absolute() ? program : find_program(program.str(), environment_variable("PATH"));
+    if (found && exists(*found)) outfit.show_program(*found);
+    if (program.is_absolute() && !exists(program)) return fail("its program, {}, does not exist. Install it", program);
+    if (!contains(program.str(), '/') && !found)
+        return fail("its program, {}, is not on your PATH. Install it", program);
+    for (const Path word : std::span(server.command).subspan(1)) {
+        const auto shows = [&](const Share& share) { return share.target.contains(word); };
+        if (word.is_absolute() && exists(word) && !plan.project.contains(word) && !Path("/usr").contains(word) &&
+            std::ranges::none_of(plan.shares, shows))
+            notice(fmt::format("names {}, which is not in the sandbox. --copy shows it", word));
+    }
+    for (const auto& [runner, host, preset] :
+         {std::tuple{"npx", "registry.npmjs.org", "@npm"}, {"uvx", "pypi.org", "@pypi"}}) {
+        if (program.name() == runner && !plan.gateway.rules.decide({host, https_port}))
+            notice(fmt::format("may need --allow {} to download itself", preset));
+    }
+    if (server.browses()) {
+        outfit.network_paths.push_back(server.name);
+        notice("is a network path: it brings pages in, and can send the project out, through the hosts that you allow");
+    }
+    return fill_in(outfit.agent.mcp.stdio,
+                   {{"command", program.str()},
+                    {"args", json_line(to_json(Strings(server.command.begin() + 1, server.command.end())))},
+                    {"command_line", json_line(to_json(server.command))},
+                    {"env", as_json(server.environment)}});
+}
+
+Result<> hold_back_keys(Outfit& outfit, McpServer& server, const Url& url) {
+    for (auto& [name, value] : server.headers) {
+        if (!names_secret(name) && !holds_secret(value)) continue;
+        const auto [scheme, after] = cut(value, ' ');
+        const std::string key(after.empty() ? scheme : trim(after));
+        if (!url.secure)
+            return fail("its header {} holds a key, and berm sends keys only over TLS. Use its https address", name);
+        if (key.size() < 8 || inert(key) != key || lower_case(scheme) == "basic" || !names_secret(name))
+            return fail(
+                "its header {} is empty, or is not one in which berm can swap a key. Check the variable that it names",
+                name);
+        const auto placeholder = outfit.add_secret(
+            {.name = "the key of " + server.name, .host = {url.endpoint.host, {url.endpoint.port}}, .value = key});
+        value = after.empty() ? placeholder : fmt::format("{} {}", scheme, placeholder);
+    }
+    return {};
+}
+
+Result<std::string> grant(Outfit& outfit, McpServer server) {
+    auto& plan = outfit.plan;
+    const auto& form = server.is_sse ? outfit.agent.mcp.sse : outfit.agent.mcp.http;
+    if (form.empty()) return fail("{} cannot use a server of its kind", outfit.agent.title);
+    const auto url = TRY(Url::parse(server.url));
+    if (!url.credentials.empty() || holds_secret(server.url))
+        return fail("its address looks as if it holds a secret, which the task could read. Move that to a header");
+    TRY(hold_back_keys(outfit, server, url));
+    const auto& [host, port] = url.endpoint;
+    const auto address = IpAddress::parse(host);
+    if (!url.secure && (host == "localhost" || host == "127.0.0.1" || host == "::1")) {
+        if (!plan.gateway.model.name.empty() && port == plan.gateway.model.inside().port)
+            return fail("it is on the model server's port");
+        if (!contains(plan.host_ports, port)) plan.host_ports.push_back(port);
+    } else {
+        // The user chose it, and it may well be on their own network.
+        plan.gateway.rules.rules.push_back({{host, {port}}, Permit::private_addresses});
+        if (address && !address->is_loopback() && !contains(plan.local_addresses, host))
+            plan.local_addresses.push_back(host);
+    }
+    outfit.opened.push_back(fmt::format("the MCP server {} at {}", server.name, url.endpoint));
+    outfit.network_paths.push_back(server.name);
+    outfit.notices.push_back(
+        fmt::format("the MCP server {} is a network path: it runs outside the sandbox, and {}", server.name,
+                    server.browses() ? "can reach any host for the task" : "sees whatever the task sends it"));
+    return fill_in(form, {{"url", server.url}, {"headers", as_json(server.headers)}});
+}
+
+}  // namespace
+
+Result<> bring_mcp_servers(Outfit& outfit) {
+    const auto& agent = outfit.agent;
+    const auto wanted = outfit.options.all("mcp");
+    auto servers = mcp_servers_of(agent, outfit.host, outfit.plan.project);
+    Strings left_out;
+    for (const auto& server : servers) {
+        if (!contains(wanted, server.name)) left_out.push_back(server.name);
+    }
+    if (!left_out.empty())
+        outfit.notices.push_back(
+            fmt::format("MCP servers left out: {} (--mcp NAME passes one in)", join(left_out, ", ")));
+    if (wanted.empty()) return {};
+    if (agent.mcp.file.empty())
+        return fail("--mcp: berm cannot give {} an MCP server. Leave the option out", agent.title);
+    for (const auto& other : TRY(all_agents(outfit.host)))
+        append(servers, mcp_servers_of(other, outfit.host, outfit.plan.project));
+
+    for (const auto& name : std::set(wanted.begin(), wanted.end())) {
+        const auto server = std::ranges::find(servers, name, &McpServer::name);
+        if (server == servers.end()) {
+            std::set<std::string> names;
+            for (const auto& known : servers) names.insert(known.name);
+            return fail(
+                "--mcp: no agent's settings of yours have a server '{}'. They have {}. Add it on the host first", name,
+                names.empty() ? "none" : join({names.begin(), names.end()}, ", "));
+        }
+        const auto entry = server->command.empty() ? grant(outfit, *server) : run_inside(outfit, *server);
+        if (!entry) return fail("--mcp {}: {}", name, entry.error().message);
+        for (const auto& fields : {json_line(other_fields_of(outfit, *server)), *entry})
+            TRY(outfit.lay_over_file(agent.mcp.file,
+                                     fmt::format("{{{}: {{{}: {}}}}}", json_line(to_json(agent.mcp.key)),
+                                                 json_line(to_json(name)), fields)));
+    }
+    return {};
+}
+
+}  // namespace berm::agents

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "agents/agent_preset.hpp"
+#include "agents/blanks.hpp"
+#include "base/json.hpp"
+#include "config/options.hpp"
+#include "rules/plan.hpp"
+
+namespace berm::agents {
+
+// A plan while an agent is being fitted into it.
+struct Outfit {
+    const Host& host;
+    const AgentPreset& agent;
+    const Options& options;
+    Plan& plan;
+    Blanks blanks;
+    Strings arguments;
+    std::map<Path, Json> settings;  // by file
+    Strings notices;
+    Strings opened;         // for the summary
+    Strings network_paths;  // MCP servers through which text comes and goes
+
+    Result<> add(const Additions& additions);
+    Result<> lay_over_file(const Path& file, std::string_view json);
+    [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
+    void set_variable(std::string_view name, std::string_view value);
+    // Returns its placeholder.
+    std::string add_secret(Secret secret);
+    // Makes an installed program, and what it needs beside it, visible.
+    void show_program(const Path& program);
+};
+
+// One file each.
+Result<> bring_home(Outfit& outfit, const std::string& rules);
+Result<> bring_mcp_servers(Outfit& outfit);
+
+Result<> bring_credentials(Outfit& outfit);
+// Takes out the agent's keys that --env or an env file gave, but for `used` and placeholders.
+void drop_other_keys(Outfit& outfit, std::string_view used);
+
+}  // namespace berm::agents

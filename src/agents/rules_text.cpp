@@ -1,0 +1,86 @@
+#include "agents/rules_text.hpp"
+
+#include <span>
+
+namespace berm::agents {
+namespace {
+
+constexpr std::string_view block_start = "<!-- berm:begin (`berm init --agents-md` rewrites this block) -->";
+constexpr std::string_view block_end = "<!-- berm:end -->";
+
+// A project's file can set these, so each stays one short piece of code.
+std::string as_code(const Strings& values) {
+    Strings quoted;
+    for (const auto& value : std::span(values).first(std::min<std::size_t>(values.size(), 50))) {
+        auto text = inert(value.substr(0, 300));
+        std::ranges::replace(text, '`', '\'');
+        for (auto at = text.find("<!--"); at != std::string::npos; at = text.find("<!--")) text.erase(at + 1, 1);
+        quoted.push_back("`" + text + "`");
+    }
+    return join(quoted, ", ");
+}
+
+}  // namespace
+
+std::string rules_text(const Options& options, Reader reader) {
+    std::string text = "## The berm sandbox\n\n";
+    text += reader == Reader::in_sandbox ? "You are in a berm sandbox."
+                                         : "Where the variable `BERM_TASK` is set, you are in a berm sandbox.";
+    text += " What you change or commit in this project goes to the user as a git branch. Nothing else is kept.\n\n";
+    const auto line = [&](const Strings& values, fmt::format_string<std::string> form) {
+        if (!values.empty()) text += "- " + fmt::format(form, as_code(values)) + "\n";
+    };
+    if (const auto verify = options.last("verify"))
+        line({*verify}, "The test command is {}. Run it before you finish.");
+    line(options.all("freeze"), "These paths are frozen, and work that changes them is refused: {}.");
+    line(options.all("hide"), "These paths are hidden from you on purpose, so do not recreate them: {}.");
+
+    Strings reachable;
+    Strings downloads = options.all("allow-read");
+    for (const auto& word : options.all("allow"))
+        (word.starts_with('@') && !word.ends_with(":write") ? downloads : reachable).push_back(word);
+    append(reachable, options.all("allow-private"));
+    for (const auto& secret : options.all("secret")) reachable.emplace_back(cut(secret, '@').second);
+    for (const auto& port : options.all("host-port")) reachable.push_back("localhost:" + port);
+    line(reachable, "You can reach {}.");
+    line(downloads, "You can download from, and not upload to, {}.");
+    text += reachable.empty() && downloads.empty() ? "- There is no network" : "- There is no other network";
+    text += lower_case(options.last("unlisted-hosts").value_or("")) == "ask"
+                ? ", unless the user approves a host when you try it.\n"
+                : ".\n";
+
+    text += "- There is no root, `sudo` or Docker, and none of the user's credentials.\n";
+    text +=
+        "- Pushing, publishing, deploying, adding a dependency and writing to an outside database need the user's "
+        "approval.\n";
+    line(options.all("ask-commands"), "So do {}.");
+    line(options.all("never-commands"), "These commands are refused: {}.");
+    if (lower_case(options.last("unlisted-commands").value_or("allow")) != "allow") {
+        text += "- Only reading, git, build and test commands run freely.\n";
+        line(options.all("allow-commands"), "So do {}.");
+    }
+    return text +
+           "- A line that starts with `berm: refused` is a rule, not a fault. Do not work around it: go on without "
+           "that step, and tell the user.\n";
+}
+
+Result<std::string> with_rules_block(std::string_view document, const std::string& rules) {
+    if (contains(document, '\0')) return fail("it is UTF-16 or binary. Save it as UTF-8 text");
+    const std::string line_end = document.find("\r\n") != std::string_view::npos ? "\r\n" : "\n";
+    std::string block;
+    for (const char letter : fmt::format("{}\n{}{}", block_start, rules, block_end))
+        block += letter == '\n' ? line_end : std::string(1, letter);
+    constexpr std::string_view opening = "<!-- berm:begin";
+    const auto start = document.find(opening);
+    const auto end = document.find(block_end);
+    if (start == std::string_view::npos && end == std::string_view::npos) {
+        const auto gap = document.empty() ? "" : (document.ends_with('\n') ? "" : line_end) + line_end;
+        return std::string(document) + gap + block + line_end;
+    }
+    if (start > end || end == std::string_view::npos || document.rfind(opening) != start ||
+        document.rfind(block_end) != end)
+        return fail("its berm:begin and berm:end marks are not one pair. Mend or remove them");
+    return std::string(document.substr(0, start)) + block + std::string(document.substr(end + block_end.size()));
+}
+
+}  // namespace berm::agents

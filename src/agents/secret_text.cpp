@@ -1,0 +1,126 @@
+#include "agents/secret_text.hpp"
+
+#include "base/process.hpp"
+
+namespace berm::agents {
+namespace {
+
+constexpr std::string_view removed = "REMOVED";
+constexpr std::array token_prefixes{"sk-",  "sk_",  "ghp_", "gho_",  "ghu_", "ghs_", "github_pat_", "glpat-", "xox",
+                                    "AKIA", "ASIA", "AIza", "ya29.", "hf_",  "npm_", "pypi-",       "eyJ"};
+constexpr std::string_view secret_words =
+    "key apikey token secret password passwd pass pat auth authorization credential credentials cookie bearer dsn";
+
+constexpr std::string_view token_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+
+bool is_token_letter(char letter) {
+    return contains(token_letters, letter);
+}
+
+bool has_digit(std::string_view word) {
+    return word.find_first_of("0123456789") != std::string_view::npos;
+}
+
+// "apiKey" and "API_KEY" both end in "key".
+std::string last_word(std::string_view name) {
+    auto start = name.find_last_of("_-. ") + 1;
+    for (auto at = start + 1; at < name.size(); ++at) {
+        if (std::isupper(static_cast<unsigned char>(name[at])) != 0 &&
+            std::islower(static_cast<unsigned char>(name[at - 1])) != 0)
+            start = at;
+    }
+    return lower_case(name.substr(start));
+}
+
+const Strings& hosts_secrets() {
+    static const auto values = [] {
+        Strings found;
+        for (const auto& entry : environment_entries()) {
+            const auto [name, value] = cut(entry, '=');
+            if (names_secret(name) && value.size() >= 8 && !value.starts_with('/')) found.emplace_back(value);
+        }
+        return found;
+    }();
+    return values;
+}
+
+// The length of the secret at the start of `ahead`, or 0. `before` is all that precedes it.
+std::size_t secret_length(std::string_view before, std::string_view ahead) {
+    const auto word = ahead.substr(0, std::ranges::find_if_not(ahead, is_token_letter) - ahead.begin());
+    const auto bare = word.substr(std::min(word.find_first_not_of("-_."), word.size()));
+    if (bare.size() >= 20 && has_digit(bare) &&
+        std::ranges::any_of(token_prefixes, [&](const char* prefix) { return bare.starts_with(prefix); }))
+        return word.size();
+    const auto nearby = before.substr(before.size() - std::min<std::size_t>(before.size(), 80));
+    const auto scheme = nearby.rfind("://");
+    if (ahead.substr(word.size()).starts_with('@') && before.ends_with(':') && scheme != std::string_view::npos &&
+        nearby.find_first_of("/ \n", scheme + 3) == std::string_view::npos)
+        return word.size();
+
+    // As in `token = "..."`, `--api-key ...` and `Bearer ...`; but not `key = hashlib.sha256(...)`.
+    const auto start = nearby.substr(0, nearby.find_last_not_of(" \t=:\"'`") + 1);
+    const auto name = start.substr(start.find_last_not_of(token_letters) + 1);
+    if (before.ends_with('$') || !(names_secret(name) || name == "Basic")) return 0;
+    const auto is_value_letter = [](char letter) {
+        return is_token_letter(letter) || contains(std::string_view("/+="), letter);
+    };
+    const auto limited = ahead.substr(0, 4096);
+    const auto value = limited.substr(0, std::ranges::find_if_not(limited, is_value_letter) - limited.begin());
+    const auto plain = value.substr(0, value.find_last_not_of('.') + 1);
+    const auto count = [&](int (*kind)(int)) {
+        return std::ranges::count_if(plain, [&](unsigned char letter) { return kind(letter) != 0; });
+    };
+    const bool is_code = contains(plain, '.') || ahead.substr(value.size()).starts_with('(');
+    const bool looks_random = count(isdigit) >= 3 || (count(isupper) >= 4 && count(islower) >= 4);
+    return plain.size() >= 12 && looks_random && !is_code ? plain.size() : 0;
+}
+
+// The length of the private key at the start of `ahead`, or 0. Prose may quote its first line.
+std::size_t private_key_length(std::string_view ahead) {
+    if (!ahead.starts_with("-----BEGIN ")) return 0;
+    const auto block = ahead.substr(0, 16384);
+    const auto body = block.substr(0, 60).find("PRIVATE KEY");
+    const auto end = block.find("-----END ");
+    if (body == std::string_view::npos || end == std::string_view::npos) return 0;
+    return std::ranges::count(block.substr(0, end), '`') == 0 ? end : 0;
+}
+
+}  // namespace
+
+bool names_secret(std::string_view name) {
+    const auto word = last_word(name);
+    return contains(split(secret_words, ' '), word) || word.ends_with("password") || word.ends_with("token") ||
+           word.ends_with("secret");
+}
+
+std::string without_secrets(std::string_view text) {
+    std::string rest(text);
+    for (const auto& secret : hosts_secrets()) {
+        for (auto at = rest.find(secret); at != std::string::npos; at = rest.find(secret, at + removed.size()))
+            rest.replace(at, secret.size(), removed);
+    }
+    const std::string_view whole = rest;
+    std::string clean;
+    for (std::size_t at = 0; at < whole.size();) {
+        const auto ahead = whole.substr(at);
+        const auto word = static_cast<std::size_t>(std::ranges::find_if_not(ahead, is_token_letter) - ahead.begin());
+        const auto secret =
+            word == 0 ? 0 : std::max(private_key_length(ahead), secret_length(whole.substr(0, at), ahead));
+        const auto length = secret != 0 ? secret : std::max<std::size_t>(word, 1);
+        clean += secret != 0 ? removed : ahead.substr(0, length);
+        at += length;
+    }
+    return clean;
+}
+
+bool holds_secret(std::string_view value) {
+    // A long run of letters and digits, as a webhook's address has.
+    std::size_t run = 0;
+    for (std::size_t at = 0; at < value.size(); ++at) {
+        run = std::isalnum(static_cast<unsigned char>(value[at])) != 0 ? run + 1 : 0;
+        if (run == 24 && has_digit(value.substr(at - 23, 24))) return true;
+    }
+    return without_secrets(value) != value;
+}
+
+}  // namespace berm::agents

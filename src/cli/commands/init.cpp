@@ -1,0 +1,70 @@
+#include <fcntl.h>
+
+#include "agents/rules_text.hpp"
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "cli/command.hpp"
+#include "config/stacks.hpp"
+#include "task/project_file.hpp"
+#include "toml/toml_file.hpp"
+
+namespace berm::cli {
+namespace {
+
+Result<> write_project_file(const Project& project, const Path& path) {
+    const auto starter = starter_file(project.repository.top);
+    TRY(write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), starter.text));
+    // Every word of it is berm's own.
+    TRY(set_trusted_text(project, starter.text));
+    print(starter.text);
+    say(fmt::format(
+        "wrote and trusted {}, {}", path,
+        starter.stacks.empty() ? "with examples: no known stack was found" : "for " + join(starter.stacks, " and ")));
+    return {};
+}
+
+// From the project's file alone, since AGENTS.md is shared.
+Result<> write_agents_md(const Project& project) {
+    const auto& top = project.repository.top;
+    Options options;
+    const auto file = TRY(read_project_file(project, project.repository)).value_or(ProjectFile{});
+    for (const auto& setting : TRY(parse_settings(file.text, project_file_name)))
+        options.add(setting.key->option, {setting.value});
+    const auto named = top / "AGENTS.md";
+    const auto path = exists(named) ? TRY(real_path(named)) : named;
+    if (!top.contains(path) || (top / ".git").contains(path))
+        return fail("{} is a link to {}, which is not a file of the project. Make it one", named, path);
+    const auto before = TRY(read_settings_file(path)).value_or("");
+    const auto after = agents::with_rules_block(before, agents::rules_text(options, agents::Reader::anywhere));
+    if (!after) return fail("{}: {}", named, after.error().message);
+    if (*after != before) {
+        const auto mode = exists(path) ? status_of(path)->st_mode & 0777 : 0644;
+        TRY(replace_file(path, *after, Durability::on_disk));
+        TRY(check(chmod(path.c_str(), mode), "set the mode of", path.str()));
+    }
+    say(fmt::format("{} {} berm's rules", named, *after == before ? "already has" : "now has"));
+    return {};
+}
+
+Result<int> initialize(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    TRY(prepare_data_folder(project, project.repository));
+    const auto path = project.repository.top / project_file_name;
+    const bool wants_agents_md = arguments.options.has("agents-md");
+    if (exists(path) && !wants_agents_md)
+        return refuse("{} exists already. Edit it, or remove it to start afresh", path);
+    if (!exists(path)) TRY(write_project_file(project, path));
+    if (wants_agents_md) TRY(write_agents_md(project));
+    return 0;
+}
+
+}  // namespace
+
+Command init_command() {
+    return {.name = "init",
+            .summary = "Write a berm.toml for this project's stack",
+            .run = initialize,
+            .options = {{"agents-md", Takes::nothing, "", "Also keep its rules in a marked block of AGENTS.md"}}};
+}
+
+}  // namespace berm::cli

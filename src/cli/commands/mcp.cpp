@@ -1,0 +1,22 @@
+#include "cli/command.hpp"
+#include "mcp/server.hpp"
+
+namespace berm::cli {
+namespace {
+
+Result<int> serve(const Arguments& arguments) {
+    if (arguments.sandbox.has("mcp")) return fail("--mcp is for an agent inside a sandbox. Leave it out");
+    TRY(mcp::serve(TRY(Project::here()), arguments.sandbox, version()));
+    return 0;
+}
+
+}  // namespace
+
+Command mcp_command() {
+    return {.name = "mcp",
+            .summary = "Serve this project's sandboxes to an agent on the host, as a stdio MCP server",
+            .run = serve,
+            .sandbox = SandboxUse::describes};
+}
+
+}  // namespace berm::cli

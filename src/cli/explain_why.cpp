@@ -1,0 +1,175 @@
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "cli/explanation.hpp"
+#include "config/network_options.hpp"
+#include "config/presets.hpp"
+#include "rules/address.hpp"
+#include "rules/commands/judge.hpp"
+#include "rules/commands/patterns.hpp"
+#include "rules/globs.hpp"
+#include "tiers/tier.hpp"
+#include "workspace/carried_layer.hpp"
+#include "workspace/secret_files.hpp"
+
+namespace berm::cli {
+namespace {
+
+std::string source_of(const Explained& what, std::string_view key, const std::optional<std::string>& value = {}) {
+    const auto* setting = last_where(what.configuration.settings, [&](const Setting& one) {
+        return one.key->name == key &&
+               (!value || (one.value == *value || one.value == what.plan.project.str() + *value));
+    });
+    return setting != nullptr ? setting->source : "default";
+}
+
+bool opens(const Setting& setting, const Endpoint& endpoint, const Path& home) {
+    const std::string_view key = setting.key->name;
+    if (key == "network.host_ports")
+        return endpoint.host == "localhost" && parse_port(setting.value).value_or(Port{}) == endpoint.port;
+    if (!key.starts_with("network.allow") && key != "network.secrets") return false;
+    const auto word = key == "network.secrets" ? cut(setting.value, '@').second : setting.value;
+    return NetworkRules{rules_for(word, Permit::everything, home).value_or(std::vector<HostRule>{})}
+        .decide(endpoint)
+        .has_value();
+}
+
+Result<Reasoning> explain_project_path(const Explained& what, const Path& whole) {
+    const auto& repository = what.project.repository;
+    const auto& options = what.configuration.options;
+    const auto path = whole.relative_to(repository.top);
+    const auto subject = path.empty() ? "." : path.str();
+    if (const auto line = Globs::in_project(options.all("hide"), repository.top).match(path, is_folder(whole)))
+        return Reasoning{subject, "hidden", fmt::format("`hide` has {}", *line), source_of(what, "hide", line)};
+    if (Path(".git").contains(path))
+        return Reasoning{subject, "absent", "a task has a git directory of its own", "built in"};
+    const auto checkout = TRY(inspect_checkout(repository));
+    const auto holds_path = [&](const Path& folder) { return folder.contains(path); };
+    const bool is_secret = contains(checkout.untracked, path) && looks_secret(whole);
+    if (is_secret || repository.git.run({"check-ignore", "-q", "--", "./" + subject})) {
+        const auto* asked = last_where(what.configuration.settings, [&](const Setting& one) {
+            return contains(Strings{"copy", "carry"}, one.key->name) && Path(one.value).contains(whole);
+        });
+        const std::string carried = "it is copied in, and writes to it stay inside";
+        if (asked != nullptr) return Reasoning{subject, "shown", carried, asked->source};
+        if (is_secret)
+            return Reasoning{subject, "hidden", "it is untracked, and looks like a secret. --copy passes it in",
+                             "built in"};
+        if (std::ranges::any_of(find_dependencies(repository.top, checkout.ignored), holds_path, &Carried::path))
+            return Reasoning{subject, "shown", "as an installed dependency, " + carried, "built in"};
+        return Reasoning{subject, "absent", "git ignores it. --copy or --carry passes it in", "built in"};
+    }
+    if (const auto line = Globs::in_project(options.all("freeze"), repository.top).match(path, is_folder(whole))) {
+        return Reasoning{subject, "frozen", fmt::format("`freeze` has {}, so a change to it does not merge", *line),
+                         source_of(what, "freeze", line)};
+    }
+    return Reasoning{subject, "writable", "it is in the project, so a change returns on the task's branch", "built in"};
+}
+
+// A sandbox judges each program as it starts. Here it is a guess which ones a command line starts.
+void add_commands_of(const Strings& words, std::vector<Strings>& commands) {
+    constexpr std::array starters{"env",    "xargs", "nohup",  "time", "timeout", "nice",
+                                  "stdbuf", "flock", "setsid", "sh",   "bash"};
+    if (words.empty() || commands.size() > 200) return;
+    if (!contains(words.front(), ' ')) commands.push_back(words);
+    const auto is_operator = [](const std::string& word) { return contains(Strings{"&&", "||", "|", ";", "&"}, word); };
+    if (contains(words.front(), ' ')) {
+        std::string spaced;
+        for (const char letter : words.front()) spaced += letter == ';' ? " ; " : std::string(1, letter);
+        const auto line = split_command(spaced).value_or(Strings{});
+        for (auto start = line.begin(); start < line.end();) {
+            const auto end = std::find_if(start, line.end(), is_operator);
+            add_commands_of({start, end}, commands);
+            start = end == line.end() ? end : end + 1;
+        }
+    } else if (contains(starters, Path(words.front()).name()) || words.front().find('=') != std::string::npos ||
+               words.front().starts_with('-') || std::isdigit(static_cast<unsigned char>(words.front()[0])) != 0) {
+        if (!contains(starters, Path(words.front()).name())) commands.pop_back();
+        add_commands_of({words.begin() + 1, words.end()}, commands);
+    }
+}
+
+}  // namespace
+
+Reasoning explain_exec(const Explained& what, const Strings& command) {
+    auto environment = what.plan.environment;
+    std::ranges::copy_if(command, std::back_inserter(environment),
+                         [](const std::string& word) { return contains(word, '='); });
+    std::vector<Strings> commands;
+    add_commands_of(command, commands);
+    if (commands.empty()) commands.push_back(command);
+    Judge judge(what.plan.commands);
+    Exec exec;
+    Verdict verdict;
+    for (const auto& words : commands) {
+        const auto found =
+            contains(words.front(), '/') ? words.front() : find_program(words.front(), environment_variable("PATH"));
+        const Exec one{words.front(),
+                       real_path(found.value_or("")).value_or(""),
+                       words,
+                       [&] { return what.plan.directory; },
+                       [&] { return environment; },
+                       false};
+        auto its = judge.judge(one, [](const std::string& /*topic*/) { return false; });
+        if (its.answer >= verdict.answer) std::tie(exec, verdict) = std::pair{one, std::move(its)};
+    }
+    Reasoning reasoning{exec.str(), std::string(name_of(verdict.answer)), verdict.why()};
+    if (verdict.rule == nullptr) {
+        reasoning.source = "commands.unlisted, " + source_of(what, "commands.unlisted");
+    } else {
+        reasoning.source =
+            verdict.rule->source.empty() ? "the built-in rule " + verdict.rule->name : verdict.rule->source;
+    }
+    return reasoning;
+}
+
+Result<Reasoning> explain_host(const Explained& what, const std::string& host) {
+    Endpoint endpoint;
+    if (const auto url = Url::parse(host)) {
+        endpoint = url->endpoint;
+    } else {
+        const auto pattern = TRY(HostPattern::parse(host));
+        endpoint = {pattern.host, pattern.ports.empty() ? https_port : pattern.ports.front()};
+    }
+    auto local = endpoint;
+    if (local.host == "127.0.0.1" || local.host == "host.docker.internal") local.host = "localhost";
+    const auto opens_it = [&](const Setting& setting) {
+        return opens(setting, endpoint, what.plan.home) || opens(setting, local, what.plan.home);
+    };
+    const auto& gateway = what.plan.gateway;
+    if (!gateway.model.name.empty() && local.str() == gateway.model.inside().str())
+        return Reasoning{endpoint.str(), "allow", "for inference on " + gateway.model.name,
+                         source_of(what, "network.local_model")};
+    if (const auto* setting = last_where(what.configuration.settings, opens_it)) {
+        const bool download_only = gateway.rules.decide(endpoint).value_or(Grant{}).download_only;
+        return Reasoning{endpoint.str(), download_only ? "download" : "allow", setting->str(), setting->source};
+    }
+    if (what.plan.asking.about_hosts && !IpAddress::parse(endpoint.host) &&
+        (endpoint.port == https_port || endpoint.port == http_port))
+        return Reasoning{endpoint.str(), "ask", "it is not a listed host", source_of(what, "network.unlisted")};
+    if (const auto* setting = last_where(what.configuration.left_out, opens_it))
+        return Reasoning{endpoint.str(), "never", setting->str() + " is left out until `berm trust`", setting->source};
+    const auto remedy =
+        endpoint.port == https_port || endpoint.port == http_port ? narrowest_rule_for(endpoint.host) : endpoint.str();
+    return Reasoning{endpoint.str(), "never",
+                     local.host == "localhost"
+                         ? fmt::format("nothing opens it. --host-port {} would", static_cast<unsigned>(local.port))
+                         : fmt::format("nothing allows it. --allow {} would", remedy),
+                     "default"};
+}
+
+Result<Reasoning> explain_path(const Explained& what, const Path& path) {
+    const auto whole = real_path(path.parent()).value_or(path.parent()) / path.name();
+    if (what.plan.project.contains(whole)) return explain_project_path(what, whole);
+    for (const auto& share : what.plan.shares) {
+        const auto hides_it = [&](const Path& name) { return (share.source / name).contains(whole); };
+        if (!share.source.contains(whole) || std::ranges::any_of(share.hidden, hides_it)) continue;
+        return Reasoning{whole.str(), "shown", fmt::format("{} is shown, and writes to it stay inside", share.target),
+                         share.required ? source_of(what, "copy") : "a toolchain or cache of yours"};
+    }
+    const auto* tier = TRY(find_tier(what.configuration.options.last("isolation").value_or("")));
+    if (tier->shows_system_path(what.plan, whole))
+        return Reasoning{whole.str(), "shown", "it is part of the system, read-only", "built in"};
+    return Reasoning{whole.str(), "absent", "it is outside the project. --copy shows it", "built in"};
+}
+
+}  // namespace berm::cli

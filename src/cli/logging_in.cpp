@@ -1,0 +1,37 @@
+#include "cli/logging_in.hpp"
+
+#include "agents/login_store.hpp"
+#include "base/console.hpp"
+#include "cli/client.hpp"
+#include "cli/selection.hpp"
+#include "cli/terminal.hpp"
+#include "task/login.hpp"
+
+namespace berm::cli {
+
+Result<> log_in(const Host& host, const agents::AgentPreset& agent, const Strings& arguments) {
+    if (!agent.login)
+        return fail("there is no login for {}: {}. {}", agent.title, agent.no_login, agents::ways_to_a_model(agent));
+    const auto task = TRY(LoginTask::prepare(host, agent));
+    auto launched = TRY(task.launch(arguments, wiring_like_ours()));
+    say(fmt::format(
+        "{}'s own login follows, in a sandbox. Open its link in your browser. Your login on the host is not touched",
+        agent.title));
+    const auto status = TRY(follow_launched(std::move(launched), Attachment::attached));
+    if (status != 0) return refuse("the login ended with status {}, so nothing was stored", status);
+    TRY(task.store());
+    say(fmt::format("logged in. Tasks use it without seeing it, until `berm logout {}`", agent.name));
+    return {};
+}
+
+Result<Launched> launch_with_login(const Host& host, const std::string& agent,
+                                   const std::function<Result<Launched>()>& launch) {
+    auto launched = launch();
+    if (launched || launched.error().code != agents::needs_login) return launched;
+    const auto preset = TRY(agents::find_agent(host, agent));
+    if (!confirm(fmt::format("{} has no key or login yet. Log in now?", preset.title))) return launched;
+    TRY(log_in(host, preset, {}));
+    return launch();
+}
+
+}  // namespace berm::cli

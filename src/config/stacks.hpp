@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace berm {
+
+struct StarterFile {
+    Strings stacks;  // those that were found
+    std::string text;
+};
+
+// A berm.toml for a project, from presets/stacks.toml. No text of the project's gets into it.
+StarterFile starter_file(const Path& project);
+
+}  // namespace berm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/loop.hpp"
+#include "base/process.hpp"
+
+namespace berm::mcp {
+
+// One berm command, with pipes.
+struct Running {
+    Child process;
+    Fd output;
+    Fd errors;
+};
+
+struct Ran {
+    int status = 0;
+    std::string output;
+    std::string errors;
+    bool is_whole = true;  // if not, the middle of a stream was dropped
+};
+
+// Runs berm's own commands as processes, so that a tool can do nothing that its command line cannot.
+class Runner {
+public:
+    explicit Runner(Loop& loop) : loop_(loop) {}
+
+    static Result<Running> start(const Strings& arguments, const Fd& input, bool as_one_stream = false);
+
+    struct Bounds {
+        Duration time = std::chrono::minutes(2);
+        std::size_t bytes = 100'000;  // of each stream
+        bool first_line_only = false;
+        bool as_one_stream = false;
+    };
+    // The error has the code ETIMEDOUT, and what was printed so far, once the time is up.
+    Result<Ran> collect(Running& running, const Bounds& bounds);
+    Result<Ran> run(const Strings& arguments, std::string_view input, const Bounds& bounds);
+
+    void begin() { cancelled_ = false; }
+    void cancel() { cancelled_ = true; }
+
+private:
+    Loop& loop_;
+    bool cancelled_ = false;
+};
+
+}  // namespace berm::mcp

@@ -1,0 +1,208 @@
+#include "mcp/tools.hpp"
+
+#include "base/files.hpp"
+#include "task/findings.hpp"
+#include "task/outcome.hpp"
+#include "task/summary.hpp"
+#include "workspace/diff.hpp"
+
+namespace berm::mcp {
+namespace {
+
+constexpr std::size_t most_running = 8;
+constexpr std::size_t largest_file = std::size_t{4} << 20U;
+constexpr std::size_t longest_answer = 100'000;
+// Copying a large project for the first time takes a while.
+constexpr Duration start_patience = std::chrono::minutes(30);
+
+// As it was sent: a client's text has no escaped bytes.
+std::string text_in(const Json& arguments, std::string_view name) {
+    const auto* value = object_at(arguments, "").if_contains(name);
+    return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
+}
+
+// No shell sees it.
+std::string path_in(const Json& arguments, const Path& home) {
+    const auto path = text_in(arguments, "path");
+    return path.starts_with("~/") ? home.str() + path.substr(1) : path;
+}
+
+bool is_true(const Json& arguments, std::string_view name) {
+    const auto* value = object_at(arguments, "").if_contains(name);
+    return value != nullptr && *value == true;
+}
+
+Result<std::string> succeeded(const Ran& ran) {
+    return ran.status == 0 ? Result<std::string>(ran.output) : fail("{}", trim(ran.errors));
+}
+
+}  // namespace
+
+// The user may stop or remove a task at any time.
+void Tools::forget_what_ended() {
+    for (const auto& name : Strings(own_)) {
+        auto task = project_.store.load(name);
+        const bool is_ours = task && task->record.created == created_.at(name);
+        if (!is_ours) std::erase(own_, name);
+        if (!is_ours || task->state() != TaskState::running) running_.erase(name);
+    }
+}
+
+Result<std::string> Tools::task_of(const Json& arguments) const {
+    const auto name = text_in(arguments, "task");
+    if (own_.empty() && name.empty()) return fail("there is no task yet. Call start_task");
+    if (name.empty() || contains(own_, name)) return name.empty() ? own_.back() : name;
+    return fail("this server did not start a task '{}'. It started {}", name.substr(0, 100),
+                own_.empty() ? "none: call start_task" : some_of(own_));
+}
+
+Result<std::string> Tools::running_task_of(const Json& arguments) const {
+    auto name = TRY(task_of(arguments));
+    if (!running_.contains(name)) return fail("{} is finished. start_task with its name goes on with it", name);
+    return name;
+}
+
+Result<std::string> Tools::start_task(const Json& arguments) {
+    auto name = text_in(arguments, "name");
+    if (running_.contains(name)) return fail("{} is running already. finish_task ends it", name);
+    if (running_.size() >= most_running) return fail("{} tasks are running. Finish one first", most_running);
+    Strings words{"resume", name};
+    if (!contains(own_, name)) {
+        words = {"run", "--rm=false", "--detach=false"};
+        if (!name.empty()) words.push_back("--name=" + name);
+        for (const auto& [option, values] : options_.values()) {
+            for (const auto& value : values) words.push_back(fmt::format("--{}={}", option, value));
+        }
+    }
+    append(words, {"--", "/bin/sh", "-c", "echo \"$BERM_TASK\"; read -r line; exit 0"});
+    auto input = TRY(make_pipe());
+    auto run = TRY(Runner::start(words, input.reader));
+    name = trim(TRY(succeeded(TRY(runner_.collect(run, {.time = start_patience, .first_line_only = true})))));
+    const auto task = TRY(project_.store.load(name));
+    std::erase(own_, name);
+    own_.push_back(name);
+    created_[name] = task.record.created;
+    running_.emplace(name, Started{std::move(run), std::move(input.writer)});
+    return fmt::format("started the task {} in {}, with {}\n{}", name, project_.directory,
+                       describe_network(task.record), join(task.record.notices, "\n"));
+}
+
+Result<std::string> Tools::run_command(const Json& arguments) {
+    const auto seconds = std::min<std::int64_t>(number_at(arguments, "/timeout_seconds"), 3600);
+    const auto ran =
+        TRY(runner_.run({"exec", TRY(running_task_of(arguments)), "--", "sh", "-c", text_in(arguments, "command")},
+                        text_in(arguments, "stdin"),
+                        {.time = std::chrono::seconds(seconds > 0 ? seconds : 120), .as_one_stream = true}));
+    const auto& text = ran.output;
+    return fmt::format("{}{}[exit status {}]", text, text.empty() || text.ends_with('\n') ? "" : "\n", ran.status);
+}
+
+Result<std::string> Tools::load(const std::string& task, const std::string& path) {
+    const auto* script = R"(test -f "$1" || { echo "$1 is not a file" >&2; exit 1; }; head -c "$2" < "$1")";
+    const auto ran =
+        TRY(runner_.run({"exec", task, "--", "sh", "-c", script, "sh", path, std::to_string(largest_file + 1)}, "",
+                        {.bytes = largest_file}));
+    if (!ran.is_whole) return fail("{} is over 4M. Use run_command on it", path);
+    return succeeded(ran);
+}
+
+Result<> Tools::save(const std::string& task, const std::string& path, std::string_view content) {
+    const auto folder = Path(path).parent();
+    const auto* script = R"(mkdir -p -- "$2" && cat > "$1")";
+    TRY(succeeded(TRY(runner_.run(
+        {"exec", task, "--", "sh", "-c", script, "sh", path, folder.empty() ? "." : folder.str()}, content, {}))));
+    return {};
+}
+
+Result<std::string> Tools::read_file(const Json& arguments) {
+    const auto text = TRY(load(TRY(running_task_of(arguments)), path_in(arguments, project_.host.home)));
+    if (contains(text, '\0')) return fail("it is a binary file. Use run_command on it");
+    std::string_view rest = text;
+    auto number = std::max<std::int64_t>(number_at(arguments, "/first_line"), 1);
+    for (std::int64_t skipped = 1; skipped < number && !rest.empty(); ++skipped) rest = cut(rest, '\n').second;
+    std::string shown;
+    const auto wanted = number_at(arguments, "/lines");
+    for (auto left = wanted > 0 ? wanted : 2000; left > 0 && !rest.empty() && shown.size() < longest_answer;
+         --left, ++number) {
+        const auto line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+        shown += line.substr(0, longest_answer);
+        if (line.size() > longest_answer) shown += "[the line goes on]\n";
+        rest.remove_prefix(line.size());
+    }
+    return rest.empty() ? shown : fmt::format("{}[more from line {}]", shown, number);
+}
+
+Result<std::string> Tools::write_file(const Json& arguments) {
+    const auto content = text_in(arguments, "content");
+    TRY(save(TRY(running_task_of(arguments)), path_in(arguments, project_.host.home), content));
+    return "wrote " + count_of(content.size(), "byte");
+}
+
+Result<std::string> Tools::edit_file(const Json& arguments) {
+    const auto task = TRY(running_task_of(arguments));
+    const auto path = path_in(arguments, project_.host.home);
+    const auto old_text = text_in(arguments, "old_text");
+    const auto new_text = text_in(arguments, "new_text");
+    if (old_text.empty()) return fail("old_text is empty. Use write_file for a new file");
+    const auto text = TRY(load(task, path));
+    std::string edited;
+    std::size_t count = 0;
+    std::size_t done = 0;
+    for (auto at = text.find(old_text); at != std::string::npos; at = text.find(old_text, done), ++count) {
+        edited.append(text, done, at - done).append(new_text);
+        done = at + old_text.size();
+        if (edited.size() > 4 * largest_file) return fail("the file would be over 16M");
+    }
+    if (count == 0)
+        return fail("old_text is not in {}{}", path, contains(text, '\r') ? ", whose lines end in CRLF" : "");
+    if (count > 1 && !is_true(arguments, "replace_all"))
+        return fail("old_text is in {} {} times. Give more of it, or replace_all", path, count);
+    TRY(save(task, path, edited.append(text, done)));
+    return "made " + count_of(count, "replacement");
+}
+
+Result<std::string> Tools::show_diff(const Json& arguments) {
+    Strings words{"diff", TRY(task_of(arguments))};
+    if (is_true(arguments, "stat")) words.emplace_back("--stat");
+    const auto patch = TRY(succeeded(TRY(runner_.run(words, "", {}))));
+    return patch.empty() ? "nothing has changed" : patch;
+}
+
+Result<std::string> Tools::show_review(const Json& arguments) {
+    auto task = TRY(project_.store.load(TRY(task_of(arguments))));
+    const auto work = TRY(work_of(project_, task));
+    const auto files = TRY(stat_work(project_.checkout_of(task.record), work, project_.store.scratch()));
+    Strings lines{
+        fmt::format("{}: {}; unverified, and the code itself has not been judged", task.name(), summarize(files))};
+    for (const auto& finding : TRY(findings_on(project_, task.record, work))) {
+        lines.push_back(fmt::format("{} {} {}: {}", finding.severity == Finding::Severity::block ? "block" : "note",
+                                    finding.kind, finding.path, finding.message));
+    }
+    for (const auto& file : files) lines.push_back("changed " + file.path.str());
+    append(lines, task.record.notices);
+    const auto log = contents_of(task.folder.log_file());
+    for (const auto event : split(log, '\n')) {
+        const auto fields = parse_json(event).value_or(Json());
+        if (text_at(fields, "/decision") == "deny" && text_at(fields, "/kind") != "approval")
+            lines.push_back("refused " + text_at(fields, "/subject"));
+    }
+    std::string text;
+    for (const auto& line : lines) text += inert(line) + "\n";
+    return text.size() > longest_answer ? text.substr(0, longest_answer) + "\n[the rest is left out]" : text;
+}
+
+Result<std::string> Tools::finish_task(const Json& arguments) {
+    auto started = std::move(running_.extract(TRY(running_task_of(arguments))).mapped());
+    started.input.close();
+    return TRY(runner_.collect(started.run, {.time = start_patience})).errors;
+}
+
+void Tools::finish_all() {
+    for (auto& [name, started] : running_) started.input.close();
+    for (auto& [name, started] : running_) {
+        best_effort(read_all(started.run.errors.get()));
+        started.run.process.wait();
+    }
+}
+
+}  // namespace berm::mcp

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/path.hpp"
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+namespace berm {
+
+// Patterns as in a .gitignore at the top of the project.
+class Globs {
+public:
+    Globs() = default;
+    // Lines that `check` refuses match nothing.
+    explicit Globs(Strings lines);
+    // The same, where a line may also be the absolute path of something in the project.
+    static Globs in_project(Strings lines, const Path& project);
+    static Result<> check(std::string_view line);
+
+    [[nodiscard]] bool empty() const { return lines_.empty(); }
+    [[nodiscard]] const Strings& lines() const { return lines_; }
+    // The line that covers a path, or a folder above it.
+    [[nodiscard]] std::optional<std::string> match(const Path& path, bool is_folder = false) const;
+
+private:
+    struct Pattern {
+        Strings parts;
+        bool negated = false;
+        bool folders_only = false;
+    };
+
+    static Pattern compile(std::string_view line);
+
+    Strings lines_;
+    std::vector<Pattern> patterns_;
+};
+
+}  // namespace berm

@@ -1,0 +1,31 @@
+#include "task/conversation.hpp"
+
+#include "base/files.hpp"
+#include "tiers/tier.hpp"
+#include "workspace/digest.hpp"
+
+namespace berm {
+namespace {
+
+Path folder_in(const TaskFolder& folder) {
+    return folder.path() / "conversation";
+}
+
+}  // namespace
+
+Path kept_path(const TaskFolder& folder, const Path& in_home) {
+    return folder_in(folder) / digest_of({in_home.str()});
+}
+
+bool has_conversation(const TaskFolder& folder) {
+    return !names_in(folder_in(folder)).empty();
+}
+
+void keep_conversation(const Task& task) {
+    const auto tier = find_tier(task.record.isolation);
+    if (!tier || task.record.kept_in_home.empty() || !make_folders(folder_in(task.folder), 0700)) return;
+    for (const auto& path : task.record.kept_in_home)
+        best_effort((*tier)->take_from_home(task.sandbox(), path, kept_path(task.folder, path)));
+}
+
+}  // namespace berm

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "task/task.hpp"
+
+// What an agent keeps in its home between one task's sandboxes. The host moves it, and reads none of it.
+namespace berm {
+
+// Where this path of the home is kept.
+Path kept_path(const TaskFolder& folder, const Path& in_home);
+bool has_conversation(const TaskFolder& folder);
+
+// Takes it out of the task's latest sandbox, which has ended.
+void keep_conversation(const Task& task);
+
+}  // namespace berm

@@ -1,0 +1,32 @@
+#include "task/task_commands.hpp"
+
+namespace berm {
+
+using namespace protocol;
+
+bool TaskCommands::handle(Link& guest, const Message& message) {
+    if (const auto* refused = std::get_if<CommandRefused>(&message)) {
+        decisions_.note({"`" + refused->command.substr(0, 390) + "`", false, refused->why});
+    } else if (const auto* waits = std::get_if<CommandWaits>(&message)) {
+        ask(guest, *waits);
+    } else if (const auto* gone = std::get_if<CommandGone>(&message)) {
+        if (const auto question = questions_.extract(gone->id)) approvals_.withdraw(question.mapped());
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void TaskCommands::ask(Link& guest, const CommandWaits& command) {
+    const auto id = approvals_.ask({.subject = command.command,
+                                    .why = command.why,
+                                    .once = "once",
+                                    .scope = fmt::format("any `{}`", command.pattern)},
+                                   [this, &guest, number = command.id](Choice /*choice*/, const std::string& refusal) {
+                                       questions_.erase(number);
+                                       guest.send(CommandAnswer{number, refusal});
+                                   });
+    if (id) questions_[command.id] = *id;
+}
+
+}  // namespace berm

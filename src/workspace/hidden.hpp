@@ -1,0 +1,18 @@
+#pragma once
+
+#include "rules/globs.hpp"
+#include "workspace/layer_store.hpp"
+#include "workspace/repository.hpp"
+
+namespace berm {
+
+// The commit to give a sandbox: `start` itself where no commit of its history has a hidden path, and otherwise a
+// made-up one with no parent and without those files. All earlier commits go, since one may hold the file under another
+// name.
+Result<ObjectId> without_hidden(LayerStore& store, const Repository& repository, const Path& prefix,
+                                const ObjectId& start, const Globs& hidden);
+
+// Removes what is hidden from a folder that berm made. `folder` is relative to `top`, which stands for the project.
+Result<> remove_hidden(const Path& top, const Path& folder, const Globs& hidden);
+
+}  // namespace berm

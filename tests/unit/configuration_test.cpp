@@ -1,0 +1,83 @@
+#include "config/configuration.hpp"
+
+#include "cli/answer_line.hpp"
+#include "property.hpp"
+#include "rules/globs.hpp"
+#include "toml/packed.hpp"
+
+namespace berm {
+namespace {
+
+using testing::error_of;
+using testing::for_all;
+using testing::text_from;
+
+TEST(Keys, CoverEveryOption) {
+    for (const auto& option : sandbox_options) EXPECT_NE(key_of_option(option.name), nullptr) << option.name;
+}
+
+TEST(Settings, AreReadOrNameTheirLine) {
+    for_all([] {
+        const auto text = *text_from({"[network]\n", "[limits]\n", "allow = ", "memory = ", "hide = ", "rm = ", "[",
+                                      "]",           "\"a.test\"", "\"1G\"",   "true",      "1",       ",",     "\n",
+                                      "\r\n",        "#",          "{",        "}",         "a.",      "\xff"});
+        const auto settings = parse_settings(text, "berm.toml");
+        RC_ASSERT(settings || error_of(settings).starts_with("berm.toml:"));
+    });
+}
+
+TEST(Settings, NameTheKeyBehindAnyOneSlip) {
+    for_all([] {
+        const auto& key = all_keys()[*rc::gen::inRange<std::size_t>(0, all_keys().size())];
+        std::string typed = key.name;
+        typed.insert(*rc::gen::inRange<std::size_t>(0, typed.size()), "z");
+        RC_ASSERT(error_of(parse_settings(typed + " = 1", "f")).find(std::string("The nearest is ") + key.name) !=
+                  std::string::npos);
+    });
+}
+
+TEST(PackedToml, KeepsKeysAndValues) {
+    for_all([] {
+        const auto values = *rc::gen::container<Strings>(text_from({"a", "\n", "\"", ")", "\\", "é"}));
+        TomlEntry entry{.key = {"table", "a.key"}};
+        for (const auto& value : values) entry.values.push_back({.text = value});
+        const auto literal = packed_literal({entry, entry});
+        const auto start = literal.find('(') + 1;
+        const auto entries = unpack_toml(literal.substr(start, literal.rfind(')') - start));
+        RC_ASSERT(entries.size() == 2U);
+        RC_ASSERT(entries.back().key == entry.key);
+        RC_ASSERT(entries.back().texts() == values);
+    });
+}
+
+TEST(Globs, CoverAllBeneathACoveredFolder) {
+    for_all([] {
+        const Globs globs(
+            *rc::gen::container<Strings>(rc::gen::scale(0.1, text_from({"a", "b", "*", "**", "/", "!", "?", "[ab]"}))));
+        const auto folder = Path("a" + *text_from({"a", "b", "/a", "/b"}));
+        if (globs.match(folder, true)) RC_ASSERT(globs.match(folder / "b/a").has_value());
+    });
+}
+
+TEST(Globs, MatchAPathByItsOwnName) {
+    for_all([] {
+        const auto path = "a" + *text_from({"a", "b", "/a", ".c", "é"});
+        RC_ASSERT(Globs({"/" + path}).match(path).has_value());
+        RC_ASSERT(!Globs({"/" + path}).match("b/" + path));
+    });
+}
+
+TEST(AnswerLine, IsNeverTypedByTheTerminalOrAPaste) {
+    for_all([] {
+        const auto sent = *text_from({"\033[?1;2$y", "\033[8;24;80t", "\033[0n", "\033P1$ry\033\\", "\033]11;y\a",
+                                      "\033[Myyy", "\033[200~y\r\033[201~"});
+        cli::AnswerLine line;
+        std::string passed;
+        RC_ASSERT(line.take(sent, passed) == cli::AnswerLine::Ending::none);
+        RC_ASSERT(line.text().empty());
+        RC_ASSERT(passed == sent);
+    });
+}
+
+}  // namespace
+}  // namespace berm
