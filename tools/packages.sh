@@ -56,7 +56,7 @@ need_boost() {
 
 need_build_packages() {
     need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev libtomlplusplus-dev \
-        zlib1g-dev
+        libre2-dev pkgconf zlib1g-dev
     need_boost
 }
 

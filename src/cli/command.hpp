@@ -58,6 +58,7 @@ Command ls_command();
 Command show_command();
 Command log_command();
 Command diff_command();
+Command review_command();
 Command merge_command();
 Command apply_command();
 Command open_command();

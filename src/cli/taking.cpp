@@ -15,7 +15,7 @@ Result<> check_findings(const Project& project, const Task& task, const Work& wo
     }
     Strings changed;
     for (const auto& finding : TRY(findings_on(project, task.record, work))) {
-        if (finding.severity == Finding::Severity::note) say(finding.message);
+        if (finding.severity == review::Severity::note) say(finding.message);
         if (finding.kind == "frozen" && accepted.empty()) changed.push_back(finding.path.str());
     }
     if (changed.empty()) return {};

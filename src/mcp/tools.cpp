@@ -175,8 +175,8 @@ Result<std::string> Tools::show_review(const Json& arguments) {
     Strings lines{
         fmt::format("{}: {}; unverified, and the code itself has not been judged", task.name(), summarize(files))};
     for (const auto& finding : TRY(findings_on(project_, task.record, work))) {
-        lines.push_back(fmt::format("{} {} {}: {}", finding.severity == Finding::Severity::block ? "block" : "note",
-                                    finding.kind, finding.path, finding.message));
+        lines.push_back(
+            fmt::format("{} {} {}: {}", name_of(finding.severity), finding.kind, finding.path, finding.message));
     }
     for (const auto& file : files) lines.push_back("changed " + file.path.str());
     append(lines, task.record.notices);

@@ -6,8 +6,8 @@
 
 namespace berm {
 
-Result<std::vector<Finding>> findings_on(const Project& project, const TaskRecord& record, const Work& work) {
-    std::vector<Finding> findings;
+Result<review::Findings> findings_on(const Project& project, const TaskRecord& record, const Work& work) {
+    review::Findings findings;
     // What was frozen when the task ran, and what is now.
     const auto then = Globs::in_project(record.all_options().all("freeze"), record.checkout);
     const auto now = Globs::in_project(TRY(configure(project, project.repository, {})).options.all("freeze"),
@@ -15,13 +15,13 @@ Result<std::vector<Finding>> findings_on(const Project& project, const TaskRecor
     if (!then.empty() || !now.empty()) {
         for (const auto& file : TRY(stat_work(project.checkout_of(record), work, project.store.scratch()))) {
             if (then.match(file.path) || now.match(file.path))
-                findings.push_back({"frozen", Finding::Severity::block, file.path, "it is frozen"});
+                findings.push_back({"frozen", review::Severity::block, file.path, "it is frozen"});
         }
     }
     for (const auto& server : record.network_paths) {
         findings.push_back(
             {"network-path",
-             Finding::Severity::note,
+             review::Severity::note,
              {},
              fmt::format("the task had the MCP server {}, through which outside text could steer it", server)});
     }
