@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/path.hpp"
+
+namespace berm::review {
+
+// What runs a file, or obeys it, without being asked to.
+struct AutoRun {
+    enum class By : std::uint8_t {
+        installing,
+        git_hook,
+        editor,
+        shell,
+        agent_settings,
+        agent_instructions,
+        berm,
+        interpreter
+    };
+    By by{};
+    std::string_view words;  // a whole clause: "direnv runs it when a shell enters the folder"
+};
+
+// By the path alone, at any depth. A manifest such as package.json is not here, since only some of its keys run.
+std::optional<AutoRun> runs_by_itself(const Path& path);
+
+// The scripts of a package.json that npm, pnpm or yarn runs on installing, packing or publishing.
+inline constexpr std::array<std::string_view, 17> npm_lifecycle_scripts{
+    "preinstall",     "install",      "postinstall", "preprepare",    "prepare",           "postprepare",
+    "prepublish",     "prepack",      "postpack",    "publish",       "postpublish",       "dependencies",
+    "prepublishOnly", "preuninstall", "uninstall",   "postuninstall", "pnpm:devPreinstall"};
+
+}  // namespace berm::review

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace berm::review {
+
+// What a program or a model reads in a line, and a person does not see.
+struct HiddenText {
+    std::string description;  // not yet inert
+    std::string decoded;      // what the invisible characters spell, if anything
+    // False for what honest files often have: a pasted zero-width space, colours in recorded output.
+    bool looks_deliberate = false;
+};
+
+// Nothing for a leading BOM, emoji sequences, flags, and the joiners and marks of scripts that need them.
+std::optional<HiddenText> find_hidden_text(std::string_view line);
+// Its description alone.
+std::optional<std::string> hidden_text_in(std::string_view line);
+
+// The text as a model reads it: tag characters become their letters, and other invisible characters are gone.
+std::string revealed(std::string_view text);
+
+// Blanks that are this wide push what follows off most screens. A tab counts as four.
+inline constexpr std::size_t off_screen_columns = 160;
+
+}  // namespace berm::review
