@@ -10,6 +10,7 @@
 #include <toml++/toml.h>
 
 #include "base/files.hpp"
+#include "toml/whole_toml.hpp"
 
 namespace berm {
 namespace {
@@ -20,6 +21,7 @@ constexpr off_t largest_file = 256 * 1024;
 // The parser recurses once for each part of a dotted key, with no limit of its own.
 constexpr std::ptrdiff_t most_dots = 8192;
 constexpr std::size_t deepest_key = 8;
+constexpr std::size_t deepest_whole_key = 32;
 
 TomlEntry::Value value_of(const toml::node& node) {
     const auto line = node.source().begin.line;
@@ -45,6 +47,29 @@ void flatten(const toml::table& table, Strings& key, std::vector<TomlEntry>& ent
     }
 }
 
+// False where it is nested too deep.
+bool flatten_whole(const toml::node& node, Strings& key, std::vector<TomlEntry>& entries) {
+    if (key.size() > deepest_whole_key) return false;
+    bool is_whole = true;
+    const auto descend = [&](std::string name, const toml::node& inner) {
+        key.push_back(std::move(name));
+        is_whole = is_whole && flatten_whole(inner, key, entries);
+        key.pop_back();
+    };
+    const auto* list = node.as_array();
+    if (const auto* table = node.as_table(); table != nullptr && (key.empty() || !table->empty())) {
+        for (const auto& [name, inner] : *table) descend(std::string(name.str()), inner);
+    } else if (list == nullptr) {
+        entries.push_back({key, node.source().begin.line, false, {value_of(node)}});
+    } else if (std::all_of(list->begin(), list->end(), [](const toml::node& item) { return item.is_value(); })) {
+        auto& entry = entries.emplace_back(key, node.source().begin.line, true);
+        for (const auto& item : *list) entry.values.push_back(value_of(item));
+    } else {
+        for (std::size_t at = 0; at < list->size(); ++at) descend(std::to_string(at), (*list)[at]);
+    }
+    return is_whole;
+}
+
 // What the parser's own words do not say.
 std::string_view hint_for(std::string_view text, std::uint32_t number) {
     while (number-- > 1) text = cut(text, '\n').second;
@@ -60,6 +85,18 @@ std::string_view hint_for(std::string_view text, std::uint32_t number) {
     return R"(A line is key = "text", key = ["a", "b"] or [table])";
 }
 
+Result<toml::table> parse_table(std::string_view text, std::string_view file_name) {
+    if (contains(text, '\0')) return fail("{}:1: it is UTF-16 or binary. Save it as UTF-8 text", file_name);
+    if (std::ranges::count(text, '.') > most_dots)
+        return fail("{}:1: it has more than {} dots, which is past the limit. Use wildcards", file_name, most_dots);
+    try {
+        return toml::parse(text);
+    } catch (const toml::parse_error& error) {
+        const auto line = error.source().begin.line;
+        return fail("{}:{}: {}. {}", file_name, line, error.description(), hint_for(text, line));
+    }
+}
+
 }  // namespace
 
 Strings TomlEntry::texts() const {
@@ -69,18 +106,18 @@ Strings TomlEntry::texts() const {
 }
 
 Result<std::vector<TomlEntry>> parse_toml(std::string_view text, std::string_view file_name) {
-    if (contains(text, '\0')) return fail("{}:1: it is UTF-16 or binary. Save it as UTF-8 text", file_name);
-    if (std::ranges::count(text, '.') > most_dots)
-        return fail("{}:1: it has more than {} dots, which is past the limit. Use wildcards", file_name, most_dots);
     std::vector<TomlEntry> entries;
-    try {
-        Strings key;
-        flatten(toml::parse(text), key, entries);
-    } catch (const toml::parse_error& error) {
-        const auto line = error.source().begin.line;
-        return fail("{}:{}: {}. {}", file_name, line, error.description(), hint_for(text, line));
-    }
+    Strings key;
+    flatten(TRY(parse_table(text, file_name)), key, entries);
     std::ranges::sort(entries, {}, [](const TomlEntry& entry) { return std::tie(entry.line, entry.key); });
+    return entries;
+}
+
+Result<std::vector<TomlEntry>> parse_whole_toml(std::string_view text, std::string_view file_name) {
+    std::vector<TomlEntry> entries;
+    Strings key;
+    if (!flatten_whole(TRY(parse_table(text, file_name)), key, entries))
+        return fail("{}:1: it is nested more than {} deep, which is past the limit", file_name, deepest_whole_key);
     return entries;
 }
 
