@@ -59,6 +59,7 @@ Command show_command();
 Command log_command();
 Command diff_command();
 Command review_command();
+Command scan_command();
 Command merge_command();
 Command apply_command();
 Command open_command();

@@ -8,12 +8,12 @@ namespace berm::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-    return {run_command(),     shell_command(), resume_command(), exec_command(),    attach_command(),
-            stop_command(),    allow_command(), revoke_command(), publish_command(), ls_command(),
-            show_command(),    log_command(),   diff_command(),   review_command(),  merge_command(),
-            apply_command(),   open_command(),  rm_command(),     gc_command(),      approvals_command(),
-            approve_command(), deny_command(),  watch_command(),  init_command(),    trust_command(),
-            explain_command(), login_command(), logout_command(), mcp_command(),     doctor_command()};
+    return {run_command(),   shell_command(),     resume_command(),  exec_command(),  attach_command(), stop_command(),
+            allow_command(), revoke_command(),    publish_command(), ls_command(),    show_command(),   log_command(),
+            diff_command(),  review_command(),    merge_command(),   apply_command(), open_command(),   rm_command(),
+            gc_command(),    approvals_command(), approve_command(), deny_command(),  watch_command(),  init_command(),
+            trust_command(), explain_command(),   scan_command(),    login_command(), logout_command(), mcp_command(),
+            doctor_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

@@ -28,6 +28,9 @@ struct AutoRun {
 // By the path alone, at any depth. A manifest such as package.json is not here, since only some of its keys run.
 std::optional<AutoRun> runs_by_itself(const Path& path);
 
+// Whether a folder of this name, such as ".vscode", is one in which such files are looked for.
+bool holds_what_runs(std::string_view folder_name);
+
 // The scripts of a package.json that npm, pnpm or yarn runs on installing, packing or publishing.
 inline constexpr std::array<std::string_view, 17> npm_lifecycle_scripts{
     "preinstall",     "install",      "postinstall", "preprepare",    "prepare",           "postprepare",

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <bit>
+#include <cstring>
 
 #include "base/text.hpp"
 
@@ -44,6 +46,8 @@ constexpr char32_t first_tag = 0xe0000;
 constexpr char32_t joiner = 0x200d;
 constexpr char32_t emoji_style = 0xfe0f;
 constexpr std::size_t longest_quote = 200;
+// Blanks that are this wide push what follows off most screens.
+constexpr std::size_t off_screen_columns = 160;
 
 template <class Spans>
 bool is_among(const Spans& spans, char32_t code) {
@@ -114,6 +118,12 @@ std::string quote(std::string_view text) {
     return fmt::format("\"{}{}\"", text.substr(0, length), length < text.size() ? "..." : "");
 }
 
+// 0 for what is no blank.
+std::size_t columns_of_blank(char32_t code) {
+    if (code == '\t') return 4;
+    return code == ' ' || code == 0xa0 || code == 0x3000 || (code >= 0x2000 && code <= 0x200a) ? 1 : 0;
+}
+
 // What follows a run of blanks that is wider than a screen.
 std::optional<std::string_view> pushed_off_screen(std::string_view line) {
     // The cells of a table are padded to its widest one.
@@ -121,9 +131,8 @@ std::optional<std::string_view> pushed_off_screen(std::string_view line) {
     std::size_t columns = 0;
     for (auto rest = line; !rest.empty();) {
         const auto here = rest;
-        const auto code = take(rest);
-        if (code == ' ' || code == '\t' || code == 0xa0 || code == 0x3000 || (code >= 0x2000 && code <= 0x200a)) {
-            columns += code == '\t' ? 4 : 1;
+        if (const auto width = columns_of_blank(take(rest)); width > 0) {
+            columns += width;
             continue;
         }
         if (columns >= off_screen_columns && trim(here).size() > 3 && !is_table_row) return trim(here);
@@ -152,6 +161,23 @@ bool looks_deliberate(Sort sort, const Tally& tally, bool is_right_to_left) {
     if (sort == Sort::direction) return !is_right_to_left;
     if (sort == Sort::zero_width) return tally.count >= 8;
     return sort != Sort::control && sort != Sort::line_break;
+}
+
+using Block = signed char __attribute__((vector_size(16)));
+
+bool has_any(Block block) {
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(block);
+    return (halves[0] | halves[1]) != 0;
+}
+
+// Whether a block is ASCII with no control that hides, and more than blanks. It reads one byte beyond.
+bool is_plain_block(const char* bytes) {
+    Block here;
+    Block next;
+    std::memcpy(&here, bytes, sizeof here);
+    std::memcpy(&next, bytes + 1, sizeof next);
+    return !has_any((here <= '\b') | (here == '\033') | ((here == '\r') & (next != '\n'))) &&
+           has_any((here != ' ') & (here != '\t'));
 }
 
 }  // namespace
@@ -213,10 +239,35 @@ std::string revealed(std::string_view text) {
         const auto sort = hidden::sort_of(code);
         if (sort == Sort::visible) plain += here.substr(0, here.size() - text.size());
         if (sort == Sort::line_break) plain += ' ';
-        if (sort == Sort::tag) plain += static_cast<char>(code - hidden::first_tag);
+        // A control becomes a blank, so that lines keep their numbers.
+        if (sort == Sort::tag) plain += std::max(' ', static_cast<char>(code - hidden::first_tag));
         if (sort == Sort::selector && code > hidden::emoji_style) plain += hidden::byte_of_selector(code);
     }
     return plain;
+}
+
+std::size_t next_suspect_place(std::string_view text, std::size_t from) {
+    constexpr auto block = sizeof(hidden::Block);
+    // Two blocks that were passed over may hold the ends of a run of blanks.
+    constexpr auto suspect_columns = hidden::off_screen_columns - (2 * (block - 1) * 4);
+    std::size_t columns = 0;
+    for (auto rest = text.substr(std::min(from, text.size())); !rest.empty();) {
+        if (rest.size() > block && hidden::is_plain_block(rest.data())) {
+            rest.remove_prefix(block);
+            columns = 0;
+            continue;
+        }
+        for (const auto left = rest.size() - std::min(rest.size(), block); rest.size() > left;) {
+            const auto place = text.size() - rest.size();
+            const auto code = hidden::take(rest);
+            const auto width = hidden::columns_of_blank(code);
+            columns = width == 0 ? 0 : columns + width;
+            const bool ends_line = code == '\r' && rest.starts_with('\n');
+            if (columns >= suspect_columns || (hidden::sort_of(code) != hidden::Sort::visible && !ends_line))
+                return place;
+        }
+    }
+    return std::string_view::npos;
 }
 
 }  // namespace berm::review

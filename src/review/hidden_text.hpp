@@ -22,7 +22,7 @@ std::optional<std::string> hidden_text_in(std::string_view line);
 // The text as a model reads it: tag characters become their letters, and other invisible characters are gone.
 std::string revealed(std::string_view text);
 
-// Blanks that are this wide push what follows off most screens. A tab counts as four.
-inline constexpr std::size_t off_screen_columns = 160;
+// The first place from `from` on whose line may have hidden text, or npos. It is quick enough for whole trees.
+std::size_t next_suspect_place(std::string_view text, std::size_t from);
 
 }  // namespace berm::review
