@@ -98,6 +98,7 @@ Html tags_of(const PatchFile& file) {
     if (file.new_mode == "120000") tag("link");
     if (file.new_mode == "160000") tag("submodule");
     if (file.binary) tag("binary");
+    if (std::ranges::any_of(file.lines, &PatchLine::left_out)) tag("shown in part");
     return tags;
 }
 

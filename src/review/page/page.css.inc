@@ -59,6 +59,8 @@ footer { margin-top: 28px; color: var(--soft); font-size: 12.5px; text-align: ce
 .card { margin-bottom: 16px; border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 .card > h2 { padding: 10px 16px; border-bottom: 1px solid var(--line); font-size: 14px; }
 .columns { display: grid; grid-template-columns: 3fr 2fr; gap: 0 16px; }
+.columns > div { display: flex; flex-direction: column; }
+.columns .card:last-child { flex-grow: 1; }
 .pill, .tag { padding: 1px 8px; border-radius: 10px; font-size: 12px; }
 .pill { background: var(--wash); color: var(--tone); font-weight: 600; text-align: center; }
 .tag { border: 1px solid var(--line); color: var(--soft); }
@@ -83,7 +85,7 @@ nav :is(.good, .bad, .warn, span.plain) { color: var(--tone); }
 .findings li + li { border-top: 1px solid var(--line); }
 .findings b { max-width: 12em; }
 .findings code { color: var(--soft); text-align: right; }
-.findings p { grid-column: 2 / -1; color: var(--soft); }
+.findings p { grid-column: 2 / -1; }
 
 .verdict { padding: 12px 16px; }
 .verdict .pill { margin-right: 8px; }
@@ -114,7 +116,8 @@ nav :is(.good, .bad, .warn, span.plain) { color: var(--tone); }
 .file { margin-bottom: 10px; }
 .file > summary { position: sticky; top: 0; z-index: 1; padding: 9px 16px; background: var(--card); }
 .file[open] > summary { border-bottom: 1px solid var(--line); }
-.name { display: flex; flex: 1; flex-wrap: wrap; align-items: baseline; gap: 4px 8px; }
+/* The heading sticks, so a long name must not be able to cover the diff. */
+.name { display: flex; flex: 1; flex-wrap: wrap; align-items: baseline; gap: 4px 8px; max-height: 25vh; overflow: auto; }
 .name bdi { font-weight: 600; }
 .counts { flex: none; }
 .file > div { display: grid; grid-template-columns: 50px 50px 1fr; scroll-margin-top: 30vh; }

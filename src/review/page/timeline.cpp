@@ -72,8 +72,10 @@ Html Timeline::html(std::string_view task) const {
     std::vector<Html> run;
     std::uint64_t expected = 0;
     for (const auto* entry : in_order()) {
-        if (entry->number != expected)
-            run.push_back(Html::of(R"(<li class="fold">{} left out</li>)", entry->number - expected));
+        if (entry->number != expected) {
+            rows += folded(std::exchange(run, {}));
+            rows.add(R"(<li class="fold">{} left out</li>)", entry->number - expected);
+        }
         expected = entry->number + 1;
         auto row = event_row(entry->event, tones.at(entry->weight));
         if (entry->weight == ordinary) {
