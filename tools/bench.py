@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import bench_gateway
+import bench_scan
 
 ROUNDS = 300
 WARM_UP = 10
@@ -113,6 +114,7 @@ def main(berm: str) -> int:
         trusting = {**plain, "SSL_CERT_FILE": str(certificate), "CURL_CA_BUNDLE": str(certificate)}
         downloads = {scheme: bench_gateway.measure_download(berm, scheme, port, trusting) for scheme in ("https", "http")}
         connected = own_megabytes(bench_gateway.holding_connections(berm, port), plain)
+        scan = bench_scan.measure(berm, Path(home, "large"), plain)
 
     print(f"Start, run and finish in a repository of 50 files; median of {ROUNDS}, as uid {os.getuid()}")
     for label, median in medians.items():
@@ -122,6 +124,7 @@ def main(berm: str) -> int:
         print(f"Download 1 GB over {scheme}; median of {bench_gateway.ROUNDS}")
         for label, seconds in download._asdict().items():
             print(f"  {label.replace('_', ' '):28} {seconds:6.2f} s   {seconds / download.direct:5.2f}x")
+    print(bench_scan.report(scan))
     start = medians["berm run --rm -- true"]
     targets = [
         ("start, over bubblewrap's", start / medians["bare bubblewrap"], 3),
@@ -129,6 +132,7 @@ def main(berm: str) -> int:
         ("process starts, over unsandboxed", boxed_processes / bare_processes, 1.1),
         ("https download, over direct", downloads["https"].tunnel / downloads["https"].direct, 1.25),
         ("http download, over direct", downloads["http"].tunnel / downloads["http"].direct, 1.25),
+        ("scan, over git grep", scan.berm.seconds / scan.git_grep.seconds, bench_scan.MOST_RATIO),
         ("MB resident, idle", idle, 15),
         (f"MB resident, {bench_gateway.CONNECTIONS} connections", connected, 64),
     ]

@@ -9,6 +9,15 @@
 namespace berm::review::scan {
 namespace {
 
+void append_utf8(std::string& text, char32_t code) {
+    const unsigned more = (code >= 0x80 ? 1U : 0U) + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
+    constexpr std::array<char32_t, 4> leads{0, 0xc0, 0xe0, 0xf0};
+    text += static_cast<char>(leads.at(more) | (code >> (6 * more)));
+    for (auto left = more; left > 0; --left) text += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3fU));
+}
+
+}  // namespace
+
 // NUL bytes count neither way: UTF-16 is full of them, and one must not hide a text.
 bool looks_binary(std::string_view bytes) {
     std::size_t odd = 0;
@@ -22,15 +31,6 @@ bool looks_binary(std::string_view bytes) {
     }
     return all == 0 || odd * 20 > all;
 }
-
-void append_utf8(std::string& text, char32_t code) {
-    const unsigned more = (code >= 0x80 ? 1U : 0U) + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-    constexpr std::array<char32_t, 4> leads{0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(leads.at(more) | (code >> (6 * more)));
-    for (auto left = more; left > 0; --left) text += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3fU));
-}
-
-}  // namespace
 
 std::string from_utf16(std::string_view bytes) {
     const std::size_t high = bytes.starts_with('\xfe') ? 0 : 1;
@@ -74,6 +74,7 @@ Result<Contents> Reader::read(const Path& path, Expect expect) {
 
     const std::string_view bytes(bytes_.data(), filled);
     Contents contents{.text = bytes, .is_cut = std::cmp_greater(status.st_size, most_bytes)};
+    if (bytes.starts_with("\xef\xbb\xbf")) contents.text.remove_prefix(3);
     if (bytes.find('\0') == std::string_view::npos) return contents;
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
         decoded_ = from_utf16(bytes);
@@ -82,7 +83,7 @@ Result<Contents> Reader::read(const Path& path, Expect expect) {
         contents.is_binary = true;
         return contents;
     } else {
-        decoded_ = bytes;
+        decoded_ = contents.text;
         std::erase(decoded_, '\0');
     }
     contents.text = decoded_;

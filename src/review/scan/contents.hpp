@@ -8,7 +8,7 @@ inline constexpr std::size_t most_bytes = std::size_t{16} << 20U;
 
 // The views last until the reader's next read.
 struct Contents {
-    std::string_view text;  // UTF-16 is decoded, and a text file's NUL bytes are gone
+    std::string_view text;  // UTF-16 is decoded, and a text file's BOM and NUL bytes are gone
     // The bytes of a file that was decoded. A false BOM would otherwise hide them.
     std::string_view undecoded;
     bool is_binary = false;
@@ -29,6 +29,7 @@ private:
     std::string decoded_;
 };
 
+bool looks_binary(std::string_view bytes);
 // `bytes` begin with a BOM.
 std::string from_utf16(std::string_view bytes);
 // Without the path, which a finding has already.

@@ -13,8 +13,8 @@ namespace berm::review::scan {
 namespace {
 
 constexpr std::size_t most_link_steps = 8;
-// A Makefile or a settings file may have many commands, and the last is as able as the first.
-constexpr std::size_t most_commands = 1000;
+// With more matches of one rule than this, all of the file is taken for code.
+constexpr std::size_t most_commands = 50;
 
 std::string kind_of(const AutoRun& auto_run) {
     const bool sets_up = auto_run.by == AutoRun::By::installing || auto_run.by == AutoRun::By::git_hook;
@@ -84,7 +84,8 @@ void Inspector::inspect(const Path& path) {
 
     for (auto& finding : check_words(rules_.for_any_file, path, contents->text, contents->is_binary))
         gathered_.add(std::move(finding));
-    if (const auto name = find_hidden_text(path.name()))
+    const bool is_name_suspect = next_suspect_place(path.str(), 0) != std::string_view::npos;
+    if (const auto name = is_name_suspect ? find_hidden_text(path.str()) : std::nullopt)
         gathered_.add({"hidden-text", Severity::ask, path, "its name has " + name->description});
     if (role.is_special()) check_role({path, contents->text}, role);
     if (contents->undecoded.empty()) return;

@@ -44,7 +44,9 @@ bool is_git_directory(const std::vector<Entry>& entries) {
     const auto has = [&](std::string_view name) {
         return std::ranges::find(entries, name, &Entry::name) != entries.end();
     };
-    return has("HEAD") && ((has("objects") && has("refs")) || has("commondir"));
+    // A `commondir` file sends git to a second folder, which needs no HEAD.
+    const bool has_store = has("objects") && has("refs");
+    return has("HEAD") ? has_store || has("commondir") : has_store && has("config");
 }
 
 class Walk {
@@ -107,7 +109,9 @@ private:
             if (type == DT_REG) {
                 if (!folder.is_gits) listing_.files.push_back(std::move(path));
             } else if (type == DT_LNK) {
-                met_a_trap_ |= (folder.is_gits || is_repository || name == ".git") && !folder.holds_hooks;
+                const bool is_read_by_git =
+                    folder.is_gits || is_repository || name == ".git" || folder.path.name() == "info";
+                met_a_trap_ |= is_read_by_git && !folder.holds_hooks;
                 if (!folder.is_gits) listing_.links.push_back(std::move(path));
             } else if (type != DT_SOCK) {
                 met_a_trap_ = true;
@@ -146,7 +150,9 @@ std::set<Path> ignored_folders(const Path& path) {
         repository->git.run({"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"})
             .value_or("");
     for (const auto name : split(listed, '\0')) {
-        if (name.ends_with('/') && std::ranges::none_of(split(name, '/'), holds_what_runs)) folders.emplace(name);
+        Path folder = name;
+        if (name.ends_with('/') && !holds_what_runs(folder.name()) && !runs_by_itself(folder / "file"))
+            folders.insert(std::move(folder));
     }
     return folders;
 }

@@ -16,6 +16,8 @@ constexpr std::string_view scan_text =
 
 // How far beyond the lines of its cues a match may reach.
 constexpr std::size_t reach = 300;
+// Each search may read to the end of a huge line, so their number is bounded. Later matches are reported.
+constexpr std::size_t most_excused = 50;
 
 using Table = std::map<std::string, Strings>;
 
@@ -99,10 +101,10 @@ std::optional<std::string_view> Pattern::find(std::string_view text, std::size_t
 std::vector<Match> matches_of(const Rule& rule, std::string_view text, std::size_t from, std::size_t to,
                               std::size_t most) {
     std::vector<Match> matches;
-    while (matches.size() < most) {
+    for (std::size_t tried = 0; matches.size() < most; ++tried) {
         const auto found = rule.text.find(text, from, to);
         if (!found || found->empty()) break;
-        if (!rule.unless.is_in(*found)) matches.push_back({&rule, *found});
+        if (tried >= most_excused || !rule.unless.is_in(*found)) matches.push_back({&rule, *found});
         from = found->end() - text.begin();
     }
     return matches;

@@ -9,8 +9,8 @@ struct Scan {
     std::uint64_t files = 0;
 };
 
-// Lists what a folder would run, and what it says to agents. It runs nothing of the folder's, and reads nothing outside
-// it. Its threads have ended when it returns.
+// Lists what a folder would run, and what it says to agents. It runs nothing of the folder's, and follows no link out
+// of it. Its threads have ended when it returns.
 Result<Scan> scan_folder(const Path& folder);
 
 // One line, which never calls anything safe.

@@ -1,6 +1,7 @@
 #include "review/scan/words.hpp"
 
 #include "review/hidden_text.hpp"
+#include "review/scan/contents.hpp"
 
 namespace berm::review::scan {
 namespace {
@@ -35,7 +36,10 @@ bool check_hidden_text(const Path& path, std::string_view text, bool is_binary, 
         const auto hidden = find_hidden_text(line);
         if (!hidden || (is_binary && severity_of(*hidden) != Severity::block)) continue;
         const auto severity = severity_of(*hidden);
-        if (counts.at(static_cast<std::size_t>(severity))++ < (severity == Severity::note ? 1 : most_matches))
+        if (counts.at(static_cast<std::size_t>(severity))++ >= (severity == Severity::note ? 1 : most_matches))
+            continue;
+        // A short compressed file may have no NUL byte, and has controls by chance.
+        if (severity != Severity::note || !looks_binary(text))
             findings.push_back({"hidden-text", severity, path, hidden->description, number});
     }
     return has_invisible;
