@@ -21,7 +21,9 @@ constexpr off_t largest_file = 256 * 1024;
 // The parser recurses once for each part of a dotted key, with no limit of its own.
 constexpr std::ptrdiff_t most_dots = 8192;
 constexpr std::size_t deepest_key = 8;
-constexpr std::size_t deepest_whole_key = 32;
+// Each entry holds its whole key, so a small file could otherwise fill memory.
+constexpr std::size_t longest_whole_key = 2048;
+constexpr std::size_t most_whole_entries = 50'000;
 
 TomlEntry::Value value_of(const toml::node& node) {
     const auto line = node.source().begin.line;
@@ -47,9 +49,11 @@ void flatten(const toml::table& table, Strings& key, std::vector<TomlEntry>& ent
     }
 }
 
-// False where it is nested too deep.
+// False past the limits.
 bool flatten_whole(const toml::node& node, Strings& key, std::vector<TomlEntry>& entries) {
-    if (key.size() > deepest_whole_key) return false;
+    std::size_t key_bytes = 0;
+    for (const auto& name : key) key_bytes += sizeof(std::string) + name.size();
+    if (key_bytes > longest_whole_key || entries.size() > most_whole_entries) return false;
     bool is_whole = true;
     const auto descend = [&](std::string name, const toml::node& inner) {
         key.push_back(std::move(name));
@@ -117,7 +121,7 @@ Result<std::vector<TomlEntry>> parse_whole_toml(std::string_view text, std::stri
     std::vector<TomlEntry> entries;
     Strings key;
     if (!flatten_whole(TRY(parse_table(text, file_name)), key, entries))
-        return fail("{}:1: it is nested more than {} deep, which is past the limit", file_name, deepest_whole_key);
+        return fail("{}:1: its keys are too many, too long or too deep", file_name);
     return entries;
 }
 

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "review/change/rule_ledger.hpp"
+#include "review/change/test_ledger.hpp"
+
+namespace berm::review::change {
+
+// Takes the changed files one at a time, so that only one is in memory, and gives every finding but the secrets.
+class Examiner {
+public:
+    explicit Examiner(bool tests_are_frozen) : tests_are_frozen_(tests_are_frozen) {}
+    void examine(const FileChange& file);
+    [[nodiscard]] Findings finish() const;
+
+private:
+    bool tests_are_frozen_;
+    Findings findings_;
+    RuleLedger rules_;
+    TestLedger tests_;
+    std::size_t outlined_ = 0;
+};
+
+// In order, with no secret in any message. Past a few of one kind and severity, one finding stands for the rest.
+Findings fit_to_show(Findings findings);
+
+}  // namespace berm::review::change

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "review/change/file_change.hpp"
+#include "review/finding.hpp"
+
+namespace berm::review::change {
+
+// The tests and assertions that a change loses and gains. They are settled over all its files, since they may move.
+class TestLedger {
+public:
+    void add(const FileChange& file);
+    // If so, a test with a new name may be an old one.
+    [[nodiscard]] bool loses_a_name() const;
+    [[nodiscard]] Findings settle() const;
+
+    struct Balance {
+        std::vector<TestCase> lost_tests;
+        std::vector<Assertion> lost;
+        std::vector<Assertion> gained;
+        std::multiset<std::string> gained_tests;
+    };
+
+private:
+    std::map<Path, Balance> files_;
+};
+
+}  // namespace berm::review::change
