@@ -1,5 +1,6 @@
 #include "task/findings.hpp"
 
+#include "review/change/change.hpp"
 #include "rules/globs.hpp"
 #include "task/project_file.hpp"
 #include "workspace/diff.hpp"
@@ -18,6 +19,8 @@ Result<review::Findings> findings_on(const Project& project, const TaskRecord& r
                 findings.push_back({"frozen", review::Severity::block, file.path, "it is frozen"});
         }
     }
+    append(findings, TRY(review::findings_in(project.checkout_of(record), work, project.store.scratch(),
+                                             {contains(then.lines(), "@tests") || contains(now.lines(), "@tests")})));
     for (const auto& server : record.network_paths) {
         findings.push_back(
             {"network-path",

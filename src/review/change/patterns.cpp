@@ -52,7 +52,8 @@ Rule rule_of(const std::string& kind, Fields fields) {
             .severity = severity,
             .in_tests = choice_of(fields["in_tests"], severities, severity),
             .in_new_tests = choice_of(fields["in_new_tests"], severities, severity),
-            .movable = fields["movable"] == "true"};
+            .movable = fields["movable"] == "true",
+            .random = fields["random"] == "true"};
 }
 
 Preset load_preset() {

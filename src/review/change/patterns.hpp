@@ -58,6 +58,7 @@ struct Rule {
     Severity in_tests{};
     Severity in_new_tests{};
     bool movable = false;
+    bool random = false;
 
     [[nodiscard]] bool covers(const Path& path) const {
         return (files.empty() || files.is_in(path)) && !not_files.is_in(path);

@@ -14,6 +14,19 @@ bool is_placeholder(std::string_view value) {
            (value.size() <= longest_placeholder && named("placeholder").is_in(value));
 }
 
+// Words and paths stay with one kind of character for long, and random text does not.
+bool looks_random(std::string_view value) {
+    std::size_t switches = 0;
+    for (std::size_t at = 1; at < value.size(); ++at) {
+        const auto left = static_cast<unsigned char>(value[at - 1]);
+        const auto right = static_cast<unsigned char>(value[at]);
+        if ((std::isdigit(left) && std::isalpha(right)) || (std::isalpha(left) && std::isdigit(right)) ||
+            (std::islower(left) && std::isupper(right)))
+            ++switches;
+    }
+    return switches * 5 >= value.size() && value.find_first_of("0123456789") != std::string_view::npos;
+}
+
 }  // namespace
 
 std::vector<Secret> secrets_in(const Path& path, std::string_view text) {
@@ -23,7 +36,7 @@ std::vector<Secret> secrets_in(const Path& path, std::string_view text) {
         if (!rule.covers(path)) continue;
         LineCounter lines(text);
         for (auto match = rule.match.find(text); match; match = rule.match.find(text, match->end)) {
-            if (is_placeholder(match->subject) ||
+            if (is_placeholder(match->subject) || (rule.random && !looks_random(match->subject)) ||
                 rule.unless.is_in(text.substr(match->begin, match->end - match->begin)))
                 continue;
             if (taken.insert(match->subject.data()).second)
