@@ -127,8 +127,9 @@ Changes::Changes(const Patch& patch, std::span<const Finding> findings)
         if (const auto found = by_path.find(finding.path); found != by_path.end())
             files_[found->second].findings.push_back(&finding);
     }
-    std::ranges::stable_sort(files_, {}, [&](const Shown& shown) {
-        return shown.findings.empty() ? std::ssize(findings) : shown.findings.front() - findings.data();
+    std::ranges::sort(files_, {}, [&](const Shown& shown) {
+        const auto rank = shown.findings.empty() ? std::ssize(findings) : shown.findings.front() - findings.data();
+        return std::pair(rank, shown.file);
     });
 }
 
