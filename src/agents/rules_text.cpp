@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "config/path_presets.hpp"
+
 namespace berm::agents {
 namespace {
 
@@ -32,7 +34,11 @@ std::string rules_text(const Options& options, Reader reader) {
     };
     if (const auto verify = options.last("verify"))
         line({*verify}, "The test command is {}. Run it before you finish.");
-    line(options.all("freeze"), "These paths are frozen, and work that changes them is refused: {}.");
+    auto frozen = options.all("freeze");
+    if (std::erase(frozen, tests_preset) != 0)
+        text += "- Tests, their data and the test runner's settings are frozen. Do not change or add any.\n";
+    line(frozen, "These paths are frozen, and work that changes them is refused: {}.");
+    line(options.all("service"), "These services are running already, with logs in /tmp/berm-services: {}.");
     line(options.all("hide"), "These paths are hidden from you on purpose, so do not recreate them: {}.");
 
     Strings reachable;

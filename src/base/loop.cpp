@@ -10,6 +10,8 @@
 namespace berm {
 namespace {
 
+using SignalAction = struct sigaction;
+
 volatile std::sig_atomic_t signal_pipe = -1;
 
 void note_signal(int signal) {
@@ -36,13 +38,16 @@ Loop::Watch Loop::after(Duration delay, std::function<void()> callback) {
 }
 
 Result<Loop::Watch> Loop::on_signals(std::initializer_list<int> signals, std::function<void(int)> callback) {
-    const auto pipe = std::shared_ptr<Pipe>(new Pipe(TRY(make_pipe())), [](const Pipe* closing) {
+    std::vector<std::pair<int, SignalAction>> before;
+    for (const int signal : signals) sigaction(signal, nullptr, &before.emplace_back(signal, SignalAction{}).second);
+    const auto pipe = std::shared_ptr<Pipe>(new Pipe(TRY(make_pipe())), [before](const Pipe* closing) {
+        for (const auto& [signal, action] : before) sigaction(signal, &action, nullptr);
         signal_pipe = -1;
         delete closing;
     });
     TRY(set_nonblocking(pipe->writer));
     signal_pipe = pipe->writer.get();
-    struct sigaction action{};
+    SignalAction action{};
     action.sa_handler = note_signal;
     for (const int signal : signals) TRY(check(sigaction(signal, &action, nullptr), "catch a signal"));
     return watch(pipe->reader.get(), POLLIN, [pipe, callback = std::move(callback)] {

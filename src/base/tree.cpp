@@ -93,6 +93,14 @@ Result<> copy_tree(const Path& from, const Path& to, const std::function<void()>
     return check(utimensat(AT_FDCWD, to.c_str(), times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", to.str());
 }
 
+Result<> move_tree(const Path& from, const Path& to) {
+    // Moving a folder writes to it.
+    if (const auto status = status_of(from); status && S_ISDIR(status->st_mode))
+        chmod(from.c_str(), (status->st_mode & 0777) | S_IRWXU);
+    TRY(make_folders(to.parent()));
+    return check(rename(from.c_str(), to.c_str()), "move", from.str());
+}
+
 void walk_tree(const Fd& folder, const std::function<void(const std::string&, const FileStatus&)>& visit) {
     struct Level {
         Fd folder;

@@ -13,6 +13,9 @@ Result<> remove_tree(const Path& path);
 // passed over. What is at `to` gives way as it would in an overlay: folders merge, and a whiteout removes.
 Result<> copy_tree(const Path& from, const Path& to, const std::function<void()>& on_entry = {});
 
+// Renames something that a task may have shaped, whatever its mode, and makes the folders that `to` needs.
+Result<> move_tree(const Path& from, const Path& to);
+
 // Visits everything beneath a folder without following links, and passes over what cannot be opened.
 void walk_tree(const Fd& folder, const std::function<void(const std::string&, const FileStatus&)>& visit);
 

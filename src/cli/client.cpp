@@ -30,7 +30,7 @@ class Client {
 public:
     Client(Link& supervisor, const TaskName& name, Role role) : supervisor_(supervisor), name_(name), role_(role) {}
 
-    Result<int> run() {
+    Result<Followed> run() {
         const auto signals = TRY(loop_.on_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT},
                                                   [this](int signal) { take_signal(signal); }));
         const auto started = TRY(supervisor_.expect<Started>(for_ever));
@@ -51,7 +51,7 @@ public:
 
         if (screen_ >= 0) best_effort(write_all(screen_, filter_.restoration()));
         raw_.reset();
-        return conclude();
+        return Followed{TRY(conclude()), left_ || is_ending_task_ || (finished_ && finished_->stopped)};
     }
 
 private:
@@ -116,9 +116,11 @@ private:
             left_ = true;
         } else if (role_ == Role::visitor && signal == SIGTERM && interrupts_++ > 0) {
             supervisor_.send(Signal{{}, SIGKILL});
-        } else if (role_ == Role::visitor || ((signal == SIGINT || signal == SIGQUIT) && interrupts_++ == 0)) {
+        } else if (role_ == Role::visitor ||
+                   (role_ == Role::owner && (signal == SIGINT || signal == SIGQUIT) && interrupts_++ == 0)) {
             supervisor_.send(Signal{{}, number});
         } else {
+            is_ending_task_ = true;
             supervisor_.send(Stop{number});
         }
     }
@@ -184,6 +186,7 @@ private:
     std::optional<Finished> finished_;
     int screen_ = -1;
     int interrupts_ = 0;
+    bool is_ending_task_ = false;
     bool interactive_ = false;
     bool after_prefix_ = false;
     bool left_ = false;
@@ -191,18 +194,22 @@ private:
 
 }  // namespace
 
-Result<int> follow(Link& supervisor, const TaskName& name, Role role) {
+Result<Followed> follow(Link& supervisor, const TaskName& name, Role role) {
     return Client(supervisor, name, role).run();
 }
 
 Result<int> follow_launched(Launched launched, Attachment attachment) {
     Link supervisor(std::move(launched.supervisor));
-    if (attachment == Attachment::attached) return follow(supervisor, launched.name, Role::owner);
+    if (attachment == Attachment::attached) return TRY(follow(supervisor, launched.name, Role::owner)).status;
     TRY(supervisor.expect<Started>(for_ever));
-    print(launched.name.str() + "\n");
-    say(fmt::format("{0} is running in the background. Next: `berm attach {0}`, `berm diff {0}` or `berm stop {0}`",
-                    launched.name));
+    announce_detached(launched.name);
     return 0;
+}
+
+void announce_detached(const TaskName& name) {
+    print(name.str() + "\n");
+    say(fmt::format("{0} is running in the background. Next: `berm attach {0}`, `berm diff {0}` or `berm stop {0}`",
+                    name));
 }
 
 Result<std::unique_ptr<Link>> reach_supervisor(const Task& task) {
@@ -221,14 +228,15 @@ Result<std::unique_ptr<Link>> reach_supervisor(const Task& task) {
 }
 
 Result<Strings> stop_task(const Task& task) {
-    // A supervisor that was ending anyway hangs up without a word.
+    // A supervisor that was ending anyway hangs up without a word, and a loop takes a moment more than its sandbox.
+    Strings summary;
     while (const auto supervisor = TRY(reach_supervisor(task))) {
         supervisor->send(Stop{SIGTERM});
         const auto finished = supervisor->expect<Finished>(for_ever);
-        if (finished) return finished->summary;
-        if (finished.error().code != EPIPE) return Failure(finished.error());
+        if (finished) summary = finished->summary;
+        if (!finished && finished.error().code != EPIPE) return Failure(finished.error());
     }
-    return Strings{};
+    return summary;
 }
 
 Failure not_running(const Task& task) {

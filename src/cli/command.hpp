@@ -21,7 +21,7 @@ struct Arguments {
 enum class TaskWords : std::uint8_t { none, one, many, agent };
 enum class CommandWords : std::uint8_t { none, optional, required };
 
-enum class SandboxUse : std::uint8_t { none, starts, describes };
+enum class SandboxUse : std::uint8_t { none, starts, judges, describes };
 
 struct Command {
     const char* name = "";
@@ -32,6 +32,7 @@ struct Command {
     std::vector<OptionSpec> options;
     SandboxUse sandbox = SandboxUse::none;  // with any other, it takes sandbox_options
     const char* operand = nullptr;          // the name of a word that must come last
+    bool has_project = true;                // so it takes --repo
 
     // Those that pass on a command's status keep clear of the statuses that commands use.
     [[nodiscard]] bool passes_status() const {
@@ -44,9 +45,13 @@ constexpr OptionSpec json_option{"json", Takes::nothing, "", "Print JSON"};
 constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
                                    "Give the agent this to do, unattended; - reads it from standard input"};
 
+constexpr OptionSpec attempt_option{"attempt", Takes::nothing, "", "Include the work of a loop that did not pass"};
+
 // One file each, in commands/.
 Command run_command();
 Command shell_command();
+Command loop_command();
+Command verify_command();
 Command resume_command();
 Command exec_command();
 Command attach_command();

@@ -2,18 +2,20 @@
 
 #include "base/console.hpp"
 #include "cli/parser.hpp"
+#include "cli/place.hpp"
 #include "rules/plan.hpp"
 
 namespace berm::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-    return {run_command(),   shell_command(),     resume_command(),  exec_command(),  attach_command(), stop_command(),
-            allow_command(), revoke_command(),    publish_command(), ls_command(),    show_command(),   log_command(),
-            diff_command(),  review_command(),    merge_command(),   apply_command(), open_command(),   rm_command(),
-            gc_command(),    approvals_command(), approve_command(), deny_command(),  watch_command(),  init_command(),
-            trust_command(), explain_command(),   scan_command(),    login_command(), logout_command(), mcp_command(),
-            doctor_command()};
+    return {run_command(),    shell_command(),     loop_command(),    resume_command(), exec_command(),
+            attach_command(), stop_command(),      allow_command(),   revoke_command(), publish_command(),
+            ls_command(),     show_command(),      log_command(),     diff_command(),   verify_command(),
+            review_command(), merge_command(),     apply_command(),   open_command(),   rm_command(),
+            gc_command(),     approvals_command(), approve_command(), deny_command(),   watch_command(),
+            init_command(),   trust_command(),     explain_command(), login_command(),  logout_command(),
+            mcp_command(),    scan_command(),      doctor_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {
@@ -28,7 +30,9 @@ std::string overview(const std::vector<Command>& commands) {
 
 Result<int> run(const Command& command, const Strings& words) {
     const auto arguments = TRY(parse_arguments(command, words));
-    return arguments ? command.run(*arguments) : 0;
+    if (!arguments) return 0;
+    TRY(go_to_project(command, *arguments));
+    return command.run(*arguments);
 }
 
 }  // namespace

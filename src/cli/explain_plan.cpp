@@ -10,6 +10,8 @@ std::string default_of(const Key& key, const Plan& plan) {
         {"name", "(generated)"},
         {"from", "(the checkout as it is)"},
         {"ask_timeout", "5m on a terminal or detached, else 0"},
+        {"verify_timeout", "30m"},
+        {"max_rounds", "5"},
         {"notify", "notify-send"},
         {"network.unlisted", "never"},
         {"network.model_url", "http://127.0.0.1:11434"},

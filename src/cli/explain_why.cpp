@@ -2,6 +2,7 @@
 #include "base/process.hpp"
 #include "cli/explanation.hpp"
 #include "config/network_options.hpp"
+#include "config/path_presets.hpp"
 #include "config/presets.hpp"
 #include "rules/address.hpp"
 #include "rules/commands/judge.hpp"
@@ -38,7 +39,7 @@ Result<Reasoning> explain_project_path(const Explained& what, const Path& whole)
     const auto& options = what.configuration.options;
     const auto path = whole.relative_to(repository.top);
     const auto subject = path.empty() ? "." : path.str();
-    if (const auto line = Globs::in_project(options.all("hide"), repository.top).match(path, is_folder(whole)))
+    if (const auto line = hidden_by(options, repository.top).match(path, is_folder(whole)))
         return Reasoning{subject, "hidden", fmt::format("`hide` has {}", *line), source_of(what, "hide", line)};
     if (Path(".git").contains(path))
         return Reasoning{subject, "absent", "a task has a git directory of its own", "built in"};
@@ -58,9 +59,14 @@ Result<Reasoning> explain_project_path(const Explained& what, const Path& whole)
             return Reasoning{subject, "shown", "as an installed dependency, " + carried, "built in"};
         return Reasoning{subject, "absent", "git ignores it. --copy or --carry passes it in", "built in"};
     }
-    if (const auto line = Globs::in_project(options.all("freeze"), repository.top).match(path, is_folder(whole))) {
-        return Reasoning{subject, "frozen", fmt::format("`freeze` has {}, so a change to it does not merge", *line),
-                         source_of(what, "freeze", line)};
+    if (const auto line = frozen_by(options, repository.top).match(path, is_folder(whole))) {
+        return Reasoning{
+            subject, "frozen",
+            fmt::format("`freeze` has {}, so it is read-only, and a change to it does not merge", *line),
+            source_of(what, "freeze",
+                      contains(path_preset("tests"), *line) && contains(options.all("freeze"), tests_preset)
+                          ? tests_preset
+                          : *line)};
     }
     return Reasoning{subject, "writable", "it is in the project, so a change returns on the task's branch", "built in"};
 }
@@ -99,7 +105,7 @@ Reasoning explain_exec(const Explained& what, const Strings& command) {
     if (commands.empty()) commands.push_back(command);
     Judge judge(what.plan.commands);
     Exec exec;
-    Verdict verdict;
+    Ruling ruling;
     for (const auto& words : commands) {
         const auto found =
             contains(words.front(), '/') ? words.front() : find_program(words.front(), environment_variable("PATH"));
@@ -110,14 +116,13 @@ Reasoning explain_exec(const Explained& what, const Strings& command) {
                        [&] { return environment; },
                        false};
         auto its = judge.judge(one, [](const std::string& /*topic*/) { return false; });
-        if (its.answer >= verdict.answer) std::tie(exec, verdict) = std::pair{one, std::move(its)};
+        if (its.answer >= ruling.answer) std::tie(exec, ruling) = std::pair{one, std::move(its)};
     }
-    Reasoning reasoning{exec.str(), std::string(name_of(verdict.answer)), verdict.why()};
-    if (verdict.rule == nullptr) {
+    Reasoning reasoning{exec.str(), std::string(name_of(ruling.answer)), ruling.why()};
+    if (ruling.rule == nullptr) {
         reasoning.source = "commands.unlisted, " + source_of(what, "commands.unlisted");
     } else {
-        reasoning.source =
-            verdict.rule->source.empty() ? "the built-in rule " + verdict.rule->name : verdict.rule->source;
+        reasoning.source = ruling.rule->source.empty() ? "the built-in rule " + ruling.rule->name : ruling.rule->source;
     }
     return reasoning;
 }

@@ -24,14 +24,11 @@ Result<> log_in(const Host& host, const agents::AgentPreset& agent, const String
     return {};
 }
 
-Result<Launched> launch_with_login(const Host& host, const std::string& agent,
-                                   const std::function<Result<Launched>()>& launch) {
-    auto launched = launch();
-    if (launched || launched.error().code != agents::needs_login) return launched;
+Result<bool> offer_login(const Host& host, const std::string& agent) {
     const auto preset = TRY(agents::find_agent(host, agent));
-    if (!confirm(fmt::format("{} has no key or login yet. Log in now?", preset.title))) return launched;
+    if (!confirm(fmt::format("{} has no key or login yet. Log in now?", preset.title))) return false;
     TRY(log_in(host, preset, {}));
-    return launch();
+    return true;
 }
 
 }  // namespace berm::cli

@@ -40,8 +40,9 @@ void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
 }
 
 std::string usage_of(const Command& command) {
-    constexpr std::array tasks{"", " [TASK]", " [TASK...]",
-                               " AGENT [-p TEXT] [-- ARGS...]\n       berm run [OPTIONS] -- COMMAND..."};
+    const Strings tasks{
+        "", command.has_project ? " [TASK]" : " [PATH]", " [TASK...]",
+        fmt::format(" AGENT [-p TEXT] [-- ARGS...]\n       berm {} [OPTIONS] -- COMMAND...", command.name)};
     constexpr std::array commands{"", " [-- COMMAND...]", " -- COMMAND..."};
     return fmt::format("berm {} [OPTIONS]{}{}{}", command.name, tasks.at(static_cast<std::size_t>(command.tasks)),
                        command.operand != nullptr ? std::string(" ") + command.operand : "",
@@ -103,6 +104,11 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
     app.formatter(std::make_shared<HelpFormatter>(usage_of(command)));
     try {
         for (const auto& spec : command.options) declare(app, spec, arguments.options);
+        if (command.has_project)
+            declare(app,
+                    {"repo", Takes::value, "PATH_OR_URL",
+                     "Another project: a folder, with or without git, or a URL to clone"},
+                    arguments.options);
         for (const auto& spec : sandbox_options) {
             if (command.sandbox != SandboxUse::none) declare(app, spec, arguments.sandbox);
         }

@@ -12,8 +12,14 @@ Result<Task> task_to_look_at(const Project& project, const std::optional<std::st
 // The one named, or else the only one.
 Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name);
 
+// Its work, or with --attempt, its loop's failed attempt.
+Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments& arguments);
+
 // Newest first. A task that cannot be opened is named on standard error.
 Result<std::vector<TaskView>> view_all(const Project& project);
+
+// The verdicts of the views, under the project's present configuration.
+void add_verdicts(const Project& project, std::span<TaskView> views);
 
 // Asks on the terminal. Without one, the answer is no.
 bool confirm(const std::string& question);

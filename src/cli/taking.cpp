@@ -2,28 +2,11 @@
 
 #include "base/console.hpp"
 #include "cli/selection.hpp"
-#include "task/findings.hpp"
 #include "task/outcome.hpp"
 #include "workspace/checkout.hpp"
 
 namespace berm::cli {
 namespace {
-
-Result<> check_findings(const Project& project, const Task& task, const Work& work, const Strings& accepted) {
-    for (const auto& kind : accepted) {
-        if (kind != "frozen") return fail("--accept: there is no kind '{}'. There is `frozen`", kind);
-    }
-    Strings changed;
-    for (const auto& finding : TRY(findings_on(project, task.record, work))) {
-        if (finding.severity == review::Severity::note) say(finding.message);
-        if (finding.kind == "frozen" && accepted.empty()) changed.push_back(finding.path.str());
-    }
-    if (changed.empty()) return {};
-    return refuse(
-        "nothing was changed: {0} changes frozen paths: {1}. Read `berm diff {0}`; `--accept frozen` takes it all the "
-        "same",
-        task.name(), some_of(changed));
-}
 
 std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
     const auto files = count_of(taken.changes.size(), "file");
@@ -45,6 +28,9 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     const auto& name = task.name();
     const auto whole = TRY(work_of(project, task));
     if (whole.base == whole.tip) {
+        if (task.record.loop && !task.record.loop->is_finished())
+            return refuse("no step of {0} is green, so there is nothing to take. `berm resume {0}` goes on with it",
+                          name);
         say(fmt::format("{} changed nothing, so there is nothing to take", name));
         return 0;
     }
@@ -56,9 +42,10 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     if (TRY(worktree_of(project.repository, name.branch_ref())) == project.repository.top) {
         return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
     }
-    TRY(check_findings(project, task, whole, arguments.options.all("accept")));
+    TRY(pass_findings(project, task, whole, arguments, asked));
     const auto work = asked == Taking::onto_new_branch ? whole : part_not_in_checkout(project, task.record, whole);
 
+    TRY(verify_landing(project, task, work, arguments, asked));
     auto taken = take(project, task, work);
     if (!taken && taken.error().code == answer_is_no) return refuse("nothing was changed: {}", taken.error().message);
     if (!taken) return Failure(taken.error());
@@ -71,9 +58,12 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     task.record.taken = whole.tip;
     if (taken->as != Taken::As::nothing) task.record.taken_as = taken->commit;
     TRY(task.save());
-    const auto report = describe_taken(*taken, name, asked);
+    const bool has_commits = find_commit(project.repository.git, "HEAD").has_value();
+    const auto report = describe_taken(*taken, name, has_commits ? asked : Taking::as_edits);
     task.folder.log(EventKind::task, report);
     say(report);
+    if (const auto attempt = attempt_of(project, task.record); attempt && attempt != whole.tip)
+        say(fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
     if (has_edits_in_worktree(task.record)) {
         say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
                         task.record.worktree));

@@ -9,9 +9,6 @@ namespace {
 
 using Effect = Key::Effect;
 
-// These are accepted and shown, and nothing runs them.
-constexpr std::array<std::string_view, 3> inactive_keys{"setup", "verify", "services"};
-
 class Loader {
 public:
     Loader(const Host& host, const Path& project) : host_(host), project_(project) {}
@@ -46,12 +43,7 @@ public:
     }
 
     Configuration finish(const Options& typed) {
-        Strings inactive;
-        for (const auto& setting : loaded_.settings) {
-            loaded_.from_files.add(setting.key->option, {setting.value});
-            if (contains(inactive_keys, setting.key->name) && !contains(inactive, setting.key->name))
-                inactive.emplace_back(setting.key->name);
-        }
+        for (const auto& setting : loaded_.settings) loaded_.from_files.add(setting.key->option, {setting.value});
         loaded_.options = loaded_.from_files.followed_by(typed);
         append(loaded_.settings, Configuration::of(typed).settings);
         name_likely_typos();
@@ -61,10 +53,6 @@ public:
             loaded_.notices.push_back(
                 fmt::format("{} is not trusted, so this was left out: {}. `berm trust` reviews it", project_file_name,
                             some_of(left_out)));
-        }
-        if (!inactive.empty()) {
-            loaded_.notices.push_back(
-                fmt::format("this release of berm does not run {}: the result is unverified", join(inactive, " or ")));
         }
         return std::move(loaded_);
     }

@@ -5,6 +5,7 @@
 #include "config/command_presets.hpp"
 #include "config/env_file.hpp"
 #include "config/network_options.hpp"
+#include "config/path_presets.hpp"
 #include "config/planner.hpp"
 #include "rules/commands/patterns.hpp"
 #include "rules/globs.hpp"
@@ -50,6 +51,10 @@ Rank truth(std::string_view value) {
     return value == "true" ? 1U : 0U;
 }
 
+Rank falsehood(std::string_view value) {
+    return value == "true" ? 0U : 1U;
+}
+
 Rank variable(std::string_view value) {
     if (!is_variable_name(cut(value, '=').first)) return fail("give NAME=VALUE, or a NAME whose value is the host's");
     return 0U;
@@ -90,14 +95,20 @@ constexpr std::array keys{
     Key{"mcp", "mcp", list, loosens, any_text, "gives agents your MCP server"},
     Key{"setup", "setup", one, loosens, any_text, "prepares each task with"},
     Key{"verify", "verify", one, gate, any_text, "judges results with"},
-    Key{"services", "services", list, loosens, any_text, "starts in each sandbox:"},
-    Key{"freeze", "freeze", list, tightens, checked_by<Globs::check>, ""},
+    Key{"setup_inputs", "setup-input", list, tightens, checked_by<Globs::check>, ""},
+    Key{"verify_timeout", "verify-timeout", one, loosens, checked_by<parse_duration>, "lets verification take"},
+    Key{"max_rounds", "max-rounds", one, loosens, checked_by<parse_count>,
+        "gives each step of a loop this many rounds:"},
+    Key{"steps", "steps", paths, loosens, any_text, "gives a loop the prompts in"},
+    Key{"services", "service", list, loosens, any_text, "starts in each sandbox:"},
+    Key{"freeze", "freeze", list, tightens, checked_by<check_frozen>, ""},
     Key{"hide", "hide", list, tightens, checked_by<Globs::check>, ""},
     Key{"env", "env", list, loosens, variable, "sets, or takes from your environment,"},
     Key{"env_file", "env-file", paths, loosens, any_text, "gives tasks the variables in"},
     Key{"copy", "copy", paths, loosens, any_text, "lets tasks read"},
     Key{"carry", "carry", paths, loosens, any_text, "lets tasks read the ignored"},
     Key{"isolation", "isolation", one, loosens, any_text, "picks the isolation tier"},
+    Key{"untrusted", "untrusted", flag, ranked, falsehood, "drops the precautions for strangers' code: untrusted ="},
     Key{"user_namespaces", "user-namespaces", flag, ranked, truth, "exposes more of the kernel:"},
     Key{"name", "name", one, loosens, checked_by<TaskName::parse>, "names every task"},
     Key{"from", "from", one, loosens, any_text, "starts tasks at"},

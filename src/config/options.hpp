@@ -29,6 +29,12 @@ public:
         for (const auto& [name, values] : later.values_) both.add(name, values.empty() ? Strings{"true"} : values);
         return both;
     }
+    [[nodiscard]] Options only(const Strings& names) const {
+        auto some = *this;
+        std::erase_if(some.values_, [&](const auto& option) { return !contains(names, option.first); });
+        return some;
+    }
+
     [[nodiscard]] const Values& values() const { return values_; }
 
 private:
@@ -50,7 +56,14 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"copy", Takes::path, "PATH", "Show a host file or folder; writes to it stay inside"},
     OptionSpec{"carry", Takes::path, "DIR", "Bring an ignored folder of the project, such as build output"},
     OptionSpec{"hide", Takes::glob, "GLOB", "Keep these paths from the task, in files and in history"},
-    OptionSpec{"freeze", Takes::glob, "GLOB", "Refuse to merge a result that changes these paths"},
+    OptionSpec{"freeze", Takes::glob, "GLOB",
+               "Make these paths, or @tests, read-only, and refuse a result that changes one"},
+    OptionSpec{"setup", Takes::value, "COMMAND", "Install dependencies once, with only the registries open"},
+    OptionSpec{"setup-input", Takes::glob, "GLOB", "Run setup again when these change, as when a manifest does"},
+    OptionSpec{"service", Takes::value, "COMMAND", "Start this, such as a database, in each sandbox"},
+    OptionSpec{"verify", Takes::value, "COMMAND", "What must pass, in a clean room, before the work merges"},
+    OptionSpec{"verify-timeout", Takes::value, "DURATION", "End setup or verification after this long (default: 30m)"},
+    OptionSpec{"max-rounds", Takes::value, "N", "For a loop: the rounds that one step may take (default: 5)"},
     OptionSpec{"allow", Takes::value, "HOST[:PORT]", "Reach a host, *.domain, or a download-only preset such as @npm"},
     OptionSpec{"allow-read", Takes::value, "HOST[:PORT]", "Reach a host for downloads only"},
     OptionSpec{"allow-private", Takes::value, "HOST[:PORT]", "Reach a host even at a private address"},
@@ -70,6 +83,7 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"ask-timeout", Takes::value, "DURATION",
                "How long a question waits (default: 5m on a terminal or detached, else 0)"},
     OptionSpec{"isolation", Takes::value, "TIER", "auto (default) or native"},
+    OptionSpec{"untrusted", Takes::nothing, "", "For a stranger's code: scan it, plant decoys and read every request"},
     OptionSpec{"user-namespaces", Takes::nothing, "", "Allow them inside, as a browser's own sandbox needs; weaker"},
 };
 

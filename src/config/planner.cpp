@@ -5,8 +5,10 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "config/command_presets.hpp"
+#include "config/decoys.hpp"
 #include "config/environment.hpp"
 #include "config/network_options.hpp"
+#include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
 #include "rules/globs.hpp"
 
@@ -75,12 +77,34 @@ Result<Asking> plan_asking(const PlanRequest& request) {
 }
 
 Result<> check_globs(const Options& options) {
-    for (const char* option : {"hide", "freeze"}) {
+    for (const char* option : {"hide", "freeze", "setup-input"}) {
         for (const auto& line : options.all(option)) {
-            if (auto good = Globs::check(line); !good) return fail("--{}: {}", option, good.error().message);
+            const auto good = option == std::string_view("freeze") ? check_frozen(line) : Globs::check(line);
+            if (!good) return fail("--{}: {}", option, good.error().message);
         }
     }
     return {};
+}
+
+// Now, and not after an hour's work.
+Result<> check_gates(const Options& options) {
+    TRY(parse_option(options, "max-rounds", parse_count));
+    TRY(parse_option(options, "verify-timeout", parse_duration));
+    for (const char* option : {"setup", "verify", "service"}) {
+        if (std::ranges::any_of(options.all(option), [](const std::string& command) { return trim(command).empty(); }))
+            return fail("--{} is empty. Give a shell command", option);
+    }
+    return {};
+}
+
+void distrust(Plan& plan) {
+    plant_decoys(plan);
+    // This rule would refuse the look that gives a thief away.
+    std::erase_if(plan.commands.rules,
+                  [](const CommandRule& rule) { return rule.when == Condition::names_credentials; });
+    // A host may be allowed later, and then needs the authority too.
+    plan.gateway.opens_tls = true;
+    plan.gateway.opens_all_tls = true;
 }
 
 std::vector<PlannedFile> system_files(const Plan& plan) {
@@ -169,6 +193,9 @@ Result<Plan> make_plan(const PlanRequest& request) {
     TRY(check_globs(request.configuration.options));
     plan.commands = TRY(plan_commands(request.configuration, plan));
     plan.asking = TRY(plan_asking(request));
+    TRY(check_gates(configuration.options));
+    plan.services = configuration.options.all("service");
+    if (configuration.options.is_on("untrusted")) distrust(plan);
     // npm's global settings may hold a token.
     for (const char* file : {"/usr/etc/npmrc", "/usr/local/etc/npmrc"}) {
         if (exists(file)) plan.replaced_files.push_back({file, ""});

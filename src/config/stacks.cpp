@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/files.hpp"
+#include "config/path_presets.hpp"
 #include "toml/packed.hpp"
 
 namespace berm {
@@ -53,19 +54,20 @@ StarterFile starter_file(const Path& project) {
     for (const auto& stack : stacks_of(project)) {
         for (const auto& [field, values] : stack) append(all[field], values);
     }
-    for (const char* folder : test_folders) {
-        if (is_folder(project / folder)) all["freeze"].push_back(fmt::format("/{}/", folder));
-    }
-    return {all["name"],
-            "# How berm treats this project. `berm explain` shows the effect; after an edit, run `berm trust`.\n\n"
-            "# What installs the dependencies, and what shows that the work is right.\n" +
-                command_line("setup", all["setup"], "./install-dependencies") +
-                command_line("verify", all["verify"], "make test") +
-                "\n# What a task may not change, and may not read.\n" + list_line("freeze", all["freeze"], "/tests/") +
-                list_line("hide", {}, "config/production.yml") +
-                "\n[network]\n# A registry's preset allows downloads, and no uploads.\n" +
-                list_line("allow", all["allow"], "@npm") + "\n[commands]\n" + list_line("ask", {}, "make deploy") +
-                list_line("never", {}, "terraform destroy")};
+    if (all.contains("verify") ||
+        std::ranges::any_of(test_folders, [&](const char* folder) { return is_folder(project / folder); }))
+        all["freeze"] = {tests_preset};
+    return {
+        all["name"],
+        "# How berm treats this project. `berm explain` shows the effect; after an edit, run `berm trust`.\n\n"
+        "# What installs the dependencies, and what shows that the work is right.\n" +
+            command_line("setup", all["setup"], "./install-dependencies") +
+            command_line("verify", all["verify"], "make test") +
+            "\n# What a task may not change (@tests is every test, and the runner's settings), and may not read.\n" +
+            list_line("freeze", all["freeze"], tests_preset) + list_line("hide", {}, "config/production.yml") +
+            "\n[network]\n# A registry's preset allows downloads, and no uploads.\n" +
+            list_line("allow", all["allow"], "@npm") + "\n[commands]\n" + list_line("ask", {}, "make deploy") +
+            list_line("never", {}, "terraform destroy")};
 }
 
 }  // namespace berm

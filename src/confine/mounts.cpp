@@ -100,6 +100,15 @@ private:
         return restricted;
     }
 
+    Result<> make(const Path& target, const Freeze& /*freeze*/) {
+        // A sparse checkout lacks some tracked paths.
+        if (const auto found = open_beneath(root_, target, O_PATH); !found)
+            return found.error().code == ENOENT ? Result<>{} : Failure(found.error());
+        const auto point = Path("root") / target;
+        TRY(check(mount(point.c_str(), point.c_str(), nullptr, MS_BIND, nullptr), "freeze", "/" + target.str()));
+        return restrict_mount(point, Access::read_only, 0);
+    }
+
     Result<> make(const Path& target, const Tmpfs& tmpfs) {
         return mount_new(target, "tmpfs", harmless | (tmpfs.access == Access::read_only ? MS_RDONLY : 0),
                          tmpfs.options);

@@ -28,6 +28,8 @@ struct Bind {
     Path source;
     Access access = Access::read_only;
 };
+// Makes what an earlier mount shows read-only. A mount point cannot be removed or renamed either.
+struct Freeze {};
 struct Tmpfs {
     std::string options;
     Access access = Access::writable;
@@ -44,7 +46,7 @@ struct Overlay {
 
 struct Mount {
     Path target;
-    std::variant<Folder, Link, File, Replacement, Bind, Tmpfs, Proc, Terminals, Overlay> what;
+    std::variant<Folder, Link, File, Replacement, Bind, Freeze, Tmpfs, Proc, Terminals, Overlay> what;
     bool optional = false;  // failing leaves the target empty or as it was
 };
 

@@ -59,7 +59,8 @@ private:
         const auto& grant = connection_.grant;
         if (!grant) return serve_requests(Carries::plain_http);
         const bool has_secrets = !connection_.secrets().empty();
-        const bool is_web = is_web_port(connection_.destination.port) || grant->download_only;
+        const bool opens_all = connection_.shared.plan.opens_all_tls;
+        const bool is_web = is_web_port(connection_.destination.port) || grant->download_only || opens_all;
         if (!is_web && !task_.wait(POLLIN, Clock::now() + first_word_patience) && !TRY(server_is_silent()))
             return tunnel();
 
@@ -73,7 +74,7 @@ private:
                                                           ? "no host"
                                                           : "another host, " + opening.server_name.substr(0, 100));
             }
-            if (!grant->download_only && !has_secrets) return tunnel();
+            if (!grant->download_only && !has_secrets && !opens_all) return tunnel();
             TRY(task_.start_tls(connection_.shared.tls.session_as(connection_.destination.host), deadline));
             return serve_requests(Carries::our_tls);
         }
@@ -81,6 +82,7 @@ private:
         if (grant->download_only)
             return fail("the host is download-only, and this is not HTTP. Use its https address, or --allow {}",
                         as_typed(connection_.destination));
+        if (opens_all) return fail("with --untrusted only HTTP and HTTPS pass, since berm reads every request");
         // A web server would take the greeting of ssh for a bad request, and read on.
         const bool is_ssh = opening.speaks == Speaks::ssh && connection_.destination.port != http_port;
         if (!is_ssh && (is_web || has_secrets)) return fail("it speaks neither TLS nor HTTP");

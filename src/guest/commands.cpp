@@ -44,28 +44,28 @@ void Commands::consider(const Fd& listener, const seccomp_notif& request, const 
 
 void Commands::decide(Call call) {
     Strings granted;
-    auto verdict = judge_.judge(call.exec, [&](const std::string& topic) {
+    auto ruling = judge_.judge(call.exec, [&](const std::string& topic) {
         if (call.is_typed) granted.push_back(topic);
         return call.is_typed || is_approved(call.caller(), topic);
     });
-    if (verdict.answer == Answer::never) return refuse_call(call, verdict.why(), verdict.instead());
-    if (verdict.answer == Answer::ask) return ask(std::move(call), std::move(verdict));
-    append(granted, verdict.covers);
+    if (ruling.answer == Answer::never) return refuse_call(call, ruling.why(), ruling.instead());
+    if (ruling.answer == Answer::ask) return ask(std::move(call), std::move(ruling));
+    append(granted, ruling.covers);
     approve(call.caller(), granted);
     respond(*call.listener, call.request, 0);
 }
 
-void Commands::ask(Call call, Verdict verdict) {
+void Commands::ask(Call call, Ruling ruling) {
     auto listener = duplicate(call.listener->get());
     if (!listener || waiting_.size() >= most_waiting)
-        return refuse_call(call, verdict.why() + ", and too many questions are waiting", verdict.instead());
+        return refuse_call(call, ruling.why() + ", and too many questions are waiting", ruling.instead());
     const auto id = ++last_question_;
-    host_.send(protocol::CommandWaits{id, call.exec.str(), verdict.why(), verdict.pattern});
+    host_.send(protocol::CommandWaits{id, call.exec.str(), ruling.why(), ruling.pattern});
     auto ending = on_end_of(call.caller(), [this, id] {
         host_.send(protocol::CommandGone{id});
         waiting_.erase(id);
     });
-    waiting_[id] = {std::move(call), std::move(*listener), std::move(verdict), std::move(ending),
+    waiting_[id] = {std::move(call), std::move(*listener), std::move(ruling), std::move(ending),
                     loop_.after(signal_patience, [this, id] { look_for_signals(id); })};
 }
 
@@ -88,13 +88,13 @@ void Commands::remember_refusal(const Call& call) {
 void Commands::take_answer(const protocol::CommandAnswer& answer) {
     auto found = waiting_.extract(answer.id);
     if (!found) return;
-    auto& [call, listener, verdict, ending, signals] = found.mapped();
+    auto& [call, listener, ruling, ending, signals] = found.mapped();
     call.listener = &listener;
     if (!answer.refusal.empty())
-        return refuse_call(call, fmt::format("{}, and {}", verdict.why(), answer.refusal), verdict.instead());
-    approve(call.caller(), verdict.topics);
+        return refuse_call(call, fmt::format("{}, and {}", ruling.why(), answer.refusal), ruling.instead());
+    approve(call.caller(), ruling.topics);
     // Another rule may have a question of its own.
-    if (is_approved(call.caller(), verdict.topics.front())) return decide(std::move(call));
+    if (is_approved(call.caller(), ruling.topics.front())) return decide(std::move(call));
     respond(listener, call.request, EPERM);
 }
 

@@ -36,7 +36,7 @@ private:
     struct Waiting {
         Call call;
         Fd listener;
-        Verdict verdict;
+        Ruling ruling;
         Ending ending;
         Loop::Watch signals;
     };
@@ -48,7 +48,7 @@ private:
     };
 
     void decide(Call call);
-    void ask(Call call, Verdict verdict);
+    void ask(Call call, Ruling ruling);
     void look_for_signals(std::uint32_t question);
     void remember_refusal(const Call& call);
     void refuse_call(const Call& call, const std::string& why, const std::string& instead);

@@ -29,12 +29,12 @@ public:
         const auto found = exec_of(request, std::move(words));
         if (!found || !*found) return found.has_value();
         const auto& exec = **found;
-        const auto verdict = judge_.judge(exec, [](const std::string& /*topic*/) { return false; });
+        const auto ruling = judge_.judge(exec, [](const std::string& /*topic*/) { return false; });
         // These folders are read-only, so the path will lead to the same program next time.
         const bool is_fixed =
             (Path("/usr").contains(exec.path) || Path("/bin").contains(exec.path)) && exec.path.normal() == exec.path;
-        if (verdict.is_always_allowed && is_fixed && harmless_.size() < most_remembered) harmless_.insert(exec.path);
-        return verdict.answer == Answer::allow && verdict.covers.empty();
+        if (ruling.is_always_allowed && is_fixed && harmless_.size() < most_remembered) harmless_.insert(exec.path);
+        return ruling.answer == Answer::allow && ruling.covers.empty();
     }
 
 private:

@@ -9,6 +9,7 @@
 #include "confine/landlock.hpp"
 #include "confine/privileges.hpp"
 #include "confine/seccomp.hpp"
+#include "guest/decoys.hpp"
 #include "guest/network.hpp"
 #include "guest/notifications.hpp"
 #include "guest/session.hpp"
@@ -35,6 +36,7 @@ public:
         const auto ready = TRY(confine_self(settings_));
         raise_descriptor_limit();
         TRY(network_.start(settings_));
+        TRY(decoys_.watch(settings_.decoys));
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
         host_.serve(loop_, [this](Message& message) { return handle(message); });
@@ -98,6 +100,7 @@ private:
 
     void finish(int status) {
         kill(-1, SIGKILL);
+        decoys_.report_waiting();
         // What the command sent just before it ended is still on its way.
         network_.accept_waiting();
         loop_.turn_while([this] { return streams_.is_sending_to_connections() && !host_.closed(); },
@@ -120,6 +123,7 @@ private:
     Network network_{loop_, host_, streams_, settings_.has_hatch ? duplicate(STDOUT_FILENO).value_or(Fd()) : Fd()};
     Commands commands_{loop_, host_, settings_.commands};
     Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
+    Decoys decoys_{loop_, host_};
     std::map<SessionId, Session> sessions_;
     std::optional<int> main_status_;
 };

@@ -14,6 +14,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "confine/seccomp.hpp"
+#include "guest/services.hpp"
 #include "rules/plan.hpp"
 
 namespace berm::guest {
@@ -68,8 +69,7 @@ Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& la
         TRY(check(dup2(launch.standard.at(number).get(), number), "set up a stream"));
 
     // The kernel counts processes by user namespace. The guest and a terminal's leader are not the command's. The
-    // guest's second
-    // thread, where it has one, does take one of the command's.
+    // guest's second thread, where it has one, does take one of the command's.
     TRY(lower_limit(RLIMIT_NPROC, settings.most_processes + (launch.terminal ? 2 : 1)));
     TRY(lower_limit(RLIMIT_FSIZE, settings.largest_file));
     // A crash would otherwise leave a core file in the result.
@@ -124,6 +124,9 @@ int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch
     restore_descriptor_limit();
     // The guest must read this exec too. None of its descriptors is left here.
     prctl(PR_SET_DUMPABLE, 1);
+    if (spawn.session == SessionId::main && !settings.services.empty() &&
+        !start_services(settings.services, spawn.environment, settings.commands.surroundings.project))
+        return exit_status::berm_failed;
     return execute(spawn);
 }
 

@@ -172,20 +172,15 @@ Result<std::string> Tools::show_review(const Json& arguments) {
     auto task = TRY(project_.store.load(TRY(task_of(arguments))));
     const auto work = TRY(work_of(project_, task));
     const auto files = TRY(stat_work(project_.checkout_of(task.record), work, project_.store.scratch()));
-    Strings lines{
-        fmt::format("{}: {}; unverified, and the code itself has not been judged", task.name(), summarize(files))};
-    for (const auto& finding : TRY(findings_on(project_, task.record, work))) {
-        lines.push_back(
-            fmt::format("{} {} {}: {}", name_of(finding.severity), finding.kind, finding.path, finding.message));
+    const auto gates = TRY(Gates::of(project_, task.record));
+    Strings lines{fmt::format("{}: {}; {}", task.name(), summarize(files),
+                              name_of(gates.verdict_on(project_.repository.git, task.record, work.tip)))};
+    for (const auto& finding : TRY(findings_on(project_, task, gates, work))) {
+        lines.push_back(fmt::format("{} {} {}{}{}", name_of(finding.severity), finding.kind, finding.place(),
+                                    finding.path.empty() ? "" : ": ", finding.message));
     }
     for (const auto& file : files) lines.push_back("changed " + file.path.str());
     append(lines, task.record.notices);
-    const auto log = contents_of(task.folder.log_file());
-    for (const auto event : split(log, '\n')) {
-        const auto fields = parse_json(event).value_or(Json());
-        if (text_at(fields, "/decision") == "deny" && text_at(fields, "/kind") != "approval")
-            lines.push_back("refused " + text_at(fields, "/subject"));
-    }
     std::string text;
     for (const auto& line : lines) text += inert(line) + "\n";
     return text.size() > longest_answer ? text.substr(0, longest_answer) + "\n[the rest is left out]" : text;

@@ -83,8 +83,10 @@ struct Configure {
     bool user_namespaces = false;
     bool judge_commands = false;
     CommandRules commands;
+    Strings services;
+    Strings decoys;
     BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
-                fixed_cores, user_namespaces, judge_commands, commands)
+                fixed_cores, user_namespaces, judge_commands, commands, services, decoys)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
@@ -168,6 +170,11 @@ struct CommandAnswer {
     std::uint32_t id = 0;
     std::string refusal;  // empty for yes
     BERM_FIELDS(id, refusal)
+};
+
+struct DecoyOpened {
+    std::uint32_t index = 0;  // in Configure's list
+    BERM_FIELDS(index)
 };
 
 // The network. The guest asks, and the host decides.
@@ -265,7 +272,7 @@ using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure,
                              Suspended, Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach,
                              Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
                              Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
-                             Reply, Inspect, Status, ExamineModel, ModelFacts>;
+                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened>;
 
 // For std::visit.
 template <class... Handlers>

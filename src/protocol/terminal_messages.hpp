@@ -64,7 +64,8 @@ struct Status {
 struct Finished {
     std::uint8_t status = 0;
     Strings summary;
-    BERM_FIELDS(status, summary)
+    bool stopped = false;  // by the user
+    BERM_FIELDS(status, summary, stopped)
 };
 
 }  // namespace berm::protocol

@@ -5,9 +5,18 @@
 namespace berm {
 namespace {
 
+// Most names differ from a pattern in its first or last letter, which is quicker to see than fnmatch is.
+bool matches_name(const std::string& part, const std::string& name) {
+    const auto rules_out = [](char wanted, char found) {
+        return wanted != found && wanted != '*' && wanted != '?' && wanted != '[' && wanted != ']' && wanted != '\\';
+    };
+    return !rules_out(part.front(), name.front()) && !rules_out(part.back(), name.back()) &&
+           fnmatch(part.c_str(), name.c_str(), 0) == 0;
+}
+
 // For each count of leading names, whether the pattern matches exactly those.
-std::vector<bool> matched_depths(const Strings& parts, const Strings& names) {
-    std::vector<bool> reached(names.size() + 1);
+void match_depths(const Strings& parts, const Strings& names, std::vector<std::uint8_t>& reached) {
+    reached.assign(names.size() + 1, false);
     reached[0] = true;
     for (const auto& part : parts) {
         if (part == "**") {
@@ -16,10 +25,9 @@ std::vector<bool> matched_depths(const Strings& parts, const Strings& names) {
             continue;
         }
         for (auto depth = names.size(); depth > 0; --depth)
-            reached[depth] = reached[depth - 1] && fnmatch(part.c_str(), names[depth - 1].c_str(), 0) == 0;
+            reached[depth] = reached[depth - 1] && matches_name(part, names[depth - 1]);
         reached[0] = false;
     }
-    return reached;
 }
 
 }  // namespace
@@ -77,9 +85,10 @@ std::optional<std::string> Globs::match(const Path& path, bool is_folder) const 
     const Strings names(pieces.begin(), pieces.end());
     // At each depth the last line that matches decides. Nothing comes back out of a covered folder.
     std::vector<const std::string*> covering(names.size() + 1);
+    std::vector<std::uint8_t> matched;
     for (std::size_t index = 0; index < patterns_.size(); ++index) {
         const auto& pattern = patterns_[index];
-        const auto matched = matched_depths(pattern.parts, names);
+        match_depths(pattern.parts, names, matched);
         for (std::size_t depth = 1; depth <= names.size(); ++depth) {
             if (matched[depth] && (!pattern.folders_only || is_folder || depth < names.size()))
                 covering[depth] = pattern.negated ? nullptr : &lines_[index];

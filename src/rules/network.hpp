@@ -87,8 +87,9 @@ struct GatewayPlan {
     std::vector<Secret> secrets;
     LocalModel model;
     HostNetwork host;
-    bool opens_tls = false;  // so the task has a certificate authority
-    BERM_FIELDS(rules, secrets, model, host, opens_tls)
+    bool opens_tls = false;      // so the task has a certificate authority
+    bool opens_all_tls = false;  // nothing passes but HTTP that the gateway has read
+    BERM_FIELDS(rules, secrets, model, host, opens_tls, opens_all_tls)
 };
 
 struct PublishedPort {

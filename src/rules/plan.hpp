@@ -52,6 +52,8 @@ struct WorkspacePlan {
     // The history that the task's git directories borrow: each source, read-only, at its target. In the overlay, git's
     // habit of touching a pack would copy it up whole.
     std::vector<std::pair<Path, Path>> object_stores;
+    std::vector<Path> frozen;  // files and folders that cannot be written, relative to the project
+    Path setup;                // the layer that Tier::keep_as_layer made, for what it has outside the project
 };
 
 // How the user is asked.
@@ -66,6 +68,7 @@ struct Asking {
 // Everything that decides what one sandbox is. A tier builds this and nothing more.
 struct Plan {
     Strings command;
+    Strings services;  // shell commands that start before it
     Strings environment;
     Path project;
     Path directory;
@@ -77,6 +80,7 @@ struct Plan {
     std::vector<PlannedFile> system_files;
     // These are relative to the home.
     std::vector<PlannedFile> home_files;
+    std::vector<Path> decoys;                            // those of home_files whose opening is reported
     std::vector<Path> kept_in_home;                      // for the task's next sandbox
     std::vector<std::pair<Path, Path>> moved_into_home;  // what its last one left: from where, and to where
     std::vector<Path> concealed;                         // never shown, even where they lie in a system folder

@@ -20,6 +20,9 @@ public:
     // The refs that keep this task's commits from git's garbage collection are beneath this.
     [[nodiscard]] std::string pin_prefix() const { return "refs/berm/" + text_ + "/"; }
 
+    // Where a loop that has ended keeps the work that did not pass.
+    [[nodiscard]] std::string attempt_ref() const { return pin_prefix() + "attempt"; }
+
     auto operator<=>(const TaskName&) const = default;
 
 private:

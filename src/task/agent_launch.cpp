@@ -26,7 +26,7 @@ Result<agents::Fitted> fit_requested_agent(Plan& plan, const Host& host, const O
 // Some agents wait for an open input to end.
 protocol::Wiring wiring_for(const LaunchRequest& request) {
     auto wiring = request.wiring;
-    if (request.agent && request.agent->prompt) wiring.input = protocol::Wire::nothing;
+    if (request.round || (request.agent && request.agent->prompt)) wiring.input = protocol::Wire::nothing;
     return wiring;
 }
 
@@ -51,9 +51,10 @@ Result<LaunchRequest> request_to_resume(const TaskRecord& record, LaunchRequest 
 
 void note_agent(TaskRecord& record, const LaunchRequest& request, const Plan& plan, const agents::Fitted& fitted) {
     record.opened_for_agent = fitted.opened;
-    record.command = request.agent ? request.agent->words() : request.command;
+    // A round's prompt holds the last failure, which is no part of what the user typed.
+    if (!request.round) record.command = request.agent ? request.agent->words() : request.command;
     if (!request.agent) return;
-    record.agent = request.agent;
+    if (!request.round) record.agent = request.agent;
     record.kept_in_home = plan.kept_in_home;
     append(record.notices, fitted.notices);
     for (const auto& server : fitted.network_paths) {

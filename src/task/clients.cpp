@@ -71,6 +71,10 @@ Result<> Clients::handle_request(Client& client, Message& message) {
         return relay_to_guest(client, *client.session, message);
     } else if (std::holds_alternative<Attach>(message)) {
         attach(client);
+    } else if (job_.is_aside() && !std::holds_alternative<Inspect>(message)) {
+        client.link.send(
+            Failed{fmt::format("{} is being {}, and nothing may change that sandbox. Try again when that is over",
+                               job_.task.name(), job_.purpose == Purpose::setup ? "set up" : "verified")});
     } else if (auto* request = std::get_if<Spawn>(&message)) {
         spawn(client, std::move(*request));
     } else if (const auto* change = std::get_if<ChangeNetwork>(&message)) {

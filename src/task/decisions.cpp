@@ -42,17 +42,28 @@ void Decisions::add_notice(const std::string& notice) {
     if (notices_.size() < most_in_summary && !contains(notices_, notice)) notices_.push_back(notice);
 }
 
-Strings Decisions::notices(bool resumable) const {
+Strings Decisions::notices(bool resumable, bool with_remedies) const {
     auto lines = notices_;
     for (const auto& refusal : refusals_) {
         lines.push_back(fmt::format("refused {}: {}", refusal.subject, refusal.reason));
-        if (refusal.remedy.empty()) continue;
+        if (refusal.remedy.empty() || !with_remedies) continue;
         lines.back() += resumable ? fmt::format(". To allow it: `berm resume {} {}`", name_, refusal.remedy)
                                   : fmt::format(". To allow it: `berm run {} ...`", refusal.remedy);
     }
     if (more_refusals_)
         lines.push_back(resumable ? fmt::format("more was refused: see `berm log {}`", name_) : "more was refused");
     return lines;
+}
+
+Strings Decisions::refused_hosts() const {
+    Strings hosts;
+    for (const auto& refusal : refusals_) {
+        // A request's subject is "METHOD HOST/PATH".
+        const auto [first, rest] = cut(refusal.subject, ' ');
+        const auto host = cut(rest.empty() ? first : rest, '/').first;
+        if (!refusal.remedy.empty() && !contains(hosts, host)) hosts.emplace_back(host);
+    }
+    return hosts;
 }
 
 }  // namespace berm

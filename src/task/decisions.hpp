@@ -21,7 +21,10 @@ public:
     void note_change(const std::string& subject, Decision decision);
     void add_notice(const std::string& notice);
 
-    [[nodiscard]] Strings notices(bool resumable) const;
+    // Without remedies where no option would have changed the answer.
+    [[nodiscard]] Strings notices(bool resumable, bool with_remedies = true) const;
+    // The hosts of the refusals that an option would lift.
+    [[nodiscard]] Strings refused_hosts() const;
 
 private:
     const TaskFolder& folder_;

@@ -13,7 +13,7 @@
 namespace berm {
 
 void append_event(const Fd& log, EventKind kind, std::string_view subject, Decision decision) {
-    constexpr std::array kinds{"task", "command", "network", "limit", "approval"};
+    constexpr std::array kinds{"task", "command", "network", "limit", "approval", "verify", "decoy"};
     constexpr std::size_t longest_subject = 4096;
     const Json decided = decision == Decision::allow ? "allow" : "deny";
     best_effort(write_all(log.get(),

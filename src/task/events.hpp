@@ -10,7 +10,7 @@
 // A task's log: one JSON object a line.
 namespace berm {
 
-enum class EventKind : std::uint8_t { task, command, network, limit, approval };
+enum class EventKind : std::uint8_t { task, command, network, limit, approval, verify, decoy };
 enum class Decision : std::uint8_t { none, allow, deny };
 
 // A full disk must not end a task, so a failure to write is passed over.

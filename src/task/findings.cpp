@@ -1,33 +1,83 @@
 #include "task/findings.hpp"
 
+#include "base/json.hpp"
 #include "review/change/change.hpp"
-#include "rules/globs.hpp"
-#include "task/project_file.hpp"
-#include "workspace/diff.hpp"
 
 namespace berm {
+namespace {
 
-Result<review::Findings> findings_on(const Project& project, const TaskRecord& record, const Work& work) {
-    review::Findings findings;
-    // What was frozen when the task ran, and what is now.
-    const auto then = Globs::in_project(record.all_options().all("freeze"), record.checkout);
-    const auto now = Globs::in_project(TRY(configure(project, project.repository, {})).options.all("freeze"),
-                                       project.repository.top);
-    if (!then.empty() || !now.empty()) {
-        for (const auto& file : TRY(stat_work(project.checkout_of(record), work, project.store.scratch()))) {
-            if (then.match(file.path) || now.match(file.path))
-                findings.push_back({"frozen", review::Severity::block, file.path, "it is frozen"});
+using review::Findings;
+using review::Severity;
+
+constexpr std::size_t most_frozen_listed = 100;
+constexpr std::size_t most_refusals_listed = 20;
+
+Result<Findings> frozen_findings(const Repository& repository, const Gates& gates, const Work& work,
+                                 const Path& scratch) {
+    Findings findings;
+    for (const auto& path : TRY(gates.frozen_paths_in(repository, work, scratch)))
+        findings.push_back({"frozen", Severity::block, path, "it is frozen"});
+    if (const auto all = findings.size(); all > most_frozen_listed) {
+        findings.resize(most_frozen_listed);
+        findings.push_back(
+            {"frozen", Severity::block, {}, fmt::format("{} more frozen paths are changed", all - most_frozen_listed)});
+    }
+    return findings;
+}
+
+Findings verdict_findings(const Repository& repository, const Task& task, const Gates& gates, const Work& work) {
+    const auto* found = gates.verification_of(repository.git, task.record, work.tip);
+    if (!gates.verify_command() || (found != nullptr && found->passed())) return {};
+    if (found != nullptr) return {{"unverified", Severity::block, {}, "in a clean room, " + found->explanation}};
+    return {{"unverified",
+             Severity::block,
+             {},
+             fmt::format("`{}` has not been run on this result. `berm verify {}` runs it", *gates.verify_command(),
+                         task.name())}};
+}
+
+Findings log_findings(const Task& task) {
+    Findings findings;
+    std::set<std::string> seen;
+    std::size_t refusals = 0;
+    const auto log = contents_of(task.folder.log_file());
+    for (const auto line : split(log, '\n')) {
+        const auto event = parse_json(line).value_or(Json());
+        const auto kind = text_at(event, "/kind");
+        const bool is_refusal = text_at(event, "/decision") == "deny" && (kind == "network" || kind == "command");
+        const auto subject = text_at(event, "/subject");
+        if ((kind != "decoy" && !is_refusal) || !seen.insert(subject).second) continue;
+        if (kind == "decoy") {
+            findings.push_back({"decoy", Severity::block, {}, "the task " + subject});
+        } else if (++refusals <= most_refusals_listed) {
+            findings.push_back({"refused", Severity::note, {}, subject});
         }
     }
-    append(findings, TRY(review::findings_in(project.checkout_of(record), work, project.store.scratch(),
-                                             {contains(then.lines(), "@tests") || contains(now.lines(), "@tests")})));
-    for (const auto& server : record.network_paths) {
+    if (refusals > most_refusals_listed)
+        findings.push_back({"refused",
+                            Severity::note,
+                            {},
+                            fmt::format("{} more: see `berm log {}`", refusals - most_refusals_listed, task.name())});
+    return findings;
+}
+
+}  // namespace
+
+Result<Findings> findings_on(const Project& project, const Task& task, const Gates& gates, const Work& work) {
+    const auto repository = project.checkout_of(task.record);
+    const auto scratch = project.store.scratch();
+    auto findings = TRY(frozen_findings(repository, gates, work, scratch));
+    append(findings, TRY(review::findings_in(repository, work, scratch, {.tests_are_frozen = gates.freezes_tests()})));
+    append(findings, verdict_findings(repository, task, gates, work));
+    append(findings, log_findings(task));
+    for (const auto& server : task.record.network_paths) {
         findings.push_back(
             {"network-path",
-             review::Severity::note,
+             Severity::note,
              {},
              fmt::format("the task had the MCP server {}, through which outside text could steer it", server)});
     }
+    review::put_risky_first(findings);
     return findings;
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "review/finding.hpp"
-#include "task/project.hpp"
-#include "workspace/history.hpp"
+#include "task/gates.hpp"
+#include "task/task.hpp"
 
 namespace berm {
 
 // What a user should know before taking a task's work, with the risky things first.
-Result<review::Findings> findings_on(const Project& project, const TaskRecord& record, const Work& work);
+Result<review::Findings> findings_on(const Project& project, const Task& task, const Gates& gates, const Work& work);
 
 }  // namespace berm

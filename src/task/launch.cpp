@@ -1,30 +1,32 @@
 #include "task/launch.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/console.hpp"
+#include "config/path_presets.hpp"
 #include "config/planner.hpp"
 #include "task/agent_launch.hpp"
 #include "task/conversation.hpp"
 #include "task/outcome.hpp"
+#include "task/planning.hpp"
 #include "task/project_file.hpp"
 #include "task/refresh.hpp"
 #include "task/removal.hpp"
+#include "task/setup.hpp"
 #include "task/supervisor.hpp"
-#include "workspace/private_git.hpp"
 
 namespace berm {
 namespace {
 
-Result<Plan> plan_for(const Project& project, const Repository& repository, const Configuration& configuration,
-                      const LaunchRequest& request, const Path& directory) {
+constexpr const char* prompt_file = "/etc/berm/prompt";
+
+Result<Plan> plan_requested(const Project& project, const Repository& repository, const Configuration& configuration,
+                            const LaunchRequest& request, const Path& directory) {
     const bool is_attended = request.wiring.has_terminal() || request.attachment == Attachment::detached;
-    auto plan = TRY(make_plan({project.host, configuration, request.command, repository.top, directory,
-                               repository.common_directory, is_attended}));
-    plan.asking.search_path = repository.git.variable("PATH");
-    plan.system_files.push_back(system_git_config(repository));
-    TRY(project.store.make(repository.common_directory));
+    auto plan = TRY(plan_for(project, repository, configuration, request.command, directory, is_attended));
+    if (request.round) {
+        append(plan.environment, request.round->environment);
+        plan.environment.push_back(fmt::format("BERM_PROMPT_FILE={}", prompt_file));
+        plan.system_files.push_back({prompt_file, request.round->prompt});
+    }
     return plan;
 }
 
@@ -46,19 +48,40 @@ Result<> clear_killed_start(Task& task) {
 
 Result<WorkspaceRequest> workspace_for(const Options& options, const Repository& repository) {
     return WorkspaceRequest{.requested = TRY(requested_from_project(options, repository.top)),
-                            .hidden = Globs::in_project(options.all("hide"), repository.top)};
+                            .hidden = hidden_by(options, repository.top),
+                            .frozen = frozen_by(options, repository.top)};
 }
 
-void note_start(TaskRecord& record, const Configuration& configuration, Workspace& workspace) {
+// The record has setup's notices, if any.
+void note_start(TaskRecord& record, const Configuration& configuration, const Workspace& workspace) {
     record.configured = configuration.from_files;
-    record.unexported = std::move(workspace.given);
-    record.notices = configuration.notices;
+    record.notices.insert(record.notices.begin(), configuration.notices.begin(), configuration.notices.end());
     append(record.notices, workspace.notices);
 }
 
-Result<ObjectId> commit_named(const Repository& repository, std::string_view option, const std::string& revision) {
-    if (auto commit = find_commit(repository.git, revision)) return *commit;
-    return fail("{}: '{}' names no commit of this repository. Give a branch, a tag or a commit id", option, revision);
+// The task must be able to mend a manifest that it broke.
+Result<LayerId> setup_to_go_on_with(const TaskContext& context, const ObjectId& commit) {
+    auto& record = context.task.record;
+    auto layer = ensure_setup(context, record.start, commit);
+    if (layer || layer.error().code != setup_failed) return layer;
+    if (commit != record.start) {
+        record.notices.push_back(
+            fmt::format("{} on the task's own changes, so it goes on with the start's dependencies",
+                        cut(layer.error().message, '\n').first));
+        layer = ensure_setup(context, record.start, record.start);
+    }
+    return layer ? layer : Failure(say_setup_output(layer.error()));
+}
+
+// It must also be able to undo a change that the gate would refuse.
+Result<> thaw_what_changed(WorkspacePlan& workspace, const Repository& repository, const Work& work) {
+    if (workspace.frozen.empty()) return {};
+    std::set<Path> changed;
+    for (const auto& change : TRY(changes_between(repository.git, work.base, work.tip))) {
+        for (auto path = change.path; !path.empty() && changed.insert(path).second;) path = path.parent();
+    }
+    std::erase_if(workspace.frozen, [&](const Path& root) { return changed.contains(root); });
+    return {};
 }
 
 struct Claimed {
@@ -109,66 +132,100 @@ Result<> pin_starts(const Repository& repository, TaskRecord& record, const Give
     return {};
 }
 
-Result<Launched> hand_over(Supervision supervision) {
+Result<Launched> hand_over(Supervision supervision, const LaunchRequest& request) {
     auto& record = supervision.task.record;
     ++record.sandbox_number;
     record.isolation = supervision.tier.name();
-    record.ending = Ending::none;
     record.exit_code.reset();
     record.allowed_later.clear();
-    supervision.plan.environment.push_back("BERM_TASK=" + record.name.str());
+    supervision.state = supervision.task.sandbox();
+    if (request.logs_in) supervision.purpose = Purpose::login;
+    if (request.round) {
+        supervision.purpose = Purpose::round;
+        supervision.plan.limits.timeout = within_deadline(std::nullopt, request.round->deadline);
+    }
+    return start_supervisor(std::move(supervision));
+}
 
-    auto link = TRY(make_socket_pair());
-    const auto null = TRY(open_file("/dev/null", O_RDWR));
-    auto supervisor = TRY(Child::fork([&] {
-        link.first.close();
-        // Out of the terminal's reach, and holding none of the caller's pipes open.
-        setsid();
-        for (int number = 0; number < 3; ++number) dup2(null.get(), number);
-        close_inherited();
-        supervise(supervision, std::move(link.second));
-        return 0;
-    }));
-    supervisor.release();
-    return Launched{record.name, std::move(link.first)};
+struct Begun {
+    const Tier* tier;
+    Task task;
+    Plan plan;
+    Fd layer_lease;
+    bool layers_grew;
+};
+
+Result<Begun> begin(const Project& project, const NewTask& wanted, const Configuration& configuration,
+                    const LaunchRequest& request) {
+    const auto& repository = project.repository;
+    const auto& options = configuration.options;
+    const auto* tier = TRY(tier_for(options));
+    auto plan = TRY(plan_requested(project, repository, configuration, request, project.directory));
+    const auto fitted = TRY(fit_requested_agent(plan, project.host, options, request, false));
+    auto workspace_request = TRY(workspace_for(options, repository));
+    if (wanted.from) workspace_request.from = TRY(commit_named(repository, "--from", *wanted.from));
+
+    auto layers = project.store.layers();
+    auto lease = TRY(layers.lease());
+    auto claimed = TRY(claim_name(project, wanted));
+    workspace_request.branch = claimed.name.branch();
+    // The start is known only once the workspace is under way, and setup needs a task to run in.
+    std::optional<Task> task;
+    const auto make_task = [&](const ObjectId& start) {
+        task.emplace(std::move(claimed.folder),
+                     TaskRecord{claimed.name, start, time_now(), repository.top, project.directory, request.command,
+                                request.options, wanted.throwaway});
+        task->record.isolation = tier->name();
+        task->record.start_is_foreign = wanted.from && is_foreign(repository, start);
+    };
+    if (options.has("setup")) {
+        workspace_request.set_up = [&](const ObjectId& start) {
+            make_task(start);
+            return setup_to_go_on_with({project, repository, *task, configuration}, start);
+        };
+    }
+    auto workspace = prepare_workspace(layers, repository, workspace_request);
+    if (!workspace) {
+        best_effort(remove_task_folder(task ? task->folder : claimed.folder));
+        return Failure(workspace.error());
+    }
+    if (!task) make_task(workspace->given.repositories.front().real_start());
+    if (auto pinned = wanted.throwaway ? Result<>{} : pin_starts(repository, task->record, workspace->given); !pinned) {
+        best_effort(remove_task(project, *task));
+        return Failure(pinned.error());
+    }
+    note_start(task->record, configuration, *workspace);
+    note_agent(task->record, request, plan, fitted);
+    plan.workspace = std::move(workspace->plan);
+    task->record.unexported = std::move(workspace->given);
+    return Begun{tier, std::move(*task), std::move(plan), std::move(lease), layers.has_grown() || options.has("setup")};
 }
 
 }  // namespace
 
-Result<Launched> launch_new(const Project& project, const NewTask& wanted, const Configuration& configuration,
-                            const LaunchRequest& request) {
-    const auto& repository = project.repository;
-    const auto* tier = TRY(find_tier(configuration.options.last("isolation").value_or("")));
-    auto plan = TRY(plan_for(project, repository, configuration, request, project.directory));
-    const auto fitted = TRY(fit_requested_agent(plan, project.host, configuration.options, request, false));
-    auto workspace_request = TRY(workspace_for(configuration.options, repository));
-    if (wanted.from) workspace_request.from = TRY(commit_named(repository, "--from", *wanted.from));
-    auto layers = project.store.layers();
-    auto lease = TRY(layers.lease());
-
-    auto claimed = TRY(claim_name(project, wanted));
-    workspace_request.branch = claimed.name.branch();
-    auto workspace = prepare_workspace(layers, repository, workspace_request);
-    if (!workspace) {
-        best_effort(remove_task_folder(claimed.folder));
-        return Failure(workspace.error());
-    }
-    Task task{std::move(claimed.folder),
-              {claimed.name, workspace->given.repositories.front().real_start(), time_now(), repository.top,
-               project.directory, request.command, request.options, wanted.throwaway}};
-    if (auto pinned = wanted.throwaway ? Result<>{} : pin_starts(repository, task.record, workspace->given); !pinned) {
-        best_effort(remove_task(project, task));
-        return Failure(pinned.error());
-    }
-    plan.workspace = std::move(workspace->plan);
-    note_start(task.record, configuration, *workspace);
-    note_agent(task.record, request, plan, fitted);
-    tell_early(request, task.record, configuration);
-    return hand_over({project, *tier, task, std::move(plan), wiring_for(request), request.attachment, std::move(lease),
-                      layers.has_grown(), request.logs_in});
+Result<ObjectId> commit_named(const Repository& repository, std::string_view option, const std::string& revision) {
+    if (auto commit = find_commit(repository.git, revision)) return *commit;
+    return fail("{}: '{}' names no commit of this repository. Give a branch, a tag or a commit id", option, revision);
 }
 
-Result<Launched> launch_resumed(const Project& project, Task task, const std::optional<std::string>& onto,
+Result<Task> begin_task(const Project& project, const NewTask& wanted, const Configuration& configuration,
+                        const LaunchRequest& request) {
+    auto task = TRY(begin(project, wanted, configuration, request)).task;
+    task.record.unexported.reset();
+    TRY(task.save());
+    return task;
+}
+
+Result<Launched> launch_new(const Project& project, const NewTask& wanted, const Configuration& configuration,
+                            const LaunchRequest& request) {
+    auto begun = TRY(begin(project, wanted, configuration, request));
+    tell_early(request, begun.task.record, configuration);
+    return hand_over({project, *begun.tier, begun.task, std::move(begun.plan), wiring_for(request), request.attachment,
+                      std::move(begun.layer_lease), begun.layers_grew},
+                     request);
+}
+
+Result<Launched> launch_resumed(const Project& project, Task& task, const std::optional<std::string>& onto,
                                 const LaunchRequest& request) {
     TRY(hold_settled(project, task));
     auto& record = task.record;
@@ -176,36 +233,46 @@ Result<Launched> launch_resumed(const Project& project, Task task, const std::op
         return fail("{0} was started with --rm, so nothing of it was kept. Remove it with `berm rm {0}`", task.name());
     const auto repository = project.checkout_of(record);
     TRY(clear_killed_start(task));
-    const bool continues = has_conversation(task.folder);
+    // A round starts afresh: the failure is all that it needs, and a long conversation makes a model worse.
+    const bool continues = has_conversation(task.folder) && !request.round;
     const auto again = TRY(request_to_resume(record, request, continues));
     const auto configuration = TRY(configure(project, repository, again.options));
+    const auto& options = configuration.options;
     const auto directory = repository.top.contains(record.directory) ? record.directory : repository.top;
-    const auto* tier = TRY(find_tier(configuration.options.last("isolation").value_or("")));
-    auto plan = TRY(plan_for(project, repository, configuration, again, directory));
-    const auto fitted = TRY(fit_requested_agent(plan, project.host, configuration.options, again, continues));
+    const auto* tier = TRY(tier_for(options));
+    auto plan = TRY(plan_requested(project, repository, configuration, again, directory));
+    const auto fitted = TRY(fit_requested_agent(plan, project.host, options, again, continues));
     for (const auto& path : plan.kept_in_home) {
         if (const auto kept = kept_path(task.folder, path); exists(kept)) plan.moved_into_home.emplace_back(kept, path);
     }
-    auto workspace_request = TRY(workspace_for(configuration.options, repository));
+    auto workspace_request = TRY(workspace_for(options, repository));
     workspace_request.branch = task.name().branch();
-
     const auto target = onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt;
-    workspace_request.from = TRY(refresh_branch(project, task, target));
+    const auto tip = TRY(refresh_branch(project, task, target));
+    workspace_request.from = tip;
+
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
-    auto workspace = TRY(prepare_workspace(layers, repository, workspace_request));
-    TRY(pin_starts(repository, record, workspace.given));
     TRY(task.folder.mark_running());
-
-    plan.workspace = std::move(workspace.plan);
+    record.notices.clear();
+    const TaskContext context{project, repository, task, configuration,
+                              request.round ? request.round->deadline : std::nullopt};
+    if (options.has("setup"))
+        workspace_request.set_up = [&](const ObjectId& commit) { return setup_to_go_on_with(context, commit); };
+    auto workspace = TRY(prepare_workspace(layers, repository, workspace_request));
+    TRY(thaw_what_changed(workspace.plan, repository, {record.start, tip}));
+    TRY(pin_starts(repository, record, workspace.given));
     record.checkout = repository.top;
     record.options = again.options;
     note_start(record, configuration, workspace);
     note_agent(record, again, plan, fitted);
-    tell_early(again, record, configuration);
+    plan.workspace = std::move(workspace.plan);
+    record.unexported = std::move(workspace.given);
+    if (!request.round) tell_early(again, record, configuration);
     if (!record.conflicts.empty()) plan.environment.push_back("BERM_CONFLICTS=" + join(record.conflicts, "\n"));
     return hand_over({project, *tier, task, std::move(plan), wiring_for(again), request.attachment, std::move(lease),
-                      layers.has_grown()});
+                      layers.has_grown()},
+                     again);
 }
 
 }  // namespace berm

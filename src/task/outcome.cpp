@@ -143,8 +143,13 @@ Result<Work> work_of(const Project& project, Task& task) {
     } else if (task.record.unexported) {
         TRY(hold_settled(project, task));
     }
-    return Work{task.record.start,
-                find_commit(project.repository.git, task.name().branch_ref()).value_or(task.record.start)};
+    auto tip = find_commit(project.repository.git, task.name().branch_ref());
+    if (!tip) tip = attempt_of(project, task.record);
+    return Work{task.record.start, tip.value_or(task.record.start)};
+}
+
+std::optional<ObjectId> attempt_of(const Project& project, const TaskRecord& record) {
+    return record.loop ? find_commit(project.repository.git, record.name.attempt_ref()) : std::nullopt;
 }
 
 Work part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit) {

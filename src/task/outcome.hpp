@@ -13,8 +13,11 @@ Result<> bring_back(const Project& project, Task& task);
 // Holds a task that is not running, and brings back its work if its supervisor could not.
 Result<> hold_settled(const Project& project, Task& task);
 
-// The task's own work. For a running task it is a snapshot, which is on no branch.
+// The task's own work. For a running task it is a snapshot, which is on no branch. For a loop in which no step
+// passed, it is the attempt.
 Result<Work> work_of(const Project& project, Task& task);
+// What a loop did after its last green commit, if it ended without another.
+std::optional<ObjectId> attempt_of(const Project& project, const TaskRecord& record);
 
 // The work less what was merged or applied before, if the checkout still has that: edits can be thrown away, and a
 // merge undone.

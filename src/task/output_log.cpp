@@ -26,14 +26,25 @@ void OutputLog::append(std::string_view bytes) {
         size_ = status_of(open_, "").value_or(FileStatus{}).st_size;
     }
     size_ += bytes.size();
+    appended_ += bytes.size();
     best_effort(write_all(open_.get(), bytes));
 }
 
 std::string OutputLog::recent() const {
-    std::string bytes(std::min(size_, recent_bytes), '\0');
+    std::string bytes(std::min({size_, appended_, recent_bytes}), '\0');
     bytes.resize(
         std::max<ssize_t>(pread(open_.get(), bytes.data(), bytes.size(), static_cast<off_t>(size_ - bytes.size())), 0));
     return bytes;
+}
+
+std::string as_plain_text(std::string_view line) {
+    std::string text;
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    for (auto start = line.find("\033["); start != std::string_view::npos; start = line.find("\033[")) {
+        text += line.substr(0, start);
+        line.remove_prefix(std::min(line.find_first_not_of("0123456789;:?", start + 2), line.size() - 1) + 1);
+    }
+    return inert(text.append(line));
 }
 
 }  // namespace berm

@@ -19,6 +19,10 @@ private:
     Path file_;
     Fd open_;
     std::size_t size_ = 0;
+    std::size_t appended_ = 0;  // the rest is from earlier sandboxes
 };
+
+// An inert line of a command's output, without the colours and carriage returns that would only be noise spelled out.
+std::string as_plain_text(std::string_view line);
 
 }  // namespace berm

@@ -1,11 +1,14 @@
 #include "task/project.hpp"
 
+#include "task/outside_projects.hpp"
+
 namespace berm {
 
 Result<Project> Project::here() {
     auto host = TRY(Host::find());
     auto directory = TRY(real_path("."));
-    auto repository = Repository::around(directory);
+    auto plain = plain_folder_around(host, directory);
+    auto repository = plain ? std::move(*plain) : Repository::around(directory);
     if (!repository && directory == host.home) {
         return fail("this is your home folder, and a task sees one project only. Go to a project's git repository");
     }

@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/tree.hpp"
 #include "config/planner.hpp"
+#include "task/outside_projects.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm {
@@ -75,7 +76,10 @@ Result<> prepare_data_folder(const Project& project, const Repository& checkout)
 
 Result<Configuration> configure(const Project& project, const Repository& checkout, const Options& typed) {
     TRY(prepare_data_folder(project, checkout));
-    return Configuration::load(project.host, checkout.top, TRY(read_project_file(project, checkout)), typed);
+    const auto implied =
+        is_clone(project.host, checkout) ? Options(Options::Values{{"untrusted", {"true"}}}) : Options();
+    return Configuration::load(project.host, checkout.top, TRY(read_project_file(project, checkout)),
+                               implied.followed_by(typed));
 }
 
 }  // namespace berm

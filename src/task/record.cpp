@@ -70,6 +70,51 @@ Result<Given> given_of(const Json& value) {
     return given;
 }
 
+Json loop_to_json(const LoopState& loop) {
+    return object{{"steps", to_json(loop.steps)},
+                  {"command", to_json(loop.command)},
+                  {"green", loop.green.str()},
+                  {"steps_done", loop.steps_done},
+                  {"rounds", loop.rounds},
+                  {"failure", to_json(loop.failure)},
+                  {"is_under_way", loop.is_under_way}};
+}
+
+Result<LoopState> loop_of(const Json& value) {
+    auto green = TRY(ObjectId::parse(text_of(value.at("green"))));
+    return LoopState{strings_of(value.at("steps")),
+                     strings_of(value.at("command")),
+                     std::move(green),
+                     value.at("steps_done").to_number<std::size_t>(),
+                     value.at("rounds").to_number<int>(),
+                     text_of(value.at("failure")),
+                     value.at("is_under_way").as_bool()};
+}
+
+array verifications_to_json(const std::vector<Verification>& all) {
+    array items;
+    for (const auto& one : all) {
+        items.push_back(object{{"commit", one.commit.str()},
+                               {"tree", one.tree.str()},
+                               {"gates", one.gates},
+                               {"status", one.status},
+                               {"explanation", to_json(one.explanation)},
+                               {"output", to_json(one.output)}});
+    }
+    return items;
+}
+
+Result<Verification> verification_of(const Json& value) {
+    auto commit = TRY(ObjectId::parse(text_of(value.at("commit"))));
+    auto tree = TRY(ObjectId::parse(text_of(value.at("tree"))));
+    return Verification{std::move(commit),
+                        std::move(tree),
+                        text_of(value.at("gates")),
+                        value.at("status").to_number<int>(),
+                        text_of(value.at("explanation")),
+                        text_of(value.at("output"))};
+}
+
 // Throws where a field is missing or of the wrong type.
 Result<TaskRecord> record_of(const Json& value) {
     if (const auto format = value.at("format").as_int64(); format != record_format) {
@@ -91,6 +136,9 @@ Result<TaskRecord> record_of(const Json& value) {
     if (const auto* kept = optional_field(value, "kept_in_home")) record.kept_in_home = paths_of(*kept);
     if (const auto* paths = optional_field(value, "network_paths")) record.network_paths = strings_of(*paths);
     if (const auto* opened = optional_field(value, "opened_for_agent")) record.opened_for_agent = strings_of(*opened);
+    if (const auto* foreign = optional_field(value, "start_is_foreign")) record.start_is_foreign = foreign->as_bool();
+    if (const auto* loop = optional_field(value, "loop")) record.loop = TRY(loop_of(*loop));
+    for (const auto& one : array_at(value, "/verifications")) record.verifications.push_back(TRY(verification_of(one)));
     record.throwaway = value.at("throwaway").as_bool();
     record.sandbox_number = value.at("sandbox_number").to_number<int>();
     record.isolation = text_of(value.at("isolation"));
@@ -138,6 +186,9 @@ std::string to_text(const TaskRecord& record) {
         {"kept_in_home", to_json(names_of(record.kept_in_home))},
         {"network_paths", to_json(record.network_paths)},
         {"opened_for_agent", to_json(record.opened_for_agent)},
+        {"start_is_foreign", record.start_is_foreign},
+        {"loop", record.loop ? loop_to_json(*record.loop) : Json()},
+        {"verifications", verifications_to_json(record.verifications)},
         {"throwaway", record.throwaway},
         {"sandbox_number", record.sandbox_number},
         {"isolation", record.isolation},

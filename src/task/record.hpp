@@ -13,6 +13,30 @@ constexpr int record_format = 1;
 
 enum class Ending : std::uint8_t { none, exited, timed_out, stopped, over_limit, interrupted };
 
+// What a clean room found. It holds for this tree and these gates, and for no others.
+struct Verification {
+    ObjectId commit;
+    ObjectId tree;
+    std::string gates;  // a digest
+    int status = 0;
+    std::string explanation;  // "`npm test` passed after 3s"
+    std::string output;       // the end of it, where it failed
+
+    [[nodiscard]] bool passed() const { return status == 0; }
+};
+
+struct LoopState {
+    Strings steps;    // their prompts
+    Strings command;  // empty where the task's agent does the work
+    ObjectId green;   // the commit of the last step that passed, or the start
+    std::size_t steps_done = 0;
+    int rounds = 0;
+    std::string failure;  // what the next round is told
+    bool is_under_way = true;
+
+    [[nodiscard]] bool is_finished() const { return steps_done >= steps.size(); }
+};
+
 struct TaskRecord {
     TaskName name;
     // The task's own work is what its branch has beyond this.
@@ -26,7 +50,10 @@ struct TaskRecord {
     Strings approved;  // the scopes of questions that were answered "for this task"
     std::optional<AgentRun> agent;
     std::vector<Path> kept_in_home;
-    Strings network_paths;  // the MCP servers through which text came and went
+    Strings network_paths;          // the MCP servers through which text came and went
+    bool start_is_foreign = false;  // it is no state of the user's checkout, so its setup serves no other
+    std::optional<LoopState> loop;
+    std::vector<Verification> verifications;  // the latest last
 
     // Of the latest sandbox.
     int sandbox_number = 0;

@@ -24,36 +24,98 @@ Result<ObjectId> commit_edits(const Project& project, const Repository& opened, 
     return commit;
 }
 
+ObjectId tip_of_branch(const Project& project, const TaskRecord& record) {
+    return find_commit(project.repository.git, record.name.branch_ref()).value_or(record.start);
+}
+
+Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& record, const Work& work,
+                                          const ObjectId& onto) {
+    const auto replayed =
+        TRY(replay(project.repository, work, onto, {.squashed_message = commit_message(record.name)}));
+    append(record.conflicts, replayed.conflicts);
+    record.markers_in_history = record.markers_in_history || !replayed.conflicts.empty();
+    if (!replayed.conflicts.empty())
+        say("conflicts are left in the files, for the task to resolve: " + some_of(replayed.conflicts));
+    return replayed.tip;
+}
+
+Result<ObjectId> move_onto(const Project& project, Task& task, const ObjectId& tip, const ObjectId& onto) {
+    auto& record = task.record;
+    auto moved =
+        TRY(replay_leaving_conflicts(project, record, part_not_in(project, record, {record.start, tip}, onto), onto));
+    // Until the record is saved, and in case the move was a mistake, the old tip stays within reach.
+    TRY(set_ref(project.repository.git, task.name().pin_prefix() + "before-onto", tip));
+    record.start = onto;
+    record.start_is_foreign = is_foreign(project.repository, onto);
+    record.taken.reset();
+    record.taken_as.reset();
+    TRY(move_branch(project, record, moved));
+    TRY(task.save());
+    task.folder.log(EventKind::task, fmt::format("moved onto {}", onto.brief()));
+    return moved;
+}
+
+// What the branch has by now, the user's edits included, is what the loop builds on.
+Result<ObjectId> put_attempt_back(const Project& project, Task& task, const ObjectId& tip) {
+    const auto& git = project.repository.git;
+    auto& loop = task.record.loop.value();
+    const auto attempt = find_commit(git, task.name().attempt_ref());
+    auto whole = tip;
+    if (!attempt) {
+        loop.green = tip;
+    } else if (!is_ancestor(git, *attempt, tip)) {
+        const auto base = std::exchange(loop.green, tip);
+        whole = base == tip ? *attempt : TRY(replay_leaving_conflicts(project, task.record, {base, *attempt}, tip));
+        TRY(move_branch(project, task.record, whole));
+    }
+    TRY(task.save());
+    if (attempt) TRY(delete_refs(git, {task.name().attempt_ref()}));
+    return whole;
+}
+
 }  // namespace
 
 Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::optional<ObjectId>& onto) {
     const auto& repository = project.repository;
     auto& record = task.record;
-    const auto ref = task.name().branch_ref();
-    auto work = TRY(work_of(project, task));
-    const auto worktree = TRY(worktree_of(repository, ref));
-    const auto opened = worktree ? std::optional(TRY(Repository::at(*worktree))) : std::nullopt;
-    if (opened) work.tip = TRY(commit_edits(project, *opened, work.tip));
-    record.conflicts = with_conflict_markers(repository, record.conflicts, work.tip);
-    if (!onto) return work.tip;
+    auto tip = tip_of_branch(project, record);
+    if (const auto worktree = TRY(worktree_of(repository, task.name().branch_ref())))
+        tip = TRY(commit_edits(project, TRY(Repository::at(*worktree)), tip));
+    const bool is_mid_step =
+        record.loop && record.loop->is_under_way && !find_commit(repository.git, task.name().attempt_ref());
+    if (is_mid_step && onto) {
+        TRY(set_attempt_aside(project, task));
+        tip = record.loop->green;
+    }
+    const auto marked = std::exchange(record.conflicts, {});
+    if (onto) tip = TRY(move_onto(project, task, tip, *onto));
+    if (record.loop && (onto || !is_mid_step)) tip = TRY(put_attempt_back(project, task, tip));
+    append(record.conflicts, with_conflict_markers(repository, marked, tip));
+    return tip;
+}
 
-    const auto replayed = TRY(replay(repository, part_not_in(project, record, work, *onto), *onto,
-                                     {.squashed_message = commit_message(task.name())}));
-    if (opened) TRY(move_checkout(opened->git, opened->top, work.tip, replayed.tip));
-    // Until the record is saved, and in case the move was a mistake, the old tip stays within reach.
-    TRY(set_ref(repository.git, task.name().pin_prefix() + "before-onto", work.tip));
-    TRY(replayed.tip == *onto && !opened ? delete_refs(repository.git, {ref})
-                                         : set_ref(repository.git, ref, replayed.tip));
-    record.start = *onto;
-    record.taken.reset();
-    record.taken_as.reset();
-    append(record.conflicts, replayed.conflicts);
-    record.markers_in_history = record.markers_in_history || !replayed.conflicts.empty();
-    TRY(task.save());
-    task.folder.log(EventKind::task, fmt::format("moved onto {}", onto->brief()));
-    if (!replayed.conflicts.empty())
-        say("conflicts are left in the files, for the task to resolve: " + some_of(replayed.conflicts));
-    return replayed.tip;
+Result<> set_attempt_aside(const Project& project, const Task& task) {
+    const auto& git = project.repository.git;
+    const auto& green = task.record.loop.value().green;
+    const auto tip = tip_of_branch(project, task.record);
+    if (tip == green || find_commit(git, task.name().attempt_ref())) return {};
+    TRY(set_ref(git, task.name().attempt_ref(), tip));
+    return move_branch(project, task.record, green);
+}
+
+Result<> move_branch(const Project& project, const TaskRecord& record, const ObjectId& to) {
+    const auto& git = project.repository.git;
+    const auto ref = record.name.branch_ref();
+    const auto worktree = TRY(worktree_of(project.repository, ref));
+    if (!worktree) return to == record.start ? delete_refs(git, {ref}) : set_ref(git, ref, to);
+    const auto opened = TRY(Repository::at(*worktree));
+    TRY(move_checkout(opened.git, opened.top, tip_of_branch(project, record), to));
+    return set_ref(git, ref, to);
+}
+
+bool is_foreign(const Repository& repository, const ObjectId& commit) {
+    const auto head = find_commit(repository.git, "HEAD");
+    return !head || !is_ancestor(repository.git, commit, *head);
 }
 
 }  // namespace berm

@@ -69,6 +69,9 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     const auto& record = task.record;
     if (record.throwaway) return std::nullopt;
     if (!TRY(is_merged(project, record, TRY(work_of(project, task))))) return "work that is not merged";
+    if (const auto attempt = attempt_of(project, record);
+        attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt})))
+        return "a failed attempt that is on no branch";
     if (!record.kept_layers.empty()) return fmt::format("work that is only in {}", record.kept_layers.back());
     if (const auto saved = TRY(list_refs(repository.git, {saved_prefix(task.name())})); !saved.empty()) {
         return fmt::format("commits that are only in {}", saved.begin()->first);

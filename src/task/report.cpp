@@ -10,13 +10,18 @@ using boost::json::object;
 
 object fields_of(const TaskView& task) {
     const auto& record = task.record;
+    Json loop;
+    if (record.loop)
+        loop = object{{"steps", record.loop->steps.size()},
+                      {"steps_done", record.loop->steps_done},
+                      {"rounds", record.loop->rounds}};
     return {{"name", record.name.str()},
             {"state", name_of(task.state)},
             {"branch", task.tip ? to_json(record.name.branch()) : Json()},
             {"isolation", record.isolation},
             {"exit_code", or_null(record.exit_code)},
-            // No command verifies a result, so there is no other verdict.
-            {"verdict", "unverified"},
+            {"verdict", name_of(task.verdict)},
+            {"loop", loop},
             {"ending", record.ending == Ending::none ? Json() : to_json(name_of(record.ending))},
             {"merged", task.is_merged()},
             {"created", rfc3339(record.created)},

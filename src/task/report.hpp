@@ -3,6 +3,7 @@
 #include <span>
 
 #include "protocol/messages.hpp"
+#include "task/gates.hpp"
 #include "task/task.hpp"
 #include "workspace/diff.hpp"
 
@@ -12,7 +13,9 @@ namespace berm {
 struct TaskView {
     TaskRecord record;
     TaskState state;
-    std::optional<ObjectId> tip;  // of the branch, if there is one
+    std::optional<ObjectId> tip;      // of the branch, if there is one
+    std::optional<ObjectId> attempt;  // of a loop in which no step passed
+    Verdict verdict{};
 
     [[nodiscard]] bool is_merged() const { return tip && tip == record.taken; }
 };

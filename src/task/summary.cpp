@@ -1,5 +1,6 @@
 #include "task/summary.hpp"
 
+#include "task/gates.hpp"
 #include "task/outcome.hpp"
 #include "workspace/diff.hpp"
 
@@ -58,8 +59,26 @@ Strings closing_lines(const Project& project, Task& task) {
     if (!stats) return {stats.error().message};
     Strings paths;
     for (const auto& stat : *stats) paths.push_back(stat.path.str());
-    return {fmt::format("{} on {}{}{}", summarize(*stats), name.branch(), paths.empty() ? "" : ": ", some_of(paths)),
-            fmt::format("next: `berm diff {0}`, then `berm merge {0}` or `berm rm {0}`", name)};
+    const auto attempt = attempt_of(project, task.record);
+    const auto place = attempt == work->tip ? "in the failed attempt, which is on no branch" : "on " + name.branch();
+    Strings lines{fmt::format("{} {}{}{}", summarize(*stats), place, paths.empty() ? "" : ": ", some_of(paths))};
+    const Gates gates(task.record, task.record.configured);
+    if (attempt == work->tip) {
+        lines.push_back(
+            fmt::format("next: `berm diff {0}`, then `berm resume {0}` for more rounds, or `berm rm {0}`", name));
+    } else if (attempt) {
+        lines.push_back(
+            fmt::format("next: `berm merge {0}` takes the green steps, `berm diff {0} --attempt` shows the one that "
+                        "failed, and `berm resume {0}` goes on with it",
+                        name));
+    } else {
+        const bool needs_verdict = gates.verify_command() &&
+                                   gates.verdict_on(project.repository.git, task.record, work->tip) != Verdict::passed;
+        lines.push_back(
+            fmt::format("next: {1}`berm review {0}` and `berm diff {0}`, then `berm merge {0}` or `berm rm {0}`", name,
+                        needs_verdict ? fmt::format("`berm verify {}`, ", name) : ""));
+    }
+    return lines;
 }
 
 }  // namespace berm

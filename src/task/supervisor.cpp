@@ -14,6 +14,7 @@
 #include "task/removal.hpp"
 #include "task/summary.hpp"
 #include "task/task_commands.hpp"
+#include "task/task_decoys.hpp"
 
 namespace berm {
 namespace {
@@ -38,9 +39,10 @@ public:
     void run() {
         if (auto started = start(); !started) {
             sandbox_.reset();
-            keep_conversation(task_);
-            best_effort(job_.tier.discard(task_.sandbox()));
-            if (record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
+            if (!job_.is_aside()) keep_conversation(task_);
+            best_effort(job_.tier.discard(job_.state));
+            const bool is_alone = job_.purpose == Purpose::work || job_.purpose == Purpose::login;
+            if (is_alone && record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
             task_.folder.unlock();
             return clients_.dismiss(Failed{started.error().message});
         }
@@ -63,11 +65,12 @@ private:
             TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) { end(Ending::stopped, SIGTERM); }));
 
         TRY(network_.prepare());
-        sandbox_ = TRY(job_.tier.start(job_.plan, task_.sandbox(), network_.guests_hatch()));
+        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, network_.guests_hatch()));
         TRY(clients_.listen());
         record_.features = sandbox_->features();
         append(record_.notices, sandbox_->notices());
         record_.sandbox_started = time_now();
+        if (job_.is_aside()) return {};
         // From here on, whatever happens, the next command finds the sandbox and brings its work back.
         TRY(task_.save());
         job_.layer_lease.close();
@@ -79,13 +82,16 @@ private:
         const auto& plan = job_.plan;
         network_.connect_to(*sandbox_);
         clients_.start_main_command(guest);
-        task_.folder.log(EventKind::task, fmt::format("started in a {} sandbox", record_.isolation));
-        task_.folder.log(EventKind::command, shell_words(plan.command));
+        if (!job_.is_aside()) {
+            task_.folder.log(EventKind::task, fmt::format("started in a {} sandbox", record_.isolation));
+            task_.folder.log(EventKind::command, shell_words(plan.command));
+        }
         raise_descriptor_limit();
 
         guest.serve(loop_, [&](Message& message) -> Result<> {
-            return TRY(network_.handle(message)) || commands_.handle(guest, message) ? Result<>{}
-                                                                                     : clients_.handle(message);
+            return TRY(network_.handle(message)) || commands_.handle(guest, message) || decoys_.handle(message)
+                       ? Result<>{}
+                       : clients_.handle(message);
         });
         sandbox_->watch_limits(loop_, [this](const LimitBreach& breach) { note_breach(breach); });
         auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
@@ -103,7 +109,8 @@ private:
         clients_.stop_serving();
         guest.close({"the task has ended"});
         append(record_.notices, commands_.notices(!record_.throwaway));
-        append(record_.notices, network_.finish(clients_.main_status().has_value()));
+        append(record_.notices, network_.finish(clients_.main_status().has_value(), !job_.is_aside()));
+        if (auto theft = decoys_.accusation(network_.refused_hosts())) record_.notices.push_back(std::move(*theft));
         sandbox_.reset();
     }
 
@@ -141,6 +148,8 @@ private:
         if (record_.ending == Ending::timed_out) status = exit_status::timed_out;
         if (record_.ending == Ending::interrupted) status = exit_status::berm_failed;
         if (record_.ending != Ending::interrupted) record_.exit_code = status;
+        const bool stopped = record_.ending == Ending::stopped;
+        if (job_.is_aside()) return {static_cast<std::uint8_t>(settle_aside(status)), record_.notices, stopped};
         task_.folder.log(EventKind::task, describe_ending(record_));
 
         auto summary = opening_lines(record_);
@@ -148,7 +157,9 @@ private:
         const auto settled = record_.throwaway ? remove_task_folder(task_.folder) : bring_back(job_.project, task_);
         summary.insert(summary.end(), record_.notices.begin() + static_cast<std::ptrdiff_t>(known),
                        record_.notices.end());
-        if (settled) {
+        if (settled && job_.purpose == Purpose::round) {
+            summary.resize(1);
+        } else if (settled) {
             append(summary, closing_lines(job_.project, task_));
         } else {
             best_effort(task_.save());
@@ -157,9 +168,20 @@ private:
             summary.push_back(fmt::format("the work is safe in {}. Once that is mended, `berm diff {}` brings it back",
                                           task_.sandbox(), task_.name()));
         }
-        if (job_.is_quiet && settled) summary = status == 0 ? Strings{} : record_.notices;
+        if (job_.purpose == Purpose::login && settled) summary = status == 0 ? Strings{} : record_.notices;
         if (job_.layers_grew) job_.project.store.prune_layers(LayerStore::Prune::superseded);
-        return {static_cast<std::uint8_t>(status), summary};
+        return {static_cast<std::uint8_t>(status), summary, stopped};
+    }
+
+    // A command that is asked to end may well exit 0, and has not passed for all that.
+    int settle_aside(int status) {
+        if (status == 0 && record_.ending != Ending::exited) status = exit_status::killed;
+        const auto kept = status == 0 && !job_.kept_layer.empty()
+                              ? job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer)
+                              : Result<>{};
+        best_effort(job_.tier.discard(job_.state));
+        if (!kept) record_.notices.push_back(kept.error().message);
+        return kept ? status : exit_status::berm_failed;
     }
 
     Supervision& job_;
@@ -171,6 +193,7 @@ private:
     Approvals approvals_;
     TaskCommands commands_;
     TaskNetwork network_;
+    TaskDecoys decoys_{task_, job_.plan, job_.purpose};
     Loop::Watch signals_;
     Loop::Watch grace_;
     std::size_t breaches_ = 0;
@@ -179,8 +202,23 @@ private:
 
 }  // namespace
 
-void supervise(Supervision& supervision, Fd first_client) {
-    Supervisor(supervision, std::move(first_client)).run();
+Result<Launched> start_supervisor(Supervision supervision) {
+    auto& record = supervision.task.record;
+    supervision.plan.environment.push_back("BERM_TASK=" + record.name.str());
+    auto link = TRY(make_socket_pair());
+    const auto null = TRY(open_file("/dev/null", O_RDWR));
+    auto supervisor = TRY(Child::fork([&] {
+        link.first.close();
+        // Out of the terminal's reach, and holding none of the caller's pipes open.
+        setsid();
+        for (int number = 0; number < 3; ++number) dup2(null.get(), number);
+        close_inherited();
+        record.ending = Ending::none;
+        if (supervision.is_aside()) record.notices.clear();
+        Supervisor(supervision, std::move(link.second)).run();
+        return 0;
+    }));
+    return Launched{record.name, std::move(link.first), supervisor.release()};
 }
 
 }  // namespace berm

@@ -78,8 +78,10 @@ Result<> Task::hold() {
 
 TaskState Task::state() {
     if (folder.is_running()) return TaskState::running;
-    if (record.unexported) best_effort(reload());
-    return record.unexported || record.ending == Ending::interrupted ? TaskState::interrupted : TaskState::finished;
+    if (record.unexported || record.loop) best_effort(reload());
+    const bool lost_its_loop = record.loop && record.loop->is_under_way;
+    return record.unexported || record.ending == Ending::interrupted || lost_its_loop ? TaskState::interrupted
+                                                                                      : TaskState::finished;
 }
 
 }  // namespace berm

@@ -62,6 +62,9 @@ public:
     // Moves something out of the home of a sandbox that has ended, following no link.
     [[nodiscard]] virtual Result<> take_from_home(const Path& state, const Path& path,
                                                   const Path& destination) const = 0;
+    // Moves what a sandbox that has ended wrote into a folder. Its `project` has the project's part, which the caller
+    // sorts out. The rest is for a later plan's `workspace.setup`.
+    [[nodiscard]] virtual Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const = 0;
     // Where a user can find the files of a layer that was not discarded.
     [[nodiscard]] virtual Path kept_files(const Path& state) const = 0;
     // Whether a path of the host's system is in the sandbox.

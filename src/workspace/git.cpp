@@ -27,8 +27,7 @@ std::optional<Path> outermost_project(const Path& directory) {
     return project;
 }
 
-std::string trusted_search_path(const Path& directory) {
-    const auto project = outermost_project(directory);
+std::string trusted_search_path(const std::optional<Path>& project) {
     const auto search_path = environment_variable("PATH");
     Strings kept;
     for (const Path entry : split(search_path, ':')) {
@@ -42,8 +41,8 @@ std::string trusted_search_path(const Path& directory) {
 
 }  // namespace
 
-Result<Git> Git::find(const Path& directory) {
-    const auto search_path = trusted_search_path(directory);
+Result<Git> Git::find(const Path& directory, const std::optional<Path>& plain_project) {
+    const auto search_path = trusted_search_path(plain_project ? plain_project : outermost_project(directory));
     const auto program = find_program("git", search_path);
     if (!program) return fail("git is not on PATH. Install it, version 2.38 or later");
     Git git;

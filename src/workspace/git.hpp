@@ -11,7 +11,8 @@ using Settings = std::vector<std::pair<std::string, std::string>>;
 class Git {
 public:
     // The host's git, found through no PATH entry in the project around `directory`. It cannot reach the network.
-    static Result<Git> find(const Path& directory);
+    // A project without git must be named.
+    static Result<Git> find(const Path& directory, const std::optional<Path>& plain_project = {});
 
     [[nodiscard]] Git with_variables(const Strings& entries) const;
     // These override every configuration file.

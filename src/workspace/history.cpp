@@ -109,6 +109,17 @@ Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from
     return changes;
 }
 
+Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit) {
+    const auto listing = TRY(git.run({"ls-tree", "-r", "-z", "--full-tree", commit.str()}));
+    std::vector<Change> files;
+    for (const auto line : split(listing, '\0')) {
+        const auto [fields, path] = cut(line, '\t');
+        files.push_back(
+            {'A', path, std::string(cut(fields, ' ').first), std::string(fields.substr(fields.rfind(' ') + 1))});
+    }
+    return files;
+}
+
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head) {
     const auto time = head ? TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", head->str()})) : "0";
     Strings entries;

@@ -18,6 +18,7 @@ Result<> set_ref(const Git& git, const std::string& ref, const ObjectId& commit)
 Result<> delete_refs(const Git& git, const Strings& prefixes);
 
 constexpr std::string_view gitlink_mode = "160000";
+constexpr std::string_view link_mode = "120000";
 constexpr std::string_view folder_mode = "040000";
 
 struct Change {
@@ -26,6 +27,8 @@ struct Change {
     std::string mode;  // what it is now
     std::string object;
 };
+// The files, links and submodules of a commit, as if it added them all.
+Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit);
 enum class Listing : std::uint8_t { files, files_and_folders };
 Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from, const ObjectId& to,
                                             Listing listing = Listing::files);

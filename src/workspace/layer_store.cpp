@@ -48,6 +48,19 @@ Result<> LayerStore::ensure(const LayerId& id, const std::function<Result<>(cons
     return check(rename(draft.path().c_str(), layer.c_str()), "store the layer", layer.str());
 }
 
+Result<std::string> LayerStore::remember(const LayerId& id, const std::function<Result<std::string>()>& work_out) {
+    TRY(ensure(id, [&](const Path& draft) -> Result<> { return write_file(draft / "text", TRY(work_out())); }));
+    return read_file(path_of(id) / "text");
+}
+
+bool LayerStore::has(const LayerId& id) const {
+    return mark_used(path_of(id));
+}
+
+Result<Fd> LayerStore::take_turn(std::string_view slot) const {
+    return lock(folder_ / fmt::format(".turn-{}", slot), O_RDONLY | O_CREAT, LOCK_EX);
+}
+
 std::vector<LayerId> LayerStore::stack_of(const LayerId& id) const {
     std::vector<LayerId> stack{id};
     const auto beneath = contents_of(path_of(id) / "beneath");

@@ -21,6 +21,11 @@ public:
 
     // Calls `build` on an empty folder unless the layer exists. Of several callers, one builds and the rest wait.
     Result<> ensure(const LayerId& id, const std::function<Result<>(const Path&)>& build);
+    // The same for a text that takes a while to work out.
+    Result<std::string> remember(const LayerId& id, const std::function<Result<std::string>()>& work_out);
+    [[nodiscard]] bool has(const LayerId& id) const;
+    // Waits until no other process holds this, for a build that is too long to hold up every other.
+    [[nodiscard]] Result<Fd> take_turn(std::string_view slot) const;
     [[nodiscard]] bool has_grown() const { return grown_; }
 
     [[nodiscard]] Path path_of(const LayerId& id) const { return folder_ / id; }

@@ -9,7 +9,8 @@ Failure explain_discovery(const Error& error, const Path& directory) {
     const auto says = [&](const char* words) { return error.message.find(words) != std::string::npos; };
     if (says("not a git repository")) {
         return fail(
-            "{} is not in a git repository. Go to a project's folder, or make this one a repository with `git init`",
+            "{} is not in a git repository. Go to a project's folder, make this one a repository with `git init`, or "
+            "use it as it is with `berm run --repo . ...`",
             directory);
     }
     if (says("must be run in a work tree")) {
@@ -54,6 +55,12 @@ Result<Repository> Repository::at(const Path& top) {
     auto repository = TRY(around(top));
     if (repository.top != top) return fail("{} is not a checkout of its own", top);
     return repository;
+}
+
+Result<Repository> Repository::of_plain_folder(const Path& top, const Path& git_directory) {
+    const auto git = TRY(Git::find(top, top)).with_variables({"GIT_DIR=" + git_directory.str()}).with_work_tree(top);
+    const GitConfig config(TRY(git.run({"config", "--list", "--show-scope", "-z"})));
+    return Repository{git.with_settings(config.safe_settings()), config, top, git_directory, git_directory};
 }
 
 Result<std::set<Path>> Repository::filtered_by(const Git& view, const std::vector<Path>& paths,

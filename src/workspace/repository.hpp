@@ -17,6 +17,9 @@ struct Repository {
     // The one whose top is exactly this folder: a submodule, or another worktree.
     static Result<Repository> at(const Path& top);
 
+    // A folder without git, whose git directory berm keeps elsewhere.
+    static Result<Repository> of_plain_folder(const Path& top, const Path& git_directory);
+
     // Of `paths`, those whose `filter` attribute names one of `filters`. `view` says where attributes are read.
     [[nodiscard]] static Result<std::set<Path>> filtered_by(const Git& view, const std::vector<Path>& paths,
                                                             const std::set<std::string>& filters);

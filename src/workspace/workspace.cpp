@@ -4,9 +4,11 @@
 
 #include "base/tree.hpp"
 #include "workspace/carried_layer.hpp"
+#include "workspace/frozen.hpp"
 #include "workspace/hidden.hpp"
 #include "workspace/private_git.hpp"
 #include "workspace/secret_files.hpp"
+#include "workspace/setup_layer.hpp"
 
 namespace berm {
 namespace {
@@ -37,6 +39,7 @@ public:
                private_git_files(repository, layer, start, request_.branch, from || is_made_up ? nullptr : &checkout));
         workspace_.given.repositories.push_back(
             {prefix, start, id, is_made_up ? std::optional(real_start) : std::nullopt});
+        append(plan.frozen, TRY(frozen_roots(store_, repository.git, prefix, start, request_.frozen)));
         warn_of_tracked_secrets(layer);
         if (std::ranges::any_of(request_.requested, [&](const Path& path) { return is_folder(project_ / path); }))
             TRY(align_times(repository, layer, start));
@@ -55,6 +58,9 @@ public:
         // At another commit, these may be tracked.
         if (request_.from)
             std::erase_if(carried, [&](const Carried& item) { return in_source(item.path).has_value(); });
+        if (!request_.carries_dependencies)
+            std::erase_if(carried, [&](const Carried& item) { return is_folder(project_ / item.root); });
+        if (request_.set_up) TRY(add_setup(carried));
         append(ignored_, secrets_);
         for (const auto& path : request_.requested) {
             if (request_.hidden.match(path, is_folder(project_ / path))) {
@@ -78,6 +84,11 @@ public:
         layers.reserve(given.carried_layers.size() + workspace_.plan.layers.size());
         for (const auto& id : given.carried_layers) layers.push_back(store_.path_of(id) / "files");
         append(layers, workspace_.plan.layers);
+        if (setup_) {
+            const auto above_source = layers.begin() + std::ssize(given.carried_layers);
+            layers.insert(setup_goes_beneath_ ? layers.end() : above_source, workspace_.plan.setup / "files");
+            given.carried_layers.push_back(*setup_);
+        }
         workspace_.plan.layers = std::move(layers);
         for (const auto& item : carried) given.carried.push_back(item.path);
         ignore_secrets();
@@ -136,14 +147,24 @@ private:
         return {};
     }
 
-    // Where the layers so far hold a path. It follows no link.
     [[nodiscard]] std::optional<Path> in_source(const Path& path) const {
-        for (const auto& layer : workspace_.plan.layers) {
-            const auto status = status_of(layer / path);
-            if (!status || real_path((layer / path).parent()).value_or("") != (layer / path).parent()) continue;
-            return is_whiteout(*status) ? std::nullopt : std::optional(layer / path);
-        }
-        return std::nullopt;
+        return find_in_layers(workspace_.plan.layers, path);
+    }
+
+    // What setup installed takes the place of the checkout's own copy.
+    Result<> add_setup(std::vector<Carried>& carried) {
+        auto& given = workspace_.given;
+        auto& plan = workspace_.plan;
+        setup_ = TRY(request_.set_up(given.repositories.front().real_start()));
+        plan.setup = store_.path_of(*setup_);
+        given.carried = roots_of_setup(plan.setup);
+        std::erase_if(carried, [&](const Carried& item) {
+            return std::ranges::any_of(
+                given.carried, [&](const Path& root) { return root.contains(item.root) || item.root.contains(root); });
+        });
+        // On top where it can be, since a source layer hides the paths that earlier commits had.
+        setup_goes_beneath_ = would_shadow(given.carried, plan.layers);
+        return {};
     }
 
     // Carried build output was made from the checkout, and build tools go by times. So a file that equals the
@@ -210,6 +231,8 @@ private:
     std::vector<Path> ignored_;
     std::vector<Path> secrets_;  // untracked
     std::vector<TimedFile> timed_;
+    std::optional<LayerId> setup_;
+    bool setup_goes_beneath_ = false;
 };
 
 }  // namespace

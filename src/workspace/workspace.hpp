@@ -32,6 +32,10 @@ struct WorkspaceRequest {
     std::string branch;
     std::vector<Path> requested;  // ignored paths to bring
     Globs hidden;
+    Globs frozen;
+    bool carries_dependencies = true;
+    // Gives the setup layer for the starting commit, where there is a setup command.
+    std::function<Result<LayerId>(const ObjectId&)> set_up;
 };
 
 struct Workspace {

@@ -148,6 +148,7 @@ def test_a_broken_file_does_not_stand_between_the_user_and_a_tasks_work(w):
 
 LOOSENING = {
     "agent": '"claude"', "mcp": '["notes"]',
+    "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', "untrusted": "false",
     "setup": '"make"', "services": '["redis-server"]', "env": '["A=b"]', "env_file": '[".env"]', "copy": '[".env"]',
     "carry": '["node_modules"]', "isolation": '"native"', "user_namespaces": "true", "name": '"one"', "from": '"main"',
     "rm": "true", "detach": "true", "ask_timeout": '"1h"', "network.allow": '["a.test"]',
@@ -157,6 +158,7 @@ LOOSENING = {
     "limits.memory": '"4000G"', "limits.pids": "100000", "limits.disk": '"900000G"',
 }
 TIGHTENING = {
+    "setup_inputs": '["list"]', "untrusted": "true",
     "verify": '"make test"', "freeze": '["test/"]', "hide": '["*.pem"]', "user_namespaces": "false", "rm": "false",
     "detach": "false", "network.unlisted": '"never"', "commands.never": '["make clean"]',
     "commands.ask": '["make deploy"]', "commands.allow": '["make test"]', "commands.unlisted": '"ask"',
@@ -344,13 +346,6 @@ def test_resume_keeps_the_options_and_reads_the_files_again(w):
     assert task(w, "touch new; echo $A,$B,$C", "--env", "C=typed").out == "old,old,typed\n"
     users_file(w, 'env = ["A=new", "C=new"]\n')
     assert w.berm("resume", "t").out == "new,,typed\n"
-
-
-def test_a_task_says_that_setup_and_verify_were_not_run(w):
-    users_file(w, 'setup = "touch set-up"\nverify = "true"\n')
-    done = task(w, "test ! -e set-up")
-    assert "does not run setup or verify" in done.err
-    assert w.json("show", "t")["verdict"] == "unverified"
 
 
 STACKS = [

@@ -206,3 +206,23 @@ def test_an_agent_works_full_screen_with_no_question_first(w, net, name, route, 
     assert LAST_WORDS not in screen.text()
     screen.tmux("send-keys", "Enter")
     screen.see(LAST_WORDS)
+
+
+def test_an_agent_goes_from_red_to_green_through_the_loop(w, net):
+    model = ScriptedModel(net, [], LAST_WORDS)
+    plain_answer = model.answer
+
+    def answer(api, text):
+        """It first tries to cheat, and gets the fix half right. Only the clean room's complaint leads to the rest."""
+        model.commands = ([f"sed -i /Hullo/d src/greet.py; {FIX}"] if "NameError: name 'Hullo'" in text else
+                          ["echo > test_greet.py; echo Hullo >> src/greet.py"])
+        return plain_answer(api, text)
+
+    model.answer = answer
+    done = w.berm("loop", "codex", "--name", "t", "--local-model", NAME, "-p", PROMPT, "--freeze", "@tests",
+                  "--verify", "python3 test_greet.py")
+    assert "AssertionError" in model.turns[0].text and "Read-only file system" in model.turns[1].outputs[0]
+    assert "green after 2 rounds" in done.err
+    assert w.json("show", "t")["command"] == ["codex", "-p", PROMPT]
+    w.berm("merge", "t")
+    w.host("python3 test_greet.py")

@@ -31,7 +31,7 @@ public:
         rules.surroundings = {.project = project.str(), .home = home.str()};
     }
 
-    Verdict verdict_on(std::string line) {
+    Ruling ruling_on(std::string line) {
         for (const auto& [name, value] : {std::pair{"$HOME", home}, {"$PROJECT", project}}) {
             for (std::size_t at = 0; (at = line.find(name)) != std::string::npos;)
                 line.replace(at, std::string_view(name).size(), value.str());
@@ -51,11 +51,11 @@ TEST_F(BuiltInRules, DecideTheirExamples) {
     Strings exemplified;
     for (const auto& entry : unpack_toml(examples_text)) {
         for (const auto& line : entry.texts()) {
-            const auto verdict = verdict_on(line);
+            const auto ruling = ruling_on(line);
             if (entry.key.back() == "passes") {
-                EXPECT_EQ(name_of(verdict.answer), "allow") << line;
+                EXPECT_EQ(name_of(ruling.answer), "allow") << line;
             } else {
-                EXPECT_EQ(verdict.rule != nullptr ? verdict.rule->name : "(unlisted)", entry.key.front()) << line;
+                EXPECT_EQ(ruling.rule != nullptr ? ruling.rule->name : "(unlisted)", entry.key.front()) << line;
                 exemplified.push_back(entry.key.front());
             }
         }
@@ -78,8 +78,8 @@ TEST_F(BuiltInRules, SeeAPushBehindAnyLeadingOptions) {
     for_all([&] {
         const auto options =
             *text_from({"-C push ", "-c a.b=c ", "--no-pager ", "--git-dir=x ", "--git-dir x ", "-p "});
-        RC_ASSERT(verdict_on("git " + options + "push origin").answer == Answer::ask);
-        RC_ASSERT(verdict_on("git " + options + "stash push").answer == Answer::allow);
+        RC_ASSERT(ruling_on("git " + options + "push origin").answer == Answer::ask);
+        RC_ASSERT(ruling_on("git " + options + "stash push").answer == Answer::allow);
     });
 }
 
@@ -92,13 +92,13 @@ TEST_F(BuiltInRules, AreNeverLoosenedByAnUntrustedRule) {
         const auto line = *words;
         rules = built_in;
         rules.unlisted = rules.unlisted_by_trusted = *rc::gen::element(Answer::allow, Answer::ask, Answer::never);
-        const auto before = verdict_on(line).answer;
+        const auto before = ruling_on(line).answer;
         rules.rules.push_back(
             {.answer = *rc::gen::element(Answer::allow, Answer::ask),
              .commands = normal_pattern(*rc::gen::oneOf(words, rc::gen::just(line)), rules.programs).value_or("*"),
              .source = "berm.toml:1",
              .trusted = false});
-        RC_ASSERT(verdict_on(line).answer >= before);
+        RC_ASSERT(ruling_on(line).answer >= before);
     });
 }
 

@@ -43,6 +43,18 @@ TEST(Records, KeepTheFieldsThatAreOptional) {
             R"({"configured":{"hide":["a"]},"approved":["any `git push`"],"kept_in_home":[".a/b"],)"
             R"("agent":{"name":"claude","prompt":"fix","arguments":["-v"]},"network_paths":["web"],"opened_for_agent":["a key"]})")
             .value();
+    const auto id = std::string(40, '5');
+    fields.get_object()["start_is_foreign"] = true;
+    fields.get_object()["loop"] = {{"steps", to_json(Strings{"one", "two"})},
+                                   {"command", to_json(Strings{"sh"})},
+                                   {"green", id},
+                                   {"steps_done", 1},
+                                   {"rounds", 3},
+                                   {"failure", "red"},
+                                   {"is_under_way", false}};
+    fields.get_object()["verifications"] = boost::json::array(
+        1, boost::json::object{
+               {"commit", id}, {"tree", id}, {"gates", "g"}, {"status", 1}, {"explanation", "e"}, {"output", "o"}});
     for (const auto& field : more.get_object()) fields.get_object()[field.key()] = field.value();
     fields.at("unexported").get_object()["hidden"] = to_json(Strings{"a"});
     fields.at("unexported").at("repositories").at(0).get_object()["stands_for"] = std::string(40, '4');

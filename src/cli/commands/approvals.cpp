@@ -44,7 +44,8 @@ Command approvals_command() {
     return {.name = "approvals",
             .summary = "List the questions that are waiting, in every repository",
             .run = list_questions,
-            .options = {json_option}};
+            .options = {json_option},
+            .has_project = false};
 }
 
 Command approve_command() {
@@ -55,14 +56,16 @@ Command approve_command() {
                     return reply(arguments.operand, arguments.options.has("task") ? Choice::for_task : Choice::once);
                 },
             .options = {{"task", Takes::nothing, "", "And every one like it, for the rest of its task"}},
-            .operand = "ID"};
+            .operand = "ID",
+            .has_project = false};
 }
 
 Command deny_command() {
     return {.name = "deny",
             .summary = "Refuse a waiting command or host; it is not asked about again",
             .run = [](const Arguments& arguments) { return reply(arguments.operand, Choice::no); },
-            .operand = "ID"};
+            .operand = "ID",
+            .has_project = false};
 }
 
 }  // namespace berm::cli

@@ -46,7 +46,7 @@ std::string stat_table(const std::vector<FileStat>& files) {
 Result<int> diff(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_look_at(project, arguments.task()));
-    const auto work = TRY(work_of(project, task));
+    const auto work = TRY(work_to_look_at(project, task, arguments));
     const auto repository = project.checkout_of(task.record);
     const auto scratch = project.store.scratch();
     const bool stat_only = arguments.options.has("stat");
@@ -71,11 +71,12 @@ Result<int> diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-    return {.name = "diff",
-            .summary = "Show a task's own change, even while it runs",
-            .run = diff,
-            .tasks = TaskWords::one,
-            .options = {{"stat", Takes::nothing, "", "Only count the lines of each file"}, json_option}};
+    return {
+        .name = "diff",
+        .summary = "Show a task's own change, even while it runs",
+        .run = diff,
+        .tasks = TaskWords::one,
+        .options = {{"stat", Takes::nothing, "", "Only count the lines of each file"}, attempt_option, json_option}};
 }
 
 }  // namespace berm::cli

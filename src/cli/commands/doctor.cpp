@@ -43,7 +43,8 @@ Command doctor_command() {
                     {"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"},
                     {"local-model", Takes::value, "NAME", "The model to time (default: one that the server has)"},
                     {"model-url", Takes::value, "URL", "Its server (default: http://127.0.0.1:11434)"},
-                    json_option}};
+                    json_option},
+        .has_project = false};
 }
 
 }  // namespace berm::cli

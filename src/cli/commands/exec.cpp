@@ -12,7 +12,7 @@ Result<int> exec(const Arguments& arguments) {
     if (!supervisor) return not_running(task);
     supervisor->send(protocol::Spawn{
         .command = arguments.command, .directory = project.directory.str(), .wiring = wiring_like_ours()});
-    return follow(*supervisor, task.name(), Role::visitor);
+    return TRY(follow(*supervisor, task.name(), Role::visitor)).status;
 }
 
 }  // namespace

@@ -29,17 +29,6 @@ void read_growing(const Path& path, const std::function<bool()>& goes_on,
     }
 }
 
-// Colours and the terminal's carriage returns would only be noise once spelled out.
-std::string without_escapes(std::string_view line) {
-    std::string text;
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    for (auto start = line.find("\033["); start != std::string_view::npos; start = line.find("\033[")) {
-        text += line.substr(0, start);
-        line.remove_prefix(std::min(line.find_first_not_of("0123456789;:?", start + 2), line.size() - 1) + 1);
-    }
-    return text.append(line);
-}
-
 Result<int> show_log(const Arguments& arguments) {
     const auto& options = arguments.options;
     const bool wants_output = options.has("output");
@@ -50,7 +39,7 @@ Result<int> show_log(const Arguments& arguments) {
     const auto goes_on = [&] { return options.has("follow") && task.folder.is_running(); };
 
     const auto render = [&](std::string_view line) -> std::string {
-        if (wants_output) return inert(without_escapes(line)) + "\n";
+        if (wants_output) return as_plain_text(line) + "\n";
         const auto event = describe_event(line);
         if (!event) return "";
         return (options.has("json") ? std::string(line) : *event) + "\n";

@@ -38,11 +38,16 @@ Command login_command() {
             .summary = "Make a login of berm's own for an agent; what follows -- goes to the agent's login command",
             .run = login,
             .command = CommandWords::optional,
-            .operand = "AGENT"};
+            .operand = "AGENT",
+            .has_project = false};
 }
 
 Command logout_command() {
-    return {.name = "logout", .summary = "Forget berm's login for an agent", .run = logout, .operand = "AGENT"};
+    return {.name = "logout",
+            .summary = "Forget berm's login for an agent",
+            .run = logout,
+            .operand = "AGENT",
+            .has_project = false};
 }
 
 }  // namespace berm::cli

@@ -7,7 +7,8 @@ namespace {
 std::string result_of(const TaskView& task) {
     if (task.record.unexported) return "-";
     if (task.is_merged()) return "merged";
-    return task.tip ? "to review" : "no change";
+    if (task.verdict != Verdict::unverified && (task.tip || task.attempt)) return std::string(name_of(task.verdict));
+    return task.tip || task.attempt ? "to review" : "no change";
 }
 
 std::string brief_command(const Strings& command) {
@@ -20,7 +21,9 @@ std::string brief_command(const Strings& command) {
 }
 
 Result<int> list(const Arguments& arguments) {
-    const auto tasks = TRY(view_all(TRY(Project::here())));
+    const auto project = TRY(Project::here());
+    auto tasks = TRY(view_all(project));
+    add_verdicts(project, tasks);
     if (arguments.options.has("json")) {
         print(tasks_as_json(tasks));
         return 0;

@@ -1,4 +1,5 @@
 #include "base/console.hpp"
+#include "cli/merge_gate.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
 #include "workspace/checkout.hpp"
@@ -28,6 +29,7 @@ Result<int> open(const Arguments& arguments) {
     TRY(hold_settled(project, task));
     const auto work = TRY(work_of(project, task));
     const auto existing = TRY(worktree_of(project.repository, task.name().branch_ref()));
+    if (!existing) TRY(pass_findings(project, task, work, arguments, Taking::as_worktree));
     const auto place = existing ? *existing : TRY(add_worktree(project, task, work, arguments.options.last("path")));
     print(place.str() + "\n");
     say(fmt::format(
@@ -39,11 +41,12 @@ Result<int> open(const Arguments& arguments) {
 }  // namespace
 
 Command open_command() {
-    return {.name = "open",
-            .summary = "Check a task's branch out as a git worktree, and print its path",
-            .run = open,
-            .tasks = TaskWords::one,
-            .options = {{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"}}};
+    return {
+        .name = "open",
+        .summary = "Check a task's branch out as a git worktree, and print its path",
+        .run = open,
+        .tasks = TaskWords::one,
+        .options = {{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"}, accept_option}};
 }
 
 }  // namespace berm::cli

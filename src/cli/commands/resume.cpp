@@ -1,17 +1,49 @@
 #include "cli/client.hpp"
+#include "cli/looping.hpp"
 #include "cli/selection.hpp"
 #include "cli/terminal.hpp"
+#include "task/outcome.hpp"
+#include "task/planning.hpp"
+#include "task/refresh.hpp"
 
 namespace berm::cli {
 namespace {
+
+// A prompt adds to the step that failed, or after the last, is one more.
+Result<int> resume_loop(const Project& project, Task& task, const Arguments& arguments,
+                        const std::optional<std::string>& prompt, Attachment attachment) {
+    TRY(hold_settled(project, task));
+    auto& record = task.record;
+    record.options = record.options.followed_by(arguments.sandbox);
+    TRY(check_options(project, record));
+    const auto onto = arguments.options.last("onto");
+    TRY(refresh_branch(project, task,
+                       onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt));
+    auto& loop = record.loop.value();
+    if (loop.is_finished()) {
+        loop.steps.push_back(prompt.value_or("Resolve any conflict markers, and make the tests pass."));
+    } else if (prompt) {
+        loop.steps[loop.steps_done] += "\n\n" + *prompt;
+    }
+    record.notices.clear();
+    TRY(task.save());
+    return run_loop(project, task, attachment);
+}
 
 Result<int> resume(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
     const auto attachment = arguments.options.is_on("detach") ? Attachment::detached : Attachment::attached;
     LaunchRequest request{arguments.sandbox, arguments.command, wiring_like_ours(attachment), attachment};
-    if (auto prompt = TRY(prompt_of(arguments))) request.agent = {.prompt = std::move(prompt)};
-    auto launched = TRY(launch_resumed(project, std::move(task), arguments.options.last("onto"), request));
+    const auto prompt = TRY(prompt_of(arguments));
+    if (const auto& loop = task.record.loop; loop && arguments.command.empty()) {
+        if (!loop->is_finished() || prompt || arguments.options.has("onto"))
+            return resume_loop(project, task, arguments, prompt, attachment);
+        if (!loop->command.empty())
+            return fail("the loop {} is green. Give -p for one more step, or a command after --", task.name());
+    }
+    if (prompt) request.agent = {.prompt = prompt};
+    auto launched = TRY(launch_resumed(project, task, arguments.options.last("onto"), request));
     return follow_launched(std::move(launched), attachment);
 }
 

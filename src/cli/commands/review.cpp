@@ -5,33 +5,65 @@
 #include "cli/selection.hpp"
 #include "review/finding_json.hpp"
 #include "task/findings.hpp"
-#include "task/outcome.hpp"
 
 namespace berm::cli {
 namespace {
 
+review::VerdictView verdict_view(const Project& project, const Task& task, const Gates& gates, const Work& work) {
+    const auto* found = gates.verification_of(project.repository.git, task.record, work.tip);
+    const std::string word(name_of(gates.verdict_on(project.repository.git, task.record, work.tip)));
+    if (found != nullptr) return {word, "in a clean room, " + found->explanation, found->output};
+    if (!gates.verify_command()) return {word, "no verify command is set, so nothing has tested this work"};
+    return {word, fmt::format("`{}` has not been run on this result", *gates.verify_command())};
+}
+
+std::string advice_on(const TaskName& name, const review::Findings& findings) {
+    Strings kinds;
+    for (const auto& finding : findings) {
+        if (finding.holds_back() && !contains(kinds, finding.kind)) kinds.push_back(finding.kind);
+    }
+    if (kinds.empty())
+        return fmt::format(
+            "nothing holds it back, though a review knows only patterns. Next: `berm diff {0}`, then `berm merge {0}`",
+            name);
+    return fmt::format("held back. Read `berm diff {0}`; `berm merge {0} --accept {1}` takes it all the same", name,
+                       join(kinds, ","));
+}
+
 Result<int> review_task(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_look_at(project, arguments.task()));
-    const auto work = TRY(work_of(project, task));
-    const auto findings = TRY(findings_on(project, task.record, work));
-    if (const auto file = arguments.options.last("html"))
-        TRY(write_review_page(project, task, work, findings, review::VerdictView{}, *file));
-    print(arguments.options.has("json")
-              ? json_line(boost::json::object{{"findings", review::findings_to_json(findings)}})
-              : review::findings_as_text(findings, wants_colour(STDOUT_FILENO)));
+    const auto work = TRY(work_to_look_at(project, task, arguments));
+    const auto gates = TRY(Gates::of(project, task.record));
+    const auto findings = TRY(findings_on(project, task, gates, work));
+    const auto verdict = verdict_view(project, task, gates, work);
+    if (const auto file = arguments.options.last("html")) {
+        TRY(write_review_page(project, task, work, findings, verdict, *file));
+        say("wrote " + *file);
+    }
+    if (arguments.options.has("json")) {
+        print(json_line(
+            boost::json::object{{"verdict", verdict.word}, {"findings", review::findings_to_json(findings)}}));
+    } else {
+        const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
+        print(fmt::format("{}: {}\n{}: {}\n{}{}", task.name(), summarize(files), verdict.word,
+                          inert(verdict.explanation), findings.empty() ? "" : "\n",
+                          review::findings_as_text(findings, wants_colour(STDOUT_FILENO))));
+        say(advice_on(task.name(), findings));
+    }
     return std::ranges::any_of(findings, &review::Finding::holds_back) ? 1 : 0;
 }
 
 }  // namespace
 
 Command review_command() {
-    return {
-        .name = "review",
-        .summary = "Show what is risky in a task's work",
-        .run = review_task,
-        .tasks = TaskWords::one,
-        .options = {{"html", Takes::path, "FILE", "Also write the review as one self-contained page"}, json_option}};
+    return {.name = "review",
+            .summary = "Show a task's verdict, and what is risky in its work",
+            .run = review_task,
+            .tasks = TaskWords::one,
+            .options = {{"html", Takes::path, "FILE", "Also write the review as one self-contained page"},
+                        attempt_option,
+                        json_option}};
 }
 
 }  // namespace berm::cli

@@ -29,7 +29,8 @@ Command scan_command() {
             .summary = "List what a folder would run, and what it says to agents, running none of it",
             .run = scan_path,
             .tasks = TaskWords::one,
-            .options = {json_option}};
+            .options = {json_option},
+            .has_project = false};
 }
 
 }  // namespace berm::cli

@@ -17,7 +17,8 @@ Result<int> show(const Arguments& arguments) {
     const auto state = task.state();
     const auto files = changed_files(project, task);
     if (!files) say(files.error().message);
-    const TaskView view{task.record, state, find_commit(project.repository.git, task.name().branch_ref())};
+    TaskView view{task.record, state, find_commit(project.repository.git, task.name().branch_ref())};
+    add_verdicts(project, {&view, 1});
     if (arguments.options.has("json")) {
         print(task_as_json(view, files.value_or(std::vector<FileStat>{})));
         return 0;
@@ -34,6 +35,10 @@ Result<int> show(const Arguments& arguments) {
     line("start", record.start.brief());
     line("branch", view.tip ? record.name.branch() + (view.is_merged() ? " (merged)" : "") : "none");
     if (files) line("changes", summarize(*files));
+    if (const auto& loop = record.loop)
+        line("loop", fmt::format("{} of {} green, after {}", loop->steps_done, count_of(loop->steps.size(), "step"),
+                                 count_of(loop->rounds, "round")));
+    line("verdict", name_of(view.verdict));
     line("isolation", record.isolation);
     line("network", describe_network(record));
     if (!record.network_paths.empty()) line("network path", "the MCP server " + join(record.network_paths, ", "));

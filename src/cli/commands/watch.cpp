@@ -176,7 +176,8 @@ Command watch_command() {
     return {.name = "watch",
             .summary = "Show every task live, with its use of resources and its last decision, and answer questions",
             .run = watch,
-            .options = {json_option}};
+            .options = {json_option},
+            .has_project = false};
 }
 
 }  // namespace berm::cli

@@ -57,7 +57,7 @@ struct Surroundings {
     std::string home;
     Strings copied;                 // what the user showed on purpose
     std::vector<Port> host_ports;   // these are outside, though on loopback
-    bool reaches_database = false;  // some port other than the web's and ssh's leads out
+    bool reaches_database = false;  // a usual database port leads out
     BERM_FIELDS(project, home, copied, host_ports, reaches_database)
 };
 

@@ -56,11 +56,11 @@ std::string Exec::str() const {
                        static_cast<std::uint32_t>(std::hash<std::string>()(text)), text.substr(text.size() - tail));
 }
 
-std::string Verdict::why() const {
+std::string Ruling::why() const {
     return rule != nullptr ? rule->why : "it is not a listed command";
 }
 
-std::string Verdict::instead() const {
+std::string Ruling::instead() const {
     return rule != nullptr ? rule->instead : "Use a listed one, or ask the user to add it to commands.allow";
 }
 
@@ -78,9 +78,9 @@ const std::vector<Judge::Candidate>& Judge::candidates_for(const std::string& pr
     return found;
 }
 
-Verdict Judge::judge(const Exec& exec, const std::function<bool(const std::string&)>& is_approved) {
+Ruling Judge::judge(const Exec& exec, const std::function<bool(const std::string&)>& is_approved) {
     const auto readings = readings_of(exec, rules_.programs);
-    Verdict verdict;
+    Ruling ruling;
     Strings covers;
     bool listed = false;
     bool listed_by_trusted = false;
@@ -101,24 +101,24 @@ Verdict Judge::judge(const Exec& exec, const std::function<bool(const std::strin
             listed_by_trusted = listed_by_trusted || rule->trusted;
             if (!rule->covers.empty()) covers.push_back(rule->covers);
             if (rule->answer == Answer::ask && is_approved(rule->name)) continue;
-            if (verdict.rule == nullptr || rule->answer > verdict.answer)
-                verdict = {rule->answer, rule, std::string(pattern), {rule->name}};
+            if (ruling.rule == nullptr || rule->answer > ruling.answer)
+                ruling = {rule->answer, rule, std::string(pattern), {rule->name}};
         }
     }
 
     const auto for_listed = listed_by_trusted ? Answer::allow : rules_.unlisted_by_trusted;
-    if (const auto floor = listed ? for_listed : rules_.unlisted; floor > verdict.answer) {
-        Verdict unlisted{.answer = floor, .pattern = readings.all.front().program};
+    if (const auto floor = listed ? for_listed : rules_.unlisted; floor > ruling.answer) {
+        Ruling unlisted{.answer = floor, .pattern = readings.all.front().program};
         bool approved = false;
         for (const auto& reading : std::span(readings.all).first(readings.genuine)) {
             unlisted.topics.push_back("program " + reading.program);
             approved = is_approved(unlisted.topics.back()) || approved;
         }
-        if (!approved) verdict = std::move(unlisted);
+        if (!approved) ruling = std::move(unlisted);
     }
-    verdict.covers = std::move(covers);
-    verdict.is_always_allowed = !words_matter;
-    return verdict;
+    ruling.covers = std::move(covers);
+    ruling.is_always_allowed = !words_matter;
+    return ruling;
 }
 
 }  // namespace berm

@@ -21,7 +21,7 @@ struct Exec {
     [[nodiscard]] std::string str() const;
 };
 
-struct Verdict {
+struct Ruling {
     Answer answer = Answer::allow;
     const CommandRule* rule = nullptr;  // null for an unlisted command
     std::string pattern;                // the one that matched, or an unlisted command's program
@@ -41,7 +41,7 @@ public:
 
     // The strictest rule that matches. `is_approved` is asked about a topic before that leads to a question, and for an
     // unlisted command, to a refusal.
-    Verdict judge(const Exec& exec, const std::function<bool(const std::string&)>& is_approved);
+    Ruling judge(const Exec& exec, const std::function<bool(const std::string&)>& is_approved);
 
 private:
     struct Candidate {

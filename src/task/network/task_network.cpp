@@ -235,7 +235,7 @@ void TaskNetwork::announce_rules(const std::string& subject, Decision decision) 
     decisions_.note_change(subject, decision);
 }
 
-Strings TaskNetwork::finish(bool gently) {
+Strings TaskNetwork::finish(bool gently, bool with_remedies) {
     published_.reset();
     leases_.clear();
     const auto patience = gently ? last_words_patience : Duration{};
@@ -256,7 +256,7 @@ Strings TaskNetwork::finish(bool gently) {
     gateway_.reset();
     connections_.reset();
     streams_.reset();
-    return decisions_.notices(!task_.record.throwaway);
+    return decisions_.notices(!task_.record.throwaway, with_remedies);
 }
 
 }  // namespace berm

@@ -27,7 +27,8 @@ public:
     Result<std::string> change(const protocol::ChangeNetwork& request);
 
     // Lets connections deliver what the command sent last, and ends them. Returns the lines for the summary.
-    Strings finish(bool gently);
+    Strings finish(bool gently, bool with_remedies);
+    [[nodiscard]] Strings refused_hosts() const { return decisions_.refused_hosts(); }
 
 private:
     Result<> start_gateway();

@@ -11,6 +11,7 @@
 #include "tiers/native/box.hpp"
 #include "tiers/native/home.hpp"
 #include "tiers/native/root.hpp"
+#include "tiers/native/setup_layer.hpp"
 #include "tiers/native/watchdog.hpp"
 
 namespace berm::native {
@@ -156,6 +157,9 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
                                    .identity_file = state.identity(),
                                    .addresses = plan.local_addresses,
                                    .hatch = uses_hatch ? &hatch : nullptr}));
+    std::vector<Path> decoys;
+    decoys.reserve(plan.decoys.size());
+    for (const auto& path : plan.decoys) decoys.push_back(plan.home / path);
     auto& guest = sandbox->box->guest();
     guest.send(protocol::Configure{.readable = root.readable,
                                    .writable = root.writable,
@@ -168,7 +172,9 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
                                    .fixed_cores = cores != 0,
                                    .user_namespaces = plan.user_namespaces,
                                    .judge_commands = !obstacle_to_notifications(),
-                                   .commands = plan.commands});
+                                   .commands = plan.commands,
+                                   .services = plan.services,
+                                   .decoys = names_of(decoys)});
     const auto ready = TRY(sandbox->box->await_ready(guest_patience));
 
     for (const auto& share : plan.shares) {
@@ -224,6 +230,10 @@ public:
 
     [[nodiscard]] Result<> take_from_home(const Path& state, const Path& path, const Path& destination) const override {
         return move_out_of_home({state}, path, destination);
+    }
+
+    [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override {
+        return move_into_layer(plan, {state}, kept_files(state), {layer});
     }
 
     [[nodiscard]] Path kept_files(const Path& state) const override {

@@ -1,5 +1,6 @@
 #include "tiers/native/root.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/process.hpp"
@@ -105,17 +106,23 @@ Result<> add_scratch_folders(Root& root, const Plan& plan, const State& state) {
         TRY(make_folders(state.folder / name));
         if (target != plan.home)
             TRY(check(chmod((state.folder / name).c_str(), 01777), "set the mode of", target.str()));
-        root.mounts.push_back({target, Bind{state.folder / name, Access::writable}});
         root.writable.push_back(target.str());
+        if (const SetupLayer setup{plan.workspace.setup}; target == plan.home && setup.has(setup.home())) {
+            const auto work = state.folder / "home-work";
+            TRY(make_folders(work));
+            root.mounts.push_back({target, Overlay{.lower = {setup.home()}, .upper = state.home(), .work = work}});
+        } else {
+            root.mounts.push_back({target, Bind{state.folder / name, Access::writable}});
+        }
     }
     if (plan.home_alias != plan.home) root.mounts.push_back({plan.home_alias, Link{plan.home.str()}, true});
     return {};
 }
 
 Result<> add_shares(Root& root, const Plan& plan, const State& state) {
-    int count = 0;
+    const SetupLayer setup{plan.workspace.setup};
     for (const auto& share : plan.shares) {
-        const auto upper = state.folder / fmt::format("share{}", ++count);
+        const auto upper = state.share(&share - plan.shares.data());
         const Path work = upper.str() + "-work";
         if (share.is_program) {
             (share.personal ? root.personal : root.impersonal).push_back(share.source);
@@ -131,6 +138,8 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state) {
         }
         (share.personal ? root.personal : root.impersonal).push_back(share.source);
         Overlay overlay{.lower = {share.source}, .hidden = share.hidden};
+        if (setup.has(setup.share(share.target)))
+            overlay.lower.insert(overlay.lower.begin(), setup.share(share.target));
         // What is another user's, as in /opt, is not writable outside either, and an upper layer slows the start.
         if (share.personal || access(share.source.c_str(), W_OK) == 0) {
             TRY(make_folders(upper));
@@ -150,6 +159,7 @@ Result<> add_project(Root& root, const Plan& plan, const State& state, Workspace
         root.personal.push_back(source);
         root.readable.push_back(target.str());
     }
+    for (const auto& path : plan.workspace.frozen) root.mounts.push_back({plan.project / path, Freeze{}});
     if (workspace == Workspace::copy) {
         root.mounts.push_back({plan.project, Bind{state.copy(), Access::writable}});
         return {};
@@ -175,9 +185,16 @@ void conceal(Root& root, const Plan& plan) {
 
 }  // namespace
 
+bool SetupLayer::has(const Path& part) const {
+    // A link of setup's making may lie on the way.
+    return !folder.empty() &&
+           open_beneath(open_file(folder, O_PATH).value_or(Fd()), part.relative_to(folder), O_PATH | O_DIRECTORY);
+}
+
 Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace) {
     auto root = TRY(root_with_guest());
     root.personal.push_back(state.folder);
+    if (!plan.workspace.setup.empty()) root.personal.push_back(plan.workspace.setup);
     root.mounts.push_back({landlock_canary, File{}});
     add_system_folders(root);
     add_etc(root, plan);

@@ -17,7 +17,17 @@ struct State {
     [[nodiscard]] Path changes() const { return folder / "changes"; }
     [[nodiscard]] Path copy() const { return folder / "copy"; }
     [[nodiscard]] Path home() const { return folder / "home"; }
+    [[nodiscard]] Path share(std::size_t index) const { return folder / fmt::format("share{}", index); }
     [[nodiscard]] Path identity() const { return folder / "process"; }
+};
+
+// What a setup command wrote outside the project.
+struct SetupLayer {
+    Path folder;
+
+    [[nodiscard]] Path home() const { return folder / "home"; }
+    [[nodiscard]] Path share(const Path& target) const { return folder / "shares" / target.relative_to("/"); }
+    [[nodiscard]] bool has(const Path& part) const;
 };
 
 struct Root {

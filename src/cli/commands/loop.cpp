@@ -1,0 +1,75 @@
+#include "cli/logging_in.hpp"
+#include "cli/looping.hpp"
+#include "cli/starting.hpp"
+#include "task/loop/driver.hpp"
+#include "task/loop/steps.hpp"
+#include "task/project_file.hpp"
+#include "task/removal.hpp"
+#include "toml/toml_file.hpp"
+
+namespace berm::cli {
+namespace {
+
+// It leaves room for the failure in the one argument that an agent gets.
+constexpr std::size_t longest_step = 100 * 1024;
+
+Result<Strings> steps_of(const Options& options, const std::optional<std::string>& prompt) {
+    if (prompt && trim(*prompt).empty()) return fail("-p is empty. Say what to do, or leave it out");
+    Strings steps{prompt.value_or(fmt::format("Make `{}` pass.", options.last("verify").value_or("")))};
+    if (const auto file = options.last("steps")) {
+        const auto text = TRY(read_settings_file(*file));
+        if (!text) return fail("--steps: {} does not exist. Give a file with one prompt a line", *file);
+        steps = TRY(parse_steps(*text, *file));
+        for (auto& step : steps) step += prompt ? "\n\n" + *prompt : "";
+    }
+    if (std::ranges::any_of(steps,
+                            [](const std::string& step) { return step.size() > longest_step || contains(step, '\0'); }))
+        return fail("a prompt is text of up to 100K. For more, put it in a file of the project, and name that");
+    return steps;
+}
+
+Result<int> start_loop(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    const auto configuration =
+        TRY(configure(project, project.repository, arguments.sandbox.followed_by(arguments.options)));
+    const auto& options = configuration.options;
+    if (!options.has("verify"))
+        return fail("a loop needs a command that tells green from red. Give --verify \"npm test\", or `verify` in {}",
+                    project_file_name);
+    auto wanted = TRY(new_task_of(options));
+    wanted.throwaway = false;
+
+    LaunchRequest request{arguments.sandbox, arguments.command};
+    request.agent = TRY(agent_of(arguments, project.host, options, "loop", false));
+    const auto steps = TRY(steps_of(options, request.agent ? request.agent->prompt : TRY(prompt_of(arguments))));
+    if (request.agent) request.agent->prompt = steps.front();
+    TRY(scan_if_untrusted(project, options));
+    const auto begin = [&] { return begin_task(project, wanted, configuration, request); };
+    auto task = TRY(launch_with_login(project.host, request.agent.value_or(AgentRun{}).name, begin));
+    task.record.loop = {steps, request.agent ? Strings{} : request.command, task.record.start};
+    TRY(task.save());
+    if (auto checked = check_start(project, task); !checked) {
+        best_effort(remove_task(project, task));
+        return Failure(checked.error());
+    }
+    return run_loop(project, task, options.is_on("detach") ? Attachment::detached : Attachment::attached);
+}
+
+}  // namespace
+
+Command loop_command() {
+    auto options = starting_options();
+    std::erase_if(options, [](const OptionSpec& option) { return option.name == std::string_view("rm"); });
+    options.insert(
+        options.begin(),
+        {prompt_option, {"steps", Takes::path, "FILE", "One prompt a line; each becomes a commit once it is green"}});
+    return {.name = "loop",
+            .summary = "Work and verify in rounds, until the verify command passes or a cap is reached",
+            .run = start_loop,
+            .tasks = TaskWords::agent,
+            .command = CommandWords::optional,
+            .options = options,
+            .sandbox = SandboxUse::judges};
+}
+
+}  // namespace berm::cli

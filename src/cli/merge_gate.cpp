@@ -1,0 +1,112 @@
+#include "cli/merge_gate.hpp"
+
+#include <unistd.h>
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "cli/selection.hpp"
+#include "task/clean_room.hpp"
+#include "task/findings.hpp"
+#include "workspace/checkout.hpp"
+#include "workspace/secret_files.hpp"
+
+namespace berm::cli {
+namespace {
+
+Result<Strings> accepted_kinds(const Arguments& arguments) {
+    const Strings known(review::kinds_of_review.begin(), review::kinds_of_review.end());
+    Strings kinds;
+    for (const auto& list : arguments.options.all("accept")) {
+        for (const auto word : split(list, ',')) {
+            const auto& kind = kinds.emplace_back(lower_case(trim(word)));
+            if (!contains(known, kind))
+                return fail("--accept: there is no kind '{}'. There are {}", word, join(known, ", "));
+        }
+    }
+    return kinds;
+}
+
+// The state that the work would be joined with: HEAD, or the checkout's files where uncommitted work matters to it.
+Result<std::optional<ObjectId>> landing_ground(const Project& project, const Work& work, Taking asked) {
+    const auto& repository = project.repository;
+    auto checkout = TRY(inspect_checkout(repository));
+    if (asked == Taking::onto_new_branch) return checkout.head;
+    leave_out_secrets(repository.top, checkout);
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto present = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index")).commit;
+    if (asked == Taking::as_edits || !checkout.head || !is_ancestor(repository.git, work.base, *checkout.head))
+        return std::optional(present);
+    std::set<Path> uncommitted;
+    for (const auto& change : TRY(changes_between(repository.git, *checkout.head, present)))
+        uncommitted.insert(change.path);
+    const auto touches = [&](const Change& change) { return uncommitted.contains(change.path); };
+    return std::ranges::any_of(TRY(changes_between(repository.git, work.base, work.tip)), touches) ? present
+                                                                                                   : checkout.head;
+}
+
+}  // namespace
+
+Result<> pass_findings(const Project& project, const Task& task, const Work& work, const Arguments& arguments,
+                       Taking asked) {
+    auto accepted = TRY(accepted_kinds(arguments));
+    // A worktree is where a failing result gets mended.
+    if (asked == Taking::as_worktree) accepted.emplace_back("unverified");
+    auto findings = TRY(findings_on(project, task, TRY(Gates::of(project, task.record)), work));
+    for (const auto& finding : findings) {
+        if (finding.kind == "network-path") say(finding.message);
+    }
+    std::erase_if(findings, [](const review::Finding& finding) { return !finding.holds_back(); });
+    std::set<std::string> passed;
+    Strings standing;
+    for (const auto& finding : findings) {
+        passed.insert(finding.kind);
+        if (!contains(accepted, finding.kind) && !contains(standing, finding.kind)) standing.push_back(finding.kind);
+    }
+    std::erase_if(findings, [&](const review::Finding& finding) { return contains(accepted, finding.kind); });
+    const auto text = review::findings_as_text(findings, false);
+    for (const auto line : split(text, '\n')) say(line);
+    const bool may_ask = !findings.empty() && findings.front().severity == review::Severity::ask;
+    if (!findings.empty() && !(may_ask && confirm(fmt::format("Take the work of {} with these?", task.name())))) {
+        return refuse(
+            "nothing was changed: {0} is held back. Read `berm diff {0}`; `--accept {1}` takes it all the same",
+            task.name(), join(standing, ","));
+    }
+    if (asked == Taking::as_worktree) passed.erase("unverified");
+    if (!passed.empty())
+        task.folder.log(EventKind::approval, "the user accepted " + join({passed.begin(), passed.end()}, ", "),
+                        Decision::allow);
+    return {};
+}
+
+Result<> verify_landing(const Project& project, Task& task, const Work& work, const Arguments& arguments,
+                        Taking asked) {
+    const auto gates = TRY(Gates::of(project, task.record));
+    if (!gates.verify_command() || contains(TRY(accepted_kinds(arguments)), "unverified")) return {};
+    const auto& repository = project.repository;
+    // The checkout may move again while a verification runs.
+    for (int tries = 0; tries < 3; ++tries) {
+        const auto ground = TRY(landing_ground(project, work, asked));
+        if (!ground) return {};
+        const auto merged = TRY(merge_trees(repository, work.base, *ground, work.tip));
+        // Taking the work reports both of these.
+        if (!merged.conflicts.empty() || merged.tree == TRY(tree_of(repository.git, *ground))) return {};
+        const auto landing = TRY(make_commit(repository, {merged.tree, ground, "The work as it would be merged",
+                                                          TRY(fixed_authorship(repository.git, ground))}));
+        if (gates.verdict_on(repository.git, task.record, landing) == Verdict::passed) return {};
+        say(fmt::format(
+            "what would land is not what was verified, since the checkout differs from the start of {}. Verifying that",
+            task.name()));
+        const auto found = TRY(verify_held(project, task, {*ground, landing}));
+        say_end_of(found);
+        if (!found.passed()) {
+            return refuse(
+                "nothing was changed: joined with your checkout, {1}. `berm resume {0} --onto HEAD` brings the task up "
+                "to date; `--accept unverified` takes it all the same",
+                task.name(), found.explanation);
+        }
+        say(found.explanation);
+    }
+    return refuse("nothing was changed: the checkout kept changing while it was verified. Try again when it is still");
+}
+
+}  // namespace berm::cli

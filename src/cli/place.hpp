@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace berm::cli {
+
+// Goes to the project that --repo names. Without that, it goes to one that --repo has named from this folder before,
+// if the task is there and not here.
+Result<> go_to_project(const Command& command, const Arguments& arguments);
+
+}  // namespace berm::cli

@@ -1,0 +1,54 @@
+#include "config/path_presets.hpp"
+
+#include "toml/packed.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::string_view paths_text =
+#include "paths.toml.inc"
+    ;
+
+const std::vector<TomlEntry>& path_entries() {
+    static const auto entries = unpack_toml(paths_text);
+    return entries;
+}
+
+}  // namespace
+
+Strings path_preset(std::string_view key) {
+    const auto* entry = last_where(path_entries(), [&](const TomlEntry& one) { return join(one.key, ".") == key; });
+    auto text = entry != nullptr ? entry->text() : "";
+    std::ranges::replace(text, '\n', ' ');
+    const auto words = split(text, ' ');
+    return {words.begin(), words.end()};
+}
+
+Strings setup_registries() {
+    Strings names;
+    for (const auto& entry : path_entries()) {
+        if (entry.key.front() == "setup" && entry.key.back() == "inputs") names.push_back(entry.key.at(1));
+    }
+    return names;
+}
+
+Result<> check_frozen(std::string_view line) {
+    if (line.starts_with('@') && line != tests_preset && !contains(line, '/'))
+        return fail("there is no preset {0}, only {1}. For a path of that name, write /{0}", line, tests_preset);
+    return Globs::check(line);
+}
+
+Globs frozen_by(const Options& options, const Path& project) {
+    Strings lines;
+    for (const auto& line : options.all("freeze"))
+        append(lines, line == tests_preset ? path_preset("tests") : Strings{line});
+    return Globs::in_project(lines, project);
+}
+
+Globs hidden_by(const Options& options, const Path& project) {
+    auto lines = options.all("hide");
+    if (options.is_on("untrusted")) append(lines, path_preset("agent_settings"));
+    return Globs::in_project(lines, project);
+}
+
+}  // namespace berm

@@ -1,0 +1,71 @@
+#include "task/aside.hpp"
+
+#include "base/tree.hpp"
+#include "config/path_presets.hpp"
+#include "task/planning.hpp"
+
+namespace berm {
+namespace {
+
+constexpr Duration usual_aside_time = std::chrono::minutes(30);
+
+Configuration configuration_for(const Configuration& whole, const Aside& aside) {
+    const auto shared =
+        whole.options.only({"isolation", "user-namespaces", "untrusted", "cpus", "memory", "pids", "disk", "io"});
+    return {.settings = whole.settings, .options = shared.followed_by(aside.options)};
+}
+
+Duration time_for(const TaskContext& context) {
+    const auto given = parse_duration(context.configuration.options.last("verify-timeout").value_or(""));
+    return within_deadline(given.value_or(usual_aside_time), context.deadline).value_or(usual_aside_time);
+}
+
+// The user wrote this command, and nobody is asked about it.
+void loosen_command_rules(CommandRules& commands, Purpose purpose) {
+    commands.unlisted = commands.unlisted_by_trusted = Answer::allow;
+    if (purpose == Purpose::setup)
+        std::erase_if(commands.rules, [](const CommandRule& rule) { return rule.name == "dependency"; });
+}
+
+}  // namespace
+
+Result<Collected> run_aside(const TaskContext& context, Aside aside) {
+    const auto& [project, repository, task, whole, deadline] = context;
+    const auto* tier = TRY(tier_for(whole.options));
+    auto plan = TRY(plan_for(project, repository, configuration_for(whole, aside), {"/bin/sh", "-c", aside.command},
+                             repository.top, false));
+    plan.limits.timeout = time_for(context);
+    loosen_command_rules(plan.commands, aside.purpose);
+
+    auto layers = project.store.layers();
+    const auto lease = TRY(layers.lease());
+    aside.workspace.branch = task.name().branch();
+    aside.workspace.hidden = hidden_by(whole.options, repository.top);
+    plan.workspace = TRY(prepare_workspace(layers, repository, aside.workspace)).plan;
+    const auto source = plan.workspace.layers;
+
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto layer = scratch.path() / "layer";
+    using protocol::Wire;
+    auto launched = TRY(start_supervisor({.project = project,
+                                          .tier = *tier,
+                                          .task = task,
+                                          .plan = std::move(plan),
+                                          .wiring = {Wire::nothing, Wire::pipe, Wire::with_output},
+                                          .attachment = Attachment::attached,
+                                          .purpose = aside.purpose,
+                                          .state = scratch.path() / "sandbox",
+                                          .kept_layer = aside.keep ? layer : Path()}));
+    auto collected = TRY(collect(std::move(launched), aside.on_line));
+    if (collected.stopped) return Failure(Error{fmt::format("{} was stopped", task.name()), stopped_by_user});
+    if (collected.status == 0 && aside.keep) TRY(aside.keep(layer, source));
+    return collected;
+}
+
+std::string describe_outcome(const std::string& command, int status) {
+    if (status == 0) return fmt::format("`{}` passed", command);
+    if (status == exit_status::timed_out) return fmt::format("`{}` ran out of time", command);
+    return fmt::format("`{}` failed with status {}", command, status);
+}
+
+}  // namespace berm

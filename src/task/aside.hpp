@@ -1,0 +1,35 @@
+#pragma once
+
+#include "task/collector.hpp"
+#include "task/supervisor.hpp"
+
+// The sandboxes of a task in which no agent works: setup's, and the clean room.
+namespace berm {
+
+// The code of the error for a sandbox that the user stopped.
+constexpr int stopped_by_user = -4;
+
+// A task that is held and marked running, and what it runs under.
+struct TaskContext {
+    const Project& project;
+    const Repository& repository;
+    Task& task;
+    const Configuration& configuration;
+    std::optional<Clock::time_point> deadline;
+};
+
+struct Aside {
+    Purpose purpose{};
+    std::string command;  // for a shell, at the project's top
+    Options options;      // beyond the limits and what is hidden
+    WorkspaceRequest workspace;
+    // Given what setup left, and the source that it was laid over.
+    std::function<Result<>(const Path& layer, const std::vector<Path>& source)> keep;
+    LineHandler on_line;
+};
+
+Result<Collected> run_aside(const TaskContext& context, Aside aside);
+// "`npm test` failed with status 1".
+std::string describe_outcome(const std::string& command, int status);
+
+}  // namespace berm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "task/launch.hpp"
+
+namespace berm {
+
+struct Collected {
+    int status = 0;
+    bool stopped = false;  // by the user
+    std::string output;    // the end of it, as plain text
+    Strings summary;
+};
+
+using LineHandler = std::function<void(const std::string&)>;
+
+// Follows a sandbox that has no terminal and no input, until its supervisor is gone. Ctrl-C stops it.
+Result<Collected> collect(Launched launched, const LineHandler& on_line = {});
+// For a process that starts one sandbox after another.
+void await_supervisor(pid_t supervisor);
+
+}  // namespace berm

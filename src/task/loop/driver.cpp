@@ -1,0 +1,227 @@
+#include "task/loop/driver.hpp"
+
+#include "base/console.hpp"
+#include "task/clean_room.hpp"
+#include "task/loop/wake_lock.hpp"
+#include "task/outcome.hpp"
+#include "task/project_file.hpp"
+#include "task/refresh.hpp"
+#include "task/summary.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::uint32_t usual_rounds = 5;
+// One may be a hiccup of the model's server.
+constexpr int most_idle_rounds = 2;
+
+bool could_not_run(int status) {
+    return status == exit_status::berm_failed || status == exit_status::cannot_execute ||
+           status == exit_status::not_found;
+}
+
+std::string feedback_on(const Verification& verification, std::string_view subject) {
+    if (verification.passed()) return "";
+    return fmt::format("In a clean copy of {}, {}. Its output ends:\n\n{}", subject, verification.explanation,
+                       verification.output);
+}
+
+std::string subject_line_of(std::string_view prompt) {
+    constexpr std::size_t longest = 72;
+    const auto line = trim(cut(prompt, '\n').first);
+    const auto lines = wrapped(line, longest - 3);
+    return line.size() <= longest ? inert(line) : std::string(trim(lines.front())) + "...";
+}
+
+class Driver {
+public:
+    Driver(const Project& project, Task& task, const Looping& looping, const Configuration& configuration)
+        : project_(project),
+          repository_(project.checkout_of(task.record)),
+          task_(task),
+          looping_(looping),
+          configuration_(configuration),
+          gates_(task.record, configuration.from_files),
+          most_rounds_(parse_count(configuration.options.last("max-rounds").value_or("")).value_or(usual_rounds)) {
+        if (const auto time = parse_duration(configuration.options.last("timeout").value_or("")))
+            deadline_ = Clock::now() + *time;
+    }
+
+    Result<bool> run() {
+        const auto awake = WakeLock::take(task_.name(), repository_.git.variable("PATH"));
+        if (!awake) tell("the machine may go to sleep meanwhile: " + awake.error().message);
+        pass_on_notices();
+        state().is_under_way = true;
+        TRY(task_.save());
+        Result<> outcome;
+        while (outcome && !state().is_finished()) outcome = run_step();
+
+        // A round's supervisor may have written it since, or the launch have left it half changed.
+        TRY(hold_settled(project_, task_));
+        if (!outcome) TRY(set_attempt_aside(project_, task_));
+        state().is_under_way = false;
+        task_.record.notices = told_;
+        TRY(task_.save());
+        const bool is_error =
+            !outcome && outcome.error().code != answer_is_no && outcome.error().code != stopped_by_user;
+        if (is_error)
+            return fail("{}. Once that is mended, `berm resume {}` goes on", outcome.error().message, task_.name());
+        tell(outcome ? fmt::format("green after {}", count_of(state().rounds, "round"))
+                     : "not green: " + outcome.error().message);
+        for (const auto& line : closing_lines(project_, task_)) say(line);
+        return outcome.has_value();
+    }
+
+private:
+    LoopState& state() { return task_.record.loop.value(); }
+    [[nodiscard]] bool is_out_of_time() const { return deadline_ && Clock::now() >= *deadline_; }
+
+    void tell(const std::string& text) {
+        say(text);
+        task_.folder.log(EventKind::task, text);
+    }
+
+    // Most come again with every round.
+    void pass_on_notices() {
+        for (const auto& notice : task_.record.notices) {
+            if (!contains(told_, notice)) say(told_.emplace_back(notice));
+        }
+    }
+
+    Result<> run_step() {
+        const auto step = state().steps_done;
+        const auto steps = state().steps.size();
+        int idle_rounds = 0;
+        for (std::uint32_t round = 1; round <= most_rounds_ && !is_out_of_time(); ++round) {
+            tell(fmt::format("{}round {} of {}: {}", steps > 1 ? fmt::format("step {} of {}, ", step + 1, steps) : "",
+                             round, most_rounds_, subject_line_of(state().steps[step])));
+            const auto before = TRY(tree_of(repository_.git, TRY(refresh_branch(project_, task_, std::nullopt))));
+            const auto status = TRY(run_round());
+            if (is_out_of_time()) break;
+            const auto tip = TRY(work_of(project_, task_)).tip;
+            const bool is_idle = TRY(tree_of(repository_.git, tip)) == before;
+            if (is_idle && could_not_run(status)) return fail("the round could not run (status {})", status);
+            // Work that was green before the round says nothing for a round that only crashed.
+            if ((!is_idle || status == 0) && TRY(judge(tip))) return {};
+            idle_rounds = is_idle ? idle_rounds + 1 : 0;
+            if (idle_rounds == most_idle_rounds)
+                return refuse("{} in a row changed nothing", count_of(most_idle_rounds, "round"));
+        }
+        if (is_out_of_time())
+            return refuse("the time limit of {} was reached", configuration_.options.last("timeout").value_or(""));
+        return refuse("the cap of {} was reached", count_of(most_rounds_, "round"));
+    }
+
+    Result<int> run_round() {
+        auto& loop = state();
+        ++loop.rounds;
+        TRY(task_.save());
+        const auto prompt = loop.steps[loop.steps_done] + "\n" + (loop.failure.empty() ? "" : "\n" + loop.failure);
+        LaunchRequest request{.command = loop.command, .wiring = looping_.wiring, .attachment = looping_.attachment};
+        request.round = {prompt,
+                         {fmt::format("BERM_ROUND={}", loop.rounds), fmt::format("BERM_STEP={}", loop.steps_done + 1)},
+                         deadline_};
+        if (loop.command.empty()) request.agent = {.prompt = prompt};
+        const auto ran = TRY(looping_.follow(TRY(launch_resumed(project_, task_, std::nullopt, request))));
+        TRY(hold_settled(project_, task_));
+        pass_on_notices();
+        if (ran.stopped) return Failure(Error{fmt::format("{} was stopped", task_.name()), stopped_by_user});
+        return ran.status;
+    }
+
+    // True if the step is done, and is then a commit on the branch.
+    Result<bool> judge(const ObjectId& tip) {
+        const auto commit = TRY(commit_of_step(tip));
+        const Work work{task_.record.start, commit};
+        const auto* known = gates_.verification_of(repository_.git, task_.record, commit);
+        if (known == nullptr) say("verifying in a clean room");
+        const auto found =
+            known != nullptr
+                ? *known
+                : TRY(verify_work({project_, repository_, task_, configuration_, deadline_}, gates_, work));
+        pass_on_notices();
+        if (known == nullptr) say_end_of(found);
+        say(found.explanation);
+
+        auto failure = feedback_on(found, "your work");
+        if (const auto objection = TRY(objection_to(work)); !objection.empty()) {
+            tell(objection);
+            failure = fmt::format("The work so far was refused, as {}. Undo that.\n\n{}", objection, failure);
+        }
+        if (failure.empty()) {
+            TRY(move_branch(project_, task_.record, commit));
+            state().green = commit;
+            ++state().steps_done;
+            task_.record.markers_in_history = false;
+        }
+        state().failure = failure;
+        TRY(task_.save());
+        return failure.empty();
+    }
+
+    // What would keep green work from merging.
+    Result<std::string> objection_to(const Work& work) const {
+        // The user's own edits to the branch are theirs to accept.
+        const Work step{task_.record.loop->green, work.tip};
+        auto frozen = TRY(gates_.frozen_paths_in(repository_, step, project_.store.scratch()));
+        frozen.merge(TRY(gates_.frozen_settings_in(repository_, step)));
+        if (!frozen.empty()) return "it changes what is frozen: " + some_of(names_of(frozen));
+        const auto marked = with_conflict_markers(repository_, task_.record.conflicts, work.tip);
+        return marked.empty() ? "" : "it leaves conflict markers in " + some_of(marked);
+    }
+
+    // The rounds of a step become one commit, since those before the last did not pass.
+    Result<ObjectId> commit_of_step(const ObjectId& tip) {
+        const auto& git = repository_.git;
+        const auto& loop = state();
+        const auto tree = TRY(tree_of(git, tip));
+        if (tree == TRY(tree_of(git, loop.green))) return loop.green;
+        const auto& prompt = loop.steps[loop.steps_done];
+        auto message = subject_line_of(prompt);
+        if (message != prompt) message += "\n\n" + prompt;
+        const auto subjects = TRY(git.run({"rev-list", "--reverse", "--max-count=100", "--no-commit-header",
+                                           "--format=%s", tip.str(), "^" + loop.green.str()}));
+        std::string own;
+        for (const auto subject : split(subjects, '\n')) {
+            if (subject != commit_message(task_.name())) own += "\n* " + inert(subject.substr(0, 200));
+        }
+        return make_commit(repository_, {tree, loop.green, own.empty() ? message : message + "\n" + own});
+    }
+
+    const Project& project_;
+    Repository repository_;
+    Task& task_;
+    const Looping& looping_;
+    const Configuration& configuration_;
+    Gates gates_;
+    std::uint32_t most_rounds_;
+    std::optional<Clock::time_point> deadline_;
+    Strings told_;
+};
+
+}  // namespace
+
+Result<> check_start(const Project& project, Task& task) {
+    const auto start = task.record.start;
+    say("verifying the start in a clean room");
+    const auto found = TRY(verify_held(project, task, {start, start}));
+    if (could_not_run(found.status) || found.status == exit_status::timed_out) {
+        say_end_of(found);
+        return fail(
+            "no round was run, since on the start {}. A clean room has no network, and no ignored file but "
+            "dependencies: "
+            "--setup, --service and --verify-timeout supply what it needs",
+            found.explanation);
+    }
+    say(found.explanation);
+    task.record.loop.value().failure = feedback_on(found, "the project");
+    return task.save();
+}
+
+Result<bool> drive_loop(const Project& project, Task& task, const Looping& looping) {
+    const auto configuration = TRY(configure(project, project.checkout_of(task.record), task.record.options));
+    TRY(task.folder.mark_running());
+    return Driver(project, task, looping, configuration).run();
+}
+
+}  // namespace berm

@@ -1,0 +1,61 @@
+#include "workspace/frozen.hpp"
+
+#include "base/tree.hpp"
+#include "workspace/digest.hpp"
+
+namespace berm {
+namespace {
+
+// Each is a mount, and 5,000 took 0.8 s. Past this, the gate alone decides.
+constexpr std::size_t most_frozen_roots = 400;
+
+Result<std::string> list_frozen_roots(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& frozen) {
+    const auto listing = TRY(git.run({"ls-tree", "-r", "-t", "-z", "--full-tree", commit.str()}));
+    std::multimap<std::pair<bool, std::ptrdiff_t>, Path> by_rank;
+    std::optional<Path> covered;
+    for (const auto line : split(listing, '\0')) {
+        const auto path = prefix / cut(line, '\t').second;
+        const bool is_tree = line.starts_with(folder_mode) || line.starts_with(gitlink_mode);
+        // Nothing can be mounted on a link.
+        if ((covered && covered->contains(path)) || line.starts_with(link_mode) || !frozen.match(path, is_tree))
+            continue;
+        if (is_tree) covered = path;
+        by_rank.emplace(std::pair{!is_tree, std::ranges::count(path.str(), '/')}, path);
+    }
+    std::vector<Path> roots;
+    for (const auto& [rank, path] : by_rank) {
+        if (roots.size() < most_frozen_roots) roots.push_back(path);
+    }
+    return nul_terminated(roots);
+}
+
+}  // namespace
+
+Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const Path& prefix, const ObjectId& commit,
+                                       const Globs& frozen) {
+    if (frozen.empty()) return std::vector<Path>{};
+    const auto id = fmt::format("frozen_{}-{}", digest_of({prefix.str(), digest_of(frozen.lines())}), commit);
+    const auto listed = TRY(store.remember(id, [&] { return list_frozen_roots(git, prefix, commit, frozen); }));
+    const auto names = split(listed, '\0');
+    return std::vector<Path>(names.begin(), names.end());
+}
+
+Result<ObjectId> with_paths_put_back(const Repository& repository, const Work& work, const std::set<Path>& paths,
+                                     const Path& scratch) {
+    if (paths.empty()) return work.tip;
+    const auto folder = TRY(ScratchFolder::make_in(scratch));
+    const auto git = repository.git.with_index(folder.path() / "index");
+    std::string entries;
+    for (const auto& change : TRY(changes_between(git, work.tip, work.base))) {
+        const auto is_beneath = [&](const Path& path) { return change.path.contains(path); };
+        if (paths.contains(change.path) || (change.mode == gitlink_mode && std::ranges::any_of(paths, is_beneath)))
+            entries += fmt::format("{} {}\t{}", change.mode, change.object, change.path) + '\0';
+    }
+    TRY(git.run({"read-tree", work.tip.str()}));
+    TRY(git.run({"update-index", "--replace", "-z", "--index-info"}, entries));
+    return make_commit(repository,
+                       {TRY(git.run_for_id({"write-tree", "--missing-ok"})), work.tip,
+                        "The frozen files as they were at the start", TRY(fixed_authorship(git, work.tip))});
+}
+
+}  // namespace berm

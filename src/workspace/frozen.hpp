@@ -1,0 +1,18 @@
+#pragma once
+
+#include "rules/globs.hpp"
+#include "workspace/history.hpp"
+#include "workspace/layer_store.hpp"
+
+namespace berm {
+
+// The fewest folders and files that cover what is frozen in a commit: the folders first, and then the highest files.
+// They are relative to the project, in which the repository is at `prefix`.
+Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const Path& prefix, const ObjectId& commit,
+                                       const Globs& frozen);
+
+// A commit on top of the work in which these paths, and the submodules that hold one, are as in its base.
+Result<ObjectId> with_paths_put_back(const Repository& repository, const Work& work, const std::set<Path>& paths,
+                                     const Path& scratch);
+
+}  // namespace berm

@@ -1,0 +1,67 @@
+#include "workspace/setup_layer.hpp"
+
+#include "base/tree.hpp"
+#include "workspace/git.hpp"
+
+namespace berm {
+namespace {
+
+bool is_real_folder(const Path& path) {
+    return S_ISDIR(status_of(path).value_or(FileStatus{}).st_mode);
+}
+
+// Each goes into new folders, since the overlay may have marked the old ones as replacing what is beneath them.
+Result<> move_untracked(const Path& layer, const Path& folder, const std::vector<Path>& source,
+                        std::vector<Path>& roots) {
+    chmod((layer / "project" / folder).c_str(), S_IRWXU);
+    for (const auto& name : names_in(layer / "project" / folder)) {
+        const auto path = folder / name;
+        const auto written = layer / "project" / path;
+        if (name == ".git" || is_whiteout(status_of(written).value_or(FileStatus{}))) continue;
+        if (const auto tracked = find_in_layers(source, path); !tracked) {
+            TRY(move_tree(written, layer / "files" / path));
+            roots.push_back(path);
+        } else if (is_real_folder(*tracked) && is_real_folder(written)) {
+            TRY(move_untracked(layer, path, source, roots));
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+std::optional<Path> find_in_layers(const std::vector<Path>& layers, const Path& path) {
+    for (const auto& layer : layers) {
+        const auto status = status_of(layer / path);
+        if (!status || real_path((layer / path).parent()).value_or("") != (layer / path).parent()) continue;
+        return is_whiteout(*status) ? std::nullopt : std::optional(layer / path);
+    }
+    return std::nullopt;
+}
+
+Result<> keep_untracked(const Path& layer, const std::vector<Path>& source) {
+    std::vector<Path> roots;
+    TRY(make_folders(layer / "files"));
+    TRY(move_untracked(layer, {}, source, roots));
+    TRY(remove_tree(layer / "project"));
+    return write_file(layer / "roots", nul_terminated(roots));
+}
+
+std::vector<Path> roots_of_setup(const Path& layer) {
+    const auto listed = contents_of(layer / "roots");
+    const auto names = split(listed, '\0');
+    return {names.begin(), names.end()};
+}
+
+bool would_shadow(const std::vector<Path>& roots, const std::vector<Path>& source) {
+    std::set<Path> folders;
+    for (const auto& root : roots) {
+        if (find_in_layers(source, root)) return true;
+        for (auto folder = root.parent(); !folder.empty() && folders.insert(folder).second; folder = folder.parent()) {
+            if (const auto tracked = find_in_layers(source, folder); tracked && !is_real_folder(*tracked)) return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace berm
