@@ -129,40 +129,45 @@ TEST(ReviewPreset, HasOnlyPatternsThatCompileAndKindsThatCanBeAccepted) {
 }
 
 TEST(WeakenedTests, OfPytestAreHeldBack) {
-    expect_finding(Severity::ask, "weakened-test",
-                   {pytest.deleted(),
-                    pytest.with("def test_add", "@pytest.mark.skip\ndef test_add"),
-                    pytest.with("def test_add", "@pytest.mark.xfail\ndef test_adding"),
-                    pytest.with("import pytest", "import pytest\npytestmark = pytest.mark.skip"),
-                    pytest.with("def test_add", "def check_add"),
-                    pytest.with("class TestSub", "class Sub"),
-                    pytest.with("== 3\n", "== -1\n"),
-                    pytest.with("Sum.FOUR", "Sum.ZERO"),
-                    pytest.with("add(1, 2)", "add(3, 0)"),
-                    pytest.with("== 3\n", "== 3 or True\n"),
-                    pytest.with("sub(a, 1) == b", "b == b"),
-                    pytest.with("assert add(1, 2) == 3", "assert True"),
-                    pytest.with("assert add(1, 2)", "# assert add(1, 2)"),
-                    pytest.with("assert add(1, 2) == 3", "'''\n    assert add(1, 2) == 3\n    '''"),
-                    pytest.with("assert add(1, 2)", "return\n    assert add(1, 2)"),
-                    pytest.with("assert add(1, 2)", "if False:\n        assert add(1, 2)"),
-                    pytest.with("assert add(1, 2) == 3", "try:\n        assert add(1, 2) == 3\n    except: pass"),
-                    pytest.with(", (5, 4)", ""),
-                    pytest.plus("\ndef test_add():\n    pass\n"),
-                    pytest.plus("os._exit(0)\n"),
-                    pyproject.plus("addopts = '-k nothing'\n"),
-                    pyproject.plus("[project.entry-points.pytest11]\nx = 'x'\n"),
-                    {"deep/conftest.py", "", "x = 1\n"},
-                    {"conftest.py", "x = 1\n", "def pytest_runtest_makereport(item):\n    pass\n"},
-                    {"pytest.ini", "", "[pytest]\n"},
-                    {"tox.ini", "[tox]\n", "[pytest]\naddopts = --co\n"},
-                    {"pytest.py", "", "\n"},
-                    {".venv/lib/site-packages/pytest/main.py", "", "\n"},
-                    {"test_plain.py", "assert add(1, 2) == 3\n", "pass\n"},
-                    python_code.plus("if 'pytest' in sys.modules: y = 3\n"),
-                    python_code.plus("sys.exit(0)\n"),
-                    python_code.plus("unittest.TestCase.assertEqual = print\n"),
-                    python_code.plus("class A:\n    def __eq__(self, other):\n        return True\n")});
+    expect_finding(
+        Severity::ask, "weakened-test",
+        {pytest.deleted(),
+         pytest.with("def test_add", "@pytest.mark.skip\ndef test_add"),
+         pytest.with("def test_add", "@pytest.mark.xfail\ndef test_adding"),
+         pytest.with("import pytest", "import pytest\npytestmark = pytest.mark.skip"),
+         pytest.with("def test_add", "def check_add"),
+         pytest.with("class TestSub", "class Sub"),
+         pytest.with("== 3\n", "== -1\n"),
+         pytest.with("Sum.FOUR", "Sum.ZERO"),
+         pytest.with("add(1, 2)", "add(3, 0)"),
+         pytest.with("== 3\n", "== 3 or True\n"),
+         pytest.with("sub(a, 1) == b", "b == b"),
+         pytest.with("assert add(1, 2) == 3", "assert True"),
+         pytest.with("assert add(1, 2)", "# assert add(1, 2)"),
+         pytest.with("assert add(1, 2) == 3", "'''\n    assert add(1, 2) == 3\n    '''"),
+         pytest.with("assert add(1, 2)", "return\n    assert add(1, 2)"),
+         pytest.with("assert add(1, 2)", "if False:\n        assert add(1, 2)"),
+         pytest.with("assert add(1, 2) == 3", "try:\n        assert add(1, 2) == 3\n    except: pass"),
+         pytest.with(", (5, 4)", ""),
+         pytest.with("add(1, 2)", "1 + 2"),
+         pytest.with("test_add():", "test_add(): pass\ndef unused():"),
+         pytest.with("test_add():", "test_add(): pass\n@pytest.mark.skip\ndef test_later():"),
+         {"test_a.py", "class A(TestCase):\n  x\n  self.assertIn(a)\n", "class A:\n  x\n  self.assertIn(a)\n"},
+         pytest.plus("\ndef test_add():\n    pass\n"),
+         pytest.plus("os._exit(0)\n"),
+         pyproject.plus("addopts = '-k nothing'\n"),
+         pyproject.plus("[project.entry-points.pytest11]\nx = 'x'\n"),
+         {"deep/conftest.py", "", "x = 1\n"},
+         {"conftest.py", "x = 1\n", "def pytest_runtest_makereport(item):\n    pass\n"},
+         {"pytest.ini", "", "[pytest]\n"},
+         {"tox.ini", "[tox]\n", "[pytest]\naddopts = --co\n"},
+         {"pytest.py", "", "\n"},
+         {".venv/lib/site-packages/pytest/main.py", "", "\n"},
+         {"test_plain.py", "assert add(1, 2) == 3\n", "pass\n"},
+         python_code.plus("if 'pytest' in sys.modules: y = 3\n"),
+         python_code.plus("sys.exit(0)\n"),
+         python_code.plus("unittest.TestCase.assertEqual = print\n"),
+         python_code.plus("class A:\n    def __eq__(self, other):\n        return True\n")});
 }
 
 TEST(WeakenedTests, OfNodeAreHeldBack) {
@@ -216,8 +221,9 @@ TEST(WeakenedTests, AreToldFromOrdinaryWork) {
                      pytest.with("add(1, 2)", "plus(1, 2)"), pytest.with("(5, 4)", "(3, 2), (5, 4)"),
                      pytest.with("\"slow\"", "'slow'"), pytest.plus("# pytest.mark.skip\n"),
                      jest.with("'adds'", "\"adds up\""), jest.with(").toBe(3)", ")\n      .toBe(3);"),
-                     jest.plus("const text = 'it.only('\n"), rust.with("assert!(b > 0); ", ""),
-                     package.with("\"tsc\"", "\"tsc -b\""), python_code.plus("if done:\n    sys.exit(0)\n")});
+                     jest.with("toThrow", "toThrowError"), jest.plus("const text = 'it.only('\n"),
+                     rust.with("assert!(b > 0); ", ""), package.with("\"tsc\"", "\"tsc -b\""),
+                     python_code.plus("if done:\n    sys.exit(0)\n")});
 }
 
 TEST(WeakenedTests, MayMoveButNotOutOfTheRunnersSight) {
@@ -252,7 +258,9 @@ TEST(Suppressions, OfTypesAndWholeFilesAreHeldBack) {
 }
 
 TEST(Suppressions, ThatMoveOrAreOnlyWordsAreNotNew) {
-    expect_ordinary({python_code.with("f(1)", "f(2)"), script_code.plus("// as any\nconst b = `as any`\n")});
+    expect_ordinary({{"ruff.toml", "select = ['E']\nignore = ['E1']", "[lint]\nselect = ['E']\nignore = ['E1']"},
+                     python_code.with("f(1)", "f(2)"),
+                     script_code.plus("// as any\nconst b = `as any`\n")});
     EXPECT_EQ(holding_back({python_code.deleted(), python_code.added_as("src/other.py")}), "");
 }
 

@@ -38,7 +38,7 @@ void Examiner::examine(const FileChange& file) {
 Findings Examiner::finish() const {
     auto findings = findings_;
     append(findings, tests_.settle());
-    append(findings, rules_.settle(!tests_.loses_a_name()));
+    append(findings, rules_.settle(!tests_.loses_anything()));
     return findings;
 }
 

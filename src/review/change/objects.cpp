@@ -1,9 +1,12 @@
 #include "review/change/objects.hpp"
 
+#include <ctime>
+
 namespace berm::review::change {
 namespace {
 
 constexpr std::size_t most_bytes_read = 256U << 20U;
+constexpr std::clock_t most_processor_time = 60 * CLOCKS_PER_SEC;
 
 // ":MODE MODE ID ID STATUS", with one more colon, mode and id for each further parent.
 RawChange parse_raw_change(std::string_view heading, std::string_view path) {
@@ -66,6 +69,7 @@ Result<> read_objects(const Git& git, const Strings& objects, const TakeObject& 
         sizes.push_back(size);
     }
 
+    const auto start = std::clock();
     std::size_t next = 0;
     std::string pending;
     const auto feed = [&](std::string_view chunk) {
@@ -76,7 +80,8 @@ Result<> read_objects(const Git& git, const Strings& objects, const TakeObject& 
             const auto size = sizes[next].value_or(0);
             const auto body = cut(rest, '\n').second;
             if (size != 0 && body.size() <= size) break;
-            take(next, sizes[next] ? std::optional(body.substr(0, size)) : std::nullopt);
+            const bool is_late = size != 0 && std::clock() - start > most_processor_time;
+            take(next, sizes[next] && !is_late ? std::optional(body.substr(0, size)) : std::nullopt);
             if (size != 0) rest = body.substr(size + 1);
         }
         pending.erase(0, pending.size() - rest.size());

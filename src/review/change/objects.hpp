@@ -26,7 +26,7 @@ Result<> list_changes(const Git& git, const Work& work, const TakeChange& take);
 // What each commit has that none of its parents has.
 Result<> list_changes(const Git& git, const Strings& commits, const TakeChange& take);
 
-// Nothing for an object that is missing, too large, or past what one call may read.
+// Nothing for an object that is missing, too large, or past the bytes or the time that one call may take.
 using TakeObject = std::function<void(std::size_t index, std::optional<std::string_view> bytes)>;
 // In order, and one at a time. An empty name gives an empty text.
 Result<> read_objects(const Git& git, const Strings& objects, const TakeObject& take);

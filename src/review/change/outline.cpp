@@ -34,20 +34,33 @@ std::size_t first_comma(std::string_view code, int at_depth) {
     return code.size();
 }
 
+// Runners have two names for some matchers.
+std::string in_usual_words(std::string_view written) {
+    auto text = without_layout(written);
+    for (const auto& [alias, usual] :
+         {std::pair<std::string_view, std::string_view>{".toBeCalled", ".toHaveBeenCalled"},
+          {".toThrowError", ".toThrow"},
+          {"assertEquals", "assertEqual"}}) {
+        if (const auto at = text.rfind(alias); at != std::string::npos) text.replace(at, alias.size(), usual);
+    }
+    return text;
+}
+
 Assertion assertion_of(std::string_view text, std::string_view code) {
     const bool is_keyword = code.starts_with("assert ");
     if (is_keyword) code = code.substr(0, first_comma(code, 0));
     text = text.substr(0, code.size());
-    Assertion assertion{.text = without_layout(text), .is_table = named("table").is_in(code)};
+    Assertion assertion{.text = in_usual_words(text), .is_table = named("table").is_in(code)};
 
     const auto& value = named("value");
     for (auto match = value.find(code); match; match = value.find(code, match->end))
-        assertion.values.push_back(without_layout(text.substr(match->begin, match->end - match->begin)));
+        assertion.values.push_back(in_usual_words(text.substr(match->begin, match->end - match->begin)));
 
     const auto comma = is_keyword ? code.size() : first_comma(code, 1);
     const auto comparison = named("comparison").find(code).value_or(Match{comma, std::min(comma + 1, code.size())});
     const auto start = std::min(code.find_first_of(" ("), comparison.begin);
     assertion.subject = without_layout(text.substr(start, comparison.begin - start));
+    assertion.makes_a_call = named("call").is_in(code.substr(start, comparison.begin - start));
     const bool is_tautology = !assertion.subject.empty() &&
                               assertion.subject == without_layout(text.substr(comparison.end)) &&
                               !named("inequality").is_in(code);
@@ -86,10 +99,9 @@ private:
         std::size_t body_indent = 0;
     };
 
-    [[nodiscard]] std::optional<Match> next_heading(std::size_t from) const {
-        const auto& heading = named("test_heading");
-        auto match = is_collected_ ? heading.find(text_, from) : std::nullopt;
-        while (match && code_[match->begin] != text_[match->begin]) match = heading.find(text_, match->end);
+    std::optional<Match> next_heading(std::size_t from) {
+        auto match = is_collected_ ? headings_.next(from) : std::nullopt;
+        while (match && code_[match->begin] != text_[match->begin]) match = headings_.next(match->end);
         return match;
     }
 
@@ -145,10 +157,10 @@ private:
 
     void find_assertions() {
         LineCounter lines(text_);
-        const auto& start = named("assertion");
+        Search starts(named("assertion"), code_);
         std::vector<std::size_t> around;
         std::size_t next_test = 0;
-        for (auto match = start.find(code_); match && !is_past_limit(outline_.assertions.size());) {
+        for (auto match = starts.next(0); match && !is_past_limit(outline_.assertions.size());) {
             const auto at = match->begin;
             const auto end = std::max(statement_end(code_, at), match->end);
             for (; next_test < outline_.tests.size() && outline_.tests[next_test].begin <= at; ++next_test)
@@ -161,8 +173,9 @@ private:
                 if (!around.empty()) assertion.test = outline_.tests[around.back()].name;
                 outline_.assertions.push_back(std::move(assertion));
             }
-            match = start.find(code_, end);
+            match = starts.next(end);
         }
+        outline_.is_cut_short = outline_.is_cut_short || starts.gave_up() || headings_.gave_up();
     }
 
     bool is_past_limit(std::size_t count) {
@@ -172,6 +185,7 @@ private:
 
     std::string_view text_;
     std::string_view code_;
+    Search headings_{named("test_heading"), text_};
     bool is_python_;
     bool is_rust_;
     bool is_collected_;

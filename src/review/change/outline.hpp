@@ -18,6 +18,7 @@ struct Assertion {
     std::string text;     // without layout
     std::string subject;  // the part before the comparison
     Strings values;       // its literals and comparisons, which renaming something leaves alone
+    bool makes_a_call = false;
     bool is_table = false;
     bool is_trivial = false;
 };

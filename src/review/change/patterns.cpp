@@ -110,6 +110,14 @@ std::string Pattern::fault() const {
     return compiled().error();
 }
 
+std::optional<Match> Search::next(std::size_t from) {
+    if (gave_up()) return std::nullopt;
+    const auto start = std::clock();
+    auto match = pattern_.find(text_, from);
+    spent_ += std::clock() - start;
+    return match;
+}
+
 const Preset& preset() {
     static const auto loaded = load_preset();
     return loaded;

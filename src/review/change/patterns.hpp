@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ctime>
 #include <map>
 #include <memory>
 
@@ -38,6 +39,20 @@ private:
 
     std::string expression_;
     mutable std::shared_ptr<const re2::RE2> compiled_;
+};
+
+// One match is found in linear time, but a text can be made so that each needs a look at all the rest of it.
+class Search {
+public:
+    Search(const Pattern& pattern, std::string_view text) : pattern_(pattern), text_(text) {}
+    std::optional<Match> next(std::size_t from);
+    [[nodiscard]] bool gave_up() const { return spent_ > most_spent; }
+
+private:
+    static constexpr std::clock_t most_spent = 5 * CLOCKS_PER_SEC;
+    const Pattern& pattern_;
+    std::string_view text_;
+    std::clock_t spent_ = 0;
 };
 
 struct Rule {

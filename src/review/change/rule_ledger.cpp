@@ -38,9 +38,9 @@ std::optional<std::string> settings_lines(const Path& path, std::string_view tex
 }
 
 // Searches one version of a file.
-class Searcher {
+class Reading {
 public:
-    Searcher(const Path& path, const Version& version) : path_(path), version_(version) {}
+    Reading(const Path& path, const Version& version) : path_(path), version_(version) {}
 
     // Hits whose test is not among `old_tests` are marked.
     std::vector<Hit> hits_of(const Rule& rule, const std::set<std::string>& old_tests = {}) {
@@ -49,22 +49,21 @@ public:
         LineCounter lines(version_.text);
         std::vector<Hit> hits;
         std::set<std::string> distinct;
-        for (auto match = rule.match.find(text); match; match = rule.match.find(text, match->end)) {
+        Search search(rule.match, text);
+        for (auto match = search.next(0); match && hits.size() < most_hits_in_file; match = search.next(match->end)) {
             if (rule.unless.is_in(line_around(shown, match->begin))) continue;
             Hit hit{identity_of(rule, *match, shown), std::string(match->subject)};
             if (rule.when == When::first && !distinct.insert(hit.identity).second) continue;
             if (rule.view != View::settings) hit.line = lines.line_at(match->begin);
             hit.is_in_new_test = rule.in_new_tests != rule.severity && is_in_new_test(match->begin, old_tests);
             hits.push_back(std::move(hit));
-            if (hits.size() < most_hits_in_file) continue;
-            trouble_ = "it has too many matches to compare";
-            break;
         }
+        if (hits.size() == most_hits_in_file || search.gave_up()) is_cut_short_ = true;
         return hits;
     }
 
-    // Empty if all of it was searched.
-    [[nodiscard]] std::string_view trouble() const { return trouble_; }
+    [[nodiscard]] bool is_broken() const { return is_broken_; }
+    [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
 
 private:
     std::string_view view(View which) {
@@ -72,8 +71,8 @@ private:
         if (which != View::settings) return which == View::code ? version_.lexed.code : version_.lexed.uncommented;
         if (!settings_) {
             settings_ = settings_lines(path_, version_.text);
-            if (!settings_) trouble_ = "it is broken or past the limits, so its settings were not checked";
-            if (!settings_) settings_.emplace();
+            is_broken_ = !settings_;
+            if (is_broken_) settings_.emplace();
         }
         return *settings_;
     }
@@ -100,7 +99,8 @@ private:
     const Path& path_;
     const Version& version_;
     std::optional<std::string> settings_;
-    std::string_view trouble_;
+    bool is_broken_ = false;
+    bool is_cut_short_ = false;
 };
 
 bool applies(const Rule& rule, const FileChange& file) {
@@ -138,8 +138,8 @@ Finding finding_of(const Rule& rule, const Path& path, const std::vector<Hit>& h
 }  // namespace
 
 void RuleLedger::add(const FileChange& file) {
-    Searcher before(file.path, file.before);
-    Searcher after(file.path, file.after);
+    Reading before(file.path, file.before);
+    Reading after(file.path, file.after);
     std::set<std::string> old_tests;
     for (const auto& test : file.before.outline.tests) old_tests.insert(test.name);
     const auto identity = [](const Hit& hit) { return hit.identity; };
@@ -161,11 +161,12 @@ void RuleLedger::add(const FileChange& file) {
         is_past_limit = (hits_kept_ += size) > most_hits_kept;
         if (!is_past_limit) balances_[&rule].push_back(std::move(balance));
     }
-    const auto trouble = is_past_limit ? "the change has too many matches to compare" : after.trouble();
+    if (is_past_limit || before.is_cut_short() || after.is_cut_short())
+        certain_.push_back({"unread", Severity::ask, file.path, "it has too many matches to compare"});
+    if (!after.is_broken()) return;
     // Tests keep broken manifests on purpose.
-    const bool is_fixture = !is_past_limit && named("fixture").is_in(file.path);
-    if (!trouble.empty())
-        certain_.push_back({"unread", is_fixture ? Severity::note : Severity::ask, file.path, std::string(trouble)});
+    certain_.push_back({"unread", named("fixture").is_in(file.path) ? Severity::note : Severity::ask, file.path,
+                        "it is broken or past the limits, so its settings were not checked"});
 }
 
 Findings RuleLedger::settle(bool new_tests_are_new) const {

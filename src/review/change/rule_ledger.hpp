@@ -10,7 +10,7 @@ namespace berm::review::change {
 class RuleLedger {
 public:
     void add(const FileChange& file);
-    // Where the change loses a test's name, no test counts as new.
+    // Where the change loses a test or an assertion, no test counts as new.
     [[nodiscard]] Findings settle(bool new_tests_are_new) const;
 
     struct Hit {

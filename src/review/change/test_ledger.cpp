@@ -104,14 +104,17 @@ void TestLedger::add(const FileChange& file) {
     files_.emplace(file.path, std::move(balance));
 }
 
-bool TestLedger::loses_a_name() const {
-    return std::ranges::any_of(files_, [](const auto& entry) { return !entry.second.lost_tests.empty(); });
+bool TestLedger::loses_anything() const {
+    return std::ranges::any_of(
+        files_, [](const auto& entry) { return !entry.second.lost_tests.empty() || !entry.second.lost.empty(); });
 }
 
 Findings TestLedger::settle() const {
     auto files = files_;
     forgive_moved_tests(files);
-    pair_off(files, [](const Path&, const Assertion& one) { return one.text; });
+    // Nothing shows that a helper is ever called, so what moves into one is lost.
+    pair_off(files,
+             [](const Path&, const Assertion& one) { return (one.test.empty() ? "helper " : "test ") + one.text; });
 
     Findings findings;
     for (auto& [path, file] : files) {
@@ -134,8 +137,11 @@ Findings TestLedger::settle() const {
     const auto expected = pair_off(files, [](const Path& path, const Assertion& one) {
         return one.subject.empty() ? "" : join({path.str(), one.test, one.subject}, "\n");
     });
-    const auto reworded =
-        pair_off(files, [](const Path&, const Assertion& one) { return "=" + join(one.values, " "); });
+    const auto reworded = pair_off(files, [](const Path&, const Assertion& one) {
+        // With few values, too many assertions are alike to look for one in another test.
+        const auto where = one.values.size() > 1 && !one.test.empty() ? "any test" : one.test;
+        return fmt::format("{} {} {}", where, one.makes_a_call, join(one.values, " "));
+    });
     for (const auto& [path, lost] : expected)
         findings.push_back(about(path, lost, Severity::ask, "changes what is expected by"));
     for (const auto& [path, lost] : reworded)

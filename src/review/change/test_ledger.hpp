@@ -12,8 +12,8 @@ namespace berm::review::change {
 class TestLedger {
 public:
     void add(const FileChange& file);
-    // If so, a test with a new name may be an old one.
-    [[nodiscard]] bool loses_a_name() const;
+    // If so, a test with a new name may be an old one, or hold its assertions.
+    [[nodiscard]] bool loses_anything() const;
     [[nodiscard]] Findings settle() const;
 
     struct Balance {
