@@ -31,7 +31,8 @@ void Examiner::examine(const FileChange& file) {
     for (const auto* outline : {&file.before.outline, &file.after.outline})
         outlined += outline->tests.size() + outline->assertions.size();
     if (outlined == 0) return;
-    if ((outlined_ += outlined) <= most_outlined_in_all) return tests_.add(file);
+    outlined_ += outlined;
+    if (outlined_ <= most_outlined_in_all) return tests_.add(file);
     findings_.push_back({"unread", Severity::ask, file.path, "the change has too many tests to compare"});
 }
 
@@ -46,7 +47,9 @@ Findings fit_to_show(Findings findings) {
     const auto rank = [](const Finding& finding) {
         return std::pair(finding.severity, std::ranges::find(kinds_of_review, finding.kind));
     };
-    std::ranges::stable_sort(findings, {}, rank);
+    std::ranges::sort(findings, {}, [&](const Finding& one) {
+        return std::pair(rank(one), std::tie(one.path, one.line, one.message));
+    });
     Findings shown;
     for (auto first = findings.begin(); first != findings.end();) {
         const auto last = std::ranges::upper_bound(first, findings.end(), rank(*first), {}, rank);

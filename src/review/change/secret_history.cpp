@@ -126,8 +126,6 @@ Result<Findings> secrets_added(const Git& git, const Work& work, const std::vect
                              leaks.erase(std::string(secret.value));
                      }));
     for (const auto& [value, leak] : leaks) findings.push_back(worded(leak));
-    // The order of the values would tell something about them.
-    std::ranges::sort(findings, {}, [](const Finding& one) { return std::tie(one.path, one.line, one.message); });
     return findings;
 }
 

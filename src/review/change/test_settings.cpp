@@ -13,7 +13,7 @@ namespace {
 constexpr std::array makefile_names{"Makefile", "makefile", "GNUmakefile"};
 constexpr std::array script_runners{"npm",   "yarn",  "pnpm",         "bun",         "--run",       "turbo",
                                     "run-s", "run-p", "concurrently", "npm-run-all", "npm-run-all2"};
-// Following calls takes the square of this.
+// Following calls takes the square of this. Past it, every script counts.
 constexpr std::size_t most_followed_scripts = 1000;
 
 // The test scripts, with those that they call and those that npm runs around any of them.
@@ -26,6 +26,7 @@ Document test_scripts_of(const Document& package) {
         const auto pattern = std::move(wanted.back());
         wanted.pop_back();
         if (!seen.insert(pattern).second) continue;
+        if (seen.size() > most_followed_scripts) return others;
         for (const auto& [key, values] : others) {
             if (key[1] != pattern && fnmatch(pattern.c_str(), key[1].c_str(), 0) != 0) continue;
             if (!reached.emplace(key, values).second) continue;
