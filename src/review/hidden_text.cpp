@@ -61,8 +61,12 @@ Sort sort_of(char32_t code) {
 }
 
 // Takes one character. A byte that is not UTF-8 counts as U+FFFD.
-char32_t take(std::string_view& text) {
+inline char32_t take(std::string_view& text) {
     if (text.empty()) return 0;
+    if (const auto byte = static_cast<unsigned char>(text.front()); byte < 0x80) {
+        text.remove_prefix(1);
+        return byte;
+    }
     const auto length = utf8_length(text);
     const auto code = length == 0 ? U'\xfffd' : code_point(text.substr(0, length));
     text.remove_prefix(std::max<std::size_t>(length, 1));

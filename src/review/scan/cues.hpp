@@ -7,8 +7,7 @@
 
 namespace berm::review::scan {
 
-// Finds many words at once, in any case, several times as fast as a regular expression can. A pattern then has to run
-// only where one of its words is.
+// Finds many words at once, in any case. A pattern then has to run only where one of its words is.
 class Cues {
 public:
     struct Stretch {
@@ -17,7 +16,7 @@ public:
     };
 
     // `word` is in lower case, and has three bytes or more.
-    void add(std::string word, std::size_t owner);
+    void add(const std::string& word, std::size_t owner);
     // One for each owner up to the highest, or none at all where no word is there.
     [[nodiscard]] std::vector<Stretch> find(std::string_view text) const;
 
@@ -26,7 +25,7 @@ private:
         std::string word;
         std::size_t owner = 0;
     };
-    // For each hash of three bytes, 0 or one more than an index into buckets_.
+    // For each hash of four bytes, 0 or one more than an index into buckets_.
     std::vector<std::uint8_t> bucket_of_ = std::vector<std::uint8_t>(std::size_t{1} << 15U);
     std::vector<std::vector<Cue>> buckets_;
     std::size_t owners_ = 0;

@@ -15,7 +15,16 @@ Severity severity_of(const HiddenText& hidden) {
     return hidden.decoded.size() >= shortest_message ? Severity::block : Severity::ask;
 }
 
-// Returns whether the text has any invisible character, even one that is at home where it is.
+// A soft hyphen, say, raises no alarm but can split a word. The selector after an emoji cannot.
+bool may_split_a_word(std::string_view line) {
+    for (auto place = next_suspect_place(line, 0); place != std::string_view::npos;
+         place = next_suspect_place(line, place + 1)) {
+        if (place > 0 && (line[place - 1] & 0x80) == 0) return revealed(line) != line;
+    }
+    return false;
+}
+
+// Returns whether the text may read differently without its invisible characters.
 bool check_hidden_text(const Path& path, std::string_view text, bool is_binary, Findings& findings) {
     // A binary file has every other sequence by chance. These bytes begin a tag character that is a letter.
     const auto next = [&](std::size_t from) {
@@ -31,9 +40,9 @@ bool check_hidden_text(const Path& path, std::string_view text, bool is_binary, 
         number += static_cast<std::uint32_t>(std::ranges::count(text.substr(counted_to, start - counted_to), '\n'));
         counted_to = start;
         place = next(start + line.size() + 1);
-        has_invisible = has_invisible || revealed(line) != line;
 
         const auto hidden = find_hidden_text(line);
+        has_invisible = has_invisible || hidden || may_split_a_word(line);
         if (!hidden || (is_binary && severity_of(*hidden) != Severity::block)) continue;
         const auto severity = severity_of(*hidden);
         if (counts.at(static_cast<std::size_t>(severity))++ >= (severity == Severity::note ? 1 : most_matches))
