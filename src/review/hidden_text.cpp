@@ -175,11 +175,11 @@ bool has_any(Block block) {
 }
 
 // Whether a block is ASCII with no control that hides, and more than blanks. It reads one byte beyond.
-bool is_plain_block(const char* bytes) {
+bool is_plain_block(std::string_view text) {
     Block here;
     Block next;
-    std::memcpy(&here, bytes, sizeof here);
-    std::memcpy(&next, bytes + 1, sizeof next);
+    std::memcpy(&here, text.data(), sizeof here);
+    std::memcpy(&next, &text[1], sizeof next);
     return !has_any((here <= '\b') | (here == '\033') | ((here == '\r') & (next != '\n'))) &&
            has_any((here != ' ') & (here != '\t'));
 }
@@ -256,7 +256,7 @@ std::size_t next_suspect_place(std::string_view text, std::size_t from) {
     constexpr auto suspect_columns = hidden::off_screen_columns - (2 * (block - 1) * 4);
     std::size_t columns = 0;
     for (auto rest = text.substr(std::min(from, text.size())); !rest.empty();) {
-        if (rest.size() > block && hidden::is_plain_block(rest.data())) {
+        if (rest.size() > block && hidden::is_plain_block(rest)) {
             rest.remove_prefix(block);
             columns = 0;
             continue;

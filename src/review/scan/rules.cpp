@@ -67,7 +67,7 @@ private:
     [[nodiscard]] std::string expanded(const Strings& choices) const {
         auto text = join(choices, "|");
         for (const auto& [name, part] : parts_)
-            text = with_all(std::move(text), "<" + name + ">", "(?:" + join(part, "|") + ")");
+            text = with_all(std::move(text), fmt::format("<{}>", name), fmt::format("(?:{})", join(part, "|")));
         return text;
     }
 
@@ -141,7 +141,7 @@ Result<Rules> Rules::built_in() {
         auto rule = TRY(maker.make(table));
         const auto& group = key.front();
         if (group == "alarm") {
-            rules.alarms.push_back(rule);
+            rules.alarms.insert(std::ranges::upper_bound(rules.alarms, rule.severity, {}, &Rule::severity), rule);
             rule.kind = "readme-command";
             rule.severity = Severity::ask;  // a reader has still to type it
             if (table.contains("cues")) rules.for_documents.add(std::move(rule), table["cues"]);
@@ -164,7 +164,6 @@ Result<Rules> Rules::built_in() {
     rules.documents = TRY(maker.paths(tables[{"paths"}]["documents"]));
     rules.examples = TRY(maker.paths(tables[{"paths"}]["examples"]));
     rules.data = TRY(maker.paths(tables[{"paths"}]["data"]));
-    std::ranges::stable_sort(rules.alarms, {}, &Rule::severity);
     return rules;
 }
 

@@ -53,7 +53,7 @@ private:
             line_ = 0;  // it is written with escapes, and no later line can be trusted
             return;
         }
-        line_ += static_cast<std::uint32_t>(std::count(rest_.data(), found, '\n'));
+        line_ += static_cast<std::uint32_t>(std::count(rest_.begin(), found, '\n'));
         rest_.remove_prefix(found - rest_.data() + quoted_name.size());
     }
 
