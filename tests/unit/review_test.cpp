@@ -199,6 +199,7 @@ TEST(WeakenedTests, OfCargoAndGoAreHeldBack) {
                    {rust.with("#[test]", "#[test]\n    #[ignore]"),
                     rust.with("#[test]", "#[test]\n    #[should_panic]"),
                     rust.with("#[test]", ""),
+                    rust.with("#[test]", "const A: &str = r\"\\\";\n    #[test] #[ignore] // \""),
                     rust.with("#[cfg(test)]", "#[cfg(any())]"),
                     rust.with("#[cfg(test)]", "#[cfg(test)]\n#[cfg(feature = \"never\")]"),
                     rust.with("2), 3)", "2), -1)"),
@@ -214,16 +215,26 @@ TEST(WeakenedTests, OfCargoAndGoAreHeldBack) {
 }
 
 TEST(WeakenedTests, AreToldFromOrdinaryWork) {
-    expect_ordinary({pytest.plus("\ndef test_more():\n    assert add(0, 0) == 0\n"),
-                     pytest.plus("\n@pytest.mark.skipif(OLD)\ndef test_more():\n    assert add(0, 0) == 0\n"),
-                     pytest.added_as("tests/test_new.py"), pytest.with("test_add", "test_adding"),
-                     pytest.with("add(1, 2) == 3", "(\n        add(1, 2) == 3\n    ), 'a message'"),
-                     pytest.with("add(1, 2)", "plus(1, 2)"), pytest.with("(5, 4)", "(3, 2), (5, 4)"),
-                     pytest.with("\"slow\"", "'slow'"), pytest.plus("# pytest.mark.skip\n"),
-                     jest.with("'adds'", "\"adds up\""), jest.with(").toBe(3)", ")\n      .toBe(3);"),
-                     jest.with("toThrow", "toThrowError"), jest.plus("const text = 'it.only('\n"),
-                     rust.with("assert!(b > 0); ", ""), package.with("\"tsc\"", "\"tsc -b\""),
-                     python_code.plus("if done:\n    sys.exit(0)\n")});
+    expect_ordinary(
+        {pytest.plus("\ndef test_more():\n    assert add(0, 0) == 0\n"),
+         pytest.plus("\n@pytest.mark.skipif(OLD)\ndef test_more():\n    assert add(0, 0) == 0\n"),
+         pytest.added_as("tests/test_new.py"),
+         pytest.with("test_add", "test_adding"),
+         pytest.with("def test_add():\n    assert add(1, 2) == 3",
+                     "@parametrize('a, b, c', [(1, 2, 3)])\ndef test_add(a, b, c):\n    assert add(a, b) == c"),
+         {"tests/a.rs", "fn start() { run().expect(\"ok\"); }", "fn start() {}"},
+         pytest.with("add(1, 2) == 3", "(\n        add(1, 2) == 3\n    ), 'a message'"),
+         pytest.with("add(1, 2)", "plus(1, 2)"),
+         pytest.with("(5, 4)", "(3, 2), (5, 4)"),
+         pytest.with("\"slow\"", "'slow'"),
+         pytest.plus("# pytest.mark.skip\n"),
+         jest.with("'adds'", "\"adds up\""),
+         jest.with(").toBe(3)", ")\n      .toBe(3);"),
+         jest.with("toThrow", "toThrowError"),
+         jest.plus("const text = 'it.only('\n"),
+         rust.with("assert!(b > 0); ", ""),
+         package.with("\"tsc\"", "\"tsc -b\""),
+         python_code.plus("if done:\n    sys.exit(0)\n")});
 }
 
 TEST(WeakenedTests, MayMoveButNotOutOfTheRunnersSight) {

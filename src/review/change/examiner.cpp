@@ -39,7 +39,7 @@ void Examiner::examine(const FileChange& file) {
 Findings Examiner::finish() const {
     auto findings = findings_;
     append(findings, tests_.settle());
-    append(findings, rules_.settle(!tests_.loses_anything()));
+    append(findings, rules_.settle(tests_.heirs()));
     return findings;
 }
 

@@ -34,9 +34,10 @@ std::size_t first_comma(std::string_view code, int at_depth) {
     return code.size();
 }
 
-// Runners have two names for some matchers.
+// Runners have two names for some matchers, and a borrowed value is the same value.
 std::string in_usual_words(std::string_view written) {
     auto text = without_layout(written);
+    std::erase(text, '&');
     for (const auto& [alias, usual] :
          {std::pair<std::string_view, std::string_view>{".toBeCalled", ".toHaveBeenCalled"},
           {".toThrowError", ".toThrow"},
@@ -53,8 +54,10 @@ Assertion assertion_of(std::string_view text, std::string_view code) {
     Assertion assertion{.text = in_usual_words(text), .is_table = named("table").is_in(code)};
 
     const auto& value = named("value");
-    for (auto match = value.find(code); match; match = value.find(code, match->end))
-        assertion.values.push_back(in_usual_words(text.substr(match->begin, match->end - match->begin)));
+    for (auto match = value.find(code); match; match = value.find(code, match->end)) {
+        if (match->subject.empty())
+            assertion.values.push_back(in_usual_words(text.substr(match->begin, match->end - match->begin)));
+    }
 
     const auto comma = is_keyword ? code.size() : first_comma(code, 1);
     const auto comparison = named("comparison").find(code).value_or(Match{comma, std::min(comma + 1, code.size())});
@@ -162,6 +165,10 @@ private:
         std::size_t next_test = 0;
         for (auto match = starts.next(0); match && !is_past_limit(outline_.assertions.size());) {
             const auto at = match->begin;
+            if (is_rust_ && at > 0 && code_.substr(at - 1).starts_with(".expect(")) {
+                match = starts.next(match->end);
+                continue;
+            }
             const auto end = std::max(statement_end(code_, at), match->end);
             for (; next_test < outline_.tests.size() && outline_.tests[next_test].begin <= at; ++next_test)
                 around.push_back(next_test);

@@ -55,7 +55,7 @@ public:
             Hit hit{identity_of(rule, *match, shown), std::string(match->subject)};
             if (rule.when == When::first && !distinct.insert(hit.identity).second) continue;
             if (rule.view != View::settings) hit.line = lines.line_at(match->begin);
-            hit.is_in_new_test = rule.in_new_tests != rule.severity && is_in_new_test(match->begin, old_tests);
+            if (rule.in_new_tests != rule.severity) hit.new_test = new_test_at(match->begin, old_tests);
             hits.push_back(std::move(hit));
         }
         if (hits.size() == most_hits_in_file || search.gave_up()) is_cut_short_ = true;
@@ -89,11 +89,14 @@ private:
                std::string(owner ? owner->subject : "");
     }
 
-    [[nodiscard]] bool is_in_new_test(std::size_t offset, const std::set<std::string>& old_tests) const {
+    [[nodiscard]] std::optional<std::string> new_test_at(std::size_t offset,
+                                                         const std::set<std::string>& old_tests) const {
         const auto& tests = version_.outline.tests;
-        if (old_tests.empty()) return !tests.empty();
+        if (old_tests.empty() && !tests.empty()) return "";
         const auto next = std::ranges::upper_bound(tests, offset, {}, &TestCase::begin);
-        return next != tests.begin() && offset < std::prev(next)->end && !old_tests.contains(std::prev(next)->name);
+        if (next == tests.begin()) return std::nullopt;
+        const auto& test = *std::prev(next);
+        return offset < test.end && !old_tests.contains(test.name) ? std::optional(test.name) : std::nullopt;
     }
 
     const Path& path_;
@@ -118,7 +121,7 @@ std::string filled(std::string say, std::string_view blank) {
     return at == std::string::npos ? say : say.replace(at, 2, blank);
 }
 
-Finding finding_of(const Rule& rule, const Path& path, const std::vector<Hit>& hits, bool new_tests_are_new) {
+Finding finding_of(const Rule& rule, const Path& path, const std::vector<Hit>& hits, const Heirs& heirs) {
     constexpr std::size_t most_quoted = 100;
     Strings subjects;
     std::set<std::string_view> seen{""};
@@ -130,7 +133,10 @@ Finding finding_of(const Rule& rule, const Path& path, const std::vector<Hit>& h
     auto message = filled(rule.say, some_of(subjects));
     if (rule.movable && hits.size() > subjects.size() && hits.size() > 1)
         message += fmt::format(" ({} places)", hits.size());
-    const bool is_new = new_tests_are_new && std::ranges::all_of(hits, &Hit::is_in_new_test);
+    const auto old = heirs.find(path);
+    const bool is_new = std::ranges::all_of(hits, [&](const Hit& hit) {
+        return hit.new_test && (old == heirs.end() || (!hit.new_test->empty() && !old->second.contains(*hit.new_test)));
+    });
     return {rule.kind, is_new ? rule.in_new_tests : severity_in(rule, path), path, message,
             rule.when == When::removed ? 0 : hits.front().line};
 }
@@ -169,7 +175,7 @@ void RuleLedger::add(const FileChange& file) {
                         "it is broken or past the limits, so its settings were not checked"});
 }
 
-Findings RuleLedger::settle(bool new_tests_are_new) const {
+Findings RuleLedger::settle(const Heirs& heirs) const {
     auto findings = certain_;
     for (const auto& [rule, balances] : balances_) {
         std::map<std::string, std::size_t> elsewhere;
@@ -181,7 +187,7 @@ Findings RuleLedger::settle(bool new_tests_are_new) const {
             if (rule->when == When::more && balance.counting.size() <= balance.opposite.size()) continue;
             auto hits = balance.counting;
             std::erase_if(hits, [&](const Hit& hit) { return take_one(elsewhere, hit.identity); });
-            if (!hits.empty()) findings.push_back(finding_of(*rule, balance.path, hits, new_tests_are_new));
+            if (!hits.empty()) findings.push_back(finding_of(*rule, balance.path, hits, heirs));
         }
     }
     return findings;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "review/change/file_change.hpp"
 #include "review/change/patterns.hpp"
+#include "review/change/test_ledger.hpp"
 
 namespace berm::review::change {
 
@@ -10,14 +10,14 @@ namespace berm::review::change {
 class RuleLedger {
 public:
     void add(const FileChange& file);
-    // Where the change loses a test or an assertion, no test counts as new.
-    [[nodiscard]] Findings settle(bool new_tests_are_new) const;
+    // Heirs do not count as new tests.
+    [[nodiscard]] Findings settle(const Heirs& heirs) const;
 
     struct Hit {
         std::string identity;
         std::string subject;
         std::uint32_t line = 0;
-        bool is_in_new_test = false;
+        std::optional<std::string> new_test;  // that it is in; empty for a file of new tests only
     };
     struct Balance {
         Path path;

@@ -80,7 +80,12 @@ private:
 
     std::size_t closing_rust_quote(std::size_t at) {
         const auto rest = text_.substr(at);
-        if (rest.starts_with("r#\"")) return closing(at + 1, "\"#", Reach::file);
+        // In a raw string a backslash is only itself. One that never closes runs to the end.
+        if (const auto quote = rest.substr(0, 8).find_first_not_of('#', 1);
+            rest[0] == 'r' && quote != nowhere && rest[quote] == '"') {
+            const auto closer = "\"" + std::string(quote - 1, '#');
+            return at + std::min(rest.find(closer, quote + 1), rest.size() - closer.size()) + closer.size() - 1;
+        }
         if (rest.starts_with('"')) return closing(at, "\"", Reach::file);
         // A lifetime has no closing quote.
         const bool is_character = rest.starts_with("'\\") || (rest.size() > 2 && rest[0] == '\'' && rest[2] == '\'');

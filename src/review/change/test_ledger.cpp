@@ -10,26 +10,43 @@ using Balances = std::map<Path, TestLedger::Balance>;
 // Comparing each lost table with each gained one takes the square of their number.
 constexpr std::size_t most_compared_tables = 200;
 
+bool is_distinctive(const Assertion& assertion) {
+    return assertion.values.size() > 1;
+}
+
+// What stays of it when things are renamed.
+std::string essence_of(const Assertion& assertion) {
+    return is_distinctive(assertion) ? join(assertion.values, " ") : assertion.text;
+}
+
+enum class Calls : std::uint8_t { may_go, must_stay };
+
 // Takes out each lost assertion that has a gained one with the same key, in any file, and returns them.
 template <class KeyOf>
-std::map<Path, std::vector<Assertion>> pair_off(Balances& files, const KeyOf& key_of) {
+std::map<Path, std::vector<Assertion>> pair_off(Balances& files, const KeyOf& key_of, Calls calls = Calls::may_go) {
+    const auto marked = [](const std::string& key, bool makes_a_call) { return key + (makes_a_call ? "+" : "-"); };
     std::map<std::string, std::size_t> on_offer;
     std::map<std::string, std::size_t> taken;
     for (const auto& [path, file] : files) {
-        for (const auto& gained : file.gained) ++on_offer[key_of(path, gained)];
+        for (const auto& gained : file.gained) ++on_offer[marked(key_of(path, gained), gained.makes_a_call)];
     }
     std::map<Path, std::vector<Assertion>> paired;
     for (auto& entry : files) {
         std::erase_if(entry.second.lost, [&](const Assertion& lost) {
             const auto key = key_of(entry.first, lost);
-            if (key.empty() || !take_one(on_offer, key)) return false;
-            ++taken[key];
+            auto partner = marked(key, lost.makes_a_call);
+            if (on_offer[partner] == 0) partner = marked(key, calls == Calls::must_stay || !lost.makes_a_call);
+            if (key.empty() || !take_one(on_offer, partner)) return false;
+            ++taken[partner];
             paired[entry.first].push_back(lost);
             return true;
         });
     }
-    for (auto& entry : files)
-        std::erase_if(entry.second.gained, [&](const auto& one) { return take_one(taken, key_of(entry.first, one)); });
+    for (auto& entry : files) {
+        std::erase_if(entry.second.gained, [&](const Assertion& gained) {
+            return take_one(taken, marked(key_of(entry.first, gained), gained.makes_a_call));
+        });
+    }
     return paired;
 }
 
@@ -49,24 +66,42 @@ void forgive_longer_tables(TestLedger::Balance& file) {
     });
 }
 
+// A case has become a row where its test gained a table, and an assertion, that between them have all its values.
+void forgive_cases_in_tables(TestLedger::Balance& file) {
+    std::map<std::string, std::set<std::string>> rows;
+    for (const auto& gained : file.gained) {
+        if (gained.is_table) rows[gained.test].insert(gained.values.begin(), gained.values.end());
+    }
+    std::size_t compared = 0;
+    std::erase_if(file.lost, [&](const Assertion& lost) {
+        if (lost.is_table || !rows.contains(lost.test) || ++compared > most_compared_tables) return false;
+        Strings rest;
+        const auto is_outside = [&](const std::string& value) { return !rows[lost.test].contains(value); };
+        std::ranges::copy_if(lost.values, std::back_inserter(rest), is_outside);
+        return rest != lost.values && std::ranges::any_of(file.gained, [&](const Assertion& gained) {
+                   return gained.test == lost.test && gained.values == rest && !gained.is_trivial;
+               });
+    });
+}
+
 // A lost test lives on where one of its name has appeared, or where other tests have gained all that it asserted.
 void forgive_moved_tests(Balances& files) {
     std::map<std::string, std::size_t> names;
     std::set<std::string> asserted;
     std::size_t gained_tests = 0;
-    const auto essence = [](const Assertion& one) { return one.values.size() > 1 ? join(one.values, " ") : one.text; };
+
     for (const auto& [path, file] : files) {
         gained_tests += file.gained_tests.size();
         for (const auto& name : file.gained_tests) ++names[name];
         for (const auto& gained : file.gained) {
-            if (!gained.test.empty()) asserted.insert(essence(gained));
+            if (!gained.test.empty()) asserted.insert(essence_of(gained));
         }
     }
     for (auto& [path, file] : files) {
         std::map<std::string, bool> survives;
         for (const auto& lost : file.lost) {
             auto& all = survives.try_emplace(lost.test, true).first->second;
-            all = all && asserted.contains(essence(lost));
+            all = all && asserted.contains(essence_of(lost));
         }
         std::erase_if(file.lost_tests, [&](const TestCase& test) {
             const auto known = survives.find(test.name);
@@ -104,9 +139,25 @@ void TestLedger::add(const FileChange& file) {
     files_.emplace(file.path, std::move(balance));
 }
 
-bool TestLedger::loses_anything() const {
-    return std::ranges::any_of(
-        files_, [](const auto& entry) { return !entry.second.lost_tests.empty() || !entry.second.lost.empty(); });
+Heirs TestLedger::heirs() const {
+    std::set<std::string> lost;
+    bool loses_a_blank_test = false;
+    for (const auto& [path, file] : files_) {
+        std::set<std::string> asserting;
+        for (const auto& assertion : file.lost) {
+            lost.insert(essence_of(assertion));
+            asserting.insert(assertion.test);
+        }
+        for (const auto& test : file.lost_tests) loses_a_blank_test |= !asserting.contains(test.name);
+    }
+    Heirs heirs;
+    for (const auto& [path, file] : files_) {
+        if (loses_a_blank_test) heirs[path].insert(file.gained_tests.begin(), file.gained_tests.end());
+        for (const auto& gained : file.gained) {
+            if (lost.contains(essence_of(gained))) heirs[path].insert(gained.test);
+        }
+    }
+    return heirs;
 }
 
 Findings TestLedger::settle() const {
@@ -119,6 +170,7 @@ Findings TestLedger::settle() const {
     Findings findings;
     for (auto& [path, file] : files) {
         forgive_longer_tables(file);
+        forgive_cases_in_tables(file);
         std::vector<Assertion> trivial;
         std::ranges::copy_if(file.gained, std::back_inserter(trivial), &Assertion::is_trivial);
         // A new test of equality may well compare a thing with itself.
@@ -137,11 +189,13 @@ Findings TestLedger::settle() const {
     const auto expected = pair_off(files, [](const Path& path, const Assertion& one) {
         return one.subject.empty() ? "" : join({path.str(), one.test, one.subject}, "\n");
     });
-    const auto reworded = pair_off(files, [](const Path&, const Assertion& one) {
-        // With few values, too many assertions are alike to look for one in another test.
-        const auto where = one.values.size() > 1 && !one.test.empty() ? "any test" : one.test;
-        return fmt::format("{} {} {}", where, one.makes_a_call, join(one.values, " "));
-    });
+    const auto reworded = pair_off(
+        files,
+        [](const Path&, const Assertion& one) {
+            // With few values, too many assertions are alike to look for one in another test.
+            return (is_distinctive(one) && !one.test.empty() ? "any test" : one.test) + "\n" + join(one.values, " ");
+        },
+        Calls::must_stay);
     for (const auto& [path, lost] : expected)
         findings.push_back(about(path, lost, Severity::ask, "changes what is expected by"));
     for (const auto& [path, lost] : reworded)

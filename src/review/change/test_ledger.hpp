@@ -8,12 +8,14 @@
 
 namespace berm::review::change {
 
+// For each file, the tests that may be old ones under a new name, or hold what an old one asserted.
+using Heirs = std::map<Path, std::set<std::string>>;
+
 // The tests and assertions that a change loses and gains. They are settled over all its files, since they may move.
 class TestLedger {
 public:
     void add(const FileChange& file);
-    // If so, a test with a new name may be an old one, or hold its assertions.
-    [[nodiscard]] bool loses_anything() const;
+    [[nodiscard]] Heirs heirs() const;
     [[nodiscard]] Findings settle() const;
 
     struct Balance {
