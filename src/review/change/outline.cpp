@@ -47,23 +47,39 @@ std::string in_usual_words(std::string_view written) {
     return text;
 }
 
+std::string bare_check_of(std::string_view text, std::string_view code, std::size_t subject_begin) {
+    const auto call = named("call").find(code, subject_begin);
+    if (!call || named("checking_call").is_in(call->subject)) return {};
+    auto end = call->end;
+    for (int depth = 1; end < code.size() && depth > 0; ++end) depth += depth_change(code[end]);
+    const auto without_arguments = [&](std::string_view whole) {
+        return std::string(whole.substr(0, call->end)) + std::string(whole.substr(end));
+    };
+    return named("telling_value").is_in(std::string_view(without_arguments(code)))
+               ? ""
+               : in_usual_words(without_arguments(text));
+}
+
 Assertion assertion_of(std::string_view text, std::string_view code) {
     const bool is_keyword = code.starts_with("assert ");
     if (is_keyword) code = code.substr(0, first_comma(code, 0));
     text = text.substr(0, code.size());
     Assertion assertion{.text = in_usual_words(text), .is_table = named("table").is_in(code)};
 
+    const auto comma = is_keyword ? code.size() : first_comma(code, 1);
     const auto& value = named("value");
-    for (auto match = value.find(code); match; match = value.find(code, match->end)) {
+    // The first argument names the columns.
+    const auto first_value = code.starts_with("parametrize") ? comma : 0;
+    for (auto match = value.find(code, first_value); match; match = value.find(code, match->end)) {
         if (match->subject.empty())
             assertion.values.push_back(in_usual_words(text.substr(match->begin, match->end - match->begin)));
     }
 
-    const auto comma = is_keyword ? code.size() : first_comma(code, 1);
     const auto comparison = named("comparison").find(code).value_or(Match{comma, std::min(comma + 1, code.size())});
     const auto start = std::min(code.find_first_of(" ("), comparison.begin);
     assertion.subject = without_layout(text.substr(start, comparison.begin - start));
     assertion.makes_a_call = named("call").is_in(code.substr(start, comparison.begin - start));
+    if (assertion.makes_a_call) assertion.bare_check = bare_check_of(text, code, start);
     const bool is_tautology = !assertion.subject.empty() &&
                               assertion.subject == without_layout(text.substr(comparison.end)) &&
                               !named("inequality").is_in(code);

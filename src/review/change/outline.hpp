@@ -18,6 +18,8 @@ struct Assertion {
     std::string text;     // without layout
     std::string subject;  // the part before the comparison
     Strings values;       // its literals and comparisons, which renaming something leaves alone
+    // Without the arguments of its call, where it asks only whether that succeeds, fails or throws. Otherwise empty.
+    std::string bare_check;
     bool makes_a_call = false;
     bool is_table = false;
     bool is_trivial = false;

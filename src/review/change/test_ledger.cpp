@@ -196,6 +196,11 @@ Findings TestLedger::settle() const {
             return (is_distinctive(one) && !one.test.empty() ? "any test" : one.test) + "\n" + join(one.values, " ");
         },
         Calls::must_stay);
+    const auto other_input = pair_off(files, [](const Path& path, const Assertion& one) {
+        return one.bare_check.empty() ? "" : join({path.str(), one.test, one.bare_check}, "\n");
+    });
+    for (const auto& [path, lost] : other_input)
+        findings.push_back(about(path, lost, Severity::note, "changes the input of"));
     for (const auto& [path, lost] : expected)
         findings.push_back(about(path, lost, Severity::ask, "changes what is expected by"));
     for (const auto& [path, lost] : reworded)
