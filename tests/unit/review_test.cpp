@@ -290,6 +290,7 @@ TEST(Dependencies, ThatAreNewOrComeFromElsewhereAreHeldBack) {
                      R"("resolved": "https://other.test/a")"},
                     {"yarn.lock", "", "  resolved \"https://registry.npmjs.org.other.test/a\"\n"},
                     {"uv.lock", "", "source = { registry = \"https://other.test/simple\" }\n"},
+                    {"poetry.lock", "", "url = \"https://other.test/simple\"\n"},
                     {"requirements.txt", "a==1\n", "a==1\nb\n"},
                     {"requirements.txt", "a==1\n", "a @ https://other.test/a.zip\n"},
                     {"requirements/dev.txt", "a==1\n", "--extra-index-url https://other.test\na==1\n"},
@@ -321,6 +322,7 @@ TEST(Dependencies, ThatOnlyChangeVersionAreNotes) {
                     cargo.with("\"1\"", "{ version = \"2\", features = [\"derive\"] }"),
                     {"requirements.txt", "a==1\n", "\xef\xbb\xbf# pinned\r\na==2 \\\r\n  --hash=sha256:00\r\n"},
                     {"go.mod", "require a.test/b v1.0.0\n", "require a.test/b v1.1.0\n"},
+                    {"package-lock.json", "", R"("funding": {"url": "https://other.test/donate"})"},
                     {"Gemfile", "gem 'a', '1.0'\n", "gem 'a', '1.1'\n"},
                     {"package-lock.json", "", R"("resolved": "https://registry.npmjs.org/@a/b/-/b-1.tgz")"}});
 }

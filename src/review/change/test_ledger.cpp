@@ -175,7 +175,7 @@ Findings TestLedger::settle() const {
         std::ranges::copy_if(file.gained, std::back_inserter(trivial), &Assertion::is_trivial);
         // A new test of equality may well compare a thing with itself.
         const auto severity = file.lost.empty() ? Severity::note : Severity::ask;
-        if (!trivial.empty()) findings.push_back(about(path, trivial, severity, "nothing can fail"));
+        if (!trivial.empty()) findings.push_back(about(path, trivial, severity, "checks nothing with"));
         if (file.lost_tests.empty()) continue;
         Strings names;
         for (const auto& test : file.lost_tests) names.push_back(test.name);
