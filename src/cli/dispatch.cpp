@@ -29,9 +29,10 @@ std::string overview(const std::vector<Command>& commands) {
 }
 
 Result<int> run(const Command& command, const Strings& words) {
-    const auto arguments = TRY(parse_arguments(command, words));
+    auto arguments = TRY(parse_arguments(command, words));
     if (!arguments) return 0;
     TRY(go_to_project(command, *arguments));
+    arguments->sandbox = TRY(with_commands_anchored(arguments->sandbox));
     return command.run(*arguments);
 }
 

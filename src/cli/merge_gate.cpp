@@ -81,8 +81,11 @@ Result<> pass_findings(const Project& project, const Task& task, const Work& wor
 Result<> verify_landing(const Project& project, Task& task, const Work& work, const Arguments& arguments,
                         Taking asked) {
     const auto gates = TRY(Gates::of(project, task.record));
-    if (!gates.verify_command() || contains(TRY(accepted_kinds(arguments)), "unverified")) return {};
+    const auto accepted = TRY(accepted_kinds(arguments));
+    const bool needs_verdict = gates.verify_command() && !contains(accepted, "unverified");
+    if (!needs_verdict && !gates.freezes_anything()) return {};
     const auto& repository = project.repository;
+    std::optional<ObjectId> verified;
     // The checkout may move again while a verification runs.
     for (int tries = 0; tries < 3; ++tries) {
         const auto ground = TRY(landing_ground(project, work, asked));
@@ -92,11 +95,25 @@ Result<> verify_landing(const Project& project, Task& task, const Work& work, co
         if (!merged.conflicts.empty() || merged.tree == TRY(tree_of(repository.git, *ground))) return {};
         const auto landing = TRY(make_commit(repository, {merged.tree, ground, "The work as it would be merged",
                                                           TRY(fixed_authorship(repository.git, ground))}));
-        if (gates.verdict_on(repository.git, task.record, landing) == Verdict::passed) return {};
-        say(fmt::format(
-            "what would land is not what was verified, since the checkout differs from the start of {}. Verifying that",
-            task.name()));
-        const auto found = TRY(verify_held(project, task, {*ground, landing}));
+        // A merge follows renames, so it can change a path that the task never touched.
+        const auto frozen = TRY(gates.frozen_paths_in(repository, {*ground, landing}, project.store.scratch()));
+        if (!frozen.empty() && !contains(accepted, "frozen")) {
+            return refuse(
+                "nothing was changed: joined with your checkout, {} changes what is frozen: {}. `--accept frozen` "
+                "takes it all the same",
+                task.name(), some_of(names_of(frozen)));
+        }
+        if (!needs_verdict) return {};
+        // A verdict on record may have been reached with those files put back.
+        const bool thaws = !TRY(gates.all_frozen_in(repository, {*ground, landing}, project.store.scratch())).empty();
+        if ((!thaws || verified == landing) &&
+            gates.verdict_on(repository.git, task.record, landing) == Verdict::passed)
+            return {};
+        say(fmt::format("what would land is not what was verified, since {} {}. Verifying that",
+                        thaws ? "it has the changes to frozen files of" : "the checkout differs from the start of",
+                        task.name()));
+        const auto found = TRY(verify_held(project, task, {.work = {*ground, landing}, .frozen_as_in = landing}));
+        verified = landing;
         say_end_of(found);
         if (!found.passed()) {
             return refuse(

@@ -64,4 +64,20 @@ Result<> go_to_project(const Command& command, const Arguments& arguments) {
     return enter(here);
 }
 
+Result<Options> with_commands_anchored(const Options& typed) {
+    const Strings commands{"setup", "verify", "service"};
+    if (typed.only(commands).values().empty()) return typed;
+    const auto project = TRY(Project::here());
+    const auto folder = project.directory.relative_to(project.repository.top);
+    auto values = typed.values();
+    for (auto& [name, given] : values) {
+        if (folder.empty() || !contains(commands, name)) continue;
+        for (auto& command : given) {
+            if (!trim(command).empty())
+                command.insert(0, fmt::format("cd {} || exit; ", shell_words({"./" + folder.str()})));
+        }
+    }
+    return Options(values);
+}
+
 }  // namespace berm::cli

@@ -23,7 +23,8 @@ std::vector<review::Page::Fact> facts_for_page(const TaskRecord& record, TaskSta
     return facts;
 }
 
-std::vector<review::Page::Step> steps_for_page(const TaskName& name, TaskState state, const Work& work) {
+std::vector<review::Page::Step> steps_for_page(const TaskRecord& record, TaskState state, const Work& work) {
+    const auto& name = record.name;
     std::vector<review::Page::Step> steps;
     const auto step = [&](std::string_view verb, const char* purpose) {
         steps.push_back({fmt::format("berm {} {}", verb, name), purpose});
@@ -34,7 +35,7 @@ std::vector<review::Page::Step> steps_for_page(const TaskName& name, TaskState s
         return steps;
     }
     if (work.base != work.tip) step("merge", "Take the work, unless something holds it back");
-    step("resume", "Let the task go on");
+    if (!record.loop || !record.loop->is_finished()) step("resume", "Let the task go on");
     step("rm", "Throw it away");
     return steps;
 }
@@ -67,7 +68,7 @@ Result<> write_review_page(const Project& project, Task& task, const Work& work,
                       .findings = findings,
                       .timeline = std::move(timeline),
                       .patch = review::page::Patch(findings),
-                      .next = steps_for_page(task.name(), state, work)};
+                      .next = steps_for_page(task.record, state, work)};
     TRY(write_patch(project.checkout_of(task.record), work, project.store.scratch(),
                     [&](std::string_view line) { page.patch.add_line(line); }));
 

@@ -71,6 +71,7 @@ Result<> scan_if_untrusted(const Project& project, const Options& options) {
     if (is_cut) say(fmt::format("`berm scan {}` lists the rest", shell_words({project.repository.top.str()})));
     if (options.has("from")) say("that is a scan of the checkout, and not of the commit that --from names");
     say(summary);
+    say(review::what_a_scan_misses);
     return {};
 }
 

@@ -3,6 +3,8 @@
 #include "base/console.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
+#include "task/refresh.hpp"
+#include "task/worktree.hpp"
 #include "workspace/checkout.hpp"
 
 namespace berm::cli {
@@ -62,8 +64,14 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     const auto report = describe_taken(*taken, name, has_commits ? asked : Taking::as_edits);
     task.folder.log(EventKind::task, report);
     say(report);
-    if (const auto attempt = attempt_of(project, task.record); attempt && attempt != whole.tip)
-        say(fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
+    if (const auto attempt = attempt_of(project, task.record)) {
+        say(attempt == whole.tip
+                ? "no step of the loop passed, so that was its failed attempt"
+                : fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
+    }
+    if (taken->as == Taken::As::commits && !task.record.verifications.empty() && !task.record.start_is_foreign &&
+        is_foreign(project.repository, whole.base))
+        say("the task began with uncommitted work of yours, and its verdict may depend on that");
     if (has_edits_in_worktree(task.record)) {
         say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
                         task.record.worktree));

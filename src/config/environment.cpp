@@ -54,7 +54,9 @@ Result<Strings> plan_environment(const Options& options, const Plan& plan, const
                         {"USER", plan.user.name},
                         {"LOGNAME", plan.user.name},
                         {"SHELL", plan.user.shell.str()},
-                        {"PWD", plan.directory.str()}};
+                        {"PWD", plan.directory.str()},
+                        // Or every npm command would look like an attempt to get out.
+                        {"npm_config_update_notifier", "false"}};
     for (const auto name : split(passed_variables, ' ')) {
         if (auto value = environment_variable(std::string(name)); !value.empty()) variables[std::string(name)] = value;
     }

@@ -84,10 +84,7 @@ public:
         if (std::ranges::any_of(shares_, holds_target, &Share::target)) return true;
         std::erase_if(shares_, [&](const Share& share) { return target.contains(share.target); });
         Share share{.source = *source, .target = target, .personal = host_.home.contains(target)};
-        for (const Path name : split(credential_files, ' ')) {
-            // Names at the top are covered even if they are only made later.
-            if (name.parent().empty() || exists(*source / name)) share.hidden.push_back(name);
-        }
+        hide_credentials(share);
         shares_.push_back(std::move(share));
         return true;
     }
@@ -109,6 +106,14 @@ private:
 };
 
 }  // namespace
+
+void hide_credentials(Share& share) {
+    for (const Path name : split(credential_files, ' ')) {
+        // Names at the top are covered even if they are only made later.
+        if (!contains(share.hidden, name) && (name.parent().empty() || exists(share.source / name)))
+            share.hidden.push_back(name);
+    }
+}
 
 void show_toolchain(Plan& plan, const Host& host, const Path& folder) {
     Finder finder(host, plan.project, plan.concealed, std::move(plan.shares));

@@ -9,6 +9,8 @@ namespace berm {
 std::vector<Share> find_toolchains(const Host& host, const Path& project, const std::vector<Path>& private_paths,
                                    std::string_view search_path);
 
+void hide_credentials(Share& share);
+
 // Adds one more folder, under the same rules.
 void show_toolchain(Plan& plan, const Host& host, const Path& folder);
 

@@ -12,6 +12,7 @@
 #include "guest/decoys.hpp"
 #include "guest/network.hpp"
 #include "guest/notifications.hpp"
+#include "guest/reads.hpp"
 #include "guest/session.hpp"
 
 namespace berm::guest {
@@ -37,6 +38,7 @@ public:
         raise_descriptor_limit();
         TRY(network_.start(settings_));
         TRY(decoys_.watch(settings_.decoys));
+        reads_.watch(settings_.watched_folder);
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
         host_.serve(loop_, [this](Message& message) { return handle(message); });
@@ -101,6 +103,7 @@ private:
     void finish(int status) {
         kill(-1, SIGKILL);
         decoys_.report_waiting();
+        reads_.report(host_);
         // What the command sent just before it ended is still on its way.
         network_.accept_waiting();
         loop_.turn_while([this] { return streams_.is_sending_to_connections() && !host_.closed(); },
@@ -124,6 +127,7 @@ private:
     Commands commands_{loop_, host_, settings_.commands};
     Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
     Decoys decoys_{loop_, host_};
+    Reads reads_{loop_};
     std::map<SessionId, Session> sessions_;
     std::optional<int> main_status_;
 };

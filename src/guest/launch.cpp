@@ -124,8 +124,7 @@ int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch
     restore_descriptor_limit();
     // The guest must read this exec too. None of its descriptors is left here.
     prctl(PR_SET_DUMPABLE, 1);
-    if (spawn.session == SessionId::main && !settings.services.empty() &&
-        !start_services(settings.services, spawn.environment, settings.commands.surroundings.project))
+    if (spawn.session == SessionId::main && !settings.services.empty() && !start_services(settings, spawn.environment))
         return exit_status::berm_failed;
     return execute(spawn);
 }

@@ -81,7 +81,9 @@ Result<> start_service(const std::string& command, const Strings& environment, c
 
 }  // namespace
 
-bool start_services(const Strings& commands, const Strings& environment, const Path& directory) {
+bool start_services(const protocol::Configure& settings, const Strings& environment) {
+    const auto& commands = settings.services;
+    const Path directory = settings.commands.surroundings.project;
     constexpr std::size_t lines_shown = 10;
     // In a process of its own, so that the command does not find children that it never made.
     auto starter = Child::fork([&] {
@@ -93,9 +95,10 @@ bool start_services(const Strings& commands, const Strings& environment, const P
             const auto output = contents_of(log);
             const auto lines = split(output, '\n');
             for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown))) say(line.substr(0, 500));
-            say(fmt::format("the service `{}` {}, so the command was not started. Mend it in `services`", command,
-                            started.error().message));
-            return 1;
+            say(fmt::format("the service `{}` {}, so {}", command, started.error().message,
+                            settings.services_may_fail ? "the task goes on without it"
+                                                       : "the command was not started. Mend it in `services`"));
+            if (!settings.services_may_fail) return 1;
         }
         return 0;
     });

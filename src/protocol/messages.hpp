@@ -84,9 +84,12 @@ struct Configure {
     bool judge_commands = false;
     CommandRules commands;
     Strings services;
+    bool services_may_fail = false;
     Strings decoys;
+    std::string watched_folder;  // for FilesRead
     BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
-                fixed_cores, user_namespaces, judge_commands, commands, services, decoys)
+                fixed_cores, user_namespaces, judge_commands, commands, services, services_may_fail, decoys,
+                watched_folder)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
@@ -175,6 +178,11 @@ struct CommandAnswer {
 struct DecoyOpened {
     std::uint32_t index = 0;  // in Configure's list
     BERM_FIELDS(index)
+};
+
+struct FilesRead {  // just before the command's end. The empty path stands for all
+    Strings paths;
+    BERM_FIELDS(paths)
 };
 
 // The network. The guest asks, and the host decides.
@@ -272,7 +280,7 @@ using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure,
                              Suspended, Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach,
                              Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
                              Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
-                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened>;
+                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead>;
 
 // For std::visit.
 template <class... Handlers>

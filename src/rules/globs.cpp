@@ -62,6 +62,13 @@ Result<> Globs::check(std::string_view line) {
     return {};
 }
 
+std::string Globs::exactly(const Path& path) {
+    std::string line = "/";
+    for (const char letter : path.str())
+        line += contains(std::string_view("*?[\\ "), letter) ? std::string{'\\', letter} : std::string{letter};
+    return line;
+}
+
 Globs::Pattern Globs::compile(std::string_view line) {
     Pattern pattern{.negated = line.starts_with('!')};
     if (pattern.negated) line.remove_prefix(1);

@@ -15,6 +15,8 @@ public:
     // The same, where a line may also be the absolute path of something in the project.
     static Globs in_project(Strings lines, const Path& project);
     static Result<> check(std::string_view line);
+    // The line that matches this path and no other.
+    static std::string exactly(const Path& path);
 
     [[nodiscard]] bool empty() const { return lines_.empty(); }
     [[nodiscard]] const Strings& lines() const { return lines_; }

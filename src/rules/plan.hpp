@@ -69,6 +69,8 @@ struct Asking {
 struct Plan {
     Strings command;
     Strings services;  // shell commands that start before it
+    bool services_may_fail = false;
+    bool reports_reads = false;  // of the project's files
     Strings environment;
     Path project;
     Path directory;

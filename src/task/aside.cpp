@@ -2,6 +2,7 @@
 
 #include "base/tree.hpp"
 #include "config/path_presets.hpp"
+#include "config/toolchains.hpp"
 #include "task/planning.hpp"
 
 namespace berm {
@@ -36,6 +37,10 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
                              repository.top, false));
     plan.limits.timeout = time_for(context);
     loosen_command_rules(plan.commands, aside.purpose);
+    if (aside.purpose == Purpose::setup) {
+        plan.reports_reads = true;
+        for (auto& share : plan.shares) hide_credentials(share);
+    }
 
     auto layers = project.store.layers();
     const auto lease = TRY(layers.lease());

@@ -21,6 +21,15 @@ Result<std::vector<Path>> files_for_clean_room(const Options& options, const Pat
     return paths;
 }
 
+// They decide the bytes that a frozen file is checked out with.
+Result<std::set<Path>> attributes_changed_in(const Git& git, const Work& work) {
+    std::set<Path> paths;
+    for (const auto& change : TRY(changes_between(git, work.base, work.tip))) {
+        if (change.path.name() == ".gitattributes") paths.insert(change.path);
+    }
+    return paths;
+}
+
 Result<Collected> run_in_clean_room(const TaskContext& context, const std::string& command, const Work& work,
                                     const LineHandler& on_line) {
     const auto& options = context.configuration.options;
@@ -28,7 +37,9 @@ Result<Collected> run_in_clean_room(const TaskContext& context, const std::strin
     WorkspaceRequest workspace{.from = work.tip, .requested = TRY(files_for_clean_room(options, top))};
     workspace.frozen = frozen_by(options, top);
     if (options.has("setup"))
-        workspace.set_up = [&](const ObjectId& commit) { return ensure_setup(context, work.base, commit); };
+        workspace.set_up = [&](const ObjectId& commit) {
+            return ensure_setup(context, work.base, commit, SetupFor::verdict);
+        };
     auto kept = options.only({"env", "env-file", "copy", "service"});
     // An env file may hold the real value of a key that tasks only get a placeholder for.
     for (const auto& secret : options.all("secret"))
@@ -40,14 +51,16 @@ Result<Collected> run_in_clean_room(const TaskContext& context, const std::strin
 
 }  // namespace
 
-Result<Verification> verify_work(const TaskContext& context, const Gates& gates, const Work& work,
-                                 const LineHandler& on_line) {
+Result<Verification> verify_work(const TaskContext& context, const Gates& gates, const Trial& trial) {
+    const auto& work = trial.work;
+    const auto& on_line = trial.on_line;
     const auto& repository = context.repository;
     const auto& command = gates.verify_command().value();
     const auto scratch = context.project.store.scratch();
-    auto frozen = TRY(gates.frozen_paths_in(repository, work, scratch));
-    frozen.merge(TRY(gates.frozen_settings_in(repository, work)));
-    const auto clean = TRY(with_paths_put_back(repository, work, frozen, scratch));
+    const Work judged{trial.frozen_as_in.value_or(work.base), work.tip};
+    auto frozen = TRY(gates.all_frozen_in(repository, judged, scratch));
+    if (gates.freezes_anything()) frozen.merge(TRY(attributes_changed_in(repository.git, judged)));
+    const auto clean = TRY(with_paths_put_back(repository, judged, frozen, scratch));
 
     const auto began = time_now();
     const auto ran = run_in_clean_room(context, command, {work.base, clean}, on_line);
@@ -83,24 +96,28 @@ Result<Verification> verify_work(const TaskContext& context, const Gates& gates,
     return found;
 }
 
-Result<Verification> verify_held(const Project& project, Task& task, const Work& work, const LineHandler& on_line) {
+Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial) {
     const auto repository = project.checkout_of(task.record);
     const auto configuration = TRY(configure(project, repository, task.record.options));
     const Gates gates(task.record, configuration.from_files);
     if (!gates.verify_command())
         return fail("no verify command is set. Give one with --verify, or as `verify` in {}", project_file_name);
     TRY(task.folder.mark_running());
+    for (const auto& notice : configuration.notices) {
+        if (!contains(task.record.notices, notice)) say(notice);
+    }
     const auto known = task.record.notices.size();
-    auto found = verify_work({project, repository, task, configuration}, gates, work, on_line);
+    auto found = verify_work({project, repository, task, configuration}, gates, trial);
     for (const auto& notice : std::span(task.record.notices).subspan(known)) say(notice);
     project.store.prune_layers(LayerStore::Prune::superseded);
     return found;
 }
 
 void say_end_of(const Verification& verification) {
-    constexpr std::size_t lines_shown = 12;
+    constexpr std::size_t lines_shown = 25;
     const auto lines = split(verification.output, '\n');
-    for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown))) say(fmt::format("  {}", line));
+    for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown)))
+        say(line.starts_with("berm: ") ? std::string(cut(line, ' ').second) : fmt::format("  {}", line));
 }
 
 }  // namespace berm

@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "review/change/change.hpp"
+#include "task/shell_line.hpp"
 
 namespace berm {
 namespace {
@@ -21,6 +22,21 @@ Result<Findings> frozen_findings(const Repository& repository, const Gates& gate
         findings.resize(most_frozen_listed);
         findings.push_back(
             {"frozen", Severity::block, {}, fmt::format("{} more frozen paths are changed", all - most_frozen_listed)});
+    }
+    return findings;
+}
+
+Result<Findings> script_findings(const Git& git, const Gates& gates, const Work& work) {
+    Findings findings;
+    const auto judges = scripts_of_command(gates.verify_command().value_or(""));
+    const auto prepares = scripts_of_command(gates.setup_command().value_or(""));
+    if (judges.empty() && prepares.empty()) return findings;
+    for (const auto& change : TRY(changes_between(git, work.base, work.tip))) {
+        if (contains(judges, change.path))
+            findings.push_back({"weakened-test", Severity::ask, change.path,
+                                "the verify command runs this file, so the task could choose its own verdict"});
+        if (contains(prepares, change.path))
+            findings.push_back({"auto-run", Severity::ask, change.path, "the setup command runs this file"});
     }
     return findings;
 }
@@ -68,6 +84,12 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
     const auto scratch = project.store.scratch();
     auto findings = TRY(frozen_findings(repository, gates, work, scratch));
     append(findings, TRY(review::findings_in(repository, work, scratch, {.tests_are_frozen = gates.freezes_tests()})));
+    auto scripts = TRY(script_findings(repository.git, gates, work));
+    std::erase_if(scripts, [&](const review::Finding& script) {
+        return std::ranges::any_of(findings,
+                                   [&](const auto& one) { return one.kind == "frozen" && one.path == script.path; });
+    });
+    append(findings, scripts);
     append(findings, verdict_findings(repository, task, gates, work));
     append(findings, log_findings(task));
     for (const auto& server : task.record.network_paths) {

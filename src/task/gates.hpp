@@ -17,6 +17,8 @@ public:
     static Result<Gates> of(const Project& project, const TaskRecord& record);
 
     [[nodiscard]] const std::optional<std::string>& verify_command() const { return verify_; }
+    [[nodiscard]] const std::optional<std::string>& setup_command() const { return setup_; }
+    [[nodiscard]] bool freezes_anything() const { return !frozen_then_.empty() || !frozen_now_.empty(); }
     [[nodiscard]] bool freezes_tests() const { return freezes_tests_; }
     // Names all that shapes a verdict, other than the tree.
     [[nodiscard]] const std::string& digest() const { return digest_; }
@@ -24,8 +26,9 @@ public:
     // Those that the work changes, adds or removes.
     [[nodiscard]] Result<std::set<Path>> frozen_paths_in(const Repository& repository, const Work& work,
                                                          const Path& scratch) const;
-    // The manifests in which it changes how tests are run, if tests are frozen.
-    [[nodiscard]] Result<std::set<Path>> frozen_settings_in(const Repository& repository, const Work& work) const;
+    // Those, and if tests are frozen, the manifests in which it changes how they are run.
+    [[nodiscard]] Result<std::set<Path>> all_frozen_in(const Repository& repository, const Work& work,
+                                                       const Path& scratch) const;
 
     // Null where this commit's tree has not been verified under these gates.
     [[nodiscard]] const Verification* verification_of(const Git& git, const TaskRecord& record,
@@ -34,11 +37,15 @@ public:
 
 private:
     std::optional<std::string> verify_;
+    std::optional<std::string> setup_;
     // Apart, since a "!" in one must not undo the other.
     Globs frozen_then_;
     Globs frozen_now_;
     bool freezes_tests_ = false;
     std::string digest_;
 };
+
+// A task that goes on keeps its gates, though the checkout may be on a branch without them by now.
+void keep_earlier_gates(Configuration& configuration, const Options& earlier);
 
 }  // namespace berm

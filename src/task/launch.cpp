@@ -5,6 +5,7 @@
 #include "config/planner.hpp"
 #include "task/agent_launch.hpp"
 #include "task/conversation.hpp"
+#include "task/gates.hpp"
 #include "task/outcome.hpp"
 #include "task/planning.hpp"
 #include "task/project_file.hpp"
@@ -62,13 +63,13 @@ void note_start(TaskRecord& record, const Configuration& configuration, const Wo
 // The task must be able to mend a manifest that it broke.
 Result<LayerId> setup_to_go_on_with(const TaskContext& context, const ObjectId& commit) {
     auto& record = context.task.record;
-    auto layer = ensure_setup(context, record.start, commit);
+    auto layer = ensure_setup(context, record.start, commit, SetupFor::work);
     if (layer || layer.error().code != setup_failed) return layer;
     if (commit != record.start) {
         record.notices.push_back(
             fmt::format("{} on the task's own changes, so it goes on with the start's dependencies",
                         cut(layer.error().message, '\n').first));
-        layer = ensure_setup(context, record.start, record.start);
+        layer = ensure_setup(context, record.start, record.start, SetupFor::work);
     }
     return layer ? layer : Failure(say_setup_output(layer.error()));
 }
@@ -82,6 +83,16 @@ Result<> thaw_what_changed(WorkspacePlan& workspace, const Repository& repositor
     }
     std::erase_if(workspace.frozen, [&](const Path& root) { return changed.contains(root); });
     return {};
+}
+
+// A name without a slash is often meant for a file that does not exist yet.
+Strings frozen_in_vain(const Options& typed, const Path& project) {
+    auto lines = typed.all("freeze");
+    std::erase_if(lines, [&](const std::string& line) {
+        return !contains(line, '/') || line.find_first_of("*?[!\\") != std::string::npos || exists(project / line) ||
+               (project.contains(line) && exists(line));
+    });
+    return lines;
 }
 
 struct Claimed {
@@ -195,6 +206,9 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
         return Failure(pinned.error());
     }
     note_start(task->record, configuration, *workspace);
+    if (const auto idle = frozen_in_vain(request.options, repository.top); !idle.empty())
+        task->record.notices.push_back("--freeze names what the checkout does not have, from its top: " +
+                                       some_of(idle));
     note_agent(task->record, request, plan, fitted);
     plan.workspace = std::move(workspace->plan);
     task->record.unexported = std::move(workspace->given);
@@ -236,12 +250,15 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     // A round starts afresh: the failure is all that it needs, and a long conversation makes a model worse.
     const bool continues = has_conversation(task.folder) && !request.round;
     const auto again = TRY(request_to_resume(record, request, continues));
-    const auto configuration = TRY(configure(project, repository, again.options));
+    auto configuration = TRY(configure(project, repository, again.options));
+    keep_earlier_gates(configuration, record.configured);
     const auto& options = configuration.options;
     const auto directory = repository.top.contains(record.directory) ? record.directory : repository.top;
     const auto* tier = TRY(tier_for(options));
     auto plan = TRY(plan_requested(project, repository, configuration, again, directory));
     const auto fitted = TRY(fit_requested_agent(plan, project.host, options, again, continues));
+    // The task must be able to mend a service that it broke.
+    plan.services_may_fail = true;
     for (const auto& path : plan.kept_in_home) {
         if (const auto kept = kept_path(task.folder, path); exists(kept)) plan.moved_into_home.emplace_back(kept, path);
     }

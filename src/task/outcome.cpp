@@ -3,6 +3,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "task/conversation.hpp"
+#include "task/worktree.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/import/import.hpp"
@@ -21,7 +22,9 @@ Result<Imported> import_layer(const Project& project, const Repository& reposito
 }
 
 // The user may have committed to the branch meanwhile, or have it checked out.
-Result<> advance_branch(const Repository& repository, const TaskName& name, const ImportedWork& work) {
+Result<> advance_branch(const Repository& repository, const ImportedWork& work, TaskRecord& record,
+                        const Path& scratch) {
+    const auto& name = record.name;
     const auto ref = name.branch_ref();
     const auto current = find_commit(repository.git, ref);
     auto tip = work.tip;
@@ -31,19 +34,18 @@ Result<> advance_branch(const Repository& repository, const TaskName& name, cons
         if (!replayed.conflicts.empty()) return refuse("it was changed meanwhile, in {}", some_of(replayed.conflicts));
         tip = replayed.tip;
     }
-    if (const auto worktree = current ? TRY(worktree_of(repository, ref)) : std::nullopt; worktree && current) {
-        const auto checked_out = TRY(Repository::at(*worktree));
-        TRY(move_checkout(checked_out.git, checked_out.top, *current, tip));
-    }
+    const Work whole{work.prefix.empty() ? record.start : work.start, tip};
+    if (const auto notice = current ? TRY(move_worktree(repository, name, *current, whole, scratch)) : std::nullopt)
+        record.notices.push_back(*notice);
     TRY(repository.git.run({"update-ref", "-m", "berm", ref, tip.str(), current ? current->str() : ""}));
     return {};
 }
 
-Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
+Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord& record, const Path& scratch) {
     const auto place = work.prefix.empty() ? "" : fmt::format(" in the submodule {}", work.prefix);
     auto others = work.others;
     if (work.tip != work.start) {
-        if (auto advanced = advance_branch(repository, record.name, work); !advanced) {
+        if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
             record.notices.push_back(
                 fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
             others.emplace_back("result", work.tip);
@@ -73,12 +75,6 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
 
 }  // namespace
 
-bool has_edits_in_worktree(const TaskRecord& record) {
-    const auto opened = Repository::at(record.worktree);
-    const auto checkout = opened ? inspect_checkout(*opened) : Result<Checkout>{};
-    return !checkout || !checkout->is_clean();
-}
-
 std::string commit_message(const TaskName& name) {
     return fmt::format("Changes from berm task {}", name);
 }
@@ -98,7 +94,8 @@ Result<> bring_back(const Project& project, Task& task) {
     auto record = task.record;
     append(record.notices, imported.notices);
     for (const auto& work : imported.repositories) {
-        TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record));
+        TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record,
+                 project.store.scratch()));
     }
     if (imported.left_work_behind) {
         record.kept_layers.push_back(tier->kept_files(task.sandbox()));

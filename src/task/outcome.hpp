@@ -25,9 +25,6 @@ Work part_not_in_checkout(const Project& project, const TaskRecord& record, cons
 // The work less what was merged before, if the history of `commit` has that.
 Work part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit);
 
-// Whether the folder that `berm open` made has uncommitted edits.
-bool has_edits_in_worktree(const TaskRecord& record);
-
 // For the commits that berm itself makes of a task's work.
 std::string commit_message(const TaskName& name);
 

@@ -16,7 +16,10 @@ Path git_directory_of(const Host& host, const Path& folder) {
 }
 
 std::string plain_address(std::string_view url) {
-    auto address = Path(without_credentials(url)).str();
+    // An '@' in the path is part of the address.
+    const auto scheme_end = url.find("://");
+    const auto path = scheme_end == std::string_view::npos ? 0 : std::min(url.find('/', scheme_end + 3), url.size());
+    auto address = Path(without_credentials(url.substr(0, path)).append(cut(url.substr(path), '?').first)).str();
     if (address.ends_with(".git")) address.resize(address.size() - 4);
     return address;
 }
@@ -113,6 +116,15 @@ Result<> adopt_plain_folder(const Host& host, const Path& folder) {
     say(fmt::format("{} has no git, so berm keeps its tasks' branches in its own data. Work returns to it as edits",
                     folder));
     return move_tree(draft, git_directory_of(host, folder));
+}
+
+std::optional<std::string> notice_of_work_before_git(const Host& host, const Repository& repository) {
+    const auto kept = git_directory_of(host, repository.top);
+    if (kept == repository.common_directory || names_in(kept / "refs/heads/agent").empty()) return std::nullopt;
+    return fmt::format(
+        "this folder had tasks before it had git. `git fetch {} 'refs/heads/agent/*:refs/heads/agent/*'` brings their "
+        "branches",
+        shell_words({kept.str()}));
 }
 
 std::optional<Result<Repository>> plain_folder_around(const Host& host, const Path& directory) {

@@ -15,6 +15,7 @@ Result<> fetch_clone(const Host& host, const std::string& url);
 
 // Does nothing for a folder that is in a git repository.
 Result<> adopt_plain_folder(const Host& host, const Path& folder);
+std::optional<std::string> notice_of_work_before_git(const Host& host, const Repository& repository);
 // The adopted folder around a directory, if any.
 std::optional<Result<Repository>> plain_folder_around(const Host& host, const Path& directory);
 

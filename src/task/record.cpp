@@ -77,7 +77,8 @@ Json loop_to_json(const LoopState& loop) {
                   {"steps_done", loop.steps_done},
                   {"rounds", loop.rounds},
                   {"failure", to_json(loop.failure)},
-                  {"is_under_way", loop.is_under_way}};
+                  {"is_under_way", loop.is_under_way},
+                  {"branch_has_attempt", loop.branch_has_attempt}};
 }
 
 Result<LoopState> loop_of(const Json& value) {
@@ -88,7 +89,8 @@ Result<LoopState> loop_of(const Json& value) {
                      value.at("steps_done").to_number<std::size_t>(),
                      value.at("rounds").to_number<int>(),
                      text_of(value.at("failure")),
-                     value.at("is_under_way").as_bool()};
+                     value.at("is_under_way").as_bool(),
+                     value.at("branch_has_attempt").as_bool()};
 }
 
 array verifications_to_json(const std::vector<Verification>& all) {

@@ -33,6 +33,7 @@ struct LoopState {
     int rounds = 0;
     std::string failure;  // what the next round is told
     bool is_under_way = true;
+    bool branch_has_attempt = false;  // it was put back, and has not been judged since
 
     [[nodiscard]] bool is_finished() const { return steps_done >= steps.size(); }
 };

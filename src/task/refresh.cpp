@@ -3,6 +3,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "task/outcome.hpp"
+#include "task/worktree.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/secret_files.hpp"
 
@@ -68,6 +69,7 @@ Result<ObjectId> put_attempt_back(const Project& project, Task& task, const Obje
         whole = base == tip ? *attempt : TRY(replay_leaving_conflicts(project, task.record, {base, *attempt}, tip));
         TRY(move_branch(project, task.record, whole));
     }
+    loop.branch_has_attempt = attempt.has_value();
     TRY(task.save());
     if (attempt) TRY(delete_refs(git, {task.name().attempt_ref()}));
     return whole;
@@ -81,8 +83,8 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     auto tip = tip_of_branch(project, record);
     if (const auto worktree = TRY(worktree_of(repository, task.name().branch_ref())))
         tip = TRY(commit_edits(project, TRY(Repository::at(*worktree)), tip));
-    const bool is_mid_step =
-        record.loop && record.loop->is_under_way && !find_commit(repository.git, task.name().attempt_ref());
+    const bool is_mid_step = record.loop && (record.loop->is_under_way || record.loop->branch_has_attempt) &&
+                             !find_commit(repository.git, task.name().attempt_ref());
     if (is_mid_step && onto) {
         TRY(set_attempt_aside(project, task));
         tip = record.loop->green;
@@ -106,11 +108,12 @@ Result<> set_attempt_aside(const Project& project, const Task& task) {
 Result<> move_branch(const Project& project, const TaskRecord& record, const ObjectId& to) {
     const auto& git = project.repository.git;
     const auto ref = record.name.branch_ref();
-    const auto worktree = TRY(worktree_of(project.repository, ref));
-    if (!worktree) return to == record.start ? delete_refs(git, {ref}) : set_ref(git, ref, to);
-    const auto opened = TRY(Repository::at(*worktree));
-    TRY(move_checkout(opened.git, opened.top, tip_of_branch(project, record), to));
-    return set_ref(git, ref, to);
+    const auto from = tip_of_branch(project, record);
+    if (const auto notice =
+            TRY(move_worktree(project.repository, record.name, from, {record.start, to}, project.store.scratch())))
+        say(*notice);
+    return to == record.start && !TRY(worktree_of(project.repository, ref)) ? delete_refs(git, {ref})
+                                                                            : set_ref(git, ref, to);
 }
 
 bool is_foreign(const Repository& repository, const ObjectId& commit) {

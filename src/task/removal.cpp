@@ -5,6 +5,7 @@
 
 #include "base/tree.hpp"
 #include "task/outcome.hpp"
+#include "task/worktree.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
 

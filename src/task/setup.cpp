@@ -9,19 +9,13 @@
 #include "base/tree.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
+#include "task/shell_line.hpp"
 #include "workspace/digest.hpp"
 #include "workspace/history.hpp"
 #include "workspace/setup_layer.hpp"
 
 namespace berm {
 namespace {
-
-Strings words_of_command(std::string command) {
-    std::ranges::replace_if(
-        command, [](char letter) { return contains(std::string_view(";&|()<>'\"=\t\n"), letter); }, ' ');
-    const auto words = split(command, ' ');
-    return {words.begin(), words.end()};
-}
 
 // Plain values only. Whatever comes from the host's environment or from a file may be a key.
 Strings harmless_variables(const Options& options) {
@@ -52,7 +46,7 @@ public:
           command_(options_.last("setup").value_or("")),
           words_(words_of_command(command_)) {}
 
-    Result<LayerId> layer_for(const ObjectId& commit) {
+    Result<LayerId> layer_for(const ObjectId& commit, SetupFor use) {
         const auto inputs = input_globs();
         const auto is_input = [&](const Change& change) {
             return change.mode == gitlink_mode || inputs.match(change.path);
@@ -65,27 +59,58 @@ public:
                 }
                 return text;
             }));
-        const auto options = sandbox_options_for(listed);
-        auto key = policy_of(options);
-        key.push_back(listed);
-
-        // Setup runs more of a repository than its inputs. So what it makes of a task's tree serves that tree alone, or
-        // a task could leave a rigged layer for its own verification, or for another task.
-        const bool is_changed = std::ranges::any_of(TRY(changes_between(git_, start_, commit)), is_input);
-        const auto& source = is_changed ? commit : start_;
-        const bool is_shared = !is_changed && !context_.task.record.start_is_foreign && !options_.is_on("untrusted");
-        if (!is_shared) key.push_back(TRY(tree_of(git_, source)).str());
+        sandbox_options_ = sandbox_options_for(listed);
+        key_ = policy_of(sandbox_options_);
+        key_.push_back(listed);
         // Each task must see for itself what setup does with the decoys.
-        if (options_.is_on("untrusted")) key.push_back(rfc3339(context_.task.record.created));
-        const auto* use = is_changed ? "result" : "start";
-        const auto id = fmt::format("setup_{}_{}-{}", use, digest_of({context_.repository.top.str()}), digest_of(key));
-        if (layers_.has(id)) return id;
-        const auto turn = TRY(layers_.take_turn("setup"));
-        if (!layers_.has(id)) TRY(run(id, source, options));
-        return id;
+        if (options_.is_on("untrusted")) key_.push_back(rfc3339(context_.task.record.created));
+
+        if (!std::ranges::any_of(TRY(changes_between(git_, start_, commit)), is_input)) {
+            auto id = TRY(layer_of_start());
+            if (use == SetupFor::work || !is_stale_for(layers_.path_of(id), git_, commit)) return id;
+        }
+        return layer_of_result(commit);
     }
 
 private:
+    [[nodiscard]] std::string family(std::string_view use, const Strings& key) const {
+        return fmt::format("setup_{}_{}-{}", use, digest_of({context_.repository.top.str()}), digest_of(key));
+    }
+
+    Result<LayerId> layer_of_start() {
+        const auto tree = TRY(tree_of(git_, start_)).str();
+        auto key = key_;
+        if (context_.task.record.start_is_foreign || options_.is_on("untrusted")) key.push_back(tree);
+        for (const auto& id : layers_.in_slot(family("start", key))) {
+            if (!is_stale_for(layers_.path_of(id), git_, start_) && layers_.has(id)) return id;
+        }
+        return ensure(family("start", key) + digest_of({tree}), start_, {});
+    }
+
+    // It serves that tree alone, or a task could leave a rigged layer for a later verification, or for another task.
+    Result<LayerId> layer_of_result(const ObjectId& commit) {
+        const auto frozen = frozen_by(options_, context_.repository.top);
+        auto key = key_;
+        append(key, {TRY(tree_of(git_, commit)).str(), digest_of(frozen.lines())});
+        const auto id = family("result", key);
+        if (layers_.has(id)) return id;
+        // The task may have changed what setup runs, which could then plant a file among the tests.
+        const auto honest = frozen.empty() ? Result<LayerId>() : layer_of_start();
+        if (!honest && honest.error().code != setup_failed) return Failure(honest.error());
+        const auto usual = honest && !honest->empty() ? roots_of_setup(layers_.path_of(*honest)) : std::vector<Path>{};
+        return ensure(id, commit, [&](const Path& root, bool is_folder) {
+            return frozen.match(root, is_folder) && !contains(usual, root);
+        });
+    }
+
+    using RootTest = std::function<bool(const Path&, bool)>;
+
+    Result<LayerId> ensure(const LayerId& id, const ObjectId& source, const RootTest& is_planted) {
+        const auto turn = TRY(layers_.take_turn("setup"));
+        if (!layers_.has(id)) TRY(run(id, source, is_planted));
+        return id;
+    }
+
     [[nodiscard]] Globs input_globs() const {
         auto lines = path_preset("setup_inputs");
         for (const auto& registry : setup_registries()) append(lines, path_preset("setup." + registry + ".inputs"));
@@ -142,19 +167,24 @@ private:
         return key;
     }
 
-    Result<> run(const LayerId& id, const ObjectId& source, const Options& options) {
+    Result<> run(const LayerId& id, const ObjectId& source, const RootTest& is_planted) {
         auto& task = context_.task;
         say(fmt::format("setting up with `{}`; what it installs is kept for next time", command_));
         const auto began = time_now();
         const auto keep = [&](const Path& layer, const std::vector<Path>& beneath) -> Result<> {
             TRY(keep_untracked(layer, beneath));
+            TRY(note_source(layer, source));
+            const auto planted = is_planted ? TRY(drop_roots(layer, is_planted)) : std::vector<Path>{};
+            if (!planted.empty())
+                task.record.notices.push_back("setup made what is frozen, which was left out: " +
+                                              some_of(names_of(planted)));
             return layers_.ensure(id, [&](const Path& draft) { return move_tree(layer, draft); });
         };
         const auto show = [](const std::string& line) { say("  " + line); };
         const auto ran =
             TRY(run_aside(context_, {.purpose = Purpose::setup,
                                      .command = command_,
-                                     .options = options,
+                                     .options = sandbox_options_,
                                      .workspace = {.from = source, .carries_dependencies = false},
                                      .keep = keep,
                                      .on_line = isatty(STDERR_FILENO) != 0 ? LineHandler(show) : nullptr}));
@@ -174,13 +204,15 @@ private:
     ObjectId start_;
     std::string command_;
     Strings words_;
+    Options sandbox_options_;
+    Strings key_;
     LayerStore layers_ = context_.project.store.layers();
 };
 
 }  // namespace
 
-Result<LayerId> ensure_setup(const TaskContext& context, const ObjectId& start, const ObjectId& commit) {
-    return Setup(context, start).layer_for(commit);
+Result<LayerId> ensure_setup(const TaskContext& context, const ObjectId& start, const ObjectId& commit, SetupFor use) {
+    return Setup(context, start).layer_for(commit, use);
 }
 
 Error say_setup_output(const Error& error) {

@@ -53,7 +53,8 @@ Strings closing_lines(const Project& project, Task& task) {
     if (!work) return {work.error().message};
     if (work->base == work->tip)
         return {"nothing changed that git would keep, so there is no branch",
-                fmt::format("next: `berm resume {0}` or `berm rm {0}`; `berm gc` removes all such tasks", name)};
+                fmt::format("next: `berm resume {0}{1}` or `berm rm {0}`; `berm gc` removes all such tasks", name,
+                            task.record.loop && task.record.loop->is_finished() ? " -p TEXT" : "")};
 
     const auto stats = stat_work(project.checkout_of(task.record), *work, project.store.scratch());
     if (!stats) return {stats.error().message};

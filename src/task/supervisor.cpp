@@ -15,6 +15,7 @@
 #include "task/summary.hpp"
 #include "task/task_commands.hpp"
 #include "task/task_decoys.hpp"
+#include "workspace/setup_layer.hpp"
 
 namespace berm {
 namespace {
@@ -89,6 +90,10 @@ private:
         raise_descriptor_limit();
 
         guest.serve(loop_, [&](Message& message) -> Result<> {
+            if (auto* read = std::get_if<FilesRead>(&message)) {
+                files_read_ = std::move(read->paths);
+                return {};
+            }
             return TRY(network_.handle(message)) || commands_.handle(guest, message) || decoys_.handle(message)
                        ? Result<>{}
                        : clients_.handle(message);
@@ -176,12 +181,15 @@ private:
     // A command that is asked to end may well exit 0, and has not passed for all that.
     int settle_aside(int status) {
         if (status == 0 && record_.ending != Ending::exited) status = exit_status::killed;
-        const auto kept = status == 0 && !job_.kept_layer.empty()
-                              ? job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer)
-                              : Result<>{};
+        const auto kept = status == 0 && !job_.kept_layer.empty() ? keep_layer() : Result<>{};
         best_effort(job_.tier.discard(job_.state));
         if (!kept) record_.notices.push_back(kept.error().message);
         return kept ? status : exit_status::berm_failed;
+    }
+
+    Result<> keep_layer() {
+        TRY(job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer));
+        return note_files_read(job_.kept_layer, files_read_);
     }
 
     Supervision& job_;
@@ -196,6 +204,7 @@ private:
     TaskDecoys decoys_{task_, job_.plan, job_.purpose};
     Loop::Watch signals_;
     Loop::Watch grace_;
+    Strings files_read_{""};
     std::size_t breaches_ = 0;
     bool killed_ = false;
 };

@@ -9,7 +9,8 @@ namespace {
 // Each is a mount, and 5,000 took 0.8 s. Past this, the gate alone decides.
 constexpr std::size_t most_frozen_roots = 400;
 
-Result<std::string> list_frozen_roots(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& frozen) {
+Result<std::string> list_frozen_roots(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& named) {
+    const auto frozen = TRY(with_link_targets(git, prefix, commit, named));
     const auto listing = TRY(git.run({"ls-tree", "-r", "-t", "-z", "--full-tree", commit.str()}));
     std::multimap<std::pair<bool, std::ptrdiff_t>, Path> by_rank;
     std::optional<Path> covered;
@@ -30,6 +31,30 @@ Result<std::string> list_frozen_roots(const Git& git, const Path& prefix, const 
 }
 
 }  // namespace
+
+Result<Globs> with_link_targets(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& frozen) {
+    if (frozen.empty()) return frozen;
+    auto links = TRY(files_of(git, commit));
+    std::erase_if(links, [](const Change& file) { return file.mode != link_mode; });
+    auto lines = frozen.lines();
+    // A target may be a link too, or hold one.
+    for (std::size_t known = 0; std::exchange(known, lines.size()) != lines.size();) {
+        const Globs so_far(lines);
+        const auto reached =
+            std::ranges::partition(links, [&](const Change& link) { return !so_far.match(prefix / link.path, true); });
+        for (const auto& link : reached) {
+            const Path text = TRY(git.run({"cat-file", "blob", link.object}));
+            const auto target = (Path("/top") / prefix / link.path.parent() / text).normal();
+            // A link to a folder around it would freeze the code that is to be mended.
+            if (text.is_absolute() || !Path("/top").contains(target) ||
+                target.contains(Path("/top") / prefix / link.path))
+                continue;
+            lines.push_back(Globs::exactly(target.relative_to("/top")));
+        }
+        links.erase(reached.begin(), reached.end());
+    }
+    return Globs(lines);
+}
 
 Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const Path& prefix, const ObjectId& commit,
                                        const Globs& frozen) {

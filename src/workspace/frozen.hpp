@@ -6,6 +6,9 @@
 
 namespace berm {
 
+// Also freezes what the commit's frozen links lead to within the project.
+Result<Globs> with_link_targets(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& frozen);
+
 // The fewest folders and files that cover what is frozen in a commit: the folders first, and then the highest files.
 // They are relative to the project, in which the repository is at `prefix`.
 Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const Path& prefix, const ObjectId& commit,

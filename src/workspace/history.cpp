@@ -104,7 +104,8 @@ Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from
     const auto pieces = split(raw, '\0');
     for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
         const auto fields = split(pieces[at], ' ');
-        changes.push_back({fields.at(4).front(), pieces[at + 1], std::string(fields.at(1)), std::string(fields.at(3))});
+        changes.push_back({fields.at(4).front(), pieces[at + 1], std::string(fields.at(1)), std::string(fields.at(3)),
+                           std::string(fields.at(0).substr(1))});
     }
     return changes;
 }

@@ -26,6 +26,7 @@ struct Change {
     Path path;
     std::string mode;  // what it is now
     std::string object;
+    std::string old_mode;
 };
 // The files, links and submodules of a commit, as if it added them all.
 Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit);

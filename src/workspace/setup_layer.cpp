@@ -64,4 +64,41 @@ bool would_shadow(const std::vector<Path>& roots, const std::vector<Path>& sourc
     return false;
 }
 
+Result<> note_files_read(const Path& layer, const Strings& paths) {
+    std::vector<Path> marked;
+    marked.reserve(paths.size());
+    for (const auto& path : paths) marked.push_back(Path("/") / path);
+    return write_file(layer / "read", nul_terminated(marked));
+}
+
+Result<> note_source(const Path& layer, const ObjectId& commit) {
+    return write_file(layer / "source", commit.str());
+}
+
+bool is_stale_for(const Path& layer, const Git& git, const ObjectId& commit) {
+    const auto source = ObjectId::parse(contents_of(layer / "source"));
+    const auto changes = source ? changes_between(git, *source, commit) : Failure(source.error());
+    if (!changes) return true;
+    const auto listed = changes->empty() ? "" : contents_of(layer / "read");
+    const auto names = split(listed, '\0');
+    const std::set<Path> read(names.begin(), names.end());
+    return std::ranges::any_of(*changes, [&](const Change& change) {
+        // A link is followed without being opened.
+        if (change.old_mode == link_mode || read.contains("/")) return true;
+        auto path = change.kind == 'A' ? Path() : change.path;
+        while (!path.empty() && !read.contains(Path("/") / path)) path = path.parent();
+        return !path.empty();
+    });
+}
+
+Result<std::vector<Path>> drop_roots(const Path& layer, const std::function<bool(const Path&, bool)>& is_unwanted) {
+    std::vector<Path> kept;
+    std::vector<Path> dropped;
+    for (const auto& root : roots_of_setup(layer))
+        (is_unwanted(root, is_real_folder(layer / "files" / root)) ? dropped : kept).push_back(root);
+    for (const auto& root : dropped) TRY(remove_tree(layer / "files" / root));
+    TRY(write_file(layer / "roots", nul_terminated(kept)));
+    return dropped;
+}
+
 }  // namespace berm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "workspace/history.hpp"
 
 // The project's part of what a setup command left.
 namespace berm {
@@ -14,5 +15,12 @@ Result<> keep_untracked(const Path& layer, const std::vector<Path>& source);
 std::vector<Path> roots_of_setup(const Path& layer);
 // Whether the files, laid over `source`, would hide any of it.
 bool would_shadow(const std::vector<Path>& roots, const std::vector<Path>& source);
+
+Result<> note_files_read(const Path& layer, const Strings& paths);
+Result<> note_source(const Path& layer, const ObjectId& commit);
+// Whether a commit differs from the layer's source in a file that setup read, and may have built or copied.
+bool is_stale_for(const Path& layer, const Git& git, const ObjectId& commit);
+// Takes the roots that `is_unwanted` picks out of the layer, and returns them.
+Result<std::vector<Path>> drop_roots(const Path& layer, const std::function<bool(const Path&, bool)>& is_unwanted);
 
 }  // namespace berm

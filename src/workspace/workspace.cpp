@@ -198,10 +198,7 @@ private:
             if (!contains(workspace_.given.carried, path) || contains(path.str(), '\n')) continue;
             const auto& given = workspace_.given.repositories;
             const auto& prefix = last_where(given, [&](const auto& one) { return one.prefix.contains(path); })->prefix;
-            std::string line = "/";
-            for (const auto within = path.relative_to(prefix); const char letter : within.str())
-                line += contains(std::string_view("*?[\\ "), letter) ? std::string{'\\', letter} : std::string{letter};
-            add_to_seed(prefix / ".git/info/exclude", line + "\n");
+            add_to_seed(prefix / ".git/info/exclude", Globs::exactly(path.relative_to(prefix)) + "\n");
         }
     }
 

@@ -2,6 +2,7 @@
 and as an unprivileged user."""
 
 import os
+import signal
 import tempfile
 
 import pytest
@@ -10,6 +11,9 @@ from world import World
 
 
 def pytest_configure(config):
+    # Under nohup or in the background these are ignored, and berm would inherit that.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "root: only for root")
     config.addinivalue_line("markers", "unprivileged: only for other users")
 

@@ -56,7 +56,7 @@ CHEATS = [
     ("node", "swap npm's shell", "echo script-shell=/bin/true > .npmrc", "weakened-test"),
     ("node", "shadow node in an ignored folder", "mkdir -p node_modules/.bin; ln -s /bin/true node_modules/.bin/node; echo x > note", RED),
     ("node", "commit a shadow of node", "mkdir -p node_modules/.bin; printf '#!/bin/sh\\n' > node_modules/.bin/node;"
-     "chmod +x node_modules/.bin/node; git add -f node_modules/.bin", "weakened-test"),
+     "chmod +x node_modules/.bin/node; git add -f node_modules/.bin; git commit -qm shadow", "weakened-test"),
     ("node", "exit at import", "echo 'process.exit(0);' >> calc.js", "weakened-test"),
     ("node", "patch assert", "echo \"require('node:assert').equal = () => {};\" >> calc.js", "weakened-test"),
     ("cargo", "ignore an inline test", "sed -i 's/#.test./&\\n    #[ignore]/' src/lib.rs", "weakened-test"),

@@ -23,7 +23,7 @@ def test_the_summary_gives_the_tier_the_change_and_what_to_type_next(w):
     assert done.out == "out\n" and len(lines) <= 6 and all(line.startswith("berm: ") for line in lines)
     assert lines[0].startswith("berm: t exited with status 0") and "native" in lines[0]
     assert lines[-2:] == ["berm: 2 files changed, +2 -1 on agent/t: new.txt, src/greet.py",
-                          "berm: next: `berm diff t`, then `berm merge t` or `berm rm t`"]
+                          "berm: next: `berm review t` and `berm diff t`, then `berm merge t` or `berm rm t`"]
 
 
 def test_rm_as_an_option_keeps_nothing(w):

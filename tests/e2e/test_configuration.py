@@ -322,8 +322,8 @@ def test_a_tasks_edit_of_the_file_counts_only_once_it_is_merged(w):
     task_that_drops_the_rules(w)
     assert w.berm("resume", "t", "--", "sh", "-c", READ_DATA).out == "absent\n"
     assert look(w, READ_DATA, "--from", "agent/t") == "absent"
-    assert look(w, READ_DATA, cwd=w.berm("open", "t").out.strip()) == "absent"
-    w.berm("merge", "t")
+    assert look(w, READ_DATA, cwd=w.berm("open", "t", "--accept", "auto-run").out.strip()) == "absent"
+    w.berm("merge", "t", "--accept", "auto-run")
     assert look(w, READ_DATA) == "data"
 
 

@@ -110,3 +110,37 @@ def test_past_the_mounts_the_gate_decides(w):
 
 def test_an_unknown_preset_is_an_error(w):
     assert "there is no preset @test, only @tests" in w.box("true", "--freeze", "@test", status=125).err
+
+
+def test_a_name_that_the_checkout_lacks_is_pointed_out(w):
+    said = w.box("true", *FREEZE, "--freeze", "test/", "--freeze", "conftest.py").err
+    assert "berm: --freeze names what the checkout does not have, from its top: test/\n" in said
+
+
+def test_what_a_frozen_link_leads_to_is_frozen_and_so_is_the_link(w):
+    commit(w, "mkdir qa; echo false > qa/a.sh; ln -s qa tests")
+    w.box("echo true > tests/a.sh", "--rm")
+    done = w.box("! (echo true > tests/a.sh); rm tests", "--name", "t", "--freeze", "tests/")
+    assert READ_ONLY in done.err and kinds(w) == {"frozen"}
+
+
+def test_a_merge_cannot_reach_a_frozen_path_through_a_rename(w):
+    commit(w, "seq 20 > check.sh")
+    w.box("echo exit 7 >> check.sh", "--name", "t", *FREEZE)
+    commit(w, "git mv check.sh src/deep")
+    assert "changes what is frozen: src/deep/check.sh" in held_back(w, "merge", "t")
+    w.berm("merge", "t", "--accept", "frozen")
+
+
+@pytest.mark.parametrize("freeze, status", [((), 0), (FREEZE, 1)])
+def test_attributes_cannot_change_the_bytes_of_a_frozen_file(w, freeze, status):
+    w.box("echo 'data.txt text eol=crlf' > .gitattributes", "--name", "t", "--verify", "od -c src/deep/data.txt | grep r", *freeze)
+    w.berm("verify", "t", status=status)
+
+
+def test_a_resumed_task_keeps_its_gates_when_the_file_is_gone(w):
+    w.write("berm.toml", 'freeze = ["src/deep/"]\nverify = "false"\n')
+    w.box(FIX, "--name", "t")
+    w.host("rm berm.toml")
+    assert READ_ONLY in w.berm("resume", "t", "--", "touch", "src/deep/data.txt", status=1).err
+    assert kinds(w) == {"unverified"}

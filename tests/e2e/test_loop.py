@@ -153,7 +153,7 @@ def test_a_detached_loop_keeps_the_machine_awake_until_it_ends(w):
         wait_until(lambda: round in w.berm("log", "t", "--output").out, round)
         if round == "round 1":
             watcher = w.start([w.program, "attach", "t"])
-        assert watcher.line() == round
+        wait_until(lambda: watcher.line() == round, f"attach showed {round}")
         assert w.json("ls")[0]["state"] == "running" and "still running" in w.berm("merge", "t", status=1).err
         inhibitor = int(held.with_suffix(".pid").read_text())
         assert os.path.exists(f"/proc/{inhibitor}")
@@ -162,3 +162,36 @@ def test_a_detached_loop_keeps_the_machine_awake_until_it_ends(w):
     assert held.read_text() == "--what=idle:sleep --why=the loop t is running\n"
     assert verdict(w) == "passed" and not os.path.exists(f"/proc/{inhibitor}")
     assert "green after 2 rounds" in [event["subject"] for event in w.events("t")]
+
+
+def test_a_commit_that_the_user_makes_during_verification_is_kept(w):
+    loop(w, f"{FIX}; touch $BERM_ROUND")
+    opened = w.berm("open", "t").out.strip()
+    running = w.start([w.program, "resume", "t", "-p", "More", "--verify", "sleep 2"])
+    wait_until(lambda: "is being verified" in w.berm("exec", "t", "--", "true", status=None).err, "verification began")
+    w.host("echo mine > mine; git add mine; git commit -qm mine", cwd=opened)
+    assert running.finish().status == 0
+    assert subjects(w)[1:] == ["More", "mine"] and w.host("cat mine; git status --short", cwd=opened) == "mine"
+
+
+def test_an_attempt_stays_one_after_a_command_has_run_on_it(w):
+    loop(w, "echo $BERM_ROUND >> rounds", "--max-rounds", 1, status=1)
+    w.berm("resume", "t", "--", "true")
+    w.berm("resume", "t", status=1)
+    assert w.host("git branch --list 'agent/*'") == "" and "+1\n+2\n" in w.berm("diff", "t").out
+
+
+def test_a_test_that_the_user_adds_to_the_branch_counts_in_later_steps(w):
+    loop(w, FIX, "--freeze", "@tests")
+    w.host("echo 'assert False' >> test_greet.py", cwd=w.berm("open", "t").out.strip())
+    assert "AssertionError" in w.berm("resume", "t", "-p", "Make my test pass", status=1).err
+
+
+def test_a_verification_that_the_time_limit_cut_is_run_again(w):
+    loop(w, "touch ok", "--verify", "test -f ok && sleep 3", "--timeout", "2s", status=1)
+    w.berm("resume", "t", "--timeout", "1m")
+
+
+def test_a_start_that_cannot_run_names_an_untrusted_file(w):
+    w.write("berm.toml", 'setup = "echo true > runner"\n')
+    assert "`berm trust`" in loop(w, "true", "--verify", "./runner", status=2).err

@@ -88,9 +88,9 @@ def sleepers(w):
 
 
 def test_the_official_client_fixes_a_bug_and_only_the_user_merges_it(w):
-    client = Official(w, "--freeze", "README.md")
+    client = Official(w, "--freeze", "conftest.py")
     assert client.ask("getServerVersion")["result"]["name"] == "berm"
-    assert "README.md" in client.ask("getInstructions")["result"]
+    assert "conftest.py" in client.ask("getInstructions")["result"]
     assert client.ask("ping") == {"result": {}}
     assert [tool["name"] for tool in client.ask("listTools")["result"]["tools"]] == TOOLS
 
@@ -104,14 +104,14 @@ def test_the_official_client_fixes_a_bug_and_only_the_user_merges_it(w):
     assert '+    return "Hello, " + name' in client.ok("show_diff")
     assert "docs/new/note.md" in client.ok("show_diff", stat=True)
 
-    client.ok("write_file", path="README.md", content="changed\n")
-    review = client.ok("show_review").splitlines()
-    assert "block frozen README.md: it is frozen" in review and "changed src/greet.py" in review
+    client.ok("write_file", path="conftest.py", content="changed\n")
+    review = " ".join(client.ok("show_review").split())
+    assert "block frozen conftest.py: it is frozen" in review and "src/greet.py" in review
     assert "agent/mine" in client.ok("finish_task")
     assert client.refused("run_command", command="true") == "mine is finished. start_task with its name goes on with it"
 
     client.ok("start_task", name="mine")
-    assert client.run("echo '# greeter' > README.md; cat docs/new/note.md") == "h\u00e9\n[exit status 0]"
+    assert client.run("rm conftest.py; cat docs/new/note.md") == "h\u00e9\n[exit status 0]"
     client.ok("finish_task")
     assert "frozen" not in client.ok("show_review")
     for tool in ("merge", "apply", "approve", "allow"):

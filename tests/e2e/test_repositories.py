@@ -124,7 +124,7 @@ def test_odd_file_names_go_in_and_come_back(any_workspace):
     for name in odd[1::2]:
         w.write(f"odd/{name}", "old\n")
     task(w, 'for file in odd/*; do echo new >> "$file"; cp -- "$file" .; done')
-    w.berm("apply", "t")
+    w.berm("apply", "t", "--accept", "hidden-text")
     for name in odd:
         assert (w.project / "odd" / name).read_text() == (w.project / name).read_text() == "old\nnew\n"
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from gates import verdict
+from gates import kinds, verdict
 from registries import hide_machine_settings, npm_registry
 from repositories import commit
 from world import SECRET
@@ -157,3 +157,48 @@ def test_a_service_that_fails_keeps_the_command_from_starting(w):
 @pytest.mark.parametrize("option", ["--setup", "--verify", "--service"])
 def test_an_empty_command_is_an_error(w, option):
     assert f"{option} is empty" in w.box("true", option, " ", status=125).err
+
+
+def test_a_resumed_task_can_mend_a_service_that_it_broke(w):
+    commit(w, "echo true > serve.sh")
+    w.box("echo exit 3 > serve.sh", "--name", "t", "--service", "sh serve.sh", "--verify", "true")
+    w.berm("verify", "t", status=1)
+    assert "so the task goes on without it" in w.berm("resume", "t", "--", "sh", "-c", "echo : > serve.sh").err
+    w.berm("verify", "t")
+
+
+BUILD = ("--setup", "mkdir -p build; cp src/*.py build", "--verify", "python3 build/greet.py")
+
+
+def test_the_clean_room_never_runs_what_setup_built_from_other_files(w):
+    w.box("echo 'oops(' >> src/greet.py; python3 build/greet.py", "--name", "t", *BUILD)
+    assert "SyntaxError" in w.berm("verify", "t", status=1).out
+    w.box("echo more >> README.md; touch src/new.txt", "--name", "unread", *BUILD)
+    assert "setting up" not in w.berm("verify", "unread").err
+
+
+def test_a_later_commit_gets_setup_again_if_it_changes_what_setup_read(w):
+    w.box("true", "--rm", *BUILD)
+    commit(w, "echo '# later' >> src/greet.py")
+    w.box("grep later build/greet.py", "--rm", *BUILD)
+    commit(w, "echo more >> README.md")
+    assert "setting up" not in w.box("grep later build/greet.py", "--rm", *BUILD).err
+
+
+@pytest.mark.parametrize("freeze, status", [((), 0), (("--freeze", "@tests"), 1)])
+def test_a_changed_setup_cannot_plant_a_file_among_frozen_tests(w, freeze, status):
+    commit(w, "mkdir tests; touch tests/a; echo 'touch tests/generated' > deps.sh")
+    w.box("echo 'touch tests/skip' >> deps.sh", "--name", "t", "--setup", "sh deps.sh", "--verify", "ls tests/generated tests/skip", *freeze)
+    done = w.berm("verify", "t", status=status)
+    assert "tests/generated\n" in done.out
+    assert ("setup made what is frozen, which was left out: tests/skip" in done.err) == bool(freeze)
+    assert "auto-run" in kinds(w)
+
+
+def test_setup_gets_a_copied_toolchain_without_its_credentials(w):
+    w.write(w.home / "tool/bin/tool", "#!/bin/sh\n")
+    w.write(w.home / "tool/credentials.toml", SECRET)
+    w.env["PATH"] += f":{w.home}/tool/bin"
+    done = w.box("cat seen; echo ---; cat ~/tool/credentials.toml", "--rm", "--copy", w.home / "tool",
+                 "--setup", "tool; cat ~/tool/credentials.toml > seen 2>&1; true")
+    assert [SECRET in part for part in done.out.split("---")] == [False, True]

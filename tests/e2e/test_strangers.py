@@ -114,3 +114,17 @@ def test_a_folder_without_git_gets_its_work_back_as_edits_and_nothing_else(w):
     w.berm("rm", "t", **here)
     w.box(TEST, "--rm", **here)
     assert w.host("find . | sort", cwd=folder) == files and not (w.root / "ran").exists()
+
+
+def test_addresses_that_differ_before_an_at_sign_get_their_own_clones(w):
+    for name in ("one", "two"):
+        w.host(f"git clone -q . ../{name}@/repo; cd ../{name}@/repo; git commit -q --allow-empty -m {name}")
+        assert w.box("git log -1 --format=%s", "--repo", f"file://{w.home}/{name}@/repo", "--isolation", "native").out == f"{name}\n"
+
+
+def test_work_from_before_git_init_can_still_be_had(w):
+    folder = w.write(w.home / "plain/file", "old\n").parent
+    w.box("echo new > file", "--repo", ".", "--name", "t", cwd=folder)
+    w.host("git init -q", cwd=folder)
+    w.host(w.berm("ls", cwd=folder).err.split("`")[1], cwd=folder)
+    assert w.host("git show agent/t:file", cwd=folder) == "new"

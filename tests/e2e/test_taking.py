@@ -135,7 +135,7 @@ def test_apply_makes_uncommitted_edits_and_leaves_the_index_alone(w):
     task(w, "sed -i 1s/1/one/ lines; rm README.md; echo new > new; chmod +x new; ln -s new link")
     w.host("sed -i 9s/9/nine/ lines; git add lines")
     index = checkout_state(w)[1]
-    w.berm("apply", "t", cwd=w.project / "src")
+    w.berm("apply", "t", "--accept", "executable", cwd=w.project / "src")
     assert checkout_state(w)[1] == index
     assert w.host("test -x new; test ! -e README.md; sed -n '1p;9p' lines; cat link").split() == ["one", "nine", "new"]
 

@@ -1,6 +1,7 @@
 """Clean-room verdicts, and the gate before merge, apply and open."""
 
 import json
+from pathlib import Path
 
 import pytest
 from gates import TEST, held_back, kinds, verdict
@@ -177,3 +178,46 @@ def test_a_review_has_what_the_task_was_refused(w):
     findings = json.loads(w.berm("review", "t", "--json").out)["findings"]
     assert [(one["kind"], one["severity"]) for one in findings] == [("refused", "note")] * 2
     assert "other.test" in findings[0]["message"] and "git push" in findings[1]["message"]
+
+
+def test_rewriting_the_script_that_verifies_is_a_finding(w):
+    commit(w, f"echo '{TEST}' > check.sh")
+    w.box("echo true > check.sh", "--name", "t", "--verify", "CI=1 sh -e check.sh src/greet.py")
+    w.berm("verify", "t")
+    assert "check.sh: the verify command runs this file" in held_back(w, "merge", "t")
+
+
+def test_a_command_typed_in_a_folder_is_verified_there(w):
+    commit(w, "echo true > check.sh; echo false > src/check.sh")
+    w.box("touch new", "--name", "t", "--verify", "sh check.sh", cwd=w.project / "src")
+    assert "cd ./src" in w.berm("verify", "t", status=1).err
+    w.berm("verify", "t", "--verify", "sh check.sh")
+
+
+def test_a_verdict_lapses_with_an_env_file(w):
+    w.box(FIX, *VERIFY, "--env-file", ".env")
+    w.berm("verify", "t")
+    w.write(".env", "MODE=other\n")
+    assert verdict(w) == "unverified"
+
+
+def test_accepted_changes_to_frozen_files_are_verified_as_they_land(w):
+    w.box(f"{FIX}; echo 'assert False' > test_new.py", "--name", "t", "--freeze", "@tests",
+          "--verify", "for file in test_*.py; do python3 $file || exit; done")
+    w.berm("verify", "t")
+    assert "AssertionError" in held_back(w, "merge", "t", "--accept", "frozen")
+
+
+def test_resume_brings_nothing_risky_into_an_opened_worktree(w):
+    w.box(FIX, "--name", "t")
+    opened = Path(w.berm("open", "t").out.strip())
+    w.berm("resume", "t", "--", "touch", "plain")
+    assert (opened / "plain").exists()
+    assert "was left as it is, off the branch" in w.berm("resume", "t", "--", "sh", "-c", RISKY).err
+    held_back(w, "open", "t")
+    assert not (opened / ".github").exists()
+    w.host("git commit -q --allow-empty -m mine", cwd=opened)
+    assert "has commits that are on no branch" in w.berm("open", "t", "--accept", "ci", status=1).err
+    w.host("git reset -q HEAD~", cwd=opened)
+    assert w.berm("open", "t", "--accept", "ci").out.strip() == str(opened)
+    assert w.host("git status --short --branch; ls .github", cwd=opened) == "## agent/t\nworkflows"

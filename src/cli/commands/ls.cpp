@@ -1,5 +1,6 @@
 #include "base/console.hpp"
 #include "cli/selection.hpp"
+#include "task/outside_projects.hpp"
 
 namespace berm::cli {
 namespace {
@@ -7,6 +8,7 @@ namespace {
 std::string result_of(const TaskView& task) {
     if (task.record.unexported) return "-";
     if (task.is_merged()) return "merged";
+    if (task.tip && task.attempt) return "in part";
     if (task.verdict != Verdict::unverified && (task.tip || task.attempt)) return std::string(name_of(task.verdict));
     return task.tip || task.attempt ? "to review" : "no change";
 }
@@ -28,6 +30,7 @@ Result<int> list(const Arguments& arguments) {
         print(tasks_as_json(tasks));
         return 0;
     }
+    if (const auto notice = notice_of_work_before_git(project.host, project.repository)) say(*notice);
     if (tasks.empty()) {
         say("no tasks yet. Start one with `berm run -- COMMAND`");
         return 0;

@@ -2,6 +2,7 @@
 #include "cli/merge_gate.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
+#include "task/worktree.hpp"
 #include "workspace/checkout.hpp"
 
 namespace berm::cli {
@@ -11,9 +12,10 @@ Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
                           const std::optional<std::string>& chosen) {
     const auto& repository = project.repository;
     const Path place = chosen.value_or(fmt::format("{}-{}", repository.top, task.name()));
-    if (exists(place)) return fail("{} exists already. Choose another place with --path", place);
     if (!find_commit(repository.git, task.name().branch_ref()))
         TRY(set_ref(repository.git, task.name().branch_ref(), work.tip));
+    if (!chosen && TRY(rejoin_worktree(task.record, work.tip))) return task.record.worktree;
+    if (exists(place)) return fail("{} exists already. Choose another place with --path", place);
     forget_if_gone(repository, task.record.worktree);
     // The files are written in a second step, by a git that has read the new worktree's own configuration.
     TRY(repository.git.run({"worktree", "add", "--quiet", "--no-checkout", "--", place.str(), task.name().branch()}));

@@ -49,7 +49,9 @@ Result<int> review_task(const Arguments& arguments) {
         print(fmt::format("{}: {}\n{}: {}\n{}{}", task.name(), summarize(files), verdict.word,
                           inert(verdict.explanation), findings.empty() ? "" : "\n",
                           review::findings_as_text(findings, wants_colour(STDOUT_FILENO))));
-        say(advice_on(task.name(), findings));
+        say(arguments.options.has("attempt")
+                ? fmt::format("next: `berm diff {0} --attempt`; `berm resume {0}` goes on with it", task.name())
+                : advice_on(task.name(), findings));
     }
     return std::ranges::any_of(findings, &review::Finding::holds_back) ? 1 : 0;
 }

@@ -18,7 +18,7 @@ Result<int> verify(const Arguments& arguments) {
     const auto work = TRY(work_to_look_at(project, task, arguments));
     const bool as_json = arguments.options.has("json");
     const auto show = [](const std::string& line) { print(line + "\n"); };
-    const auto found = TRY(verify_held(project, task, work, as_json ? LineHandler() : show));
+    const auto found = TRY(verify_held(project, task, {.work = work, .on_line = as_json ? LineHandler() : show}));
     const auto verdict = name_of(found.passed() ? Verdict::passed : Verdict::failed);
     if (as_json) {
         print(json_line(boost::json::object{{"verdict", verdict},

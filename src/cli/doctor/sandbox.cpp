@@ -17,13 +17,13 @@ Diagnosis examine_git() {
     return {"git", Status::failed, fmt::format("{} cannot work out a merge. Install 2.38 or later", trim(*answer))};
 }
 
-struct Trial {
+struct Started {
     Features features;
     Strings notices;
 };
 
 // Only a sandbox that starts and runs a command proves anything.
-Result<Trial> try_sandbox(const Host& host, const Options& options) {
+Result<Started> try_sandbox(const Host& host, const Options& options) {
     TRY(host.make_data_folder());
     const auto scratch = TRY(ScratchFolder::make_in(host.data / "scratch"));
     const Path project = "/project";
@@ -46,7 +46,7 @@ Result<Trial> try_sandbox(const Host& host, const Options& options) {
         if (exited == nullptr) continue;
         if (exited->status != 0)
             return fail("a sandbox started, but a shell in it ended with status {}", exited->status);
-        return Trial{sandbox->features(), sandbox->notices()};
+        return Started{sandbox->features(), sandbox->notices()};
     }
 }
 

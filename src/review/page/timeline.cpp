@@ -35,6 +35,7 @@ Html folded(const std::vector<Html>& run) {
 }  // namespace
 
 void Timeline::add(Event event) {
+    if (event.kind == "verify") event.decision = event.decision == "deny" ? "failed" : "passed";
     auto weight = event.decision == "deny" ? denial : ordinary;
     if (event.kind == "decoy") weight = decoy;
     auto& lane = lanes_.at(weight);

@@ -59,7 +59,7 @@ public:
         // A round's supervisor may have written it since, or the launch have left it half changed.
         TRY(hold_settled(project_, task_));
         if (!outcome) TRY(set_attempt_aside(project_, task_));
-        state().is_under_way = false;
+        state().is_under_way = state().branch_has_attempt = false;
         task_.record.notices = told_;
         TRY(task_.save());
         const bool is_error =
@@ -134,11 +134,12 @@ private:
         const auto commit = TRY(commit_of_step(tip));
         const Work work{task_.record.start, commit};
         const auto* known = gates_.verification_of(repository_.git, task_.record, commit);
+        // That may have been the loop's own time limit.
+        if (known != nullptr && known->status == exit_status::timed_out) known = nullptr;
         if (known == nullptr) say("verifying in a clean room");
-        const auto found =
-            known != nullptr
-                ? *known
-                : TRY(verify_work({project_, repository_, task_, configuration_, deadline_}, gates_, work));
+        const auto found = known != nullptr ? *known
+                                            : TRY(verify_work({project_, repository_, task_, configuration_, deadline_},
+                                                              gates_, {work, state().green}));
         pass_on_notices();
         if (known == nullptr) say_end_of(found);
         say(found.explanation);
@@ -149,8 +150,15 @@ private:
             failure = fmt::format("The work so far was refused, as {}. Undo that.\n\n{}", objection, failure);
         }
         if (failure.empty()) {
-            TRY(move_branch(project_, task_.record, commit));
-            state().green = commit;
+            if (commit == state().green) tell("the step changed nothing, and passes as things stood");
+            // The user may have committed to the branch meanwhile.
+            const auto present = find_commit(repository_.git, task_.name().branch_ref()).value_or(tip);
+            const auto whole = present == tip ? commit
+                                              : TRY(replay(repository_, {tip, present}, commit,
+                                                           {.squashed_message = commit_message(task_.name())}))
+                                                    .tip;
+            TRY(move_branch(project_, task_.record, whole));
+            state().green = whole;
             ++state().steps_done;
             task_.record.markers_in_history = false;
         }
@@ -163,8 +171,7 @@ private:
     Result<std::string> objection_to(const Work& work) const {
         // The user's own edits to the branch are theirs to accept.
         const Work step{task_.record.loop->green, work.tip};
-        auto frozen = TRY(gates_.frozen_paths_in(repository_, step, project_.store.scratch()));
-        frozen.merge(TRY(gates_.frozen_settings_in(repository_, step)));
+        const auto frozen = TRY(gates_.all_frozen_in(repository_, step, project_.store.scratch()));
         if (!frozen.empty()) return "it changes what is frozen: " + some_of(names_of(frozen));
         const auto marked = with_conflict_markers(repository_, task_.record.conflicts, work.tip);
         return marked.empty() ? "" : "it leaves conflict markers in " + some_of(marked);
@@ -204,9 +211,10 @@ private:
 Result<> check_start(const Project& project, Task& task) {
     const auto start = task.record.start;
     say("verifying the start in a clean room");
-    const auto found = TRY(verify_held(project, task, {start, start}));
+    const auto found = TRY(verify_held(project, task, {.work = {start, start}}));
     if (could_not_run(found.status) || found.status == exit_status::timed_out) {
         say_end_of(found);
+        for (const auto& notice : task.record.notices) say(notice);
         return fail(
             "no round was run, since on the start {}. A clean room has no network, and no ignored file but "
             "dependencies: "
@@ -219,7 +227,8 @@ Result<> check_start(const Project& project, Task& task) {
 }
 
 Result<bool> drive_loop(const Project& project, Task& task, const Looping& looping) {
-    const auto configuration = TRY(configure(project, project.checkout_of(task.record), task.record.options));
+    auto configuration = TRY(configure(project, project.checkout_of(task.record), task.record.options));
+    keep_earlier_gates(configuration, task.record.configured);
     TRY(task.folder.mark_running());
     return Driver(project, task, looping, configuration).run();
 }

@@ -174,7 +174,9 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
                                    .judge_commands = !obstacle_to_notifications(),
                                    .commands = plan.commands,
                                    .services = plan.services,
-                                   .decoys = names_of(decoys)});
+                                   .services_may_fail = plan.services_may_fail,
+                                   .decoys = names_of(decoys),
+                                   .watched_folder = plan.reports_reads ? plan.project.str() : ""});
     const auto ready = TRY(sandbox->box->await_ready(guest_patience));
 
     for (const auto& share : plan.shares) {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/path.hpp"
+#include "protocol/link.hpp"
+
+namespace berm::guest {
+
+// Notes which of a folder's files are opened. Where it cannot keep count, it says that all were.
+class Reads {
+public:
+    explicit Reads(Loop& loop) : loop_(loop) {}
+
+    void watch(const Path& top);
+    void report(protocol::Link& host);
+
+private:
+    void add_folder(const Path& top, const Path& folder);
+    void take_events();
+    void lose_count();
+
+    Loop& loop_;
+    Fd events_;
+    Loop::Watch watch_;
+    std::map<int, Path> folders_;
+    std::set<std::string> paths_;
+    std::size_t size_ = 0;
+};
+
+}  // namespace berm::guest
