@@ -74,6 +74,7 @@ Command doctor_command();
 Command login_command();
 Command logout_command();
 Command mcp_command();
+Command vm_command();
 
 std::string_view version();
 // The text of -p, which "-" takes from standard input.

@@ -15,7 +15,7 @@ std::vector<Command> all_commands() {
             review_command(), merge_command(),     apply_command(),   open_command(),   rm_command(),
             gc_command(),     approvals_command(), approve_command(), deny_command(),   watch_command(),
             init_command(),   trust_command(),     explain_command(), login_command(),  logout_command(),
-            mcp_command(),    scan_command(),      doctor_command()};
+            mcp_command(),    scan_command(),      doctor_command(),  vm_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {

@@ -1,5 +1,5 @@
 #include "cli/explanation.hpp"
-#include "tiers/tier.hpp"
+#include "task/planning.hpp"
 
 namespace berm::cli {
 namespace {
@@ -47,7 +47,7 @@ std::vector<PlanRow> explain_plan(const Explained& what) {
     std::vector<PlanRow> rows;
     add_settings(what, rows);
     rows.push_back({"project", plan.project.str(), "git"});
-    if (const auto tier = find_tier(what.configuration.options.last("isolation").value_or("")))
+    if (const auto tier = pick_tier(tier_wish(what.project.host, what.configuration.options)))
         rows.push_back({"tier", (*tier)->name(), "isolation"});
     for (const auto& share : plan.shares)
         rows.push_back({"shown", share.target.str(), share.required ? "copy" : "a toolchain or cache of yours"});

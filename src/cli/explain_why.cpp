@@ -8,7 +8,7 @@
 #include "rules/commands/judge.hpp"
 #include "rules/commands/patterns.hpp"
 #include "rules/globs.hpp"
-#include "tiers/tier.hpp"
+#include "task/planning.hpp"
 #include "workspace/carried_layer.hpp"
 #include "workspace/secret_files.hpp"
 
@@ -171,7 +171,7 @@ Result<Reasoning> explain_path(const Explained& what, const Path& path) {
         return Reasoning{whole.str(), "shown", fmt::format("{} is shown, and writes to it stay inside", share.target),
                          share.required ? source_of(what, "copy") : "a toolchain or cache of yours"};
     }
-    const auto* tier = TRY(find_tier(what.configuration.options.last("isolation").value_or("")));
+    const auto* tier = TRY(pick_tier(tier_wish(what.project.host, what.configuration.options)));
     if (tier->shows_system_path(what.plan, whole))
         return Reasoning{whole.str(), "shown", "it is part of the system, read-only", "built in"};
     return Reasoning{whole.str(), "absent", "it is outside the project. --copy shows it", "built in"};

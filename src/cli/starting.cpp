@@ -61,7 +61,7 @@ Result<std::optional<AgentRun>> agent_of(const Arguments& arguments, const Host&
 Result<> scan_if_untrusted(const Project& project, const Options& options) {
     constexpr std::size_t most_shown = 15;
     if (!options.is_on("untrusted")) return {};
-    TRY(tier_for(options));
+    TRY(ready_tier(tier_wish(project.host, options)));
     auto scan = TRY(review::scan_folder(project.repository.top));
     const auto summary = review::summarize(scan);
     const bool is_cut = scan.findings.size() > most_shown;

@@ -51,8 +51,8 @@ Result<> assign(Variables& variables, const std::string& entry) {
 Result<Strings> plan_environment(const Options& options, const Plan& plan, const Strings& own) {
     Variables variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
                         {"HOME", plan.home.str()},
-                        {"USER", plan.user.name},
-                        {"LOGNAME", plan.user.name},
+                        {"USER", plan.as_root ? "root" : plan.user.name},
+                        {"LOGNAME", plan.as_root ? "root" : plan.user.name},
                         {"SHELL", plan.user.shell.str()},
                         {"PWD", plan.directory.str()},
                         // Or every npm command would look like an attempt to get out.

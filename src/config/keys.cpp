@@ -9,6 +9,7 @@
 #include "config/planner.hpp"
 #include "rules/commands/patterns.hpp"
 #include "rules/globs.hpp"
+#include "rules/isolation.hpp"
 #include "rules/task_name.hpp"
 
 namespace berm {
@@ -108,6 +109,8 @@ constexpr std::array keys{
     Key{"copy", "copy", paths, loosens, any_text, "lets tasks read"},
     Key{"carry", "carry", paths, loosens, any_text, "lets tasks read the ignored"},
     Key{"isolation", "isolation", one, loosens, any_text, "picks the isolation tier"},
+    Key{"min_isolation", "min-isolation", one, tightens, checked_by<parse_isolation>, ""},
+    Key{"root", "root", flag, ranked, truth, "makes tasks root of a virtual machine:"},
     Key{"untrusted", "untrusted", flag, ranked, falsehood, "drops the precautions for strangers' code: untrusted ="},
     Key{"user_namespaces", "user-namespaces", flag, ranked, truth, "exposes more of the kernel:"},
     Key{"name", "name", one, loosens, checked_by<TaskName::parse>, "names every task"},

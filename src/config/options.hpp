@@ -82,7 +82,9 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"timeout", Takes::value, "DURATION", "End the command after this long, such as 1h"},
     OptionSpec{"ask-timeout", Takes::value, "DURATION",
                "How long a question waits (default: 5m on a terminal or detached, else 0)"},
-    OptionSpec{"isolation", Takes::value, "TIER", "auto (default) or native"},
+    OptionSpec{"isolation", Takes::value, "TIER", "auto (default), native, microvm or vm"},
+    OptionSpec{"min-isolation", Takes::value, "TIER", "Refuse any weaker tier"},
+    OptionSpec{"root", Takes::nothing, "", "Be root in a virtual machine, to install system packages"},
     OptionSpec{"untrusted", Takes::nothing, "", "For a stranger's code: scan it, plant decoys and read every request"},
     OptionSpec{"user-namespaces", Takes::nothing, "", "Allow them inside, as a browser's own sandbox needs; weaker"},
 };

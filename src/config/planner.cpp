@@ -111,8 +111,8 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
     const auto& user = plan.user;
     return {
         {"/etc/passwd",
-         fmt::format("root:x:0:0:root:/root:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/:/bin/false\n",
-                     user.name, user.uid, user.gid, plan.home, user.shell)},
+         fmt::format("root:x:0:0:root:{}:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/:/bin/false\n",
+                     plan.as_root ? plan.home : "/root", user.name, user.uid, user.gid, plan.home, user.shell)},
         {"/etc/group", fmt::format("{}:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", user.name, user.gid)},
         {"/etc/hosts", "127.0.0.1 localhost berm host.docker.internal\n::1 localhost\n"},
         {"/etc/hostname", "berm\n"},
@@ -177,7 +177,9 @@ Result<Plan> make_plan(const PlanRequest& request) {
               .home_alias = host.home_as_named,
               .user = identity_in_box(),
               .concealed = {host.data, request.git_directory},
-              .user_namespaces = request.configuration.options.is_on("user-namespaces")};
+              .user_namespaces = request.configuration.options.is_on("user-namespaces"),
+              .as_root = request.configuration.options.is_on("root"),
+              .data = host.data};
     plan.limits = TRY(plan_limits(request.configuration.options, host.data));
     // In a file, it only says where the server is for when a model is named.
     const auto& configuration = request.configuration;
@@ -192,6 +194,8 @@ Result<Plan> make_plan(const PlanRequest& request) {
 
     TRY(check_globs(request.configuration.options));
     plan.commands = TRY(plan_commands(request.configuration, plan));
+    if (plan.as_root)
+        std::erase_if(plan.commands.rules, [](const CommandRule& rule) { return rule.name == "system-package"; });
     plan.asking = TRY(plan_asking(request));
     TRY(check_gates(configuration.options));
     plan.services = configuration.options.all("service");

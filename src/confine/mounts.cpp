@@ -151,7 +151,7 @@ private:
             const auto upper = TRY(short_name(overlay.upper));
             const auto work = TRY(short_name(overlay.work));
             // Unless it is volatile, unmounting syncs the whole file system beneath.
-            options += fmt::format(",upperdir={},workdir={},volatile", upper, work);
+            options += fmt::format(",upperdir={},workdir={}{}", upper, work, overlay.honours_sync ? "" : ",volatile");
         }
         auto mounted = mount_new(target, "overlay", harmless | (overlay.upper.empty() ? MS_RDONLY : 0), options);
         if (!mounted && mounted.error().code != ENOSPC) mounted.error().code = overlay_refused;

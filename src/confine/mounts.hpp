@@ -42,6 +42,7 @@ struct Overlay {
     Path upper;                // empty makes it read-only
     Path work;
     std::vector<std::pair<Path, File>> added;  // on top of the lower layers
+    bool honours_sync = false;
 };
 
 struct Mount {

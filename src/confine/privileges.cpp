@@ -13,7 +13,12 @@ namespace berm::confine {
 namespace {
 
 std::uint32_t mask_of(Keep keep) {
-    return keep == Keep::read_own_files ? 1U << CAP_DAC_READ_SEARCH : 0;
+    if (keep != Keep::administer_machine) return keep == Keep::read_own_files ? 1U << CAP_DAC_READ_SEARCH : 0;
+    std::uint32_t mask = 0;
+    for (const unsigned capability : {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_KILL, CAP_SETGID,
+                                      CAP_SETUID, CAP_SYS_CHROOT, CAP_SYS_PTRACE, CAP_AUDIT_WRITE, CAP_SETFCAP})
+        mask |= 1U << capability;
+    return mask;
 }
 
 }  // namespace
@@ -28,8 +33,10 @@ Result<> drop_capabilities(Keep keep) {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, 2> sets{{{kept, kept, kept}}};
     TRY(check(syscall(SYS_capset, &header, sets.data()), "drop capabilities"));
-    if (kept != 0)
-        TRY(check(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_DAC_READ_SEARCH, 0, 0), "keep a capability"));
+    for (unsigned capability = 0; capability < 32; ++capability) {
+        if (((kept >> capability) & 1U) != 0)
+            TRY(check(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0), "keep a capability"));
+    }
     return check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
 }
 
@@ -41,7 +48,8 @@ Result<> verify_unprivileged(const Path& process, Keep keep) {
     }
     if (field_of(status, "NoNewPrivs") != "1") return fail("the sandbox can still gain privileges");
     if (field_of(status, "Seccomp") != "2") return fail("the sandbox has no system call filter");
-    if (contains(split(field_of(status, "Uid"), '\t'), "0")) return fail("the sandbox runs as root");
+    if (keep != Keep::administer_machine && contains(split(field_of(status, "Uid"), '\t'), "0"))
+        return fail("the sandbox runs as root");
     return {};
 }
 

@@ -6,14 +6,16 @@
 
 namespace berm::confine {
 
-// The one capability that a sandbox may keep.
+// The capabilities that a sandbox may keep.
 enum class Keep : std::uint8_t {
     nothing,
     // For the export: it reads the task's own files whatever their modes. Other users' files are not affected.
     read_own_files,
+    // For root of a virtual machine: what a package manager needs, and the guest to read other users' commands.
+    administer_machine,
 };
 
-// Takes effect at the next exec, which must be as a user other than root.
+// Takes effect at the next exec, which must be as a user other than root, except in a machine.
 Result<> drop_capabilities(Keep keep);
 
 // Reads back from a folder of /proc: no capabilities, no new privileges, a seccomp filter, and not root.

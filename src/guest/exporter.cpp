@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
+#include "base/process.hpp"
 #include "base/tree.hpp"
 #include "confine/seccomp.hpp"
 
@@ -12,6 +13,8 @@ namespace {
 using namespace protocol;
 
 constexpr std::size_t entries_per_message = 1000;
+// That nanoseconds can count to.
+constexpr std::int64_t last_second = 9'000'000'000;
 
 bool is_opaque(const Fd& parent, const std::string& name) {
     const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
@@ -35,7 +38,8 @@ Result<> send_folder(Link& host, const Fd& layer, const Path& path) {
         if (!status && errno == ENOENT) continue;  // the task is still running
         if (!status) return system_failure("read", name);
         const auto kind = kind_of(folder, name, *status);
-        batch.entries.push_back({std::move(name), kind, static_cast<std::uint64_t>(status->st_size)});
+        batch.entries.push_back({std::move(name), kind, static_cast<std::uint64_t>(status->st_size),
+                                 (status->st_mtim.tv_sec % last_second * 1'000'000'000) + status->st_mtim.tv_nsec});
         if (batch.entries.size() < entries_per_message) continue;
         host.send(std::exchange(batch, {}));
         TRY(host.flush(for_ever));
@@ -78,6 +82,18 @@ Result<> answer_about_layer(Link& host, const Path& layer) {
         }
     }
     return {};
+}
+
+Result<Fd> start_live_export() {
+    auto ends = TRY(make_socket_pair());
+    auto exporter = TRY(Child::fork([&] {
+        close_all_except({ends.second.get()});
+        Link host(std::move(ends.second));
+        return answer_about_layer(host, live_layer) ? 0 : 1;
+    }));
+    exporter.release();
+    TRY(set_nonblocking(ends.first));
+    return std::move(ends.first);
 }
 
 Result<> export_layer(Link& host) {

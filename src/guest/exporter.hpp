@@ -10,5 +10,7 @@ Result<> answer_about_layer(protocol::Link& host, const Path& layer);
 
 // The same, as a confined process 1, for the layer at its usual place.
 Result<> export_layer(protocol::Link& host);
+// Answers about a running machine's layer on the returned socket, from a process of its own.
+Result<Fd> start_live_export();
 
 }  // namespace berm::guest

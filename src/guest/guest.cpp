@@ -6,10 +6,10 @@
 #include <csignal>
 
 #include "base/process.hpp"
-#include "confine/landlock.hpp"
-#include "confine/privileges.hpp"
-#include "confine/seccomp.hpp"
+#include "guest/confinement.hpp"
 #include "guest/decoys.hpp"
+#include "guest/exporter.hpp"
+#include "guest/machine/gauge.hpp"
 #include "guest/network.hpp"
 #include "guest/notifications.hpp"
 #include "guest/reads.hpp"
@@ -19,15 +19,6 @@ namespace berm::guest {
 namespace {
 
 using namespace protocol;
-
-Result<Ready> confine_self(const Configure& settings) {
-    TRY(confine::filter_system_calls(
-        {.user_namespaces = settings.user_namespaces, .fixed_cores = settings.fixed_cores}));
-    const auto abi = confine::landlock_abi();
-    if (abi != 0) TRY(confine::restrict_paths({settings.readable, settings.writable}));
-    TRY(confine::verify_unprivileged("/proc/self", confine::Keep::nothing));
-    return Ready{abi};
-}
 
 class Guest {
 public:
@@ -41,6 +32,7 @@ public:
         reads_.watch(settings_.watched_folder);
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
+        if (settings_.is_machine) gauge_ = loop_.after({}, [this] { report_use(); });
         host_.serve(loop_, [this](Message& message) { return handle(message); });
         while (!main_status_ && !host_.closed()) loop_.turn();
         if (main_status_) finish(*main_status_);
@@ -58,6 +50,11 @@ private:
                              if (auto* session = find(resize.session)) session->resize(resize.size);
                          },
                          [&](const CommandAnswer& answer) { commands_.take_answer(answer); },
+                         [&](const OpenLayer& request) {
+                             auto socket = start_live_export();
+                             if (!socket || !streams_.connect(request.stream, std::move(*socket)))
+                                 host_.send(End{request.stream});
+                         },
                          [&](const Stop& stop) {
                              kill(-1, stop.signal);
                              kill(-1, SIGCONT);
@@ -65,6 +62,11 @@ private:
                          [&](const auto& /*other*/) { host_.close(Link::unexpected(message).value()); }},
                    message);
         return {};
+    }
+
+    void report_use() {
+        host_.send(measure_machine());
+        gauge_->due = Clock::now() + std::chrono::seconds(1);
     }
 
     Session* find(SessionId id) {
@@ -104,6 +106,7 @@ private:
         kill(-1, SIGKILL);
         decoys_.report_waiting();
         reads_.report(host_);
+        if (gauge_) report_use();
         // What the command sent just before it ended is still on its way.
         network_.accept_waiting();
         loop_.turn_while([this] { return streams_.is_sending_to_connections() && !host_.closed(); },
@@ -128,6 +131,7 @@ private:
     Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
     Decoys decoys_{loop_, host_};
     Reads reads_{loop_};
+    Loop::Watch gauge_;
     std::map<SessionId, Session> sessions_;
     std::optional<int> main_status_;
 };

@@ -9,12 +9,15 @@
 #include "base/console.hpp"
 #include "guest/exporter.hpp"
 #include "guest/guest.hpp"
+#include "guest/keeper.hpp"
+#include "guest/machine/machine.hpp"
 
 int main(int count, char** arguments) {
     using namespace berm;
+    if (getpid() == 1 && std::string_view(arguments[0]) == protocol::machine_init) guest::run_machine();
     const std::string_view mode = count == 2 ? arguments[1] : "";
     // As anything else, ending "every other process" would end the user's.
-    if (getpid() != 1 || (mode != "serve" && mode != "export")) {
+    if (getpid() != 1 || (mode != "serve" && mode != "export" && mode != "keep")) {
         say("berm-guest is started by berm, inside a sandbox. Try `berm run -- COMMAND`");
         return 2;
     }
@@ -25,7 +28,8 @@ int main(int count, char** arguments) {
 
     protocol::Link host(std::move(*stream));
     host.send(protocol::Hello{});
-    const auto outcome = mode == "serve" ? guest::serve(host) : guest::export_layer(host);
+    const auto play = mode == "keep" ? guest::keep_programs : guest::export_layer;
+    const auto outcome = mode == "serve" ? guest::serve(host) : play(host);
     if (!outcome) host.send(protocol::Failed{outcome.error().message});
     best_effort(host.flush(protocol::for_ever));
     return outcome ? 0 : 1;

@@ -56,11 +56,13 @@ Result<> Link::flush(Duration patience) {
 
 Result<Message> Link::receive(Duration patience) {
     TRY(flush(patience));
+    // One limit for the whole message, which a peer could send a byte at a time.
+    const auto due = Clock::now() + patience;
     while (!closed_) {
         if (auto message = TRY(incoming_.next())) return std::move(*message);
-        if (!wait_for(stream_.get(), POLLIN, static_cast<int>(patience.count()))) {
-            return fail("no answer came for {}", describe(patience));
-        }
+        const auto left = std::max(std::chrono::ceil<Duration>(due - Clock::now()), Duration{});
+        if (!wait_for(stream_.get(), POLLIN, static_cast<int>((patience < Duration{} ? patience : left).count())))
+            return Failure(Error{fmt::format("no answer came for {}", describe(patience)), ETIMEDOUT});
         TRY(read_waiting());
     }
     return Failure(*closed_);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "protocol/terminal_messages.hpp"
+#include "protocol/machine_messages.hpp"
 #include "rules/commands/command_rules.hpp"
 #include "rules/network.hpp"
 
@@ -34,7 +34,9 @@ constexpr Lane lane_of(StreamId stream) {
     return static_cast<Lane>(static_cast<std::uint32_t>(stream) % 4);
 }
 
-// Streams from here up are connections.
+// Streams from here up each carry a whole export of a running machine's layer...
+constexpr StreamId first_live_export{1U << 30U};
+// ...and from here up, connections.
 constexpr StreamId first_connection{1U << 31U};
 constexpr std::size_t most_connections = 1024;
 
@@ -66,6 +68,7 @@ struct Reset {  // the reader is gone
 };
 
 // Setting the guest up.
+constexpr const char* guest_in_box = "/.berm/guest";
 struct Hello {  // the first message of a guest, and of a terminal
     std::uint32_t speaks = version;
     BERM_FIELDS(speaks)
@@ -87,9 +90,11 @@ struct Configure {
     bool services_may_fail = false;
     Strings decoys;
     std::string watched_folder;  // for FilesRead
+    bool is_machine = false;
+    bool as_root = false;
     BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
                 fixed_cores, user_namespaces, judge_commands, commands, services, services_may_fail, decoys,
-                watched_folder)
+                watched_folder, is_machine, as_root)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
@@ -246,6 +251,11 @@ struct Decided {
 
 // Reading a kept layer. Each path asked for is answered in order, and closed by Done.
 constexpr const char* exported_layer = "/layer";
+constexpr const char* live_layer = "/.berm/layer";
+struct OpenLayer {  // of a running machine, whose disk no other can read
+    StreamId stream{};
+    BERM_FIELDS(stream)
+};
 struct ListFolders {
     Strings paths;
     BERM_FIELDS(paths)
@@ -259,7 +269,8 @@ struct Entry {
     std::string name;
     EntryKind kind{};
     std::uint64_t size = 0;
-    BERM_FIELDS(name, kind, size)
+    std::int64_t modified = 0;  // nanoseconds since 1970
+    BERM_FIELDS(name, kind, size, modified)
 };
 struct Entries {
     std::vector<Entry> entries;
@@ -280,7 +291,8 @@ using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure,
                              Suspended, Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach,
                              Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
                              Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
-                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead>;
+                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram,
+                             ProgramEnded, Boot, MachineUse, OpenLayer>;
 
 // For std::visit.
 template <class... Handlers>

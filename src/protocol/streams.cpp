@@ -107,7 +107,7 @@ void Streams::write_sink(StreamId stream) {
         if (sink.broken) {
             reset_on_close(sink.fd);
             sources_.erase(stream);
-        } else if (stream >= first_connection) {
+        } else if (stream >= first_live_export) {
             shutdown(sink.fd.get(), SHUT_WR);
         }
         sinks_.erase(stream);

@@ -21,7 +21,7 @@ struct Limits {
     std::optional<std::chrono::milliseconds> timeout;
 };
 
-// Who the command is inside the box. Never root.
+// Who the command is inside the box, unless it is root of a machine.
 struct Identity {
     uid_t uid = 0;
     gid_t gid = 0;
@@ -56,6 +56,11 @@ struct WorkspacePlan {
     Path setup;                // the layer that Tier::keep_as_layer made, for what it has outside the project
 };
 
+struct HomeMove {
+    Path outside;
+    Path in_home;
+};
+
 // How the user is asked.
 struct Asking {
     std::chrono::milliseconds timeout{};  // with none, the answer is no at once
@@ -82,11 +87,11 @@ struct Plan {
     std::vector<PlannedFile> system_files;
     // These are relative to the home.
     std::vector<PlannedFile> home_files;
-    std::vector<Path> decoys;                            // those of home_files whose opening is reported
-    std::vector<Path> kept_in_home;                      // for the task's next sandbox
-    std::vector<std::pair<Path, Path>> moved_into_home;  // what its last one left: from where, and to where
-    std::vector<Path> concealed;                         // never shown, even where they lie in a system folder
-    std::vector<PlannedFile> replaced_files;             // shown in place of the host's own, where that is shown
+    std::vector<Path> decoys;                 // those of home_files whose opening is reported
+    std::vector<Path> kept_in_home;           // for the task's next sandbox
+    std::vector<HomeMove> moved_into_home;    // what its last one left
+    std::vector<Path> concealed;              // never shown, even where they lie in a system folder
+    std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
     std::vector<Port> host_ports;
     std::vector<PublishedPort> published;
     GatewayPlan gateway;
@@ -96,6 +101,8 @@ struct Plan {
     CommandRules commands;
     Asking asking;
     bool user_namespaces = false;
+    bool as_root = false;
+    Path data;  // berm's own folder
 };
 
 // Where the guest answers DNS.

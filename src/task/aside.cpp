@@ -12,7 +12,7 @@ constexpr Duration usual_aside_time = std::chrono::minutes(30);
 
 Configuration configuration_for(const Configuration& whole, const Aside& aside) {
     const auto shared =
-        whole.options.only({"isolation", "user-namespaces", "untrusted", "cpus", "memory", "pids", "disk", "io"});
+        whole.options.only({"root", "user-namespaces", "untrusted", "cpus", "memory", "pids", "disk", "io"});
     return {.settings = whole.settings, .options = shared.followed_by(aside.options)};
 }
 
@@ -32,7 +32,7 @@ void loosen_command_rules(CommandRules& commands, Purpose purpose) {
 
 Result<Collected> run_aside(const TaskContext& context, Aside aside) {
     const auto& [project, repository, task, whole, deadline] = context;
-    const auto* tier = TRY(tier_for(whole.options));
+    const auto* tier = TRY(ready_tier(tier_wish(project.host, whole.options, task.record.isolation)));
     auto plan = TRY(plan_for(project, repository, configuration_for(whole, aside), {"/bin/sh", "-c", aside.command},
                              repository.top, false));
     plan.limits.timeout = time_for(context);

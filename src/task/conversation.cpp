@@ -24,8 +24,10 @@ bool has_conversation(const TaskFolder& folder) {
 void keep_conversation(const Task& task) {
     const auto tier = find_tier(task.record.isolation);
     if (!tier || task.record.kept_in_home.empty() || !make_folders(folder_in(task.folder), 0700)) return;
-    for (const auto& path : task.record.kept_in_home)
-        best_effort((*tier)->take_from_home(task.sandbox(), path, kept_path(task.folder, path)));
+    std::vector<HomeMove> moves;
+    moves.reserve(task.record.kept_in_home.size());
+    for (const auto& path : task.record.kept_in_home) moves.push_back({kept_path(task.folder, path), path});
+    (*tier)->take_from_home(task.sandbox(), moves);
 }
 
 }  // namespace berm

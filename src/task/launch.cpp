@@ -170,7 +170,7 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
                     const LaunchRequest& request) {
     const auto& repository = project.repository;
     const auto& options = configuration.options;
-    const auto* tier = TRY(tier_for(options));
+    const auto* tier = TRY(ready_tier(tier_wish(project.host, options)));
     auto plan = TRY(plan_requested(project, repository, configuration, request, project.directory));
     const auto fitted = TRY(fit_requested_agent(plan, project.host, options, request, false));
     auto workspace_request = TRY(workspace_for(options, repository));
@@ -254,13 +254,13 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     keep_earlier_gates(configuration, record.configured);
     const auto& options = configuration.options;
     const auto directory = repository.top.contains(record.directory) ? record.directory : repository.top;
-    const auto* tier = TRY(tier_for(options));
+    const auto* tier = TRY(ready_tier(tier_wish(project.host, options, record.isolation)));
     auto plan = TRY(plan_requested(project, repository, configuration, again, directory));
     const auto fitted = TRY(fit_requested_agent(plan, project.host, options, again, continues));
     // The task must be able to mend a service that it broke.
     plan.services_may_fail = true;
     for (const auto& path : plan.kept_in_home) {
-        if (const auto kept = kept_path(task.folder, path); exists(kept)) plan.moved_into_home.emplace_back(kept, path);
+        if (const auto kept = kept_path(task.folder, path); exists(kept)) plan.moved_into_home.push_back({kept, path});
     }
     auto workspace_request = TRY(workspace_for(options, repository));
     workspace_request.branch = task.name().branch();

@@ -15,7 +15,7 @@ Result<Imported> import_layer(const Project& project, const Repository& reposito
                               const Given& given) {
     const auto* tier = TRY(find_tier(task.record.isolation));
     const auto kept = TRY(tier->reopen(task.sandbox()));
-    LayerReader reader(kept.exporter->guest());
+    LayerReader reader(*kept.exporter);
     const auto layers = project.store.layers();
     return import_work(repository, reader,
                        {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});

@@ -6,14 +6,13 @@
 
 namespace berm {
 
-Result<const Tier*> tier_for(const Options& options) {
-    const auto name = options.last("isolation").value_or("auto");
-    if (options.is_on("untrusted") && (name == "auto" || name.empty())) {
-        return fail(
-            "untrusted code needs a virtual machine of its own, and this berm has none. `--isolation native` runs it "
-            "all the same, on this machine's kernel");
-    }
-    return find_tier(name);
+TierWish tier_wish(const Host& host, const Options& options, const std::string& earlier) {
+    return {.named = options.last("isolation").value_or(""),
+            .floors = options.all("min-isolation"),
+            .earlier = earlier,
+            .untrusted = options.is_on("untrusted"),
+            .as_root = options.is_on("root"),
+            .data = host.data};
 }
 
 Result<Plan> plan_for(const Project& project, const Repository& repository, const Configuration& configuration,
@@ -22,6 +21,8 @@ Result<Plan> plan_for(const Project& project, const Repository& repository, cons
         {project.host, configuration, command, repository.top, directory, repository.common_directory, is_attended}));
     plan.asking.search_path = repository.git.variable("PATH");
     plan.system_files.push_back(system_git_config(repository));
+    // The project stays the user's.
+    if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";
     TRY(project.store.make(repository.common_directory));
     return plan;
 }
@@ -29,7 +30,7 @@ Result<Plan> plan_for(const Project& project, const Repository& repository, cons
 Result<> check_options(const Project& project, const TaskRecord& record) {
     const auto repository = project.checkout_of(record);
     const auto configuration = TRY(configure(project, repository, record.options));
-    TRY(tier_for(configuration.options));
+    TRY(ready_tier(tier_wish(project.host, configuration.options, record.isolation)));
     TRY(plan_for(project, repository, configuration, {}, repository.top, false));
     return {};
 }

@@ -7,7 +7,7 @@
 // What every sandbox of a task needs, whatever runs in it.
 namespace berm {
 
-Result<const Tier*> tier_for(const Options& options);
+TierWish tier_wish(const Host& host, const Options& options, const std::string& earlier = {});
 Result<Plan> plan_for(const Project& project, const Repository& repository, const Configuration& configuration,
                       const Strings& command, const Path& directory, bool is_attended);
 // Before options that were typed later go on record.

@@ -94,7 +94,8 @@ private:
                 files_read_ = std::move(read->paths);
                 return {};
             }
-            return TRY(network_.handle(message)) || commands_.handle(guest, message) || decoys_.handle(message)
+            return TRY(sandbox_->handle(message)) || TRY(network_.handle(message)) ||
+                           commands_.handle(guest, message) || decoys_.handle(message)
                        ? Result<>{}
                        : clients_.handle(message);
         });
@@ -105,7 +106,8 @@ private:
             if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
         }
         if (!clients_.main_status() && guest.closed()) {
-            record_.notices.push_back("the sandbox ended before its command did: " + guest.closed()->message);
+            record_.notices.push_back("the sandbox ended before its command did: " +
+                                      sandbox_->explain_loss(*guest.closed()));
             end(Ending::interrupted, SIGKILL);
         }
         sandbox_->stop_watching_limits();
@@ -214,6 +216,8 @@ private:
 Result<Launched> start_supervisor(Supervision supervision) {
     auto& record = supervision.task.record;
     supervision.plan.environment.push_back("BERM_TASK=" + record.name.str());
+    // The start meets any failure again, and clears up after it.
+    best_effort(supervision.tier.prepare(supervision.plan));
     auto link = TRY(make_socket_pair());
     const auto null = TRY(open_file("/dev/null", O_RDWR));
     auto supervisor = TRY(Child::fork([&] {

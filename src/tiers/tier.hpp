@@ -29,6 +29,10 @@ public:
     // Where the sandbox differs from what the user would assume.
     [[nodiscard]] virtual const Strings& notices() const = 0;
     virtual void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) = 0;
+    // True if the guest's message was for the tier.
+    virtual Result<bool> handle(const protocol::Message& /*message*/) { return false; }
+    // Once the guest's link has closed of itself. This may end the sandbox.
+    virtual std::string explain_loss(const Error& error) { return error.message; }
     // After one more look, since a command may die of a limit sooner than the watch would see it.
     virtual void stop_watching_limits() = 0;
     // While its limits are watched.
@@ -37,8 +41,8 @@ public:
 
 // What a task left of the project.
 struct KeptLayer {
-    std::unique_ptr<Sandbox> exporter;  // answers ListFolders and ReadFiles
-    bool whole = false;                 // it is the whole project, not a difference from the layers
+    std::shared_ptr<protocol::Link> exporter;  // answers ListFolders and ReadFiles, and keeps its sandbox alive
+    bool whole = false;                        // it is the whole project, not a difference from the layers
 };
 
 // A way of making sandboxes. All that a tier stores of one is beneath its `state` folder.
@@ -51,6 +55,10 @@ public:
 
     [[nodiscard]] virtual std::string name() const = 0;
 
+    // Says what is missing, and how to get it. `data` is berm's folder.
+    [[nodiscard]] virtual Result<> probe(const Path& /*data*/) const { return {}; }
+    // Does what is slow in a start, while the user can still be told.
+    [[nodiscard]] virtual Result<> prepare(const Plan& /*plan*/) const { return {}; }
     // Fails, with nothing left running, unless every part of the plan holds. A tier that can gives the guest the hatch.
     [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
                                                                  const Fd& hatch) const = 0;
@@ -59,9 +67,8 @@ public:
     // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.
     [[nodiscard]] virtual Result<KeptLayer> reopen(const Path& state) const = 0;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
-    // Moves something out of the home of a sandbox that has ended, following no link.
-    [[nodiscard]] virtual Result<> take_from_home(const Path& state, const Path& path,
-                                                  const Path& destination) const = 0;
+    // Moves what it can out of the home of a sandbox that has ended, following no link.
+    virtual void take_from_home(const Path& state, const std::vector<HomeMove>& moves) const = 0;
     // Moves what a sandbox that has ended wrote into a folder. Its `project` has the project's part, which the caller
     // sorts out. The rest is for a later plan's `workspace.setup`.
     [[nodiscard]] virtual Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const = 0;
@@ -71,7 +78,19 @@ public:
     [[nodiscard]] virtual bool shows_system_path(const Plan& plan, const Path& path) const = 0;
 };
 
-// Takes what --isolation takes.
 Result<const Tier*> find_tier(std::string_view name);
+
+struct TierWish {
+    std::string named;  // what --isolation takes
+    Strings floors;
+    std::string earlier;  // the tier that the task last ran in, which `auto` does not go below
+    bool untrusted = false;
+    bool as_root = false;
+    Path data;
+};
+// The tier that the wish means, whether or not it is set up.
+Result<const Tier*> pick_tier(const TierWish& wish);
+// The same, if it is.
+Result<const Tier*> ready_tier(const TierWish& wish);
 
 }  // namespace berm

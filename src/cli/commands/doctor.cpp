@@ -18,6 +18,7 @@ Result<int> diagnose(const Arguments& arguments) {
         // The user's own file alone: this is about the machine.
         const auto configuration = TRY(Configuration::load(host, "/", std::nullopt, options));
         found = doctor::examine_sandbox(host);
+        append(found, doctor::examine_machines(host));
         append(found, doctor::examine_rig(host));
         append(found, doctor::examine_model_server(configuration.options));
         append(found, doctor::examine_agents(host));
@@ -26,7 +27,7 @@ Result<int> diagnose(const Arguments& arguments) {
         print(diagnoses_as_json(found));
     } else {
         for (const auto& one : found)
-            print(fmt::format("{:8} {:14} {}\n", name_of(one.status), inert(one.name), inert(one.detail)));
+            print(fmt::format("{:8} {:16} {}\n", name_of(one.status), inert(one.name), inert(one.detail)));
     }
     return std::ranges::any_of(found, [](const Diagnosis& one) { return one.status == Diagnosis::Status::failed; }) ? 1
                                                                                                                     : 0;

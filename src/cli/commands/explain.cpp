@@ -2,8 +2,8 @@
 #include "cli/command.hpp"
 #include "cli/explanation.hpp"
 #include "config/planner.hpp"
+#include "task/planning.hpp"
 #include "task/project_file.hpp"
-#include "tiers/tier.hpp"
 
 namespace berm::cli {
 namespace {
@@ -23,7 +23,7 @@ Result<int> explain(const Arguments& arguments) {
     const auto configuration = TRY(configure(project, repository, arguments.sandbox));
     const auto plan = TRY(
         make_plan({project.host, configuration, {}, repository.top, project.directory, repository.common_directory}));
-    TRY(find_tier(configuration.options.last("isolation").value_or("")));
+    TRY(pick_tier(tier_wish(project.host, configuration.options)));
     const Explained what{project, configuration, plan};
     const auto& options = arguments.options;
     std::vector<Reasoning> answers;

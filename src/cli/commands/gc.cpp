@@ -3,6 +3,7 @@
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"
+#include "tiers/vm/images.hpp"
 
 namespace berm::cli {
 namespace {
@@ -30,6 +31,7 @@ public:
                                                                      : LayerStore::Prune::superseded);
             if (orphaned) collect_orphan(store);
         }
+        layers_ += vm::prune_images(project_.host.data, all_);
     }
 
     void report(bool as_json) const {

@@ -13,6 +13,7 @@ namespace doctor {
 using Status = Diagnosis::Status;
 
 Diagnoses examine_sandbox(const Host& host);
+Diagnoses examine_machines(const Host& host);
 Diagnoses examine_rig(const Host& host);
 Diagnoses examine_model_server(const Options& options);
 Diagnoses examine_agents(const Host& host);

@@ -91,8 +91,8 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
     if (auto claimed = claim_namespaces(spec, !views.empty()); !claimed)
         return Failure(explain_namespace_failure(claimed.error()));
     // Changing user clears this, so it comes afterwards. Had the parent died first, the guest would find its stream
-    // closed.
-    TRY(check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the sandbox to its supervisor"));
+    // closed. A keeper goes by that alone.
+    if (spec.role != Role::keep) TRY(check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the sandbox to its supervisor"));
     TRY(check(setsid(), "leave the user's terminal"));
     const auto null = TRY(open_file("/dev/null", O_RDWR));
 
@@ -106,8 +106,10 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
     TRY(check(dup2(spec.hatch != nullptr ? spec.hatch->get() : null.get(), STDOUT_FILENO), "pass the hatch"));
     TRY(check(dup2(null.get(), STDERR_FILENO), "close a stream"));
     TRY(check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close the host's descriptors"));
-    const Strings arguments{"berm-guest", spec.role == Role::serve ? "serve" : "export"};
-    return check(execve(guest_in_box, pointers_to(arguments).data(), pointers_to({}).data()), "run berm-guest");
+    constexpr std::array modes{"serve", "export", "keep"};
+    const Strings arguments{"berm-guest", modes.at(static_cast<std::size_t>(spec.role))};
+    return check(execve(protocol::guest_in_box, pointers_to(arguments).data(), pointers_to({}).data()),
+                 "run berm-guest");
 }
 
 }  // namespace
@@ -146,7 +148,7 @@ Result<std::unique_ptr<Box>> Box::start(const BoxSpec& spec) {
     best_effort(write_file(folder / "oom_score_adj", "500"));
     if (!spec.identity_file.empty()) {
         Strings lines{identity_of(pid)};
-        for (const auto& group : spec.cgroup->folders()) lines.push_back(group.str());
+        if (spec.cgroup != nullptr) append(lines, names_of(spec.cgroup->folders()));
         TRY(write_file(spec.identity_file, join(lines, "\n")));
     }
     return std::make_unique<Box>(std::move(*process), std::move(streams.first), std::move(reports.first), spec.role);
@@ -171,12 +173,13 @@ Result<protocol::Ready> Box::await_ready(Duration patience) {
     return ready;
 }
 
-Result<> Box::end_recorded(const Path& identity_file) {
+Result<> Box::end_recorded(const Path& identity_file, Duration grace) {
     const auto recorded = contents_of(identity_file);
     const auto [identity, groups] = cut(recorded, '\n');
     const auto pid = static_cast<pid_t>(parse_unsigned(cut(identity, ' ').first).value_or(0));
     const auto process = own(syscall(SYS_pidfd_open, pid, 0), "find the sandbox");
     if (process && identity_of(pid) == identity) {
+        wait_for(process->get(), POLLIN, static_cast<int>(grace.count()));
         syscall(SYS_pidfd_send_signal, process->get(), SIGKILL, nullptr, 0);
         // Process 1 becomes a zombie only when the rest of its namespace is gone. Its files close earlier.
         if (!wait_for(process->get(), POLLIN, 60'000)) {

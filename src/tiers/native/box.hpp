@@ -7,7 +7,7 @@
 
 namespace berm::native {
 
-enum class Role : std::uint8_t { serve, export_layer };
+enum class Role : std::uint8_t { serve, export_layer, keep };
 
 struct BoxSpec {
     const Root& root;
@@ -21,12 +21,12 @@ struct BoxSpec {
     const Fd* hatch = nullptr;
 };
 
-// A guest as process 1 of new namespaces. It dies with this object, and with this process.
+// A guest as process 1 of new namespaces. It dies with this object, and unless it is a keeper, with this process.
 class Box {
 public:
     static Result<std::unique_ptr<Box>> start(const BoxSpec& spec);
-    // Ends the box that an identity file names, if it still lives, and waits for its last process.
-    static Result<> end_recorded(const Path& identity_file);
+    // Ends the box that an identity file names, if it outlives the grace, and waits for its last process.
+    static Result<> end_recorded(const Path& identity_file, Duration grace = {});
 
     Box(Child process, Fd stream, Fd report, Role role)
         : process_(std::move(process)), guest_(std::move(stream)), report_(std::move(report)), role_(role) {}

@@ -3,14 +3,13 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <ranges>
-
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "confine/seccomp.hpp"
 #include "tiers/native/box.hpp"
 #include "tiers/native/home.hpp"
 #include "tiers/native/root.hpp"
+#include "tiers/native/settings.hpp"
 #include "tiers/native/setup_layer.hpp"
 #include "tiers/native/watchdog.hpp"
 
@@ -72,16 +71,6 @@ Obstacle obstacle_to_overlay(const Plan& plan, const Path& state) {
     return std::nullopt;
 }
 
-Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Workspace kind) {
-    const auto top = kind == Workspace::copy ? state.copy() : state.changes();
-    TRY(make_folders(top));
-    if (kind == Workspace::copy) {
-        for (const auto& layer : workspace.layers | std::views::reverse) TRY(copy_tree(layer, top));
-    }
-    for (const auto& seed : workspace.seeds) TRY(place_file(top / seed.path, seed.content, seed.mode));
-    return {};
-}
-
 // Without a control group, whole cores can still be enforced: by affinity, which the filter then keeps fixed.
 Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& cgroup) {
     if (limits.io_per_second && !cgroup.holds(Resource::io)) {
@@ -95,13 +84,6 @@ Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& 
     return fail(
         "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. "
         "Give --cpus a whole number");
-}
-
-std::vector<Port> ports_to_share(const NetworkRules& network) {
-    if (network.rules.empty() || obstacle_to_notifications()) return {};
-    std::vector<Port> ports(protocol::commonly_tried_ports.begin(), protocol::commonly_tried_ports.end());
-    for (const auto& rule : network.rules) append(ports, rule.pattern.ports);
-    return ports;
 }
 
 Features describe_features(const NativeSandbox& sandbox, Workspace kind, std::uint32_t landlock_abi, const Plan& plan) {
@@ -145,7 +127,9 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
 
     TRY(fill_workspace(plan.workspace, state, kind));
     if (kind == Workspace::copy) sandbox->head_start = measure_folder(state.folder);
-    auto root = TRY(task_root(plan, state, kind));
+    auto root = system_root(plan);
+    root.add(TRY(kernel_root(plan.limits.memory)));
+    root.add(TRY(own_root(plan, state, kind)));
     TRY(fill_home(plan, state));
     const bool uses_hatch = hatch && environment_variable("BERM_CONNECTIONS") != "stream";
     sandbox->box = TRY(Box::start({.root = root,
@@ -157,37 +141,13 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
                                    .identity_file = state.identity(),
                                    .addresses = plan.local_addresses,
                                    .hatch = uses_hatch ? &hatch : nullptr}));
-    std::vector<Path> decoys;
-    decoys.reserve(plan.decoys.size());
-    for (const auto& path : plan.decoys) decoys.push_back(plan.home / path);
-    auto& guest = sandbox->box->guest();
-    guest.send(protocol::Configure{.readable = root.readable,
-                                   .writable = root.writable,
-                                   .host_ports = plan.host_ports,
-                                   .shared_ports = ports_to_share(plan.gateway.rules),
-                                   .has_hatch = uses_hatch,
-                                   .most_processes = plan.limits.pids,
-                                   .largest_file = plan.limits.disk.count,
-                                   .mend_renames = kind == Workspace::overlay,
-                                   .fixed_cores = cores != 0,
-                                   .user_namespaces = plan.user_namespaces,
-                                   .judge_commands = !obstacle_to_notifications(),
-                                   .commands = plan.commands,
-                                   .services = plan.services,
-                                   .services_may_fail = plan.services_may_fail,
-                                   .decoys = names_of(decoys),
-                                   .watched_folder = plan.reports_reads ? plan.project.str() : ""});
+    auto settings = guest_settings(plan, root, !obstacle_to_notifications());
+    settings.has_hatch = uses_hatch;
+    settings.mend_renames = kind == Workspace::overlay;
+    settings.fixed_cores = cores != 0;
+    sandbox->box->guest().send(settings);
     const auto ready = TRY(sandbox->box->await_ready(guest_patience));
-
-    for (const auto& share : plan.shares) {
-        if (!contains(sandbox->box->missed_mounts(), share.target)) continue;
-        const auto problem = fmt::format(
-            "{} cannot be shown: no overlay can be mounted on it, which happens when "
-            "another file system is mounted beneath it",
-            share.source);
-        if (share.required) return fail("{}. Name a folder inside it instead", problem);
-        sandbox->remarks.push_back(problem);
-    }
+    append(sandbox->remarks, TRY(notices_of_missed(plan.shares, sandbox->box->missed_mounts())));
     sandbox->enforced = describe_features(*sandbox, kind, ready.landlock_abi, plan);
     return std::unique_ptr<Sandbox>(std::move(sandbox));
 }
@@ -198,14 +158,14 @@ public:
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
                                                          const Fd& hatch) const override {
+        if (plan.as_root) return fail("--root needs a virtual machine");
         TRY(make_folders(state, 0700));
         auto obstacle = obstacle_to_overlay(plan, state);
         if (!obstacle) {
             auto started = start_with(plan, {state}, hatch, Workspace::overlay, {});
             if (started || started.error().code != confine::overlay_refused) return started;
             obstacle = started.error().message;
-            for (const auto& [source, target] : plan.moved_into_home)
-                best_effort(take_from_home(state, target, source));
+            take_from_home(state, plan.moved_into_home);
             TRY(discard(state));
             TRY(make_folders(state, 0700));
         }
@@ -217,11 +177,11 @@ public:
 
     [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
         const auto files = kept_files(state);
-        auto sandbox = std::make_unique<NativeSandbox>();
         const auto root = TRY(export_root(files));
-        sandbox->box = TRY(Box::start({.root = root, .user = {.uid = 1000, .gid = 1000}, .role = Role::export_layer}));
-        TRY(sandbox->box->await_ready(guest_patience));
-        return KeptLayer{std::move(sandbox), files == State{state}.copy()};
+        const std::shared_ptr box =
+            TRY(Box::start({.root = root, .user = {.uid = 1000, .gid = 1000}, .role = Role::export_layer}));
+        TRY(box->await_ready(guest_patience));
+        return KeptLayer{{box, &box->guest()}, files == State{state}.copy()};
     }
 
     [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
@@ -230,8 +190,8 @@ public:
         return is_shown_system_path(plan, path);
     }
 
-    [[nodiscard]] Result<> take_from_home(const Path& state, const Path& path, const Path& destination) const override {
-        return move_out_of_home({state}, path, destination);
+    void take_from_home(const Path& state, const std::vector<HomeMove>& moves) const override {
+        for (const auto& [outside, in_home] : moves) best_effort(move_out_of_home({state}, in_home, outside));
     }
 
     [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override {

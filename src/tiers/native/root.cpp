@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <ranges>
 
 #include "base/process.hpp"
 #include "base/tree.hpp"
@@ -31,7 +32,7 @@ constexpr std::array etc_prefixes{"java", "python3", "php", "fpc"};
 Result<Root> root_with_guest() {
     const auto guest = TRY(find_own_program("berm-guest"));
     // A read-only mount, since the command can reach the file through /proc/self/exe.
-    return Root{.mounts = {{guest_in_box, Bind{guest}}}, .impersonal = {guest}};
+    return Root{.mounts = {{protocol::guest_in_box, Bind{guest}}}, .impersonal = {guest}};
 }
 
 void add_system_folders(Root& root) {
@@ -79,7 +80,7 @@ void add_etc(Root& root, const Plan& plan) {
     root.readable.emplace_back("/etc");
 }
 
-void add_devices(Root& root, const Limits& limits) {
+void add_devices(Root& root, Bytes memory) {
     for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
         root.mounts.push_back({device, Bind{device, Access::device}});
     }
@@ -94,7 +95,7 @@ void add_devices(Root& root, const Limits& limits) {
     // It names the keys in the user's keyrings.
     if (exists("/proc/keys")) root.mounts.push_back({"/proc/keys", Bind{"/dev/null", Access::device}});
     for (const char* folder : memory_folders) {
-        const auto size = limits.memory.count / 2;
+        const auto size = memory.count / 2;
         root.mounts.push_back({folder, Tmpfs{fmt::format("mode=1777,size={},nr_inodes={}", size, size / 8192)}});
     }
     append(root.writable, {"/dev", "/proc", "/run"});
@@ -191,15 +192,42 @@ bool SetupLayer::has(const Path& part) const {
            open_beneath(open_file(folder, O_PATH).value_or(Fd()), part.relative_to(folder), O_PATH | O_DIRECTORY);
 }
 
-Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace) {
-    auto root = TRY(root_with_guest());
-    root.personal.push_back(state.folder);
-    if (!plan.workspace.setup.empty()) root.personal.push_back(plan.workspace.setup);
-    root.mounts.push_back({landlock_canary, File{}});
+void Root::add(const Root& more) {
+    append(mounts, more.mounts);
+    append(personal, more.personal);
+    append(impersonal, more.impersonal);
+    append(readable, more.readable);
+    append(writable, more.writable);
+}
+
+Root system_root(const Plan& plan) {
+    Root root;
     add_system_folders(root);
     add_etc(root, plan);
     conceal(root, plan);
-    add_devices(root, plan.limits);
+    return root;
+}
+
+Result<Root> kernel_root(Bytes memory) {
+    auto root = TRY(root_with_guest());
+    root.mounts.push_back({landlock_canary, File{}});
+    add_devices(root, memory);
+    return root;
+}
+
+Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Workspace kind) {
+    const auto top = kind == Workspace::copy ? state.copy() : state.changes();
+    TRY(make_folders(top));
+    if (kind == Workspace::copy) {
+        for (const auto& layer : workspace.layers | std::views::reverse) TRY(copy_tree(layer, top));
+    }
+    for (const auto& seed : workspace.seeds) TRY(place_file(top / seed.path, seed.content, seed.mode));
+    return {};
+}
+
+Result<Root> own_root(const Plan& plan, const State& state, Workspace workspace) {
+    Root root{.personal = {state.folder}};
+    if (!plan.workspace.setup.empty()) root.personal.push_back(plan.workspace.setup);
     TRY(add_scratch_folders(root, plan, state));
     TRY(add_shares(root, plan, state));
     TRY(add_project(root, plan, state, workspace));

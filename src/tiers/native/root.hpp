@@ -39,14 +39,21 @@ struct Root {
     // For Landlock.
     Strings readable;
     Strings writable;
+
+    void add(const Root& more);
 };
 
-constexpr const char* guest_in_box = "/.berm/guest";
 // The only file systems in the box that are kept in memory and can be written.
 inline constexpr std::array memory_folders{"/dev/shm", "/run"};
 
-// Also makes the folders in `state` that the mounts need.
-Result<Root> task_root(const Plan& plan, const State& state, Workspace workspace);
+// A task's root is these three. The host's system, read-only...
+Root system_root(const Plan& plan);
+// ...the guest, /dev and /proc...
+Result<Root> kernel_root(Bytes memory);
+// ...and what the task can write. This also makes the folders in `state` that the mounts need.
+Result<Root> own_root(const Plan& plan, const State& state, Workspace workspace);
+Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Workspace kind);
+
 Result<Root> export_root(const Path& layer);
 bool is_shown_system_path(const Plan& plan, const Path& path);
 

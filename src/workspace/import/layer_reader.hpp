@@ -21,6 +21,7 @@ struct LayerFile {
     Path path;
     protocol::EntryKind kind{};
     std::uint64_t size = 0;
+    std::int64_t modified = 0;
 };
 
 constexpr bool is_folder(protocol::EntryKind kind) {

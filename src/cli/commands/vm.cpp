@@ -1,0 +1,42 @@
+#include "base/console.hpp"
+#include "cli/command.hpp"
+#include "cli/doctor/doctor.hpp"
+#include "tiers/vm/setup.hpp"
+
+namespace berm::cli {
+namespace {
+
+Result<int> set_up_machines(const Arguments& arguments) {
+    if (arguments.operand != "setup")
+        return fail("`berm vm` has no '{}'. Usage: berm vm setup [OPTIONS]", arguments.operand);
+    const auto host = TRY(Host::find());
+    TRY(host.make_data_folder());
+    const auto files = arguments.options.all("kernel");
+    const auto kit = TRY(vm::set_up({{files.begin(), files.end()}, arguments.options.last("modules")}, host.data,
+                                    doctor::safe_search_path()));
+    if (arguments.options.has("json")) print(vm::kit_as_json(kit));
+    Strings ready;
+    for (const auto tier : {Isolation::microvm, Isolation::vm}) {
+        if (kit.monitor_for(tier, true)) ready.push_back(fmt::format("`--isolation {}`", name_of(tier)));
+    }
+    say(fmt::format("set up in {}, for {}. `auto` {}", host.abbreviated(kit.files.parent()), join(ready, " and "),
+                    TRY(vm::has_proved_hardware(host.data)) ? "now takes the microvm" : "stays native"));
+    return 0;
+}
+
+}  // namespace
+
+Command vm_command() {
+    return {
+        .name = "vm",
+        .summary = "`vm setup` prepares a kernel for the virtual machine tiers, and proves it with a boot",
+        .run = set_up_machines,
+        .options = {{"kernel", Takes::path, "FILE",
+                     "A vmlinuz, vmlinux or .deb (default: this machine's, or apt's download)"},
+                    {"modules", Takes::path, "DIR", "Its modules (default: the package's, or /lib/modules/VERSION)"},
+                    json_option},
+        .operand = "setup",
+        .has_project = false};
+}
+
+}  // namespace berm::cli

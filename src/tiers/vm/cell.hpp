@@ -1,0 +1,40 @@
+#pragma once
+
+#include "tiers/native/box.hpp"
+
+namespace berm::vm {
+
+struct CellSpec {
+    native::Root root;  // beyond the host's system, /dev and /proc
+    Identity user;
+    std::vector<Path> concealed;
+    const confine::Cgroup* cgroup = nullptr;
+    Path identity_file;
+};
+
+// A native sandbox for a program of the host's that meets what a task made: a monitor, or a tool that makes a disk.
+class Cell {
+public:
+    static Result<Cell> open(const CellSpec& spec);
+
+    // To its end. The error has its last output.
+    Result<> run(const Strings& command);
+    // Gives its stream.
+    Result<Fd> start_monitor(const Strings& command, const std::string& socket, Duration patience);
+    // Whether the monitor has added a system call filter of its own.
+    [[nodiscard]] bool has_inner_filter() const;
+    // Kills the program, unless it ends by itself in time.
+    protocol::ProgramEnded await_end(Duration patience);
+    [[nodiscard]] const std::vector<Path>& missed_mounts() const { return box_->missed_mounts(); }
+
+private:
+    Fd hatch_;
+    std::unique_ptr<native::Box> box_;
+};
+
+// The host's system with these paths covered.
+native::Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced = {});
+// One line, of the last few that tell anything.
+std::string last_lines(std::string_view output);
+
+}  // namespace berm::vm

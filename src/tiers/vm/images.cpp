@@ -1,0 +1,112 @@
+#include "tiers/vm/images.hpp"
+
+#include "base/console.hpp"
+#include "protocol/messages.hpp"
+#include "tiers/vm/cell.hpp"
+#include "tiers/vm/kernel.hpp"
+#include "workspace/digest.hpp"
+#include "workspace/layer_store.hpp"
+
+namespace berm::vm {
+namespace {
+
+using namespace confine;
+
+// mkfs.erofs gives up at the first file that it cannot read.
+constexpr const char* image_script =
+    R"(cd /share && find . ! -type l \( ! -readable -o -type d ! -executable \) -prune -printf '--exclude-path=%P\0' |)"
+    " xargs -0 -x mkfs.erofs --quiet -x-1 /image .";
+
+LayerStore image_store(const Path& data) {
+    return {data / "images", data / "scratch"};
+}
+
+// A full walk would cost more than a boot. Installing or removing a program changes a folder near the top.
+void stamp(const Path& path, int depth, Strings& stamps) {
+    const auto status = status_of(path);
+    if (!status) return;
+    stamps.push_back(fmt::format("{} {} {} {}.{}", path, status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                                 status->st_mtim.tv_nsec));
+    if (depth == 0 || !S_ISDIR(status->st_mode)) return;
+    for (const auto& name : names_in(path)) stamp(path / name, depth - 1, stamps);
+}
+
+LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
+    Strings stamps{std::to_string(plan.user.uid)};
+    if (volume == Volume::system) {
+        for (const char* packages : {"/var/lib/rpm", "/var/lib/pacman/local"}) stamp(packages, 1, stamps);
+    }
+    // berm's own layers are named by their content.
+    const auto note = [&](const Path& source, int depth) {
+        stamps.push_back(source.str());
+        if (!plan.data.contains(source)) stamp(source, depth, stamps);
+    };
+    for (const auto& mount : layout.volumes.at(volume)) {
+        stamps.push_back(fmt::format("{} {}", mount.target, mount.what.index()));
+        std::visit(protocol::Cases{[&](const Bind& bind) { note(bind.source, 2); },
+                                   [&](const Link& link) { stamps.push_back(link.text); },
+                                   [&](const Overlay& overlay) {
+                                       for (const auto& lower : overlay.lower) note(lower, 3);
+                                       append(stamps, names_of(overlay.hidden));
+                                   },
+                                   [](const auto& /*other*/) {}},
+                   mount.what);
+    }
+    const auto slot = volume == Volume::project ? std::string(source_slot_prefix) : name_of(volume);
+    return fmt::format("{}{}-{}", slot, volume == Volume::system && plan.as_root ? "_root" : "", digest_of(stamps));
+}
+
+Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, CellSpec cell, const Path& file) {
+    if (!find_program("mkfs.erofs", system_search_path))
+        return fail(
+            "this monitor or kernel needs images of the host's files, and `mkfs.erofs` is missing. Install "
+            "erofs-utils");
+    TRY(write_file(file, "", 0600));
+    cell.root = layout.showing(volume);
+    cell.root.add(
+        {.mounts = {{"/image", Bind{file, Access::writable}}}, .personal = {file.parent()}, .writable = {"/image"}});
+    auto maker = TRY(Cell::open(cell));
+    if (const auto made = maker.run({"/bin/sh", "-c", image_script}); !made)
+        return fail("cannot make the {} image in {}: {}", name_of(volume), file.parent(), made.error().message);
+    return maker.missed_mounts();
+}
+
+}  // namespace
+
+Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path& state) {
+    auto store = image_store(plan.data);
+    Images images{.lease = TRY(store.lease())};
+    const CellSpec cell{.user = plan.user, .concealed = concealed_by(plan)};
+    for (const auto& entry : layout.volumes) {
+        const auto volume = entry.first;
+        if (volume == Volume::copies) {
+            if (state.empty()) continue;
+            append(images.missed_mounts,
+                   TRY(write_image(layout, volume, cell, images.files.emplace_back(state / "copies"))));
+            continue;
+        }
+        const auto id = image_id(plan, layout, volume);
+        TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
+            if (volume != Volume::project)
+                say(fmt::format("making an image of the host's {}; it is kept until that changes, and can take minutes",
+                                name_of(volume)));
+            TRY(write_image(layout, volume, cell, draft / "image"));
+            return {};
+        }));
+        images.files.push_back(store.path_of(id) / "image");
+    }
+    return images;
+}
+
+Result<> make_image(const Layout& layout, Volume volume, const Identity& user, const Path& file) {
+    TRY(write_image(layout, volume, {.user = user}, file));
+    return {};
+}
+
+std::size_t prune_images(const Path& data, bool all) {
+    // A machine that is running has its own hold on the files.
+    return image_store(data).prune(all ? LayerStore::Prune::all_unused : LayerStore::Prune::superseded,
+                                   [] { return std::set<LayerId>{}; });
+}
+
+}  // namespace berm::vm

@@ -1,0 +1,178 @@
+#include "tiers/vm/kernel.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <map>
+#include <set>
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "tiers/vm/kernel_formats.hpp"
+
+namespace berm::vm {
+namespace {
+
+constexpr Bytes largest_kernel = gibibytes(1);
+
+// A module that is not among the kernel's files is taken to be built in. The trial boot tells.
+constexpr std::array driver_groups{std::pair{"mmio", "virtio_mmio"},
+                                   std::pair{"pci", "virtio_pci"},
+                                   std::pair{"serial", "virtio_console"},
+                                   std::pair{"vsock", "vmw_vsock_virtio_transport"},
+                                   std::pair{"disk", "virtio_blk crc32c_generic ext4"},
+                                   std::pair{"overlay", "overlay"},
+                                   std::pair{"share", "9pnet_virtio 9p"},
+                                   std::pair{"images", "crc32c_generic erofs"}};
+
+Result<std::string> output_of(Strings command, const Path& directory, std::string_view input = {}) {
+    const auto name = command.front();
+    const auto program = find_program(name, system_search_path);
+    if (!program) return fail("preparing this kernel needs `{}`. Install it", name);
+    command.front() = program->str();
+    auto environment = environment_entries();
+    environment.insert(environment.begin(), {fmt::format("PATH={}", system_search_path), "LC_ALL=C"});
+    auto done = TRY(TRY(Capture::start({command, environment, directory}, TRY(input_of(input)))).finish());
+    if (done.status != 0) return fail("`{}` failed: {}", name, trim(done.errors));
+    return std::move(done.output);
+}
+
+Result<std::string> unpacked(std::string_view bytes) {
+    const auto program = unpacker_for(bytes);
+    return program ? output_of({*program, "-dc"}, "/", bytes) : std::string(bytes);
+}
+
+// The kernel's own packages among those that these depend on.
+Strings kernel_packages_beneath(const Strings& packages) {
+    Strings command{"apt-cache", "depends", "--important"};
+    append(command, packages);
+    const auto listing = output_of(command, "/").value_or("");
+    Strings found;
+    for (const auto line : split(listing, '\n')) {
+        const auto name = trim(cut(line, ':').second);
+        for (const std::string_view kind : {"linux-image-", "linux-modules-", "linux-binary-"}) {
+            if (name.starts_with(kind) && parse_unsigned(name.substr(kind.size(), 1))) found.emplace_back(name);
+        }
+    }
+    return found;
+}
+
+Result<std::vector<Path>> download_packages(const Path& folder) {
+    auto packages = kernel_packages_beneath({"linux-image-amd64"});
+    if (packages.empty()) packages = kernel_packages_beneath({"linux-image-virtual"});
+    if (packages.empty())
+        return fail(
+            "this machine's kernel cannot be read, and apt knows no kernel package. Run `apt-get update`, or give a "
+            "kernel with --kernel");
+    append(packages, kernel_packages_beneath(packages));
+    say(fmt::format("downloading {}; it is not installed", join(packages, " and ")));
+    TRY(make_folders(folder));
+    packages.insert(packages.begin(), {"apt-get", "download"});
+    if (const auto done = output_of(packages, folder); !done)
+        return fail("{}. Run `apt-get update`, or give a kernel with --kernel", done.error().message);
+    std::vector<Path> files;
+    for (const auto& name : names_in(folder)) files.push_back(folder / name);
+    return files;
+}
+
+std::optional<Path> running_kernel() {
+    utsname host{};
+    uname(&host);
+    const auto modules = Path("/lib/modules") / host.release;
+    for (const auto& file : {modules / "vmlinuz", Path(fmt::format("/boot/vmlinuz-{}", host.release))}) {
+        if (access(file.c_str(), R_OK) == 0 && is_folder(modules)) return file;
+    }
+    return std::nullopt;
+}
+
+Result<Path> kernel_in_packages(const std::vector<Path>& packages, const Path& root) {
+    for (const auto& package : packages) {
+        say("unpacking " + package.name());
+        TRY(output_of({"dpkg-deb", "-x", package.str(), root.str()}, "/"));
+    }
+    for (const auto& name : names_in(root / "boot")) {
+        if (name.starts_with("vmlinuz")) return root / "boot" / name;
+    }
+    return fail("{} has no kernel in /boot. Give the package linux-image-VERSION, and not one that only depends on it",
+                packages.front());
+}
+
+Result<std::string> elf_kernel_from(const Path& file) {
+    const auto status = status_of(real_path(file).value_or(file));
+    if (status && (!S_ISREG(status->st_mode) || Bytes{static_cast<std::uint64_t>(status->st_size)} > largest_kernel))
+        return fail("{} is not a file of up to {}. Give a kernel or its .deb package", file, largest_kernel);
+    auto image = TRY(read_file(file));
+    if (const auto payload = payload_of_kernel(image)) image = TRY(unpacked(*payload));
+    if (is_elf(image) && version_of_kernel(image)) return image;
+    return fail("{} is not a Linux kernel for x86-64. Give a vmlinuz, a vmlinux or a .deb package", file);
+}
+
+class Modules {
+public:
+    explicit Modules(const Path& folder) { list(folder / "kernel"); }
+
+    [[nodiscard]] bool empty() const { return files_.empty(); }
+
+    // The guest loads them in the order of their names, which start with a number that is the same in every archive.
+    Result<std::string> archive_of(std::string_view names) {
+        auto archive = cpio_member("modules", S_IFDIR | 0755);
+        std::set<std::string> added;
+        for (const auto name : split(names, ' ')) TRY(add(std::string(name), added, archive));
+        return archive;
+    }
+
+private:
+    void list(const Path& folder) {
+        for (const auto& name : names_in(folder)) {
+            if (name.find(".ko") != std::string::npos) {
+                files_.emplace(module_name(name), folder / name);
+            } else if (S_ISDIR(status_of(folder / name).value_or(FileStatus{}).st_mode)) {
+                list(folder / name);
+            }
+        }
+    }
+
+    Result<> add(const std::string& name, std::set<std::string>& added, std::string& archive) {
+        if (!files_.contains(name) || !added.insert(name).second) return {};
+        const auto module = TRY(unpacked(TRY(read_file(files_.at(name)))));
+        for (const auto& needed : modules_needed_by(module)) TRY(add(needed, added, archive));
+        const auto number = numbers_.try_emplace(name, numbers_.size()).first->second;
+        archive += cpio_member(fmt::format("modules/{:02}-{}", number, name), S_IFREG | 0644, lightened_module(module));
+        return {};
+    }
+
+    std::map<std::string, Path> files_;
+    std::map<std::string, std::size_t> numbers_;
+};
+
+}  // namespace
+
+Result<> install_kernel(const KernelSource& source, Kit& kit, const Path& scratch) {
+    auto files = source.files;
+    for (const auto& file : files) {
+        if (!exists(file)) return fail("--kernel: {} does not exist", file);
+    }
+    if (const auto own = files.empty() ? running_kernel() : std::nullopt) files = {*own};
+    if (files.empty()) files = TRY(download_packages(scratch / "packages"));
+    const bool is_packaged = files.front().str().ends_with(".deb");
+    if (!is_packaged && files.size() > 1) return fail("--kernel: give one kernel, or several .deb packages");
+    const auto root = is_packaged ? scratch / "unpacked" : Path("/");
+    const auto file = is_packaged ? TRY(kernel_in_packages(files, root)) : files.front();
+
+    // Unpacking at each boot would take longer than the rest of it.
+    const auto kernel = TRY(elf_kernel_from(file));
+    kit.kernel_version = version_of_kernel(kernel).value_or("");
+    say(fmt::format("preparing Linux {} and its drivers", kit.kernel_version));
+    TRY(write_file(kit.kernel(), kernel));
+    const auto usual = root / (exists(root / "lib/modules") ? "lib/modules" : "usr/lib/modules") / kit.kernel_version;
+    Modules modules(source.modules.value_or(usual));
+    if (modules.empty() && source.modules)
+        return fail("--modules: {} has no `kernel` folder of modules. Give one like {}", *source.modules, usual);
+    if (modules.empty()) say("it has no modules, so its drivers must be built in; --modules names their folder");
+    for (const auto& [group, names] : driver_groups)
+        TRY(write_file(kit.drivers(group), TRY(modules.archive_of(names))));
+    return {};
+}
+
+}  // namespace berm::vm

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "tiers/vm/kit.hpp"
+
+namespace berm::vm {
+
+struct KernelSource {
+    std::vector<Path> files;  // packages, or one kernel. With none, it is the host's own or the distribution's
+    std::optional<Path> modules;
+};
+
+// Puts a kernel and its drivers into the kit's files, and sets its version. It says each step.
+Result<> install_kernel(const KernelSource& source, Kit& kit, const Path& scratch);
+
+// Where system programs are. The user's PATH may lack the first two, and may lead into a project.
+constexpr const char* system_search_path = "/usr/sbin:/sbin:/usr/bin:/bin";
+
+}  // namespace berm::vm

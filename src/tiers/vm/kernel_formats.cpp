@@ -1,0 +1,89 @@
+#include "tiers/vm/kernel_formats.hpp"
+
+#include <array>
+
+namespace berm::vm {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::size_t little_endian_at(std::string_view bytes, std::size_t at) {
+    std::uint32_t number = 0;
+    bytes.substr(at).copy(reinterpret_cast<char*>(&number), sizeof number);
+    return number;
+}
+
+std::string_view text_after(std::string_view bytes, std::string_view mark, char end) {
+    const auto at = bytes.find(mark);
+    return at == std::string_view::npos ? "" : cut(bytes.substr(at + mark.size()), end).first;
+}
+
+}  // namespace
+
+bool is_elf(std::string_view bytes) {
+    return bytes.starts_with("\177ELF");
+}
+
+// The offsets are those of the kernel's x86 boot protocol.
+std::optional<std::string_view> payload_of_kernel(std::string_view image) {
+    constexpr std::size_t sector = 512;
+    if (image.size() < 0x250 || image.substr(0x202, 4) != "HdrS") return std::nullopt;
+    const auto start = ((static_cast<unsigned char>(image[0x1f1]) + 1) * sector) + little_endian_at(image, 0x248);
+    const auto size = little_endian_at(image, 0x24c);
+    if (start + size > image.size() || size < sizeof(std::uint32_t)) return std::nullopt;
+    const auto payload = image.substr(start, size);
+    // Its unpacked size follows it, which only gzip takes for its own.
+    return unpacker_for(payload) == "gzip" ? payload : payload.substr(0, size - sizeof(std::uint32_t));
+}
+
+std::optional<std::string> unpacker_for(std::string_view bytes) {
+    constexpr std::array marks{std::pair{"\3757zXZ"sv, "xz"}, std::pair{"\x1f\x8b"sv, "gzip"},
+                               std::pair{"\x28\xb5\x2f\xfd"sv, "zstd"}, std::pair{"\x02\x21\x4c\x18"sv, "lz4"},
+                               std::pair{"BZh"sv, "bzip2"}};
+    for (const auto& [mark, program] : marks) {
+        if (bytes.starts_with(mark)) return program;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> version_of_kernel(std::string_view elf) {
+    constexpr std::size_t longest = 64;
+    const auto version = text_after(elf, "Linux version ", ' ');
+    if (version.size() > longest || !parse_unsigned(cut(version, '.').first) || contains(version, '/'))
+        return std::nullopt;
+    return std::string(version);
+}
+
+std::string module_name(std::string_view text) {
+    std::string name(cut(text, '.').first);
+    std::ranges::replace(name, '-', '_');
+    return name;
+}
+
+Strings modules_needed_by(std::string_view module) {
+    Strings names;
+    for (const auto name : split(text_after(module, "depends=", '\0'), ',')) names.push_back(module_name(name));
+    return names;
+}
+
+std::string lightened_module(std::string module) {
+    if (constexpr auto mark = "~Module signature appended~\n"sv; module.ends_with(mark))
+        module.resize(module.size() - mark.size());
+    if (const auto section = module.rfind("\0.BTF\0"sv); section != std::string::npos) module[section + 2] = 'b';
+    return module;
+}
+
+std::string cpio_member(std::string_view name, unsigned mode, std::string_view content) {
+    const auto pad = [](std::string& bytes) { bytes.resize((bytes.size() + 3) / 4 * 4); };
+    auto member =
+        fmt::format(
+            "070701{0:08x}{1:08x}{0:08x}{0:08x}{2:08x}{0:08x}{3:08x}{0:08x}{0:08x}{0:08x}{0:08x}{4:08x}{0:08x}{5}", 0,
+            mode, 1, content.size(), name.size() + 1, name) +
+        '\0';
+    pad(member);
+    member += content;
+    pad(member);
+    return member;
+}
+
+}  // namespace berm::vm

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/result.hpp"
+#include "base/text.hpp"
+
+// The few bytes of a kernel's files that berm reads and writes. Views point into what was given.
+namespace berm::vm {
+
+bool is_elf(std::string_view bytes);
+// The compressed ELF file within a bzImage.
+std::optional<std::string_view> payload_of_kernel(std::string_view image);
+// The program that unpacks these bytes, or nothing where they are not compressed.
+std::optional<std::string> unpacker_for(std::string_view bytes);
+std::optional<std::string> version_of_kernel(std::string_view elf);
+
+// With '_' for '-', as the kernel spells them.
+std::string module_name(std::string_view text);
+Strings modules_needed_by(std::string_view module);
+// Without its signature and its type information. Checking those is most of the time that loading takes.
+std::string lightened_module(std::string module);
+
+// One member of an initramfs. Archives can follow one another.
+std::string cpio_member(std::string_view name, unsigned mode, std::string_view content = {});
+
+}  // namespace berm::vm

@@ -1,0 +1,162 @@
+#include "tiers/vm/layout.hpp"
+
+#include <set>
+
+#include "base/files.hpp"
+#include "protocol/messages.hpp"
+#include "tiers/vm/cell.hpp"
+#include "tiers/vm/monitors.hpp"
+#include "tiers/vm/packages.hpp"
+
+namespace berm::vm {
+namespace {
+
+using namespace confine;
+using protocol::GuestMount;
+using Kind = GuestMount::Kind;
+
+GuestMount bind_in_guest(const Path& target, const Path& source, Access access = Access::read_only) {
+    return {target.str(), Kind::bind, source.str(), static_cast<std::uint8_t>(access)};
+}
+
+class Sorter {
+public:
+    Sorter(const Plan& plan, const native::State& seed) : plan_(plan), seed_(seed) {}
+
+    Result<Layout> sort() {
+        auto system = system_without(concealed_by(plan_), plan_.replaced_files);
+        auto files = plan_.system_files;
+        if (plan_.as_root) TRY(add_package_manager(system, files, seed_.folder / "system"));
+        for (const auto& mount : system.mounts) add_system(mount);
+        for (const auto& file : files) TRY(place_file(upper_of(file.path), file.content, file.mode));
+        for (const auto& top : names_in(seed_.folder / "system")) tops_.try_emplace(Path("/") / top, false);
+        for (const auto& [top, is_shown] : tops_) TRY(cover(top, is_shown));
+
+        auto own = TRY(native::kernel_root(plan_.limits.memory));
+        own.add(TRY(native::own_root(plan_, seed_, native::Workspace::overlay)));
+        for (const auto& mount : own.mounts) add_own(mount);
+        layout_.mounts.push_back(bind_in_guest(protocol::live_layer, on_disk(seed_.changes())));
+        own.readable.emplace_back(protocol::live_layer);
+        layout_.whole = system;
+        layout_.whole.add(own);
+        return std::move(layout_);
+    }
+
+private:
+    [[nodiscard]] Path on_disk(const Path& path) const {
+        return Path(protocol::machine_disk) / path.relative_to(seed_.folder);
+    }
+    [[nodiscard]] Path upper_of(const Path& target) const { return seed_.folder / "system" / target; }
+
+    // Returns where the machine finds it.
+    Path show(Volume volume, const Path& name, Mount mount) {
+        const auto place = Path(name_of(volume)) / name;
+        layout_.targets[Path(in_cell::share) / place] = std::exchange(mount.target, Path(in_cell::share) / place);
+        layout_.volumes[volume].push_back(std::move(mount));
+        return Path(protocol::machine_share) / place;
+    }
+
+    void add_system(const Mount& mount) {
+        const auto* link = std::get_if<Link>(&mount.what);
+        if (Path("/sys").contains(mount.target)) {
+            layout_.mounts.push_back(bind_in_guest(mount.target, mount.target));
+            layout_.mounts.back().optional = true;
+        } else if (link != nullptr && mount.target.parent() == "/") {
+            layout_.mounts.push_back({mount.target.str(), Kind::link, link->text});
+        } else {
+            tops_[Path("/") / split(mount.target.str(), '/').front()] = true;
+            show(Volume::system, mount.target, mount);
+        }
+    }
+
+    // An overlay gives each top folder of the system room for mount points, and for root's packages.
+    Result<> cover(const Path& top, bool is_shown) {
+        const auto upper = upper_of(top);
+        const auto work = seed_.folder / "system-work" / top;
+        TRY(make_folders(upper));
+        TRY(make_folders(work));
+        const auto lower = Path(protocol::machine_share) / name_of(Volume::system) / top;
+        layout_.mounts.push_back(
+            is_shown ? GuestMount{top.str(), Kind::overlay, lower.str(), 0, on_disk(upper).str(), on_disk(work).str()}
+                     : bind_in_guest(top, on_disk(upper), Access::writable));
+        return {};
+    }
+
+    Path show_own(const Mount& mount) {
+        const auto* share = last_where(plan_.shares, [&](const Share& one) { return one.target == mount.target; });
+        auto volume = share == nullptr ? Volume::project : Volume::tools;
+        if (share != nullptr && share->required) volume = Volume::copies;
+        return show(volume, std::to_string(layout_.volumes[volume].size()), mount);
+    }
+
+    GuestMount translate(const Mount& mount, const Bind& bind) {
+        if (mount.target == protocol::guest_in_box) return bind_in_guest(mount.target, protocol::machine_init);
+        if (bind.access == Access::device) return bind_in_guest(mount.target, bind.source, bind.access);
+        if (seed_.folder.contains(bind.source)) return bind_in_guest(mount.target, on_disk(bind.source), bind.access);
+        return bind_in_guest(mount.target, show_own(mount));
+    }
+
+    // The host merges the lower layers, so what is hidden never reaches the machine.
+    GuestMount translate(const Mount& mount, const Overlay& overlay) {
+        const auto lower = show_own({mount.target, Overlay{overlay.lower, overlay.hidden}, mount.optional});
+        if (overlay.upper.empty()) return bind_in_guest(mount.target, lower);
+        return {mount.target.str(),         Kind::overlay, lower.str(), 0, on_disk(overlay.upper).str(),
+                on_disk(overlay.work).str()};
+    }
+
+    void add_own(const Mount& mount) {
+        const auto& target = mount.target.str();
+        auto inner = std::visit(
+            protocol::Cases{[&](const Bind& bind) { return translate(mount, bind); },
+                            [&](const Overlay& overlay) { return translate(mount, overlay); },
+                            [&](const Link& link) { return GuestMount{target, Kind::link, link.text}; },
+                            [&](const Tmpfs& tmpfs) {
+                                return GuestMount{target, Kind::tmpfs, tmpfs.options,
+                                                  static_cast<std::uint8_t>(tmpfs.access)};
+                            },
+                            [&](const Freeze& /*freeze*/) { return GuestMount{target, Kind::freeze}; },
+                            [&](const Proc& /*proc*/) { return GuestMount{target, Kind::proc}; },
+                            [&](const Terminals& /*terminals*/) { return GuestMount{target, Kind::terminals}; },
+                            [&](const auto& /*canary*/) { return GuestMount{target, Kind::file}; }},
+            mount.what);
+        inner.optional = mount.optional || target == "/proc/keys";
+        layout_.mounts.push_back(std::move(inner));
+    }
+
+    const Plan& plan_;
+    const native::State& seed_;
+    Layout layout_;
+    std::map<Path, bool> tops_;  // whether the host shows anything there
+};
+
+}  // namespace
+
+const char* name_of(Volume volume) {
+    constexpr std::array names{"system", "tools", "project", "copies"};
+    return names.at(static_cast<std::size_t>(volume));
+}
+
+native::Root Layout::showing(std::optional<Volume> only) const {
+    native::Root root{.personal = whole.personal, .impersonal = whole.impersonal, .readable = {in_cell::share}};
+    for (const auto& [volume, shown] : volumes) {
+        if (only.value_or(volume) == volume) append(root.mounts, shown);
+    }
+    return root;
+}
+
+Result<Layout> lay_out(const Plan& plan, const native::State& seed) {
+    return Sorter(plan, seed).sort();
+}
+
+std::vector<Path> concealed_by(const Plan& plan) {
+    auto paths = plan.concealed;
+    append(paths, {plan.project, plan.home});
+    return paths;
+}
+
+std::vector<GuestMount> export_mounts(const Path& folder) {
+    return {bind_in_guest(protocol::guest_in_box, protocol::machine_init),
+            bind_in_guest(protocol::exported_layer, folder)};
+}
+
+}  // namespace berm::vm

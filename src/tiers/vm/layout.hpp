@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "protocol/machine_messages.hpp"
+#include "tiers/native/root.hpp"
+
+// A native root, cut in two: what the host shows read-only, and what the machine lays over that on its own disk.
+namespace berm::vm {
+
+// As images, they are cached apart, since they change at different times. The last is not cached.
+enum class Volume : std::uint8_t { system, tools, project, copies };
+const char* name_of(Volume volume);
+
+struct Layout {
+    std::map<Volume, std::vector<confine::Mount>> volumes;  // for a cell, each in its folder of the share
+    std::map<Path, Path> targets;                           // in the machine, by their place in the share
+    std::vector<protocol::GuestMount> mounts;
+    native::Root whole;
+
+    // What a cell needs to show some of the volumes.
+    [[nodiscard]] native::Root showing(std::optional<Volume> only) const;
+};
+
+// `seed` becomes what the disk starts with. Its folders are as in a native sandbox's state.
+Result<Layout> lay_out(const Plan& plan, const native::State& seed);
+// What neither a machine nor its monitor may see, where it lies in a system folder. A mount in the machine would only
+// cover it.
+std::vector<Path> concealed_by(const Plan& plan);
+// For a machine that only exports a folder of its own.
+std::vector<protocol::GuestMount> export_mounts(const Path& folder);
+
+}  // namespace berm::vm

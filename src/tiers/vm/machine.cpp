@@ -1,0 +1,219 @@
+#include "tiers/vm/machine.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "tiers/vm/kernel.hpp"
+#include "tiers/vm/kernel_formats.hpp"
+
+namespace berm::vm {
+namespace {
+
+using namespace confine;
+
+constexpr const char* seed_in_cell = "/vm/seed";
+constexpr const char* kvm_device = "/dev/kvm";
+
+std::uint64_t cycles_so_far() {
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;
+#endif
+}
+
+// An emulated processor counts the host's cycles.
+std::uint64_t measure_kilohertz() {
+    struct Reading {
+        std::uint64_t cycles = 0;
+        Clock::time_point time;
+    };
+    // A reading that the scheduler interrupted would set the machine's clock wrong for good.
+    const auto read = [] {
+        while (true) {
+            const Reading reading{.time = Clock::now()};
+            const auto cycles = cycles_so_far();
+            if (Clock::now() - reading.time < std::chrono::microseconds(5)) return Reading{cycles, reading.time};
+        }
+    };
+    const auto first = read();
+    usleep(5000);
+    const auto second = read();
+    return (second.cycles - first.cycles) * 1'000'000 / std::chrono::nanoseconds(second.time - first.time).count();
+}
+
+// The guest is added at each start, so that an upgrade of berm needs no new set-up.
+Result<std::string> initramfs_for(const Kit& kit, const Strings& drivers) {
+    std::string archive;
+    for (const auto& group : drivers) archive += TRY(read_file(kit.drivers(group)));
+    const auto guest = TRY(read_file(TRY(find_own_program("berm-guest"))));
+    archive += cpio_member(Path(protocol::machine_init).name(), S_IFREG | 0755, guest);
+    return archive + cpio_member("TRAILER!!!", 0);
+}
+
+Result<> add_kvm(native::Root& root, const Path& state) {
+    if (access(kvm_device, R_OK | W_OK) != 0) {
+        return fail(
+            "{}. Turn virtualization on in the firmware, and join the group `kvm`. BERM_VM_EMULATE=1 with `berm vm "
+            "setup` does without, and is no security boundary",
+            system_failure("open", kvm_device).value().message);
+    }
+    // Root's sandboxes run as nobody, to whom the device is closed. They own what is in their state.
+    const auto device = geteuid() == 0 ? state / "kvm" : Path(kvm_device);
+    if (!exists(device))
+        TRY(check(mknod(device.c_str(), S_IFCHR | 0600, status_of(kvm_device).value_or(FileStatus{}).st_rdev), "make",
+                  device.str()));
+    root.mounts.push_back({kvm_device, Bind{device, Access::device}});
+    return {};
+}
+
+// A monitor outside the system's folders must be one static file, as the makers of the small ones ship it.
+Path add_program(native::Root& root, const Path& program) {
+    if (native::is_shown_system_path({}, program)) return program;
+    auto place = Path("/vm") / program.name();
+    root.add({.mounts = {{place, Bind{program}}}, .impersonal = {program}});
+    return place;
+}
+
+Result<native::Root> cell_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware) {
+    auto root = spec.share.value_or(native::Root{});
+    root.add({.mounts = {{in_cell::kernel, Bind{spec.kit.kernel()}},
+                         {in_cell::initramfs, File{TRY(initramfs_for(spec.kit, call.drivers))}},
+                         {in_cell::configuration, File{call.configuration}},
+                         {in_cell::disk, Bind{spec.state.disk(), Access::writable}}},
+              .personal = {spec.state.folder},
+              .impersonal = {spec.kit.kernel()},
+              .readable = {"/vm"},
+              .writable = {in_cell::disk}});
+    if (spec.makes_disk) root.mounts.push_back({seed_in_cell, Bind{spec.state.seed().folder}});
+    for (std::size_t index = 0; index < spec.images.size(); ++index)
+        root.add({.mounts = {{hardware.images[index], Bind{spec.images[index]}}},
+                  .personal = {spec.images[index].parent()}});
+    if (!spec.monitor.emulated) TRY(add_kvm(root, spec.state.folder));
+    return root;
+}
+
+Result<> format_disk(Cell& cell) {
+    const auto program = find_program("mke2fs", system_search_path);
+    if (!program) return fail("a machine's disk needs `mke2fs`. Install e2fsprogs");
+    // Every feature is named, whatever the host's defaults. Nothing is zeroed, so the file stays sparse.
+    const auto made = cell.run({program->str(), "-q", "-F", "-b4096", "-I256", "-i16384", "-m0", "-O",
+                                "none,has_journal,extent,huge_file,large_file,flex_bg,uninit_bg,64bit,dir_index,dir_"
+                                "nlink,filetype,ext_attr,extra_isize,sparse_super,sparse_super2",
+                                "-E", "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0", "-d",
+                                seed_in_cell, in_cell::disk});
+    return made ? made
+                : fail("cannot make the machine's disk: {}. Raise --disk, or free some space", made.error().message);
+}
+
+}  // namespace
+
+Result<> MachineState::await_rest() const {
+    return native::Box::end_recorded(identity(), protocol::machine_grace);
+}
+
+std::uint32_t cores_for(const Limits& limits) {
+    cpu_set_t usable;
+    const std::uint32_t all = sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 1;
+    return limits.cpus ? std::min(all, (static_cast<std::uint32_t>(*limits.cpus) + 999) / 1000) : all;
+}
+
+Result<Duration> patience_for(const Proof& monitor) {
+    const auto given = environment_variable("BERM_VM_PATIENCE");
+    if (given.empty()) return std::chrono::seconds(monitor.emulated ? 180 : 30);
+    const auto parsed = parse_duration(given);
+    return parsed ? parsed : fail("BERM_VM_PATIENCE: {}", parsed.error().message);
+}
+
+Result<std::unique_ptr<Machine>> Machine::start(const MachineSpec& spec) {
+    auto machine = std::make_unique<Machine>();
+    TRY(machine->boot(spec));
+    return machine;
+}
+
+Result<> Machine::boot(const MachineSpec& spec) {
+    const auto& limits = spec.limits;
+    name_ = facts_of(spec.monitor.monitor).name;
+    patience_ = TRY(patience_for(spec.monitor));
+    disk_lock_ = TRY(open_file(spec.state.disk(), spec.makes_disk ? O_RDWR | O_CREAT | O_EXCL : O_RDWR));
+    TRY(check(TEMP_FAILURE_RETRY(flock(disk_lock_.get(), LOCK_EX)), "lock", spec.state.disk().str()));
+    TRY(spec.state.await_rest());
+    if (spec.makes_disk)
+        TRY(check(ftruncate(disk_lock_.get(), static_cast<off_t>(limits.disk.count / 4096 * 4096)), "make",
+                  spec.state.disk().str()));
+
+    // The machine's own size is its limit. This one is for a monitor that the guest has taken over.
+    cgroup_ = std::make_unique<Cgroup>(
+        Limits{.cpus = limits.cpus, .memory = {limits.memory.count + gibibytes(1).count}}, spec.state.folder);
+    if (limits.cpus && static_cast<std::uint32_t>(*limits.cpus) % 1000 != 0 && !cgroup_->holds(Resource::cpu))
+        return fail(
+            "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. Give "
+            "--cpus a whole number");
+    Hardware hardware{cores_for(limits), limits.memory, limits.io_per_second, spec.share.has_value()};
+    while (hardware.images.size() < spec.images.size())
+        hardware.images.emplace_back(fmt::format("/vm/image{}", hardware.images.size()));
+    if (spec.monitor.emulated) hardware.emulated_clock = measure_kilohertz();
+    auto call = call_for(spec.monitor.monitor, hardware);
+    auto root = TRY(cell_root(spec, call, hardware));
+    call.arguments.insert(call.arguments.begin(), add_program(root, spec.monitor.program).str());
+    cell_ = std::make_unique<Cell>(
+        TRY(Cell::open({root, spec.user, spec.concealed, cgroup_.get(), spec.state.identity()})));
+    if (spec.makes_disk) TRY(format_disk(*cell_));
+
+    auto boot = spec.boot;
+    boot.has_share = hardware.has_share;
+    boot.images = static_cast<std::uint32_t>(spec.images.size());
+    if (const auto greeted = greet(call.arguments, call.socket, boot); !greeted)
+        return Failure(explain(greeted.error()));
+    return {};
+}
+
+Result<> Machine::greet(const Strings& command, const std::string& socket, protocol::Boot boot) {
+    began_ = Clock::now();
+    is_running_ = true;
+    guest_ = std::make_unique<protocol::Link>(TRY(cell_->start_monitor(command, socket, patience_)));
+    TRY(guest_->expect_hello(time_left()));
+    if (!cell_->has_inner_filter()) return fail("the monitor has no system call filter of its own");
+    boot.entropy.resize(32);
+    TRY(check(getrandom(boot.entropy.data(), boot.entropy.size(), 0), "draw random bytes"));
+    boot.nanoseconds = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+    guest_->send(boot);
+    return guest_->expect_hello(time_left());
+}
+
+Duration Machine::time_left() const {
+    return std::max(Duration(1), patience_ - std::chrono::floor<Duration>(Clock::now() - began_));
+}
+
+Result<protocol::Ready> Machine::await_ready() {
+    auto ready = guest_->expect<protocol::Ready>(time_left());
+    return ready ? ready : Failure(explain(ready.error()));
+}
+
+Error Machine::explain(const Error& error) {
+    if (!std::exchange(is_running_, false)) return error;
+    // A guest that still runs sees its stream close, and may have work to write.
+    if (guest_) guest_->close(error);
+    const bool has_ended = error.code == EPIPE;
+    const auto ended = cell_->await_end(has_ended ? protocol::machine_grace : std::chrono::seconds(2));
+    auto cause = fmt::format("the machine ({}) broke the protocol: {}", name_, error.message);
+    if (error.code == ETIMEDOUT)
+        cause = fmt::format("the machine ({}) gave no answer for {}", name_, describe(patience_));
+    if (has_ended)
+        cause = fmt::format(
+            "the machine stopped, and {} {}", name_,
+            ended.status == exit_status::killed ? "was killed" : fmt::format("ended with status {}", ended.status));
+    const auto console = last_lines(ended.last_output);
+    return {fmt::format("{}. Its console {}", cause, console.empty() ? "is empty" : "ends: " + console), error.code};
+}
+
+Machine::~Machine() {
+    guest_.reset();
+    if (is_running_) cell_->await_end(protocol::machine_grace);
+}
+
+}  // namespace berm::vm

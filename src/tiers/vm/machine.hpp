@@ -1,0 +1,69 @@
+#pragma once
+
+#include "tiers/vm/cell.hpp"
+#include "tiers/vm/kit.hpp"
+
+namespace berm::vm {
+
+// The folder of one sandbox. The host makes its disk, and never mounts or reads it.
+struct MachineState {
+    Path folder;
+
+    [[nodiscard]] Path disk() const { return folder / "disk.ext4"; }
+    [[nodiscard]] native::State seed() const { return {folder / "seed"}; }
+    [[nodiscard]] Path identity() const { return folder / "process"; }
+    [[nodiscard]] Path origin() const { return folder / "origin.json"; }
+    // Returns once no machine has the disk. One that has lost its supervisor first gets time to write.
+    [[nodiscard]] Result<> await_rest() const;
+};
+
+struct MachineSpec {
+    const Kit& kit;
+    Proof monitor;
+    MachineState state;
+    Limits limits;
+    Identity user;
+    std::vector<Path> concealed;
+    bool makes_disk = false;  // from the seed
+    std::optional<native::Root> share;
+    std::vector<Path> images;
+    protocol::Boot boot;
+};
+
+// A monitor in its cell, with a guest in it that has said Hello. Destroying it hangs up, and waits for it to write.
+class Machine {
+public:
+    static Result<std::unique_ptr<Machine>> start(const MachineSpec& spec);
+    Machine() = default;
+    Machine(const Machine&) = delete;
+    Machine& operator=(const Machine&) = delete;
+    ~Machine();
+
+    protocol::Link& guest() { return *guest_; }
+    // The guest's Ready, or an error as from `explain`.
+    Result<protocol::Ready> await_ready();
+    // Ends the machine, and adds what became of the monitor, and the console's last lines.
+    Error explain(const Error& error);
+    [[nodiscard]] const std::vector<Path>& missed_mounts() const { return cell_->missed_mounts(); }
+
+private:
+    Result<> boot(const MachineSpec& spec);
+    Result<> greet(const Strings& command, const std::string& socket, protocol::Boot boot);
+    [[nodiscard]] Duration time_left() const;
+
+    std::string name_;
+    Duration patience_{};
+    Clock::time_point began_;
+    bool is_running_ = false;
+    // Destroyed from the bottom up.
+    Fd disk_lock_;
+    std::unique_ptr<confine::Cgroup> cgroup_;
+    std::unique_ptr<Cell> cell_;
+    std::unique_ptr<protocol::Link> guest_;
+};
+
+std::uint32_t cores_for(const Limits& limits);
+// How long a machine may take to boot, and stay silent afterwards. BERM_VM_PATIENCE sets it.
+Result<Duration> patience_for(const Proof& monitor);
+
+}  // namespace berm::vm

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+
+#include "rules/isolation.hpp"
+#include "rules/plan.hpp"
+
+// How each virtual machine monitor is told the same machine. All here is pure.
+namespace berm::vm {
+
+// In the order of preference.
+enum class Monitor : std::uint8_t { firecracker, cloud_hypervisor, qemu_microvm, qemu_full };
+
+struct MonitorFacts {
+    Monitor monitor;
+    const char* name;
+    const char* program;
+    Isolation tier;
+
+    // It alone has shares, a serial stream and emulation.
+    [[nodiscard]] bool is_qemu() const { return monitor >= Monitor::qemu_microvm; }
+};
+inline constexpr std::array monitors{
+    MonitorFacts{Monitor::firecracker, "firecracker", "firecracker", Isolation::microvm},
+    MonitorFacts{Monitor::cloud_hypervisor, "cloud-hypervisor", "cloud-hypervisor", Isolation::microvm},
+    MonitorFacts{Monitor::qemu_microvm, "qemu-microvm", "qemu-system-x86_64", Isolation::microvm},
+    MonitorFacts{Monitor::qemu_full, "qemu-q35", "qemu-system-x86_64", Isolation::vm}};
+
+constexpr const MonitorFacts& facts_of(Monitor monitor) {
+    return monitors.at(static_cast<std::size_t>(monitor));
+}
+
+// Where a monitor finds things, in its own sandbox.
+namespace in_cell {
+constexpr const char* kernel = "/vm/kernel";
+constexpr const char* initramfs = "/vm/initramfs";
+constexpr const char* disk = "/vm/disk";
+constexpr const char* configuration = "/vm/machine.json";
+constexpr const char* share = "/share";
+}  // namespace in_cell
+
+struct Hardware {
+    std::uint32_t cores = 1;
+    Bytes memory;
+    std::optional<Bytes> io_per_second;
+    bool has_share = false;
+    std::vector<Path> images;
+    std::optional<std::uint64_t> emulated_clock;  // in kHz, where the processor is emulated
+};
+
+struct MonitorCall {
+    Strings arguments;  // after the program
+    std::string configuration;
+    std::string socket;  // the one that it dials when the guest opens its vsock
+    Strings drivers;     // the groups of kernel modules that its devices need
+};
+MonitorCall call_for(Monitor monitor, const Hardware& hardware);
+
+}  // namespace berm::vm

@@ -1,0 +1,78 @@
+#include "tiers/vm/sandbox.hpp"
+
+#include <poll.h>
+
+#include "base/files.hpp"
+#include "base/sockets.hpp"
+
+namespace berm::vm {
+namespace {
+
+using namespace protocol;
+
+constexpr Duration look_interval{250};
+// A write that the host refuses would damage the machine's file system, and it may still hold this much in memory.
+constexpr Bytes host_reserve = mebibytes(256);
+
+bool is_about_live_export(const Message& message) {
+    return std::visit(
+        [](const auto& body) {
+            if constexpr (requires { body.stream; })
+                return body.stream >= first_live_export && body.stream < first_connection;
+            return false;
+        },
+        message);
+}
+
+}  // namespace
+
+void MachineSandbox::watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) {
+    on_breach_ = std::move(on_breach);
+    streams_ = std::make_unique<Streams>(loop, guest());
+    accepting_ = loop.watch(parts_.live_exports.get(), POLLIN, [this] { accept_export(); });
+    timer_ = loop.after(look_interval, [this] { look(); });
+}
+
+void MachineSandbox::stop_watching_limits() {
+    timer_.reset();
+    accepting_.reset();
+    streams_.reset();
+    parts_.live_exports.close();
+}
+
+Result<bool> MachineSandbox::handle(const Message& message) {
+    if (const auto* report = std::get_if<MachineUse>(&message)) {
+        take_report(*report);
+        return true;
+    }
+    return streams_ && is_about_live_export(message) ? streams_->handle(message) : false;
+}
+
+void MachineSandbox::take_report(const MachineUse& report) {
+    const auto before = std::exchange(latest_, report);
+    silence_ = {};
+    if (report.memory_kills > before.memory_kills)
+        on_breach_({fmt::format("the memory limit of {} was reached, and a process was killed. Raise it with --memory",
+                                parts_.limits.memory)});
+    if (report.disk_is_full && !before.disk_is_full)
+        on_breach_({fmt::format("the disk limit of {} was reached. Raise it with --disk", parts_.limits.disk)});
+}
+
+void MachineSandbox::look() {
+    timer_->due = Clock::now() + look_interval;
+    // Looks are counted, since time also passes while this process is stopped.
+    silence_ += look_interval;
+    if (silence_ > parts_.patience) guest().close({"it hangs", ETIMEDOUT});
+    const std::uint64_t blocks = status_of(parts_.state.disk()).value_or(FileStatus{}).st_blocks;
+    const bool has_grown = std::exchange(disk_blocks_, blocks) < blocks;
+    if (has_grown && free_space(parts_.state.folder).value_or(0) < host_reserve.count)
+        on_breach_({"the disk is nearly full, so the task was ended. Free some space, then use `berm resume`", true});
+}
+
+void MachineSandbox::accept_export() {
+    auto connection = accept_connection(parts_.live_exports);
+    const StreamId stream{static_cast<std::uint32_t>(first_live_export) + exports_++};
+    if (connection && streams_->connect(stream, std::move(*connection))) guest().send(OpenLayer{stream});
+}
+
+}  // namespace berm::vm

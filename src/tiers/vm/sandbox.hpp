@@ -1,0 +1,51 @@
+#pragma once
+
+#include "protocol/streams.hpp"
+#include "tiers/tier.hpp"
+#include "tiers/vm/machine.hpp"
+
+namespace berm::vm {
+
+// In a machine's state, for as long as its task runs. Each connection is an export of the task's layer.
+constexpr const char* live_export_socket = "layer.sock";
+
+// A running machine. Its size holds the limits, so this only says when one was met, and sees that it still answers.
+class MachineSandbox : public Sandbox {
+public:
+    struct Parts {
+        std::unique_ptr<Machine> machine;
+        MachineState state;
+        Limits limits;
+        Duration patience{};
+        Features features;
+        Strings notices;
+        Fd live_exports;
+    };
+    explicit MachineSandbox(Parts parts) : parts_(std::move(parts)) {}
+
+    protocol::Link& guest() override { return parts_.machine->guest(); }
+    [[nodiscard]] const Features& features() const override { return parts_.features; }
+    [[nodiscard]] const Strings& notices() const override { return parts_.notices; }
+    void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override;
+    Result<bool> handle(const protocol::Message& message) override;
+    std::string explain_loss(const Error& error) override { return parts_.machine->explain(error).message; }
+    void stop_watching_limits() override;
+    [[nodiscard]] protocol::ResourceUse resource_use() const override { return latest_.use; }
+
+private:
+    void look();
+    void take_report(const protocol::MachineUse& report);
+    void accept_export();
+
+    Parts parts_;
+    std::function<void(const LimitBreach&)> on_breach_;
+    protocol::MachineUse latest_;
+    Duration silence_{};
+    std::uint64_t disk_blocks_ = 0;
+    std::uint32_t exports_ = 0;
+    std::unique_ptr<protocol::Streams> streams_;
+    Loop::Watch timer_;
+    Loop::Watch accepting_;
+};
+
+}  // namespace berm::vm

@@ -1,0 +1,113 @@
+#include "tiers/vm/setup.hpp"
+
+#include <sys/utsname.h>
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "tiers/vm/images.hpp"
+#include "tiers/vm/machine.hpp"
+#include "workspace/import/layer_reader.hpp"
+
+namespace berm::vm {
+namespace {
+
+constexpr std::string_view kit_prefix = "kit-";
+
+// The machine must hand back a file of the host's, which takes its stream, its disk and its share or image.
+Result<Duration> time_boot(const Kit& kit, const Proof& monitor, const Path& data) {
+    const auto scratch = TRY(ScratchFolder::make_in(data / "scratch"));
+    const MachineState state{scratch.path()};
+    TRY(make_folders(state.seed().folder));
+    const Identity user{.uid = 1000, .gid = 1000};
+    const auto volume = Volume::copies;
+    const std::string greeting = "from the host";
+    Layout layout;
+    layout.volumes[volume] = {{Path(in_cell::share) / name_of(volume) / "proof", confine::File{greeting}}};
+    MachineSpec spec{.kit = kit,
+                     .monitor = monitor,
+                     .state = state,
+                     .limits = {.memory = mebibytes(256), .disk = mebibytes(16)},
+                     .user = user,
+                     .makes_disk = true,
+                     .boot = {.role = protocol::Boot::Role::exporter,
+                              .mounts = export_mounts(Path(protocol::machine_share) / name_of(volume)),
+                              .uid = user.uid,
+                              .gid = user.gid}};
+    if (monitor.has_share) {
+        spec.share = layout.showing({});
+    } else {
+        TRY(make_image(layout, volume, user, spec.images.emplace_back(scratch.path() / "image")));
+    }
+    const auto began = Clock::now();
+    const auto machine = TRY(Machine::start(spec));
+    TRY(machine->await_ready());
+    const auto took = std::chrono::ceil<Duration>(Clock::now() - began);
+    if (TRY(LayerReader(machine->guest()).read_text({"proof"}, greeting.size())) != greeting)
+        return fail("the machine booted, but cannot read the host's files");
+    return took;
+}
+
+Proof prove(const Kit& kit, const MonitorFacts& monitor, const Path& program, const Path& data) {
+    Proof proof{monitor.monitor, program, monitor.is_qemu() && is_emulation_allowed(), monitor.is_qemu()};
+    say(fmt::format("booting it on {}", monitor.name));
+    auto took = time_boot(kit, proof, data);
+    if (!took && proof.has_share && took.error().message.find("mount 9p") != std::string::npos) {
+        proof.has_share = false;
+        took = time_boot(kit, proof, data);
+    }
+    proof.boot = took.value_or(Duration{});
+    if (!took) proof.failure = took.error().message;
+    if (!took && took.error().code == ETIMEDOUT && !proof.emulated)
+        proof.failure += ". /dev/kvm opens, but may not work, as within some virtual machines";
+    return proof;
+}
+
+}  // namespace
+
+std::optional<Path> find_monitor(const MonitorFacts& monitor, std::string_view search_path) {
+    const auto found = find_program(monitor.program, search_path);
+    return found ? std::optional(real_path(*found).value_or(*found)) : std::nullopt;
+}
+
+std::string describe(const Proof& proof) {
+    if (!proof.failure.empty()) return "did not boot: " + proof.failure;
+    return fmt::format("booted in {} {}", berm::describe(proof.boot),
+                       proof.emulated ? "under software emulation, which is no security boundary" : "with KVM");
+}
+
+Result<Kit> set_up(const KernelSource& source, const Path& data, std::string_view search_path) {
+    utsname host{};
+    if (uname(&host) == 0 && std::string_view(host.machine) != "x86_64")
+        return fail("the virtual machine tiers need an x86-64 host, and this one is {}", host.machine);
+    if (std::ranges::none_of(
+            monitors, [&](const MonitorFacts& monitor) { return find_monitor(monitor, search_path).has_value(); }))
+        return fail(
+            "no monitor is installed. Install QEMU (the package qemu-system-x86), Firecracker or Cloud Hypervisor");
+    // Other users may share a kit that root has made.
+    umask(022);
+    const auto folder = kit_folder(data);
+    TRY(make_folders(folder));
+    ScratchFolder::remove_stale(folder / "drafts");
+    ScratchFolder::remove_stale(data / "scratch");
+    const auto draft = TRY(ScratchFolder::make_in(folder / "drafts"));
+    Kit kit{draft.path() / "kit"};
+    TRY(make_folders(kit.files));
+    TRY(install_kernel(source, kit, draft.path()));
+    for (const auto& monitor : monitors) {
+        const auto program = find_monitor(monitor, search_path);
+        if (!program) continue;
+        say(fmt::format("{} {}", monitor.name, describe(kit.proofs.emplace_back(prove(kit, monitor, *program, data)))));
+    }
+    if (std::ranges::none_of(kit.proofs, [](const Proof& proof) { return proof.failure.empty(); }))
+        return refuse("no machine booted, so nothing was set up or changed");
+
+    const auto earlier = load_kit(folder);
+    const auto files = folder / fmt::format("{}{}", kit_prefix, draft.path().name());
+    TRY(move_tree(std::exchange(kit.files, files), files));
+    TRY(save_kit(kit));
+    if (earlier && earlier->files.parent() == folder && earlier->files.name().starts_with(kit_prefix))
+        best_effort(remove_tree(earlier->files));
+    return kit;
+}
+
+}  // namespace berm::vm

@@ -1,0 +1,221 @@
+#include "tiers/vm/vm.hpp"
+
+#include <fcntl.h>
+
+#include "base/json.hpp"
+#include "base/sockets.hpp"
+#include "base/tree.hpp"
+#include "tiers/native/home.hpp"
+#include "tiers/native/settings.hpp"
+#include "tiers/native/setup_layer.hpp"
+#include "tiers/vm/copy_out.hpp"
+#include "tiers/vm/images.hpp"
+#include "tiers/vm/sandbox.hpp"
+
+namespace berm::vm {
+namespace {
+
+using protocol::Boot;
+
+constexpr Bytes least_machine_memory = mebibytes(192);
+constexpr Bytes least_machine_disk = mebibytes(16);
+
+Result<> check_size(const Limits& limits) {
+    if (limits.memory < least_machine_memory)
+        return fail("--memory: {} is too little for a machine and its kernel. Give {} or more", limits.memory,
+                    least_machine_memory);
+    if (limits.disk < least_machine_disk)
+        return fail("--disk: {} is too little for a machine. Give {} or more", limits.disk, least_machine_disk);
+    return {};
+}
+
+bool uses_share(const Proof& monitor) {
+    return monitor.has_share && environment_variable("BERM_VM_FILES") != "images";
+}
+
+Boot boot_for(const Plan& plan, const Layout& layout) {
+    const auto mask = umask(0);
+    umask(mask);
+    return {.role = plan.as_root ? Boot::Role::root : Boot::Role::user,
+            .mounts = layout.mounts,
+            .uid = plan.user.uid,
+            .gid = plan.user.gid,
+            .umask = mask,
+            .most_processes = plan.limits.pids,
+            .addresses = plan.local_addresses};
+}
+
+Features describe_machine(const Plan& plan, const Kit& kit, const Proof& monitor) {
+    const auto& limits = plan.limits;
+    Features features{
+        {"monitor", fmt::format("{}, in a native sandbox and with its own seccomp", facts_of(monitor.monitor).name)},
+        {"processor", monitor.emulated ? "not a boundary: emulated in software" : "KVM"},
+        {"kernel", kit.kernel_version},
+        {"devices", "no network device"},
+        {"user", plan.as_root ? "root of the machine" : "no capabilities, with seccomp"},
+        {"host files", uses_share(monitor) ? "a read-only share" : "read-only images"},
+        {"workspace", "overlay"},
+        {"command rules", "at every exec"},
+        {"memory", fmt::format("{} by the machine", limits.memory)},
+        {"pids", fmt::format("{} by {}", limits.pids, plan.as_root ? "the machine's kernel" : "rlimit")},
+        {"disk", fmt::format("{} by the machine", limits.disk)},
+        {"cpus", fmt::format("{} by the machine", cores_for(limits))}};
+    if (limits.cpus && static_cast<std::uint32_t>(*limits.cpus) % 1000 != 0)
+        features.back().second = fmt::format("{:g} by cgroup", static_cast<std::uint32_t>(*limits.cpus) / 1000.0);
+    if (limits.io_per_second) features.emplace_back("io", fmt::format("{}/s by the monitor", *limits.io_per_second));
+    return features;
+}
+
+// What a later command needs to read the disk, whatever its own environment says.
+Result<> note_origin(const Plan& plan, const MachineState& state, const Kit& kit, const Proof& monitor) {
+    return write_file(state.origin(),
+                      json_line(boost::json::object{{"data", to_json(plan.data.str())},
+                                                    {"kit", to_json(kit.files.parent().str())},
+                                                    {"emulated", monitor.emulated ? 1 : 0},
+                                                    {"concealed", to_json(names_of(concealed_by(plan)))}}));
+}
+
+class MachineTier : public Tier {
+public:
+    explicit MachineTier(Isolation isolation) : isolation_(isolation) {}
+
+    [[nodiscard]] std::string name() const override { return std::string(name_of(isolation_)); }
+
+    [[nodiscard]] Result<> probe(const Path& data) const override {
+        TRY(TRY(load_kit(kit_folder(data))).monitor_for(isolation_, is_emulation_allowed()));
+        return {};
+    }
+
+    [[nodiscard]] Result<> prepare(const Plan& plan) const override {
+        if (uses_share(TRY(TRY(load_kit(kit_folder(plan.data))).monitor_for(isolation_, is_emulation_allowed()))))
+            return {};
+        const auto scratch = TRY(ScratchFolder::make_in(plan.data / "scratch"));
+        TRY(ensure_images(plan, TRY(lay_out(plan, {scratch.path()})), {}));
+        prune_images(plan.data, false);
+        return {};
+    }
+
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& folder,
+                                                         const Fd& /*hatch*/) const override {
+        TRY(check_size(plan.limits));
+        const auto kit = TRY(load_kit(kit_folder(plan.data)));
+        const auto monitor = TRY(kit.monitor_for(isolation_, is_emulation_allowed()));
+        const MachineState state{folder};
+        TRY(make_folders(folder, 0700));
+        TRY(note_origin(plan, state, kit, monitor));
+        TRY(native::fill_workspace(plan.workspace, state.seed(), native::Workspace::overlay));
+        const auto layout = TRY(lay_out(plan, state.seed()));
+        TRY(native::fill_home(plan, state.seed()));
+        auto images = uses_share(monitor) ? Images{} : TRY(ensure_images(plan, layout, folder));
+
+        auto machine =
+            TRY(Machine::start({.kit = kit,
+                                .monitor = monitor,
+                                .state = state,
+                                .limits = plan.limits,
+                                .user = plan.user,
+                                .concealed = concealed_by(plan),
+                                .makes_disk = true,
+                                .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
+                                .images = images.files,
+                                .boot = boot_for(plan, layout)}));
+        auto settings = native::guest_settings(plan, layout.whole, true);
+        settings.is_machine = true;
+        machine->guest().send(settings);
+        TRY(machine->await_ready());
+
+        append(images.missed_mounts, machine->missed_mounts());
+        std::vector<Path> missed;
+        for (const auto& [place, target] : layout.targets) {
+            if (contains(images.missed_mounts, place)) missed.push_back(target);
+        }
+        auto notices = TRY(native::notices_of_missed(plan.shares, missed));
+        if (monitor.emulated)
+            notices.emplace_back(
+                "the machine was emulated in software (BERM_VM_EMULATE), which is no security boundary");
+        auto live_exports = TRY(listen_in(TRY(open_file(folder, O_PATH | O_DIRECTORY)), live_export_socket));
+        const auto patience = TRY(patience_for(monitor));
+        TRY(remove_tree(state.seed().folder));
+        return std::make_unique<MachineSandbox>(MachineSandbox::Parts{std::move(machine), state, plan.limits, patience,
+                                                                      describe_machine(plan, kit, monitor), notices,
+                                                                      std::move(live_exports)});
+    }
+
+    [[nodiscard]] Result<> kill(const Path& state) const override { return MachineState{state}.await_rest(); }
+
+    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
+        if (auto live = connect_in(TRY(open_file(state, O_PATH | O_DIRECTORY)), live_export_socket))
+            return KeptLayer{std::make_shared<protocol::Link>(std::move(*live))};
+        const std::shared_ptr machine = TRY(open_disk({state}, native::State{protocol::machine_disk}.changes()));
+        return KeptLayer{{machine, &machine->guest()}};
+    }
+
+    [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
+
+    [[nodiscard]] bool shows_system_path(const Plan& plan, const Path& path) const override {
+        return native::is_shown_system_path(plan, path);
+    }
+
+    void take_from_home(const Path& folder, const std::vector<HomeMove>& moves) const override {
+        const MachineState state{folder};
+        // The seed is still there if the machine never started.
+        auto home = state.seed();
+        if (!exists(home.folder)) {
+            std::vector<Path> paths;
+            paths.reserve(moves.size());
+            for (const auto& move : moves) paths.push_back(native::State{}.home() / move.in_home);
+            home = unpack(state, paths).value_or(home);
+        }
+        for (const auto& [outside, in_home] : moves) best_effort(native::move_out_of_home(home, in_home, outside));
+    }
+
+    [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override {
+        const native::State on_disk;
+        std::vector<Path> paths{on_disk.changes(), on_disk.home()};
+        for (std::size_t index = 0; index < plan.shares.size(); ++index) paths.push_back(on_disk.share(index));
+        const auto unpacked = TRY(unpack({state}, paths));
+        return native::move_into_layer(plan, unpacked, unpacked.changes(), {layer});
+    }
+
+    [[nodiscard]] Path kept_files(const Path& state) const override { return MachineState{state}.disk(); }
+
+private:
+    // A task may have shaped the file system, so a fresh machine reads it.
+    [[nodiscard]] Result<std::unique_ptr<Machine>> open_disk(const MachineState& state, const Path& part) const {
+        const auto origin = parse_json(TRY(read_file(state.origin()))).value_or(Json());
+        auto found = load_kit(text_at(origin, "/kit"));
+        const auto kit = TRY(found ? std::move(found) : load_kit(kit_folder(text_at(origin, "/data"))));
+        std::vector<Path> concealed;
+        for (const auto& path : array_at(origin, "/concealed")) concealed.emplace_back(text_of(path));
+        const Identity user{.uid = 1000, .gid = 1000};
+        auto machine = TRY(Machine::start(
+            {.kit = kit,
+             .monitor = TRY(kit.monitor_for(isolation_, number_at(origin, "/emulated") != 0 || is_emulation_allowed())),
+             .state = state,
+             .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
+             .user = user,
+             .concealed = concealed,
+             .boot = {.role = Boot::Role::exporter, .mounts = export_mounts(part), .uid = user.uid, .gid = user.gid}}));
+        TRY(machine->await_ready());
+        return machine;
+    }
+
+    [[nodiscard]] Result<native::State> unpack(const MachineState& state, const std::vector<Path>& paths) const {
+        const native::State unpacked{state.folder / "unpacked"};
+        TRY(remove_tree(unpacked.folder));
+        TRY(copy_out(TRY(open_disk(state, protocol::machine_disk))->guest(), paths, unpacked.folder));
+        return unpacked;
+    }
+
+    Isolation isolation_;
+};
+
+}  // namespace
+
+const Tier& tier(Isolation isolation) {
+    static const MachineTier small(Isolation::microvm);
+    static const MachineTier full(Isolation::vm);
+    return isolation == Isolation::vm ? full : small;
+}
+
+}  // namespace berm::vm
