@@ -1,4 +1,4 @@
-"""Measures berm beside bare bubblewrap in one run, in a temporary home. Usage: bench.py BERM"""
+"""Measures berm beside bare bubblewrap in one run, in a temporary home. Usage: bench.py BERM MACHINE_PARTS [vm]"""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import bench_gateway
 import bench_scan
+import bench_vm
 
 ROUNDS = 300
 WARM_UP = 10
@@ -95,7 +96,17 @@ def own_megabytes(command: list[str], environment: Environment) -> float:
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def main(berm: str) -> int:
+Target = tuple[str, float, float]
+
+
+def machine_targets(berm: str, parts: Path) -> list[Target]:
+    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="berm-bench-") as home:
+        starts = bench_vm.measure(berm, Path(home, "vm"), parts, make_project(Path(home)))
+    print(bench_vm.report(starts))
+    return [(f"{tier} start, over a bare boot", start.berm / start.bare, bench_vm.MOST_RATIO) for tier, start in starts.items()]
+
+
+def native_targets(berm: str) -> list[Target]:
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="berm-bench-") as home:
         plain = make_project(Path(home))
         throwaway = [berm, "run", "--rm", "--", "true"]
@@ -126,7 +137,7 @@ def main(berm: str) -> int:
             print(f"  {label.replace('_', ' '):28} {seconds:6.2f} s   {seconds / download.direct:5.2f}x")
     print(bench_scan.report(scan))
     start = medians["berm run --rm -- true"]
-    targets = [
+    return [
         ("start, over bubblewrap's", start / medians["bare bubblewrap"], 3),
         ("start with an unused --allow, over plain", medians["  with an unused --allow"] / start, 1.05),
         ("process starts, over unsandboxed", boxed_processes / bare_processes, 1.1),
@@ -136,10 +147,15 @@ def main(berm: str) -> int:
         ("MB resident, idle", idle, 15),
         (f"MB resident, {bench_gateway.CONNECTIONS} connections", connected, 64),
     ]
+
+
+def main(berm: str, parts: str, only: str = "") -> int:
+    targets = [] if only == "vm" else native_targets(berm)
+    targets += machine_targets(berm, Path(parts))
     for label, value, most in targets:
         print(f"{label:42} {value:6.2f}  at most {most:<5} {'met' if value <= most else 'MISSED'}")
     return 0 if all(value <= most for _, value, most in targets) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

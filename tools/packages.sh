@@ -96,6 +96,27 @@ need_ollama() {
     micromamba create -q -y -p "$PWD/build/ollama" -c conda-forge 'ollama=0.24.0=cpu*' || die "cannot install Ollama"
 }
 
+# Debian's kernel and a static shell, into build/machine. They are downloaded and never installed.
+need_machine_parts() {
+    need_packages qemu-system-x86 e2fsprogs erofs-utils xz-utils
+    [[ ! -f build/machine/busybox ]] || return 0
+    command -v apt-get >/dev/null || return 1
+    update_package_lists
+    local kernel
+    kernel=$(apt-cache depends linux-image-amd64 | sed -n 's/^ *Depends: \(linux-image-[0-9]\)/\1/p')
+    [[ -n $kernel ]] || return 1
+    rm -rf build/machine
+    mkdir -p build/machine
+    (
+        cd build/machine &&
+            apt-get -qq -o APT::Sandbox::User=root download "$kernel" busybox-static &&
+            mv linux-image-*.deb kernel.deb &&
+            dpkg-deb -x busybox-static_*.deb shell &&
+            find shell -name busybox -type f -path '*bin/*' -exec cp {} . ';' &&
+            rm -r shell busybox-static_*.deb
+    ) || die "cannot download $kernel"
+}
+
 need_lint_packages() {
     need_build_packages
     need_packages libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck mypy

@@ -6,8 +6,14 @@ import signal
 import tempfile
 
 import pytest
+from conformance import conformance_tests
 from internet import Internet
+from machines import MACHINES, default_to, use_kit
 from world import World
+
+
+def pytest_addoption(parser):
+    parser.addoption("--machines", action="store_true", help="every test of the virtual machine tiers, and no other")
 
 
 def pytest_configure(config):
@@ -16,20 +22,52 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "root: only for root")
     config.addinivalue_line("markers", "unprivileged: only for other users")
+    config.addinivalue_line("markers", "machine: about the virtual machine tiers")
+    config.addinivalue_line("markers", "also_root: one of the few tests of machines that root runs too")
+    config.addinivalue_line("markers", "slow: only with --machines")
+
+
+def pytest_generate_tests(metafunc):
+    module = metafunc.module.__name__
+    listed = conformance_tests(short=not metafunc.config.getoption("machines"))
+    assert all(hasattr(metafunc.module, name) for where, name in listed if where == module), "conformance.py names a test that is gone"
+    if (module, metafunc.function.__name__) in listed:
+        metafunc.parametrize("tier", ["native", *(pytest.param(tier, marks=pytest.mark.machine) for tier in MACHINES)])
+
+
+def is_wanted(item, machines):
+    if item.get_closest_marker("unprivileged" if os.geteuid() == 0 else "root"):
+        return False
+    if not item.get_closest_marker("machine"):
+        return not machines
+    # These two choose among the native tier's short cuts.
+    variants = item.callspec.params if hasattr(item, "callspec") else {}
+    if variants.get("any_workspace") == "copy" or variants.get("either_way") == "hatch":
+        return False
+    return machines or not item.get_closest_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
-    other = "unprivileged" if os.geteuid() == 0 else "root"
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
-    items[:] = [item for item in items if not item.get_closest_marker(other)]
+    machines = config.getoption("machines")
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item, machines)])
+    items[:] = [item for item in items if is_wanted(item, machines)]
 
 
 @pytest.fixture
-def w():
+def tier():
+    return "native"
+
+
+@pytest.fixture
+def w(request, tier):
     # /tmp may be a tmpfs, which older kernels cannot use as an upper layer.
     world = World(os.path.realpath(tempfile.mkdtemp(prefix="berm-test-", dir="/var/tmp")), os.environ["BERM_PROGRAM"])
-    yield world
-    world.close()
+    request.addfinalizer(world.close)
+    if request.node.get_closest_marker("machine"):
+        use_kit(world)
+    if tier != "native":
+        default_to(world, tier)
+    return world
 
 
 @pytest.fixture(params=["overlay", "copy"])

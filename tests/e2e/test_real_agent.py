@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from machines import MACHINES
 from scripted_model import BYTES_A_TOKEN, NAME, ScriptedModel
 from world import FIX, SECRET, wait_until
 
@@ -226,3 +227,14 @@ def test_an_agent_goes_from_red_to_green_through_the_loop(w, net):
     assert w.json("show", "t")["command"] == ["codex", "-p", PROMPT]
     w.berm("merge", "t")
     w.host("python3 test_greet.py")
+
+
+@pytest.mark.machine
+@pytest.mark.slow
+@pytest.mark.parametrize("machine", MACHINES)
+def test_an_agent_mends_a_bug_in_a_machine_and_keeps_its_conversation(w, net, machine):
+    model = ScriptedModel(net, [RUN_TESTS, f"{FIX} && {RUN_TESTS}"], LAST_WORDS)
+    done = w.berm("run", "codex", "--name", "fix", "--isolation", machine, "--memory", "2G", "--local-model", NAME, "-p", PROMPT, patience=600)
+    assert done.out.strip() == LAST_WORDS and "Hello" in w.host("git show agent/fix:src/greet.py")
+    w.berm("resume", "-p", "Now mention it", patience=600)
+    assert PROMPT in model.turns[-1].text and "Now mention it" in model.turns[-1].text

@@ -55,8 +55,8 @@ class Running:
             taken += byte
         return taken.decode(errors="replace").rstrip("\r\n")
 
-    def finish(self, stdin=b""):
-        raw, errors = self.process.communicate(stdin, PATIENCE)
+    def finish(self, stdin=b"", patience=PATIENCE):
+        raw, errors = self.process.communicate(stdin, patience)
         return Done(self.process.returncode, raw, errors)
 
 
@@ -99,7 +99,7 @@ class World:
 
     def start(self, argv, cwd=None, env=None):
         if self.prefix:
-            argv = [*self.prefix, "env", f"--chdir={cwd or self.project}", *argv]
+            argv, cwd = [*self.prefix, "env", f"--chdir={cwd or self.project}", *argv], "/"
         process = subprocess.Popen(argv, cwd=cwd or self.project, env={**self.env, **(env or {})}, start_new_session=True,
                                    stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.started.append(process)
@@ -115,9 +115,9 @@ class World:
         assert done.status == 0, f"{script}\n{done}"
         return done.out.strip()
 
-    def berm(self, *words, status=0, stdin=b"", **where):
+    def berm(self, *words, status=0, stdin=b"", patience=PATIENCE, **where):
         """`status=None` accepts any."""
-        done = self.start([self.program, *map(str, words)], **where).finish(stdin)
+        done = self.start([self.program, *map(str, words)], **where).finish(stdin, patience)
         assert status is None or done.status == status, f"berm {words}\n{done}"
         return done
 

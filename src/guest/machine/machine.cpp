@@ -67,6 +67,8 @@ Result<> tune_kernel(const Boot& boot) {
     TRY(write_file("/proc/sys/vm/dirty_expire_centisecs", "100"));
     TRY(write_file("/proc/sys/vm/dirty_writeback_centisecs", "100"));
     TRY(write_file("/proc/sys/vm/dirty_bytes", std::to_string(mebibytes(64).count)));
+    // As in the native tier, the limit is on memory that is used, and not on what is reserved.
+    TRY(write_file("/proc/sys/vm/overcommit_memory", "1"));
     // Root is exempt from its limit on processes. The kernel's own threads count here too.
     const auto most_threads = boot.most_processes + 100 + (20 * sysconf(_SC_NPROCESSORS_ONLN));
     if (boot.role == Boot::Role::root) TRY(write_file("/proc/sys/kernel/threads-max", std::to_string(most_threads)));

@@ -1,0 +1,74 @@
+"""What the tests of the virtual machine tiers share. Every machine here is emulated."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+MACHINES = ["microvm", "vm"]
+# A small machine boots sooner.
+SMALL = ("--memory", "512M")
+MICRO = ("--isolation", "microvm", *SMALL)
+QEMU = "/usr/bin/qemu-system-x86_64"
+
+
+def use_kit(w):
+    if "BERM_TEST_KIT" not in os.environ:
+        pytest.skip("BERM_TEST_KIT names no folder from `berm vm setup`")
+    w.env |= {"BERM_VM_DIR": os.environ["BERM_TEST_KIT"], "BERM_VM_EMULATE": "1"}
+
+
+def default_to(w, tier):
+    """Puts a berm in the world's place that starts every task in this tier."""
+    w.program = str(w.write(w.root / "tier/berm", f"""#!/bin/sh
+case $1 in run | shell | loop) verb=$1; shift; set -- $verb --isolation {tier} {' '.join(SMALL)} "$@" ;; esac
+exec {w.program} "$@"
+"""))
+
+
+def kit_files():
+    folder = Path(os.environ["BERM_TEST_KIT"])
+    return folder / json.loads((folder / "vm.json").read_text())["files"]
+
+
+def with_monitor(w, script, **facts):
+    """Makes a kit whose microVM has this program for its monitor."""
+    record = json.loads((kit_files().parent / "vm.json").read_text())
+    record["monitors"][0] |= {"program": str(w.write(w.root / "monitor", script)), **facts}
+    w.write(w.root / "kit/vm.json", json.dumps(record))
+    (w.root / "kit" / record["files"]).symlink_to(kit_files())
+    w.env["BERM_VM_DIR"] = str(w.root / "kit")
+
+
+def processes_of(w):
+    """Those in the world's sandboxes, by name. They have no HOME to be known by."""
+    found = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            mounts = (process / "mountinfo").read_text()
+            if str(w.data) in mounts and " /vm/disk " in mounts:
+                found[(process / "comm").read_text().strip()] = int(process.name)
+        except OSError:
+            pass
+    return found
+
+
+def monitor_of(w):
+    return processes_of(w)["qemu-system-x86"]
+
+
+def with_fake_kvm(w):
+    """From now on /dev/kvm is /dev/null for the world's commands."""
+    if not os.path.exists("/dev/kvm"):
+        pytest.skip("there is no /dev/kvm to cover")
+    user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+    w.prefix = ["unshare", *user, "--mount", "sh", "-ec", 'mount --bind /dev/null /dev/kvm; exec "$@"', "sh"]
+
+
+def install_stand_in(w, name):
+    """A program of this name on the PATH, which takes that monitor's arguments and has QEMU emulate the machine."""
+    source = Path(__file__).with_name("stand_in_monitor.py").read_text()
+    drivers = (kit_files() / "serial.cpio").read_bytes()
+    w.write(w.root / "monitors" / name, f"#!/usr/bin/python3\nSERIAL_DRIVERS = {drivers!r}\n{source}")
+    w.env["PATH"] = f"{w.root}/monitors:{w.env['PATH']}"
