@@ -55,7 +55,10 @@ std::string rules_text(const Options& options, Reader reader) {
                 ? ", unless the user approves a host when you try it.\n"
                 : ".\n";
 
-    text += "- There is no root, `sudo` or Docker, and none of the user's credentials.\n";
+    text += options.is_on("root")
+                ? "- You are root of a virtual machine, and may install system packages. There is no Docker,"
+                : "- There is no root, `sudo` or Docker,";
+    text += " and none of the user's credentials.\n";
     text +=
         "- Pushing, publishing, deploying, adding a dependency and writing to an outside database need the user's "
         "approval.\n";

@@ -15,4 +15,11 @@ Result<protocol::Ready> confine_self(const protocol::Configure& settings) {
     return protocol::Ready{abi};
 }
 
+Result<> lower_limit(__rlimit_resource resource, rlim_t most) {
+    rlimit limit{};
+    TRY(check(getrlimit(resource, &limit), "read a resource limit"));
+    limit = {std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)};
+    return check(setrlimit(resource, &limit), "set a resource limit");
+}
+
 }  // namespace berm::guest

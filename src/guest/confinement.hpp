@@ -1,10 +1,13 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include "protocol/messages.hpp"
 
 namespace berm::guest {
 
 // The walls that process 1 puts up for itself and all that it starts.
 Result<protocol::Ready> confine_self(const protocol::Configure& settings);
+Result<> lower_limit(__rlimit_resource resource, rlim_t most);
 
 }  // namespace berm::guest

@@ -39,7 +39,8 @@ Result<> send_folder(Link& host, const Fd& layer, const Path& path) {
         if (!status) return system_failure("read", name);
         const auto kind = kind_of(folder, name, *status);
         batch.entries.push_back({std::move(name), kind, static_cast<std::uint64_t>(status->st_size),
-                                 (status->st_mtim.tv_sec % last_second * 1'000'000'000) + status->st_mtim.tv_nsec});
+                                 (status->st_mtim.tv_sec % last_second * 1'000'000'000) + status->st_mtim.tv_nsec,
+                                 static_cast<std::uint16_t>(status->st_mode & 0777)});
         if (batch.entries.size() < entries_per_message) continue;
         host.send(std::exchange(batch, {}));
         TRY(host.flush(for_ever));

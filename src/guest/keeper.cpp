@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
 #include <csignal>
 
 #include "base/files.hpp"
@@ -48,6 +49,8 @@ private:
             listener_ = TRY(listen_in(TRY(open_file(path.parent(), O_PATH | O_DIRECTORY)), path.name()));
             dialled_ = loop_.watch(listener_.get(), POLLIN, [this] { hand_over_stream(); });
         } else if (is_monitor_) {
+            // A share holds a descriptor for each file that the machine has open.
+            raise_descriptor_limit();
             auto ends = TRY(make_socket_pair());
             TRY(send_descriptor(hatch_, ends.first));
             monitors_end = std::move(ends.second);
@@ -104,9 +107,10 @@ private:
 }  // namespace
 
 Result<> keep_programs(Link& host) {
-    host.send(TRY(confine_self(TRY(host.expect<Configure>(for_ever)))));
-    // A share holds a descriptor for each file that the machine has open.
-    raise_descriptor_limit();
+    const auto settings = TRY(host.expect<Configure>(for_ever));
+    TRY(lower_limit(RLIMIT_NPROC, settings.most_processes));
+    TRY(lower_limit(RLIMIT_FSIZE, settings.largest_file));
+    host.send(TRY(confine_self(settings)));
     Keeper(host).run();
     return {};
 }

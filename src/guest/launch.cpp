@@ -14,6 +14,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "confine/seccomp.hpp"
+#include "guest/confinement.hpp"
 #include "guest/services.hpp"
 #include "rules/plan.hpp"
 
@@ -52,13 +53,6 @@ Result<> become_foreground_job(const Fd& terminal) {
     TRY(check(tcsetpgrp(terminal.get(), getpid()), "bring the job to the foreground"));
     best_effort(std::signal(SIGTTOU, SIG_DFL));
     return {};
-}
-
-Result<> lower_limit(__rlimit_resource resource, rlim_t most) {
-    rlimit limit{};
-    TRY(check(getrlimit(resource, &limit), "read a resource limit"));
-    limit = {std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)};
-    return check(setrlimit(resource, &limit), "set a resource limit");
 }
 
 Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& launch) {

@@ -34,7 +34,7 @@ struct GuestMount {
     enum class Kind : std::uint8_t { link, file, bind, freeze, tmpfs, proc, terminals, overlay };
     std::string target;
     Kind kind{};
-    std::string source;  // a path, a link's text or a tmpfs's options
+    std::string source;  // a path, a link's text, a tmpfs's options, or lower layers with ':' between
     std::uint8_t access = 0;
     std::string upper;
     std::string work;
@@ -53,17 +53,20 @@ struct Boot {
     std::uint32_t gid = 0;
     std::uint32_t umask = 0;
     std::uint32_t most_processes = 0;
+    std::uint64_t most_unwritten = 0;  // bytes
     Strings addresses;
     std::int64_t nanoseconds = 0;  // since 1970
     std::string entropy;
-    BERM_FIELDS(role, has_share, images, mounts, uid, gid, umask, most_processes, addresses, nanoseconds, entropy)
+    BERM_FIELDS(role, has_share, images, mounts, uid, gid, umask, most_processes, most_unwritten, addresses,
+                nanoseconds, entropy)
 };
 
 struct MachineUse {  // every second, and before the command's end
     ResourceUse use;
     std::uint64_t memory_kills = 0;
     bool disk_is_full = false;
-    BERM_FIELDS(use, memory_kills, disk_is_full)
+    bool disk_has_failed = false;
+    BERM_FIELDS(use, memory_kills, disk_is_full, disk_has_failed)
 };
 
 }  // namespace berm::protocol

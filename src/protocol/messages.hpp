@@ -270,7 +270,8 @@ struct Entry {
     EntryKind kind{};
     std::uint64_t size = 0;
     std::int64_t modified = 0;  // nanoseconds since 1970
-    BERM_FIELDS(name, kind, size, modified)
+    std::uint16_t mode = 0;
+    BERM_FIELDS(name, kind, size, modified, mode)
 };
 struct Entries {
     std::vector<Entry> entries;

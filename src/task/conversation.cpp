@@ -21,13 +21,13 @@ bool has_conversation(const TaskFolder& folder) {
     return !names_in(folder_in(folder)).empty();
 }
 
-void keep_conversation(const Task& task) {
+Result<> keep_conversation(const Task& task) {
     const auto tier = find_tier(task.record.isolation);
-    if (!tier || task.record.kept_in_home.empty() || !make_folders(folder_in(task.folder), 0700)) return;
+    if (!tier || task.record.kept_in_home.empty() || !make_folders(folder_in(task.folder), 0700)) return {};
     std::vector<HomeMove> moves;
     moves.reserve(task.record.kept_in_home.size());
     for (const auto& path : task.record.kept_in_home) moves.push_back({kept_path(task.folder, path), path});
-    (*tier)->take_from_home(task.sandbox(), moves);
+    return (*tier)->take_from_home(task.sandbox(), moves);
 }
 
 }  // namespace berm

@@ -10,6 +10,6 @@ Path kept_path(const TaskFolder& folder, const Path& in_home);
 bool has_conversation(const TaskFolder& folder);
 
 // Takes it out of the task's latest sandbox, which has ended.
-void keep_conversation(const Task& task);
+Result<> keep_conversation(const Task& task);
 
 }  // namespace berm

@@ -41,7 +41,7 @@ void tell_early(const LaunchRequest& request, const TaskRecord& record, const Co
 // It never got on record, and may have taken the conversation with it.
 Result<> clear_killed_start(Task& task) {
     ++task.record.sandbox_number;
-    keep_conversation(task);
+    best_effort(keep_conversation(task));
     auto cleared = TRY(find_tier(task.record.isolation))->discard(task.sandbox());
     --task.record.sandbox_number;
     return cleared;

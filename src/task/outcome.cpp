@@ -17,8 +17,10 @@ Result<Imported> import_layer(const Project& project, const Repository& reposito
     const auto kept = TRY(tier->reopen(task.sandbox()));
     LayerReader reader(*kept.exporter);
     const auto layers = project.store.layers();
-    return import_work(repository, reader,
-                       {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});
+    auto imported =
+        import_work(repository, reader, {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});
+    const bool lost_exporter = !imported && (imported.error().code == EPIPE || imported.error().code == ETIMEDOUT);
+    return lost_exporter ? Failure(kept.explain_loss(imported.error())) : std::move(imported);
 }
 
 // The user may have committed to the branch meanwhile, or have it checked out.
@@ -87,11 +89,13 @@ Result<> bring_back(const Project& project, Task& task) {
     if (!task.record.unexported) return {};
     const auto* tier = TRY(find_tier(task.record.isolation));
     TRY(tier->kill(task.sandbox()));
-    keep_conversation(task);
+    const auto conversation = keep_conversation(task);
     const auto repository = project.checkout_of(task.record);
     const auto imported = TRY(import_layer(project, repository, task, *task.record.unexported));
 
     auto record = task.record;
+    if (!conversation)
+        record.notices.push_back("the agent's conversation was not kept: " + conversation.error().message);
     append(record.notices, imported.notices);
     for (const auto& work : imported.repositories) {
         TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record,

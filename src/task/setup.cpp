@@ -161,6 +161,7 @@ private:
         const auto& top = context_.repository.top;
         const auto& host = context_.project.host;
         Strings key{command_, options_.last("isolation").value_or(""), digest_of(hidden_by(options_, top).lines())};
+        if (options_.is_on("root")) key.emplace_back("root");
         for (const auto& [name, values] : options.values()) key.push_back(name + digest_of(values));
         for (const auto& share : find_toolchains(host, top, {host.data}, environment_variable("PATH")))
             key.push_back(share.source.str());

@@ -40,7 +40,7 @@ public:
     void run() {
         if (auto started = start(); !started) {
             sandbox_.reset();
-            if (!job_.is_aside()) keep_conversation(task_);
+            if (!job_.is_aside()) best_effort(keep_conversation(task_));
             best_effort(job_.tier.discard(job_.state));
             const bool is_alone = job_.purpose == Purpose::work || job_.purpose == Purpose::login;
             if (is_alone && record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
@@ -118,6 +118,10 @@ private:
         append(record_.notices, commands_.notices(!record_.throwaway));
         append(record_.notices, network_.finish(clients_.main_status().has_value(), !job_.is_aside()));
         if (auto theft = decoys_.accusation(network_.refused_hosts())) record_.notices.push_back(std::move(*theft));
+        if (const auto finished = sandbox_->finish(); !finished) {
+            record_.notices.push_back(finished.error().message);
+            record_.ending = Ending::interrupted;
+        }
         sandbox_.reset();
     }
 

@@ -33,6 +33,8 @@ public:
     virtual Result<bool> handle(const protocol::Message& /*message*/) { return false; }
     // Once the guest's link has closed of itself. This may end the sandbox.
     virtual std::string explain_loss(const Error& error) { return error.message; }
+    // Ends it. An error says that some of what it wrote may be lost.
+    virtual Result<> finish() { return {}; }
     // After one more look, since a command may die of a limit sooner than the watch would see it.
     virtual void stop_watching_limits() = 0;
     // While its limits are watched.
@@ -43,6 +45,7 @@ public:
 struct KeptLayer {
     std::shared_ptr<protocol::Link> exporter;  // answers ListFolders and ReadFiles, and keeps its sandbox alive
     bool whole = false;                        // it is the whole project, not a difference from the layers
+    std::function<Error(const Error&)> explain_loss = std::identity{};
 };
 
 // A way of making sandboxes. All that a tier stores of one is beneath its `state` folder.
@@ -68,7 +71,7 @@ public:
     [[nodiscard]] virtual Result<KeptLayer> reopen(const Path& state) const = 0;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
     // Moves what it can out of the home of a sandbox that has ended, following no link.
-    virtual void take_from_home(const Path& state, const std::vector<HomeMove>& moves) const = 0;
+    [[nodiscard]] virtual Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const = 0;
     // Moves what a sandbox that has ended wrote into a folder. Its `project` has the project's part, which the caller
     // sorts out. The rest is for a later plan's `workspace.setup`.
     [[nodiscard]] virtual Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const = 0;

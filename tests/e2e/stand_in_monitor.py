@@ -43,7 +43,7 @@ def cloud_hypervisor():
 
     disks = [pairs(disk, "path image_type", "readonly bw_size bw_refill_time") for disk in given.disk]
     assert "BERM_END=poweroff" in given.cmdline
-    return ("q35", "pci", given.kernel, given.initramfs, given.cmdline, pairs(given.cpus, "boot")["boot"], pairs(given.memory, "size")["size"],
+    return ("q35", "pci", given.kernel, given.initramfs, given.cmdline, pairs(given.cpus, "boot nested")["boot"], pairs(given.memory, "size")["size"],
             pairs(given.vsock, "cid socket")["socket"], [(disk["path"], disk.get("readonly") == "on") for disk in disks])
 
 

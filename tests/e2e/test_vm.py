@@ -119,3 +119,17 @@ def test_a_project_in_a_system_folder_is_shown_only_as_its_layers(w):
     assert (seen / "share/system/usr/src/.gitconfig").exists()
     assert os.listdir(seen / "share/system/usr/src/project") == os.listdir(seen / "usr/src/project") == []
     assert "README.md" in task.finish(b"go\n").out
+
+
+@pytest.mark.slow
+def test_what_roots_setup_installs_is_there_for_the_task_and_the_clean_room(w):
+    setup = "printf '#!/bin/sh\\necho hi\\n' > /usr/bin/greet; chmod 700 /usr/bin/greet; rm /usr/bin/yes"
+    done = w.box("greet; stat -c %a /usr/bin/greet; ! test -e /usr/bin/yes; touch new", "--name", "t", "--root", "--setup", setup, "--verify", "greet", *MICRO)
+    assert done.out == "hi\n700\n" and w.berm("verify", "t").out.startswith("hi\n")
+    assert os.path.exists("/usr/bin/yes") and not os.path.exists("/usr/bin/greet")
+
+
+@pytest.mark.slow
+def test_a_low_io_limit_loses_nothing_at_the_end(w):
+    w.box(f"head -c 12M /dev/urandom > /dev/shm/x; {FIX}; cat /dev/shm/x >> big", "--name", "t", "--io", "512K", *MICRO, env={"BERM_VM_PATIENCE": "60s"})
+    assert w.host("git cat-file -s agent/t:big") == str(12 << 20)

@@ -60,7 +60,7 @@ def working_task(w, then, *options, **where):
 def test_work_survives_a_killed_monitor(w):
     task = working_task(w, "true")
     os.kill(monitor_of(w), signal.SIGKILL)
-    assert_work_came_back(w, task.finish(), "the machine stopped, and qemu-microvm was killed")
+    assert_work_came_back(w, task.finish(), "the machine stopped, and qemu-microvm was killed", "may be missing, empty or cut short")
 
 
 @pytest.mark.slow
@@ -110,3 +110,17 @@ def test_a_disk_that_cannot_be_read_is_kept(w):
     os.kill(monitor, signal.SIGKILL)
     done = task.finish()
     assert done.status == 125 and "cannot mount ext4" in done.err and "the work is safe in" in done.err and disk.exists()
+
+
+@pytest.mark.slow
+def test_a_host_disk_that_fills_ends_the_task_and_is_never_silent(w):
+    user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
+    small = w.root / "small"
+    small.mkdir()
+    w.prefix = ["unshare", *user, "--mount", "sh", "-ec", f'mount -t tmpfs -o size=400M small {small}; exec "$@"', "sh"]
+    task = working_task(w, "true", "--disk", "64M", env={"BERM_DATA_DIR": f"{small}/data"})
+    with open(f"/proc/{task.process.pid}/root{small}/filler", "wb") as filler:
+        os.posix_fallocate(filler.fileno(), 0, 200 << 20)
+    task.process.wait(90)
+    assert "the disk is nearly full, so the task was ended" in task.finish().err
+    assert "Hello" in w.host("git show agent/t:src/greet.py")

@@ -64,6 +64,10 @@ def test_a_floor_holds_against_options_and_needs_no_trust(w):
 def test_auto_takes_a_microvm_that_hardware_has_proved_and_does_not_fall_back(w):
     with_monitor(w, "#!/bin/sh\n", processor="kvm")
     assert tier_of(w) == "microvm"
+    record = (w.root / "kit/vm.json").read_text()
+    w.write(w.root / "kit/vm.json", json.dumps(json.loads(record) | {"machine": "another"}))
+    assert tier_of(w) == "native" and "set up on another machine" in w.box("true", *MICRO, status=125).err
+    w.write(w.root / "kit/vm.json", record)
     (w.root / "monitor").unlink()
     assert "`auto` is the microvm here (`--isolation native` runs it all the same" in w.box("true", status=125).err
     w.write(w.root / "kit/vm.json", "{")

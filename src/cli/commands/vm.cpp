@@ -11,6 +11,8 @@ Result<int> set_up_machines(const Arguments& arguments) {
         return fail("`berm vm` has no '{}'. Usage: berm vm setup [OPTIONS]", arguments.operand);
     const auto host = TRY(Host::find());
     TRY(host.make_data_folder());
+    const auto* otherwise =
+        vm::has_proved_hardware(host.data).value_or(false) ? "is LOWERED from the microvm to native" : "stays native";
     const auto files = arguments.options.all("kernel");
     const auto kit = TRY(vm::set_up({{files.begin(), files.end()}, arguments.options.last("modules")}, host.data,
                                     doctor::safe_search_path()));
@@ -20,7 +22,7 @@ Result<int> set_up_machines(const Arguments& arguments) {
         if (kit.monitor_for(tier, true)) ready.push_back(fmt::format("`--isolation {}`", name_of(tier)));
     }
     say(fmt::format("set up in {}, for {}. `auto` {}", host.abbreviated(kit.files.parent()), join(ready, " and "),
-                    TRY(vm::has_proved_hardware(host.data)) ? "now takes the microvm" : "stays native"));
+                    TRY(vm::has_proved_hardware(host.data)) ? "now takes the microvm" : otherwise));
     return 0;
 }
 

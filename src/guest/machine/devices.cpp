@@ -62,7 +62,8 @@ Result<> mount_storage(const protocol::Boot& boot) {
     for (const auto& name : await_devices("vd", boot.images + 1)) {
         const auto device = Path("/dev") / name;
         if (trim(contents_of(Path("/sys/block") / name / "ro")) == "0") {
-            TRY(mount_at(protocol::machine_disk, device, "ext4", MS_NOATIME, "noinit_itable,commit=1"));
+            TRY(mount_at(protocol::machine_disk, device, "ext4", MS_NOATIME,
+                         "noinit_itable,commit=1,errors=remount-ro,data_err=abort"));
             continue;
         }
         const auto image = Path("/images") / name;

@@ -23,7 +23,8 @@ protocol::MachineUse measure_machine() {
     for (const auto& name : names_in("/proc")) report.use.processes += parse_unsigned(name) ? 1 : 0;
 
     struct statvfs disk{};
-    if (statvfs(protocol::live_layer, &disk) == 0) {
+    if (statvfs("/tmp", &disk) == 0) {
+        report.disk_has_failed = (disk.f_flag & ST_RDONLY) != 0;
         report.use.disk = (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
         report.disk_is_full = disk.f_bavail * disk.f_frsize < mebibytes(1).count || disk.f_favail == 0;
     }

@@ -66,7 +66,7 @@ Result<> tune_kernel(const Boot& boot) {
     // What a crash could lose is then a second or two of writing, and the rest is soon written at the end.
     TRY(write_file("/proc/sys/vm/dirty_expire_centisecs", "100"));
     TRY(write_file("/proc/sys/vm/dirty_writeback_centisecs", "100"));
-    TRY(write_file("/proc/sys/vm/dirty_bytes", std::to_string(mebibytes(64).count)));
+    TRY(write_file("/proc/sys/vm/dirty_bytes", std::to_string(boot.most_unwritten)));
     // As in the native tier, the limit is on memory that is used, and not on what is reserved.
     TRY(write_file("/proc/sys/vm/overcommit_memory", "1"));
     // Root is exempt from its limit on processes. The kernel's own threads count here too.
@@ -96,7 +96,9 @@ decltype(confine::Mount::what) kind_of_mount(const GuestMount& mount) {
         case GuestMount::Kind::overlay:
             break;
     }
-    return Overlay{.lower = {mount.source}, .upper = mount.upper, .work = mount.work, .honours_sync = true};
+    const auto lower = split(mount.source, ':');
+    return Overlay{
+        .lower = {lower.begin(), lower.end()}, .upper = mount.upper, .work = mount.work, .honours_sync = true};
 }
 
 Result<> give_up_privilege(const Boot& boot) {

@@ -165,7 +165,7 @@ public:
             auto started = start_with(plan, {state}, hatch, Workspace::overlay, {});
             if (started || started.error().code != confine::overlay_refused) return started;
             obstacle = started.error().message;
-            take_from_home(state, plan.moved_into_home);
+            TRY(take_from_home(state, plan.moved_into_home));
             TRY(discard(state));
             TRY(make_folders(state, 0700));
         }
@@ -190,8 +190,9 @@ public:
         return is_shown_system_path(plan, path);
     }
 
-    void take_from_home(const Path& state, const std::vector<HomeMove>& moves) const override {
+    [[nodiscard]] Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const override {
         for (const auto& [outside, in_home] : moves) best_effort(move_out_of_home({state}, in_home, outside));
+        return {};
     }
 
     [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override {

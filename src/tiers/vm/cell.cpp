@@ -12,6 +12,8 @@ namespace {
 using namespace protocol;
 
 constexpr Duration keeper_patience = std::chrono::seconds(60);
+// QEMU has one for each core, and up to 64 for its disks and its share.
+constexpr std::uint32_t most_threads = 1024;
 
 std::uint64_t filters_of(const Path& thread) {
     return parse_unsigned(field_of(contents_of(thread / "status"), "Seccomp_filters")).value_or(0);
@@ -32,7 +34,10 @@ Result<Cell> Cell::open(const CellSpec& spec) {
                                         .cgroup = spec.cgroup,
                                         .identity_file = spec.identity_file,
                                         .hatch = &hatch.second}));
-    cell.box_->guest().send(Configure{.readable = root.readable, .writable = root.writable});
+    cell.box_->guest().send(Configure{.readable = root.readable,
+                                      .writable = root.writable,
+                                      .most_processes = most_threads,
+                                      .largest_file = spec.largest_file.count});
     TRY(cell.box_->await_ready(keeper_patience));
     return cell;
 }

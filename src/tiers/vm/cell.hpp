@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "tiers/native/box.hpp"
 
 namespace berm::vm {
@@ -10,6 +12,7 @@ struct CellSpec {
     std::vector<Path> concealed;
     const confine::Cgroup* cgroup = nullptr;
     Path identity_file;
+    Bytes largest_file{std::numeric_limits<std::uint64_t>::max()};
 };
 
 // A native sandbox for a program of the host's that meets what a task made: a monitor, or a tool that makes a disk.

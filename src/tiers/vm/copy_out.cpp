@@ -31,12 +31,15 @@ Result<> make_entry(const Fd& top, const LayerFile& entry) {
     return check(fsetxattr(folder.get(), "user.overlay.opaque", "y", 1, 0), "mark as replaced", entry.path.str());
 }
 
-// Build tools and Python's caches go by times.
-void set_time(const Fd& top, const LayerFile& file) {
+// Build tools go by times, and some programs refuse a folder that others can read.
+void set_time_and_mode(const Fd& top, const LayerFile& file) {
     const timespec time{file.modified / 1'000'000'000, file.modified % 1'000'000'000};
     const std::array times{time, time};
-    if (const auto parent = open_beneath(top, file.path.parent(), O_PATH | O_DIRECTORY))
-        utimensat(parent->get(), file.path.name().c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    const auto parent = open_beneath(top, file.path.parent(), O_PATH | O_DIRECTORY);
+    if (!parent) return;
+    utimensat(parent->get(), file.path.name().c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    const mode_t mode = (file.mode & 0777) | (is_folder(file.kind) ? S_IRWXU : S_IRUSR);
+    fchmodat(parent->get(), file.path.name().c_str(), mode, AT_SYMLINK_NOFOLLOW);
 }
 
 }  // namespace
@@ -60,6 +63,7 @@ Result<> copy_out(protocol::Link& exporter, const std::vector<Path>& paths, cons
             if (is_folder(entry.kind)) folders.push_back(entry.path);
             if (is_folder(entry.kind) || entry.kind == EntryKind::deleted) {
                 TRY(make_entry(top, entry));
+                if (is_folder(entry.kind)) set_time_and_mode(top, entry);
             } else {
                 files.push_back(entry);
             }
@@ -68,7 +72,7 @@ Result<> copy_out(protocol::Link& exporter, const std::vector<Path>& paths, cons
     }
     const auto missed = TRY(reader.fetch(files, {}, destination));
     if (!missed.empty()) return fail("these are too large to take from the machine: {}", some_of(names_of(missed)));
-    for (const auto& file : files) set_time(top, file);
+    for (const auto& file : files) set_time_and_mode(top, file);
     return {};
 }
 

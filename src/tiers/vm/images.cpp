@@ -90,9 +90,11 @@ Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path&
             if (volume != Volume::project)
                 say(fmt::format("making an image of the host's {}; it is kept until that changes, and can take minutes",
                                 name_of(volume)));
-            TRY(write_image(layout, volume, cell, draft / "image"));
-            return {};
+            return write_file(draft / "missed",
+                              join(names_of(TRY(write_image(layout, volume, cell, draft / "image"))), "\n"));
         }));
+        const auto missed = contents_of(store.path_of(id) / "missed");
+        for (const auto place : split(missed, '\n')) images.missed_mounts.emplace_back(place);
         images.files.push_back(store.path_of(id) / "image");
     }
     return images;

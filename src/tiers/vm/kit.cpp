@@ -5,11 +5,17 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
+#include "workspace/digest.hpp"
 
 namespace berm::vm {
 namespace {
 
 constexpr const char* kit_record = "vm.json";
+
+// A home folder may be on several machines.
+std::string this_machine() {
+    return digest_of({"berm vm", contents_of("/etc/machine-id")});
+}
 
 }  // namespace
 
@@ -28,6 +34,7 @@ Result<Proof> Kit::monitor_for(Isolation tier, bool may_emulate) const {
                 "BERM_VM_EMULATE=1 accepts that; where /dev/kvm works, run `berm vm setup` without it",
                 name_of(tier));
         } else {
+            if (!proof.emulated) TRY(check_kvm());
             return proof;
         }
     }
@@ -51,6 +58,11 @@ Result<Kit> load_kit(const Path& folder) {
     const auto files = text_at(record, "/files");
     if (format != kit_format || files.empty() || !exists(folder / files / "kernel"))
         return fail("{} is damaged. Run `berm vm setup` again", folder);
+    if (text_at(record, "/machine") != this_machine())
+        return Failure(Error{
+            fmt::format("{} was set up on another machine. Run `berm vm setup` here, with a BERM_VM_DIR of its own",
+                        folder),
+            ENOENT});
     Kit kit{folder / files, text_at(record, "/kernel")};
     for (const auto& one : array_at(record, "/monitors")) {
         const auto* known = std::ranges::find(monitors, text_at(one, "/name"), &MonitorFacts::name);
@@ -75,6 +87,7 @@ std::string kit_as_json(const Kit& kit) {
                                              {"failure", proof.failure.empty() ? Json() : to_json(proof.failure)}});
     }
     return json_line(boost::json::object{{"format", kit_format},
+                                         {"machine", this_machine()},
                                          {"files", kit.files.name()},
                                          {"kernel", to_json(kit.kernel_version)},
                                          {"monitors", proofs}});
@@ -84,6 +97,14 @@ Result<> save_kit(const Kit& kit) {
     const auto record = kit.files.parent() / kit_record;
     TRY(replace_file(record, kit_as_json(kit), Durability::on_disk));
     return check(chmod(record.c_str(), 0644), "set the mode of", record.str());
+}
+
+Result<> check_kvm() {
+    if (access(kvm_device, R_OK | W_OK) == 0) return {};
+    return fail(
+        "{}. Turn virtualization on in the firmware, and join the group `kvm`. BERM_VM_EMULATE=1 with `berm vm setup` "
+        "does without, and is no security boundary",
+        system_failure("open", kvm_device).value().message);
 }
 
 bool is_emulation_allowed() {

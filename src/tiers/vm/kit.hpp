@@ -30,11 +30,13 @@ struct Kit {
 
 // BERM_VM_DIR, or a folder of berm's data.
 Path kit_folder(const Path& data);
-// The code is ENOENT where there is none.
+// The code is ENOENT where this machine has none.
 Result<Kit> load_kit(const Path& folder);
 std::string kit_as_json(const Kit& kit);
 Result<> save_kit(const Kit& kit);
 
+constexpr const char* kvm_device = "/dev/kvm";
+Result<> check_kvm();
 bool is_emulation_allowed();
 // Whether a microVM has booted here with hardware virtualization.
 Result<bool> has_proved_hardware(const Path& data);

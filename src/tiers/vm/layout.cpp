@@ -24,12 +24,18 @@ public:
     Sorter(const Plan& plan, const native::State& seed) : plan_(plan), seed_(seed) {}
 
     Result<Layout> sort() {
-        auto system = system_without(concealed_by(plan_), plan_.replaced_files);
         auto files = plan_.system_files;
-        if (plan_.as_root) TRY(add_package_manager(system, files, seed_.folder / "system"));
+        // The host blanks what must not be seen. The rest differs with each task, and would spoil a cached image.
+        std::vector<PlannedFile> blanked;
+        for (const auto& file : plan_.replaced_files) {
+            if (real_path(file.path).value_or("") == file.path && native::is_shown_system_path(plan_, file.path))
+                (file.content.empty() ? blanked : files).push_back(file);
+        }
+        auto system = system_without(concealed_by(plan_), blanked);
+        if (plan_.as_root) TRY(add_package_manager(system, files, seed_.folder / system_changes));
         for (const auto& mount : system.mounts) add_system(mount);
         for (const auto& file : files) TRY(place_file(upper_of(file.path), file.content, file.mode));
-        for (const auto& top : names_in(seed_.folder / "system")) tops_.try_emplace(Path("/") / top, false);
+        for (const auto& top : names_in(seed_.folder / system_changes)) tops_.try_emplace(Path("/") / top, false);
         for (const auto& [top, is_shown] : tops_) TRY(cover(top, is_shown));
 
         auto own = TRY(native::kernel_root(plan_.limits.memory));
@@ -46,7 +52,7 @@ private:
     [[nodiscard]] Path on_disk(const Path& path) const {
         return Path(protocol::machine_disk) / path.relative_to(seed_.folder);
     }
-    [[nodiscard]] Path upper_of(const Path& target) const { return seed_.folder / "system" / target; }
+    [[nodiscard]] Path upper_of(const Path& target) const { return seed_.folder / system_changes / target; }
 
     // Returns where the machine finds it.
     Path show(Volume volume, const Path& name, Mount mount) {
@@ -75,10 +81,14 @@ private:
         const auto work = seed_.folder / "system-work" / top;
         TRY(make_folders(upper));
         TRY(make_folders(work));
-        const auto lower = Path(protocol::machine_share) / name_of(Volume::system) / top;
-        layout_.mounts.push_back(
-            is_shown ? GuestMount{top.str(), Kind::overlay, lower.str(), 0, on_disk(upper).str(), on_disk(work).str()}
-                     : bind_in_guest(top, on_disk(upper), Access::writable));
+        Strings lower;
+        const auto installed = plan_.workspace.setup / system_changes / top;
+        if (plan_.as_root && native::SetupLayer{plan_.workspace.setup}.has(installed))
+            lower.push_back(show_own({top, Bind{installed}}).str());
+        if (is_shown) lower.push_back((Path(protocol::machine_share) / name_of(Volume::system) / top).str());
+        layout_.mounts.push_back(lower.empty() ? bind_in_guest(top, on_disk(upper), Access::writable)
+                                               : GuestMount{top.str(), Kind::overlay, join(lower, ":"), 0,
+                                                            on_disk(upper).str(), on_disk(work).str()});
         return {};
     }
 
@@ -119,7 +129,7 @@ private:
                             [&](const Terminals& /*terminals*/) { return GuestMount{target, Kind::terminals}; },
                             [&](const auto& /*canary*/) { return GuestMount{target, Kind::file}; }},
             mount.what);
-        inner.optional = mount.optional || target == "/proc/keys";
+        inner.optional = (mount.optional && inner.kind == Kind::link) || target == "/proc/keys";
         layout_.mounts.push_back(std::move(inner));
     }
 

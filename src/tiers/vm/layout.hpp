@@ -12,6 +12,9 @@ namespace berm::vm {
 enum class Volume : std::uint8_t { system, tools, project, copies };
 const char* name_of(Volume volume);
 
+// The folder, on a disk and in a setup layer, with what was written over the host's system.
+constexpr const char* system_changes = "system";
+
 struct Layout {
     std::map<Volume, std::vector<confine::Mount>> volumes;  // for a cell, each in its folder of the share
     std::map<Path, Path> targets;                           // in the machine, by their place in the share

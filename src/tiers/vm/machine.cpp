@@ -16,7 +16,6 @@ namespace {
 using namespace confine;
 
 constexpr const char* seed_in_cell = "/vm/seed";
-constexpr const char* kvm_device = "/dev/kvm";
 
 std::uint64_t cycles_so_far() {
 #ifdef __x86_64__
@@ -56,12 +55,7 @@ Result<std::string> initramfs_for(const Kit& kit, const Strings& drivers) {
 }
 
 Result<> add_kvm(native::Root& root, const Path& state) {
-    if (access(kvm_device, R_OK | W_OK) != 0) {
-        return fail(
-            "{}. Turn virtualization on in the firmware, and join the group `kvm`. BERM_VM_EMULATE=1 with `berm vm "
-            "setup` does without, and is no security boundary",
-            system_failure("open", kvm_device).value().message);
-    }
+    TRY(check_kvm());
     // Root's sandboxes run as nobody, to whom the device is closed. They own what is in their state.
     const auto device = geteuid() == 0 ? state / "kvm" : Path(kvm_device);
     if (!exists(device))
@@ -161,7 +155,12 @@ Result<> Machine::boot(const MachineSpec& spec) {
     auto root = TRY(cell_root(spec, call, hardware));
     call.arguments.insert(call.arguments.begin(), add_program(root, spec.monitor.program).str());
     cell_ = std::make_unique<Cell>(
-        TRY(Cell::open({root, spec.user, spec.concealed, cgroup_.get(), spec.state.identity()})));
+        TRY(Cell::open({root,
+                        spec.user,
+                        spec.concealed,
+                        cgroup_.get(),
+                        spec.state.identity(),
+                        {static_cast<std::uint64_t>(status_of(spec.state.disk()).value_or(FileStatus{}).st_size)}})));
     if (spec.makes_disk) TRY(format_disk(*cell_));
 
     auto boot = spec.boot;
@@ -191,6 +190,7 @@ Duration Machine::time_left() const {
 
 Result<protocol::Ready> Machine::await_ready() {
     auto ready = guest_->expect<protocol::Ready>(time_left());
+    is_ready_ = ready.has_value();
     return ready ? ready : Failure(explain(ready.error()));
 }
 
@@ -199,7 +199,8 @@ Error Machine::explain(const Error& error) {
     // A guest that still runs sees its stream close, and may have work to write.
     if (guest_) guest_->close(error);
     const bool has_ended = error.code == EPIPE;
-    const auto ended = cell_->await_end(has_ended ? protocol::machine_grace : std::chrono::seconds(2));
+    const auto ended = cell_->await_end(has_ended || (is_ready_ && error.code != ETIMEDOUT) ? protocol::machine_grace
+                                                                                            : std::chrono::seconds(2));
     auto cause = fmt::format("the machine ({}) broke the protocol: {}", name_, error.message);
     if (error.code == ETIMEDOUT)
         cause = fmt::format("the machine ({}) gave no answer for {}", name_, describe(patience_));
@@ -211,9 +212,16 @@ Error Machine::explain(const Error& error) {
     return {fmt::format("{}. Its console {}", cause, console.empty() ? "is empty" : "ends: " + console), error.code};
 }
 
+Result<> Machine::shut_down() {
+    if (guest_) guest_->close({"the machine is ending"});
+    if (!std::exchange(is_running_, false)) return {};
+    const auto ended = cell_->await_end(std::max<Duration>(patience_, protocol::machine_grace));
+    if (ended.status == 0) return {};
+    return fail("the machine did not end in good order ({} gave status {})", name_, ended.status);
+}
+
 Machine::~Machine() {
-    guest_.reset();
-    if (is_running_) cell_->await_end(protocol::machine_grace);
+    best_effort(shut_down());
 }
 
 }  // namespace berm::vm

@@ -30,7 +30,7 @@ struct MachineSpec {
     protocol::Boot boot;
 };
 
-// A monitor in its cell, with a guest in it that has said Hello. Destroying it hangs up, and waits for it to write.
+// A monitor in its cell, with a guest in it that has said Hello.
 class Machine {
 public:
     static Result<std::unique_ptr<Machine>> start(const MachineSpec& spec);
@@ -42,6 +42,8 @@ public:
     protocol::Link& guest() { return *guest_; }
     // The guest's Ready, or an error as from `explain`.
     Result<protocol::Ready> await_ready();
+    // Hangs up, and waits for it to write its disk out.
+    Result<> shut_down();
     // Ends the machine, and adds what became of the monitor, and the console's last lines.
     Error explain(const Error& error);
     [[nodiscard]] const std::vector<Path>& missed_mounts() const { return cell_->missed_mounts(); }
@@ -55,6 +57,7 @@ private:
     Duration patience_{};
     Clock::time_point began_;
     bool is_running_ = false;
+    bool is_ready_ = false;
     // Destroyed from the bottom up.
     Fd disk_lock_;
     std::unique_ptr<confine::Cgroup> cgroup_;

@@ -64,7 +64,7 @@ MonitorCall cloud_hypervisor_call(const Hardware& hardware) {
     Strings arguments{"--kernel",    in_cell::kernel,
                       "--initramfs", in_cell::initramfs,
                       "--cmdline",   kernel_line("panic=0 BERM_STREAM=vsock BERM_END=poweroff"),
-                      "--cpus",      fmt::format("boot={}", hardware.cores),
+                      "--cpus",      fmt::format("boot={},nested=off", hardware.cores),
                       "--memory",    fmt::format("size={}M", megabytes_of(hardware)),
                       "--serial",    "tty",
                       "--console",   "off",

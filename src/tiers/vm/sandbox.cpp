@@ -11,8 +11,7 @@ namespace {
 using namespace protocol;
 
 constexpr Duration look_interval{250};
-// A write that the host refuses would damage the machine's file system, and it may still hold this much in memory.
-constexpr Bytes host_reserve = mebibytes(256);
+constexpr const char* may_be_cut = "Files that it wrote in its last seconds may be missing, empty or cut short";
 
 bool is_about_live_export(const Message& message) {
     return std::visit(
@@ -48,12 +47,25 @@ Result<bool> MachineSandbox::handle(const Message& message) {
     return streams_ && is_about_live_export(message) ? streams_->handle(message) : false;
 }
 
+std::string MachineSandbox::explain_loss(const Error& error) {
+    return fmt::format("{}. {}", parts_.machine->explain(error).message, may_be_cut);
+}
+
+Result<> MachineSandbox::finish() {
+    if (const auto ended = parts_.machine->shut_down(); !ended)
+        return fail("{}. {}", ended.error().message, may_be_cut);
+    if (host_was_full_ || latest_.disk_has_failed || Bytes{free_space(parts_.state.folder).value_or(0)} < mebibytes(1))
+        return fail("the machine could not write to its disk. {}", may_be_cut);
+    return {};
+}
+
 void MachineSandbox::take_report(const MachineUse& report) {
     const auto before = std::exchange(latest_, report);
     silence_ = {};
     if (report.memory_kills > before.memory_kills)
         on_breach_({fmt::format("the memory limit of {} was reached, and a process was killed. Raise it with --memory",
                                 parts_.limits.memory)});
+    if (report.disk_has_failed) on_breach_({"the machine's disk has failed, as it does when the host's is full", true});
     if (report.disk_is_full && !before.disk_is_full)
         on_breach_({fmt::format("the disk limit of {} was reached. Raise it with --disk", parts_.limits.disk)});
 }
@@ -63,9 +75,9 @@ void MachineSandbox::look() {
     // Looks are counted, since time also passes while this process is stopped.
     silence_ += look_interval;
     if (silence_ > parts_.patience) guest().close({"it hangs", ETIMEDOUT});
-    const std::uint64_t blocks = status_of(parts_.state.disk()).value_or(FileStatus{}).st_blocks;
-    const bool has_grown = std::exchange(disk_blocks_, blocks) < blocks;
-    if (has_grown && free_space(parts_.state.folder).value_or(0) < host_reserve.count)
+    const Bytes free{free_space(parts_.state.folder).value_or(0)};
+    host_was_full_ = host_was_full_ || free < mebibytes(1);
+    if (free < host_reserve)
         on_breach_({"the disk is nearly full, so the task was ended. Free some space, then use `berm resume`", true});
 }
 

@@ -9,6 +9,9 @@ namespace berm::vm {
 // In a machine's state, for as long as its task runs. Each connection is an export of the task's layer.
 constexpr const char* live_export_socket = "layer.sock";
 
+// A write that the host refuses damages the machine's file system, so the task ends while this much is free.
+constexpr Bytes host_reserve = mebibytes(256);
+
 // A running machine. Its size holds the limits, so this only says when one was met, and sees that it still answers.
 class MachineSandbox : public Sandbox {
 public:
@@ -28,7 +31,8 @@ public:
     [[nodiscard]] const Strings& notices() const override { return parts_.notices; }
     void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override;
     Result<bool> handle(const protocol::Message& message) override;
-    std::string explain_loss(const Error& error) override { return parts_.machine->explain(error).message; }
+    std::string explain_loss(const Error& error) override;
+    Result<> finish() override;
     void stop_watching_limits() override;
     [[nodiscard]] protocol::ResourceUse resource_use() const override { return latest_.use; }
 
@@ -41,7 +45,7 @@ private:
     std::function<void(const LimitBreach&)> on_breach_;
     protocol::MachineUse latest_;
     Duration silence_{};
-    std::uint64_t disk_blocks_ = 0;
+    bool host_was_full_ = false;
     std::uint32_t exports_ = 0;
     std::unique_ptr<protocol::Streams> streams_;
     Loop::Watch timer_;

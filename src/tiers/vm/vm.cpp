@@ -1,7 +1,9 @@
 #include "tiers/vm/vm.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
+#include "base/console.hpp"
 #include "base/json.hpp"
 #include "base/sockets.hpp"
 #include "base/tree.hpp"
@@ -20,7 +22,10 @@ using protocol::Boot;
 constexpr Bytes least_machine_memory = mebibytes(192);
 constexpr Bytes least_machine_disk = mebibytes(16);
 
-Result<> check_size(const Limits& limits) {
+Result<> check_size(const Limits& limits, const Path& data) {
+    if (const Bytes free{TRY(free_space(data))}; free < host_reserve)
+        return fail("the disk that holds {} has {} free, and a machine needs {}. Free some space, or set BERM_DATA_DIR",
+                    data, free, host_reserve);
     if (limits.memory < least_machine_memory)
         return fail("--memory: {} is too little for a machine and its kernel. Give {} or more", limits.memory,
                     least_machine_memory);
@@ -34,6 +39,8 @@ bool uses_share(const Proof& monitor) {
 }
 
 Boot boot_for(const Plan& plan, const Layout& layout) {
+    // Writing it out at the end must take only seconds, at whatever rate is allowed.
+    const auto unwritten = std::clamp(plan.limits.io_per_second.value_or(mebibytes(64)), Bytes{65536}, mebibytes(64));
     const auto mask = umask(0);
     umask(mask);
     return {.role = plan.as_root ? Boot::Role::root : Boot::Role::user,
@@ -42,6 +49,7 @@ Boot boot_for(const Plan& plan, const Layout& layout) {
             .gid = plan.user.gid,
             .umask = mask,
             .most_processes = plan.limits.pids,
+            .most_unwritten = unwritten.count,
             .addresses = plan.local_addresses};
 }
 
@@ -57,7 +65,8 @@ Features describe_machine(const Plan& plan, const Kit& kit, const Proof& monitor
         {"workspace", "overlay"},
         {"command rules", "at every exec"},
         {"memory", fmt::format("{} by the machine", limits.memory)},
-        {"pids", fmt::format("{} by {}", limits.pids, plan.as_root ? "the machine's kernel" : "rlimit")},
+        {"pids",
+         fmt::format("{} by {}", limits.pids, plan.as_root ? "the machine's kernel, until root lifts that" : "rlimit")},
         {"disk", fmt::format("{} by the machine", limits.disk)},
         {"cpus", fmt::format("{} by the machine", cores_for(limits))}};
     if (limits.cpus && static_cast<std::uint32_t>(*limits.cpus) % 1000 != 0)
@@ -87,8 +96,11 @@ public:
     }
 
     [[nodiscard]] Result<> prepare(const Plan& plan) const override {
-        if (uses_share(TRY(TRY(load_kit(kit_folder(plan.data))).monitor_for(isolation_, is_emulation_allowed()))))
-            return {};
+        const auto monitor = TRY(TRY(load_kit(kit_folder(plan.data))).monitor_for(isolation_, is_emulation_allowed()));
+        if (monitor.emulated || isatty(STDERR_FILENO) != 0)
+            say(fmt::format("starting a {}{}", name(),
+                            monitor.emulated ? " under software emulation, which is no security boundary" : ""));
+        if (uses_share(monitor)) return {};
         const auto scratch = TRY(ScratchFolder::make_in(plan.data / "scratch"));
         TRY(ensure_images(plan, TRY(lay_out(plan, {scratch.path()})), {}));
         prune_images(plan.data, false);
@@ -97,7 +109,7 @@ public:
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& folder,
                                                          const Fd& /*hatch*/) const override {
-        TRY(check_size(plan.limits));
+        TRY(check_size(plan.limits, plan.data));
         const auto kit = TRY(load_kit(kit_folder(plan.data)));
         const auto monitor = TRY(kit.monitor_for(isolation_, is_emulation_allowed()));
         const MachineState state{folder};
@@ -147,7 +159,8 @@ public:
         if (auto live = connect_in(TRY(open_file(state, O_PATH | O_DIRECTORY)), live_export_socket))
             return KeptLayer{std::make_shared<protocol::Link>(std::move(*live))};
         const std::shared_ptr machine = TRY(open_disk({state}, native::State{protocol::machine_disk}.changes()));
-        return KeptLayer{{machine, &machine->guest()}};
+        return KeptLayer{
+            {machine, &machine->guest()}, false, [machine](const Error& error) { return machine->explain(error); }};
     }
 
     [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
@@ -156,7 +169,7 @@ public:
         return native::is_shown_system_path(plan, path);
     }
 
-    void take_from_home(const Path& folder, const std::vector<HomeMove>& moves) const override {
+    [[nodiscard]] Result<> take_from_home(const Path& folder, const std::vector<HomeMove>& moves) const override {
         const MachineState state{folder};
         // The seed is still there if the machine never started.
         auto home = state.seed();
@@ -164,16 +177,19 @@ public:
             std::vector<Path> paths;
             paths.reserve(moves.size());
             for (const auto& move : moves) paths.push_back(native::State{}.home() / move.in_home);
-            home = unpack(state, paths).value_or(home);
+            home = TRY(unpack(state, paths));
         }
         for (const auto& [outside, in_home] : moves) best_effort(native::move_out_of_home(home, in_home, outside));
+        return {};
     }
 
     [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override {
         const native::State on_disk;
         std::vector<Path> paths{on_disk.changes(), on_disk.home()};
         for (std::size_t index = 0; index < plan.shares.size(); ++index) paths.push_back(on_disk.share(index));
+        if (plan.as_root) paths.emplace_back(system_changes);
         const auto unpacked = TRY(unpack({state}, paths));
+        if (plan.as_root) TRY(move_tree(unpacked.folder / system_changes, layer / system_changes));
         return native::move_into_layer(plan, unpacked, unpacked.changes(), {layer});
     }
 

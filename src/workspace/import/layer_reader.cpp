@@ -48,7 +48,7 @@ Result<LayerReader::Listing> LayerReader::receive_listing(const Path& folder) {
             if (!is_plain_name(entry.name) || entry.kind > EntryKind::replaced_folder)
                 return fail("the export named a malformed entry");
             if (++entries_seen_ <= limits_.entries)
-                files.push_back({folder / entry.name, entry.kind, entry.size, entry.modified});
+                files.push_back({folder / entry.name, entry.kind, entry.size, entry.modified, entry.mode});
         }
         if (entries_seen_ > 100 * limits_.entries) return fail("the export lists entries without end");
     }

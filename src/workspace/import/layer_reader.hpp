@@ -22,6 +22,7 @@ struct LayerFile {
     protocol::EntryKind kind{};
     std::uint64_t size = 0;
     std::int64_t modified = 0;
+    std::uint16_t mode = 0;
 };
 
 constexpr bool is_folder(protocol::EntryKind kind) {
