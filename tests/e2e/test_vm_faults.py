@@ -39,6 +39,15 @@ def test_a_kernel_that_panics_as_it_boots_gives_its_reason(w):
     assert_nothing_is_left(w)
 
 
+@pytest.mark.slow
+def test_an_emulated_microvm_that_never_wakes_is_started_again(w):
+    with_monitor(w, f'#!/bin/sh\nexec {QEMU} "$@" -S\n')
+    task = w.start([w.program, "run", "--rm", *MICRO, "--", "echo", "ran"], env={"BERM_VM_PATIENCE": "60s"})
+    wait_until(lambda: "qemu-system-x86" in processes_of(w), "the first monitor started")
+    w.write(w.root / "monitor", f'#!/bin/sh\nexec {QEMU} "$@"\n')
+    assert task.finish().out == "ran\n"
+
+
 def test_a_missing_monitor_is_named(w):
     with_monitor(w, "#!/bin/sh\n")
     (w.root / "monitor").unlink()

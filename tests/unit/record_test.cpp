@@ -51,7 +51,8 @@ TEST(Records, KeepTheFieldsThatAreOptional) {
                                    {"steps_done", 1},
                                    {"rounds", 3},
                                    {"failure", "red"},
-                                   {"is_under_way", false}};
+                                   {"is_under_way", false},
+                                   {"branch_has_attempt", true}};
     fields.get_object()["verifications"] = boost::json::array(
         1, boost::json::object{
                {"commit", id}, {"tree", id}, {"gates", "g"}, {"status", 1}, {"explanation", "e"}, {"output", "o"}});

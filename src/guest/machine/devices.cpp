@@ -45,8 +45,11 @@ Result<> load_modules() {
 }
 
 Result<Fd> open_stream() {
-    if (environment_variable("BERM_STREAM") != "vsock")
-        return open_file(Path("/dev") / await_devices("vport", 1).front(), O_RDWR);
+    while (environment_variable("BERM_STREAM") != "vsock") {
+        // The port has its name a moment before it can be opened.
+        auto port = open_file(Path("/dev") / await_devices("vport", 1).front(), O_RDWR);
+        if (port || port.error().code != ENXIO) return port;
+    }
     auto stream = TRY(own(socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "open a vsock"));
     const sockaddr_vm host{
         .svm_family = AF_VSOCK, .svm_port = protocol::machine_vsock_port, .svm_cid = VMADDR_CID_HOST};

@@ -124,16 +124,22 @@ Result<Duration> patience_for(const Proof& monitor) {
 }
 
 Result<std::unique_ptr<Machine>> Machine::start(const MachineSpec& spec) {
-    auto machine = std::make_unique<Machine>();
-    TRY(machine->boot(spec));
+    const auto patience = TRY(patience_for(spec.monitor));
+    // An emulated microvm has one timer. If the host stalls just as the kernel measures it, the kernel never wakes.
+    const bool may_stall = spec.monitor.emulated && spec.monitor.monitor == Monitor::qemu_microvm;
+    auto machine = std::make_unique<Machine>(patience);
+    const auto booted = machine->boot(spec, may_stall ? patience / 4 : patience);
+    if (booted) return machine;
+    if (!may_stall || machine->has_spoken_ || booted.error().code != ETIMEDOUT) return Failure(booted.error());
+    machine = std::make_unique<Machine>(patience);
+    TRY(machine->boot(spec, patience));
     return machine;
 }
 
-Result<> Machine::boot(const MachineSpec& spec) {
+Result<> Machine::boot(const MachineSpec& spec, Duration for_first_word) {
     const auto& limits = spec.limits;
     name_ = facts_of(spec.monitor.monitor).name;
-    patience_ = TRY(patience_for(spec.monitor));
-    disk_lock_ = TRY(open_file(spec.state.disk(), spec.makes_disk ? O_RDWR | O_CREAT | O_EXCL : O_RDWR));
+    disk_lock_ = TRY(open_file(spec.state.disk(), spec.makes_disk ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR));
     TRY(check(TEMP_FAILURE_RETRY(flock(disk_lock_.get(), LOCK_EX)), "lock", spec.state.disk().str()));
     TRY(spec.state.await_rest());
     if (spec.makes_disk)
@@ -166,16 +172,16 @@ Result<> Machine::boot(const MachineSpec& spec) {
     auto boot = spec.boot;
     boot.has_share = hardware.has_share;
     boot.images = static_cast<std::uint32_t>(spec.images.size());
-    if (const auto greeted = greet(call.arguments, call.socket, boot); !greeted)
-        return Failure(explain(greeted.error()));
+    if (const auto greeted = greet(call, boot, for_first_word); !greeted) return Failure(explain(greeted.error()));
     return {};
 }
 
-Result<> Machine::greet(const Strings& command, const std::string& socket, protocol::Boot boot) {
+Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration for_first_word) {
     began_ = Clock::now();
     is_running_ = true;
-    guest_ = std::make_unique<protocol::Link>(TRY(cell_->start_monitor(command, socket, patience_)));
-    TRY(guest_->expect_hello(time_left()));
+    guest_ = std::make_unique<protocol::Link>(TRY(cell_->start_monitor(call.arguments, call.socket, for_first_word)));
+    TRY(guest_->expect_hello(std::min(for_first_word, time_left())));
+    has_spoken_ = true;
     if (!cell_->has_inner_filter()) return fail("the monitor has no system call filter of its own");
     boot.entropy.resize(32);
     TRY(check(getrandom(boot.entropy.data(), boot.entropy.size(), 0), "draw random bytes"));

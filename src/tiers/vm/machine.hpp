@@ -34,7 +34,7 @@ struct MachineSpec {
 class Machine {
 public:
     static Result<std::unique_ptr<Machine>> start(const MachineSpec& spec);
-    Machine() = default;
+    explicit Machine(Duration patience) : patience_(patience) {}
     Machine(const Machine&) = delete;
     Machine& operator=(const Machine&) = delete;
     ~Machine();
@@ -49,14 +49,15 @@ public:
     [[nodiscard]] const std::vector<Path>& missed_mounts() const { return cell_->missed_mounts(); }
 
 private:
-    Result<> boot(const MachineSpec& spec);
-    Result<> greet(const Strings& command, const std::string& socket, protocol::Boot boot);
+    Result<> boot(const MachineSpec& spec, Duration for_first_word);
+    Result<> greet(const MonitorCall& call, protocol::Boot boot, Duration for_first_word);
     [[nodiscard]] Duration time_left() const;
 
     std::string name_;
-    Duration patience_{};
+    Duration patience_;
     Clock::time_point began_;
     bool is_running_ = false;
+    bool has_spoken_ = false;
     bool is_ready_ = false;
     // Destroyed from the bottom up.
     Fd disk_lock_;
