@@ -24,6 +24,9 @@ constexpr std::chrono::seconds machine_grace{20};
 
 // The guest program's name as a kernel starts it.
 constexpr const char* machine_init = "/berm-machine";
+// The folders of its kernel modules. Neither needs the other's, so they load side by side.
+constexpr const char* device_modules = "/device-modules";
+constexpr const char* file_system_modules = "/file-system-modules";
 constexpr std::uint32_t machine_vsock_port = 1024;
 // Where a machine has these, outside its command's root.
 constexpr const char* machine_share = "/host";

@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include "base/json.hpp"
 #include "property.hpp"
 #include "tiers/vm/kernel_formats.hpp"
@@ -19,6 +21,15 @@ std::string image_with(std::uint32_t offset, std::uint32_t size, const std::stri
     return image + body;
 }
 
+// Its one section has its own name.
+std::string module_with(const std::string& section_name, bool is_loaded = true) {
+    const Elf64_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F'}, .e_shoff = sizeof header, .e_shnum = 1};
+    const Elf64_Shdr section{
+        .sh_name = is_loaded ? 1U : 0U, .sh_flags = is_loaded ? 2U : 0U, .sh_offset = sizeof header + sizeof section};
+    return std::string(reinterpret_cast<const char*>(&header), sizeof header) +
+           std::string(reinterpret_cast<const char*>(&section), sizeof section) + '\0' + section_name + '\0';
+}
+
 TEST(KernelImages, GiveTheirPayloadWithoutItsSize) {
     EXPECT_EQ(payload_of_kernel(image_with(2, 9, "..\3757zXZsize..")), "\3757zXZ");
     EXPECT_EQ(payload_of_kernel(image_with(0, 6, "\x1f\x8bsize")), "\x1f\x8bsize");
@@ -28,21 +39,31 @@ TEST(KernelImages, GiveTheirPayloadWithoutItsSize) {
 
 TEST(KernelImages, NeverPointOutsideThemselves) {
     for_all([] {
-        const auto number = [] { return *rc::gen::oneOf(rc::gen::arbitrary<std::uint32_t>(), rc::gen::inRange(0U, 40U)); };
+        const auto number = [] {
+            return *rc::gen::oneOf(rc::gen::arbitrary<std::uint32_t>(), rc::gen::inRange(0U, 40U));
+        };
         const auto offset = number();
         const auto whole = image_with(offset, number(), *rc::gen::arbitrary<std::string>());
-        const auto image = std::string_view(whole).substr(0, *rc::gen::element(whole.size(), whole.size() / 2, std::size_t{0x24f}));
-        if (const auto payload = payload_of_kernel(image)) RC_ASSERT(1024 + std::size_t{offset} + payload->size() <= image.size());
+        const auto image =
+            std::string_view(whole).substr(0, *rc::gen::element(whole.size(), whole.size() / 2, std::size_t{0x24f}));
+        if (const auto payload = payload_of_kernel(image))
+            RC_ASSERT(1024 + std::size_t{offset} + payload->size() <= image.size());
     });
 }
 
 TEST(KernelModules, NameWhatTheyNeedAndKeepTheirLayoutWhenLightened) {
     EXPECT_EQ(modules_needed_by("\0depends=virtio-ring,jbd2\0name=x"s), (Strings{"virtio_ring", "jbd2"}));
-    EXPECT_EQ(lightened_module("a\0.BTF\0b~Module signature appended~\n"s), "a\0.bTF\0b"s);
-    for_all([] {
-        const auto module = *text_from({"depends=", ",", "a-b", "\0"s, ".BTF", "~"});
-        RC_ASSERT(lightened_module(module).size() == module.size());
-        for (const auto& name : modules_needed_by(module)) RC_ASSERT(!contains(name, '-') && !contains(name, '\0'));
+    const auto module = module_with(".BTF");
+    EXPECT_EQ(lightened_module(module_with(".bss") + "~Module signature appended~\n"), module_with(".bss"));
+    EXPECT_EQ(lightened_module(module), module_with(".BTF", false));
+    for_all([&] {
+        auto damaged = module;
+        for (int hits = 0; hits < 3; ++hits)
+            damaged[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, module.size()))] =
+                *rc::gen::arbitrary<char>();
+        RC_ASSERT(lightened_module(damaged).size() == module.size());
+        for (const auto& name : modules_needed_by(*text_from({"depends=", ",", "a-b", "\0"s})))
+            RC_ASSERT(!contains(name, '-') && !contains(name, '\0'));
     });
 }
 

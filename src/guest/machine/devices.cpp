@@ -34,12 +34,13 @@ Result<> mount_at(const Path& target, const Path& source, const char* type, unsi
 
 }  // namespace
 
-Result<> load_modules() {
-    const Path folder = "/modules";
-    for (const auto& name : names_in(folder)) {
-        const auto module = TRY(open_file(folder / name, O_RDONLY));
+Result<> load_modules(const Fd& folder) {
+    auto names = TRY(list_folder(folder));
+    std::ranges::sort(names);
+    for (const auto& name : names) {
+        const auto module = TRY(open_beneath(folder, name, O_RDONLY));
         TRY(check(syscall(SYS_finit_module, module.get(), "", 0), "load the module", name));
-        unlink((folder / name).c_str());
+        unlinkat(folder.get(), name.c_str(), 0);
     }
     return {};
 }
@@ -57,12 +58,15 @@ Result<Fd> open_stream() {
     return stream;
 }
 
-Result<> mount_storage(const protocol::Boot& boot) {
+Result<> mount_share() {
+    return mount_at(protocol::machine_share, "host", "9p", MS_RDONLY, "version=9p2000.L,cache=loose,msize=512000");
+}
+
+Result<> mount_drives(std::size_t images) {
     const Path share = protocol::machine_share;
-    if (boot.has_share) TRY(mount_at(share, "host", "9p", MS_RDONLY, "version=9p2000.L,cache=loose,msize=512000"));
     TRY(make_folders(share));
     // Monitors differ in the order of their drives.
-    for (const auto& name : await_devices("vd", boot.images + 1)) {
+    for (const auto& name : await_devices("vd", images + 1)) {
         const auto device = Path("/dev") / name;
         if (trim(contents_of(Path("/sys/block") / name / "ro")) == "0") {
             TRY(mount_at(protocol::machine_disk, device, "ext4", MS_NOATIME,

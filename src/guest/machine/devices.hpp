@@ -6,9 +6,10 @@
 // A machine's hardware, as its first process finds it.
 namespace berm::guest {
 
-Result<> load_modules();
+Result<> load_modules(const Fd& folder);
 Result<Fd> open_stream();
-// The disk, and the host's files from a share or from images.
-Result<> mount_storage(const protocol::Boot& boot);
+Result<> mount_share();
+// The disk, and this many images of the host's files.
+Result<> mount_drives(std::size_t images);
 
 }  // namespace berm::guest

@@ -141,12 +141,21 @@ Result<Boot> greet_host(const Fd& stream) {
 }
 
 Result<> serve_host() {
-    TRY(load_modules());
+    const auto devices = TRY(open_file(device_modules, O_RDONLY | O_DIRECTORY));
+    const auto file_systems = TRY(open_file(file_system_modules, O_RDONLY | O_DIRECTORY));
+    auto loader = TRY(Child::fork([&] {
+        const auto loaded = load_modules(file_systems);
+        if (!loaded) say(loaded.error().message);
+        return 0;
+    }));
+    TRY(load_modules(devices));
     TRY(leave_initial_root());
     const auto stream = TRY(open_stream());
     const auto boot = TRY(greet_host(stream));
     TRY(tune_kernel(boot));
-    TRY(mount_storage(boot));
+    if (boot.has_share) TRY(mount_share());
+    loader.wait();
+    TRY(mount_drives(boot.images));
     const auto guest = TRY(Child::fork(
         [&] {
             say(become_guest(boot, stream).error().message);

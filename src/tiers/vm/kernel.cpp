@@ -9,6 +9,7 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "protocol/machine_messages.hpp"
 #include "tiers/vm/kernel_formats.hpp"
 
 namespace berm::vm {
@@ -17,14 +18,19 @@ namespace {
 constexpr Bytes largest_kernel = gibibytes(1);
 
 // A module that is not among the kernel's files is taken to be built in. The trial boot tells.
-constexpr std::array driver_groups{std::pair{"mmio", "virtio_mmio"},
-                                   std::pair{"pci", "virtio_pci"},
-                                   std::pair{"serial", "virtio_console"},
-                                   std::pair{"vsock", "vmw_vsock_virtio_transport"},
-                                   std::pair{"disk", "virtio_blk crc32c_generic ext4"},
-                                   std::pair{"overlay", "overlay"},
-                                   std::pair{"share", "9pnet_virtio 9p"},
-                                   std::pair{"images", "crc32c_generic erofs"}};
+struct DriverGroup {
+    const char* name;
+    const char* modules;
+    const char* lane = protocol::device_modules;
+};
+constexpr std::array driver_groups{DriverGroup{"mmio", "virtio_mmio virtio_blk"},
+                                   DriverGroup{"pci", "virtio_pci virtio_blk"},
+                                   DriverGroup{"serial", "virtio_console"},
+                                   DriverGroup{"vsock", "vmw_vsock_virtio_transport"},
+                                   DriverGroup{"share", "9pnet_virtio 9p"},
+                                   DriverGroup{"disk", "crc32c_generic ext4", protocol::file_system_modules},
+                                   DriverGroup{"overlay", "overlay", protocol::file_system_modules},
+                                   DriverGroup{"images", "crc32c_generic erofs", protocol::file_system_modules}};
 
 Result<std::string> output_of(Strings command, const Path& directory, std::string_view input = {}) {
     const auto name = command.front();
@@ -115,10 +121,11 @@ public:
     [[nodiscard]] bool empty() const { return files_.empty(); }
 
     // The guest loads them in the order of their names, which start with a number that is the same in every archive.
-    Result<std::string> archive_of(std::string_view names) {
-        auto archive = cpio_member("modules", S_IFDIR | 0755);
+    Result<std::string> archive_of(const DriverGroup& group) {
+        lane_ = group.lane;
+        auto archive = cpio_member(lane_, S_IFDIR | 0755);
         std::set<std::string> added;
-        for (const auto name : split(names, ' ')) TRY(add(std::string(name), added, archive));
+        for (const auto name : split(group.modules, ' ')) TRY(add(std::string(name), added, archive));
         return archive;
     }
 
@@ -138,10 +145,12 @@ private:
         const auto module = TRY(unpacked(TRY(read_file(files_.at(name)))));
         for (const auto& needed : modules_needed_by(module)) TRY(add(needed, added, archive));
         const auto number = numbers_.try_emplace(name, numbers_.size()).first->second;
-        archive += cpio_member(fmt::format("modules/{:02}-{}", number, name), S_IFREG | 0644, lightened_module(module));
+        archive +=
+            cpio_member(fmt::format("{}/{:02}-{}", lane_, number, name), S_IFREG | 0644, lightened_module(module));
         return {};
     }
 
+    std::string lane_;
     std::map<std::string, Path> files_;
     std::map<std::string, std::size_t> numbers_;
 };
@@ -170,8 +179,7 @@ Result<> install_kernel(const KernelSource& source, Kit& kit, const Path& scratc
     if (modules.empty() && source.modules)
         return fail("--modules: {} has no `kernel` folder of modules. Give one like {}", *source.modules, usual);
     if (modules.empty()) say("it has no modules, so its drivers must be built in; --modules names their folder");
-    for (const auto& [group, names] : driver_groups)
-        TRY(write_file(kit.drivers(group), TRY(modules.archive_of(names))));
+    for (const auto& group : driver_groups) TRY(write_file(kit.drivers(group.name), TRY(modules.archive_of(group))));
     return {};
 }
 

@@ -1,16 +1,27 @@
 #include "tiers/vm/kernel_formats.hpp"
 
+#include <elf.h>
+
 #include <array>
+#include <cstring>
 
 namespace berm::vm {
 namespace {
 
 using namespace std::string_view_literals;
 
+// Type information, tables for backtraces, and hooks for tracing.
+constexpr std::array debugging_sections{".BTF"sv,           ".orc_unwind"sv,      ".orc_unwind_ip"sv,  "__mcount_loc"sv,
+                                        "_ftrace_events"sv, "_ftrace_eval_map"sv, "__bpf_raw_tp_map"sv};
+
+template <class Plain>
+bool read_at(std::string_view bytes, std::size_t at, Plain& value) {
+    return at <= bytes.size() && bytes.copy(reinterpret_cast<char*>(&value), sizeof value, at) == sizeof value;
+}
+
 std::size_t little_endian_at(std::string_view bytes, std::size_t at) {
     std::uint32_t number = 0;
-    bytes.substr(at).copy(reinterpret_cast<char*>(&number), sizeof number);
-    return number;
+    return read_at(bytes, at, number) ? number : 0;
 }
 
 std::string_view text_after(std::string_view bytes, std::string_view mark, char end) {
@@ -69,7 +80,20 @@ Strings modules_needed_by(std::string_view module) {
 std::string lightened_module(std::string module) {
     if (constexpr auto mark = "~Module signature appended~\n"sv; module.ends_with(mark))
         module.resize(module.size() - mark.size());
-    if (const auto section = module.rfind("\0.BTF\0"sv); section != std::string::npos) module[section + 2] = 'b';
+    Elf64_Ehdr header{};
+    Elf64_Shdr names{};
+    const auto place_of = [&](std::size_t index) { return header.e_shoff + (index * sizeof(Elf64_Shdr)); };
+    if (!is_elf(module) || !read_at(module, 0, header) || !read_at(module, place_of(header.e_shstrndx), names))
+        return module;
+    Elf64_Shdr section{};
+    for (std::size_t index = 0; index < header.e_shnum && read_at(module, place_of(index), section); ++index) {
+        const auto name =
+            std::string_view(module).substr(std::min<std::size_t>(names.sh_offset + section.sh_name, module.size()));
+        if (!contains(debugging_sections, cut(name, '\0').first)) continue;
+        section.sh_name = 0;
+        section.sh_flags = 0;
+        std::memcpy(&module[place_of(index)], &section, sizeof section);
+    }
     return module;
 }
 

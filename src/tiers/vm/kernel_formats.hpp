@@ -16,7 +16,8 @@ std::optional<std::string> version_of_kernel(std::string_view elf);
 // With '_' for '-', as the kernel spells them.
 std::string module_name(std::string_view text);
 Strings modules_needed_by(std::string_view module);
-// Without its signature and its type information. Checking those is most of the time that loading takes.
+// With its signature, and the sections for debugging the kernel, made void. Those are much of the time that loading
+// takes.
 std::string lightened_module(std::string module);
 
 // One member of an initramfs. Archives can follow one another.
