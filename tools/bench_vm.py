@@ -42,8 +42,8 @@ def monitor_beneath(pid: int) -> list[str]:
 def bare_boot(task: list[str], environment: dict[str, str], kernel: Path, initramfs: Path) -> list[str]:
     """The board, processor, memory and kernel line of berm's own machine, with none of its devices or confinement."""
     with subprocess.Popen([*task, "echo; read line"], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          stderr=subprocess.DEVNULL) as running:
-        assert running.stdout is not None and running.stdout.readline()
+                          stderr=subprocess.PIPE) as running:
+        assert running.stdout is not None and running.stdout.readline(), running.communicate()
         words = monitor_beneath(running.pid)
         running.communicate(b"\n")
     shared = [word for option in SHARED_OPTIONS for word in words[words.index(option):][:2]]
@@ -53,8 +53,8 @@ def bare_boot(task: list[str], environment: dict[str, str], kernel: Path, initra
 
 def seconds_to_start(command: list[str], environment: dict[str, str]) -> float:
     began = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as running:
-        assert running.stdout is not None and any(b"started" in line for line in running.stdout), f"{command} failed"
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as running:
+        assert running.stdout is not None and any(b"started" in line for line in running.stdout), running.communicate()
         taken = time.perf_counter() - began
         running.communicate()
     return taken

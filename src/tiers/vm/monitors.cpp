@@ -12,8 +12,8 @@ constexpr int milliseconds_a_second = 1000;
 
 // The guest reads the BERM_ words from its environment.
 std::string kernel_line(std::string_view more) {
-    return fmt::format("console=ttyS0 quiet cryptomgr.notests audit=0 oops=panic rdinit={} {}", protocol::machine_init,
-                       more);
+    return fmt::format("console=ttyS0 quiet cryptomgr.notests rcupdate.rcu_expedited=1 audit=0 oops=panic rdinit={} {}",
+                       protocol::machine_init, more);
 }
 
 std::uint64_t megabytes_of(const Hardware& hardware) {
