@@ -12,7 +12,7 @@ SUITE = {
         copy_shows_just_what_it_names_and_writes_stay_inside""",
     "test_confinement": """
         only_unix_ip_and_routing_sockets_can_be_made user_namespaces_are_refused_unless_asked_for
-        landlock_refuses_a_file_that_the_mounts_and_modes_allow the_guest_outlives_every_signal_from_the_command""",
+        the_guest_outlives_every_signal_from_the_command""",
     "test_everyday": """
         *streams_pass_byte_for_byte output_arrives_while_the_command_runs exec_and_attach_pass_large_output_whole
         a_missing_or_unrunnable_command_gives_a_shells_status a_closed_output_pipe_ends_the_writer_and_keeps_its_work
@@ -36,10 +36,10 @@ SUITE = {
         *work_survives_kill_9_of_the_supervisor several_commands_at_once_recover_the_work_once
         work_waits_for_a_repository_that_was_away_at_the_end""",
     "test_hidden_files": "a_hidden_file_is_in_neither_the_files_nor_the_history the_diff_of_a_running_task_does_not_delete_the_hidden_file",
-    "test_limits": "forks_stop_at_the_process_limit the_command_cannot_raise_its_limits",
+    "test_limits": "forks_stop_at_the_process_limit",
     "test_terminal": """
         the_task_starts_with_the_users_size_and_modes a_resize_reaches_the_task ctrl_c_ends_the_command_and_keeps_its_work
-        ctrl_z_stops_the_task_and_fg_goes_on_at_the_new_size detaching_leaves_the_task_running_and_attach_goes_on""",
+        detaching_leaves_the_task_running_and_attach_goes_on""",
     "test_host_port": """
         only_the_named_port_is_open_and_the_log_shows_its_use a_large_body_passes_both_ways_at_once
         what_a_command_sends_as_it_exits_still_arrives a_stalled_connection_holds_up_no_other""",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ MACHINES = ["microvm", "vm"]
 # A small machine boots sooner.
 SMALL = ("--memory", "512M")
 MICRO = ("--isolation", "microvm", *SMALL)
+STARTING = re.compile(r"\Aberm: starting a .*\n")
 QEMU = "/usr/bin/qemu-system-x86_64"
 
 

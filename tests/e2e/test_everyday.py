@@ -4,6 +4,7 @@ import random
 import signal
 
 import pytest
+from machines import STARTING
 from probes import PYTHON, inside, python
 from world import wait_until
 
@@ -13,7 +14,7 @@ def test_streams_pass_byte_for_byte(w):
     assert w.berm("run", "--", "cat", stdin=data).raw == data
     w.write(w.home / "input", data)
     w.host(f"{w.program} run -- sh -c 'cat >&2' < ~/input 2> ~/errors")
-    errors = (w.home / "errors").read_bytes()
+    errors = STARTING.sub("", (w.home / "errors").read_bytes().decode("latin-1")).encode("latin-1")
     assert errors[:len(data)] == data
     assert all(line.startswith(b"berm: ") for line in errors[len(data):].splitlines())
 
@@ -177,7 +178,7 @@ def test_the_temporary_folders_have_the_usual_mode(w):
 def test_the_standard_devices_and_process_substitution_work(w):
     script = "cat /dev/stdin <(echo two) > /dev/stdout; head -c 4 /dev/urandom | wc -c; echo three > /dev/stderr"
     done = w.berm("run", "--", "bash", "-ec", script, stdin=b"one\n")
-    assert done.out == "one\ntwo\n4\n" and done.err.startswith("three\n")
+    assert done.out == "one\ntwo\n4\n" and STARTING.sub("", done.err).startswith("three\n")
 
 
 def test_a_command_can_open_terminals_of_its_own(w):

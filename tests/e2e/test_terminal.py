@@ -4,6 +4,7 @@ import os
 import signal
 
 import pytest
+from machines import STARTING
 from probes import processes_named, status_of
 from terminals import PROMPT, Terminal
 from world import wait_until
@@ -52,7 +53,7 @@ def test_the_task_has_a_terminal_but_not_the_users(w, t):
 def test_the_task_starts_with_the_users_size_and_modes(w, t):
     t.resize(31, 97)
     t.run("stty erase ^H -ixon")
-    assert t.run(task(w, "stty size; stty -g")).startswith("31 97\r\n" + t.run("stty -g"))
+    assert STARTING.sub("", t.run(task(w, "stty size; stty -g"))).startswith("31 97\r\n" + t.run("stty -g"))
 
 
 def test_a_resize_reaches_the_task(w, t):

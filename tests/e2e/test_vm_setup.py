@@ -161,10 +161,11 @@ def test_tasks_run_from_cached_images_on_every_monitor(fresh, toolchain):
     set_up(w)
     assert "making an image of the host's system" in work_from_images(w, "firecracker")
     (w.root / "monitors/firecracker").unlink()
-    assert "making an image" not in work_from_images(w, "cloud-hypervisor")
+    assert "host's system" not in work_from_images(w, "cloud-hypervisor")
     (w.root / "monitors/cloud-hypervisor").unlink()
     w.env["BERM_VM_FILES"] = "images"
     work_from_images(w, "qemu-microvm")
+    assert "making an image" not in w.box("true", "--rm", *MICRO).err
     w.write(w.home / ".cargo/bin/newer", "#!/bin/sh\n")
     said = work_from_images(w, "qemu-q35", "--isolation", "vm")
     assert "an image of the host's tools" in said and "host's system" not in said

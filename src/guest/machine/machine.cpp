@@ -135,6 +135,8 @@ Result<> become_guest(const Boot& boot, const Fd& stream) {
 }
 
 Result<Boot> greet_host(const Fd& stream) {
+    // A kernel that has lost its timer hangs here, and not in the middle of a task.
+    usleep(1000);
     Link host(TRY(duplicate(stream.get())));
     host.send(Hello{});
     return host.expect<Boot>(for_ever);

@@ -125,18 +125,19 @@ Result<Duration> patience_for(const Proof& monitor) {
 
 Result<std::unique_ptr<Machine>> Machine::start(const MachineSpec& spec) {
     const auto patience = TRY(patience_for(spec.monitor));
-    // An emulated microvm has one timer. If the host stalls just as the kernel measures it, the kernel never wakes.
-    const bool may_stall = spec.monitor.emulated && spec.monitor.monitor == Monitor::qemu_microvm;
+    // An emulated boot fails now and then: QEMU crashes, or the host stalls just as the kernel measures its timer, and
+    // the kernel never wakes. Nothing of the task's has run by then.
+    const bool may_retry = spec.monitor.emulated;
     auto machine = std::make_unique<Machine>(patience);
-    const auto booted = machine->boot(spec, may_stall ? patience / 4 : patience);
+    const auto booted = machine->boot(spec, may_retry ? patience / 4 : patience);
     if (booted) return machine;
-    if (!may_stall || machine->has_spoken_ || booted.error().code != ETIMEDOUT) return Failure(booted.error());
+    if (!may_retry) return Failure(booted.error());
     machine = std::make_unique<Machine>(patience);
     TRY(machine->boot(spec, patience));
     return machine;
 }
 
-Result<> Machine::boot(const MachineSpec& spec, Duration for_first_word) {
+Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
     const auto& limits = spec.limits;
     name_ = facts_of(spec.monitor.monitor).name;
     disk_lock_ = TRY(open_file(spec.state.disk(), spec.makes_disk ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR));
@@ -172,16 +173,15 @@ Result<> Machine::boot(const MachineSpec& spec, Duration for_first_word) {
     auto boot = spec.boot;
     boot.has_share = hardware.has_share;
     boot.images = static_cast<std::uint32_t>(spec.images.size());
-    if (const auto greeted = greet(call, boot, for_first_word); !greeted) return Failure(explain(greeted.error()));
+    if (const auto greeted = greet(call, boot, time_allowed); !greeted) return Failure(explain(greeted.error()));
     return {};
 }
 
-Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration for_first_word) {
-    began_ = Clock::now();
+Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed) {
+    due_ = Clock::now() + time_allowed;
     is_running_ = true;
-    guest_ = std::make_unique<protocol::Link>(TRY(cell_->start_monitor(call.arguments, call.socket, for_first_word)));
-    TRY(guest_->expect_hello(std::min(for_first_word, time_left())));
-    has_spoken_ = true;
+    guest_ = std::make_unique<protocol::Link>(TRY(cell_->start_monitor(call.arguments, call.socket, time_allowed)));
+    TRY(guest_->expect_hello(time_left()));
     if (!cell_->has_inner_filter()) return fail("the monitor has no system call filter of its own");
     boot.entropy.resize(32);
     TRY(check(getrandom(boot.entropy.data(), boot.entropy.size(), 0), "draw random bytes"));
@@ -191,11 +191,11 @@ Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration f
 }
 
 Duration Machine::time_left() const {
-    return std::max(Duration(1), patience_ - std::chrono::floor<Duration>(Clock::now() - began_));
+    return std::max(Duration(1), std::chrono::ceil<Duration>(due_ - Clock::now()));
 }
 
 Result<protocol::Ready> Machine::await_ready() {
-    auto ready = guest_->expect<protocol::Ready>(time_left());
+    auto ready = guest_->expect<protocol::Ready>(patience_);
     is_ready_ = ready.has_value();
     return ready ? ready : Failure(explain(ready.error()));
 }

@@ -49,15 +49,14 @@ public:
     [[nodiscard]] const std::vector<Path>& missed_mounts() const { return cell_->missed_mounts(); }
 
 private:
-    Result<> boot(const MachineSpec& spec, Duration for_first_word);
-    Result<> greet(const MonitorCall& call, protocol::Boot boot, Duration for_first_word);
+    Result<> boot(const MachineSpec& spec, Duration time_allowed);
+    Result<> greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed);
     [[nodiscard]] Duration time_left() const;
 
     std::string name_;
     Duration patience_;
-    Clock::time_point began_;
+    Clock::time_point due_;
     bool is_running_ = false;
-    bool has_spoken_ = false;
     bool is_ready_ = false;
     // Destroyed from the bottom up.
     Fd disk_lock_;

@@ -38,6 +38,13 @@ bool uses_share(const Proof& monitor) {
     return monitor.has_share && environment_variable("BERM_VM_FILES") != "images";
 }
 
+// The disk gets them in whole seconds, and they must stay newer than carried build output.
+void round_times_up(const WorkspacePlan& workspace, const native::State& seed) {
+    const timespec next{std::time(nullptr) + 1, 0};
+    const std::array times{next, next};
+    for (const auto& file : workspace.seeds) utimensat(AT_FDCWD, (seed.changes() / file.path).c_str(), times.data(), 0);
+}
+
 Boot boot_for(const Plan& plan, const Layout& layout) {
     // Writing it out at the end must take only seconds, at whatever rate is allowed.
     const auto unwritten = std::clamp(plan.limits.io_per_second.value_or(mebibytes(64)), Bytes{65536}, mebibytes(64));
@@ -60,7 +67,8 @@ Features describe_machine(const Plan& plan, const Kit& kit, const Proof& monitor
         {"processor", monitor.emulated ? "not a boundary: emulated in software" : "KVM"},
         {"kernel", kit.kernel_version},
         {"devices", "no network device"},
-        {"user", plan.as_root ? "root of the machine" : "no capabilities, with seccomp"},
+        {"capabilities", plan.as_root ? "those of root that packages need" : "none"},
+        {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"},
         {"host files", uses_share(monitor) ? "a read-only share" : "read-only images"},
         {"workspace", "overlay"},
         {"command rules", "at every exec"},
@@ -116,6 +124,7 @@ public:
         TRY(make_folders(folder, 0700));
         TRY(note_origin(plan, state, kit, monitor));
         TRY(native::fill_workspace(plan.workspace, state.seed(), native::Workspace::overlay));
+        round_times_up(plan.workspace, state.seed());
         const auto layout = TRY(lay_out(plan, state.seed()));
         TRY(native::fill_home(plan, state.seed()));
         auto images = uses_share(monitor) ? Images{} : TRY(ensure_images(plan, layout, folder));
@@ -189,6 +198,10 @@ public:
         for (std::size_t index = 0; index < plan.shares.size(); ++index) paths.push_back(on_disk.share(index));
         if (plan.as_root) paths.emplace_back(system_changes);
         const auto unpacked = TRY(unpack({state}, paths));
+        // The next machine makes this link anew.
+        if (const auto var = open_beneath(TRY(open_file(unpacked.folder, O_PATH)), Path(system_changes) / "var",
+                                          O_PATH | O_DIRECTORY))
+            unlinkat(var->get(), "run", 0);
         if (plan.as_root) TRY(move_tree(unpacked.folder / system_changes, layer / system_changes));
         return native::move_into_layer(plan, unpacked, unpacked.changes(), {layer});
     }
