@@ -44,7 +44,7 @@ LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
     for (const auto& mount : layout.volumes.at(volume)) {
         stamps.push_back(fmt::format("{} {}", mount.target, mount.what.index()));
         std::visit(protocol::Cases{[&](const Bind& bind) { note(bind.source, 2); },
-                                   [&](const Link& link) { stamps.push_back(link.text); },
+                                   [&](const confine::Link& link) { stamps.push_back(link.text); },
                                    [&](const Overlay& overlay) {
                                        for (const auto& lower : overlay.lower) note(lower, 3);
                                        append(stamps, names_of(overlay.hidden));

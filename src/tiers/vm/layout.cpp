@@ -63,7 +63,7 @@ private:
     }
 
     void add_system(const Mount& mount) {
-        const auto* link = std::get_if<Link>(&mount.what);
+        const auto* link = std::get_if<confine::Link>(&mount.what);
         if (Path("/sys").contains(mount.target)) {
             layout_.mounts.push_back(bind_in_guest(mount.target, mount.target));
             layout_.mounts.back().optional = true;
@@ -119,7 +119,7 @@ private:
         auto inner = std::visit(
             protocol::Cases{[&](const Bind& bind) { return translate(mount, bind); },
                             [&](const Overlay& overlay) { return translate(mount, overlay); },
-                            [&](const Link& link) { return GuestMount{target, Kind::link, link.text}; },
+                            [&](const confine::Link& link) { return GuestMount{target, Kind::link, link.text}; },
                             [&](const Tmpfs& tmpfs) {
                                 return GuestMount{target, Kind::tmpfs, tmpfs.options,
                                                   static_cast<std::uint8_t>(tmpfs.access)};
