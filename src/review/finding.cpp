@@ -16,7 +16,11 @@ std::string_view name_of(Severity severity) {
 }
 
 void put_risky_first(Findings& findings) {
-    std::ranges::stable_sort(findings, {}, &Finding::severity);
+    std::array<Findings, 3> by_severity;
+    for (auto& finding : findings)
+        by_severity.at(static_cast<std::size_t>(finding.severity)).push_back(std::move(finding));
+    findings.clear();
+    for (const auto& alike : by_severity) append(findings, alike);
 }
 
 std::string findings_as_text(const Findings& findings, bool coloured) {

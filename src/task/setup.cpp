@@ -92,7 +92,7 @@ private:
         const auto frozen = frozen_by(options_, context_.repository.top);
         auto key = key_;
         append(key, {TRY(tree_of(git_, commit)).str(), digest_of(frozen.lines())});
-        const auto id = family("result", key);
+        auto id = family("result", key);
         if (layers_.has(id)) return id;
         // The task may have changed what setup runs, which could then plant a file among the tests.
         const auto honest = frozen.empty() ? Result<LayerId>() : layer_of_start();

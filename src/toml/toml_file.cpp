@@ -65,6 +65,7 @@ bool flatten_whole(const toml::node& node, Strings& key, std::vector<TomlEntry>&
         for (const auto& [name, inner] : *table) descend(std::string(name.str()), inner);
     } else if (list == nullptr) {
         entries.push_back({key, node.source().begin.line, false, {value_of(node)}});
+        // NOLINTNEXTLINE(modernize-use-ranges): toml++'s iterators do not make a range
     } else if (std::all_of(list->begin(), list->end(), [](const toml::node& item) { return item.is_value(); })) {
         auto& entry = entries.emplace_back(key, node.source().begin.line, true);
         for (const auto& item : *list) entry.values.push_back(value_of(item));

@@ -296,7 +296,7 @@ TEST(Dependencies, ThatAreNewOrComeFromElsewhereAreHeldBack) {
                     {"requirements/dev.txt", "a==1\n", "--extra-index-url https://other.test\na==1\n"},
                     {"pip.conf", "", "[global]\nindex-url = https://other.test\n"},
                     {"setup.cfg", "[options]\n", "[options]\ninstall_requires =\n    a>=1\n"},
-                    pyproject.with("\"]", "\", \"rich\"]"),
+                    pyproject.with("\"]", R"(", "rich"])"),
                     pyproject.plus("[[tool.uv.index]]\nurl = 'https://other.test'\n"),
                     cargo.plus("rand = { version = \"1\" }\n"),
                     cargo.with("\"1\"", "{ git = \"https://other.test/serde\" }"),
@@ -319,7 +319,7 @@ TEST(Dependencies, ThatOnlyChangeVersionAreNotes) {
                    {package.with("^1.0.0", "^2.0.0"),
                     package.with("\"dependencies", "\"devDependencies"),
                     pyproject.with("Requests>=2", "requests>=3"),
-                    cargo.with("\"1\"", "{ version = \"2\", features = [\"derive\"] }"),
+                    cargo.with("\"1\"", R"({ version = "2", features = ["derive"] })"),
                     {"requirements.txt", "a==1\n", "\xef\xbb\xbf# pinned\r\na==2 \\\r\n  --hash=sha256:00\r\n"},
                     {"go.mod", "require a.test/b v1.0.0\n", "require a.test/b v1.1.0\n"},
                     {"package-lock.json", "", R"("funding": {"url": "https://other.test/donate"})"},
@@ -367,6 +367,7 @@ TEST(OddFiles, HideNothing) {
 
 TEST(ManyFindings, AreSummedUpUnderTheirOwnKindAndSeverity) {
     std::vector<Edit> edits;
+    edits.reserve(51);
     for (int number = 0; number < 50; ++number) edits.push_back({fmt::format("{}/berm.toml", number), "", "x"});
     edits.push_back({"Dockerfile", "", "x"});
     const auto findings = findings_of(edits);

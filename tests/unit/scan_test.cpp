@@ -38,7 +38,7 @@ std::string codes(std::u32string_view text) {
 
 std::string shifted(std::string_view text, char32_t by) {
     std::u32string all;
-    for (const char letter : text) all += by + letter;
+    for (const char letter : text) all.push_back(static_cast<decltype(all)::value_type>(by + letter));
     return codes(all);
 }
 

@@ -76,7 +76,7 @@ private:
     LoopState& state() { return task_.record.loop.value(); }
     [[nodiscard]] bool is_out_of_time() const { return deadline_ && Clock::now() >= *deadline_; }
 
-    void tell(const std::string& text) {
+    void tell(const std::string& text) const {
         say(text);
         task_.folder.log(EventKind::task, text);
     }

@@ -95,11 +95,12 @@ Result<> format_disk(Cell& cell) {
     const auto program = find_program("mke2fs", system_search_path);
     if (!program) return fail("a machine's disk needs `mke2fs`. Install e2fsprogs");
     // Every feature is named, whatever the host's defaults. Nothing is zeroed, so the file stays sparse.
-    const auto made = cell.run({program->str(), "-q", "-F", "-b4096", "-I256", "-i16384", "-m0", "-O",
-                                "none,has_journal,extent,huge_file,large_file,flex_bg,uninit_bg,64bit,dir_index,dir_"
-                                "nlink,filetype,ext_attr,extra_isize,sparse_super,sparse_super2",
-                                "-E", "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0", "-d",
-                                seed_in_cell, in_cell::disk});
+    constexpr const char* features =
+        "none,has_journal,extent,huge_file,large_file,flex_bg,uninit_bg,64bit,dir_index,dir_nlink,"
+        "filetype,ext_attr,extra_isize,sparse_super,sparse_super2";
+    const auto made = cell.run({program->str(), "-q", "-F", "-b4096", "-I256", "-i16384", "-m0", "-O", features, "-E",
+                                "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0", "-d", seed_in_cell,
+                                in_cell::disk});
     return made ? made
                 : fail("cannot make the machine's disk: {}. Raise --disk, or free some space", made.error().message);
 }

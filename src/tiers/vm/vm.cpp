@@ -230,7 +230,7 @@ private:
     }
 
     [[nodiscard]] Result<native::State> unpack(const MachineState& state, const std::vector<Path>& paths) const {
-        const native::State unpacked{state.folder / "unpacked"};
+        native::State unpacked{state.folder / "unpacked"};
         TRY(remove_tree(unpacked.folder));
         TRY(copy_out(TRY(open_disk(state, protocol::machine_disk))->guest(), paths, unpacked.folder));
         return unpacked;
