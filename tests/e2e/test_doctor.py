@@ -51,7 +51,7 @@ def test_a_gpu_driver_that_never_answers_does_not_hang_it(w, doctor):
 
 def test_it_counts_the_cores_that_it_may_use_and_a_warning_is_not_a_failure(w):
     done = on_altered_host(w, "taskset -cp $(taskset -cp $$ | grep -o '[0-9]*$') $$ >&2", "doctor")
-    assert done.status == 0 and "\nwarning  cores          1; 8 are comfortable." in done.out, done
+    assert done.status == 0 and "\nwarning  cores            1; 8 are comfortable." in done.out, done
 
 
 def test_it_runs_no_program_of_the_projects(w, doctor):
