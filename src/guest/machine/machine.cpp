@@ -134,6 +134,17 @@ Result<> become_guest(const Boot& boot, const Fd& stream) {
     return check(execve(guest_in_box, pointers_to(arguments).data(), pointers_to({}).data()), "run berm-guest");
 }
 
+// Nearly every command starts with these, and another core is idle while the root is built.
+int fetch_common_files() {
+    for (const char* file : {"usr/bin/sh", "etc/ld.so.cache", "usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2",
+                             "usr/lib/x86_64-linux-gnu/libc.so.6", "usr/lib64/libc.so.6"}) {
+        constexpr std::size_t whole = mebibytes(4).count;
+        if (const auto opened = open_file(Path(machine_share) / "system" / file, O_RDONLY))
+            readahead(opened->get(), 0, whole);
+    }
+    return 0;
+}
+
 Result<Boot> greet_host(const Fd& stream) {
     // A kernel that has lost its timer hangs here, and not in the middle of a task.
     usleep(1000);
@@ -156,6 +167,7 @@ Result<> serve_host() {
     const auto boot = TRY(greet_host(stream));
     TRY(tune_kernel(boot));
     if (boot.has_share) TRY(mount_share());
+    const auto fetcher = TRY(Child::fork(fetch_common_files));
     loader.wait();
     TRY(mount_drives(boot.images));
     const auto guest = TRY(Child::fork(

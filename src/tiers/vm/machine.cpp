@@ -48,10 +48,12 @@ std::uint64_t measure_kilohertz() {
 // The guest is added at each start, so that an upgrade of berm needs no new set-up.
 Result<std::string> initramfs_for(const Kit& kit, const Strings& drivers) {
     std::string archive;
+    archive.reserve(mebibytes(16).count);
     for (const auto& group : drivers) archive += TRY(read_file(kit.drivers(group)));
     const auto guest = TRY(read_file(TRY(find_own_program("berm-guest"))));
     archive += cpio_member(Path(protocol::machine_init).name(), S_IFREG | 0755, guest);
-    return archive + cpio_member("TRAILER!!!", 0);
+    archive += cpio_member("TRAILER!!!", 0);
+    return archive;
 }
 
 Result<> add_kvm(native::Root& root, const Path& state) {
