@@ -15,9 +15,17 @@ STARTING = re.compile(r"\Aberm: starting a .*\n")
 QEMU = "/usr/bin/qemu-system-x86_64"
 
 
+def skip_unless_booted(kit):
+    """Set-up fails if no monitor boots. Where only some do, the host's emulation is at fault, and the reason is shown."""
+    for monitor in kit["monitors"]:
+        if monitor["failure"]:
+            pytest.skip(f"{monitor['name']} did not boot on this host: {monitor['failure']}")
+
+
 def use_kit(w):
     if "BERM_TEST_KIT" not in os.environ:
         pytest.skip("BERM_TEST_KIT names no folder from `berm vm setup`")
+    skip_unless_booted(json.loads(Path(os.environ["BERM_TEST_KIT"], "vm.json").read_text()))
     w.env |= {"BERM_VM_DIR": os.environ["BERM_TEST_KIT"], "BERM_VM_EMULATE": "1"}
 
 

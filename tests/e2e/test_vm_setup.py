@@ -112,13 +112,14 @@ def test_a_kvm_that_opens_and_does_not_work_proves_nothing(fresh):
     assert tier_of(w) == "native" and processes_of(w) == {}
 
 
+@pytest.mark.slow
 def test_the_small_monitors_are_used_only_once_they_have_booted(w):
     with_fake_kvm(w)
     install_stand_in(w, "firecracker")
     install_stand_in(w, "cloud-hypervisor")
     assert "never run here, so it is not used" in diagnoses(w)["firecracker"] and tier_of(w) == "native"
     del w.env["BERM_VM_DIR"]
-    kit = json.loads(set_up(w, "--json").out)
+    kit = json.loads(set_up(w, "--json", patience=600).out)
     assert [(one["name"], one["processor"], one["files"], one["failure"]) for one in kit["monitors"]] == [
         ("firecracker", "kvm", "images", None), ("cloud-hypervisor", "kvm", "images", None),
         ("qemu-microvm", "emulated", "share", None), ("qemu-q35", "emulated", "share", None)]

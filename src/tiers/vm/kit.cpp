@@ -25,7 +25,7 @@ Result<Proof> Kit::monitor_for(Isolation tier, bool may_emulate) const {
         const auto& facts = facts_of(proof.monitor);
         if (facts.tier != tier) continue;
         if (!proof.failure.empty()) {
-            obstacle = fmt::format("{} did not boot", facts.name);
+            obstacle = fmt::format("{} did not boot: {}", facts.name, proof.failure);
         } else if (access(proof.program.c_str(), X_OK) != 0) {
             obstacle = fmt::format("{} is gone", proof.program);
         } else if (proof.emulated && !may_emulate) {

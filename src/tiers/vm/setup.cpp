@@ -1,6 +1,7 @@
 #include "tiers/vm/setup.hpp"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
@@ -53,6 +54,12 @@ Proof prove(const Kit& kit, const MonitorFacts& monitor, const Path& program, co
     auto took = time_boot(kit, proof, data);
     if (!took && proof.has_share && took.error().message.find("mount 9p") != std::string::npos) {
         proof.has_share = false;
+        took = time_boot(kit, proof, data);
+    }
+    // One bad moment of the host's must not cost the tier until the next set-up.
+    for (int left = proof.emulated ? 2 : 0; left > 0 && !took; --left) {
+        say(fmt::format("trying again: {}", took.error().message));
+        sleep(2);
         took = time_boot(kit, proof, data);
     }
     proof.boot = took.value_or(Duration{});
