@@ -56,7 +56,7 @@ need_boost() {
 
 need_build_packages() {
     need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev libtomlplusplus-dev \
-        libre2-dev pkgconf zlib1g-dev
+        libarchive-dev libre2-dev pkgconf zlib1g-dev
     need_boost
 }
 
@@ -115,6 +115,24 @@ need_machine_parts() {
             find shell -name busybox -type f -path '*bin/*' -exec cp {} . ';' &&
             rm -r shell busybox-static_*.deb
     ) || die "cannot download $kernel"
+}
+
+# The tests start their own daemon and registry, so the packages' services must not start.
+need_engines() {
+    command -v dpkg-query >/dev/null || return 0
+    local service masked=()
+    for service in docker.io:docker.service docker.io:docker.socket containerd:containerd.service docker-registry:docker-registry.service; do
+        if [[ -d /run/systemd/system ]] && ! is_installed "${service%:*}" && ! systemctl cat "${service#*:}" &>/dev/null; then
+            masked+=("${service#*:}")
+        fi
+    done
+    if ((${#masked[@]})); then
+        echo "Masking ${masked[*]}, so that they stay off. \`systemctl unmask\` undoes that"
+        as_root systemctl mask --quiet "${masked[@]}"
+    fi
+    [[ -x /usr/bin/dockerd ]] || need_packages docker.io
+    command -v runc >/dev/null || need_packages runc
+    need_packages runsc podman skopeo docker-registry uidmap
 }
 
 need_lint_packages() {

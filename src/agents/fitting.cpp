@@ -72,10 +72,9 @@ void write_settings(const Outfit& outfit) {
 Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
     const auto agent = find_agent(fitting.host, fitting.run.name);
     if (!agent) return fail("{}", agent.error().message);
-    const auto program = TRY(find_agent_program(*agent, fitting.host, plan.project));
-    const auto form = TRY(form_of(*agent, fitting));
     Outfit outfit{fitting.host, *agent, fitting.options, plan, first_blanks(plan)};
-    outfit.show_program(program);
+    const auto program = TRY(outfit.bring_program());
+    const auto form = TRY(form_of(*agent, fitting));
     TRY(bring_home(outfit, rules_text(fitting.options, Reader::in_sandbox)));
     TRY(outfit.add(agent->additions));
     TRY(plan.gateway.model.name.empty() ? bring_credentials(outfit) : use_local_model(outfit, fitting));

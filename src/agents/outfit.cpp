@@ -4,9 +4,25 @@
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "config/image_plan.hpp"
 #include "config/toolchains.hpp"
+#include "workspace/git.hpp"
 
 namespace berm::agents {
+namespace {
+
+// The folder that a program needs around it, if any.
+Path installation_of(const Path& real) {
+    Path installation;
+    if (real.parent().name() == "bin" && exists(real.parent().parent() / "pyvenv.cfg"))
+        installation = real.parent().parent();
+    for (auto folder = real.parent(); folder != Path("/"); folder = folder.parent()) {
+        if (folder.name() == "node_modules") installation = folder;
+    }
+    return installation;
+}
+
+}  // namespace
 
 Result<> Outfit::add(const Additions& additions) {
     for (const auto& argument : additions.arguments) arguments.push_back(TRY(fill_in(argument, blanks)));
@@ -50,15 +66,48 @@ std::string Outfit::add_secret(Secret secret) {
     return gateway.secrets.emplace_back(std::move(secret)).placeholder;
 }
 
-void Outfit::show_program(const Path& program) {
-    const auto real = real_path(program).value_or(program);
-    Path installation;
-    if (real.parent().name() == "bin" && exists(real.parent().parent() / "pyvenv.cfg"))
-        installation = real.parent().parent();
-    for (auto folder = real.parent(); folder != Path("/"); folder = folder.parent()) {
-        if (folder.name() == "node_modules") installation = folder;
+Result<Path> Outfit::bring_program() {
+    auto program = find_agent_program(agent, host, plan.project);
+    if (program && !plan.image) show_program(*program);
+    if (!plan.image) return program;
+
+    const auto search_path = variable("PATH").value_or("");
+    const auto image_has = [&](const std::string& name) {
+        return std::ranges::any_of(split(search_path, ':'),
+                                   [&](const Path& folder) { return has_file(*plan.image, folder / name); });
+    };
+    // Setup may be what installs it.
+    if (image_has(agent.program) || (!program && options.has("setup"))) return Path(agent.program);
+    const auto real = TRY(real_path(TRY(std::move(program))));
+    const Path place = "/.berm/agent";
+    const auto show_file = [&](const Path& source, const Path& target) {
+        plan.shares.push_back(
+            {.source = source, .target = target, .personal = host.home.contains(source), .is_program = true});
+    };
+    const auto installation = installation_of(real);
+    if (installation.name() != "node_modules") {
+        if (!installation.empty())
+            return fail("{} needs the host's Python, which an image hides. Install it in the image, or by `setup`",
+                        agent.title);
+        show_file(real, place / real.name());
+        return place / real.name();
     }
-    if (!installation.empty()) show_toolchain(plan, host, installation);
+    Share packages{
+        .source = installation, .target = place / "node_modules", .personal = host.home.contains(installation)};
+    hide_credentials(packages);
+    plan.shares.push_back(packages);
+    if (const auto node = image_has("node") ? std::nullopt : find_program("node", safe_search_path())) {
+        show_file(TRY(real_path(*node)), place / "bin/node");
+        set_variable("PATH", fmt::format("{}:{}/bin", search_path, place));
+    }
+    return packages.target / real.relative_to(installation);
+}
+
+void Outfit::show_program(const Path& program) {
+    if (plan.image) return;
+    const auto real = real_path(program).value_or(program);
+    if (const auto installation = installation_of(real); !installation.empty())
+        show_toolchain(plan, host, installation);
     for (const auto& place : agent.places) {
         if (host.home / place == program.parent()) show_toolchain(plan, host, program.parent());
     }

@@ -29,6 +29,8 @@ struct Outfit {
     std::string add_secret(Secret secret);
     // Makes an installed program, and what it needs beside it, visible.
     void show_program(const Path& program);
+    // The agent's own, as the sandbox names it.
+    Result<Path> bring_program();
 };
 
 // One file each.

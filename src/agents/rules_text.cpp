@@ -55,10 +55,12 @@ std::string rules_text(const Options& options, Reader reader) {
                 ? ", unless the user approves a host when you try it.\n"
                 : ".\n";
 
-    text += options.is_on("root")
-                ? "- You are root of a virtual machine, and may install system packages. There is no Docker,"
-                : "- There is no root, `sudo` or Docker,";
-    text += " and none of the user's credentials.\n";
+    text += options.is_on("root") ? "- You are root of a virtual machine, and may install system packages. You have"
+                                  : "- There is no root or `sudo`, and you have";
+    text += " none of the user's credentials.\n";
+    text += options.is_on("docker") ? "- `docker` runs containers that have no network and no host mounts. Their "
+                                      "published ports are on localhost. It cannot build images.\n"
+                                    : "- There is no Docker.\n";
     text +=
         "- Pushing, publishing, deploying, adding a dependency and writing to an outside database need the user's "
         "approval.\n";

@@ -49,6 +49,16 @@ Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mo
                path.str());
 }
 
+Result<Fd> open_in_root(const Fd& folder, const Path& path, int flags) {
+    open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
+                 .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    long opened = -1;
+    // A rename or a mount anywhere on the machine makes the kernel give up at a "..".
+    for (errno = EAGAIN; opened < 0 && errno == EAGAIN;)
+        opened = syscall(SYS_openat2, folder.get(), path.empty() ? "." : path.c_str(), &how, sizeof how);
+    return own(opened, "open", path.str());
+}
+
 Result<Fd> make_folders_beneath(const Fd& folder, const Path& path) {
     auto opened = open_beneath(folder, path, O_PATH | O_DIRECTORY);
     if (opened || opened.error().code != ENOENT || path.empty()) return opened;

@@ -16,6 +16,8 @@ using FileStatus = struct stat;
 Result<Fd> open_file(const Path& path, int flags, mode_t mode = 0600);
 // Opens a relative path that may pass through no link and may not leave `folder`.
 Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mode = 0);
+// Opens a path as a process would whose root is `folder`: links are followed, and none leads out.
+Result<Fd> open_in_root(const Fd& folder, const Path& path, int flags);
 // Makes and opens a folder and its parents, under the same rule.
 Result<Fd> make_folders_beneath(const Fd& folder, const Path& path);
 

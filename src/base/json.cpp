@@ -4,6 +4,7 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <boost/json/stream_parser.hpp>
 
 namespace berm {
 namespace {
@@ -88,6 +89,13 @@ std::optional<Json> parse_edited_json(std::string_view text) {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     // A last comment needs its line end.
     return parse_with(std::string(text) + "\n", {.allow_comments = true, .allow_trailing_commas = true});
+}
+
+std::size_t line_of_json_error(std::string_view text) {
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    boost::json::stream_parser parser({}, {.allow_comments = true, .allow_trailing_commas = true});
+    boost::system::error_code error;
+    return std::ranges::count(text.substr(0, parser.write_some(text.data(), text.size(), error)), '\n') + 1;
 }
 
 std::string text_at(const Json& value, std::string_view pointer) {

@@ -32,6 +32,8 @@ std::optional<Json> parse_json(std::string_view text);
 // As people save it: with a BOM, comments and trailing commas.
 std::optional<Json> parse_edited_json(std::string_view text);
 
+// Where that gives up.
+std::size_t line_of_json_error(std::string_view text);
 // These take a JSON pointer, and give an empty value or 0 where nothing of the kind is there.
 std::string text_at(const Json& value, std::string_view pointer);
 std::int64_t number_at(const Json& value, std::string_view pointer);

@@ -30,7 +30,10 @@ Result<> empty_folder(const Fd& top, const Fd& folder, int depth, bool& moved) {
     for (const auto& name : TRY(list_folder(folder))) {
         if (unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) continue;
         if (errno != EISDIR) return system_failure("remove", name);
-        auto inner = TRY(open_as_owner(folder, name));
+        auto opened = open_as_owner(folder, name);
+        // An overlay that Docker mounted leaves an empty folder of root's.
+        if (!opened && unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR) == 0) continue;
+        auto inner = TRY(std::move(opened));
         if (depth < deepest_removal) {
             TRY(empty_folder(top, inner, depth + 1, moved));
             TRY(check(unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR), "remove", name));

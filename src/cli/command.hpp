@@ -75,6 +75,7 @@ Command login_command();
 Command logout_command();
 Command mcp_command();
 Command vm_command();
+Command pull_command();
 
 std::string_view version();
 // The text of -p, which "-" takes from standard input.

@@ -3,7 +3,9 @@
 #include "base/console.hpp"
 #include "cli/parser.hpp"
 #include "cli/place.hpp"
+#include "config/host.hpp"
 #include "rules/plan.hpp"
+#include "tiers/oci/claim.hpp"
 
 namespace berm::cli {
 namespace {
@@ -15,7 +17,7 @@ std::vector<Command> all_commands() {
             review_command(), merge_command(),     apply_command(),   open_command(),   rm_command(),
             gc_command(),     approvals_command(), approve_command(), deny_command(),   watch_command(),
             init_command(),   trust_command(),     explain_command(), login_command(),  logout_command(),
-            mcp_command(),    scan_command(),      doctor_command(),  vm_command()};
+            mcp_command(),    scan_command(),      doctor_command(),  vm_command(),     pull_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {
@@ -31,6 +33,7 @@ std::string overview(const std::vector<Command>& commands) {
 Result<int> run(const Command& command, const Strings& words) {
     auto arguments = TRY(parse_arguments(command, words));
     if (!arguments) return 0;
+    if (const auto host = Host::find()) oci::Claim::clear_abandoned(host->data);
     TRY(go_to_project(command, *arguments));
     arguments->sandbox = TRY(with_commands_anchored(arguments->sandbox));
     return command.run(*arguments);

@@ -7,6 +7,9 @@ namespace {
 std::string default_of(const Key& key, const Plan& plan) {
     const std::map<std::string_view, std::string> defaults{
         {"isolation", "auto"},
+        {"image", "(the host's system)"},
+        {"devcontainer", "(the usual places)"},
+        {"limits.image", "20G"},
         {"name", "(generated)"},
         {"from", "(the checkout as it is)"},
         {"ask_timeout", "5m on a terminal or detached, else 0"},
@@ -49,8 +52,12 @@ std::vector<PlanRow> explain_plan(const Explained& what) {
     rows.push_back({"project", plan.project.str(), "git"});
     if (const auto tier = pick_tier(tier_wish(what.project.host, what.configuration.options)))
         rows.push_back({"tier", (*tier)->name(), "isolation"});
-    for (const auto& share : plan.shares)
-        rows.push_back({"shown", share.target.str(), share.required ? "copy" : "a toolchain or cache of yours"});
+    // This fetches no image, so the plan is one without it.
+    const bool has_image = what.configuration.options.has("image") || what.configuration.devcontainer;
+    for (const auto& share : plan.shares) {
+        if (share.required || !has_image)
+            rows.push_back({"shown", share.target.str(), share.required ? "copy" : "a toolchain or cache of yours"});
+    }
     Strings variables;
     for (const auto& entry : plan.environment) variables.emplace_back(cut(entry, '=').first);
     rows.push_back({"variables", join(variables, " "), "built in, and env"});

@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "config/keys.hpp"
+#include "rules/image_name.hpp"
 
 namespace berm::cli {
 namespace {
@@ -26,6 +27,10 @@ void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
     const auto store = [&into, spec](const CLI::results_t& given) {
         for (const auto& value : given) {
             // A task keeps its options, and may be resumed from another folder.
+            if (spec.takes == Takes::image) {
+                into.add(spec.name, {anchored_image(value, real_path(".").value_or("/"))});
+                continue;
+            }
             const bool is_path = spec.takes == Takes::path ||
                                  (spec.takes == Takes::glob && (value.starts_with("./") || value.starts_with("../")));
             const bool is_relative_path = is_path && !value.starts_with('/');

@@ -142,6 +142,47 @@ Configuration Configuration::of(const Options& typed) {
     return configuration;
 }
 
+void Configuration::add_devcontainer(Devcontainer found) {
+    const auto file = found.file.str();
+    const bool has_own_image = options.has("image");
+    const auto leave_out = [&](const char* key, const std::string& value) {
+        left_out.push_back({key_named(key), value, file, false});
+    };
+    if (has_own_image) found.build.reset();
+    if (has_own_image) found.image.clear();
+    if (!found.is_trusted) {
+        for (const auto& port : found.ports) leave_out("network.publish", port);
+        if (!found.ports.empty()) found.needs_trust.emplace_back("forwardPorts");
+        found.ports.clear();
+    }
+    if (found.build && !found.is_trusted) {
+        leave_out("image", found.build->dockerfile.str());
+        return notices.push_back(
+            fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
+    }
+    if (found.image.empty() && !found.build && !has_own_image)
+        return notices.push_back(fmt::format(
+            "{} is not used: it has no `image` or `build`{}", file,
+            found.unsupported.empty() ? "" : ", and berm does not support " + join(found.unsupported, ", ")));
+
+    std::vector<Setting> own;
+    const auto show = [&](const char* key, const Strings& values) {
+        for (const auto& value : values) own.push_back({key_named(key), value, file, found.is_trusted});
+    };
+    if (!has_own_image) show("image", {found.build ? found.build->dockerfile.str() : found.image});
+    if (!found.setup.empty() && options.has("setup"))
+        found.unsupported.emplace_back("its create commands beside `setup`");
+    if (!found.setup.empty() && !options.has("setup")) {
+        show("setup", {found.setup});
+        options.add("setup", {found.setup});
+    }
+    show("env", found.environment);
+    show("network.publish", found.ports);
+    settings.insert(settings.begin(), own.begin(), own.end());
+    append(notices, found.notices(options.has("local-model") || options.has("host-port")));
+    devcontainer = std::move(found);
+}
+
 Result<Configuration> Configuration::load(const Host& host, const Path& project, const std::optional<ProjectFile>& file,
                                           const Options& typed) {
     Loader loader(host, project);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/devcontainer.hpp"
 #include "config/host.hpp"
 #include "config/keys.hpp"
 #include "config/options.hpp"
@@ -34,9 +35,14 @@ struct Configuration {
     Options from_files;
     Options options;  // and the command line's after them
     Strings notices;
+    std::optional<Devcontainer> devcontainer;  // as far as it holds
+    // Why no sandbox can start. Commands that start none are not held up by it.
+    std::optional<Error> obstacle;
 
     // The command line alone.
     static Configuration of(const Options& typed);
+    // It comes before every other source.
+    void add_devcontainer(Devcontainer found);
     static Result<Configuration> load(const Host& host, const Path& project, const std::optional<ProjectFile>& file,
                                       const Options& typed);
 };

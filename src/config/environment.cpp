@@ -12,9 +12,12 @@ namespace berm {
 namespace {
 
 constexpr std::string_view passed_variables =
-    "PATH LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TZ "
-    "TERM COLORTERM TERM_PROGRAM TERM_PROGRAM_VERSION NO_COLOR FORCE_COLOR CLICOLOR CI EDITOR VISUAL PAGER LESS "
-    "VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYENV_ROOT PYENV_VERSION RUSTUP_HOME RUSTUP_TOOLCHAIN JAVA_HOME "
+    "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TZ "
+    "TERM COLORTERM TERM_PROGRAM TERM_PROGRAM_VERSION NO_COLOR FORCE_COLOR CLICOLOR CI";
+// These mean nothing in an image.
+constexpr std::string_view variables_of_hosts_system =
+    "PATH EDITOR VISUAL PAGER LESS VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYENV_ROOT PYENV_VERSION RUSTUP_HOME "
+    "RUSTUP_TOOLCHAIN JAVA_HOME "
     "GOROOT NVM_DIR NVM_BIN VOLTA_HOME BUN_INSTALL PNPM_HOME CC CXX";
 
 using Variables = std::map<std::string, std::string, std::less<>>;
@@ -46,9 +49,23 @@ Result<> assign(Variables& variables, const std::string& entry) {
     return {};
 }
 
+// Its values never come from the host.
+Result<> assign_described(Variables& variables, const std::string& entry) {
+    const auto [name, value] = cut(entry, '=');
+    if (!is_variable_name(name) || name == "HOME" || name == "PWD" || name.starts_with("BERM_")) return {};
+    const auto filled = with_variables(value, [&](std::string_view kind, std::string_view argument) {
+        const auto [other, otherwise] = cut(argument, ':');
+        const auto found = variables.find(other);
+        return kind == "containerEnv" ? std::optional(found != variables.end() ? found->second : std::string(otherwise))
+                                      : std::nullopt;
+    });
+    return assign(variables, fmt::format("{}={}", name, filled));
+}
+
 }  // namespace
 
-Result<Strings> plan_environment(const Options& options, const Plan& plan, const Strings& own) {
+Result<Strings> plan_environment(const Configuration& configuration, const Plan& plan, const Strings& own) {
+    const auto& options = configuration.options;
     Variables variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
                         {"HOME", plan.home.str()},
                         {"USER", plan.as_root ? "root" : plan.user.name},
@@ -57,9 +74,22 @@ Result<Strings> plan_environment(const Options& options, const Plan& plan, const
                         {"PWD", plan.directory.str()},
                         // Or every npm command would look like an attempt to get out.
                         {"npm_config_update_notifier", "false"}};
-    for (const auto name : split(passed_variables, ' ')) {
+    auto passed = split(passed_variables, ' ');
+    if (!plan.image) append(passed, split(variables_of_hosts_system, ' '));
+    for (const auto name : passed) {
         if (auto value = environment_variable(std::string(name)); !value.empty()) variables[std::string(name)] = value;
     }
+    if (plan.image) {
+        variables["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+        // The image may well lack the user's locale.
+        std::erase_if(variables, [](const auto& variable) {
+            return variable.first.starts_with("LANG") || variable.first.starts_with("LC_");
+        });
+        variables["LANG"] = "C.UTF-8";
+        for (const auto& entry : plan.image->environment) TRY(assign_described(variables, entry));
+    }
+    for (const auto& entry : configuration.devcontainer ? configuration.devcontainer->environment : Strings{})
+        TRY(assign_described(variables, entry));
     for (const auto& entry : own) TRY(assign(variables, entry));
     for (const auto& file : options.all("env-file")) {
         const auto text = TRY(read_env_file(file));

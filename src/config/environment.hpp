@@ -1,11 +1,12 @@
 #pragma once
 
-#include "config/options.hpp"
+#include "config/configuration.hpp"
 #include "rules/plan.hpp"
 
 namespace berm {
 
-// The sandbox's variables: an allow-list of the host's, berm's own, then --env-file and --env.
-Result<Strings> plan_environment(const Options& options, const Plan& plan, const Strings& own);
+// The sandbox's variables: an allow-list of the host's, the image's, the devcontainer's, berm's own, then --env-file
+// and --env.
+Result<Strings> plan_environment(const Configuration& configuration, const Plan& plan, const Strings& own);
 
 }  // namespace berm

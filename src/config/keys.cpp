@@ -9,6 +9,7 @@
 #include "config/planner.hpp"
 #include "rules/commands/patterns.hpp"
 #include "rules/globs.hpp"
+#include "rules/image_name.hpp"
 #include "rules/isolation.hpp"
 #include "rules/task_name.hpp"
 
@@ -110,6 +111,11 @@ constexpr std::array keys{
     Key{"carry", "carry", paths, loosens, any_text, "lets tasks read the ignored"},
     Key{"isolation", "isolation", one, loosens, any_text, "picks the isolation tier"},
     Key{"min_isolation", "min-isolation", one, tightens, checked_by<parse_isolation>, ""},
+    Key{"runtime", "runtime", one, loosens, checked_by<check_plain_name>, "starts containers with the runtime"},
+    Key{"image", "image", one, loosens, checked_by<ImageSource::parse>, "fetches, with your logins, the image"},
+    Key{"packages", "package", list, loosens, checked_by<check_plain_name>, "adds to the image the package"},
+    Key{"devcontainer", "devcontainer", one, gate, any_text, "reads the devcontainer"},
+    Key{"docker", "docker", flag, ranked, truth, "lets tasks run containers in your engine:"},
     Key{"root", "root", flag, ranked, truth, "makes tasks root of a virtual machine:"},
     Key{"untrusted", "untrusted", flag, ranked, falsehood, "drops the precautions for strangers' code: untrusted ="},
     Key{"user_namespaces", "user-namespaces", flag, ranked, truth, "exposes more of the kernel:"},
@@ -138,6 +144,7 @@ constexpr std::array keys{
     Key{"limits.memory", "memory", one, ranked, ranked_by<parse_size>, "raises the memory to"},
     Key{"limits.pids", "pids", one, ranked, ranked_by<parse_count>, "raises the processes to"},
     Key{"limits.disk", "disk", one, ranked, ranked_by<parse_size>, "raises the disk to"},
+    Key{"limits.image", "image-limit", one, loosens, checked_by<parse_size>, "takes images of up to"},
     Key{"limits.io", "io", one, ranked, ranked_by<parse_size>, "raises the disk's rate to"},
     Key{"limits.timeout", "timeout", one, ranked, ranked_by<parse_duration>, "raises the time limit to"},
 };

@@ -41,7 +41,7 @@ private:
     Values values_;
 };
 
-enum class Takes : std::uint8_t { nothing, value, path, glob };
+enum class Takes : std::uint8_t { nothing, value, path, glob, image };
 
 struct OptionSpec {
     const char* name;
@@ -82,7 +82,15 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"timeout", Takes::value, "DURATION", "End the command after this long, such as 1h"},
     OptionSpec{"ask-timeout", Takes::value, "DURATION",
                "How long a question waits (default: 5m on a terminal or detached, else 0)"},
-    OptionSpec{"isolation", Takes::value, "TIER", "auto (default), native, microvm or vm"},
+    OptionSpec{"isolation", Takes::value, "TIER", "auto (default), native, gvisor, podman, docker, microvm or vm"},
+    OptionSpec{"runtime", Takes::value, "NAME", "For podman, docker and --docker: runsc, kata or another"},
+    OptionSpec{"image", Takes::image, "IMAGE",
+               "Use this in place of the host's system: a name, an OCI layout or an archive"},
+    OptionSpec{"image-limit", Takes::value, "SIZE", "Refuse a larger image (default: 20G)"},
+    OptionSpec{"package", Takes::value, "NAME", "Add a system package to the image"},
+    OptionSpec{"devcontainer", Takes::value, "FILE",
+               "The project's devcontainer.json, or none (default: the usual places)"},
+    OptionSpec{"docker", Takes::nothing, "", "Let the task run containers, through a filter"},
     OptionSpec{"min-isolation", Takes::value, "TIER", "Refuse any weaker tier"},
     OptionSpec{"root", Takes::nothing, "", "Be root in a virtual machine, to install system packages"},
     OptionSpec{"untrusted", Takes::nothing, "", "For a stranger's code: scan it, plant decoys and read every request"},

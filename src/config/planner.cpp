@@ -7,10 +7,12 @@
 #include "config/command_presets.hpp"
 #include "config/decoys.hpp"
 #include "config/environment.hpp"
+#include "config/image_plan.hpp"
 #include "config/network_options.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
 #include "rules/globs.hpp"
+#include "rules/image_name.hpp"
 
 namespace berm {
 namespace {
@@ -109,7 +111,7 @@ void distrust(Plan& plan) {
 
 std::vector<PlannedFile> system_files(const Plan& plan) {
     const auto& user = plan.user;
-    return {
+    std::vector<PlannedFile> files{
         {"/etc/passwd",
          fmt::format("root:x:0:0:root:{}:/bin/sh\n{}:x:{}:{}::{}:{}\nnobody:x:65534:65534::/:/bin/false\n",
                      plan.as_root ? plan.home : "/root", user.name, user.uid, user.gid, plan.home, user.shell)},
@@ -121,6 +123,38 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
         // There is no /etc/profile: the host's would reset PATH in the login shells that agents start.
         {"/etc/bash.bashrc", "PS1='berm:$BERM_TASK \\w \\$ '\n"},
     };
+    for (auto& file : files) {
+        if (plan.image && (file.path == "/etc/passwd" || file.path == "/etc/group"))
+            file.content += other_accounts(*plan.image, file.path, file.content);
+    }
+    return files;
+}
+
+void use_image(Plan& plan, const Image& image) {
+    plan.image = image;
+    plan.shares = shares_of(image);
+    if (has_file(image, plan.user.shell)) return;
+    const auto hosts_shell = std::exchange(plan.user.shell, has_file(image, "/bin/bash") ? "/bin/bash" : "/bin/sh");
+    if (plan.command == Strings{hosts_shell.str()}) plan.command = {plan.user.shell.str()};
+}
+
+Result<> plan_containers(const Configuration& configuration, Plan& plan, Strings& variables) {
+    const auto& options = configuration.options;
+    TRY(parse_option(options, "image", ImageSource::parse));
+    TRY(parse_option(options, "image-limit", parse_size));
+    for (const char* option : {"runtime", "package"}) {
+        for (const auto& name : options.all(option)) {
+            if (const auto good = check_plain_name(name); !good) return fail("--{}: {}", option, good.error().message);
+        }
+    }
+    plan.runtime = options.last("runtime").value_or("");
+    // Testcontainers' own cleaner wants the raw socket, and berm does its work.
+    if (options.is_on("docker"))
+        append(variables, {fmt::format("DOCKER_HOST=unix://{}", docker_socket_in_box),
+                           "TESTCONTAINERS_RYUK_DISABLED=true", "TESTCONTAINERS_HOST_OVERRIDE=localhost"});
+    for (const auto& text : configuration.devcontainer ? configuration.devcontainer->ports : Strings{})
+        plan.forwarded.push_back(TRY(PublishedPort::parse(text)));
+    return {};
 }
 
 }  // namespace
@@ -186,16 +220,20 @@ Result<Plan> make_plan(const PlanRequest& request) {
     if (configuration.options.all("model-url").size() > configuration.from_files.all("model-url").size() &&
         !configuration.options.has("local-model"))
         return fail("--model-url needs --local-model, which names the one model that the task may use");
-    const auto network_variables = TRY(plan_network(request.configuration.options, plan));
-    plan.environment = TRY(plan_environment(request.configuration.options, plan, network_variables));
-    plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
+    auto network_variables = TRY(plan_network(request.configuration.options, plan));
+    TRY(plan_containers(configuration, plan, network_variables));
+    if (request.image) use_image(plan, *request.image);
+    plan.environment = TRY(plan_environment(configuration, plan, network_variables));
+    if (!plan.image) plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
     TRY(add_copies(plan, request));
     append(plan.system_files, system_files(plan));
 
     TRY(check_globs(request.configuration.options));
     plan.commands = TRY(plan_commands(request.configuration, plan));
-    if (plan.as_root)
-        std::erase_if(plan.commands.rules, [](const CommandRule& rule) { return rule.name == "system-package"; });
+    std::erase_if(plan.commands.rules, [&](const CommandRule& rule) {
+        return (plan.as_root && rule.name == "system-package") ||
+               (configuration.options.is_on("docker") && (rule.name == "docker" || rule.name == "docker-socket"));
+    });
     plan.asking = TRY(plan_asking(request));
     TRY(check_gates(configuration.options));
     plan.services = configuration.options.all("service");

@@ -14,6 +14,7 @@ struct PlanRequest {
     Path directory;
     Path git_directory;
     bool is_attended = false;  // somebody may answer a question
+    std::optional<Image> image;
 };
 
 // Refuses a project that holds the home or berm's own data.

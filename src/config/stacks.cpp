@@ -67,7 +67,8 @@ StarterFile starter_file(const Path& project) {
             list_line("freeze", all["freeze"], tests_preset) + list_line("hide", {}, "config/production.yml") +
             "\n[network]\n# A registry's preset allows downloads, and no uploads.\n" +
             list_line("allow", all["allow"], "@npm") + "\n[commands]\n" + list_line("ask", {}, "make deploy") +
-            list_line("never", {}, "terraform destroy")};
+            list_line("never", {}, "terraform destroy"),
+        all["family"], join(all["setup"], " && ")};
 }
 
 }  // namespace berm

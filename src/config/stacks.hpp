@@ -8,6 +8,8 @@ namespace berm {
 struct StarterFile {
     Strings stacks;  // those that were found
     std::string text;
+    Strings families;
+    std::string setup;
 };
 
 // A berm.toml for a project, from presets/stacks.toml. No text of the project's gets into it.

@@ -105,12 +105,31 @@ Result<> Cgroup::add(pid_t pid) const {
     return {};
 }
 
-std::uint64_t Cgroup::memory_kills() const {
-    const auto found = folders_.find(Resource::memory);
-    if (found == folders_.end()) return 0;
-    const auto events =
-        contents_of(found->second / "memory.events") + contents_of(found->second / "memory.oom_control");
+MemoryGroup Cgroup::memory() const {
+    return {holds(Resource::memory) ? folders_.at(Resource::memory) : Path()};
+}
+
+MemoryGroup MemoryGroup::of(pid_t process) {
+    const auto memberships = contents_of(fmt::format("/proc/{}/cgroup", process));
+    MemoryGroup group;
+    for (const auto line : split(memberships, '\n')) {
+        const auto [controllers, own] = cut(cut(line, ':').second, ':');
+        if (controllers == "memory" || (controllers.empty() && !group)) group = {Path(hierarchy) / controllers / own};
+    }
+    return group;
+}
+
+std::uint64_t MemoryGroup::kills() const {
+    if (folder.empty()) return 0;
+    const auto events = contents_of(folder / "memory.events") + contents_of(folder / "memory.oom_control");
     return parse_unsigned(field_of(events, "oom_kill")).value_or(0);
+}
+
+Bytes MemoryGroup::used() const {
+    const auto lines = contents_of(folder / "memory.stat");
+    Bytes sum;
+    for (const char* field : {"anon", "rss", "shmem"}) sum.count += parse_unsigned(field_of(lines, field)).value_or(0);
+    return sum;
 }
 
 }  // namespace berm::confine

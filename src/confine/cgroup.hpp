@@ -10,6 +10,16 @@ namespace berm::confine {
 
 enum class Resource : std::uint8_t { cpu, memory, io };
 
+// The control group that limits a sandbox's memory, if one does.
+struct MemoryGroup {
+    Path folder;
+
+    static MemoryGroup of(pid_t process);
+    explicit operator bool() const { return !folder.empty(); }
+    [[nodiscard]] std::uint64_t kills() const;
+    [[nodiscard]] Bytes used() const;
+};
+
 // A control group for one sandbox, with whichever limits this user may set: a delegated cgroup v2 subtree as systemd
 // gives, or writable v1 hierarchies.
 class Cgroup {
@@ -22,7 +32,7 @@ public:
 
     [[nodiscard]] bool holds(Resource resource) const { return folders_.contains(resource); }
     Result<> add(pid_t pid) const;
-    [[nodiscard]] std::uint64_t memory_kills() const;
+    [[nodiscard]] MemoryGroup memory() const;
     [[nodiscard]] const std::vector<Path>& folders() const { return made_; }
 
 private:

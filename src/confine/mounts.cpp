@@ -138,7 +138,7 @@ private:
     Result<> make(const Path& target, const Overlay& overlay) {
         Strings lower;
         // Without an upper layer, the kernel wants two lower ones.
-        if (!overlay.hidden.empty() || overlay.upper.empty()) {
+        if (!overlay.hidden.empty() || !overlay.added.empty() || overlay.upper.empty()) {
             const Path mask = std::to_string(names_++);
             TRY(make_folders(mask));
             for (const auto& name : overlay.hidden) TRY(make_whiteout(mask / name));

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <linux/rtnetlink.h>
 #include <csignal>
 #include <cstring>
 
@@ -17,24 +18,34 @@
 namespace berm::confine {
 namespace {
 
-Result<> add_address(const Fd& control, const std::string& address, std::size_t number) {
+// By netlink, since gVisor has no ioctl for this.
+Result<> add_address(const Fd& kernel, const std::string& address) {
     struct {
-        in6_addr address;
-        std::uint32_t prefix_length = 128;
-        int device = 1;
-    } v6{};
-    if (inet_pton(AF_INET6, address.c_str(), &v6.address) == 1) {
-        const auto control6 = TRY(own(socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
-        return check(ioctl(control6.get(), SIOCSIFADDR, &v6), "give the sandbox the address", address);
+        nlmsghdr header;
+        ifaddrmsg what;
+        rtattr attribute;
+        std::array<char, sizeof(in6_addr)> bytes;
+    } request{};
+    const bool is_v6 = contains(address, ':');
+    const std::size_t size = is_v6 ? sizeof(in6_addr) : sizeof(in_addr);
+    request.header = {.nlmsg_len = static_cast<std::uint32_t>(sizeof request - sizeof request.bytes + size),
+                      .nlmsg_type = RTM_NEWADDR,
+                      .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE};
+    request.what = {.ifa_family = static_cast<std::uint8_t>(is_v6 ? AF_INET6 : AF_INET),
+                    .ifa_prefixlen = static_cast<std::uint8_t>(size * 8),
+                    .ifa_index = 1};
+    request.attribute = {.rta_len = static_cast<std::uint16_t>(RTA_LENGTH(size)), .rta_type = IFA_LOCAL};
+    inet_pton(request.what.ifa_family, address.c_str(), request.bytes.data());
+    struct {
+        nlmsghdr header;
+        nlmsgerr outcome;
+    } answer{};
+    if (send(kernel.get(), &request, request.header.nlmsg_len, 0) > 0 &&
+        recv(kernel.get(), &answer, sizeof answer, 0) > 0) {
+        errno = -answer.outcome.error;
+        if (errno == 0 || errno == EEXIST) return {};
     }
-    for (const auto& [request, text] : {std::pair{SIOCSIFADDR, address.c_str()}, {SIOCSIFNETMASK, "255.255.255.255"}}) {
-        ifreq alias{};
-        fmt::format("lo:{}", number).copy(alias.ifr_name, sizeof alias.ifr_name - 1);
-        const sockaddr_in value{.sin_family = AF_INET, .sin_addr = {inet_addr(text)}};
-        std::memcpy(&alias.ifr_addr, &value, sizeof value);
-        TRY(check(ioctl(control.get(), request, &alias), "give the sandbox the address", address));
-    }
-    return {};
+    return system_failure("give the sandbox the address", address);
 }
 
 bool setting_is(const Path& name, std::string_view value) {
@@ -82,20 +93,35 @@ Result<> set_up_loopback(const Strings& more_addresses) {
     std::memcpy(loopback.ifr_name, "lo", sizeof "lo");
     loopback.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
     TRY(check(ioctl(control.get(), SIOCSIFFLAGS, &loopback), "start the loopback device"));
-    // With 127.0.0.1 alone, look-ups with AI_ADDRCONFIG find nothing. This is the address reserved for dummies.
-    std::size_t count = 1;
-    TRY(add_address(control, "192.0.0.8", count));
-    for (const auto& address : more_addresses) TRY(add_address(control, address, ++count));
+    TRY(add_loopback_addresses(more_addresses));
     return write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+}
+
+Result<> add_loopback_addresses(const Strings& more_addresses) {
+    const auto kernel = TRY(own(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), "open a socket"));
+    // With 127.0.0.1 alone, look-ups with AI_ADDRCONFIG find nothing. This is the address reserved for dummies.
+    TRY(add_address(kernel, "192.0.0.8"));
+    for (const auto& address : more_addresses) TRY(add_address(kernel, address));
+    return {};
+}
+
+Result<> become_user(Owner user) {
+    TRY(check(unshare(CLONE_NEWUSER), "make a user namespace"));
+    const auto set = [](const char* file, const std::string& text) -> Result<> {
+        return write_all(TRY(open_file(Path("/proc/self") / file, O_WRONLY)).get(), text);
+    };
+    best_effort(set("setgroups", "deny"));  // gVisor has no such file
+    TRY(set("uid_map", fmt::format("{} 0 1\n", user.uid)));
+    return set("gid_map", fmt::format("{} 0 1\n", user.gid));
 }
 
 Result<> forbid_user_namespaces() {
     return write_file("/proc/sys/user/max_user_namespaces", "0");
 }
 
-Result<> verify_separated(pid_t pid) {
+Result<> verify_separated(const Path& process) {
     for (const char* kind : {"user", "mnt", "pid", "net", "ipc", "uts", "cgroup"}) {
-        const auto theirs = TRY(read_link(fmt::format("/proc/{}/ns/{}", pid, kind)));
+        const auto theirs = TRY(read_link(process / "ns" / kind));
         const auto ours = TRY(read_link(fmt::format("/proc/self/ns/{}", kind)));
         if (theirs == ours) return fail("the sandbox shares the host's {} namespace", kind);
     }

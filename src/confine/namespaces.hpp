@@ -18,6 +18,9 @@ struct Owner {
     bool operator==(const Owner&) const = default;
 };
 
+// Who a sandbox really is when root starts it: an id above every range that distributions hand out.
+constexpr Owner nobody_at_all{0x7ffe'be00, 0x7ffe'be00};
+
 // Gives the user namespace of a process its one user and group. `process` is a folder of /proc.
 Result<> map_ids(const Path& process, Owner inside, Owner outside);
 
@@ -28,10 +31,13 @@ Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 
 // These run inside the new namespaces.
 Result<> set_up_loopback(const Strings& more_addresses);
+Result<> add_loopback_addresses(const Strings& more_addresses);
+// For user 0 of a namespace that has no other.
+Result<> become_user(Owner user);
 Result<> forbid_user_namespaces();
 
 // Reads back, from outside, that a process shares no namespace with this one.
-Result<> verify_separated(pid_t pid);
+Result<> verify_separated(const Path& process);
 
 // Adds the likely cause and its remedy to a failure to make or use a user namespace.
 Error explain_namespace_failure(const Error& error);

@@ -41,7 +41,10 @@ Result<> drop_capabilities(Keep keep) {
 }
 
 Result<> verify_unprivileged(const Path& process, Keep keep) {
-    const auto status = TRY(read_file(process / "status"));
+    auto status = TRY(read_file(process / "status"));
+    // gVisor lacks these two lines, and has no ambient capabilities.
+    if (process == Path("/proc/self") && field_of(status, "CapAmb").empty())
+        status += fmt::format("CapAmb:\t{:016x}\nNoNewPrivs:\t{}\n", 0, prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0));
     const auto capabilities = fmt::format("{:016x}", mask_of(keep));
     for (const char* set : {"CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb"}) {
         if (field_of(status, set) != capabilities) return fail("the sandbox still has capabilities ({})", set);

@@ -10,7 +10,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <memory>
 #include <vector>
@@ -99,6 +102,11 @@ void refuse_socket_families(Filter& filter) {
     filter.add(unsupported, "socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
 }
 
+// The guest could not read such a process's arguments. Codex asks for this, and gives up on an error.
+void keep_readable(Filter& filter) {
+    filter.add(SCMP_ACT_ERRNO(0), "prctl", {int_is(0, PR_SET_DUMPABLE), {1, SCMP_CMP_EQ, 0, 0}});
+}
+
 }  // namespace
 
 Result<> filter_system_calls(FilterOptions options) {
@@ -141,10 +149,36 @@ Result<Fd> report_calls(ReportedCalls calls) {
     if (calls.binds) filter.add(SCMP_ACT_NOTIFY, "bind");
     if (calls.execs) {
         for (const char* call : {"execve", "execveat"}) filter.add(SCMP_ACT_NOTIFY, call);
-        // The listener could not read such a process's arguments. Codex asks for this, and gives up on an error.
-        filter.add(SCMP_ACT_ERRNO(0), "prctl", {int_is(0, PR_SET_DUMPABLE), {1, SCMP_CMP_EQ, 0, 0}});
+        keep_readable(filter);
     }
     return Fd(TRY(filter.load(listener_flags)));
+}
+
+Result<> trace_calls() {
+    const auto trace = SCMP_ACT_TRACE(0);
+    Filter filter;
+    for (const char* call : {"execve", "execveat"}) filter.add(trace, call);
+    filter.add(trace, "kill", {int_is(1, SIGCONT)});
+    // Before 2023, gVisor refuses a flag that `ls` always gives.
+    if (struct stat status{}; fstatat(AT_FDCWD, "/", &status, AT_NO_AUTOMOUNT) != 0 && errno == EINVAL) {
+        filter.add(trace, "statx", {{2, SCMP_CMP_MASKED_EQ, AT_NO_AUTOMOUNT, AT_NO_AUTOMOUNT}});
+        filter.add(trace, "newfstatat", {{3, SCMP_CMP_MASKED_EQ, AT_NO_AUTOMOUNT, AT_NO_AUTOMOUNT}});
+    }
+    keep_readable(filter);
+    // gVisor lets a signal from inside end process 1.
+    for (const char* call : {"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"})
+        filter.add(SCMP_ACT_ERRNO(0), call, {int_is(0, 1)});
+    TRY(filter.load(0));
+    return {};
+}
+
+Result<> pretend_to_be_root() {
+    Filter filter;
+    for (const char* call : {"getuid", "geteuid", "getgid", "getegid", "setuid", "setgid", "setreuid", "setregid",
+                             "setresuid", "setresgid", "setgroups", "capset", "chown", "fchown", "lchown", "fchownat"})
+        filter.add(SCMP_ACT_ERRNO(0), call);
+    TRY(filter.load(0));
+    return {};
 }
 
 bool can_report_calls() {

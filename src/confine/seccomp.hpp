@@ -20,6 +20,10 @@ struct ReportedCalls {
 };
 // Makes these calls, by this process and its children, wait for an answer on the returned descriptor.
 Result<Fd> report_calls(ReportedCalls calls);
+// Where that cannot be had: the calls that guest::Tracer needs stop for it. Without a tracer they fail.
+Result<> trace_calls();
+// This process and its children read their ids as 0. Changing an id or a file's owner succeeds, and does nothing.
+Result<> pretend_to_be_root();
 // False on kernels before 5.19, and where an outer sandbox holds the one listener that a process may have.
 bool can_report_calls();
 

@@ -65,7 +65,14 @@ private:
             std::string page(page_size, 0);
             const iovec ours{page.data(), page_size};
             const iovec theirs{reinterpret_cast<void*>(start), page_size};  // NOLINT(performance-no-int-to-ptr)
-            TRY(check(process_vm_readv(owner_, &ours, 1, &theirs, 1, 0), "read its arguments"));
+            auto count = process_vm_readv(owner_, &ours, 1, &theirs, 1, 0);
+            // gVisor lacks that call, and some engines refuse it.
+            if (count < 0 && (errno == ENOSYS || errno == EPERM)) {
+                const auto memory = open_file(fmt::format("/proc/{}/mem", owner_), O_RDONLY).value_or(Fd());
+                count = pread(memory.get(), page.data(), page_size, static_cast<off_t>(start));
+                errno = memory ? EFAULT : EPERM;
+            }
+            TRY(check(count, "read its arguments"));
             pages_.emplace(start, std::move(page));
         }
         return std::string_view(pages_.at(start)).substr(address - start);
@@ -108,6 +115,12 @@ Fd handle_of(pid_t thread) {
 
 Fd copy_descriptor(pid_t thread, int descriptor) {
     return Fd(static_cast<int>(syscall(SYS_pidfd_getfd, handle_of(thread).get(), descriptor, 0)));
+}
+
+Fd errors_of(pid_t thread) {
+    if (auto copy = copy_descriptor(thread, STDERR_FILENO)) return copy;
+    // Docker refuses that. This does for all but a socket.
+    return open_file(fmt::format("/proc/{}/fd/2", thread), O_WRONLY | O_APPEND | O_NONBLOCK).value_or(Fd());
 }
 
 bool is_told_to_end(pid_t thread) {

@@ -14,6 +14,7 @@ pid_t parent_of(pid_t thread);
 // Readable once the thread's process has ended.
 Fd handle_of(pid_t thread);
 Fd copy_descriptor(pid_t thread, int descriptor);
+Fd errors_of(pid_t thread);
 // Whether SIGHUP, SIGINT, SIGQUIT or SIGTERM is pending.
 bool is_told_to_end(pid_t thread);
 

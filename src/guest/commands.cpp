@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <unistd.h>
+#include <csignal>
 
 #include "base/process.hpp"
 #include "guest/caller.hpp"
@@ -27,19 +28,24 @@ bool is_typed(const Exec& exec, const Strings& typed) {
 
 void Commands::consider(const Fd& listener, const seccomp_notif& request, const Strings& typed) {
     auto exec = exec_of(request, words_of(request));
-    if (!exec && exec.error().code != EPERM) return respond(listener, request, exec.error().code);
+    if (!exec && exec.error().code != EPERM) return answer(listener, request, exec.error().code);
     if (!exec) {
         return refuse_call({&listener, request, {.path = "unknown"}}, "the program that starts it cannot be read",
                            "Make that program's file readable");
     }
-    if (!*exec) return respond(listener, request, 0);
+    if (!*exec) return answer(listener, request, 0);
     Call call{&listener, request, std::move(**exec)};
     call.is_typed = is_typed(call.exec, typed);
     if (const auto refused = just_refused_.find(call.caller()); refused != just_refused_.end()) {
         const auto& [command, until] = refused->second;
-        if (Clock::now() < until && command == call.exec.str()) return respond(listener, request, EPERM);
+        if (Clock::now() < until && command == call.exec.str()) return answer(listener, request, EPERM);
     }
     decide(std::move(call));
+}
+
+void Commands::answer(const Fd& listener, const seccomp_notif& request, int error) {
+    if (listener) return respond(listener, request, error);
+    tracer_.answer(static_cast<pid_t>(request.pid), error);
 }
 
 void Commands::decide(Call call) {
@@ -52,11 +58,11 @@ void Commands::decide(Call call) {
     if (ruling.answer == Answer::ask) return ask(std::move(call), std::move(ruling));
     append(granted, ruling.covers);
     approve(call.caller(), granted);
-    respond(*call.listener, call.request, 0);
+    answer(*call.listener, call.request, 0);
 }
 
 void Commands::ask(Call call, Ruling ruling) {
-    auto listener = duplicate(call.listener->get());
+    auto listener = *call.listener ? duplicate(call.listener->get()) : Result<Fd>(Fd());
     if (!listener || waiting_.size() >= most_waiting)
         return refuse_call(call, ruling.why() + ", and too many questions are waiting", ruling.instead());
     const auto id = ++last_question_;
@@ -75,7 +81,7 @@ void Commands::look_for_signals(std::uint32_t question) {
     waiting.signals->due = Clock::now() + signal_patience;
     if (!is_told_to_end(waiting.call.caller())) return;
     remember_refusal(waiting.call);
-    respond(waiting.listener, waiting.call.request, EINTR);
+    answer(waiting.listener, waiting.call.request, EINTR);
     host_.send(protocol::CommandGone{question});
     waiting_.erase(question);
 }
@@ -85,17 +91,17 @@ void Commands::remember_refusal(const Call& call) {
     just_refused_[call.caller()] = {call.exec.str(), Clock::now() + path_search_time};
 }
 
-void Commands::take_answer(const protocol::CommandAnswer& answer) {
-    auto found = waiting_.extract(answer.id);
+void Commands::take_answer(const protocol::CommandAnswer& given) {
+    auto found = waiting_.extract(given.id);
     if (!found) return;
     auto& [call, listener, ruling, ending, signals] = found.mapped();
     call.listener = &listener;
-    if (!answer.refusal.empty())
-        return refuse_call(call, fmt::format("{}, and {}", ruling.why(), answer.refusal), ruling.instead());
+    if (!given.refusal.empty())
+        return refuse_call(call, fmt::format("{}, and {}", ruling.why(), given.refusal), ruling.instead());
     approve(call.caller(), ruling.topics);
     // Another rule may have a question of its own.
     if (is_approved(call.caller(), ruling.topics.front())) return decide(std::move(call));
-    respond(listener, call.request, EPERM);
+    answer(listener, call.request, EPERM);
 }
 
 void Commands::refuse_call(const Call& call, const std::string& why, const std::string& instead) {
@@ -104,10 +110,11 @@ void Commands::refuse_call(const Call& call, const std::string& why, const std::
     host_.send(protocol::CommandRefused{command, why});
     const auto brief = command.size() > 200 ? command.substr(0, 200) + "..." : command;
     const auto line = inert(fmt::format("berm: refused `{}`: {}. {}", brief, why, instead)) + "\n";
+    if (!*call.listener) return tracer_.answer(call.caller(), EPERM, line);
     // The caller's errors may go to a full pipe, which only this process empties.
     auto teller = Child::fork([&] {
         close_all_except({call.listener->get()});
-        const auto errors = copy_descriptor(call.caller(), STDERR_FILENO);
+        const auto errors = errors_of(call.caller());
         if (errors && wait_for(errors.get(), POLLOUT, 2000)) best_effort(write_all(errors.get(), line));
         respond(*call.listener, call.request, EPERM);
         return 0;
@@ -139,8 +146,16 @@ void Commands::approve(pid_t caller, const Strings& topics) {
 
 Commands::Ending Commands::on_end_of(pid_t caller, std::function<void()> callback) {
     Ending ending{handle_of(caller)};
-    ending.watch = ending.process ? loop_.watch(ending.process.get(), POLLIN, std::move(callback))
-                                  : loop_.after({}, std::move(callback));
+    if (ending.process) {
+        ending.watch = loop_.watch(ending.process.get(), POLLIN, std::move(callback));
+        return ending;
+    }
+    // It is gone already, or the kernel has no such handles.
+    ending.watch = loop_.after({}, {});
+    ending.watch->callback = [process = process_of(caller), timer = ending.watch.get(), ended = std::move(callback)] {
+        if (process == 0 || kill(process, 0) != 0) return ended();
+        timer->due = Clock::now() + signal_patience;
+    };
     return ending;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "guest/tracer.hpp"
 #include "protocol/link.hpp"
 #include "rules/commands/judge.hpp"
 
@@ -13,9 +14,10 @@ namespace berm::guest {
 // Applies the command rules to each exec. A question goes to the host, and only its own caller waits.
 class Commands {
 public:
-    Commands(Loop& loop, protocol::Link& host, const CommandRules& rules) : loop_(loop), host_(host), judge_(rules) {}
+    Commands(Loop& loop, protocol::Link& host, Tracer& tracer, const CommandRules& rules)
+        : loop_(loop), host_(host), tracer_(tracer), judge_(rules) {}
 
-    // `typed` is the command that the user gave for the caller's session.
+    // `typed` is the command that the user gave for the caller's session. A traced caller has no listener.
     void consider(const Fd& listener, const seccomp_notif& request, const Strings& typed);
     void take_answer(const protocol::CommandAnswer& answer);
     [[nodiscard]] const CommandRules& rules() const { return judge_.rules(); }
@@ -47,6 +49,7 @@ private:
         Ending ending;
     };
 
+    void answer(const Fd& listener, const seccomp_notif& request, int error);
     void decide(Call call);
     void ask(Call call, Ruling ruling);
     void look_for_signals(std::uint32_t question);
@@ -58,6 +61,7 @@ private:
 
     Loop& loop_;
     protocol::Link& host_;
+    Tracer& tracer_;
     Judge judge_;
     std::map<std::uint32_t, Waiting> waiting_;
     std::uint32_t last_question_ = 0;

@@ -1,18 +1,40 @@
 #include "guest/confinement.hpp"
 
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
 #include "confine/landlock.hpp"
+#include "confine/namespaces.hpp"
 #include "confine/privileges.hpp"
 #include "confine/seccomp.hpp"
 
 namespace berm::guest {
+namespace {
+
+Result<> take_first_steps(const protocol::FirstSteps& steps) {
+    umask(steps.umask);
+    if (!steps.maps_user) return {};
+    TRY(confine::add_loopback_addresses(steps.addresses));
+    TRY(confine::become_user({steps.uid, steps.gid}));
+    TRY(confine::drop_capabilities(confine::Keep::nothing));
+    return check(prctl(PR_SET_DUMPABLE, 0), "protect the guest");
+}
+
+}  // namespace
+
+bool must_trace(const protocol::Configure& settings) {
+    static const bool lacks_notifications = settings.first_steps.in_container && !confine::can_report_calls();
+    return lacks_notifications;
+}
 
 Result<protocol::Ready> confine_self(const protocol::Configure& settings) {
     using namespace confine;
+    if (settings.first_steps.in_container) TRY(take_first_steps(settings.first_steps));
     TRY(filter_system_calls({.user_namespaces = settings.user_namespaces, .fixed_cores = settings.fixed_cores}));
     const auto abi = settings.as_root ? 0 : landlock_abi();
     if (abi != 0) TRY(restrict_paths({settings.readable, settings.writable}));
     TRY(verify_unprivileged("/proc/self", settings.as_root ? Keep::administer_machine : Keep::nothing));
-    return protocol::Ready{abi};
+    return protocol::Ready{abi, must_trace(settings)};
 }
 
 Result<> lower_limit(__rlimit_resource resource, rlim_t most) {

@@ -8,6 +8,8 @@ namespace berm::guest {
 
 // The walls that process 1 puts up for itself and all that it starts.
 Result<protocol::Ready> confine_self(const protocol::Configure& settings);
+// Whether the command rules need the Tracer.
+bool must_trace(const protocol::Configure& settings);
 Result<> lower_limit(__rlimit_resource resource, rlim_t most);
 
 }  // namespace berm::guest

@@ -45,6 +45,7 @@ private:
         std::visit(Cases{[&](const Spawn& spawn) { start(spawn); },
                          [&](const Signal& signal) {
                              if (auto* session = find(signal.session)) session->signal(signal.number);
+                             if (signal.number == SIGCONT) tracer_.wake(-1);
                          },
                          [&](const Resize& resize) {
                              if (auto* session = find(resize.session)) session->resize(resize.size);
@@ -58,6 +59,7 @@ private:
                          [&](const Stop& stop) {
                              kill(-1, stop.signal);
                              kill(-1, SIGCONT);
+                             tracer_.wake(-1);
                          },
                          [&](const auto& /*other*/) { host_.close(Link::unexpected(message).value()); }},
                    message);
@@ -77,7 +79,11 @@ private:
     void start(const Spawn& spawn) {
         auto session = Session::start(spawn, settings_, streams_);
         if (session) {
-            if (auto listener = session->take_listener()) notifications_.answer(std::move(listener), spawn);
+            if (must_trace(settings_)) {
+                tracer_.adopt(session->take_listener(), spawn.command);
+            } else if (auto listener = session->take_listener()) {
+                notifications_.answer(std::move(listener), spawn);
+            }
             sessions_.emplace(spawn.session, std::move(*session));
         } else if (spawn.session == SessionId::main) {
             host_.send(Failed{session.error().message});
@@ -89,8 +95,11 @@ private:
 
     void reap() {
         int status = 0;
-        for (pid_t pid = 0; !main_status_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        for (pid_t pid = 0; !main_status_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
             const auto found = std::ranges::find(sessions_, pid, [](const auto& entry) { return entry.second.pid(); });
+            // A terminal's leader is not traced.
+            if (must_trace(settings_) && (found == sessions_.end() || !found->second.has_terminal()))
+                take_traced(pid, status);
             if (found == sessions_.end()) continue;
             if (!WIFSTOPPED(status) && found->first == SessionId::main) {
                 main_status_ = shell_status(status);
@@ -100,6 +109,12 @@ private:
                 host_.send(Suspended{found->first});
             }
         }
+    }
+
+    void take_traced(pid_t thread, int status) {
+        if (!WIFSTOPPED(status)) return tracer_.forget(thread);
+        if (const auto request = tracer_.take_stop(thread, status))
+            commands_.consider(no_listener_, *request, tracer_.typed_command_of(thread));
     }
 
     void finish(int status) {
@@ -127,7 +142,9 @@ private:
     Loop loop_;
     Streams streams_{loop_, host_};
     Network network_{loop_, host_, streams_, settings_.has_hatch ? duplicate(STDOUT_FILENO).value_or(Fd()) : Fd()};
-    Commands commands_{loop_, host_, settings_.commands};
+    Tracer tracer_;
+    Fd no_listener_;
+    Commands commands_{loop_, host_, tracer_, settings_.commands};
     Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
     Decoys decoys_{loop_, host_};
     Reads reads_{loop_};

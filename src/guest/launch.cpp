@@ -16,6 +16,7 @@
 #include "confine/seccomp.hpp"
 #include "guest/confinement.hpp"
 #include "guest/services.hpp"
+#include "guest/tracer.hpp"
 #include "rules/plan.hpp"
 
 namespace berm::guest {
@@ -55,7 +56,8 @@ Result<> become_foreground_job(const Fd& terminal) {
     return {};
 }
 
-Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& launch) {
+// Returns the tracer's gate, where there is one.
+Result<Fd> prepare(const Spawn& spawn, const Configure& settings, const Launch& launch) {
     reset_signals();
     TRY(check(setsid(), "start a session"));
     if (launch.terminal) TRY(become_foreground_job(launch.terminal));
@@ -64,20 +66,27 @@ Result<> prepare(const Spawn& spawn, const Configure& settings, const Launch& la
 
     // The kernel counts processes by user namespace. The guest and a terminal's leader are not the command's. The
     // guest's second thread, where it has one, does take one of the command's.
-    TRY(lower_limit(RLIMIT_NPROC, settings.most_processes + (launch.terminal ? 2 : 1)));
+    if (settings.most_processes != 0)
+        TRY(lower_limit(RLIMIT_NPROC, settings.most_processes + (launch.terminal ? 2 : 1)));
     TRY(lower_limit(RLIMIT_FSIZE, settings.largest_file));
     // A crash would otherwise leave a core file in the result.
     TRY(lower_limit(RLIMIT_CORE, 0));
     // The user may have stood in a folder that git does not know.
     TRY(make_folders(spawn.directory));
     TRY(check(chdir(spawn.directory.c_str()), "enter", spawn.directory));
+    if (settings.pretends_root) TRY(confine::pretend_to_be_root());
+    if (must_trace(settings)) {
+        auto gate = TRY(make_socket_pair());
+        TRY(send_descriptor(launch.report, gate.first));
+        return std::move(gate.second);
+    }
     if (settings.mend_renames || settings.judge_commands || !settings.shared_ports.empty()) {
         const auto listener = TRY(confine::report_calls({.renames = settings.mend_renames,
                                                          .binds = !settings.shared_ports.empty(),
                                                          .execs = settings.judge_commands}));
         TRY(send_descriptor(launch.report, listener));
     }
-    return {};
+    return Fd();
 }
 
 int execute(const Spawn& spawn) {
@@ -109,15 +118,21 @@ int execute(const Spawn& spawn) {
 }  // namespace
 
 int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch) {
-    const auto prepared = spawn.command.empty() ? fail("there is no command to run") : prepare(spawn, settings, launch);
+    auto prepared =
+        spawn.command.empty() ? Result<Fd>(fail("there is no command to run")) : prepare(spawn, settings, launch);
     if (!prepared) {
         best_effort(write_all(launch.report.get(), prepared.error().message));
         return exit_status::berm_failed;
     }
-    close_all_except({});
+    close_all_except(*prepared ? std::vector{prepared->get()} : std::vector<int>{});
     restore_descriptor_limit();
     // The guest must read this exec too. None of its descriptors is left here.
     prctl(PR_SET_DUMPABLE, 1);
+    if (const auto traced = *prepared ? Tracer::submit(*prepared) : Result<>{}; !traced) {
+        say(traced.error().message);
+        return exit_status::berm_failed;
+    }
+    prepared->close();
     if (spawn.session == SessionId::main && !settings.services.empty() && !start_services(settings, spawn.environment))
         return exit_status::berm_failed;
     return execute(spawn);

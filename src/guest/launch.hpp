@@ -9,7 +9,8 @@ namespace berm::guest {
 struct Launch {
     std::array<Fd, 3> standard;
     Fd terminal;
-    Fd report;  // takes the seccomp listener, or the reason for a failure, and is closed just before the exec
+    Fd report;  // takes the seccomp listener or the tracer's gate, or the reason for a failure, and is closed just
+                // before the exec
 };
 
 // Turns a forked child of the guest into the command. Returns only with the status to exit with.

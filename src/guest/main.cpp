@@ -1,4 +1,5 @@
-// berm-guest: process 1 of every sandbox. Its standard input is its one stream to the host.
+// berm-guest: process 1 of every sandbox. Its standard input is its one stream to the host, or in a container, half
+// of it.
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -11,11 +12,14 @@
 #include "guest/guest.hpp"
 #include "guest/keeper.hpp"
 #include "guest/machine/machine.hpp"
+#include "guest/port_relay.hpp"
 
 int main(int count, char** arguments) {
     using namespace berm;
     if (getpid() == 1 && std::string_view(arguments[0]) == protocol::machine_init) guest::run_machine();
-    const std::string_view mode = count == 2 ? arguments[1] : "";
+    if (count == 3 && std::string_view(arguments[1]) == "dial") return guest::relay_to_port(arguments[2]);
+    const bool is_on_pipes = count == 3 && std::string_view(arguments[2]) == "on-pipes";
+    const std::string_view mode = count == 2 || is_on_pipes ? arguments[1] : "";
     // As anything else, ending "every other process" would end the user's.
     if (getpid() != 1 || (mode != "serve" && mode != "export" && mode != "keep")) {
         say("berm-guest is started by berm, inside a sandbox. Try `berm run -- COMMAND`");
@@ -26,7 +30,7 @@ int main(int count, char** arguments) {
     auto stream = duplicate(STDIN_FILENO);
     if (!stream || prctl(PR_SET_DUMPABLE, 0) != 0) return 1;
 
-    protocol::Link host(std::move(*stream));
+    protocol::Link host(std::move(*stream), Fd(is_on_pipes ? STDOUT_FILENO : -1));
     host.send(protocol::Hello{});
     const auto play = mode == "keep" ? guest::keep_programs : guest::export_layer;
     const auto outcome = mode == "serve" ? guest::serve(host) : play(host);

@@ -1,8 +1,10 @@
 #include "guest/network.hpp"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <poll.h>
 
+#include "base/files.hpp"
 #include "protocol/hatch.hpp"
 #include "rules/plan.hpp"
 
@@ -31,6 +33,11 @@ Result<> Network::start(const Configure& settings) {
         TRY(listeners_.add_on_loopback(
             port, [this, port](Fd connection) { connections_.offer(std::move(connection), {"localhost", port}); }));
     }
+    if (const Path socket = docker_socket_in_box; settings.has_docker) {
+        listeners_.add(
+            TRY(listen_in(TRY(open_file(socket.parent(), O_PATH | O_DIRECTORY)), socket.name())),
+            [this](Fd connection) { connections_.offer(std::move(connection), {engine_api_host, http_port}); });
+    }
     resolver_ = TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a socket"));
     const int on = 1;
     setsockopt(resolver_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
@@ -44,6 +51,8 @@ Result<> Network::start(const Configure& settings) {
 Result<bool> Network::handle(Message& message) {
     if (const auto* route = std::get_if<Route>(&message)) {
         open_route(*route);
+    } else if (const auto* wanted = std::get_if<ContainerPort>(&message)) {
+        set_container_port(*wanted);
     } else if (const auto* request = std::get_if<Connect>(&message)) {
         TRY(connections_.dial_loopback_port(request->stream, request->destination.port));
     } else if (const auto stream = connection_of(message)) {
@@ -52,6 +61,17 @@ Result<bool> Network::handle(Message& message) {
         return false;
     }
     return true;
+}
+
+void Network::set_container_port(const ContainerPort& wanted) {
+    const auto port = wanted.port;
+    container_ports_.erase(port);
+    if (!wanted.is_open) return;
+    const auto opened =
+        container_ports_.try_emplace(port, loop_).first->second.add_on_loopback(port, [this, port](Fd connection) {
+            connections_.offer(std::move(connection), {container_ports_host, port});
+        });
+    host_.send(ContainerPort{port, opened.has_value()});
 }
 
 void Network::take_query() {

@@ -27,6 +27,7 @@ private:
     };
 
     void take_query();
+    void set_container_port(const protocol::ContainerPort& wanted);
     void open_route(const protocol::Route& route);
     std::optional<IpAddress> address_for(const std::string& host);
     void hand_on(Fd connection, const Endpoint& destination);
@@ -35,6 +36,7 @@ private:
     protocol::Link& host_;
     Fd hatch_;
     protocol::Listeners listeners_;
+    std::map<Port, protocol::Listeners> container_ports_;
     protocol::Connections connections_;
     Fd resolver_;
     Loop::Watch queries_;

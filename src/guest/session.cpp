@@ -21,7 +21,11 @@ using namespace protocol;
 Result<Fd> set_up_terminal(const Fd& master, const Wiring& wiring) {
     int locked = 0;
     TRY(check(ioctl(master.get(), TIOCSPTLCK, &locked), "unlock a terminal"));
-    auto terminal = TRY(own(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
+    Fd terminal(ioctl(master.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+    if (unsigned number = 0; !terminal) {  // as under gVisor
+        TRY(check(ioctl(master.get(), TIOCGPTN, &number), "open a terminal"));
+        terminal = TRY(open_file(fmt::format("/dev/pts/{}", number), O_RDWR));
+    }
     termios modes{};
     TRY(check(tcgetattr(terminal.get(), &modes), "read a terminal's modes"));
     if (wiring.terminal_modes.size() == sizeof modes) std::memcpy(&modes, wiring.terminal_modes.data(), sizeof modes);

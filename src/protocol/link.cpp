@@ -13,7 +13,8 @@ constexpr std::size_t largest_backlog = (most_connections * stream_window) + (st
 
 }  // namespace
 
-Link::Link(Fd stream) : stream_(std::move(stream)) {
+Link::Link(Fd stream, Fd output) : stream_(std::move(stream)), output_(std::move(output)) {
+    if (output_) best_effort(set_nonblocking(output_));
     if (auto made = set_nonblocking(stream_); !made) close(made.error());
 }
 
@@ -26,7 +27,7 @@ void Link::send(const Message& message) {
 }
 
 void Link::write_waiting() {
-    const auto count = write(stream_.get(), outgoing_.data() + written_, outgoing_.size() - written_);
+    const auto count = write(output(), outgoing_.data() + written_, outgoing_.size() - written_);
     if (count >= 0) {
         written_ += count;
     } else if (errno != EAGAIN && errno != EINTR) {
@@ -46,7 +47,7 @@ Result<> Link::read_waiting() {
 
 Result<> Link::flush(Duration patience) {
     while (!closed_ && has_backlog()) {
-        if (!wait_for(stream_.get(), POLLOUT, static_cast<int>(patience.count()))) {
+        if (!wait_for(output(), POLLOUT, static_cast<int>(patience.count()))) {
             return fail("the other side took nothing for {}", describe(patience));
         }
         write_waiting();
@@ -90,7 +91,7 @@ void Link::serve(Loop& loop, MessageHandler handler) {
         if (!outcome) close(outcome.error());
     });
     readable_->due = Clock::now();  // blocking use may have left whole messages in the buffer
-    writable_ = loop.watch(stream_.get(), has_backlog() ? POLLOUT : 0, [this] { write_waiting(); });
+    writable_ = loop.watch(output(), has_backlog() ? POLLOUT : 0, [this] { write_waiting(); });
 }
 
 Result<> Link::dispatch() {
@@ -107,6 +108,7 @@ void Link::close(Error reason) {
     readable_.reset();
     writable_.reset();
     stream_.close();
+    output_.close();
     outgoing_.clear();
     written_ = 0;
     if (const auto handler = std::exchange(on_close_, {})) handler(*closed_);

@@ -13,7 +13,8 @@ public:
     // An error from the handler closes the link with that error.
     using MessageHandler = std::function<Result<>(Message&)>;
 
-    explicit Link(Fd stream);
+    // A container's stream is two pipes.
+    explicit Link(Fd stream, Fd output = {});
     Link(const Link&) = delete;
     Link& operator=(const Link&) = delete;
 
@@ -46,7 +47,10 @@ private:
     void write_waiting();
     Result<> dispatch();
 
+    [[nodiscard]] int output() const { return (output_ ? output_ : stream_).get(); }
+
     Fd stream_;
+    Fd output_;
     FrameReader incoming_;
     std::string outgoing_;
     std::size_t written_ = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "protocol/container_messages.hpp"
 #include "protocol/machine_messages.hpp"
 #include "rules/commands/command_rules.hpp"
 #include "rules/network.hpp"
@@ -77,9 +78,9 @@ struct Configure {
     Strings readable;
     Strings writable;
     std::vector<Port> host_ports;
-    std::vector<Port> shared_ports;  // routes will need them, so the command's own servers must share them
-    bool has_hatch = false;          // on standard output
-    std::uint32_t most_processes = 0;
+    std::vector<Port> shared_ports;    // routes will need them, so the command's own servers must share them
+    bool has_hatch = false;            // on standard output
+    std::uint32_t most_processes = 0;  // 0 where the tier holds that itself
     std::uint64_t largest_file = 0;
     bool mend_renames = false;
     bool fixed_cores = false;
@@ -92,13 +93,17 @@ struct Configure {
     std::string watched_folder;  // for FilesRead
     bool is_machine = false;
     bool as_root = false;
+    bool pretends_root = false;
+    bool has_docker = false;
+    FirstSteps first_steps;
     BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
                 fixed_cores, user_namespaces, judge_commands, commands, services, services_may_fail, decoys,
-                watched_folder, is_machine, as_root)
+                watched_folder, is_machine, as_root, pretends_root, has_docker, first_steps)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
-    BERM_FIELDS(landlock_abi)
+    bool traces = false;             // it has no seccomp notification, so ptrace shows it each exec
+    BERM_FIELDS(landlock_abi, traces)
 };
 struct Failed {
     std::string reason;
@@ -293,7 +298,7 @@ using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure,
                              Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
                              Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
                              Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram,
-                             ProgramEnded, Boot, MachineUse, OpenLayer>;
+                             ProgramEnded, Boot, MachineUse, OpenLayer, SetUpDocker, ContainerPort>;
 
 // For std::visit.
 template <class... Handlers>

@@ -6,8 +6,8 @@
 
 namespace berm {
 
-// From the weakest boundary to the strongest.
-enum class Isolation : std::uint8_t { native, microvm, vm };
+// From the weakest boundary to the strongest. Docker's has no user namespace, and its daemon is root.
+enum class Isolation : std::uint8_t { docker, native, podman, gvisor, microvm, vm };
 
 Result<Isolation> parse_isolation(std::string_view name);
 std::string_view name_of(Isolation isolation);

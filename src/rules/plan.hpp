@@ -33,11 +33,25 @@ struct Identity {
 struct Share {
     Path source;
     Path target;
-    std::vector<Path> hidden;  // relative to the source
-    bool personal = false;     // the user's own, so readable inside as it is to them
-    bool required = false;     // asked for by name, so failing to show it is an error
-    bool is_program = false;   // one file, read-only, since it may be too large to copy
+    std::vector<Path> hidden;   // relative to the source
+    bool personal = false;      // the user's own, so readable inside as it is to them
+    bool required = false;      // asked for by name, so failing to show it is an error
+    bool is_program = false;    // one file, read-only, since it may be too large to copy
+    bool is_system = false;     // a top folder of the image
+    std::vector<Path> beneath;  // more layers of the source
 };
+
+// An unpacked image, which takes the place of the host's system.
+struct Image {
+    std::string name;
+    std::vector<Path> layers;  // topmost first
+    Strings environment;
+};
+
+// An image's top folder of this name is not shown.
+inline bool is_made_by_sandbox(std::string_view name) {
+    return contains(split("dev proc sys run tmp .berm", ' '), name);
+}
 
 struct PlannedFile {
     Path path;
@@ -83,6 +97,7 @@ struct Plan {
     Path home_alias;  // how the user spells it, where that passes through a link
     Identity user;
     WorkspacePlan workspace;
+    std::optional<Image> image;  // its folders are among the shares
     std::vector<Share> shares;
     std::vector<PlannedFile> system_files;
     // These are relative to the home.
@@ -94,6 +109,8 @@ struct Plan {
     std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
     std::vector<Port> host_ports;
     std::vector<PublishedPort> published;
+    std::vector<PublishedPort> forwarded;  // published where the host's port is free
+    Path engine_socket;                    // the task gets a filter in front of it
     GatewayPlan gateway;
     Path login_file;          // the gateway's
     Strings local_addresses;  // those that rules name: the sandbox must have them, for the guest to listen there
@@ -102,11 +119,16 @@ struct Plan {
     Asking asking;
     bool user_namespaces = false;
     bool as_root = false;
-    Path data;  // berm's own folder
+    bool pretends_root = false;  // for a package manager: the calls of root succeed, and do nothing
+    std::string runtime;         // of a container engine; empty for its usual one
+    Path data;                   // berm's own folder
 };
 
 // Where the guest answers DNS.
 constexpr const char* resolver_address = "127.0.0.53";
+
+// Where it takes requests for containers.
+constexpr const char* docker_socket_in_box = "/run/docker.sock";
 
 // The exit statuses of run, shell, exec and resume that are not the command's own.
 namespace exit_status {

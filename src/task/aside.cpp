@@ -1,5 +1,8 @@
 #include "task/aside.hpp"
 
+#include <unistd.h>
+#include <span>
+#include "base/console.hpp"
 #include "base/tree.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
@@ -11,9 +14,14 @@ namespace {
 constexpr Duration usual_aside_time = std::chrono::minutes(30);
 
 Configuration configuration_for(const Configuration& whole, const Aside& aside) {
-    const auto shared =
-        whole.options.only({"root", "user-namespaces", "untrusted", "cpus", "memory", "pids", "disk", "io"});
-    return {.settings = whole.settings, .options = shared.followed_by(aside.options)};
+    const auto shared = whole.options.only({"root", "user-namespaces", "untrusted", "cpus", "memory", "pids", "disk",
+                                            "io", "image", "image-limit", "package", "runtime"});
+    auto devcontainer = whole.devcontainer;
+    if (devcontainer) devcontainer->ports.clear();
+    return {.settings = whole.settings,
+            .options = shared.followed_by(aside.options),
+            .devcontainer = devcontainer,
+            .obstacle = whole.obstacle};
 }
 
 Duration time_for(const TaskContext& context) {
@@ -37,7 +45,11 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
                              repository.top, false));
     plan.limits.timeout = time_for(context);
     loosen_command_rules(plan.commands, aside.purpose);
-    if (aside.purpose == Purpose::setup) {
+    if (aside.installs_packages) {
+        plan.pretends_root = true;
+        // They would hold up the packages' own scripts.
+        plan.commands.rules.clear();
+    } else if (aside.purpose == Purpose::setup) {
         plan.reports_reads = true;
         for (auto& share : plan.shares) hide_credentials(share);
     }
@@ -65,6 +77,29 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
     if (collected.stopped) return Failure(Error{fmt::format("{} was stopped", task.name()), stopped_by_user});
     if (collected.status == 0 && aside.keep) TRY(aside.keep(layer, source));
     return collected;
+}
+
+Options downloads_only(const Options& users, Strings downloads) {
+    append(downloads, users.all("allow-read"));
+    for (const auto& word : users.all("allow")) {
+        if (word.starts_with('@')) downloads.emplace_back(cut(word, ':').first);
+    }
+    auto private_hosts = users.all("allow-private");
+    std::erase_if(private_hosts, [&](const std::string& host) { return !contains(downloads, host); });
+    Options options(Options::Values{{"allow-read", downloads}});
+    if (!private_hosts.empty()) options.add("allow-private", private_hosts);
+    return options;
+}
+
+LineHandler progress_lines() {
+    if (isatty(STDERR_FILENO) == 0) return nullptr;
+    return [](const std::string& line) { say("  " + line); };
+}
+
+void say_last_lines(std::string_view output) {
+    constexpr std::size_t lines_shown = 20;
+    const auto lines = split(output, '\n');
+    for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown))) say(fmt::format("  {}", line));
 }
 
 std::string describe_outcome(const std::string& command, int status) {

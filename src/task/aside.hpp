@@ -26,9 +26,16 @@ struct Aside {
     // Given what setup left, and the source that it was laid over.
     std::function<Result<>(const Path& layer, const std::vector<Path>& source)> keep;
     LineHandler on_line;
+    bool installs_packages = false;
 };
 
 Result<Collected> run_aside(const TaskContext& context, Aside aside);
+// These hosts and presets, and those of the user's that are for downloads, as the options of a sandbox.
+Options downloads_only(const Options& users, Strings downloads);
+// Shows a command's lines where there is a terminal to watch.
+LineHandler progress_lines();
+void say_last_lines(std::string_view output);
+
 // "`npm test` failed with status 1".
 std::string describe_outcome(const std::string& command, int status);
 

@@ -40,7 +40,7 @@ Result<Collected> run_in_clean_room(const TaskContext& context, const std::strin
         workspace.set_up = [&](const ObjectId& commit) {
             return ensure_setup(context, work.base, commit, SetupFor::verdict);
         };
-    auto kept = options.only({"env", "env-file", "copy", "service"});
+    auto kept = options.only({"env", "env-file", "copy", "service", "docker"});
     // An env file may hold the real value of a key that tasks only get a placeholder for.
     for (const auto& secret : options.all("secret"))
         kept.add("env", {std::string(cut(secret, '@').first) + "=berm-placeholder"});

@@ -28,14 +28,14 @@ Gates::Gates(const TaskRecord& record, const Options& files) {
     std::set<std::string> frozen(frozen_then_.lines().begin(), frozen_then_.lines().end());
     frozen.insert(frozen_now_.lines().begin(), frozen_now_.lines().end());
     Strings parts{verify_.value_or(""), setup_.value_or(""), digest_of({frozen.begin(), frozen.end()})};
-    for (const char* list : {"service", "env", "hide", "copy", "setup-input"})
+    for (const char* list : {"service", "env", "hide", "copy", "setup-input", "image", "package"})
         parts.push_back(digest_of(now.all(list)));
     for (const auto& file : now.all("env-file")) parts.push_back(contents_of(file));
     digest_ = digest_of(parts);
 }
 
 Result<Gates> Gates::of(const Project& project, const TaskRecord& record) {
-    return Gates(record, TRY(configure(project, project.checkout_of(record), {})).options);
+    return Gates(record, TRY(configure(project, project.checkout_of(record), {})).from_files);
 }
 
 Result<std::set<Path>> Gates::frozen_paths_in(const Repository& repository, const Work& work,

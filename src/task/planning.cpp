@@ -1,7 +1,9 @@
 #include "task/planning.hpp"
 
 #include "config/planner.hpp"
+#include "task/image.hpp"
 #include "task/project_file.hpp"
+#include "tiers/oci/claim.hpp"
 #include "workspace/private_git.hpp"
 
 namespace berm {
@@ -12,13 +14,18 @@ TierWish tier_wish(const Host& host, const Options& options, const std::string& 
             .earlier = earlier,
             .untrusted = options.is_on("untrusted"),
             .as_root = options.is_on("root"),
+            .names_runtime = options.has("runtime"),
+            .starts_containers = options.is_on("docker"),
             .data = host.data};
 }
 
 Result<Plan> plan_for(const Project& project, const Repository& repository, const Configuration& configuration,
                       const Strings& command, const Path& directory, bool is_attended) {
-    auto plan = TRY(make_plan(
-        {project.host, configuration, command, repository.top, directory, repository.common_directory, is_attended}));
+    auto plan =
+        TRY(make_plan({project.host, configuration, command, repository.top, directory, repository.common_directory,
+                       is_attended, TRY(image_for(project, repository, configuration))}));
+    if (configuration.options.is_on("docker"))
+        plan.engine_socket = TRY(oci::find_engine_socket(oci::Engines::docker_or_podman));
     plan.asking.search_path = repository.git.variable("PATH");
     plan.system_files.push_back(system_git_config(repository));
     // The project stays the user's.

@@ -9,6 +9,7 @@
 #include "base/tree.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
+#include "task/image.hpp"
 #include "task/shell_line.hpp"
 #include "workspace/digest.hpp"
 #include "workspace/history.hpp"
@@ -62,6 +63,9 @@ public:
         sandbox_options_ = sandbox_options_for(listed);
         key_ = policy_of(sandbox_options_);
         key_.push_back(listed);
+        if (const auto image = TRY(image_for(context_.project, context_.repository, context_.configuration)))
+            append(key_, names_of(image->layers));
+        if (const auto& devcontainer = context_.configuration.devcontainer) append(key_, devcontainer->environment);
         // Each task must see for itself what setup does with the decoys.
         if (options_.is_on("untrusted")) key_.push_back(rfc3339(context_.task.record.created));
 
@@ -142,17 +146,9 @@ private:
     }
 
     [[nodiscard]] Options sandbox_options_for(std::string_view inputs_at_start) const {
-        auto downloads = registries_for(inputs_at_start);
-        append(downloads, options_.all("allow-read"));
-        for (const auto& word : options_.all("allow")) {
-            if (word.starts_with('@')) downloads.emplace_back(cut(word, ':').first);
-        }
-        auto private_hosts = options_.all("allow-private");
-        std::erase_if(private_hosts, [&](const std::string& host) { return !contains(downloads, host); });
-        Options::Values values{{"allow-read", downloads},
-                               {"allow-private", private_hosts},
-                               {"env", harmless_variables(options_)},
-                               {"copy", copied_toolchains(options_)}};
+        auto values = downloads_only(options_, registries_for(inputs_at_start)).values();
+        values["env"] = harmless_variables(options_);
+        values["copy"] = copied_toolchains(options_);
         std::erase_if(values, [](const auto& option) { return option.second.empty(); });
         return Options(values);
     }
@@ -181,14 +177,12 @@ private:
                                               some_of(names_of(planted)));
             return layers_.ensure(id, [&](const Path& draft) { return move_tree(layer, draft); });
         };
-        const auto show = [](const std::string& line) { say("  " + line); };
-        const auto ran =
-            TRY(run_aside(context_, {.purpose = Purpose::setup,
-                                     .command = command_,
-                                     .options = sandbox_options_,
-                                     .workspace = {.from = source, .carries_dependencies = false},
-                                     .keep = keep,
-                                     .on_line = isatty(STDERR_FILENO) != 0 ? LineHandler(show) : nullptr}));
+        const auto ran = TRY(run_aside(context_, {.purpose = Purpose::setup,
+                                                  .command = command_,
+                                                  .options = sandbox_options_,
+                                                  .workspace = {.from = source, .carries_dependencies = false},
+                                                  .keep = keep,
+                                                  .on_line = progress_lines()}));
         const auto outcome = "the setup " + describe_outcome(command_, ran.status);
         task.folder.log(EventKind::task, fmt::format("{} after {}", outcome, describe(time_now() - began)));
         std::string output = ran.output;
@@ -217,11 +211,9 @@ Result<LayerId> ensure_setup(const TaskContext& context, const ObjectId& start, 
 }
 
 Error say_setup_output(const Error& error) {
-    constexpr std::size_t lines_shown = 20;
     if (error.code != setup_failed) return error;
     const auto [outcome, output] = cut(error.message, '\n');
-    const auto lines = split(output, '\n');
-    for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown))) say(fmt::format("  {}", line));
+    say_last_lines(output);
     return {fmt::format("{}. It gets no keys, and reaches only the package registries and what --allow-read names",
                         outcome),
             setup_failed};

@@ -17,6 +17,7 @@ std::string describe_network(const TaskRecord& record) {
                                         {"host-port", "host port "}}) {
         if (options.has(option)) open.push_back(label + some_of(options.all(option)));
     }
+    if (options.is_on("docker")) open.emplace_back("its own containers");
     if (!record.allowed_later.empty()) open.push_back(some_of(record.allowed_later) + ", allowed while it ran");
     return open.empty() ? "no network" : "no network but " + join(open, "; ");
 }

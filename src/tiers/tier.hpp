@@ -89,6 +89,8 @@ struct TierWish {
     std::string earlier;  // the tier that the task last ran in, which `auto` does not go below
     bool untrusted = false;
     bool as_root = false;
+    bool names_runtime = false;
+    bool starts_containers = false;
     Path data;
 };
 // The tier that the wish means, whether or not it is set up.

@@ -23,4 +23,14 @@ std::string digest_of(const Strings& values) {
     return to_hex({reinterpret_cast<const char*>(digest.data()), 12});
 }
 
+Result<std::string> sha256_of(const Fd& file) {
+    SHA256_CTX state;
+    SHA256_Init(&state);
+    for (std::string piece; !(piece = TRY(read_some(file.get()))).empty();)
+        SHA256_Update(&state, piece.data(), piece.size());
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    SHA256_Final(digest.data(), &state);
+    return to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
 }  // namespace berm

@@ -41,6 +41,10 @@ std::string trusted_search_path(const std::optional<Path>& project) {
 
 }  // namespace
 
+std::string safe_search_path() {
+    return trusted_search_path(outermost_project(real_path(".").value_or("/")));
+}
+
 Result<Git> Git::find(const Path& directory, const std::optional<Path>& plain_project) {
     const auto search_path = trusted_search_path(plain_project ? plain_project : outermost_project(directory));
     const auto program = find_program("git", search_path);

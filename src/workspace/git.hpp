@@ -7,6 +7,9 @@ namespace berm {
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
+// The user's PATH, less any folder of the project around here.
+std::string safe_search_path();
+
 // The git program, with an environment. Each `with` returns a changed copy.
 class Git {
 public:

@@ -19,6 +19,7 @@ Result<int> diagnose(const Arguments& arguments) {
         const auto configuration = TRY(Configuration::load(host, "/", std::nullopt, options));
         found = doctor::examine_sandbox(host);
         append(found, doctor::examine_machines(host));
+        append(found, doctor::examine_containers(host));
         append(found, doctor::examine_rig(host));
         append(found, doctor::examine_model_server(configuration.options));
         append(found, doctor::examine_agents(host));

@@ -21,6 +21,7 @@ Result<int> explain(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     const auto& repository = project.repository;
     const auto configuration = TRY(configure(project, repository, arguments.sandbox));
+    if (configuration.obstacle) return Failure(*configuration.obstacle);
     const auto plan = TRY(
         make_plan({project.host, configuration, {}, repository.top, project.directory, repository.common_directory}));
     TRY(pick_tier(tier_wish(project.host, configuration.options)));

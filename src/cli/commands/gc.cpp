@@ -1,6 +1,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "cli/selection.hpp"
+#include "images/image_store.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"
 #include "tiers/vm/images.hpp"
@@ -31,6 +32,7 @@ public:
                                                                      : LayerStore::Prune::superseded);
             if (orphaned) collect_orphan(store);
         }
+        layers_ += images::ImageStore(project_.host.data).prune(all_);
         layers_ += vm::prune_images(project_.host.data, all_);
     }
 

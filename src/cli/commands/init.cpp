@@ -46,11 +46,31 @@ Result<> write_agents_md(const Project& project) {
     return {};
 }
 
+Result<> write_devcontainer(const Project& project) {
+    const auto& top = project.repository.top;
+    for (const char* usual : usual_devcontainers) {
+        if (exists(top / usual)) return refuse("{} exists already. Edit it, or remove it to start afresh", top / usual);
+    }
+    const Path file = usual_devcontainers.front();
+    const auto starter = starter_file(top);
+    const auto text = hardened_devcontainer(starter.families, starter.setup);
+    const auto folder = TRY(make_folders_beneath(TRY(open_file(top, O_PATH)), file.parent()));
+    TRY(write_all(TRY(open_beneath(folder, file.name(), O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), text));
+    TRY(set_trusted_text(project, text, Trusted::devcontainer));
+    print(text);
+    say(fmt::format("wrote and trusted {}. Tasks now use its image", top / file));
+    return {};
+}
+
 Result<int> initialize(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
     const auto path = project.repository.top / project_file_name;
     const bool wants_agents_md = arguments.options.has("agents-md");
+    if (arguments.options.has("devcontainer")) {
+        TRY(write_devcontainer(project));
+        if (!wants_agents_md) return 0;
+    }
     if (exists(path) && !wants_agents_md)
         return refuse("{} exists already. Edit it, or remove it to start afresh", path);
     if (!exists(path)) TRY(write_project_file(project, path));
@@ -64,7 +84,8 @@ Command init_command() {
     return {.name = "init",
             .summary = "Write a berm.toml for this project's stack",
             .run = initialize,
-            .options = {{"agents-md", Takes::nothing, "", "Also keep its rules in a marked block of AGENTS.md"}}};
+            .options = {{"agents-md", Takes::nothing, "", "Also keep its rules in a marked block of AGENTS.md"},
+                        {"devcontainer", Takes::nothing, "", "Write a hardened devcontainer.json instead"}}};
 }
 
 }  // namespace berm::cli

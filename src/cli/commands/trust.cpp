@@ -19,39 +19,100 @@ std::string list_of(const std::vector<Setting>& opened, const std::optional<std:
     return text;
 }
 
+// One file, and what trusting it would open.
+struct Request {
+    Trusted kind;
+    std::string name;
+    std::string text;
+    bool is_trusted = false;
+    std::vector<Setting> opened;
+    std::string shown;
+};
+
+Result<Request> request_of(const Project& project, const ProjectFile& file) {
+    const auto& top = project.repository.top;
+    auto opened = TRY(Configuration::load(project.host, top, ProjectFile{file.text, false}, {})).left_out;
+    TRY(Configuration::load(project.host, top, ProjectFile{file.text, true}, {}));
+    auto shown = list_of(opened, TRY(trusted_text(project.store)));
+    return Request{Trusted::project_file, project_file_name, file.text,
+                   file.trusted,          std::move(opened), std::move(shown)};
+}
+
+Request request_of(const DevcontainerFile& file) {
+    const auto& content = file.content;
+    Request request{Trusted::devcontainer, content.file.str(), file.text, content.is_trusted};
+    if (!content.image.empty() && !content.build)
+        request.opened.push_back({key_named("image"), content.image, request.name});
+    for (const auto& port : content.ports) request.opened.push_back({key_named("network.publish"), port, request.name});
+    request.shown = list_of(request.opened, std::nullopt);
+    if (const auto& build = content.build) {
+        request.opened.push_back({key_named("image"), build->dockerfile.str(), request.name});
+        request.shown +=
+            inert(fmt::format("  {} has your engine build {}, with its whole network and with every file of {}:",
+                              request.name, build->dockerfile, build->context)) +
+            "\n";
+        for (const auto& argument : build->arguments) request.shown += "    with " + inert(argument) + "\n";
+        for (const auto line : split(build->text, '\n'))
+            request.shown += "    | " + inert(line.substr(0, line.find_last_not_of('\r') + 1)) + "\n";
+    }
+    return request;
+}
+
+Result<std::vector<Request>> requests_of(const Project& project) {
+    std::vector<Request> requests;
+    auto file = TRY(read_project_file(project, project.repository));
+    if (file) {
+        requests.push_back(TRY(request_of(project, *file)));
+        file->trusted = true;
+    }
+    const auto options = TRY(Configuration::load(project.host, project.repository.top, file, {})).options;
+    const auto devcontainer = read_devcontainer(project, project.repository, options);
+    if (!devcontainer && requests.empty()) return Failure(devcontainer.error());
+    if (!devcontainer) say(devcontainer.error().message);
+    if (const auto found = devcontainer.value_or(std::nullopt)) requests.push_back(request_of(*found));
+    if (requests.empty())
+        return fail("{} has no {}. `berm init` writes one", project.repository.top, project_file_name);
+    return requests;
+}
+
+void show(const std::vector<Request>& requests, const Options& options) {
+    std::vector<PlanRow> rows;
+    for (const auto& request : requests) {
+        for (const auto& setting : request.opened)
+            rows.push_back(
+                {setting.key->name, setting.value, setting.source, request.is_trusted || options.has("yes")});
+        if (options.has("json")) continue;
+        if (request.opened.empty()) {
+            print(fmt::format("{} only tightens, so it holds as it is.\n", inert(request.name)));
+        } else {
+            print(fmt::format("{} {}:\n{}", inert(request.name),
+                              request.is_trusted ? "is trusted. It" : "asks for more than you allow. Trusted, it",
+                              request.shown));
+        }
+    }
+    if (options.has("json"))
+        print(trust_as_json(options.has("yes") || std::ranges::all_of(requests, &Request::is_trusted), rows));
+}
+
 Result<int> trust(const Arguments& arguments) {
     const auto& options = arguments.options;
     const auto project = TRY(Project::here());
-    const auto& top = project.repository.top;
     TRY(prepare_data_folder(project, project.repository));
     if (options.has("revoke")) {
-        TRY(set_trusted_text(project, std::nullopt));
-        say(fmt::format("{} is not trusted, so it can only tighten", project_file_name));
+        for (const auto kind : {Trusted::project_file, Trusted::devcontainer})
+            TRY(set_trusted_text(project, std::nullopt, kind));
+        say(fmt::format("{} is not trusted, so it can only tighten. Nor is a devcontainer", project_file_name));
         return 0;
     }
-    const auto file = TRY(read_project_file(project, project.repository));
-    if (!file) return fail("{} has no {}. `berm init` writes one", top, project_file_name);
-    const auto opened = TRY(Configuration::load(project.host, top, ProjectFile{file->text, false}, {})).left_out;
-    TRY(Configuration::load(project.host, top, ProjectFile{file->text, true}, {}));
-
-    if (options.has("json")) {
-        std::vector<PlanRow> rows;
-        rows.reserve(opened.size());
-        for (const auto& setting : opened)
-            rows.push_back({setting.key->name, setting.value, setting.source, file->trusted || options.has("yes")});
-        print(trust_as_json(file->trusted || options.has("yes"), rows));
-    } else if (opened.empty()) {
-        print(fmt::format("{} only tightens, so it holds as it is.\n", project_file_name));
-    } else {
-        print(fmt::format("{} {}:\n{}", project_file_name,
-                          file->trusted ? "is trusted. It" : "asks for more than you allow. Trusted, it",
-                          list_of(opened, TRY(trusted_text(project.store)))));
-    }
-    if (file->trusted || (opened.empty() && !options.has("yes"))) return 0;
+    auto requests = TRY(requests_of(project));
+    show(requests, options);
+    std::erase_if(requests,
+                  [&](const Request& one) { return one.is_trusted || (one.opened.empty() && !options.has("yes")); });
+    if (requests.empty()) return 0;
     if (!options.has("yes") && (options.has("json") || !confirm("Trust this exact text, in this repository?")))
-        return refuse("{} is not trusted. In a script, `berm trust --yes` trusts it", project_file_name);
-    // What was shown, even if the file has changed since.
-    TRY(set_trusted_text(project, file->text));
+        return refuse("{} is not trusted. In a script, `berm trust --yes` trusts it", requests.front().name);
+    // What was shown, even if a file has changed since.
+    for (const auto& request : requests) TRY(set_trusted_text(project, request.text, request.kind));
     say("trusted. Any edit withdraws that, as does `berm trust --revoke`");
     return 0;
 }
@@ -60,7 +121,7 @@ Result<int> trust(const Arguments& arguments) {
 
 Command trust_command() {
     return {.name = "trust",
-            .summary = "Show what the project's berm.toml would open, and trust its exact text",
+            .summary = "Show what the project's berm.toml and devcontainer would open, and trust their exact text",
             .run = trust,
             .options = {{"yes", Takes::nothing, "", "Do not ask"},
                         {"revoke", Takes::nothing, "", "Withdraw the trust"},

@@ -1,7 +1,8 @@
 #include "base/console.hpp"
 #include "cli/command.hpp"
-#include "cli/doctor/doctor.hpp"
+#include "config/host.hpp"
 #include "tiers/vm/setup.hpp"
+#include "workspace/git.hpp"
 
 namespace berm::cli {
 namespace {
@@ -14,8 +15,8 @@ Result<int> set_up_machines(const Arguments& arguments) {
     const auto* otherwise =
         vm::has_proved_hardware(host.data).value_or(false) ? "is LOWERED from the microvm to native" : "stays native";
     const auto files = arguments.options.all("kernel");
-    const auto kit = TRY(vm::set_up({{files.begin(), files.end()}, arguments.options.last("modules")}, host.data,
-                                    doctor::safe_search_path()));
+    const auto kit = TRY(
+        vm::set_up({{files.begin(), files.end()}, arguments.options.last("modules")}, host.data, safe_search_path()));
     if (arguments.options.has("json")) print(vm::kit_as_json(kit));
     Strings ready;
     for (const auto tier : {Isolation::microvm, Isolation::vm}) {

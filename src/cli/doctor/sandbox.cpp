@@ -23,7 +23,7 @@ struct Started {
 };
 
 // Only a sandbox that starts and runs a command proves anything.
-Result<Started> try_sandbox(const Host& host, const Options& options) {
+Result<Started> try_sandbox(const Host& host, const Options& options, std::string_view tier = "native") {
     TRY(host.make_data_folder());
     const auto scratch = TRY(ScratchFolder::make_in(host.data / "scratch"));
     const Path project = "/project";
@@ -36,7 +36,7 @@ Result<Started> try_sandbox(const Host& host, const Options& options) {
     plan.workspace.layers = {scratch.path() / "layer"};
     TRY(make_folders(scratch.path() / "layer/folder"));
 
-    const auto sandbox = TRY(TRY(find_tier("native"))->start(plan, scratch.path() / "sandbox", Fd()));
+    const auto sandbox = TRY(TRY(find_tier(tier))->start(plan, scratch.path() / "sandbox", Fd()));
     auto& guest = sandbox->guest();
     guest.send(protocol::Spawn{.command = plan.command, .environment = plan.environment, .directory = project.str()});
     while (true) {
@@ -69,9 +69,9 @@ void add_native(const Host& host, std::vector<Diagnosis>& found) {
 
 }  // namespace
 
-std::string safe_search_path() {
-    const auto git = Git::find(real_path(".").value_or("/"));
-    return git ? git->variable("PATH") : "/usr/local/bin:/usr/bin:/bin";
+Result<> try_tier(const Host& host, std::string_view tier) {
+    TRY(try_sandbox(host, {}, tier));
+    return {};
 }
 
 Diagnoses examine_sandbox(const Host& host) {

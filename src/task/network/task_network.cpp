@@ -34,6 +34,12 @@ Result<> TaskNetwork::prepare() {
     decisions_.expect_refusals(plan_.asking.unasked);
     hatch_ = TRY(make_socket_pair(SOCK_SEQPACKET));
     for (const auto& port : plan_.published) TRY(publish(port));
+    for (const auto& port : plan_.forwarded) {
+        if (!publish(port))
+            task_.record.notices.push_back(fmt::format("port {} is not forwarded, since it is in use on the host",
+                                                       static_cast<unsigned>(port.outer)));
+    }
+    if (!plan_.engine_socket.empty()) TRY(start_container_filter());
     if (!rules_.rules.empty()) TRY(find_host_network());
     if (plan_.gateway.opens_tls || !plan_.gateway.model.name.empty()) {
         TRY(start_gateway());
@@ -58,6 +64,21 @@ Result<> TaskNetwork::start_gateway() {
         return {};
     });
     gateway_->link().on_close([this](const Error& error) { lose_gateway(error.message); });
+    return {};
+}
+
+Result<> TaskNetwork::start_container_filter() {
+    containers_ = TRY(ContainerFilter::start(plan_));
+    containers_->link().serve(loop_, [this](Message& message) -> Result<> {
+        if (const auto* decided = std::get_if<Decided>(&message)) decisions_.note(*decided);
+        if (std::holds_alternative<ContainerPort>(message)) guest_->send(message);
+        return {};
+    });
+    containers_->link().on_close([this](const Error& /*error*/) {
+        decisions_.add_notice("the filter for containers ended early, and the task could not reach them from then on");
+    });
+    task_.record.notices.push_back(fmt::format(
+        "--docker: the task can run any image that the engine at {} has, with no network", plan_.engine_socket));
     return {};
 }
 
@@ -95,6 +116,8 @@ Result<bool> TaskNetwork::handle(Message& message) {
         answer(*lookup);
     } else if (const auto* request = std::get_if<Connect>(&message)) {
         TRY(take_connection(*request));
+    } else if (containers_ && std::holds_alternative<ContainerPort>(message)) {
+        containers_->link().send(message);
     } else if (const auto* clash = std::get_if<Clash>(&message)) {
         if (clash->out_of_names) {
             decisions_.note(
@@ -133,13 +156,19 @@ Result<> TaskNetwork::take_connection(const Connect& request) {
         decisions_.note({destination.str(), true});
         return connections_->dial_loopback_port(request.stream, destination.port);
     }
+    if (containers_ && (destination.host == engine_api_host || destination.host == container_ports_host))
+        return pass_on(request, containers_->hatch());
     // For a guest without the hatch. Starting the gateway first keeps a burst from filling the hatch with nobody there.
     if (!gateway_ && !gateway_lost_) {
         if (auto started = start_gateway(); !started) lose_gateway(started.error().message);
     }
+    return pass_on(request, hatch_.second);
+}
+
+Result<> TaskNetwork::pass_on(const Connect& request, const Fd& hatch) {
     auto ends = make_loopback_pair();
-    if (!ends || !wait_for(hatch_.second.get(), POLLOUT, 1000) ||
-        !pass_through_hatch(hatch_.second, ends->second, destination)) {
+    if (!ends || !wait_for(hatch.get(), POLLOUT, 1000) ||
+        !pass_through_hatch(hatch, ends->second, request.destination)) {
         connections_->turn_down(request.stream);
         return {};
     }
@@ -232,6 +261,7 @@ Result<std::string> TaskNetwork::revoke(const std::string& word) {
 
 void TaskNetwork::announce_rules(const std::string& subject, Decision decision) {
     if (gateway_) gateway_->link().send(NewRules{rules_});
+    if (containers_) containers_->link().send(NewRules{rules_});
     decisions_.note_change(subject, decision);
 }
 
@@ -253,6 +283,8 @@ Strings TaskNetwork::finish(bool gently, bool with_remedies) {
         decisions_.add_notice(fmt::format("the task tried port {} of the host, and nothing was listening there",
                                           static_cast<unsigned>(port)));
     }
+    if (const auto cleared = containers_ ? containers_->finish() : Result<>{}; !cleared)
+        decisions_.add_notice(cleared.error().message);
     gateway_.reset();
     connections_.reset();
     streams_.reset();

@@ -2,6 +2,7 @@
 
 #include "protocol/connections.hpp"
 #include "task/decisions.hpp"
+#include "task/network/container_filter.hpp"
 #include "task/network/gateway_process.hpp"
 #include "task/network/host_questions.hpp"
 #include "tiers/tier.hpp"
@@ -9,7 +10,7 @@
 namespace berm {
 
 // The host's side of one sandbox's network: it answers look-ups from the rules, relays loopback ports, and starts the
-// gateway for all else.
+// gateway and the filter for containers.
 class TaskNetwork {
 public:
     TaskNetwork(Loop& loop, Task& task, Plan& plan, Approvals& approvals,
@@ -32,6 +33,8 @@ public:
 
 private:
     Result<> start_gateway();
+    Result<> start_container_filter();
+    Result<> pass_on(const protocol::Connect& request, const Fd& hatch);
     void lose_gateway(const std::string& reason);
     void answer(const protocol::Lookup& lookup);
     Result<> take_connection(const protocol::Connect& request);
@@ -50,6 +53,7 @@ private:
     Decisions decisions_;
     std::pair<Fd, Fd> hatch_;  // the gateway's end, and the other
     std::unique_ptr<GatewayProcess> gateway_;
+    std::unique_ptr<ContainerFilter> containers_;
     bool gateway_lost_ = false;
     Loop::Watch gateway_watch_;
     protocol::Link* guest_ = nullptr;

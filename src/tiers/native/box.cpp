@@ -18,9 +18,6 @@ namespace {
 
 using namespace confine;
 
-// Who the box really is when root starts it: an id above every range that distributions hand out.
-constexpr Owner nobody_at_all{0x7ffe'be00, 0x7ffe'be00};
-
 Keep kept_by(Role role) {
     return role == Role::export_layer ? Keep::read_own_files : Keep::nothing;
 }
@@ -85,6 +82,16 @@ Result<> claim_namespaces(const BoxSpec& spec, bool started_by_root) {
     return check(setresuid(spec.user.uid, spec.user.uid, spec.user.uid), "change user");
 }
 
+Result<> become_engine(const BoxSpec& spec) {
+    TRY(check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges"));
+    TRY(check(dup2(STDIN_FILENO, STDOUT_FILENO), "pass the stream"));
+    TRY(check(dup2(spec.engine_errors->get(), STDERR_FILENO), "pass a stream"));
+    TRY(check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close the host's descriptors"));
+    const auto& [arguments, environment, directory] = spec.engine;
+    return check(execve(arguments.front().c_str(), pointers_to(arguments).data(), pointers_to(environment).data()),
+                 "run", arguments.front());
+}
+
 // Runs as process 1 of the new namespaces, and returns only on failure. The report is a series of NUL-terminated
 // entries: the mounts that were missed, then perhaps an error's kind and text.
 Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const Fd& stream, const Fd& report) {
@@ -101,8 +108,9 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
         TRY(write_all(report.get(), target.str() + '\0'));
     umask(mask);
 
-    TRY(drop_capabilities(kept_by(spec.role)));
     TRY(check(dup2(stream.get(), STDIN_FILENO), "pass the stream"));
+    if (spec.role == Role::run_engine) return become_engine(spec);
+    TRY(drop_capabilities(kept_by(spec.role)));
     TRY(check(dup2(spec.hatch != nullptr ? spec.hatch->get() : null.get(), STDOUT_FILENO), "pass the hatch"));
     TRY(check(dup2(null.get(), STDERR_FILENO), "close a stream"));
     TRY(check(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC), "close the host's descriptors"));
@@ -146,11 +154,7 @@ Result<std::unique_ptr<Box>> Box::start(const BoxSpec& spec) {
 
     // Should the machine run out of memory, the kernel picks the box before the user's programs.
     best_effort(write_file(folder / "oom_score_adj", "500"));
-    if (!spec.identity_file.empty()) {
-        Strings lines{identity_of(pid)};
-        if (spec.cgroup != nullptr) append(lines, names_of(spec.cgroup->folders()));
-        TRY(write_file(spec.identity_file, join(lines, "\n")));
-    }
+    if (!spec.identity_file.empty()) TRY(record(spec.identity_file, pid, spec.cgroup));
     return std::make_unique<Box>(std::move(*process), std::move(streams.first), std::move(reports.first), spec.role);
 }
 
@@ -167,10 +171,16 @@ Result<protocol::Ready> Box::await_ready(Duration patience) {
     }
     TRY(guest_.expect_hello(patience));
     const auto ready = TRY(guest_.expect<protocol::Ready>(patience));
-    TRY(verify_separated(pid()));
-    TRY(verify_unprivileged(fmt::format("/proc/{}", pid()), kept_by(role_)));
-    close_at_exit(open_file(fmt::format("/proc/{}/ns/mnt", pid()), O_RDONLY).value_or(Fd()));
+    TRY(verify_separated(process()));
+    if (role_ != Role::run_engine) TRY(verify_unprivileged(process(), kept_by(role_)));
+    close_at_exit(open_file(process() / "ns/mnt", O_RDONLY).value_or(Fd()));
     return ready;
+}
+
+Result<> Box::record(const Path& identity_file, pid_t process, const Cgroup* cgroup) {
+    Strings lines{identity_of(process)};
+    if (cgroup != nullptr) append(lines, names_of(cgroup->folders()));
+    return write_file(identity_file, join(lines, "\n"));
 }
 
 Result<> Box::end_recorded(const Path& identity_file, Duration grace) {

@@ -7,7 +7,13 @@
 
 namespace berm::native {
 
-enum class Role : std::uint8_t { serve, export_layer, keep };
+enum class Role : std::uint8_t {
+    serve,
+    export_layer,
+    keep,
+    // Process 1 is a container engine, which starts the guest. It keeps its capabilities over the box's namespaces.
+    run_engine,
+};
 
 struct BoxSpec {
     const Root& root;
@@ -19,12 +25,15 @@ struct BoxSpec {
     Path identity_file;  // where to record the process, for end_recorded
     Strings addresses;
     const Fd* hatch = nullptr;
+    Invocation engine;
+    const Fd* engine_errors = nullptr;
 };
 
 // A guest as process 1 of new namespaces. It dies with this object, and unless it is a keeper, with this process.
 class Box {
 public:
     static Result<std::unique_ptr<Box>> start(const BoxSpec& spec);
+    static Result<> record(const Path& identity_file, pid_t process, const confine::Cgroup* cgroup);
     // Ends the box that an identity file names, if it outlives the grace, and waits for its last process.
     static Result<> end_recorded(const Path& identity_file, Duration grace = {});
 
@@ -36,6 +45,7 @@ public:
 
     protocol::Link& guest() { return guest_; }
     [[nodiscard]] pid_t pid() const { return process_.pid(); }
+    [[nodiscard]] Path process() const { return fmt::format("/proc/{}", pid()); }
     [[nodiscard]] const std::vector<Path>& missed_mounts() const { return missed_; }
 
 private:

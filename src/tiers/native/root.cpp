@@ -56,6 +56,38 @@ void add_system_folders(Root& root) {
     if (is_folder("/usr/local")) root.mounts.push_back({"/usr/local", local, true});
 }
 
+// Its folders and files are shares.
+Root image_root(const Image& image) {
+    Root root{.personal = image.layers};
+    const auto& base = image.layers.back();
+    for (const auto& name : names_in(base)) {
+        if (auto text = read_link(base / name); text && !is_made_by_sandbox(name))
+            root.mounts.push_back({Path("/") / name, Link{std::move(*text)}});
+    }
+    for (const Path path : split(system_paths, ' ')) {
+        if (!Path("/sys").contains(path) || !exists(path)) continue;
+        root.mounts.push_back({path, Bind{path}});
+        root.readable.push_back(path.str());
+    }
+    return root;
+}
+
+// What berm puts in place of an image's own files.
+std::vector<std::pair<Path, File>> added_to(const Share& share, const Plan& plan) {
+    std::map<Path, File> added;
+    for (const auto& file : plan.system_files) {
+        if (share.target.contains(file.path)) added[file.path.relative_to(share.target)] = {file.content, file.mode};
+    }
+    const auto top = open_file(plan.image ? plan.image->layers.back() : Path(), O_PATH).value_or(Fd());
+    for (const auto& file : plan.replaced_files) {
+        // An empty one hides a file of the host's.
+        if (share.target.contains(file.path) && !file.content.empty() &&
+            open_beneath(top, file.path.parent().relative_to("/"), O_PATH))
+            added[file.path.relative_to(share.target)] = {file.content};
+    }
+    return {added.begin(), added.end()};
+}
+
 void add_etc(Root& root, const Plan& plan) {
     const auto listed = split(etc_names, ' ');
     Strings names(listed.begin(), listed.end());
@@ -90,15 +122,10 @@ void add_devices(Root& root, Bytes memory) {
                          {"/dev/stdin", Link{"/proc/self/fd/0"}},
                          {"/dev/stdout", Link{"/proc/self/fd/1"}},
                          {"/dev/stderr", Link{"/proc/self/fd/2"}},
-                         {"/proc", Proc{}},
-                         {"/var/run", Link{"/run"}}});
+                         {"/proc", Proc{}}});
     // It names the keys in the user's keyrings.
     if (exists("/proc/keys")) root.mounts.push_back({"/proc/keys", Bind{"/dev/null", Access::device}});
-    for (const char* folder : memory_folders) {
-        const auto size = memory.count / 2;
-        root.mounts.push_back({folder, Tmpfs{fmt::format("mode=1777,size={},nr_inodes={}", size, size / 8192)}});
-    }
-    append(root.writable, {"/dev", "/proc", "/run"});
+    for (const char* folder : memory_folders) root.mounts.push_back(memory_folder(folder, memory));
 }
 
 // On disk, so that large temporary files count against the disk limit and not against memory.
@@ -137,8 +164,10 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state) {
             root.mounts.push_back({share.target, Bind{upper, Access::writable}});
             continue;
         }
-        (share.personal ? root.personal : root.impersonal).push_back(share.source);
+        if (!share.is_system) (share.personal ? root.personal : root.impersonal).push_back(share.source);
         Overlay overlay{.lower = {share.source}, .hidden = share.hidden};
+        append(overlay.lower, share.beneath);
+        if (share.is_system) overlay.added = added_to(share, plan);
         if (setup.has(setup.share(share.target)))
             overlay.lower.insert(overlay.lower.begin(), setup.share(share.target));
         // What is another user's, as in /opt, is not writable outside either, and an upper layer slows the start.
@@ -148,7 +177,7 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state) {
             overlay.upper = upper;
             overlay.work = work;
         }
-        root.mounts.push_back({share.target, overlay, true});
+        root.mounts.push_back({share.target, overlay, !share.is_system});
     }
     return {};
 }
@@ -201,6 +230,7 @@ void Root::add(const Root& more) {
 }
 
 Root system_root(const Plan& plan) {
+    if (plan.image) return image_root(*plan.image);
     Root root;
     add_system_folders(root);
     add_etc(root, plan);
@@ -208,9 +238,43 @@ Root system_root(const Plan& plan) {
     return root;
 }
 
-Result<Root> kernel_root(Bytes memory) {
+Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced) {
+    const auto all = concealed;
+    std::erase_if(concealed, [&](const Path& path) {
+        return !exists(path) ||
+               std::ranges::any_of(all, [&](const Path& other) { return other != path && other.contains(path); });
+    });
+    return system_root(
+        {.project = "/nonexistent", .home = "/nonexistent", .concealed = concealed, .replaced_files = replaced});
+}
+
+std::vector<Path> concealed_by(const Plan& plan) {
+    auto paths = plan.concealed;
+    append(paths, {plan.project, plan.home});
+    return paths;
+}
+
+Path show_program(Root& root, const Path& program) {
+    if (is_shown_system_path({}, program)) return program;
+    auto place = Path("/.berm/programs") / program.name();
+    root.add({.mounts = {{place, Bind{program}}}, .impersonal = {program}, .readable = {place.str()}});
+    return place;
+}
+
+Result<Root> guest_root() {
     auto root = TRY(root_with_guest());
-    root.mounts.push_back({landlock_canary, File{}});
+    append(root.mounts, {{landlock_canary, File{}}, {"/var/run", Link{"/run"}, true}});
+    append(root.writable, {"/dev", "/proc", "/run"});
+    return root;
+}
+
+Mount memory_folder(const Path& target, Bytes memory) {
+    const auto size = memory.count / 2;
+    return {target, Tmpfs{fmt::format("mode=1777,size={},nr_inodes={}", size, size / 8192)}};
+}
+
+Result<Root> kernel_root(Bytes memory) {
+    auto root = TRY(guest_root());
     add_devices(root, memory);
     return root;
 }
@@ -235,6 +299,7 @@ Result<Root> own_root(const Plan& plan, const State& state, Workspace workspace)
 }
 
 bool is_shown_system_path(const Plan& plan, const Path& path) {
+    if (plan.image) return false;
     Root root;
     add_system_folders(root);
     add_etc(root, {});

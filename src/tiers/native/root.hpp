@@ -46,13 +46,24 @@ struct Root {
 // The only file systems in the box that are kept in memory and can be written.
 inline constexpr std::array memory_folders{"/dev/shm", "/run"};
 
-// A task's root is these three. The host's system, read-only...
+// A task's root is these three. The host's system, read-only, or what an image has beyond its shares...
 Root system_root(const Plan& plan);
 // ...the guest, /dev and /proc...
 Result<Root> kernel_root(Bytes memory);
 // ...and what the task can write. This also makes the folders in `state` that the mounts need.
 Result<Root> own_root(const Plan& plan, const State& state, Workspace workspace);
 Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Workspace kind);
+
+// The part of kernel_root that a container engine does not supply, but for /run.
+Result<Root> guest_root();
+confine::Mount memory_folder(const Path& target, Bytes memory);
+
+// For a monitor or an engine: the host's system with these paths covered.
+Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced = {});
+// What neither may see, where it lies in a system folder.
+std::vector<Path> concealed_by(const Plan& plan);
+// Returns where the root has it. Outside the system's folders, it must be one static file.
+Path show_program(Root& root, const Path& program);
 
 Result<Root> export_root(const Path& layer);
 bool is_shown_system_path(const Plan& plan, const Path& path);

@@ -30,7 +30,9 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .services_may_fail = plan.services_may_fail,
             .decoys = decoys,
             .watched_folder = plan.reports_reads ? plan.project.str() : "",
-            .as_root = plan.as_root};
+            .as_root = plan.as_root,
+            .pretends_root = plan.pretends_root,
+            .has_docker = !plan.engine_socket.empty()};
 }
 
 Result<Strings> notices_of_missed(const std::vector<Share>& shares, const std::vector<Path>& missed_targets) {

@@ -73,8 +73,8 @@ std::uint64_t bytes_of(const FileStatus& status) {
 }
 
 // System V shared memory lives on when no process has it attached.
-Bytes shared_segments_of(pid_t box) {
-    const auto ipc = open_file(fmt::format("/proc/{}/ns/ipc", box), O_RDONLY);
+Bytes shared_segments_of(const Path& box) {
+    const auto ipc = open_file(box / "ns/ipc", O_RDONLY);
     shm_info totals{};
     if (!ipc || setns(ipc->get(), CLONE_NEWIPC) != 0 || shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&totals)) < 0)
         return {};
@@ -115,15 +115,15 @@ Bytes measure_folder(const Path& folder) {
     return size;
 }
 
-StorageUse measure_storage(pid_t box, const Path& state) {
+StorageUse measure_storage(const Path& box, const Path& state) {
     // The box's owner has every capability in its namespace, and so over the files that it made.
-    if (const auto users = open_file(fmt::format("/proc/{}/ns/user", box), O_RDONLY); users && geteuid() != 0) {
+    if (const auto users = open_file(box / "ns/user", O_RDONLY); users && geteuid() != 0) {
         setns(users->get(), CLONE_NEWUSER);
     }
     StorageUse use{.disk = measure_folder(state)};
     use.memory_files = shared_segments_of(box);
     std::set<std::pair<dev_t, ino_t>> seen;
-    for (const auto& process : processes_of(fmt::format("/proc/{}/root", box))) {
+    for (const auto& process : processes_of(box / "root")) {
         for (const auto& number : names_in(process / "fd")) {
             const auto link = process / "fd" / number;
             FileStatus status{};

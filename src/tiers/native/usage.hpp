@@ -32,6 +32,6 @@ struct StorageUse {
 
 // Slow: it walks all that the box wrote, and its open files. It changes this process's user namespace, so that no
 // mode can hide a folder from it. Call it in a child.
-StorageUse measure_storage(pid_t box, const Path& state);
+StorageUse measure_storage(const Path& box, const Path& state);
 
 }  // namespace berm::native

@@ -46,14 +46,17 @@ void Watchdog::report_memory(std::string_view what, bool ends_task) {
 }
 
 void Watchdog::report_memory_kills() {
-    const auto kills = watched_.cgroup->memory_kills();
+    const auto kills = watched_.group.kills();
     if (std::exchange(memory_kills_, kills) < kills) report_memory("a process was killed", false);
 }
 
 protocol::ResourceUse Watchdog::resource_use() const {
-    const Path root = fmt::format("/proc/{}/root", watched_.box);
+    const Path root = watched_.box / "root";
     const auto processes = measure_processes(root);
-    return {processes.cpu_milliseconds, measure_memory(root, watched_.limits.memory).total.count,
+    // A user cannot look into Docker's containers.
+    const auto memory = processes.count == 0 && watched_.group ? watched_.group.used()
+                                                               : measure_memory(root, watched_.limits.memory).total;
+    return {processes.cpu_milliseconds, memory.count,
             surveyed_.disk.count - std::min(surveyed_.disk.count, watched_.head_start.count), processes.count};
 }
 
@@ -69,13 +72,13 @@ void Watchdog::take_last_look() {
 }
 
 void Watchdog::check_memory() {
-    if (watched_.cgroup->holds(confine::Resource::memory)) return report_memory_kills();
+    if (watched_.group) return report_memory_kills();
     const auto limit = watched_.limits.memory;
     if (surveyed_.memory_files > limit) return report_memory("the task was ended", true);
-    const auto use = measure_memory(fmt::format("/proc/{}/root", watched_.box), limit);
+    const auto use = measure_memory(watched_.box / "root", limit);
     if (use.total <= limit) return;
     const auto largest = open_file(use.largest, O_RDONLY | O_DIRECTORY);
-    if (!use.largest_matters || !largest) return report_memory("the task was ended", true);
+    if (watched_.has_own_kernel || !use.largest_matters || !largest) return report_memory("the task was ended", true);
     const auto name = contents_of(use.largest / "comm");
     if (syscall(SYS_pidfd_send_signal, largest->get(), SIGKILL, nullptr, 0) == 0)
         report_memory(fmt::format("`{}` was killed", trim(name)), false);

@@ -8,11 +8,12 @@
 namespace berm::native {
 
 struct Watched {
-    pid_t box = 0;
+    Path box;  // the folder of /proc for its process 1
     Path state;
     Limits limits;
     Bytes head_start;  // a copied workspace, which is not the task's own writing
-    const confine::Cgroup* cgroup = nullptr;
+    confine::MemoryGroup group;
+    bool has_own_kernel = false;  // so none of the processes that the host sees can be killed alone
 };
 
 // Holds the disk limit, and the memory limit where no control group does, by looking ten times a second.

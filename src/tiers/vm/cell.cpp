@@ -2,8 +2,6 @@
 
 #include <poll.h>
 
-#include <span>
-
 #include "base/files.hpp"
 
 namespace berm::vm {
@@ -22,7 +20,7 @@ std::uint64_t filters_of(const Path& thread) {
 }  // namespace
 
 Result<Cell> Cell::open(const CellSpec& spec) {
-    auto root = system_without(spec.concealed);
+    auto root = native::system_without(spec.concealed);
     root.add(TRY(native::kernel_root(mebibytes(2))));
     root.add(spec.root);
     auto hatch = TRY(make_socket_pair());
@@ -75,31 +73,6 @@ ProgramEnded Cell::await_end(Duration patience) {
     if (auto ended = keeper.expect<ProgramEnded>(patience)) return *ended;
     keeper.send(Stop{});
     return keeper.expect<ProgramEnded>(keeper_patience).value_or(ProgramEnded{exit_status::killed});
-}
-
-native::Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced) {
-    const auto all = concealed;
-    std::erase_if(concealed, [&](const Path& path) {
-        return !exists(path) ||
-               std::ranges::any_of(all, [&](const Path& other) { return other != path && other.contains(path); });
-    });
-    return native::system_root(
-        {.project = "/nonexistent", .home = "/nonexistent", .concealed = concealed, .replaced_files = replaced});
-}
-
-std::string last_lines(std::string_view output) {
-    constexpr std::size_t most_lines = 6;
-    constexpr std::size_t longest_line = 200;
-    Strings lines;
-    for (const auto line : split(output, '\n')) {
-        if (!trim(line).empty()) lines.emplace_back(trim(line).substr(0, longest_line));
-    }
-    // A panic's reason comes before pages of registers.
-    auto end = std::ranges::find_if(
-        lines, [](const std::string& line) { return line.find("Kernel panic") != std::string::npos; });
-    if (end != lines.end()) lines.erase(end + 1, lines.end());
-    const auto last = std::span(lines).last(std::min(lines.size(), most_lines));
-    return join({last.begin(), last.end()}, " | ");
 }
 
 }  // namespace berm::vm

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "tiers/last_lines.hpp"
 #include "tiers/native/box.hpp"
 
 namespace berm::vm {
@@ -34,10 +35,5 @@ private:
     Fd hatch_;
     std::unique_ptr<native::Box> box_;
 };
-
-// The host's system with these paths covered.
-native::Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced = {});
-// One line, of the last few that tell anything.
-std::string last_lines(std::string_view output);
 
 }  // namespace berm::vm

@@ -53,7 +53,8 @@ LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
                    mount.what);
     }
     const auto slot = volume == Volume::project ? std::string(source_slot_prefix) : name_of(volume);
-    return fmt::format("{}{}-{}", slot, volume == Volume::system && plan.as_root ? "_root" : "", digest_of(stamps));
+    const auto variant = plan.image ? "_" + digest_of({plan.image->name}) : std::string(plan.as_root ? "_root" : "");
+    return fmt::format("{}{}-{}", slot, volume == Volume::system ? variant : "", digest_of(stamps));
 }
 
 Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, CellSpec cell, const Path& file) {
@@ -76,7 +77,7 @@ Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, CellS
 Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path& state) {
     auto store = image_store(plan.data);
     Images images{.lease = TRY(store.lease())};
-    const CellSpec cell{.user = plan.user, .concealed = concealed_by(plan)};
+    const CellSpec cell{.user = plan.user, .concealed = native::concealed_by(plan)};
     for (const auto& entry : layout.volumes) {
         const auto volume = entry.first;
         if (volume == Volume::copies) {

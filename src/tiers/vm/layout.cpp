@@ -24,15 +24,16 @@ public:
     Sorter(const Plan& plan, const native::State& seed) : plan_(plan), seed_(seed) {}
 
     Result<Layout> sort() {
-        auto files = plan_.system_files;
+        auto files = plan_.image ? std::vector<PlannedFile>{} : plan_.system_files;
         // The host blanks what must not be seen. The rest differs with each task, and would spoil a cached image.
         std::vector<PlannedFile> blanked;
         for (const auto& file : plan_.replaced_files) {
             if (real_path(file.path).value_or("") == file.path && native::is_shown_system_path(plan_, file.path))
                 (file.content.empty() ? blanked : files).push_back(file);
         }
-        auto system = system_without(concealed_by(plan_), blanked);
-        if (plan_.as_root) TRY(add_package_manager(system, files, seed_.folder / system_changes));
+        auto system =
+            plan_.image ? native::system_root(plan_) : native::system_without(native::concealed_by(plan_), blanked);
+        if (plan_.as_root && !plan_.image) TRY(add_package_manager(system, files, seed_.folder / system_changes));
         for (const auto& mount : system.mounts) add_system(mount);
         for (const auto& file : files) TRY(place_file(upper_of(file.path), file.content, file.mode));
         for (const auto& top : names_in(seed_.folder / system_changes)) tops_.try_emplace(Path("/") / top, false);
@@ -95,7 +96,10 @@ private:
     Path show_own(const Mount& mount) {
         const auto* share = last_where(plan_.shares, [&](const Share& one) { return one.target == mount.target; });
         auto volume = share == nullptr ? Volume::project : Volume::tools;
-        if (share != nullptr && share->required) volume = Volume::copies;
+        if (share != nullptr && share->is_system) volume = Volume::system;
+        const auto* overlay = std::get_if<Overlay>(&mount.what);
+        if ((share != nullptr && share->required) || (overlay != nullptr && !overlay->added.empty()))
+            volume = Volume::copies;
         return show(volume, std::to_string(layout_.volumes[volume].size()), mount);
     }
 
@@ -108,7 +112,9 @@ private:
 
     // The host merges the lower layers, so what is hidden never reaches the machine.
     GuestMount translate(const Mount& mount, const Overlay& overlay) {
-        const auto lower = show_own({mount.target, Overlay{overlay.lower, overlay.hidden}, mount.optional});
+        const auto lower =
+            show_own({mount.target, Overlay{.lower = overlay.lower, .hidden = overlay.hidden, .added = overlay.added},
+                      mount.optional});
         if (overlay.upper.empty()) return bind_in_guest(mount.target, lower);
         return {mount.target.str(),         Kind::overlay, lower.str(), 0, on_disk(overlay.upper).str(),
                 on_disk(overlay.work).str()};
@@ -156,12 +162,6 @@ native::Root Layout::showing(std::optional<Volume> only) const {
 
 Result<Layout> lay_out(const Plan& plan, const native::State& seed) {
     return Sorter(plan, seed).sort();
-}
-
-std::vector<Path> concealed_by(const Plan& plan) {
-    auto paths = plan.concealed;
-    append(paths, {plan.project, plan.home});
-    return paths;
 }
 
 std::vector<GuestMount> export_mounts(const Path& folder) {

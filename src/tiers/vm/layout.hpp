@@ -27,9 +27,6 @@ struct Layout {
 
 // `seed` becomes what the disk starts with. Its folders are as in a native sandbox's state.
 Result<Layout> lay_out(const Plan& plan, const native::State& seed);
-// What neither a machine nor its monitor may see, where it lies in a system folder. A mount in the machine would only
-// cover it.
-std::vector<Path> concealed_by(const Plan& plan);
 // For a machine that only exports a folder of its own.
 std::vector<protocol::GuestMount> export_mounts(const Path& folder);
 

@@ -67,14 +67,6 @@ Result<> add_kvm(native::Root& root, const Path& state) {
     return {};
 }
 
-// A monitor outside the system's folders must be one static file, as the makers of the small ones ship it.
-Path add_program(native::Root& root, const Path& program) {
-    if (native::is_shown_system_path({}, program)) return program;
-    auto place = Path("/vm") / program.name();
-    root.add({.mounts = {{place, Bind{program}}}, .impersonal = {program}});
-    return place;
-}
-
 Result<native::Root> cell_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware) {
     auto root = spec.share.value_or(native::Root{});
     root.add({.mounts = {{in_cell::kernel, Bind{spec.kit.kernel()}},
@@ -163,7 +155,7 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
     if (spec.monitor.emulated) hardware.emulated_clock = measure_kilohertz();
     auto call = call_for(spec.monitor.monitor, hardware);
     auto root = TRY(cell_root(spec, call, hardware));
-    call.arguments.insert(call.arguments.begin(), add_program(root, spec.monitor.program).str());
+    call.arguments.insert(call.arguments.begin(), native::show_program(root, spec.monitor.program).str());
     cell_ = std::make_unique<Cell>(
         TRY(Cell::open({root,
                         spec.user,

@@ -89,7 +89,7 @@ Result<> note_origin(const Plan& plan, const MachineState& state, const Kit& kit
                       json_line(boost::json::object{{"data", to_json(plan.data.str())},
                                                     {"kit", to_json(kit.files.parent().str())},
                                                     {"emulated", monitor.emulated ? 1 : 0},
-                                                    {"concealed", to_json(names_of(concealed_by(plan)))}}));
+                                                    {"concealed", to_json(names_of(native::concealed_by(plan)))}}));
 }
 
 class MachineTier : public Tier {
@@ -135,7 +135,7 @@ public:
                                 .state = state,
                                 .limits = plan.limits,
                                 .user = plan.user,
-                                .concealed = concealed_by(plan),
+                                .concealed = native::concealed_by(plan),
                                 .makes_disk = true,
                                 .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
                                 .images = images.files,
@@ -196,13 +196,14 @@ public:
         const native::State on_disk;
         std::vector<Path> paths{on_disk.changes(), on_disk.home()};
         for (std::size_t index = 0; index < plan.shares.size(); ++index) paths.push_back(on_disk.share(index));
-        if (plan.as_root) paths.emplace_back(system_changes);
+        const bool keeps_system = plan.as_root && !plan.image;
+        if (keeps_system) paths.emplace_back(system_changes);
         const auto unpacked = TRY(unpack({state}, paths));
         // The next machine makes this link anew.
         if (const auto var = open_beneath(TRY(open_file(unpacked.folder, O_PATH)), Path(system_changes) / "var",
                                           O_PATH | O_DIRECTORY))
             unlinkat(var->get(), "run", 0);
-        if (plan.as_root) TRY(move_tree(unpacked.folder / system_changes, layer / system_changes));
+        if (keeps_system) TRY(move_tree(unpacked.folder / system_changes, layer / system_changes));
         return native::move_into_layer(plan, unpacked, unpacked.changes(), {layer});
     }
 

@@ -1,0 +1,28 @@
+#include "base/console.hpp"
+#include "cli/command.hpp"
+#include "task/image.hpp"
+#include "task/project_file.hpp"
+
+namespace berm::cli {
+namespace {
+
+Result<int> pull(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    const auto configuration = TRY(configure(project, project.repository, arguments.sandbox));
+    for (const auto& notice : configuration.notices) say(notice);
+    const auto image = TRY(image_for(project, project.repository, configuration, Freshness::afresh));
+    if (!image) return fail("this project names no image. Give one with --image");
+    say(fmt::format("{} is up to date", image->name));
+    return 0;
+}
+
+}  // namespace
+
+Command pull_command() {
+    return {.name = "pull",
+            .summary = "Fetch or build the project's image again; tasks use the cached one until then",
+            .run = pull,
+            .sandbox = SandboxUse::describes};
+}
+
+}  // namespace berm::cli

@@ -1,0 +1,68 @@
+#include "config/image_plan.hpp"
+
+#include <fcntl.h>
+
+#include "base/files.hpp"
+
+namespace berm {
+namespace {
+
+Fd open_in_image(const Image& image, const Path& path) {
+    for (const auto& layer : image.layers) {
+        // An upper layer lacks the link from /bin to /usr/bin.
+        for (const auto& place : {path, Path("/usr") / path.relative_to("/")}) {
+            auto file = open_in_root(open_file(layer, O_PATH).value_or(Fd()), place, O_PATH).value_or(Fd());
+            if (file && S_ISREG(status_of(file, "").value_or(FileStatus{}).st_mode)) return file;
+            if (layer == image.layers.back()) break;
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+std::vector<Share> shares_of(const Image& image) {
+    std::vector<Share> shares;
+    for (const auto& name : names_in(image.layers.back())) {
+        const auto mode = status_of(image.layers.back() / name).value_or(FileStatus{}).st_mode;
+        if (is_made_by_sandbox(name) || S_ISLNK(mode)) continue;
+        std::vector<Path> sources;
+        for (const auto& layer : image.layers) {
+            if ((status_of(layer / name).value_or(FileStatus{}).st_mode & S_IFMT) == (mode & S_IFMT))
+                sources.push_back(layer / name);
+        }
+        Share share{.source = sources.front(),
+                    .target = Path("/") / name,
+                    .personal = true,
+                    .is_system = true,
+                    .beneath = {sources.begin() + 1, sources.end()}};
+        // It would reset PATH in the login shells that agents start.
+        if (name == "etc") share.hidden = {"profile"};
+        shares.push_back(std::move(share));
+    }
+    return shares;
+}
+
+bool has_file(const Image& image, const Path& path) {
+    return path.is_absolute() && open_in_image(image, path);
+}
+
+std::string other_accounts(const Image& image, const Path& file, std::string_view own) {
+    const auto found = open_in_image(image, file);
+    const auto opened = open_file(fmt::format("/proc/self/fd/{}", found.get()), O_RDONLY).value_or(Fd());
+    const auto text = read_some(opened.get()).value_or("");
+    const auto name_and_id = [](std::string_view line) {
+        return std::pair{cut(line, ':').first, cut(cut(cut(line, ':').second, ':').second, ':').first};
+    };
+    std::string others;
+    for (const auto line : split(text, '\n')) {
+        const auto clashes = [&](std::string_view ours) {
+            return name_and_id(ours).first == name_and_id(line).first ||
+                   name_and_id(ours).second == name_and_id(line).second;
+        };
+        if (std::ranges::none_of(split(own, '\n'), clashes)) others.append(line).append("\n");
+    }
+    return others;
+}
+
+}  // namespace berm

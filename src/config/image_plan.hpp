@@ -1,0 +1,16 @@
+#pragma once
+
+#include "rules/plan.hpp"
+
+// How an image becomes a sandbox's system.
+namespace berm {
+
+// Its top folders and files, each copy-on-write.
+std::vector<Share> shares_of(const Image& image);
+
+// By the image's own links, none of which leads out of it.
+bool has_file(const Image& image, const Path& path);
+// The lines of its /etc/passwd or /etc/group for other ids and names than those in `own`.
+std::string other_accounts(const Image& image, const Path& file, std::string_view own);
+
+}  // namespace berm

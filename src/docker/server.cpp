@@ -1,0 +1,93 @@
+#include "docker/server.hpp"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/sockets.hpp"
+#include "confine/landlock.hpp"
+#include "confine/seccomp.hpp"
+#include "docker/exchange.hpp"
+#include "docker/port_tunnel.hpp"
+#include "protocol/hatch.hpp"
+
+namespace berm::docker {
+namespace {
+
+constexpr unsigned most_open = 256;
+
+// The engine's socket is as good as the host, so this only makes a fault in here harder to use.
+Result<> confine_filter() {
+    close_inherited();
+    raise_descriptor_limit();
+    mallopt(M_ARENA_MAX, 2);
+    TRY(check(prctl(PR_SET_DUMPABLE, 0), "protect the filter's memory"));
+    TRY(confine::filter_system_calls({.starts_no_programs = true}));
+    if (confine::landlock_abi() == 0) return {};
+    return confine::restrict_paths({.canary = "/proc/self/status", .outer_sockets = true});
+}
+
+void report(const protocol::Message& message) {
+    static std::mutex reporting;
+    std::string frame;
+    protocol::encode(message, frame);
+    const std::scoped_lock turn(reporting);
+    best_effort(write_all(STDIN_FILENO, frame));
+}
+
+void serve_arrival(Fleet& fleet, protocol::Arrival arrival) {
+    auto task = channel_of(std::move(arrival.connection));
+    if (arrival.destination.host == protocol::engine_api_host) return serve_request(fleet, task);
+    const auto place = fleet.behind(arrival.destination.port);
+    if (!place || !tunnel(fleet.engine(), place->first, place->second, task)) task.abort();
+}
+
+void admit(Fleet& fleet, protocol::Arrival arrival) {
+    static std::atomic<unsigned> open = 0;
+    if (open >= most_open) {
+        fleet.report({"a connection to the task's containers", false, fmt::format("{} are open already", most_open)});
+        return reset_on_close(arrival.connection);
+    }
+    ++open;
+    // Should this throw, the program ends and the supervisor clears up.
+    std::thread([&fleet, taken = std::move(arrival)]() mutable {
+        serve_arrival(fleet, std::move(taken));
+        --open;
+    }).detach();
+}
+
+}  // namespace
+
+Result<> serve(protocol::Link& supervisor, const Fd& hatch) {
+    auto settings = TRY(supervisor.expect<protocol::SetUpDocker>(protocol::for_ever));
+    auto relay_program = TRY(read_file(settings.guest_program));
+    // These outlive this call, as the threads do.
+    static const auto engine = TRY(Engine::reach(settings.socket));
+    static Fleet fleet(engine, std::move(settings), std::move(relay_program), report);
+    TRY(confine_filter());
+    supervisor.send(protocol::Ready{});
+    TRY(supervisor.flush(protocol::for_ever));
+
+    Loop loop;
+    supervisor.serve(loop, [](protocol::Message& message) -> Result<> {
+        if (auto* update = std::get_if<protocol::NewRules>(&message)) fleet.set_rules(std::move(update->rules));
+        if (const auto* answer = std::get_if<protocol::ContainerPort>(&message)) fleet.take_answer(*answer);
+        return {};
+    });
+    Loop::Watch arrivals;
+    arrivals = loop.watch(hatch.get(), POLLIN, [&] {
+        auto arrival = protocol::take_from_hatch(hatch);
+        if (arrival) admit(fleet, std::move(*arrival));
+        if (!arrival && arrival.error().code == EPIPE) arrivals->events = 0;
+    });
+    while (!supervisor.closed()) loop.turn();
+    return fleet.clear();
+}
+
+}  // namespace berm::docker

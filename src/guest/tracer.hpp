@@ -1,0 +1,48 @@
+#pragma once
+
+#include <linux/seccomp.h>
+#include <sys/user.h>
+
+#include <map>
+#include <set>
+
+#include "base/fd.hpp"
+#include "base/text.hpp"
+
+namespace berm::guest {
+
+// Stands in for seccomp notification where the kernel has none, as gVisor's has not. Every process of a command is
+// traced, so no debugger can trace it too.
+class Tracer {
+public:
+    // In the command's process. It returns once `adopt` has had the gate's other end.
+    static Result<> submit(const Fd& gate);
+    void adopt(const Fd& gate, Strings typed_command);
+
+    // Takes what waitpid said of a stopped thread. One that is about to exec stays stopped, until `answer`.
+    std::optional<seccomp_notif> take_stop(pid_t thread, int status);
+    void forget(pid_t thread);
+    // Lets the exec go on, or fails it, having made the thread write the line to its own standard error.
+    void answer(pid_t thread, int error, const std::string& line = {});
+    // SIGCONT does not wake a traced process. `target` is as for kill.
+    void wake(pid_t target);
+    [[nodiscard]] Strings typed_command_of(pid_t thread) const;
+
+private:
+    struct Telling {
+        user_regs_struct registers{};
+        int error = 0;
+        std::uint64_t place = 0;
+        std::vector<long> overwritten;
+    };
+
+    std::optional<seccomp_notif> take_call(pid_t thread);
+    void go_on_telling(pid_t thread);
+
+    std::set<pid_t> known_;
+    std::set<pid_t> stopped_;
+    std::map<pid_t, Strings> typed_;
+    std::map<pid_t, Telling> telling_;
+};
+
+}  // namespace berm::guest

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "images/registry.hpp"
+#include "rules/image_build.hpp"
+#include "rules/plan.hpp"
+#include "workspace/layer_store.hpp"
+
+namespace berm::images {
+
+struct ImageWish {
+    std::string source;  // as --image takes it
+    std::optional<ImageBuild> build;
+    // A repository chose it. So it comes from a registry, with no login: never from the user's files or engine.
+    bool is_untrusted = false;
+    bool afresh = false;
+    Bytes most;
+};
+
+// Unpacked images, which all repositories share. Once it has given one out, this process and its forks keep all of them
+// from being pruned.
+class ImageStore {
+public:
+    explicit ImageStore(const Path& data) : data_(data), layers_(data / "unpacked", data / "scratch") {}
+
+    Result<Image> ensure(const ImageWish& wish);
+    // Lays one more layer over an image. `make` fills a folder with it, unless it is known by that key.
+    Result<Image> extend(Image image, const Strings& key, const std::function<Result<>(const Path&)>& make);
+    // Those unused for 30 days, or all. Returns how many.
+    std::size_t prune(bool all) const;
+
+private:
+    Result<> hold();
+    Result<LayerId> find(const ImageWish& wish, const Path& scratch);
+    Result<LayerId> remembered(const Strings& key, bool afresh, const std::function<Result<LayerId>()>& fetch);
+    [[nodiscard]] std::optional<LayerId> known_by(const Strings& key) const;
+    Result<LayerId> take_folder(const Path& folder, const std::string& tag, const ImageWish& wish);
+    Result<LayerId> take_archive(const Path& file, const std::string& tag, const ImageWish& wish, const Path& scratch);
+
+    Path data_;
+    LayerStore layers_;
+};
+
+}  // namespace berm::images

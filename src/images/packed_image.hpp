@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/fd.hpp"
+#include "images/manifest.hpp"
+#include "rules/units.hpp"
+
+namespace berm::images {
+
+// An OCI layout, or what `docker save` writes, in a folder.
+class PackedImage {
+public:
+    static Result<PackedImage> open(const Path& folder, const std::string& tag);
+
+    // Differs with anything that the image holds.
+    [[nodiscard]] std::string identity() const;
+    [[nodiscard]] const Strings& environment() const { return environment_; }
+    // No layer is read before its digest is checked.
+    Result<> unpack(const Path& root, Bytes most, const std::string& label) const;
+
+private:
+    [[nodiscard]] Result<Fd> open_part(const Path& path) const;
+    [[nodiscard]] Result<Fd> open_checked(const Blob& blob) const;
+
+    Fd folder_;
+    Manifest manifest_;
+    Strings environment_;
+};
+
+Result<> unpack_archive(const Path& file, const Path& folder, Bytes most);
+
+}  // namespace berm::images

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rules/image_name.hpp"
+
+namespace berm::images {
+
+enum class Logins : std::uint8_t { users, none };
+
+// Into a new OCI layout, by skopeo. An image that says it is over `most` is refused before any layer is fetched.
+Result<> download(const ImageName& name, Logins logins, const Path& layout, Bytes most);
+
+}  // namespace berm::images

@@ -1,0 +1,113 @@
+#include "task/image.hpp"
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "images/image_store.hpp"
+#include "rules/isolation.hpp"
+#include "task/aside.hpp"
+
+namespace berm {
+namespace {
+
+constexpr Bytes usual_image_limit = gibibytes(20);
+
+Result<std::optional<images::ImageWish>> wish_of(const Configuration& configuration, const Path& project) {
+    images::ImageWish wish{.most = usual_image_limit};
+    if (const auto limit = configuration.options.last("image-limit")) {
+        const auto parsed = parse_size(*limit);
+        if (!parsed) return fail("--image-limit: {}", parsed.error().message);
+        wish.most = *parsed;
+    }
+    if (const auto named = configuration.options.last("image")) {
+        wish.source = anchored_image(*named, project);
+    } else if (const auto& devcontainer = configuration.devcontainer) {
+        wish.source = devcontainer->image;
+        wish.build = devcontainer->build;
+        wish.is_untrusted = !devcontainer->is_trusted;
+    } else {
+        return std::nullopt;
+    }
+    return std::optional(wish);
+}
+
+// The names have been checked, so the shell takes each as one word.
+std::string install_command(const Strings& packages) {
+    return fmt::format(
+        "cd /; export DEBIAN_FRONTEND=noninteractive; apt='apt-get -q -o APT::Sandbox::User=root'\n"
+        "if command -v apt-get >/dev/null; then $apt update && $apt install -y --no-install-recommends {0} && $apt "
+        "clean\n"
+        "elif command -v apk >/dev/null; then apk add --no-cache {0}\n"
+        "else echo 'the image has neither apt-get nor apk'; exit 1; fi",
+        join(packages, " "));
+}
+
+// The same image and sandbox, as a user who only seems to be root.
+Configuration configuration_to_install(Configuration configuration) {
+    auto values = configuration.options.values();
+    values.erase("package");
+    values.erase("root");
+    // Docker would leave files of root's in the layer.
+    if (parse_isolation(configuration.options.last("isolation").value_or("")) == Isolation::docker) {
+        values["isolation"] = {"native"};
+        values.erase("runtime");
+    }
+    configuration.options = Options(values);
+    if (configuration.devcontainer) configuration.devcontainer->environment.clear();
+    return configuration;
+}
+
+Result<> install(const Project& project, const Repository& repository, const Configuration& whole, const Path& files) {
+    const auto packages = whole.options.all("package");
+    say(fmt::format("adding {} to the image; that is kept for next time", some_of(packages)));
+    TRY(project.store.make(repository.common_directory));
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    Task task{TRY(TaskFolder::open(scratch.path())),
+              {TRY(TaskName::parse("packages")), TRY(ObjectId::parse(std::string(40, '0')))}};
+    auto options = downloads_only(whole.options, {"@apt", "dl-cdn.alpinelinux.org"});
+    const auto keep = [&](const Path& layer, const std::vector<Path>& /*source*/) {
+        return is_folder(layer / "shares") ? move_tree(layer / "shares", files) : make_folders(files);
+    };
+    const auto ran = TRY(run_aside({project, repository, task, configuration_to_install(whole)},
+                                   {.purpose = Purpose::setup,
+                                    .command = install_command(packages),
+                                    .options = std::move(options),
+                                    .workspace = {.carries_dependencies = false},
+                                    .keep = keep,
+                                    .on_line = progress_lines(),
+                                    .installs_packages = true}));
+    if (ran.status == 0) return {};
+    say_last_lines(ran.output + join(ran.summary, "\n"));
+    return fail(
+        "the packages could not be added (status {}). Check their names. Another mirror than the distribution's own "
+        "needs --allow-read",
+        ran.status);
+}
+
+}  // namespace
+
+Result<std::optional<Image>> image_for(const Project& project, const Repository& repository,
+                                       const Configuration& configuration, Freshness freshness) {
+    if (configuration.obstacle) return Failure(*configuration.obstacle);
+    auto wish = TRY(wish_of(configuration, repository.top));
+    const auto packages = configuration.options.all("package");
+    if (!wish && !packages.empty()) return fail("packages are added to an image. Name one, with --image or `image`");
+    if (!wish) return std::nullopt;
+    for (const auto& name : packages) {
+        if (const auto good = check_plain_name(name); !good) return fail("--package: {}", good.error().message);
+    }
+    wish->afresh = freshness == Freshness::afresh;
+    images::ImageStore store(project.host.data);
+    const auto image = store.ensure(*wish);
+    if (!image && !configuration.options.has("image"))
+        return fail("{}. {} names it; `--devcontainer none` does without", image.error().message,
+                    configuration.devcontainer.value_or(Devcontainer{}).file);
+    if (!image) return Failure(image.error());
+    if (packages.empty()) return std::optional(*image);
+    // An install runs beside the project's files, so its layer serves no other project.
+    auto key = packages;
+    key.push_back(repository.common_directory.str());
+    return std::optional(TRY(store.extend(
+        *image, key, [&](const Path& files) { return install(project, repository, configuration, files); })));
+}
+
+}  // namespace berm

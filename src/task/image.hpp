@@ -1,0 +1,14 @@
+#pragma once
+
+#include "config/configuration.hpp"
+#include "task/project.hpp"
+
+namespace berm {
+
+enum class Freshness : std::uint8_t { cached, afresh };
+
+// The image that a configuration names, if it names one, with its packages. It is fetched or built unless it is cached.
+Result<std::optional<Image>> image_for(const Project& project, const Repository& repository,
+                                       const Configuration& configuration, Freshness freshness = Freshness::cached);
+
+}  // namespace berm

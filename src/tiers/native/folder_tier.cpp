@@ -1,0 +1,87 @@
+#include "tiers/native/folder_tier.hpp"
+
+#include <sys/xattr.h>
+
+#include "base/tree.hpp"
+#include "confine/seccomp.hpp"
+#include "tiers/native/home.hpp"
+#include "tiers/native/sandbox.hpp"
+#include "tiers/native/setup_layer.hpp"
+
+namespace berm::native {
+namespace {
+
+// Why the project cannot be an overlay here, if it cannot.
+Obstacle obstacle_to_overlay(const Plan& plan, const Path& state) {
+    constexpr std::size_t most_overlay_layers = 500;
+    if (environment_variable("BERM_WORKSPACE") == "copy") return "BERM_WORKSPACE asks for one";
+    if (plan.workspace.layers.size() > most_overlay_layers) return "it has more layers than an overlay takes";
+    if (obstacle_to_notifications()) return obstacle_to_notifications();
+    if (setxattr(state.c_str(), "user.berm", "", 0, 0) != 0 && errno == ENOTSUP) {
+        return "berm's data is on a file system without extended attributes";
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+const Obstacle& obstacle_to_notifications() {
+    static const auto obstacle = []() -> Obstacle {
+        if (!confine::can_report_calls()) return "seccomp notification is not available";
+        if (parse_unsigned(trim(contents_of("/proc/sys/kernel/yama/ptrace_scope"))).value_or(0) >= 2)
+            return "kernel.yama.ptrace_scope keeps the guest from reading its commands' system calls";
+        return std::nullopt;
+    }();
+    return obstacle;
+}
+
+Result<std::unique_ptr<Sandbox>> FolderTier::start_preferring_overlay(const Plan& plan, const Path& state,
+                                                                      const Starter& start) const {
+    auto obstacle = obstacle_to_overlay(plan, state);
+    if (!obstacle) {
+        auto started = start(Workspace::overlay, {});
+        if (started || started.error().code != confine::overlay_refused) return started;
+        obstacle = started.error().message;
+        TRY(take_from_home(state, plan.moved_into_home));
+        TRY(discard(state));
+        TRY(make_folders(state, 0700));
+    }
+    return start(Workspace::copy, {"the workspace is a copy, not an overlay: " + *obstacle});
+}
+
+Result<> FolderTier::kill(const Path& state) const {
+    return Box::end_recorded(State{state}.identity());
+}
+
+Result<KeptLayer> FolderTier::reopen(const Path& state) const {
+    const auto files = kept_files(state);
+    const auto root = TRY(export_root(files));
+    const std::shared_ptr box =
+        TRY(Box::start({.root = root, .user = {.uid = 1000, .gid = 1000}, .role = Role::export_layer}));
+    TRY(box->await_ready(guest_patience));
+    return KeptLayer{{box, &box->guest()}, files == State{state}.copy()};
+}
+
+Result<> FolderTier::discard(const Path& state) const {
+    return remove_tree(state);
+}
+
+bool FolderTier::shows_system_path(const Plan& plan, const Path& path) const {
+    return is_shown_system_path(plan, path);
+}
+
+Result<> FolderTier::take_from_home(const Path& state, const std::vector<HomeMove>& moves) const {
+    for (const auto& [outside, in_home] : moves) best_effort(move_out_of_home({state}, in_home, outside));
+    return {};
+}
+
+Result<> FolderTier::keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const {
+    return move_into_layer(plan, {state}, kept_files(state), {layer});
+}
+
+Path FolderTier::kept_files(const Path& state) const {
+    const State kept{state};
+    return exists(kept.copy()) ? kept.copy() : kept.changes();
+}
+
+}  // namespace berm::native

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tiers/native/root.hpp"
+#include "tiers/tier.hpp"
+
+namespace berm::native {
+
+using Obstacle = std::optional<std::string>;
+// Why a guest on this kernel cannot look at its commands' system calls, if it cannot.
+const Obstacle& obstacle_to_notifications();
+
+// A tier that keeps a sandbox's writes in folders of the host, laid out as a State.
+class FolderTier : public Tier {
+public:
+    [[nodiscard]] Result<> kill(const Path& state) const override;
+    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override;
+    [[nodiscard]] Result<> discard(const Path& state) const override;
+    [[nodiscard]] bool shows_system_path(const Plan& plan, const Path& path) const override;
+    [[nodiscard]] Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const override;
+    [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override;
+    [[nodiscard]] Path kept_files(const Path& state) const override;
+
+protected:
+    using Starter = std::function<Result<std::unique_ptr<Sandbox>>(Workspace, Strings notices)>;
+    // With the project as an overlay where that can be had, and otherwise as a copy, with a notice.
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_preferring_overlay(const Plan& plan, const Path& state,
+                                                                            const Starter& start) const;
+};
+
+}  // namespace berm::native

@@ -1,0 +1,66 @@
+#include "tiers/native/sandbox.hpp"
+
+#include "tiers/native/home.hpp"
+
+namespace berm::native {
+namespace {
+
+using confine::Resource;
+
+// Without a control group, whole cores can still be enforced: by affinity, which the filter then keeps fixed.
+Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& cgroup) {
+    if (limits.io_per_second && !cgroup.holds(Resource::io)) {
+        return fail(
+            "--io cannot be enforced here: it needs cgroup v2 with the io controller delegated to you, and "
+            "berm's data on a block device. Leave it out, or delegate the controller (see docs/limits.md)");
+    }
+    if (!limits.cpus || cgroup.holds(Resource::cpu)) return 0U;
+    const auto millicores = static_cast<std::uint32_t>(*limits.cpus);
+    if (millicores % 1000 == 0) return millicores / 1000;
+    return fail(
+        "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. "
+        "Give --cpus a whole number");
+}
+
+}  // namespace
+
+Result<Root> WatchedSandbox::lay_out(const Plan& plan, const State& state, Workspace kind) {
+    watched.state = state.folder;
+    watched.limits = plan.limits;
+    TRY(fill_workspace(plan.workspace, state, kind));
+    if (kind == Workspace::copy) watched.head_start = measure_folder(state.folder);
+    auto root = system_root(plan);
+    root.add(TRY(own_root(plan, state, kind)));
+    TRY(fill_home(plan, state));
+    return root;
+}
+
+Result<> BoxSandbox::set_limits(const Limits& limits, const Path& state) {
+    cgroup = std::make_unique<confine::Cgroup>(limits, state);
+    watched.group = cgroup->memory();
+    pinned_cores = TRY(cores_to_pin(limits, *cgroup));
+    return {};
+}
+
+Features BoxSandbox::describe_limits() const {
+    const auto& limits = watched.limits;
+    Features features{{"memory", fmt::format("{} by {}", limits.memory, watched.group ? "cgroup" : "watchdog")},
+                      {"pids", fmt::format("{} by rlimit", limits.pids)},
+                      {"disk", fmt::format("{} by watchdog", limits.disk)}};
+    if (limits.cpus) {
+        features.emplace_back("cpus", fmt::format("{:g} by {}", static_cast<std::uint32_t>(*limits.cpus) / 1000.0,
+                                                  cgroup->holds(Resource::cpu) ? "cgroup" : "affinity"));
+    }
+    if (limits.io_per_second) features.emplace_back("io", fmt::format("{}/s by cgroup", *limits.io_per_second));
+    return features;
+}
+
+Features describe_guest(const protocol::Ready& ready, Workspace kind, bool applies_rules) {
+    const auto* how = ready.traces ? "at every exec, by ptrace, so debuggers do not work" : "at every exec";
+    return {
+        {"landlock", ready.landlock_abi == 0 ? "not in this kernel" : fmt::format("on (ABI {})", ready.landlock_abi)},
+        {"workspace", kind == Workspace::overlay ? "overlay" : "copy"},
+        {"command rules", applies_rules ? how : "not applied"}};
+}
+
+}  // namespace berm::native

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "tiers/native/box.hpp"
+#include "tiers/native/watchdog.hpp"
+
+namespace berm::native {
+
+constexpr Duration guest_patience = std::chrono::seconds(60);
+
+// A sandbox whose writes land in folders of the host, where a watchdog measures them.
+class WatchedSandbox : public Sandbox {
+public:
+    [[nodiscard]] const Features& features() const override { return enforced; }
+    [[nodiscard]] const Strings& notices() const override { return remarks; }
+    void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override {
+        watchdog_ = std::make_unique<Watchdog>(loop, watched, std::move(on_breach));
+    }
+    void stop_watching_limits() override { std::exchange(watchdog_, nullptr)->take_last_look(); }
+    [[nodiscard]] protocol::ResourceUse resource_use() const override {
+        return watchdog_ ? watchdog_->resource_use() : protocol::ResourceUse{};
+    }
+
+    // Fills the state's folders, and returns the task's root but for the kernel's part.
+    Result<Root> lay_out(const Plan& plan, const State& state, Workspace kind);
+
+    Watched watched;
+    Features enforced;
+    Strings remarks;
+
+private:
+    std::unique_ptr<Watchdog> watchdog_;
+};
+
+// One in namespaces that berm made, with or without an engine in them.
+class BoxSandbox : public WatchedSandbox {
+public:
+    protocol::Link& guest() override { return box->guest(); }
+
+    // Refuses the limits that cannot hold here.
+    Result<> set_limits(const Limits& limits, const Path& state);
+    [[nodiscard]] Features describe_limits() const;
+
+    std::uint32_t pinned_cores = 0;
+    // Destroyed from the bottom up: a control group can be removed only once it is empty.
+    std::unique_ptr<confine::Cgroup> cgroup;
+    std::unique_ptr<Box> box;
+};
+
+// The landlock, workspace and command rules entries.
+Features describe_guest(const protocol::Ready& ready, Workspace kind, bool applies_rules);
+
+}  // namespace berm::native

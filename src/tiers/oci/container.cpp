@@ -1,0 +1,46 @@
+#include "tiers/oci/container.hpp"
+
+#include <poll.h>
+
+#include "base/files.hpp"
+#include "tiers/last_lines.hpp"
+#include "tiers/native/settings.hpp"
+#include "workspace/git.hpp"
+
+namespace berm::oci {
+
+Result<Path> find_engine(const std::string& program, std::string_view package) {
+    if (const auto found = find_program(program, safe_search_path())) return real_path(*found);
+    return fail("`{}` is not on your PATH. Install {}, or choose another tier with --isolation", program, package);
+}
+
+bool shares_host_kernel(std::string_view runtime) {
+    return runtime.empty() || contains(split("runc crun youki sysbox-runc", ' '), runtime);
+}
+
+protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind) {
+    auto settings = native::guest_settings(plan, root, true);
+    settings.mend_renames = kind == native::Workspace::overlay;
+    const auto mask = umask(0);
+    umask(mask);
+    settings.first_steps = {.in_container = true, .umask = mask};
+    return settings;
+}
+
+Result<EngineLog> EngineLog::make(std::string engine) {
+    EngineLog log;
+    log.engine_ = std::move(engine);
+    log.ends_ = TRY(make_socket_pair());
+    return log;
+}
+
+Error EngineLog::explain(const Error& error) const {
+    if (error.code != EPIPE && error.code != ETIMEDOUT) return error;
+    // An engine may close the guest's stream before it says why.
+    const auto said = wait_for(ends_.first.get(), POLLIN, 500) ? read_some(ends_.first.get()).value_or("") : "";
+    const auto what =
+        error.code == EPIPE ? fmt::format("{} ended", engine_) : fmt::format("{}: {}", engine_, error.message);
+    return {said.empty() ? what : fmt::format("{}. It said: {}", what, last_lines(said)), error.code};
+}
+
+}  // namespace berm::oci

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "protocol/messages.hpp"
+#include "tiers/native/root.hpp"
+
+// What the three container tiers share.
+namespace berm::oci {
+
+inline const Strings& guest_command() {
+    static const Strings command{protocol::guest_in_box, "serve", "on-pipes"};
+    return command;
+}
+
+// With links resolved. The error names the package.
+Result<Path> find_engine(const std::string& program, std::string_view package);
+// Whether the runtime's containers are processes of the host's kernel. The empty name is the engine's default.
+bool shares_host_kernel(std::string_view runtime);
+
+protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind);
+
+// Where an engine's standard error goes.
+class EngineLog {
+public:
+    static Result<EngineLog> make(std::string engine);
+    [[nodiscard]] const Fd& writer() const { return ends_.second; }
+    // Adds the engine's last words, where the guest is gone or silent.
+    [[nodiscard]] Error explain(const Error& error) const;
+
+private:
+    std::string engine_;
+    std::pair<Fd, Fd> ends_;
+};
+
+}  // namespace berm::oci

@@ -1,0 +1,185 @@
+#include <unistd.h>
+
+#include "base/json.hpp"
+#include "base/tree.hpp"
+#include "confine/privileges.hpp"
+#include "tiers/native/folder_tier.hpp"
+#include "tiers/native/sandbox.hpp"
+#include "tiers/oci/docker_container.hpp"
+#include "tiers/oci/oci.hpp"
+
+namespace berm::oci {
+namespace {
+
+// For the guest's own threads and a terminal's leader.
+constexpr std::uint32_t guests_processes = 2;
+
+class DockerSandbox : public native::WatchedSandbox {
+public:
+    protocol::Link& guest() override { return container->guest(); }
+    std::string explain_loss(const Error& error) override { return container->log().explain(error).message; }
+
+    std::unique_ptr<DockerContainer> container;
+};
+
+// There is no user namespace, so the id inside is a real one.
+confine::Owner real_user() {
+    return geteuid() == 0 ? confine::nobody_at_all : confine::Owner{geteuid(), getegid()};
+}
+
+Plan with_real_user(Plan plan) {
+    const auto [uid, gid] = real_user();
+    for (auto& file : plan.system_files) {
+        if (uid == plan.user.uid) break;
+        if (file.path == "/etc/passwd")
+            file.content.insert(
+                0, fmt::format("{}:x:{}:{}::{}:{}\n", plan.user.name, uid, gid, plan.home, plan.user.shell));
+        if (file.path == "/etc/group") file.content.insert(0, fmt::format("{}:x:{}:\n", plan.user.name, gid));
+    }
+    return plan;
+}
+
+Result<> refuse_what_cannot_hold(const Plan& plan) {
+    const auto* remedy = "Leave it out, or choose another tier";
+    if (plan.limits.io_per_second) return fail("--io cannot be enforced in the docker tier. {}", remedy);
+    if (plan.user_namespaces) return fail("--user-namespaces: Docker's own filter refuses them. {}", remedy);
+    if (!plan.local_addresses.empty())
+        return fail("the docker tier can reach hosts by name only, and not {}. {}", plan.local_addresses.front(),
+                    remedy);
+    return {};
+}
+
+Strings options_for(const Plan& plan) {
+    const auto& limits = plan.limits;
+    Strings options{"--sysctl=net.ipv4.ip_unprivileged_port_start=0", "--oom-score-adj=500",
+                    fmt::format("--memory={}", limits.memory.count),
+                    fmt::format("--memory-swap={}", limits.memory.count),
+                    fmt::format("--shm-size={}", limits.memory.count / 2)};
+    // Another kernel's own threads would count, and it holds the limit itself.
+    if (shares_host_kernel(plan.runtime))
+        options.push_back(fmt::format("--pids-limit={}", limits.pids + guests_processes));
+    if (limits.cpus) options.push_back(fmt::format("--cpus={:g}", static_cast<std::uint32_t>(*limits.cpus) / 1000.0));
+    if (!plan.runtime.empty()) options.push_back("--runtime=" + plan.runtime);
+    return options;
+}
+
+// The daemon drops a limit that the kernel lacks, with only a warning.
+Result<> verify_container(const Json& facts, const Plan& plan) {
+    const auto lacks = [](const char* what) {
+        return fail(
+            "Docker cannot enforce {} on this machine. `docker info` says what it lacks; or choose another tier", what);
+    };
+    if (number_at(facts, "/HostConfig/Memory") == 0) return lacks("a memory limit");
+    if (plan.limits.cpus && number_at(facts, "/HostConfig/NanoCpus") == 0) return lacks("--cpus");
+    if (!shares_host_kernel(plan.runtime)) return {};
+    if (number_at(facts, "/HostConfig/PidsLimit") <= 0) return lacks("a limit on processes");
+    if (const auto usual = text_at(facts, "/HostConfig/Runtime"); !shares_host_kernel(usual))
+        return fail("this Docker's default runtime is {0}. Name it, with `--runtime {0}`", usual);
+    const Path process = fmt::format("/proc/{}", number_at(facts, "/State/Pid"));
+    if (const auto status = contents_of(process / "status");
+        cut(field_of(status, "Uid"), '\t').first != std::to_string(real_user().uid))
+        return fail(
+            "this Docker is rootless, maps user ids or runs elsewhere, so its containers cannot use your files. Choose "
+            "another tier, such as podman");
+    return confine::verify_unprivileged(process, confine::Keep::nothing);
+}
+
+Features describe_container(const Plan& plan, const std::string& runtime, const protocol::Ready& ready) {
+    const auto& limits = plan.limits;
+    const bool is_plain = shares_host_kernel(runtime);
+    Features features{
+        {"engine", is_plain ? "Docker, the weakest tier: no user namespace, and a daemon that is root" : "Docker"},
+        {"runtime", runtime},
+        {"kernel", is_plain ? "the host's" : runtime + "'s own"},
+        {"capabilities", "none"},
+        {"seccomp", "on"}};
+    append(features, native::describe_guest(ready, native::Workspace::copy, true));
+    append(features, {{"memory", fmt::format("{} by cgroup", limits.memory)},
+                      {"pids", fmt::format("{} by {}", limits.pids, is_plain ? "cgroup" : "rlimit")},
+                      {"disk", fmt::format("{} by a watchdog that sees only readable folders", limits.disk)}});
+    if (limits.cpus)
+        features.emplace_back("cpus", fmt::format("{:g} by cgroup", static_cast<std::uint32_t>(*limits.cpus) / 1000.0));
+    return features;
+}
+
+// It has no capability, so it cannot read what the task made unreadable. The caller then keeps the layer.
+Result<std::shared_ptr<protocol::Link>> export_in_container(const Path& files, const Path& data) {
+    struct Exporter {
+        ScratchFolder scratch;
+        std::unique_ptr<DockerContainer> container;
+    };
+    const auto exporter = std::make_shared<Exporter>(Exporter{TRY(ScratchFolder::make_in(data / "scratch"))});
+    const auto root = TRY(native::export_root(files));
+    exporter->container = TRY(
+        DockerContainer::start(TRY(DockerClient::find()), {.root = root,
+                                                           .data = data,
+                                                           .state = {exporter->scratch.path()},
+                                                           .user = real_user(),
+                                                           .command = {protocol::guest_in_box, "export", "on-pipes"}}));
+    TRY(exporter->container->guest().expect<protocol::Ready>(native::guest_patience));
+    return std::shared_ptr<protocol::Link>(exporter, &exporter->container->guest());
+}
+
+class DockerTier : public native::FolderTier {
+public:
+    [[nodiscard]] std::string name() const override { return "docker"; }
+
+    [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
+        TRY(DockerClient::find());
+        return {};
+    }
+
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& wanted, const Path& state,
+                                                         const Fd& /*hatch*/) const override {
+        TRY(refuse_what_cannot_hold(wanted));
+        const auto plan = with_real_user(wanted);
+        const auto docker = TRY(DockerClient::find());
+        TRY(make_folders(state, 0700));
+        TRY(write_file(state / "data", plan.data.str()));
+        auto sandbox = std::make_unique<DockerSandbox>();
+        auto root = TRY(sandbox->lay_out(plan, {state}, native::Workspace::copy));
+        root.add(TRY(native::guest_root()));
+        root.mounts.push_back(native::memory_folder("/run", plan.limits.memory));
+        sandbox->container = TRY(DockerContainer::start(
+            docker, {root, plan.data, {state}, real_user(), options_for(plan), guest_command()}));
+
+        auto settings = container_settings(plan, root, native::Workspace::copy);
+        // The kernel would count all of the user's processes against it.
+        if (shares_host_kernel(plan.runtime)) settings.most_processes = 0;
+        sandbox->guest().send(settings);
+        const auto facts =
+            parse_json(TRY(docker.run({"container", "inspect", "--format={{json .}}", sandbox->container->name()})))
+                .value_or(Json());
+        const auto ready = sandbox->guest().expect<protocol::Ready>(native::guest_patience);
+        if (!ready) return Failure(sandbox->container->log().explain(ready.error()));
+        TRY(verify_container(facts, plan));
+
+        const auto process = static_cast<pid_t>(number_at(facts, "/State/Pid"));
+        TRY(native::Box::record(native::State{state}.identity(), process, nullptr));
+        sandbox->watched.box = fmt::format("/proc/{}", process);
+        sandbox->watched.group = confine::MemoryGroup::of(process);
+        const auto runtime = text_at(facts, "/HostConfig/Runtime");
+        sandbox->enforced = describe_container(plan, runtime, *ready);
+        if (shares_host_kernel(runtime))
+            sandbox->remarks.emplace_back(
+                "plain Docker is the weakest tier: it has no user namespace, and its daemon is root");
+        return std::unique_ptr<Sandbox>(std::move(sandbox));
+    }
+
+    [[nodiscard]] Result<> kill(const Path& state) const override { return DockerContainer::end_recorded({state}); }
+
+    // A machine may have Docker because it allows no user namespaces.
+    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
+        if (auto quick = FolderTier::reopen(state)) return quick;
+        return KeptLayer{TRY(export_in_container(kept_files(state), contents_of(state / "data"))), true};
+    }
+};
+
+}  // namespace
+
+const Tier& docker_tier() {
+    static const DockerTier docker;
+    return docker;
+}
+
+}  // namespace berm::oci

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tiers/native/root.hpp"
+
+namespace berm::oci {
+
+// A root, as Docker is told of it. The daemon mounts as root, and would follow any link and make any missing mount
+// point, so neither is left to it.
+struct DockerMounts {
+    Strings arguments;
+    Path links;  // a folder with the root's own links, which only an image can hold
+};
+
+// `folder` takes the files that this needs.
+Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder);
+
+// The argument for a volume that is an overlay, with these options.
+std::string overlay_volume(const Path& target, const std::string& options);
+
+}  // namespace berm::oci

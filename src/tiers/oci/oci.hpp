@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rules/isolation.hpp"
+#include "tiers/tier.hpp"
+
+namespace berm::oci {
+
+// gVisor or Podman.
+const Tier& rootless_tier(Isolation isolation);
+const Tier& docker_tier();
+
+}  // namespace berm::oci

@@ -1,0 +1,148 @@
+#include "base/files.hpp"
+#include "confine/namespaces.hpp"
+#include "confine/privileges.hpp"
+#include "tiers/native/folder_tier.hpp"
+#include "tiers/native/sandbox.hpp"
+#include "tiers/native/settings.hpp"
+#include "tiers/oci/container.hpp"
+#include "tiers/oci/oci.hpp"
+#include "tiers/oci/rootless_engines.hpp"
+
+namespace berm::oci {
+namespace {
+
+using native::Workspace;
+
+class YardSandbox : public native::BoxSandbox {
+public:
+    explicit YardSandbox(EngineLog engine_log) : log(std::move(engine_log)) {}
+    std::string explain_loss(const Error& error) override { return log.explain(error).message; }
+
+    EngineLog log;
+};
+
+Path in_yard(const Path& target) {
+    return Path(task_root) / target.relative_to("/");
+}
+
+Result<native::Root> yard_around(const native::Root& task, const Plan& plan) {
+    auto yard = native::system_without(native::concealed_by(plan));
+    yard.add(TRY(native::kernel_root(mebibytes(64))));
+    // A new /proc or /sys can be mounted only where no part of the old one is covered.
+    std::erase_if(yard.mounts, [](const confine::Mount& mount) {
+        return mount.target == "/proc/keys" || Path("/sys").contains(mount.target);
+    });
+    append(yard.mounts,
+           {{"/sys", confine::Bind{"/sys"}}, {"/etc/passwd", confine::File{"root:x:0:0::/run:/bin/sh\n"}}});
+    for (const char* folder : {"/tmp", "/var/tmp"}) yard.mounts.push_back(native::memory_folder(folder, mebibytes(64)));
+
+    auto inner = task;
+    std::erase_if(inner.mounts, [](const confine::Mount& mount) { return Path("/sys").contains(mount.target); });
+    for (const char* folder : {"/dev", "/proc", "/sys"}) inner.mounts.push_back({folder, confine::Folder{}});
+    inner.mounts.push_back(native::memory_folder("/run", plan.limits.memory));
+    for (auto& mount : inner.mounts) mount.target = in_yard(mount.target);
+    yard.add(inner);
+    return yard;
+}
+
+// Nothing of the task's has run yet, so no process can pose as the guest.
+Result<Path> verified_guest_in(const Path& yard) {
+    const auto wanted = join(guest_command(), std::string(1, '\0')) + '\0';
+    for (const auto& name : names_in(yard / "root/proc")) {
+        auto process = yard / "root/proc" / name;
+        if (!parse_unsigned(name) || contents_of(process / "cmdline") != wanted) continue;
+        TRY(confine::verify_separated(process));
+        TRY(confine::verify_unprivileged(process, confine::Keep::nothing));
+        const auto ours = contents_of(yard / "status");
+        if (const auto theirs = contents_of(process / "status");
+            field_of(ours, "Cpus_allowed") != field_of(theirs, "Cpus_allowed"))
+            return fail("the runtime has changed the sandbox's cores. Name another with --runtime");
+        return process;
+    }
+    return fail("the runtime's container is not a process of this machine. Name the runtime with --runtime");
+}
+
+class RootlessTier : public native::FolderTier {
+public:
+    explicit RootlessTier(Isolation isolation) : isolation_(isolation) {}
+
+    [[nodiscard]] std::string name() const override { return std::string(name_of(isolation_)); }
+
+    [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
+        TRY(is_gvisor() ? find_gvisor() : find_podman());
+        return {};
+    }
+
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
+                                                         const Fd& /*hatch*/) const override {
+        TRY(make_folders(state, 0700));
+        const auto start = [&](Workspace kind, Strings notices) {
+            return start_with(plan, {state}, kind, std::move(notices));
+        };
+        // Only the host's kernel lets the guest mend an overlay's renames.
+        return has_own_kernel(plan) ? start(Workspace::copy, {}) : start_preferring_overlay(plan, state, start);
+    }
+
+private:
+    [[nodiscard]] bool is_gvisor() const { return isolation_ == Isolation::gvisor; }
+    [[nodiscard]] bool has_own_kernel(const Plan& plan) const {
+        return is_gvisor() || !shares_host_kernel(plan.runtime);
+    }
+
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const native::State& state,
+                                                              Workspace kind, Strings notices) const {
+        auto sandbox = std::make_unique<YardSandbox>(TRY(EngineLog::make(is_gvisor() ? "runsc" : "podman")));
+        sandbox->remarks = std::move(notices);
+        TRY(sandbox->set_limits(plan.limits, state.folder));
+        auto root = TRY(sandbox->lay_out(plan, state, kind));
+        root.add(TRY(native::guest_root()));
+        auto yard = TRY(yard_around(root, plan));
+        const auto engine = TRY(is_gvisor() ? call_gvisor(yard) : call_podman(yard, plan));
+        sandbox->box = TRY(native::Box::start({.root = yard,
+                                               .role = native::Role::run_engine,
+                                               .user_namespaces = true,
+                                               .cores = sandbox->pinned_cores,
+                                               .cgroup = sandbox->cgroup.get(),
+                                               .identity_file = state.identity(),
+                                               .engine = engine,
+                                               .engine_errors = &sandbox->log.writer()}));
+        auto settings = container_settings(plan, root, kind);
+        settings.fixed_cores = sandbox->pinned_cores != 0;
+        settings.first_steps = {true,          settings.first_steps.umask, true, plan.user.uid,
+                                plan.user.gid, plan.local_addresses};
+        sandbox->guest().send(settings);
+        const auto ready = sandbox->box->await_ready(native::guest_patience);
+        if (!ready) return Failure(sandbox->log.explain(ready.error()));
+        sandbox->watched.has_own_kernel = has_own_kernel(plan);
+        sandbox->watched.box =
+            has_own_kernel(plan) ? sandbox->box->process() : TRY(verified_guest_in(sandbox->box->process()));
+
+        std::vector<Path> missed;
+        for (const auto& place : sandbox->box->missed_mounts()) {
+            if (Path(task_root).contains(place)) missed.push_back(Path("/") / place.relative_to(task_root));
+        }
+        append(sandbox->remarks, TRY(native::notices_of_missed(plan.shares, missed)));
+        const auto runtime = is_gvisor() ? std::string("gVisor") : plan.runtime;
+        sandbox->enforced = {
+            {"engine", fmt::format("{}, rootless, in namespaces that hold only this task", engine.arguments.front())},
+            {"kernel", has_own_kernel(plan) ? runtime + "'s own" : "the host's"},
+            {"capabilities", "none"},
+            {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"}};
+        if (!plan.runtime.empty() && !is_gvisor()) sandbox->enforced.emplace_back("runtime", plan.runtime);
+        append(sandbox->enforced, native::describe_guest(*ready, kind, true));
+        append(sandbox->enforced, sandbox->describe_limits());
+        return std::unique_ptr<Sandbox>(std::move(sandbox));
+    }
+
+    Isolation isolation_;
+};
+
+}  // namespace
+
+const Tier& rootless_tier(Isolation isolation) {
+    static const RootlessTier gvisor(Isolation::gvisor);
+    static const RootlessTier podman(Isolation::podman);
+    return isolation == Isolation::gvisor ? gvisor : podman;
+}
+
+}  // namespace berm::oci
