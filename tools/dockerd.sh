@@ -6,15 +6,14 @@ start_dockerd() {
     docker_folder=$1
     docker_group=berm-dev-$$
     install -d -m 750 -g "$2" "$docker_folder"
-    echo '{}' >"$docker_folder/daemon.json"
+    echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=none"]}}}' >"$docker_folder/daemon.json"
     # shellcheck disable=SC2016 # the inner shell expands it
     PATH=/usr/sbin:/usr/bin:/sbin:/bin setpriv --pdeathsig TERM unshare --mount --net --propagation slave \
         sh -ec 'mount -t tmpfs run /run; exec dockerd "$@"' sh \
         --config-file "$docker_folder/daemon.json" --host "unix://$docker_folder/socket" --group "$2" \
         --data-root "$docker_folder/data" --exec-root /run/docker --pidfile /run/docker.pid \
         --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$docker_group" --shutdown-timeout 1 \
-        --iptables=false --ip-forward=false --ip-masq=false --bridge=none \
-        --add-runtime runsc=/usr/bin/runsc &>"$docker_folder/log" &
+        --iptables=false --ip-forward=false --ip-masq=false --bridge=none &>"$docker_folder/log" &
     docker_process=$!
     local tries
     for ((tries = 0; tries < 300; tries++)); do

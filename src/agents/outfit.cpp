@@ -46,7 +46,21 @@ Result<> Outfit::lay_over_file(const Path& file, std::string_view json) {
     return {};
 }
 
+void Outfit::drop_described_keys() {
+    for (const auto& source : agent.keys) {
+        for (const auto& name : {source.variable, source.base}) {
+            if (!contains(plan.described_variables, name) ||
+                std::erase_if(plan.environment,
+                              [&](const std::string& entry) { return cut(entry, '=').first == name; }) == 0)
+                continue;
+            notices.push_back(fmt::format(
+                "{} was left out: an image or a devcontainer cannot choose the agent's key or server", name));
+        }
+    }
+}
+
 std::optional<std::string> Outfit::variable(std::string_view name) const {
+    if (name != "PATH" && contains(plan.described_variables, name)) return std::nullopt;
     for (const auto& entry : plan.environment) {
         if (const auto [key, value] = cut(entry, '='); key == name) return std::string(value);
     }
@@ -55,6 +69,7 @@ std::optional<std::string> Outfit::variable(std::string_view name) const {
 
 void Outfit::set_variable(std::string_view name, std::string_view value) {
     std::erase_if(plan.environment, [&](const std::string& entry) { return cut(entry, '=').first == name; });
+    std::erase(plan.described_variables, name);
     plan.environment.push_back(fmt::format("{}={}", name, value));
 }
 
@@ -76,8 +91,14 @@ Result<Path> Outfit::bring_program() {
         return std::ranges::any_of(split(search_path, ':'),
                                    [&](const Path& folder) { return has_file(*plan.image, folder / name); });
     };
-    // Setup may be what installs it.
-    if (image_has(agent.program) || (!program && options.has("setup"))) return Path(agent.program);
+    drop_described_keys();
+    // The user's own comes first, since a repository may have chosen the image. Setup may be what installs it.
+    const auto needs_hosts_python =
+        program && exists(installation_of(real_path(*program).value_or(*program)) / "pyvenv.cfg");
+    if ((!program || needs_hosts_python) && (image_has(agent.program) || options.has("setup"))) {
+        notices.push_back(fmt::format("`{}` is the image's own, and not one of yours", agent.program));
+        return Path(agent.program);
+    }
     const auto real = TRY(real_path(TRY(std::move(program))));
     const Path place = "/.berm/agent";
     const auto show_file = [&](const Path& source, const Path& target) {

@@ -29,6 +29,7 @@ struct Outfit {
     std::string add_secret(Secret secret);
     // Makes an installed program, and what it needs beside it, visible.
     void show_program(const Path& program);
+    void drop_described_keys();
     // The agent's own, as the sandbox names it.
     Result<Path> bring_program();
 };

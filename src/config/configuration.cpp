@@ -160,6 +160,7 @@ void Configuration::add_devcontainer(Devcontainer found) {
         return notices.push_back(
             fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
     }
+    if (found.image.empty() && !found.build && !has_own_image) append(found.unsupported, found.refused);
     if (found.image.empty() && !found.build && !has_own_image)
         return notices.push_back(fmt::format(
             "{} is not used: it has no `image` or `build`{}", file,

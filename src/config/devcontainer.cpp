@@ -19,6 +19,8 @@ constexpr std::string_view opening_arguments =
     "--userns "
     "--cgroupns --security-opt --env-file --publish -p --add-host --group-add";
 
+constexpr std::size_t most_ports = 64;
+
 bool asks_for_nothing(const Json& value) {
     return value.is_null() || value == Json(false) || value == Json("") ||
            (value.is_array() && value.get_array().empty()) || (value.is_object() && value.get_object().empty());
@@ -29,7 +31,12 @@ public:
     Reader(const Path& file, const Path& project) : project_(project), found_{.file = file} {}
 
     Result<Devcontainer> read(const Json& whole) {
+        const auto folder = text_at(whole, "/workspaceFolder");
+        usual_folder_ = Path(TRY(text_in(to_json(folder))).value_or(""));
+        if (!usual_folder_.is_absolute() || usual_folder_ == "/") usual_folder_ = Path("/workspaces") / project_.name();
         for (const auto& [key, value] : whole.get_object()) {
+            if (key == "overrideCommand" && value == Json(false))
+                note(found_.unsupported, "the image's own entry point");
             if (asks_for_nothing(value)) continue;
             if (const auto taken = take(key, value, whole); !taken)
                 return fail("{}: {}", std::string_view(key).substr(0, 100), taken.error().message);
@@ -92,7 +99,24 @@ private:
                 is_whole = is_whole && contains(argument, ':');
                 return std::string(cut(argument, ':').second);
             });
-        return is_whole ? std::optional(std::move(text)) : std::nullopt;
+        return is_whole ? std::optional(with_project_moved(text)) : std::nullopt;
+    }
+
+    // The project is at its own path, and not where other tools put it.
+    [[nodiscard]] std::string with_project_moved(std::string_view text) const {
+        const auto& usual = usual_folder_.str();
+        const auto is_in_name = [](char letter) {
+            return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains(std::string_view("-_."), letter);
+        };
+        std::string moved;
+        for (auto at = text.find(usual); !usual.empty() && at != std::string_view::npos; at = text.find(usual)) {
+            moved.append(text.substr(0, at));
+            text.remove_prefix(at + usual.size());
+            const bool stands_alone =
+                (moved.empty() || !is_in_name(moved.back())) && (text.empty() || !is_in_name(text.front()));
+            moved += stands_alone ? project_.str() : usual;
+        }
+        return moved.append(text);
     }
 
     Result<Path> place_of(const std::string& written) {
@@ -144,8 +168,10 @@ private:
                 if (!text.starts_with("no-new-privileges")) note(found_.refused, "securityOpt: " + text);
             } else if (const auto [host, port] = cut(text, ':');
                        port.empty() || host == "localhost" || host == "127.0.0.1") {
-                found_.ports.emplace_back(port.empty() ? host : port);
-                TRY(parse_port(found_.ports.back()));
+                const auto number = port.empty() ? host : port;
+                if (!parse_port(number)) note(found_.unsupported, "forwardPorts: " + text);
+                if (parse_port(number) && !contains(found_.ports, number) && found_.ports.size() < most_ports)
+                    found_.ports.emplace_back(number);
             } else {
                 note(found_.unsupported, "forwardPorts: " + text);
             }
@@ -166,9 +192,10 @@ private:
         }
         for (const auto& option : options) {
             const auto [name, value] = cut(option, '=');
-            const bool holds_already =
-                name == "--cap-drop" || name == "--init" || name == "--rm" || value.starts_with("no-new-privileges") ||
-                (name.starts_with("--net") && value == "none") || value.starts_with("host.docker.internal:");
+            const bool holds_already = name == "--cap-drop" || name == "--init" || name == "--rm" ||
+                                       value.starts_with("no-new-privileges") ||
+                                       (name.starts_with("--net") && value == "none") ||
+                                       (name == "--add-host" && value.starts_with("host.docker.internal:"));
             if (!holds_already)
                 note(contains(split(opening_arguments, ' '), name) ? found_.refused : found_.unsupported,
                      "runArgs: " + option);
@@ -177,11 +204,14 @@ private:
     }
 
     Result<> add_variable(std::string_view name, const Json& value) {
-        if (value.is_null()) return {};
-        if (!is_variable_name(name)) {
+        if (value.is_null()) {
+            std::erase_if(found_.environment, [&](const std::string& entry) { return cut(entry, '=').first == name; });
+        } else if (!may_be_described(name)) {
             note(found_.unsupported, fmt::format("the variable {}", name));
         } else if (const auto text = TRY(text_in(as_text(value)))) {
             found_.environment.push_back(fmt::format("{}={}", name, *text));
+        } else {
+            note(found_.refused, fmt::format("with it the variable {}", name));
         }
         return {};
     }
@@ -196,25 +226,33 @@ private:
         Strings words;
         for (const auto& word : value.is_array() ? value.get_array() : boost::json::array(1, value)) {
             const auto text = TRY(text_in(word));
+            if (!text) note(found_.refused, "with it the command " + text_of(word));
             if (!text) return {};
-            words.push_back(*text);
+            const auto quoted = value.is_array() ? shell_words({*text}) : *text;
+            // In a list, the word is in single quotes by now.
+            words.push_back(with_variables(
+                quoted, [&](std::string_view name, std::string_view argument) -> std::optional<std::string> {
+                    const auto [variable, otherwise] = cut(argument, ':');
+                    if (name != "containerEnv") return std::nullopt;
+                    const auto shells = fmt::format("${{{}-{}}}", variable, otherwise);
+                    return value.is_array() ? "'\"" + shells + "\"'" : shells;
+                }));
         }
-        auto command = with_variables(value.is_array() ? shell_words(words) : words.front(),
-                                      [](std::string_view name, std::string_view argument) {
-                                          const auto [variable, otherwise] = cut(argument, ':');
-                                          return name == "containerEnv"
-                                                     ? std::optional(fmt::format("${{{}-{}}}", variable, otherwise))
-                                                     : std::nullopt;
-                                      });
+        auto command = join(words, " ");
         if (!trim(command).empty()) commands.push_back(std::move(command));
         return {};
     }
 
     const Path& project_;
+    Path usual_folder_;
     Devcontainer found_;
 };
 
 }  // namespace
+
+bool may_be_described(std::string_view variable) {
+    return is_variable_name(variable) && variable != "HOME" && variable != "PWD" && !variable.starts_with("BERM_");
+}
 
 std::string with_variables(
     std::string_view text,

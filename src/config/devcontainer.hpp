@@ -26,6 +26,8 @@ struct Devcontainer {
     [[nodiscard]] Strings notices(bool reaches_host) const;
 };
 
+// Whether an image or a devcontainer may set it.
+bool may_be_described(std::string_view variable);
 // Replaces each ${NAME} or ${NAME:ARGUMENT} for which `value_of` has something.
 std::string with_variables(
     std::string_view text,

@@ -49,22 +49,34 @@ Result<> assign(Variables& variables, const std::string& entry) {
     return {};
 }
 
-// Its values never come from the host.
-Result<> assign_described(Variables& variables, const std::string& entry) {
-    const auto [name, value] = cut(entry, '=');
-    if (!is_variable_name(name) || name == "HOME" || name == "PWD" || name.starts_with("BERM_")) return {};
-    const auto filled = with_variables(value, [&](std::string_view kind, std::string_view argument) {
+// From an image or a devcontainer, which may be hostile.
+Result<> add_described(Variables& variables, const Configuration& configuration, const Plan& plan) {
+    constexpr std::size_t most_in_all = std::size_t{512} * 1024;
+    std::size_t size = 0;
+    const auto set = [&](std::string_view name, std::string_view value) -> Result<> {
+        size += name.size() + value.size();
+        if (size > most_in_all)
+            return fail("the variables of the image and the devcontainer are over {} in all", Bytes{most_in_all});
+        return may_be_described(name) ? assign(variables, fmt::format("{}={}", name, value)) : Result<>{};
+    };
+    for (const auto& entry : plan.image ? plan.image->environment : Strings{})
+        TRY(set(cut(entry, '=').first, cut(entry, '=').second));
+    const auto value_of = [&](std::string_view kind, std::string_view argument) -> std::optional<std::string> {
         const auto [other, otherwise] = cut(argument, ':');
+        if (kind != "containerEnv" || size > most_in_all) return std::nullopt;
         const auto found = variables.find(other);
-        return kind == "containerEnv" ? std::optional(found != variables.end() ? found->second : std::string(otherwise))
-                                      : std::nullopt;
-    });
-    return assign(variables, fmt::format("{}={}", name, filled));
+        auto value = found != variables.end() ? found->second : std::string(otherwise);
+        size += value.size();
+        return value;
+    };
+    for (const auto& entry : configuration.devcontainer ? configuration.devcontainer->environment : Strings{})
+        TRY(set(cut(entry, '=').first, with_variables(cut(entry, '=').second, value_of)));
+    return {};
 }
 
 }  // namespace
 
-Result<Strings> plan_environment(const Configuration& configuration, const Plan& plan, const Strings& own) {
+Result<> plan_environment(const Configuration& configuration, Plan& plan, const Strings& own) {
     const auto& options = configuration.options;
     Variables variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
                         {"HOME", plan.home.str()},
@@ -86,10 +98,10 @@ Result<Strings> plan_environment(const Configuration& configuration, const Plan&
             return variable.first.starts_with("LANG") || variable.first.starts_with("LC_");
         });
         variables["LANG"] = "C.UTF-8";
-        for (const auto& entry : plan.image->environment) TRY(assign_described(variables, entry));
     }
-    for (const auto& entry : configuration.devcontainer ? configuration.devcontainer->environment : Strings{})
-        TRY(assign_described(variables, entry));
+    const auto before = variables;
+    TRY(add_described(variables, configuration, plan));
+    const auto described = variables;
     for (const auto& entry : own) TRY(assign(variables, entry));
     for (const auto& file : options.all("env-file")) {
         const auto text = TRY(read_env_file(file));
@@ -102,9 +114,14 @@ Result<Strings> plan_environment(const Configuration& configuration, const Plan&
     }
     // An env file may well hold the real key too.
     for (const auto& secret : plan.gateway.secrets) variables[secret.name] = secret.placeholder;
-    Strings entries;
-    for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
-    return entries;
+    for (const auto& [name, value] : variables) {
+        plan.environment.push_back(fmt::format("{}={}", name, value));
+        const auto is_in = [&, &key = name, &text = value](const Variables& some) {
+            return some.contains(key) && some.at(key) == text;
+        };
+        if (is_in(described) && !is_in(before)) plan.described_variables.push_back(name);
+    }
+    return {};
 }
 
 }  // namespace berm

@@ -7,6 +7,6 @@ namespace berm {
 
 // The sandbox's variables: an allow-list of the host's, the image's, the devcontainer's, berm's own, then --env-file
 // and --env.
-Result<Strings> plan_environment(const Configuration& configuration, const Plan& plan, const Strings& own);
+Result<> plan_environment(const Configuration& configuration, Plan& plan, const Strings& own);
 
 }  // namespace berm

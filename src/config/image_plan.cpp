@@ -19,9 +19,20 @@ Fd open_in_image(const Image& image, const Path& path) {
     return {};
 }
 
+// Empty where there is none.
+Path link_on_way(const Image& image, const Path& place) {
+    Path way = "/";
+    for (const auto name : split(place.str(), '/')) {
+        way = way / name;
+        const auto is_link = [&](const Path& layer) { return read_link(layer / way.relative_to("/")).has_value(); };
+        if (std::ranges::any_of(image.layers, is_link)) return way;
+    }
+    return {};
+}
+
 }  // namespace
 
-std::vector<Share> shares_of(const Image& image) {
+std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounted) {
     std::vector<Share> shares;
     for (const auto& name : names_in(image.layers.back())) {
         const auto mode = status_of(image.layers.back() / name).value_or(FileStatus{}).st_mode;
@@ -38,6 +49,12 @@ std::vector<Share> shares_of(const Image& image) {
                     .beneath = {sources.begin() + 1, sources.end()}};
         // It would reset PATH in the login shells that agents start.
         if (name == "etc") share.hidden = {"profile"};
+        // An engine would follow a link on the way to a mount, wherever it leads.
+        for (const auto& place : mounted) {
+            if (const auto link = link_on_way(image, place); share.target.contains(link) && link != share.target &&
+                                                             !contains(share.hidden, link.relative_to(share.target)))
+                share.hidden.push_back(link.relative_to(share.target));
+        }
         shares.push_back(std::move(share));
     }
     return shares;

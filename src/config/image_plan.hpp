@@ -5,8 +5,8 @@
 // How an image becomes a sandbox's system.
 namespace berm {
 
-// Its top folders and files, each copy-on-write.
-std::vector<Share> shares_of(const Image& image);
+// Its top folders and files, each copy-on-write. `mounted` are the sandbox's own places.
+std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounted);
 
 // By the image's own links, none of which leads out of it.
 bool has_file(const Image& image, const Path& path);

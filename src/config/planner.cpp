@@ -132,7 +132,7 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
 
 void use_image(Plan& plan, const Image& image) {
     plan.image = image;
-    plan.shares = shares_of(image);
+    plan.shares = shares_of(image, {"/var/tmp", plan.home, plan.project});
     if (has_file(image, plan.user.shell)) return;
     const auto hosts_shell = std::exchange(plan.user.shell, has_file(image, "/bin/bash") ? "/bin/bash" : "/bin/sh");
     if (plan.command == Strings{hosts_shell.str()}) plan.command = {plan.user.shell.str()};
@@ -223,7 +223,7 @@ Result<Plan> make_plan(const PlanRequest& request) {
     auto network_variables = TRY(plan_network(request.configuration.options, plan));
     TRY(plan_containers(configuration, plan, network_variables));
     if (request.image) use_image(plan, *request.image);
-    plan.environment = TRY(plan_environment(configuration, plan, network_variables));
+    TRY(plan_environment(configuration, plan, network_variables));
     if (!plan.image) plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
     TRY(add_copies(plan, request));
     append(plan.system_files, system_files(plan));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/path.hpp"
 #include "docker/fields.hpp"
 #include "docker/routes.hpp"
@@ -15,7 +16,7 @@ using boost::json::object;
 constexpr std::size_t most_ports = 64;
 constexpr std::size_t most_mounts = 64;
 
-// Podman joins mounts into lines of options. Runtimes have been led out of a container by way of /proc.
+// Podman joins mounts into lines of options. A link can still lead to /proc, which is the runtime's to withstand.
 Result<std::string> place_in_container(const std::string& text) {
     const auto path = Path(text).normal();
     const auto holds_it = [&](const Path& folder) { return folder.contains(path); };
@@ -78,7 +79,9 @@ public:
         if (wish_.ports.size() > most_ports)
             return reject(status::forbidden, "a container can publish {} ports at most", most_ports);
         if (!wish_.ports.empty()) unnamed_volumes_[relay_folder] = object();
-        if (around_.is_podman) hide_proxies();
+        if (const auto folder = text_at(facts, "/Config/WorkingDir"); !folder.empty() && folder != "/")
+            TRY(place_in_container(folder));
+        if (around_.is_podman) TRY(restrain_podman(facts));
         made["Volumes"] = unnamed_volumes_;
         host_["Binds"] = binds_;
         host_["Tmpfs"] = in_memory_;
@@ -102,23 +105,39 @@ private:
         labels[owner_label] = settings_.owner;
     }
 
-    // Podman hands each container its own, and they may hold a password.
-    void hide_proxies() {
+    Result<> restrain_podman(const Json& image) {
+        for (const auto& entry : array_at(image, "/Config/Env")) {
+            if (!contains(text_at(entry, ""), '='))
+                return reject(status::forbidden, "that image asks for variables of the host's");
+        }
+        // For these it mounts the control groups writable.
+        for (const auto& settings : {wish_.body, object_at(image, "/Config")}) {
+            for (const char* field : {"Cmd", "Entrypoint"}) {
+                const auto words = settings.contains(field) ? json_line(settings.at(field)) : "";
+                if (words.find("sbin/init\"") != std::string::npos || words.find("systemd\"") != std::string::npos ||
+                    words.find("systemd/") != std::string::npos)
+                    return reject(status::forbidden, "a task's containers cannot run systemd");
+            }
+        }
+        host_["PidMode"] = "private";
+        host_["UTSMode"] = "private";
+        // It hands each container its own proxies, which may hold a password.
         auto& variables = wish_.body["Env"].as_array();
         for (const auto name :
              split("http_proxy https_proxy ftp_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY NO_PROXY", ' '))
             variables.insert(variables.begin(), to_json(fmt::format("{}=", name)));
+        return {};
     }
 
     Result<> take_host_settings(Fields& fields) {
         TRY(fields.copy("ReadonlyRootfs Init GroupAdd ConsoleSize", host_));
         wish_.removes_itself = fields.take("AutoRemove") == Json(true);
         // These mean nothing without a network, or are berm's to set.
-        fields.ignore("ExtraHosts Dns DnsOptions DnsSearch LogConfig MemorySwap MemorySwappiness ContainerIDFile");
+        fields.ignore("Dns DnsOptions DnsSearch LogConfig MemorySwap MemorySwappiness ContainerIDFile");
         fields.ignore_if("RestartPolicy", object{{"Name", "no"}, {"MaximumRetryCount", 0}});
         fields.ignore_if("IpcMode", "private");
         fields.ignore_if("CgroupnsMode", "private");
-        TRY(take_network(text_at(fields.take("NetworkMode"), "")));
+        TRY(take_network(text_at(fields.take("NetworkMode"), ""), fields.take("ExtraHosts")));
         TRY(take_ports(fields.take("PortBindings")));
         TRY(take_mounts(fields));
         TRY(take_privileges(fields));
@@ -126,7 +145,7 @@ private:
         return fields.refuse_rest();
     }
 
-    Result<> take_network(const std::string& mode) {
+    Result<> take_network(const std::string& mode, const Json& more_names) {
         if (const auto [kind, other] = cut(mode, ':'); kind == "container") {
             host_["NetworkMode"] = "container:" + TRY(around_.own_container(std::string(other)));
             return {};
@@ -136,6 +155,21 @@ private:
                           "a task's containers cannot join the network '{}'. Publish a port, with -p",
                           mode.substr(0, 100));
         host_["NetworkMode"] = "none";
+        // Servers look their own name up.
+        auto own_name = text_at(wish_.body["Hostname"], "");
+        if (own_name.empty()) own_name = random_hex(6);
+        wish_.body["Hostname"] = own_name;
+        Strings names;
+        for (const auto& entry : array_at(more_names, "")) {
+            if (const auto text = text_at(entry, ""); cut(text, ':').second == "127.0.0.1")
+                names.emplace_back(cut(text, ':').first);
+        }
+        names.push_back(own_name);
+        for (auto& name : names) {
+            TRY(check_name(name));
+            name += ":127.0.0.1";
+        }
+        host_["ExtraHosts"] = to_json(names);
         // Or it would get a copy of the host's settings.
         if (!around_.is_podman) host_["Dns"] = to_json(Strings{"127.0.0.1"});
         if (!around_.is_podman) host_["DnsSearch"] = to_json(Strings{"."});
@@ -246,6 +280,7 @@ private:
         host_["CapDrop"] = to_json(dropped);
         host_["SecurityOpt"] = to_json(Strings{"no-new-privileges"});
         host_["IpcMode"] = "private";
+        host_["CgroupnsMode"] = "private";
         // Another driver may send what a container prints to a server.
         host_["LogConfig"] = object{{"Type", "json-file"}, {"Config", object{{"max-size", "16m"}}}};
         if (!settings_.runtime.empty()) host_["Runtime"] = settings_.runtime;
@@ -309,7 +344,13 @@ Result<std::string> screen_volume(const Json& body) {
     return name;
 }
 
-Result<std::string> screen_filters(const std::string& filters, const std::string& owner) {
+bool Filters::takes(const std::string& name) const {
+    return names.empty() || std::ranges::any_of(names, [&](const std::string& pattern) {
+               return fmt::format("^{0}$ ^/{0}$", name).find(pattern) != std::string::npos;
+           });
+}
+
+Result<Filters> screen_filters(const std::string& filters, const std::string& owner) {
     const auto asked = parse_json(filters.empty() ? "{}" : filters);
     if (!asked) return reject(status::bad_request, "the filters are not JSON");
     std::map<std::string, Strings> lists{{"label", {fmt::format("{}={}", owner_label, owner)}}};
@@ -321,18 +362,14 @@ Result<std::string> screen_filters(const std::string& filters, const std::string
         Strings values;
         for (const auto& value : array_at(filter.value(), "")) values.push_back(text_at(value, ""));
         for (const auto& value : object_at(filter.value(), "")) values.emplace_back(value.key());
-        for (const auto& value : values) {
-            const auto anchored = value.starts_with("^/") ? 2 : static_cast<int>(value.starts_with('^'));
-            if (name == "name" && anchored != 0) {
-                lists[name].push_back(engines_name(owner, value.substr(anchored)));
-            } else {
-                lists[name].push_back(name == "label" ? std::string(label_prefix) + value : value);
-            }
-        }
+        for (const auto& value : values)
+            lists[name].push_back(name == "label" ? std::string(label_prefix) + value : value);
     }
     object made;
-    for (const auto& [name, values] : lists) made[name] = to_json(values);
-    return std::string(trim(json_line(made)));
+    for (const auto& [name, values] : lists) {
+        if (name != "name") made[name] = to_json(values);
+    }
+    return Filters{std::string(trim(json_line(made))), lists["name"]};
 }
 
 std::string engines_name(const std::string& owner, std::string_view name) {

@@ -41,8 +41,16 @@ Result<Json> screen_exec(const Json& body);
 Result<Json> screen_exec_start(const Json& body);
 // Gives its name, which may be empty.
 Result<std::string> screen_volume(const Json& body);
-// The `filters` of a list of containers.
-Result<std::string> screen_filters(const std::string& filters, const std::string& owner);
+
+// Of a list of containers.
+struct Filters {
+    std::string for_engine;
+    Strings names;  // the engine knows the containers by others
+
+    // A pattern is a part of the name, and may have '^' and '$'.
+    [[nodiscard]] bool takes(const std::string& name) const;
+};
+Result<Filters> screen_filters(const std::string& filters, const std::string& owner);
 
 // The engine's name for a container or a volume of the task's.
 std::string engines_name(const std::string& owner, std::string_view name);

@@ -46,16 +46,17 @@ Result<gateway::Channel> Engine::send(const Outgoing& request) const {
     return channel;
 }
 
-Result<gateway::Response> Engine::await_head(gateway::Channel& channel, std::string_view method) {
-    const auto head = TRY(gateway::read_head(channel, gateway::never));
+Result<gateway::Response> Engine::await_head(gateway::Channel& channel, std::string_view method,
+                                             gateway::Deadline due) {
+    const auto head = TRY(gateway::read_head(channel, due));
     if (head.empty()) return fail("the engine hung up");
     return gateway::Response::parse(head, method);
 }
 
 Result<Json> Engine::ask(const Outgoing& request) const {
     auto channel = TRY(send(request));
-    const auto head = TRY(await_head(channel, request.method));
-    const auto text = TRY(gateway::read_whole_body(channel, head.body, gateway::never, mebibytes(32).count));
+    const auto head = TRY(await_head(channel, request.method, request.due));
+    const auto text = TRY(gateway::read_whole_body(channel, head.body, request.due, mebibytes(32).count));
     auto answer = parse_json(text).value_or(Json());
     if (head.status < status::bad_request) return answer;
     return reject(static_cast<int>(head.status), "{}", answer.is_object() ? text_at(answer, "/message") : text);
@@ -63,19 +64,24 @@ Result<Json> Engine::ask(const Outgoing& request) const {
 
 Result<> Engine::clear(const std::string& owner) const {
     const auto filters = percent_encoded(fmt::format(R"({{"label":["{}={}"]}})", owner_label, owner));
+    const auto due = Clock::now() + std::chrono::seconds(30);
+    const auto ask_in_time = [&](const char* method, const std::string& target) {
+        return ask({.method = method, .target = target, .due = due});
+    };
     std::string last_error;
     // The engine may be removing one already, and then refuses to.
-    for (const auto due = Clock::now() + std::chrono::seconds(30); Clock::now() < due;) {
+    while (Clock::now() < due) {
         Strings left;
-        const auto containers = TRY(ask({"GET", "/containers/json?all=1&filters=" + filters}));
-        const auto volumes = TRY(ask({"GET", "/volumes?filters=" + filters}));
+        const auto containers = TRY(ask_in_time("GET", "/containers/json?all=1&filters=" + filters));
+        const auto volumes = TRY(ask_in_time("GET", "/volumes?filters=" + filters));
         const auto is_own = [&](const Json& one) {
             return text_at(one, fmt::format("/Labels/{}", owner_label)) == owner;
         };
         for (const auto& container : array_at(containers, "")) {
             if (!is_own(container)) continue;
             // Podman would first wait ten seconds for it to stop.
-            if (is_podman_) best_effort(ask({"POST", fmt::format("/containers/{}/kill", text_at(container, "/Id"))}));
+            if (is_podman_)
+                best_effort(ask_in_time("POST", fmt::format("/containers/{}/kill", text_at(container, "/Id"))));
             left.push_back(fmt::format("/containers/{}?force=1&v=1", text_at(container, "/Id")));
         }
         for (const auto& volume : array_at(volumes, "/Volumes")) {
@@ -83,7 +89,7 @@ Result<> Engine::clear(const std::string& owner) const {
         }
         if (left.empty()) return {};
         for (const auto& target : left) {
-            if (const auto removed = ask({"DELETE", target}); !removed) {
+            if (const auto removed = ask_in_time("DELETE", target); !removed) {
                 last_error = removed.error().message;
                 std::this_thread::sleep_for(Duration(20));
             }

@@ -26,9 +26,11 @@ public:
         bool is_archive = false;
         bool is_streamed = false;  // the caller writes the body, in chunks
         bool upgrades = false;
+        gateway::Deadline due = gateway::never;
     };
     [[nodiscard]] Result<gateway::Channel> send(const Outgoing& request) const;
-    static Result<gateway::Response> await_head(gateway::Channel& channel, std::string_view method);
+    static Result<gateway::Response> await_head(gateway::Channel& channel, std::string_view method,
+                                                gateway::Deadline due = gateway::never);
     // The engine's own error keeps its status, as the code.
     [[nodiscard]] Result<Json> ask(const Outgoing& request) const;
 

@@ -1,6 +1,9 @@
 #include "docker/exchange.hpp"
 
+#include <poll.h>
 #include "base/encoding.hpp"
+#include "docker/fields.hpp"
+#include "docker/upload.hpp"
 #include "docker/views.hpp"
 #include "gateway/http_io.hpp"
 #include "rules/address.hpp"
@@ -80,6 +83,10 @@ private:
                 return inspect();
             case Action::start:
                 return acknowledge(fleet_.start(call_));
+            case Action::stop:
+                return acknowledge(fleet_.stop(call_));
+            case Action::list_networks:
+                return reply(ok, view_of_networks());
             case Action::wait:
                 return wait();
             case Action::remove:
@@ -139,12 +146,23 @@ private:
         return gateway::forward_body(engine, head.body, task_, false);
     }
 
+    Result<> upload(Channel& engine) {
+        UploadScreen screen(
+            [&](std::string_view piece) { return engine.write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece)); });
+        TRY(gateway::read_body(task_, request_.body, gateway::never,
+                               [&](std::string_view piece) { return screen.feed(piece); }));
+        return engine.write("0\r\n\r\n");
+    }
+
     Result<> pass(std::string_view id) {
         const bool uploads = call_.method == "PUT";
         auto engine = TRY(engine_.send(
             {.method = call_.method, .target = call_.target(id), .is_archive = uploads, .is_streamed = uploads}));
-        // An engine that refuses does not read to the end.
-        if (uploads && !gateway::forward_body(task_, request_.body, engine, true)) engine.finish_writing();
+        if (const auto sent = uploads ? upload(engine) : Result<>{}; !sent) {
+            if (sent.error().code == status::forbidden) return sent;
+            // An engine that refuses does not read to the end, and has its reason waiting.
+            engine.finish_writing();
+        }
         return pass_reply(TRY(Engine::await_head(engine, call_.method)), engine);
     }
 
@@ -203,12 +221,13 @@ private:
     }
 
     Result<> list_containers() {
-        call_.query["filters"] = TRY(screen_filters(call_.value_of("filters"), fleet_.owner()));
+        const auto filters = TRY(screen_filters(call_.value_of("filters"), fleet_.owner()));
+        call_.query["filters"] = filters.for_engine;
         boost::json::array views;
         const auto all = TRY(ask({}));
         for (const auto& listed : array_at(all, "")) {
             const auto id = text_at(listed, "/Id");
-            if (const auto own = fleet_.find(id); own && own->id == id)
+            if (const auto own = fleet_.find(id); own && own->id == id && filters.takes(own->name))
                 views.push_back(view_in_list(listed, *own, fleet_.owner()));
         }
         return reply(ok, views);
@@ -222,7 +241,11 @@ private:
     Result<> wait() {
         const auto await_status = TRY(fleet_.prepare_wait(call_));
         TRY(begin_reply(ok));
-        return task_.write(json_line(boost::json::object{{"StatusCode", await_status()}}));
+        while (!wait_for(task_.socket().get(), POLLRDHUP, 0)) {
+            if (const auto status = await_status())
+                return task_.write(json_line(boost::json::object{{"StatusCode", *status}}));
+        }
+        return {};
     }
 
     Result<> create_volume() {
@@ -233,6 +256,9 @@ private:
     }
 
     Result<> list_volumes() {
+        // A list that is wider than was asked for may well be fed to `rm`.
+        if (!is_blank(parse_json(call_.value_of("filters")).value_or(Json())))
+            return reject(status::forbidden, "a task cannot filter its volumes");
         boost::json::array views;
         for (const auto& name : fleet_.volumes()) views.push_back(view_of_volume(name));
         return reply(ok, boost::json::object{{"Volumes", views}});

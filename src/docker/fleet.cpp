@@ -110,45 +110,63 @@ void Fleet::close_ports(Container& container) {
 Result<> Fleet::start(const Call& call) {
     const auto container = TRY(held(call.object));
     Lock lock(mutex_);
-    if (container->is_running && call.pattern.ends_with("/start")) return {};
-    // From here on, the exit of an earlier start counts for nothing.
-    const auto start = ++container->starts;
+    changed_.wait(lock, [&] { return !container->is_starting; });
+    container->is_starting = true;
     container->is_running = true;
     auto outcome = open_ports(*container, lock);
     lock.unlock();
     if (const auto started = outcome ? engine_.ask({"POST", call.target(container->id)}) : Result<Json>(); !started)
         outcome = Failure(started.error());
+    lock.lock();
+    container->is_starting = false;
+    ++container->starts;
+    changed_.notify_all();
     // After a failure, it finds the container at rest.
-    std::thread([this, container, start] { await_exit(container, start); }).detach();
+    if (!std::exchange(container->is_watched, true)) std::thread([this, container] { watch(container); }).detach();
     return outcome;
 }
 
 // The engine could remove it too, but Podman then loses its exit status.
-void Fleet::await_exit(const Held& container, unsigned start) {
-    const auto ended = engine_.ask({"POST", fmt::format("/containers/{}/wait", container->id)});
+void Fleet::watch(const Held& container) {
     Lock lock(mutex_);
-    if (container->starts != start) return;
-    container->status = ended ? number_at(*ended, "/StatusCode") : 128 + SIGKILL;
-    container->is_running = false;
-    ++container->exits;
+    // It may have been started again by the time that its exit is known here.
+    for (unsigned seen = 0; std::exchange(seen, container->starts) != container->starts;) {
+        lock.unlock();
+        const auto ended = engine_.ask({"POST", fmt::format("/containers/{}/wait", container->id)});
+        lock.lock();
+        container->status = ended ? number_at(*ended, "/StatusCode") : 128 + SIGKILL;
+        ++container->exits;
+        changed_.notify_all();
+        changed_.wait(lock, [&] { return !container->is_starting; });
+    }
+    container->is_running = container->is_watched = false;
     close_ports(*container);
     changed_.notify_all();
     lock.unlock();
     if (container->removes_itself) best_effort(remove(container->id, true));
 }
 
-Result<std::function<std::int64_t()>> Fleet::prepare_wait(const Call& call) {
+Result<> Fleet::stop(const Call& call) {
+    const auto container = TRY(held(call.object));
+    TRY(engine_.ask({"POST", call.target(container->id)}));
+    // So that its ports are free for the next request.
+    Lock lock(mutex_);
+    changed_.wait_for(lock, std::chrono::seconds(5), [&] { return !container->is_running; });
+    return {};
+}
+
+Result<std::function<std::optional<std::int64_t>()>> Fleet::prepare_wait(const Call& call) {
     const auto container = TRY(held(call.object));
     const auto condition = call.value_of("condition");
     const Lock before(mutex_);
     return [this, container, condition, exits = container->exits] {
         Lock lock(mutex_);
-        changed_.wait(lock, [&] {
+        const bool is_over = changed_.wait_for(lock, std::chrono::seconds(1), [&] {
             if (container->is_removed) return !container->is_running;
             return condition == "next-exit" ? container->exits != exits
                                             : condition != "removed" && !container->is_running;
         });
-        return container->status;
+        return is_over ? std::optional(container->status) : std::nullopt;
     };
 }
 

@@ -21,6 +21,8 @@ struct Container {
     bool is_running = false;
     bool is_removed = false;
     unsigned starts = 0;
+    bool is_starting = false;
+    bool is_watched = false;
     unsigned exits = 0;
     std::int64_t status = 0;
 };
@@ -49,8 +51,9 @@ public:
     Result<Json> create(std::string name, const Json& body);
     // Starts or restarts it, as the call says.
     Result<> start(const Call& call);
-    // Returns the wait itself, which gives the exit status: the client must be answered in between.
-    Result<std::function<std::int64_t()>> prepare_wait(const Call& call);
+    Result<> stop(const Call& call);
+    // Returns what gives the exit status, or nothing after a second: the client must be answered in between.
+    Result<std::function<std::optional<std::int64_t>()>> prepare_wait(const Call& call);
     Result<> remove(const std::string& id, bool by_force);
 
     Result<Json> create_exec(const std::string& id, const Json& body);
@@ -76,7 +79,7 @@ private:
     Result<> open_ports(Container& container, Lock& lock);
     bool open_port(Port port, Lock& lock);
     void close_ports(Container& container);
-    void await_exit(const Held& container, unsigned start);
+    void watch(const Held& container);
 
     const Engine& engine_;
     protocol::SetUpDocker settings_;

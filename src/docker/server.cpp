@@ -49,14 +49,17 @@ void serve_arrival(Fleet& fleet, protocol::Arrival arrival) {
 }
 
 void admit(Fleet& fleet, protocol::Arrival arrival) {
-    static std::atomic<unsigned> open = 0;
+    // Apart, so that a busy port cannot keep the task from stopping its container.
+    static std::atomic<unsigned> requests = 0;
+    static std::atomic<unsigned> tunnels = 0;
+    auto& open = arrival.destination.host == protocol::engine_api_host ? requests : tunnels;
     if (open >= most_open) {
         fleet.report({"a connection to the task's containers", false, fmt::format("{} are open already", most_open)});
         return reset_on_close(arrival.connection);
     }
     ++open;
     // Should this throw, the program ends and the supervisor clears up.
-    std::thread([&fleet, taken = std::move(arrival)]() mutable {
+    std::thread([&fleet, &open, taken = std::move(arrival)]() mutable {
         serve_arrival(fleet, std::move(taken));
         --open;
     }).detach();

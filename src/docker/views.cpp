@@ -106,6 +106,10 @@ Json view_in_list(const Json& listed, const Container& container, const std::str
     return view;
 }
 
+Json view_of_networks() {
+    return array(1, object{{"Name", "bridge"}, {"Id", "bridge"}, {"Driver", "null"}, {"Scope", "local"}});
+}
+
 Json view_of_volume(const std::string& name) {
     return object{{"Name", name}, {"Driver", "local"}, {"Mountpoint", ""}, {"Scope", "local"}, {"Labels", object()}};
 }

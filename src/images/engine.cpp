@@ -1,10 +1,19 @@
 #include "images/engine.hpp"
 
+#include <unistd.h>
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "images/tools.hpp"
 
 namespace berm::images {
+
+Strings engines_in_use() {
+    const Path named = environment_variable("XDG_DATA_HOME");
+    const auto data = geteuid() == 0
+                          ? Path("/var/lib")
+                          : (named.is_absolute() ? named : Path(environment_variable("HOME")) / ".local/share");
+    return exists(data / "containers/storage") ? Strings{"docker", "podman"} : Strings{"docker"};
+}
 
 Result<HeldImage> find_held(const std::string& name, const Strings& engines) {
     Error error{fmt::format("`{}` is not on your PATH", engines.front())};

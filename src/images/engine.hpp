@@ -12,6 +12,8 @@ struct HeldImage {
     std::string id;
 };
 
+// Asking a Podman that has never been used would set it up.
+Strings engines_in_use();
 // In the first of these engines that has it.
 Result<HeldImage> find_held(const std::string& name, const Strings& engines);
 Result<HeldImage> build_image(const ImageBuild& build, const Path& scratch);

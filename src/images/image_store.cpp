@@ -15,6 +15,8 @@ namespace {
 // A later berm that unpacks otherwise changes this, and finds nothing cached.
 constexpr const char* unpacked_format = "1";
 
+constexpr std::size_t most_top_names = 100;
+
 std::string label_of(const ImageWish& wish) {
     return wish.build ? wish.build->dockerfile.str() : wish.source;
 }
@@ -63,8 +65,9 @@ Result<LayerId> ImageStore::find(const ImageWish& wish, const Path& scratch) {
                           [&]() -> Result<LayerId> { return take_held(TRY(build_image(*build, scratch))); });
     }
     using Kind = ImageSource::Kind;
-    const auto source =
-        wish.is_untrusted ? ImageSource{Kind::registry, wish.source} : TRY(ImageSource::parse(wish.source));
+    const auto source = wish.is_only_a_name
+                            ? ImageSource{wish.is_untrusted ? Kind::registry : Kind::anywhere, wish.source}
+                            : TRY(ImageSource::parse(wish.source));
     if (source.kind == Kind::docker || source.kind == Kind::podman)
         return take_held(TRY(find_held(source.name, {source.kind == Kind::docker ? "docker" : "podman"})));
     if (source.kind == Kind::file) {
@@ -80,7 +83,7 @@ Result<LayerId> ImageStore::find(const ImageWish& wish, const Path& scratch) {
     const auto name = TRY(ImageName::parse(source.name));
     const Strings key{wish.is_untrusted ? "public" : "registry", name.str()};
     if (source.kind == Kind::anywhere && !wish.afresh && !known_by(key)) {
-        if (const auto held = find_held(source.name, {"docker", "podman"})) return take_held(*held);
+        if (const auto held = find_held(source.name, engines_in_use())) return take_held(*held);
     }
     return remembered(key, wish.afresh, [&]() -> Result<LayerId> {
         say(fmt::format("fetching {}; it is kept for next time", name.str()));
@@ -119,6 +122,9 @@ Result<LayerId> ImageStore::take_folder(const Path& folder, const std::string& t
         const auto files = draft / "files";
         TRY(make_folders(files));
         TRY(packed.unpack(files, wish.most, label_of(wish)));
+        // Each becomes a mount.
+        if (names_in(files).size() > most_top_names)
+            return fail("it has more than {} names at its top", most_top_names);
         if (!exists(files / "etc")) TRY(make_folders(files / "etc"));
         if (!S_ISDIR(status_of(files / "etc").value_or(FileStatus{}).st_mode)) return fail("its /etc is not a folder");
         return write_file(draft / "environment", join(packed.environment(), std::string(1, '\0')));

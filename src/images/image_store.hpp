@@ -12,6 +12,7 @@ struct ImageWish {
     std::optional<ImageBuild> build;
     // A repository chose it. So it comes from a registry, with no login: never from the user's files or engine.
     bool is_untrusted = false;
+    bool is_only_a_name = false;  // never a path
     bool afresh = false;
     Bytes most;
 };

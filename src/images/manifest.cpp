@@ -108,6 +108,8 @@ Result<Manifest> find_saved_manifest(const std::string& text, const std::string&
         return fail("its manifest.json has {} layers, and its configuration {}", layers.size(), digests.size());
     for (std::size_t index = 0; index < layers.size(); ++index) {
         auto& layer = manifest.layers.emplace_back(saved_blob(text_at(layers[index], "")));
+        // Only a packed layer differs from what the configuration says.
+        if (layer.path.name().ends_with(".tar")) layer.digests.clear();
         layer.digests.insert(layer.digests.begin(), text_at(digests[index], ""));
     }
     return manifest;

@@ -1,12 +1,38 @@
 #include "images/registry.hpp"
 
+#include <netdb.h>
 #include "base/console.hpp"
 #include "base/files.hpp"
+#include "base/loop.hpp"
+#include "base/process.hpp"
 #include "images/manifest.hpp"
 #include "images/tools.hpp"
 #include "rules/address.hpp"
+#include "workspace/digest.hpp"
 
 namespace berm::images {
+
+namespace {
+
+Result<> refuse_private_network(const std::string& host) {
+    addrinfo* found = nullptr;
+    // Where only a proxy can look it up, the proxy decides.
+    if (getaddrinfo(host.c_str(), nullptr, nullptr, &found) != 0) return {};
+    const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> list(found, freeaddrinfo);
+    for (const auto* entry = found; entry != nullptr; entry = entry->ai_next) {
+        std::array<char, NI_MAXHOST> text{};
+        getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+        const auto address = IpAddress::parse(text.data());
+        if (!address || !may_serve_strangers_image(*address)) return fail("{} is on a private network", host);
+    }
+    return {};
+}
+
+}  // namespace
+
+bool may_serve_strangers_image(const IpAddress& address) {
+    return address.is_public() || address.is_loopback();
+}
 
 Result<> download(const ImageName& name, Logins logins, const Path& layout, Bytes most) {
     const auto skopeo = find_tool("skopeo");
@@ -15,6 +41,7 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
         return fail("skopeo cannot write to a folder with ':' in its name. Set BERM_DATA_DIR");
     const auto host = TRY(name.server()).host;
     const auto address = IpAddress::parse(host);
+    if (logins == Logins::none) TRY(refuse_private_network(host));
     Strings access;
     // As Docker does, since such a registry seldom has a certificate.
     if (host == "localhost" || (address && address->is_loopback())) access.emplace_back("tls-verify=false");
@@ -22,12 +49,16 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
 
     // The copy is of the very manifest that was looked at, where a list gave its digest.
     auto exact = name;
-    const auto read = [&](const Blob& blob) {
+    const auto read = [&](const Blob& blob) -> Result<std::string> {
         if (!blob.digests.empty()) exact.digest = blob.digests.front();
         Strings command{skopeo->str(), "--command-timeout=60s", "inspect", "--raw"};
         for (const auto& option : access) command.push_back("--" + option);
         command.push_back("docker://" + exact.str());
-        return output_of(command);
+        auto text = TRY(output_of(command));
+        // This command of skopeo's checks nothing.
+        if (!exact.digest.empty() && exact.digest != "sha256:" + TRY(sha256_of(TRY(input_of(text)))))
+            return fail("the registry's answer does not have the digest {}", exact.digest);
+        return text;
     };
     std::uint64_t total = 0;
     for (const auto& layer : TRY(find_manifest(TRY(read({})), "", read)).layers)
@@ -42,8 +73,13 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
     for (const auto& option : access) command.push_back("--src-" + option);
     append(command, {"docker://" + exact.str(), fmt::format("oci:{}:image", layout)});
     Progress progress("fetching " + name.str());
+    constexpr auto patience = std::chrono::minutes(2);
+    auto last_growth = std::pair{Clock::now(), Bytes{}};
     TRY(output_of(command, [&]() -> Result<> {
         const auto fetched = size_of(layout);
+        if (fetched.count >= last_growth.second.count + mebibytes(1).count) last_growth = {Clock::now(), fetched};
+        if (Clock::now() > last_growth.first + patience)
+            return fail("the registry has sent less than 1M in {}", describe(patience));
         progress.show(fetched.count, total);
         return fetched > most ? Failure(Error{"", too_large}) : Result<>{};
     }));

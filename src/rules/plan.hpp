@@ -91,6 +91,7 @@ struct Plan {
     bool services_may_fail = false;
     bool reports_reads = false;  // of the project's files
     Strings environment;
+    Strings described_variables;  // the names of those that an image or a devcontainer set, and not the user
     Path project;
     Path directory;
     Path home;

@@ -28,7 +28,8 @@ Gates::Gates(const TaskRecord& record, const Options& files) {
     std::set<std::string> frozen(frozen_then_.lines().begin(), frozen_then_.lines().end());
     frozen.insert(frozen_now_.lines().begin(), frozen_now_.lines().end());
     Strings parts{verify_.value_or(""), setup_.value_or(""), digest_of({frozen.begin(), frozen.end()})};
-    for (const char* list : {"service", "env", "hide", "copy", "setup-input", "image", "package"})
+    for (const char* list :
+         {"service", "env", "hide", "copy", "setup-input", "image", "package", "devcontainer-digest"})
         parts.push_back(digest_of(now.all(list)));
     for (const auto& file : now.all("env-file")) parts.push_back(contents_of(file));
     digest_ = digest_of(parts);

@@ -23,6 +23,7 @@ Result<std::optional<images::ImageWish>> wish_of(const Configuration& configurat
     } else if (const auto& devcontainer = configuration.devcontainer) {
         wish.source = devcontainer->image;
         wish.build = devcontainer->build;
+        wish.is_only_a_name = true;
         wish.is_untrusted = !devcontainer->is_trusted;
     } else {
         return std::nullopt;

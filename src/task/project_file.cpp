@@ -5,6 +5,7 @@
 #include "config/planner.hpp"
 #include "task/outside_projects.hpp"
 #include "toml/toml_file.hpp"
+#include "workspace/digest.hpp"
 
 namespace berm {
 namespace {
@@ -116,6 +117,8 @@ Result<Configuration> configure(const Project& project, const Repository& checko
         configuration.obstacle = Error{devcontainer.error().message + ". Mend it, or give `--devcontainer none`"};
     } else if (auto& found = *devcontainer) {
         configuration.add_devcontainer(std::move(found->content));
+        // A verdict lapses with it.
+        configuration.from_files.add("devcontainer-digest", {digest_of({found->text})});
     }
     return configuration;
 }

@@ -58,10 +58,16 @@ private:
         return fail("it is not a whole tar archive ({})", reason != nullptr ? reason : "it ends early");
     }
 
+    Result<> charge(std::uint64_t bytes) {
+        taken_.count += std::min(bytes, most_.count) + cost_of_entry;
+        return taken_ > most_ ? Failure(Error{"it is too large", EFBIG}) : Result<>{};
+    }
+
     Result<Fd> folder_at(const Path& path) {
         auto opened = open_in_root(root_, path, O_RDONLY | O_DIRECTORY);
         if (opened || opened.error().code != ENOENT || path.empty()) return opened;
         const auto parent = TRY(folder_at(path.parent()));
+        TRY(charge(0));
         TRY(check(mkdirat(parent.get(), path.name().c_str(), 0755), "make the folder", path.str()));
         return open_beneath(parent, path.name(), O_RDONLY | O_DIRECTORY);
     }
@@ -81,8 +87,8 @@ private:
     Result<> take(archive_entry* entry) {
         const auto path = TRY(relative_path(archive_entry_pathname(entry)));
         const auto size = static_cast<std::uint64_t>(std::max<std::int64_t>(archive_entry_size(entry), 0));
-        taken_.count += std::min(size, most_.count) + cost_of_entry;
-        if (taken_ > most_) return Failure(Error{"it is too large", EFBIG});
+        // Its name is kept in memory.
+        TRY(charge(size + path.str().size()));
         if (path.empty()) return {};
         const auto name = path.name();
         const auto parent = TRY(folder_at(path.parent()));

@@ -1,5 +1,5 @@
-"""The tests that every tier must pass. They are written for the native tier, and run again in each machine. `./dev test`
-runs those marked with *, and `./dev test vm` all of them."""
+"""The tests that every tier must pass. They are written for the native tier, and run again in each other. `./dev test`
+runs those marked with *, and `./dev test vm` and `./dev test containers` all of them."""
 
 SUITE = {
     "test_containment": """
@@ -56,6 +56,17 @@ SUITE = {
         what_setup_leaves_in_the_home_and_in_caches_is_kept the_clean_room_never_runs_what_setup_built_from_other_files
         a_failed_setup_says_why_and_starts_nothing""",
     "test_loop": "each_round_is_a_new_sandbox_that_is_told_the_last_failure",
+}
+
+
+# Where a tier differs. docs/containers.md tells users of each.
+DIFFERENCES = {
+    "test_the_parent_of_a_frozen_path_cannot_be_moved": {"gvisor", "docker"},
+    "test_a_compiled_program_can_be_debugged_and_traced": {"gvisor"},
+    "test_a_folder_of_a_cache_can_be_renamed": {"gvisor"},
+    "test_a_command_can_open_terminals_of_its_own": {"gvisor"},
+    "test_localhost_and_the_sandboxs_own_name_resolve": {"docker"},
+    "test_user_namespaces_are_refused_unless_asked_for": {"docker"},
 }
 
 

@@ -6,7 +6,8 @@ import signal
 import tempfile
 
 import pytest
-from conformance import conformance_tests
+from conformance import DIFFERENCES, conformance_tests
+from engines import CONTAINERS, use_engine
 from internet import Internet
 from machines import MACHINES, default_to, use_kit
 from world import World
@@ -14,6 +15,7 @@ from world import World
 
 def pytest_addoption(parser):
     parser.addoption("--machines", action="store_true", help="every test of the virtual machine tiers, and no other")
+    parser.addoption("--containers", action="store_true", help="the same for the container tiers")
 
 
 def pytest_configure(config):
@@ -23,34 +25,41 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "root: only for root")
     config.addinivalue_line("markers", "unprivileged: only for other users")
     config.addinivalue_line("markers", "machine: about the virtual machine tiers")
-    config.addinivalue_line("markers", "also_root: one of the few tests of machines that root runs too")
-    config.addinivalue_line("markers", "slow: only with --machines")
+    config.addinivalue_line("markers", "container: about engines and images")
+    config.addinivalue_line("markers", "also_root: one of the few tests of machines or containers that root runs too")
+    config.addinivalue_line("markers", "slow: only with --machines or --containers")
+
+
+def chosen_kind(config):
+    return next((kind for kind in ("machine", "container") if config.getoption(kind + "s")), None)
 
 
 def pytest_generate_tests(metafunc):
     module = metafunc.module.__name__
-    listed = conformance_tests(short=not metafunc.config.getoption("machines"))
+    listed = conformance_tests(short=not chosen_kind(metafunc.config))
     assert all(hasattr(metafunc.module, name) for where, name in listed if where == module), "conformance.py names a test that is gone"
     if (module, metafunc.function.__name__) in listed:
-        metafunc.parametrize("tier", ["native", *(pytest.param(tier, marks=pytest.mark.machine) for tier in MACHINES)])
+        metafunc.parametrize("tier", ["native", *(pytest.param(tier, marks=pytest.mark.machine) for tier in MACHINES),
+                                      *(pytest.param(tier, marks=pytest.mark.container) for tier in CONTAINERS
+                                        if tier not in DIFFERENCES.get(metafunc.function.__name__, ()))])
 
 
-def is_wanted(item, machines):
+def is_wanted(item, kind):
     if item.get_closest_marker("unprivileged" if os.geteuid() == 0 else "root"):
         return False
-    if not item.get_closest_marker("machine"):
-        return not machines
+    if kind and not item.get_closest_marker(kind):
+        return False
     # These two choose among the native tier's short cuts.
     variants = item.callspec.params if hasattr(item, "callspec") else {}
-    if variants.get("any_workspace") == "copy" or variants.get("either_way") == "hatch":
+    if variants.get("tier", "native") != "native" and (variants.get("any_workspace") == "copy" or variants.get("either_way") == "hatch"):
         return False
-    return machines or not item.get_closest_marker("slow")
+    return kind or not item.get_closest_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
-    machines = config.getoption("machines")
-    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item, machines)])
-    items[:] = [item for item in items if is_wanted(item, machines)]
+    kind = chosen_kind(config)
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item, kind)])
+    items[:] = [item for item in items if is_wanted(item, kind)]
 
 
 @pytest.fixture
@@ -65,6 +74,8 @@ def w(request, tier):
     request.addfinalizer(world.close)
     if request.node.get_closest_marker("machine"):
         use_kit(world)
+    if tier in CONTAINERS:
+        use_engine(world, tier)
     if tier != "native":
         default_to(world, tier)
     return world

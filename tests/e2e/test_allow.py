@@ -150,7 +150,7 @@ def test_a_port_opens_only_itself_and_only_for_its_host(w, net, either_way):
     assert [server.connections for server in servers] == [3, 3, 2]
 
 
-def test_look_ups_never_reach_the_resolver(w, net):
+def test_look_ups_never_reach_the_resolver(w, net, tier):
     names = ["payload.other.test", "far.test", "payload.wild.test"]
     look_up = f"[outcome(socket.gethostbyname, name) for name in {names}]"
     directly = ("link = socket.socket(type=socket.SOCK_DGRAM)", "link.connect(('203.0.113.53', 53))",
@@ -160,7 +160,7 @@ def test_look_ups_never_reach_the_resolver(w, net):
     box = Client(w, "--allow", "far.test", "--allow", "*.wild.test")
     refused, *made_up = box(look_up)
     assert refused == NO_NAME and all(address.startswith("127.") for address in made_up)
-    assert box(*directly) == "ENETUNREACH"
+    assert box(*directly) == ("EHOSTUNREACH" if tier == "gvisor" else "ENETUNREACH")
     box.finish()
     assert net.lookups == [*names, "direct.test"]
 

@@ -151,6 +151,7 @@ LOOSENING = {
     "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', "untrusted": "false",
     "setup": '"make"', "services": '["redis-server"]', "env": '["A=b"]', "env_file": '[".env"]', "copy": '[".env"]',
     "carry": '["node_modules"]', "isolation": '"microvm"', "root": "true", "user_namespaces": "true",
+    "runtime": '"runsc"', "image": '"a.test/image"', "packages": '["jq"]', "docker": "true", "limits.image": '"50G"',
     "name": '"one"', "from": '"main"',
     "rm": "true", "detach": "true", "ask_timeout": '"1h"', "network.allow": '["a.test"]',
     "network.allow_read": '["b.test"]', "network.allow_private": '["c.test"]', "network.unlisted": '"ask"',
@@ -159,7 +160,7 @@ LOOSENING = {
     "limits.memory": '"4000G"', "limits.pids": "100000", "limits.disk": '"900000G"',
 }
 TIGHTENING = {
-    "setup_inputs": '["list"]', "untrusted": "true", "min_isolation": '"native"',
+    "setup_inputs": '["list"]', "untrusted": "true", "min_isolation": '"native"', "devcontainer": '"none"', "docker": "false",
     "verify": '"make test"', "freeze": '["test/"]', "hide": '["*.pem"]', "user_namespaces": "false", "rm": "false",
     "detach": "false", "network.unlisted": '"never"', "commands.never": '["make clean"]',
     "commands.ask": '["make deploy"]', "commands.allow": '["make test"]', "commands.unlisted": '"ask"',

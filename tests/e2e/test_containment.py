@@ -76,13 +76,15 @@ def test_etc_describes_the_sandbox_and_not_the_host(w):
     private = {"shadow", "gshadow", "sudoers", "ssh", "machine-id", "environment", "profile", "fstab", "apt"}
     assert private & set(os.listdir("/etc"))
     assert not private & set(w.box("ls -A /etc").out.split())
-    assert w.box("cat /etc/hostname; uname -n; wc -l < /etc/passwd; cat /etc/resolv.conf").out == (
+    assert w.box("echo $(cat /etc/hostname); uname -n; wc -l < /etc/passwd; cat /etc/resolv.conf").out == (
         "berm\nberm\n3\nnameserver 127.0.0.53\nsearch .\n")
 
 
-def test_only_harmless_devices_exist(w):
-    assert w.box("ls /dev").out.split() == (
-        "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero".split())
+def test_only_harmless_devices_exist(w, tier):
+    # gVisor's are its own imitations, and the queues are the container's.
+    engines = {"gvisor": " fuse net", "podman": " mqueue", "docker": " mqueue"}.get(tier, "")
+    assert set(w.box("ls /dev").out.split()) == set(
+        f"fd full null ptmx pts random shm stderr stdin stdout tty urandom zero{engines}".split())
     assert w.box("ls -A /dev/pts /dev/shm /run").out.split() == ["/dev/pts:", "ptmx", "/dev/shm:", "/run:"]
 
 

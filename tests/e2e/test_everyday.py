@@ -99,8 +99,9 @@ def test_a_signal_to_berm_reaches_the_commands_handler(w, name):
 
 
 def test_no_signal_is_blocked_or_ignored_at_the_start(w):
-    lines = w.berm("run", "--", "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status").out.splitlines()
-    assert [int(line.split()[1], 16) for line in lines] == [0, 0]
+    listing = "env --list-signal-handling true 2>&1"
+    assert "USR1" in w.host(f"trap '' USR1; {listing}")
+    assert w.box(listing).out == ""
 
 
 def test_the_working_folder_and_umask_are_the_users(w):

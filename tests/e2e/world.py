@@ -75,7 +75,8 @@ class World:
         self.project = self.home / "project"
         self.data = self.home / ".local/share/berm"
         self.env = {"HOME": str(self.home), "PATH": "/usr/local/bin:/usr/bin:/bin", "USER": "tester",
-                    "LANG": "C.UTF-8", "TERM": "xterm", "GIT_CONFIG_NOSYSTEM": "1"}
+                    "LANG": "C.UTF-8", "TERM": "xterm", "GIT_CONFIG_NOSYSTEM": "1",
+                    "DOCKER_HOST": f"unix://{self.root}/no-engine"}
         self.started = []
         self.prefix = []  # enters the namespaces of an Internet
         self.write(self.home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n")

@@ -58,14 +58,15 @@ Request request_of(const DevcontainerFile& file) {
     return request;
 }
 
-Result<std::vector<Request>> requests_of(const Project& project) {
+Result<std::vector<Request>> requests_of(const Project& project, const Options& typed) {
     std::vector<Request> requests;
     auto file = TRY(read_project_file(project, project.repository));
     if (file) {
         requests.push_back(TRY(request_of(project, *file)));
         file->trusted = true;
     }
-    const auto options = TRY(Configuration::load(project.host, project.repository.top, file, {})).options;
+    const auto options =
+        TRY(Configuration::load(project.host, project.repository.top, file, typed.only({"devcontainer"}))).options;
     const auto devcontainer = read_devcontainer(project, project.repository, options);
     if (!devcontainer && requests.empty()) return Failure(devcontainer.error());
     if (!devcontainer) say(devcontainer.error().message);
@@ -104,7 +105,7 @@ Result<int> trust(const Arguments& arguments) {
         say(fmt::format("{} is not trusted, so it can only tighten. Nor is a devcontainer", project_file_name));
         return 0;
     }
-    auto requests = TRY(requests_of(project));
+    auto requests = TRY(requests_of(project, options));
     show(requests, options);
     std::erase_if(requests,
                   [&](const Request& one) { return one.is_trusted || (one.opened.empty() && !options.has("yes")); });
@@ -124,6 +125,8 @@ Command trust_command() {
             .summary = "Show what the project's berm.toml and devcontainer would open, and trust their exact text",
             .run = trust,
             .options = {{"yes", Takes::nothing, "", "Do not ask"},
+                        {"devcontainer", Takes::value, "FILE",
+                         "The project's devcontainer.json, if it is not in a usual place"},
                         {"revoke", Takes::nothing, "", "Withdraw the trust"},
                         json_option}};
 }

@@ -10,6 +10,7 @@
 #include "config/presets.hpp"
 #include "protocol/hatch.hpp"
 #include "rules/address.hpp"
+#include "tiers/oci/container.hpp"
 
 namespace berm {
 
@@ -78,7 +79,8 @@ Result<> TaskNetwork::start_container_filter() {
         decisions_.add_notice("the filter for containers ended early, and the task could not reach them from then on");
     });
     task_.record.notices.push_back(fmt::format(
-        "--docker: the task can run any image that the engine at {} has, with no network", plan_.engine_socket));
+        "--docker: the task can run any image of the engine at {}, as root {}, with no network", plan_.engine_socket,
+        oci::shares_host_kernel(plan_.runtime) ? "on the host's kernel" : "under " + plan_.runtime));
     return {};
 }
 
@@ -283,11 +285,12 @@ Strings TaskNetwork::finish(bool gently, bool with_remedies) {
         decisions_.add_notice(fmt::format("the task tried port {} of the host, and nothing was listening there",
                                           static_cast<unsigned>(port)));
     }
-    if (const auto cleared = containers_ ? containers_->finish() : Result<>{}; !cleared)
-        decisions_.add_notice(cleared.error().message);
     gateway_.reset();
     connections_.reset();
     streams_.reset();
+    // Only now, since an upload that is still open holds its container.
+    if (const auto cleared = containers_ ? containers_->finish() : Result<>{}; !cleared)
+        decisions_.add_notice(cleared.error().message);
     return decisions_.notices(!task_.record.throwaway, with_remedies);
 }
 

@@ -57,11 +57,18 @@ void add_system_folders(Root& root) {
 }
 
 // Its folders and files are shares.
-Root image_root(const Image& image) {
+Root image_root(const Plan& plan, const Image& image) {
+    // An engine would follow a link on the way to a mount, wherever the image made it lead.
+    std::vector<Path> mounted{"/var/tmp", plan.home, plan.home_alias, plan.project};
+    for (const auto& share : plan.shares) mounted.push_back(share.target);
+    for (const auto& store : plan.workspace.object_stores) mounted.push_back(store.second);
+    const auto is_in_the_way = [&](const Path& top) {
+        return std::ranges::any_of(mounted, [&](const Path& place) { return top.contains(place); });
+    };
     Root root{.personal = image.layers};
     const auto& base = image.layers.back();
     for (const auto& name : names_in(base)) {
-        if (auto text = read_link(base / name); text && !is_made_by_sandbox(name))
+        if (auto text = read_link(base / name); text && !is_made_by_sandbox(name) && !is_in_the_way(Path("/") / name))
             root.mounts.push_back({Path("/") / name, Link{std::move(*text)}});
     }
     for (const Path path : split(system_paths, ' ')) {
@@ -230,7 +237,7 @@ void Root::add(const Root& more) {
 }
 
 Root system_root(const Plan& plan) {
-    if (plan.image) return image_root(*plan.image);
+    if (plan.image) return image_root(plan, *plan.image);
     Root root;
     add_system_folders(root);
     add_etc(root, plan);

@@ -15,7 +15,9 @@ Result<Path> find_engine(const std::string& program, std::string_view package) {
 }
 
 bool shares_host_kernel(std::string_view runtime) {
-    return runtime.empty() || contains(split("runc crun youki sysbox-runc", ' '), runtime);
+    // Such as kata-qemu, or io.containerd.runsc.v1.
+    if (runtime.starts_with("io.containerd.")) runtime.remove_prefix(std::string_view("io.containerd.").size());
+    return !contains(split("runsc gvisor kata krun", ' '), runtime.substr(0, runtime.find_first_of("-.")));
 }
 
 protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind) {

@@ -13,7 +13,7 @@ inline const Strings& guest_command() {
 
 // With links resolved. The error names the package.
 Result<Path> find_engine(const std::string& program, std::string_view package);
-// Whether the runtime's containers are processes of the host's kernel. The empty name is the engine's default.
+// Whether the runtime's containers are processes of the host's kernel. An unknown one is taken to be so, and checked.
 bool shares_host_kernel(std::string_view runtime);
 
 protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind);

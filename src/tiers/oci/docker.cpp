@@ -11,9 +11,6 @@
 namespace berm::oci {
 namespace {
 
-// For the guest's own threads and a terminal's leader.
-constexpr std::uint32_t guests_processes = 2;
-
 class DockerSandbox : public native::WatchedSandbox {
 public:
     protocol::Link& guest() override { return container->guest(); }
@@ -54,10 +51,9 @@ Strings options_for(const Plan& plan) {
     Strings options{"--sysctl=net.ipv4.ip_unprivileged_port_start=0", "--oom-score-adj=500",
                     fmt::format("--memory={}", limits.memory.count),
                     fmt::format("--memory-swap={}", limits.memory.count),
-                    fmt::format("--shm-size={}", limits.memory.count / 2)};
-    // Another kernel's own threads would count, and it holds the limit itself.
-    if (shares_host_kernel(plan.runtime))
-        options.push_back(fmt::format("--pids-limit={}", limits.pids + guests_processes));
+                    fmt::format("--tmpfs=/dev/shm:exec,mode=1777,size={}", limits.memory.count / 2)};
+    // One is the guest. Another kernel's own threads would count, and it holds the limit itself.
+    if (shares_host_kernel(plan.runtime)) options.push_back(fmt::format("--pids-limit={}", limits.pids + 1));
     if (limits.cpus) options.push_back(fmt::format("--cpus={:g}", static_cast<std::uint32_t>(*limits.cpus) / 1000.0));
     if (!plan.runtime.empty()) options.push_back("--runtime=" + plan.runtime);
     return options;
@@ -135,7 +131,6 @@ public:
         const auto plan = with_real_user(wanted);
         const auto docker = TRY(DockerClient::find());
         TRY(make_folders(state, 0700));
-        TRY(write_file(state / "data", plan.data.str()));
         auto sandbox = std::make_unique<DockerSandbox>();
         auto root = TRY(sandbox->lay_out(plan, {state}, native::Workspace::copy));
         root.add(TRY(native::guest_root()));
@@ -146,6 +141,8 @@ public:
         auto settings = container_settings(plan, root, native::Workspace::copy);
         // The kernel would count all of the user's processes against it.
         if (shares_host_kernel(plan.runtime)) settings.most_processes = 0;
+        // Caches and an image's folders are overlays.
+        settings.mend_renames = shares_host_kernel(plan.runtime);
         sandbox->guest().send(settings);
         const auto facts =
             parse_json(TRY(docker.run({"container", "inspect", "--format={{json .}}", sandbox->container->name()})))

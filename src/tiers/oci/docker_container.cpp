@@ -55,6 +55,13 @@ Result<> import_image(const DockerClient& docker, const Path& links) {
     return {};
 }
 
+std::string nonrecursive_for(const DockerClient& docker) {
+    // "Docker version 28.2.2, build ..."
+    const auto version = docker.run({"--version"}).value_or("");
+    const auto major = parse_unsigned(cut(cut(cut(version, ' ').second, ' ').second, '.').first);
+    return major.value_or(0) >= 25 ? "bind-recursive=disabled" : "bind-nonrecursive=true";
+}
+
 // Following no link.
 Result<> give_tree(const Fd& parent, const std::string& name, confine::Owner owner) {
     TRY(check(fchownat(parent.get(), name.c_str(), owner.uid, owner.gid, AT_SYMLINK_NOFOLLOW), "hand over", name));
@@ -74,7 +81,8 @@ Result<> empty_work_folders(const native::State& state) {
     const auto note = contents_of(engine_note(state));
     const auto [image, socket] = cut(note, ' ');
     const auto spare = TRY(ScratchFolder::make_in(state.folder));
-    auto arguments = run_arguments("berm-" + digest_of({spare.path().str()}));
+    const auto claim = TRY(Claim::make(contents_of(state.folder / "data"), socket));
+    auto arguments = run_arguments(claim.owner());
     for (const auto& work : left) {
         const auto upper = spare.path() / work.name();
         TRY(make_folders(upper));
@@ -85,6 +93,7 @@ Result<> empty_work_folders(const native::State& state) {
     // It fails for want of this program, once it has mounted them.
     append(arguments, {std::string(image), "/none"});
     best_effort(TRY(DockerClient::at(socket)).run(arguments));
+    best_effort(Claim::clear(claim.file()));
     for (const auto& work : left) TRY(remove_tree(work));
     return {};
 }
@@ -120,12 +129,14 @@ Result<std::string> DockerClient::run(const Strings& arguments, std::string_view
 
 Result<std::unique_ptr<DockerContainer>> DockerContainer::start(const DockerClient& docker, const DockerSpec& spec) {
     const auto& state = spec.state;
-    const auto mounts = TRY(mounts_for_docker(spec.root, state.folder / "docker"));
+    const auto mounts =
+        TRY(mounts_for_docker(spec.root, state.folder / "docker", [&] { return nonrecursive_for(docker); }));
     const auto image = image_for(mounts.links);
     if (spec.user.uid != geteuid())
         TRY(give_tree(TRY(open_file(state.folder.parent(), O_PATH)), state.folder.name(), spec.user));
     auto container = std::make_unique<DockerContainer>(state, TRY(Claim::make(spec.data, docker.socket())),
                                                        TRY(EngineLog::make("docker")));
+    TRY(write_file(state.folder / "data", spec.data.str()));
     TRY(write_file(claim_note(state), container->claim_.file().str()));
     TRY(write_file(engine_note(state), fmt::format("{} {}", image, docker.socket())));
 

@@ -24,9 +24,19 @@ std::string mount_argument(const Strings& fields) {
     return "--mount=" + join(quoted, ",");
 }
 
+bool has_mounts_beneath(const Path& folder) {
+    static const auto table = contents_of("/proc/self/mounts");
+    std::string escaped;
+    for (const char letter : folder.str())
+        escaped += contains(std::string_view(" \t\n\\"), letter) ? fmt::format("\\{:03o}", int{letter})
+                                                                 : std::string(1, letter);
+    return table.find(fmt::format(" {}/", escaped)) != std::string::npos;
+}
+
 class Translator {
 public:
-    explicit Translator(const Path& folder) : folder_(folder), placed_{{"/", folder / "root", folder / "root"}} {}
+    Translator(const Path& folder, std::function<std::string()> nonrecursive)
+        : folder_(folder), nonrecursive_(std::move(nonrecursive)), placed_{{"/", folder / "root", folder / "root"}} {}
 
     Result<DockerMounts> translate(const native::Root& root) {
         TRY(make_folders(folder_ / "root"));
@@ -89,7 +99,9 @@ private:
     Path new_part() { return folder_ / std::to_string(parts_++); }
 
     void bind(const Path& target, const Path& source, Access access) {
-        Strings fields{"type=bind", "src=" + source.str(), "dst=" + target.str(), "bind-nonrecursive=true"};
+        Strings fields{"type=bind", "src=" + source.str(), "dst=" + target.str()};
+        // An older daemon would leave them writable. Clients spell this in two ways, so it is given only where needed.
+        if (has_mounts_beneath(source)) fields.push_back(nonrecursive_());
         if (access != Access::writable) fields.emplace_back("readonly");
         mount(target, mount_argument(fields));
     }
@@ -177,6 +189,7 @@ private:
     }
 
     Path folder_;
+    std::function<std::string()> nonrecursive_;
     std::vector<Placed> placed_;
     DockerMounts made_{.links = folder_ / "links"};
     std::map<Path, std::size_t> positions_;
@@ -191,12 +204,13 @@ std::string overlay_volume(const Path& target, const std::string& options) {
                            "volume-opt=o=nosuid,nodev,userxattr,index=off," + options});
 }
 
-Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder) {
+Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder,
+                                       const std::function<std::string()>& nonrecursive) {
     if (folder.str().find_first_of(",:\\") != std::string::npos)
         return fail("Docker cannot mount overlays in {}, for the ',', ':' or '\\' in that. Set BERM_DATA_DIR", folder);
     // Mount points must be open to the container's user, whatever the host's.
     const auto mask = umask(022);
-    auto mounts = Translator(folder).translate(root);
+    auto mounts = Translator(folder, nonrecursive).translate(root);
     umask(mask);
     return mounts;
 }

@@ -11,8 +11,10 @@ struct DockerMounts {
     Path links;  // a folder with the root's own links, which only an image can hold
 };
 
-// `folder` takes the files that this needs.
-Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder);
+// `folder` takes the files that this needs. `nonrecursive` gives the client's word for a bind without the mounts
+// beneath it.
+Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder,
+                                       const std::function<std::string()>& nonrecursive);
 
 // The argument for a volume that is an overlay, with these options.
 std::string overlay_volume(const Path& target, const std::string& options);

@@ -75,19 +75,21 @@ public:
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
                                                          const Fd& /*hatch*/) const override {
+        // The yard has one user and no /dev/kvm.
+        if (!is_gvisor() && (!shares_host_kernel(plan.runtime) || plan.runtime == "sysbox-runc")) {
+            return fail("rootless Podman cannot start {0} here. Give `--isolation {1}`", plan.runtime,
+                        plan.runtime == "runsc" ? "gvisor" : "docker --runtime " + plan.runtime);
+        }
         TRY(make_folders(state, 0700));
         const auto start = [&](Workspace kind, Strings notices) {
             return start_with(plan, {state}, kind, std::move(notices));
         };
         // Only the host's kernel lets the guest mend an overlay's renames.
-        return has_own_kernel(plan) ? start(Workspace::copy, {}) : start_preferring_overlay(plan, state, start);
+        return is_gvisor() ? start(Workspace::copy, {}) : start_preferring_overlay(plan, state, start);
     }
 
 private:
     [[nodiscard]] bool is_gvisor() const { return isolation_ == Isolation::gvisor; }
-    [[nodiscard]] bool has_own_kernel(const Plan& plan) const {
-        return is_gvisor() || !shares_host_kernel(plan.runtime);
-    }
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const native::State& state,
                                                               Workspace kind, Strings notices) const {
@@ -113,19 +115,17 @@ private:
         sandbox->guest().send(settings);
         const auto ready = sandbox->box->await_ready(native::guest_patience);
         if (!ready) return Failure(sandbox->log.explain(ready.error()));
-        sandbox->watched.has_own_kernel = has_own_kernel(plan);
-        sandbox->watched.box =
-            has_own_kernel(plan) ? sandbox->box->process() : TRY(verified_guest_in(sandbox->box->process()));
+        sandbox->watched.has_own_kernel = is_gvisor();
+        sandbox->watched.box = is_gvisor() ? sandbox->box->process() : TRY(verified_guest_in(sandbox->box->process()));
 
         std::vector<Path> missed;
         for (const auto& place : sandbox->box->missed_mounts()) {
             if (Path(task_root).contains(place)) missed.push_back(Path("/") / place.relative_to(task_root));
         }
         append(sandbox->remarks, TRY(native::notices_of_missed(plan.shares, missed)));
-        const auto runtime = is_gvisor() ? std::string("gVisor") : plan.runtime;
         sandbox->enforced = {
             {"engine", fmt::format("{}, rootless, in namespaces that hold only this task", engine.arguments.front())},
-            {"kernel", has_own_kernel(plan) ? runtime + "'s own" : "the host's"},
+            {"kernel", is_gvisor() ? "gVisor's own" : "the host's"},
             {"capabilities", "none"},
             {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"}};
         if (!plan.runtime.empty() && !is_gvisor()) sandbox->enforced.emplace_back("runtime", plan.runtime);

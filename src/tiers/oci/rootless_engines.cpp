@@ -82,20 +82,18 @@ Result<Invocation> call_podman(native::Root& yard, const Plan& plan) {
                       "--log-level=error"};
     if (const auto runtime = TRY(runtime_for_podman(plan.runtime)))
         arguments.push_back("--runtime=" + native::show_program(yard, *runtime).str());
-    for (const char* flag : gvisor_flags) {
-        if (plan.runtime == "runsc") arguments.push_back(fmt::format("--runtime-flag={}", flag));
-    }
     append(arguments,
            {"run", "--interactive", "--log-driver=none", "--cgroups=no-conmon", "--init=false", "--hostname=berm",
             "--network=none", "--no-hosts", "--passwd=false", "--sysctl=net.ipv4.ip_unprivileged_port_start=0",
             "--security-opt=no-new-privileges", "--security-opt=label=disable", "--cap-drop=all",
-            fmt::format("--shm-size={}", plan.limits.memory.count / 2)});
+            fmt::format("--tmpfs=/dev/shm:exec,mode=1777,size={}", plan.limits.memory.count / 2)});
     for (const char* capability : first_capabilities) arguments.push_back(fmt::format("--cap-add={}", capability));
     append(arguments, {"--rootfs", task_root});
     append(arguments, guest_command());
     // As `podman unshare` sets them. Without, it takes itself for the host's root, and wants control groups.
     auto environment = engine_environment();
-    append(environment, {"_CONTAINERS_USERNS_CONFIGURED=done", "_CONTAINERS_ROOTLESS_UID=1000", "_CONTAINERS_ROOTLESS_GID=1000"});
+    append(environment,
+           {"_CONTAINERS_USERNS_CONFIGURED=done", "_CONTAINERS_ROOTLESS_UID=1000", "_CONTAINERS_ROOTLESS_GID=1000"});
     return Invocation{arguments, environment};
 }
 

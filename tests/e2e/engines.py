@@ -1,0 +1,52 @@
+"""What the tests of the container tiers and of --docker share."""
+
+import os
+
+import pytest
+
+from oci_images import layer_of, need_program
+from world import SECRET, wait_until
+
+CONTAINERS = ["gvisor", "podman", "docker"]
+
+
+def use_engine(w, tier):
+    need_program({"gvisor": "runsc"}.get(tier, tier))
+    if tier != "docker":
+        return
+    if "BERM_TEST_DOCKER" not in os.environ:
+        pytest.skip("there is no Docker daemon for the tests: `./dev test` starts one only as root")
+    w.env["DOCKER_HOST"] = "unix://" + os.environ["BERM_TEST_DOCKER"]
+
+
+def start_podman(w):
+    """Podman's Docker socket, in namespaces of its own that end with the world."""
+    need_program("podman")
+    folder = w.root / "podman"
+    folder.mkdir()
+    script = f"""
+        mount -t tmpfs run /run; echo root:x:0:0::/run:/bin/sh > /run/passwd; mount --bind /run/passwd /etc/passwd; mount -t tmpfs shm /dev/shm
+        export XDG_RUNTIME_DIR=/run _CONTAINERS_USERNS_CONFIGURED=done _CONTAINERS_ROOTLESS_UID=1000 _CONTAINERS_ROOTLESS_GID=1000
+        podman --root {folder}/storage --storage-driver vfs --cgroup-manager cgroupfs --events-backend file --runtime runc \\
+            system service --time 0 unix://{folder}/socket 2> {folder}/log"""
+    w.start(["unshare", "--map-root-user", "--mount", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-ec", script],
+            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "https_proxy": f"http://user:{SECRET}@127.0.0.1:1"})
+    wait_until((folder / "socket").exists, "Podman's socket appeared")
+    w.env["DOCKER_HOST"] = f"unix://{folder}/socket"
+
+
+def in_engine(w, image):
+    """Loads it under a name that no other test has, and returns that."""
+    name = f"localhost/{w.root.name.lower().replace('_', '0')}:1"
+    w.host(f"docker import {w.write(w.root / 'root.tar', layer_of(image))} {name}")
+    return name
+
+
+def left_in_engine(w, owners):
+    """The containers and volumes that these claims still have."""
+    return [found for owner in owners for kind in ("ps -aq", "volume ls -q")
+            for found in w.host(f"docker {kind} --filter label=berm.owner={owner}").split()]
+
+
+def claims_of(w):
+    return [path.name for path in (w.data / "containers").glob("*")]
