@@ -1,4 +1,4 @@
-"""Measures berm beside bare bubblewrap in one run, in a temporary home. Usage: bench.py BERM MACHINE_PARTS [vm]"""
+"""Measures berm beside bare bubblewrap in one run, in a temporary home. Usage: bench.py BERM MACHINE_PARTS [vm|containers]"""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import bench_containers
 import bench_gateway
 import bench_scan
 import bench_vm
@@ -106,6 +107,13 @@ def machine_targets(berm: str, parts: Path) -> list[Target]:
     return [(f"{tier} start, over a bare boot", start.berm / start.bare, bench_vm.MOST_RATIO) for tier, start in starts.items()]
 
 
+def container_targets(berm: str, parts: Path) -> list[Target]:
+    with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="berm-bench-") as home:
+        starts, builds = bench_containers.measure(berm, Path(home, "engines"), parts, make_project(Path(home)))
+    print(bench_containers.report(starts, builds))
+    return [(f"{tier} start, over the bare engine's", start.berm / start.bare, bench_containers.MOST_RATIO) for tier, start in starts.items()]
+
+
 def native_targets(berm: str) -> list[Target]:
     with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="berm-bench-") as home:
         plain = make_project(Path(home))
@@ -150,8 +158,9 @@ def native_targets(berm: str) -> list[Target]:
 
 
 def main(berm: str, parts: str, only: str = "") -> int:
-    targets = [] if only == "vm" else native_targets(berm)
-    targets += machine_targets(berm, Path(parts))
+    targets = [] if only else native_targets(berm)
+    targets += container_targets(berm, Path(parts)) if only != "vm" else []
+    targets += machine_targets(berm, Path(parts)) if only != "containers" else []
     for label, value, most in targets:
         print(f"{label:42} {value:6.2f}  at most {most:<5} {'met' if value <= most else 'MISSED'}")
     return 0 if all(value <= most for _, value, most in targets) else 1

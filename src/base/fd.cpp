@@ -135,7 +135,17 @@ void close_all_except(std::vector<int> kept) {
         if (number > first) close_range(first, number - 1, 0);
         first = std::max(first, number + 1);
     }
-    close_range(first, ~0U, 0);
+    if (close_range(first, ~0U, 0) == 0) return;
+    // gVisor lacks that call.
+    for (const auto& name : names_in("/proc/self/fd")) {
+        const auto number = static_cast<int>(parse_unsigned(name).value_or(0));
+        if (number > STDERR_FILENO && !contains(kept, number)) ::close(number);
+    }
+}
+
+void close_everything() {
+    close_all_except({});
+    for (int number = 0; number <= STDERR_FILENO; ++number) ::close(number);
 }
 
 }  // namespace berm

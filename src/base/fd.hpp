@@ -62,5 +62,6 @@ void close_at_exit(Fd fd);
 void close_inherited();
 // For a forked child: closes everything above standard error but these.
 void close_all_except(std::vector<int> kept);
+void close_everything();
 
 }  // namespace berm

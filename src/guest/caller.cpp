@@ -63,16 +63,7 @@ private:
         if (!pages_.contains(start)) {
             if (pages_.size() == most_pages) pages_.clear();
             std::string page(page_size, 0);
-            const iovec ours{page.data(), page_size};
-            const iovec theirs{reinterpret_cast<void*>(start), page_size};  // NOLINT(performance-no-int-to-ptr)
-            auto count = process_vm_readv(owner_, &ours, 1, &theirs, 1, 0);
-            // gVisor lacks that call, and some engines refuse it.
-            if (count < 0 && (errno == ENOSYS || errno == EPERM)) {
-                const auto memory = open_file(fmt::format("/proc/{}/mem", owner_), O_RDONLY).value_or(Fd());
-                count = pread(memory.get(), page.data(), page_size, static_cast<off_t>(start));
-                errno = memory ? EFAULT : EPERM;
-            }
-            TRY(check(count, "read its arguments"));
+            TRY(read_memory(owner_, start, page));
             pages_.emplace(start, std::move(page));
         }
         return std::string_view(pages_.at(start)).substr(address - start);
@@ -100,6 +91,19 @@ Path as_seen_from_here(pid_t caller, int folder, const Path& path) {
 }
 
 }  // namespace
+
+Result<> read_memory(pid_t thread, std::uint64_t address, std::span<char> into) {
+    const iovec ours{into.data(), into.size()};
+    const iovec theirs{reinterpret_cast<void*>(address), into.size()};  // NOLINT(performance-no-int-to-ptr)
+    auto count = process_vm_readv(thread, &ours, 1, &theirs, 1, 0);
+    // gVisor lacks that call, and some engines refuse it.
+    if (count < 0 && (errno == ENOSYS || errno == EPERM)) {
+        const auto memory = open_file(fmt::format("/proc/{}/mem", thread), O_RDONLY).value_or(Fd());
+        count = pread(memory.get(), into.data(), into.size(), static_cast<off_t>(address));
+        errno = memory ? EFAULT : EPERM;
+    }
+    return check(count, "read its arguments");
+}
 
 pid_t process_of(pid_t thread) {
     return number_in_status(thread, "Tgid");

@@ -2,11 +2,15 @@
 
 #include <linux/seccomp.h>
 
+#include <span>
 #include "base/fd.hpp"
 #include "rules/commands/judge.hpp"
 
 // The thread behind a seccomp notification.
 namespace berm::guest {
+
+// As much as is mapped.
+Result<> read_memory(pid_t thread, std::uint64_t address, std::span<char> into);
 
 pid_t process_of(pid_t thread);
 // 0 where there is none.

@@ -34,8 +34,7 @@ void reset_signals() {
 // The kernel ignores Ctrl-Z for a session's leader, so the command runs as a job beneath one. The leader stops and
 // ends when the command does, which is how the guest learns of both.
 [[noreturn]] void lead_session(pid_t command) {
-    close_all_except({});
-    for (int number = 0; number < 3; ++number) close(number);
+    close_everything();
     for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) best_effort(std::signal(number, SIG_IGN));
     int status = 0;
     while (TEMP_FAILURE_RETRY(waitpid(command, &status, WUNTRACED)) > 0 && WIFSTOPPED(status)) {

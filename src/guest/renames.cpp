@@ -16,6 +16,7 @@
 #include <cstdio>
 
 #include "base/process.hpp"
+#include "guest/caller.hpp"
 #include "guest/lift.hpp"
 
 namespace berm::guest {
@@ -39,9 +40,7 @@ struct Rename {
 
 Result<Place> find_place(pid_t caller, int folder, std::uint64_t address) {
     std::array<char, PATH_MAX + 1> text{};
-    const iovec ours{text.data(), PATH_MAX};
-    const iovec theirs{reinterpret_cast<void*>(address), PATH_MAX};  // NOLINT(performance-no-int-to-ptr)
-    TRY(check(process_vm_readv(caller, &ours, 1, &theirs, 1, 0), "read a path"));
+    TRY(read_memory(caller, address, std::span(text).first(PATH_MAX)));
     Path path = text.data();
     auto start = folder == AT_FDCWD || path.is_absolute() ? "cwd" : fmt::format("fd/{}", folder);
     // These would lead to the guest's own descriptors.

@@ -73,7 +73,7 @@ Result<> start_service(const std::string& command, const Strings& environment, c
         setsid();  // out of reach of Ctrl-C
         auto shell =
             Child::spawn({{"/bin/sh", "-c", command}, environment, directory}, null.get(), output.get(), output.get());
-        close_range(0, ~0U, 0);
+        close_everything();
         return shell ? shell->wait() : 126;
     }));
     return await_service(service.release(), listening_before);

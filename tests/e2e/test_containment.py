@@ -85,7 +85,7 @@ def test_only_harmless_devices_exist(w, tier):
     engines = {"gvisor": " fuse net", "podman": " mqueue", "docker": " mqueue"}.get(tier, "")
     assert set(w.box("ls /dev").out.split()) == set(
         f"fd full null ptmx pts random shm stderr stdin stdout tty urandom zero{engines}".split())
-    assert w.box("ls -A /dev/pts /dev/shm /run").out.split() == ["/dev/pts:", "ptmx", "/dev/shm:", "/run:"]
+    assert w.box("ls -A -I .containerenv /dev/pts /dev/shm /run").out.split() == ["/dev/pts:", "ptmx", "/dev/shm:", "/run:"]
 
 
 def test_the_environment_is_an_allow_list(w):

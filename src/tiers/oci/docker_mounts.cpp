@@ -91,6 +91,9 @@ private:
     Result<> make_mount_point(const Path& target, bool is_for_folder) const {
         const auto parent = TRY(parent_for(target));
         if (!parent) return {};
+        // It then takes the place of what is hidden.
+        if (is_whiteout(status_of(parent, target.name()).value_or(FileStatus{})))
+            unlinkat(parent.get(), target.name().c_str(), 0);
         TRY(is_for_folder ? make_folders_beneath(parent, target.name())
                           : open_beneath(parent, target.name(), O_RDONLY | O_CREAT | O_NONBLOCK, 0644));
         return {};
