@@ -121,7 +121,7 @@ private:
 
     Result<Path> place_of(const std::string& written) {
         const auto named = Path(TRY(text_in(to_json(written))).value_or("/"));
-        const auto path = (named.is_absolute() ? named : project_ / found_.file.parent() / named).normal();
+        auto path = (named.is_absolute() ? named : project_ / found_.file.parent() / named).normal();
         if (!project_.contains(path)) return fail("{} lies outside the project", written);
         return path;
     }

@@ -43,7 +43,7 @@ Result<> copy_process(Fields& fields, object& into) {
 
 Result<Port> tcp_port_of(std::string_view text) {
     const auto [number, protocol] = cut(text, '/');
-    const auto port = parse_port(number);
+    auto port = parse_port(number);
     if (port && (protocol.empty() || protocol == "tcp")) return port;
     return reject(status::forbidden, "only TCP ports can be published, and not {}", text.substr(0, 40));
 }

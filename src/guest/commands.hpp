@@ -19,7 +19,7 @@ public:
 
     // `typed` is the command that the user gave for the caller's session. A traced caller has no listener.
     void consider(const Fd& listener, const seccomp_notif& request, const Strings& typed);
-    void take_answer(const protocol::CommandAnswer& answer);
+    void take_answer(const protocol::CommandAnswer& given);
     [[nodiscard]] const CommandRules& rules() const { return judge_.rules(); }
 
 private:

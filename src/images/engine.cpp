@@ -9,9 +9,8 @@ namespace berm::images {
 
 Strings engines_in_use() {
     const Path named = environment_variable("XDG_DATA_HOME");
-    const auto data = geteuid() == 0
-                          ? Path("/var/lib")
-                          : (named.is_absolute() ? named : Path(environment_variable("HOME")) / ".local/share");
+    const auto users = named.is_absolute() ? named : Path(environment_variable("HOME")) / ".local/share";
+    const auto data = geteuid() == 0 ? Path("/var/lib") : users;
     return exists(data / "containers/storage") ? Strings{"docker", "podman"} : Strings{"docker"};
 }
 

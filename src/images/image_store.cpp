@@ -1,6 +1,7 @@
 #include "images/image_store.hpp"
 
 #include <unistd.h>
+#include <map>
 
 #include "base/console.hpp"
 #include "base/tree.hpp"

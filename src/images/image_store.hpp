@@ -27,7 +27,7 @@ public:
     // Lays one more layer over an image. `make` fills a folder with it, unless it is known by that key.
     Result<Image> extend(Image image, const Strings& key, const std::function<Result<>(const Path&)>& make);
     // Those unused for 30 days, or all. Returns how many.
-    std::size_t prune(bool all) const;
+    [[nodiscard]] std::size_t prune(bool all) const;
 
 private:
     Result<> hold();
