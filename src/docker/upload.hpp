@@ -5,7 +5,7 @@
 
 #include "base/result.hpp"
 
-struct z_stream_s; // NOLINT(readability-identifier-naming): zlib's name
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace berm::docker {
 

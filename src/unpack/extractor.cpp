@@ -4,8 +4,8 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <unistd.h>
-#include <set>
 #include <memory>
+#include <set>
 
 #include "base/tree.hpp"
 
