@@ -95,7 +95,8 @@ Result<Path> Outfit::bring_program() {
     // The user's own comes first, since a repository may have chosen the image. Setup may be what installs it.
     const auto needs_hosts_python =
         program && exists(installation_of(real_path(*program).value_or(*program)) / "pyvenv.cfg");
-    if ((!program || needs_hosts_python) && (image_has(agent.program) || options.has("setup"))) {
+    if (plan.image->is_remote() ||
+        ((!program || needs_hosts_python) && (image_has(agent.program) || options.has("setup")))) {
         notices.push_back(fmt::format("`{}` is the image's own, and not one of yours", agent.program));
         return Path(agent.program);
     }

@@ -75,6 +75,17 @@ std::optional<FileStatus> status_of(const Fd& folder, const std::string& name) {
     return status_at(folder.get(), name.c_str());
 }
 
+std::int64_t modified_in_nanoseconds(const FileStatus& status) {
+    constexpr std::int64_t last_second = 9'000'000'000;
+    return (status.st_mtim.tv_sec % last_second * 1'000'000'000) + status.st_mtim.tv_nsec;
+}
+
+void set_modified(const Fd& folder, const std::string& name, std::int64_t nanoseconds) {
+    const timespec time{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+    const std::array times{time, time};
+    utimensat(folder.get(), name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+}
+
 bool exists(const Path& path) {
     return status_of(path).has_value();
 }

@@ -28,6 +28,11 @@ bool exists(const Path& path);
 // This one does.
 bool is_folder(const Path& path);
 
+// Since 1970. A time that is too far away to count wraps around.
+std::int64_t modified_in_nanoseconds(const FileStatus& status);
+// Of a file or a link.
+void set_modified(const Fd& folder, const std::string& name, std::int64_t nanoseconds);
+
 Result<Path> real_path(const Path& path);
 Result<std::string> read_link(const Path& path);
 Result<std::string> read_link(const Fd& folder, const std::string& name);

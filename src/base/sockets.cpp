@@ -50,6 +50,19 @@ Address named_in(const Fd& folder, std::string_view name) {
     return Address(address);
 }
 
+Address abstract(std::string_view name) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+    return Address(address);
+}
+
+Result<Fd> connect_to(const Address& address, std::string_view description) {
+    auto socket = TRY(address.open_socket(0));
+    TRY(check(connect(socket.get(), address.get(), address.size()), "connect to", description));
+    TRY(set_nonblocking(socket));
+    return socket;
+}
+
 Result<Fd> listen_at(const Address& address, std::string_view description, int reuse_option = SO_REUSEADDR) {
     auto socket = TRY(address.open_socket(SOCK_NONBLOCK));
     const int on = 1;
@@ -128,11 +141,15 @@ Result<Fd> listen_in(const Fd& folder, std::string_view name) {
 }
 
 Result<Fd> connect_in(const Fd& folder, std::string_view name) {
-    const auto address = named_in(folder, name);
-    auto socket = TRY(address.open_socket(0));
-    TRY(check(connect(socket.get(), address.get(), address.size()), "connect to", name));
-    TRY(set_nonblocking(socket));
-    return socket;
+    return connect_to(named_in(folder, name), name);
+}
+
+Result<Fd> listen_abstract(std::string_view name) {
+    return listen_at(abstract(name), name);
+}
+
+Result<Fd> connect_abstract(std::string_view name) {
+    return connect_to(abstract(name), name);
 }
 
 }  // namespace berm

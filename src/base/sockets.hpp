@@ -25,5 +25,8 @@ void reset_on_close(const Fd& socket);
 // Unix sockets are named through their folder's descriptor, since a socket's path may be only 107 bytes long.
 Result<Fd> listen_in(const Fd& folder, std::string_view name);
 Result<Fd> connect_in(const Fd& folder, std::string_view name);
+// Anything in the same network namespace can reach these.
+Result<Fd> listen_abstract(std::string_view name);
+Result<Fd> connect_abstract(std::string_view name);
 
 }  // namespace berm

@@ -26,6 +26,22 @@ bool is_ignored(int signal) {
     return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
+// `meanwhile` is called now and then while a start takes long.
+Result<Started> await_start(Link& supervisor, const std::function<void()>& meanwhile = [] {}) {
+    while (true) {
+        auto message = supervisor.receive(Duration(200));
+        if (!message && message.error().code != ETIMEDOUT) return Failure(message.error());
+        if (!message) {
+            meanwhile();
+        } else if (const auto* notice = std::get_if<Notice>(&*message)) {
+            say(notice->text);
+        } else {
+            const auto* started = std::get_if<Started>(&*message);
+            return started != nullptr ? Result<Started>(*started) : Link::unexpected(*message);
+        }
+    }
+}
+
 class Client {
 public:
     Client(Link& supervisor, const TaskName& name, Role role) : supervisor_(supervisor), name_(name), role_(role) {}
@@ -33,7 +49,8 @@ public:
     Result<Followed> run() {
         const auto signals = TRY(loop_.on_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP, SIGCONT},
                                                   [this](int signal) { take_signal(signal); }));
-        const auto started = TRY(supervisor_.expect<Started>(for_ever));
+        const auto started = TRY(await_start(supervisor_, [this] { loop_.turn_while([] { return true; }, {}); }));
+        has_started_ = true;
         interactive_ = started.interactive && isatty(STDIN_FILENO) != 0;
         TRY(join_streams(started.reads_input));
         if (role_ == Role::watcher && interactive_) {
@@ -105,6 +122,13 @@ private:
 
     void take_signal(int signal) {
         const auto number = static_cast<std::uint8_t>(signal);
+        if (!has_started_) {
+            const bool ends =
+                contains(std::array{SIGINT, SIGTERM, SIGQUIT}, signal) || (signal == SIGHUP && !hangup_ignored_);
+            if (ends && role_ == Role::owner) supervisor_.send(Stop{SIGTERM});
+            left_ = left_ || (ends && role_ != Role::owner);
+            return;
+        }
         if (signal == SIGWINCH) prompt_.close("");  // it opens again, to the new size
         if (signal == SIGWINCH || signal == SIGCONT) return take_keyboard();
         if (signal == SIGHUP && hangup_ignored_) return;
@@ -186,6 +210,7 @@ private:
     std::optional<Finished> finished_;
     int screen_ = -1;
     int interrupts_ = 0;
+    bool has_started_ = false;
     bool is_ending_task_ = false;
     bool interactive_ = false;
     bool after_prefix_ = false;
@@ -201,7 +226,7 @@ Result<Followed> follow(Link& supervisor, const TaskName& name, Role role) {
 Result<int> follow_launched(Launched launched, Attachment attachment) {
     Link supervisor(std::move(launched.supervisor));
     if (attachment == Attachment::attached) return TRY(follow(supervisor, launched.name, Role::owner)).status;
-    TRY(supervisor.expect<Started>(for_ever));
+    TRY(await_start(supervisor));
     announce_detached(launched.name);
     return 0;
 }

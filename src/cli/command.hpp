@@ -76,6 +76,7 @@ Command logout_command();
 Command mcp_command();
 Command vm_command();
 Command pull_command();
+Command kubernetes_command();
 
 std::string_view version();
 // The text of -p, which "-" takes from standard input.

@@ -11,20 +11,21 @@ namespace berm::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-    return {run_command(),    shell_command(),     loop_command(),    resume_command(), exec_command(),
-            attach_command(), stop_command(),      allow_command(),   revoke_command(), publish_command(),
-            ls_command(),     show_command(),      log_command(),     diff_command(),   verify_command(),
-            review_command(), merge_command(),     apply_command(),   open_command(),   rm_command(),
-            gc_command(),     approvals_command(), approve_command(), deny_command(),   watch_command(),
-            init_command(),   trust_command(),     explain_command(), login_command(),  logout_command(),
-            mcp_command(),    scan_command(),      doctor_command(),  vm_command(),     pull_command()};
+    return {run_command(),       shell_command(),     loop_command(),    resume_command(), exec_command(),
+            attach_command(),    stop_command(),      allow_command(),   revoke_command(), publish_command(),
+            ls_command(),        show_command(),      log_command(),     diff_command(),   verify_command(),
+            review_command(),    merge_command(),     apply_command(),   open_command(),   rm_command(),
+            gc_command(),        approvals_command(), approve_command(), deny_command(),   watch_command(),
+            init_command(),      trust_command(),     explain_command(), login_command(),  logout_command(),
+            mcp_command(),       scan_command(),      doctor_command(),  vm_command(),     pull_command(),
+            kubernetes_command()};
 }
 
 std::string overview(const std::vector<Command>& commands) {
     std::string text =
         "berm runs a coding agent, or any command, in a disposable sandbox, and returns its work as a git branch.\n\n"
         "Usage: berm COMMAND [OPTIONS]\n\n";
-    for (const auto& command : commands) text += fmt::format("  {:9} {}\n", command.name, command.summary);
+    for (const auto& command : commands) text += fmt::format("  {:10} {}\n", command.name, command.summary);
     return text +
            "\nIn a git repository, start with `berm run claude` or `berm run -- COMMAND`. `berm COMMAND --help` lists "
            "the options.\n";

@@ -92,7 +92,7 @@ Result<> plan_environment(const Configuration& configuration, Plan& plan, const 
         if (auto value = environment_variable(std::string(name)); !value.empty()) variables[std::string(name)] = value;
     }
     if (plan.image) {
-        variables["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+        variables["PATH"] = usual_path_of_images;
         // The image may well lack the user's locale.
         std::erase_if(variables, [](const auto& variable) {
             return variable.first.starts_with("LANG") || variable.first.starts_with("LC_");

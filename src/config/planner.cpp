@@ -13,6 +13,7 @@
 #include "config/toolchains.hpp"
 #include "rules/globs.hpp"
 #include "rules/image_name.hpp"
+#include "rules/isolation.hpp"
 
 namespace berm {
 namespace {
@@ -132,6 +133,12 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
 
 void use_image(Plan& plan, const Image& image) {
     plan.image = image;
+    if (image.is_remote()) {
+        // The guest falls back where the image lacks it.
+        if (plan.command == Strings{plan.user.shell.str()}) plan.command = {"/bin/bash"};
+        plan.user.shell = "/bin/bash";
+        return;
+    }
     plan.shares = shares_of(image, {"/var/tmp", plan.home, plan.project});
     if (has_file(image, plan.user.shell)) return;
     const auto hosts_shell = std::exchange(plan.user.shell, has_file(image, "/bin/bash") ? "/bin/bash" : "/bin/sh");
@@ -148,6 +155,7 @@ Result<> plan_containers(const Configuration& configuration, Plan& plan, Strings
         }
     }
     plan.runtime = options.last("runtime").value_or("");
+    plan.pod = TRY(plan_pod(options));
     // Testcontainers' own cleaner wants the raw socket, and berm does its work.
     if (options.is_on("docker"))
         append(variables, {fmt::format("DOCKER_HOST=unix://{}", docker_socket_in_box),
@@ -159,6 +167,25 @@ Result<> plan_containers(const Configuration& configuration, Plan& plan, Strings
 
 }  // namespace
 
+bool names_kubernetes(const Options& options) {
+    return parse_isolation(options.last("isolation").value_or("")) == Isolation::kubernetes;
+}
+
+Result<PodPlan> plan_pod(const Options& options) {
+    for (const char* option : {"namespace", "layer-cache"}) {
+        for (const auto& name : options.all(option)) {
+            if (const auto good = check_object_name(name); !good) return fail("--{}: {}", option, good.error().message);
+        }
+    }
+    TRY(parse_option(options, "guest-image", ImageName::parse));
+    PodPlan pod{options.last("namespace").value_or(""), options.last("guest-image").value_or(""),
+                options.last("layer-cache").value_or("")};
+    pod.patience = TRY(parse_option(options, "pod-timeout", parse_duration)).value_or(pod.patience);
+    pod.between_checkpoints =
+        TRY(parse_option(options, "checkpoint", parse_duration)).value_or(pod.between_checkpoints);
+    return pod;
+}
+
 Result<Limits> plan_limits(const Options& options, const Path& data) {
     struct sysinfo machine{};
     TRY(check(sysinfo(&machine), "measure the machine's memory"));
@@ -169,12 +196,15 @@ Result<Limits> plan_limits(const Options& options, const Path& data) {
             "BERM_DATA_DIR to another disk",
             data, free);
     }
+    // This machine's size says nothing of a node's.
+    const bool is_pod = names_kubernetes(options);
     Limits limits;
     limits.cpus = TRY(parse_option(options, "cpus", parse_cores));
-    limits.memory =
-        TRY(parse_option(options, "memory", parse_size)).value_or(Bytes{machine.totalram * machine.mem_unit / 2});
+    limits.memory = TRY(parse_option(options, "memory", parse_size))
+                        .value_or(is_pod ? gibibytes(4) : Bytes{machine.totalram * machine.mem_unit / 2});
     limits.pids = TRY(parse_option(options, "pids", parse_count)).value_or(default_pids);
-    limits.disk = TRY(parse_option(options, "disk", parse_size)).value_or(Bytes{free.count / 2});
+    limits.disk =
+        TRY(parse_option(options, "disk", parse_size)).value_or(is_pod ? gibibytes(20) : Bytes{free.count / 2});
     limits.io_per_second = TRY(parse_option(options, "io", parse_size));
     limits.timeout = TRY(parse_option(options, "timeout", parse_duration));
     if (limits.memory < least_memory)

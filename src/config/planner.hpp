@@ -20,6 +20,9 @@ struct PlanRequest {
 // Refuses a project that holds the home or berm's own data.
 Result<> check_project_place(const Host& host, const Path& project);
 
+// That tier is only ever taken by name.
+bool names_kubernetes(const Options& options);
+Result<PodPlan> plan_pod(const Options& options);
 Result<Limits> plan_limits(const Options& options, const Path& data);
 
 // A duration, or 0.

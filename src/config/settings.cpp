@@ -20,7 +20,7 @@ Failure unknown_key(const TomlEntry& entry, const std::string& name) {
     Strings names;
     for (const auto& key : all_keys()) names.emplace_back(key.name);
     if (entry.key.size() == 1 && !entry.is_list && entry.values.front().kind == Kind::table)
-        names = {"network", "commands", "limits"};
+        names = {"network", "commands", "limits", "kubernetes"};
     const auto closest = nearest(name, names);
     const auto [table, field] = cut(closest, '.');
     std::string place;

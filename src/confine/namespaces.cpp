@@ -105,14 +105,14 @@ Result<> add_loopback_addresses(const Strings& more_addresses) {
     return {};
 }
 
-Result<> become_user(Owner user) {
+Result<> become_user(Owner user, Owner outside) {
     TRY(check(unshare(CLONE_NEWUSER), "make a user namespace"));
     const auto set = [](const char* file, const std::string& text) -> Result<> {
         return write_all(TRY(open_file(Path("/proc/self") / file, O_WRONLY)).get(), text);
     };
     best_effort(set("setgroups", "deny"));  // gVisor has no such file
-    TRY(set("uid_map", fmt::format("{} 0 1\n", user.uid)));
-    return set("gid_map", fmt::format("{} 0 1\n", user.gid));
+    TRY(set("uid_map", fmt::format("{} {} 1\n", user.uid, outside.uid)));
+    return set("gid_map", fmt::format("{} {} 1\n", user.gid, outside.gid));
 }
 
 Result<> forbid_user_namespaces() {

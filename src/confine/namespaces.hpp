@@ -32,8 +32,8 @@ Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 // These run inside the new namespaces.
 Result<> set_up_loopback(const Strings& more_addresses);
 Result<> add_loopback_addresses(const Strings& more_addresses);
-// For user 0 of a namespace that has no other.
-Result<> become_user(Owner user);
+// Enters a user namespace that has one user, who is `outside` beyond it.
+Result<> become_user(Owner user, Owner outside);
 Result<> forbid_user_namespaces();
 
 // Reads back, from outside, that a process shares no namespace with this one.

@@ -15,7 +15,7 @@ Result<> take_first_steps(const protocol::FirstSteps& steps) {
     umask(steps.umask);
     if (!steps.maps_user) return {};
     TRY(confine::add_loopback_addresses(steps.addresses));
-    TRY(confine::become_user({steps.uid, steps.gid}));
+    TRY(confine::become_user({steps.uid, steps.gid}, {}));
     TRY(confine::drop_capabilities(confine::Keep::nothing));
     return check(prctl(PR_SET_DUMPABLE, 0), "protect the guest");
 }

@@ -13,8 +13,6 @@ namespace {
 using namespace protocol;
 
 constexpr std::size_t entries_per_message = 1000;
-// That nanoseconds can count to.
-constexpr std::int64_t last_second = 9'000'000'000;
 
 bool is_opaque(const Fd& parent, const std::string& name) {
     const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
@@ -39,8 +37,7 @@ Result<> send_folder(Link& host, const Fd& layer, const Path& path) {
         if (!status) return system_failure("read", name);
         const auto kind = kind_of(folder, name, *status);
         batch.entries.push_back({std::move(name), kind, static_cast<std::uint64_t>(status->st_size),
-                                 (status->st_mtim.tv_sec % last_second * 1'000'000'000) + status->st_mtim.tv_nsec,
-                                 static_cast<std::uint16_t>(status->st_mode & 0777)});
+                                 modified_in_nanoseconds(*status), static_cast<std::uint16_t>(status->st_mode & 0777)});
         if (batch.entries.size() < entries_per_message) continue;
         host.send(std::exchange(batch, {}));
         TRY(host.flush(for_ever));

@@ -12,6 +12,7 @@
 #include "guest/machine/gauge.hpp"
 #include "guest/network.hpp"
 #include "guest/notifications.hpp"
+#include "guest/pod/pod.hpp"
 #include "guest/reads.hpp"
 #include "guest/session.hpp"
 
@@ -32,7 +33,7 @@ public:
         reads_.watch(settings_.watched_folder);
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
-        if (settings_.is_machine) gauge_ = loop_.after({}, [this] { report_use(); });
+        if (settings_.is_machine || settings_.first_steps.in_pod) gauge_ = loop_.after({}, [this] { report_use(); });
         host_.serve(loop_, [this](Message& message) { return handle(message); });
         while (!main_status_ && !host_.closed()) loop_.turn();
         if (main_status_) finish(*main_status_);
@@ -67,7 +68,7 @@ private:
     }
 
     void report_use() {
-        host_.send(measure_machine());
+        host_.send(settings_.is_machine ? measure_machine() : measure_container());
         gauge_->due = Clock::now() + std::chrono::seconds(1);
     }
 
@@ -76,7 +77,8 @@ private:
         return found == sessions_.end() ? nullptr : &found->second;
     }
 
-    void start(const Spawn& spawn) {
+    void start(Spawn spawn) {
+        if (settings_.first_steps.in_pod) fit_to_image(spawn);
         auto session = Session::start(spawn, settings_, streams_);
         if (session) {
             if (must_trace(settings_)) {
@@ -156,7 +158,8 @@ private:
 }  // namespace
 
 Result<> serve(Link& host) {
-    const auto settings = TRY(host.expect<Configure>(for_ever));
+    auto settings = TRY(host.expect<Configure>(for_ever));
+    if (settings.first_steps.in_pod) TRY(settle_in_pod(settings));
     return Guest(host, settings).run();
 }
 

@@ -9,6 +9,7 @@ namespace berm::protocol {
 // What an engine cannot be told to do, so that its guest does it before anything else.
 struct FirstSteps {
     bool in_container = false;
+    bool in_pod = false;
     std::uint32_t umask = 0;
     // The engine has one user, 0. The guest gives the loopback its addresses, becomes this user in a namespace of its
     // own, and gives up the two capabilities that this took.
@@ -16,7 +17,7 @@ struct FirstSteps {
     std::uint32_t uid = 0;
     std::uint32_t gid = 0;
     Strings addresses;
-    BERM_FIELDS(in_container, umask, maps_user, uid, gid, addresses)
+    BERM_FIELDS(in_container, in_pod, umask, maps_user, uid, gid, addresses)
 };
 
 // The host of a connection for berm-docker. No look-up gives this name.

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "protocol/container_messages.hpp"
 #include "protocol/machine_messages.hpp"
+#include "protocol/pod_messages.hpp"
 #include "rules/commands/command_rules.hpp"
 #include "rules/network.hpp"
 
@@ -293,12 +294,13 @@ struct Done {
 };
 
 // A message's place in this list is its tag on the wire: add at the end.
-using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop,
-                             Suspended, Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach,
-                             Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
-                             Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
-                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram,
-                             ProgramEnded, Boot, MachineUse, OpenLayer, SetUpDocker, ContainerPort>;
+using Message =
+    std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop, Suspended,
+                 Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished,
+                 Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided, Notice, ChangeNetwork,
+                 CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions, Reply, Inspect, Status,
+                 ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram, ProgramEnded, Boot, MachineUse,
+                 OpenLayer, SetUpDocker, ContainerPort, Put, FillPod, Tree, TakeCheckpoint, CheckpointTaken, Delivered>;
 
 // For std::visit.
 template <class... Handlers>

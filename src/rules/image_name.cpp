@@ -17,6 +17,14 @@ bool is_sha256(std::string_view digest) {
            hex.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
+Result<> check_object_name(std::string_view name) {
+    constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789-.";
+    if (!name.empty() && name.size() <= 253 && name.find_first_not_of(allowed) == std::string_view::npos &&
+        std::isalnum(name.front()) != 0)
+        return {};
+    return fail("'{}' is not a name that Kubernetes takes. Use small letters, digits and '-'", name.substr(0, 100));
+}
+
 Result<> check_plain_name(std::string_view name) {
     if (is_word(name, "._+-:=~")) return {};
     return fail("'{}' is not a name. Give one name, with no spaces or slashes", name.substr(0, 100));

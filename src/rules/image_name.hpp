@@ -34,5 +34,7 @@ std::string anchored_image(const std::string& source, const Path& base);
 bool is_sha256(std::string_view digest);
 // A package's or a runtime's. No program would take it for an option or a path.
 Result<> check_plain_name(std::string_view name);
+// Of something in a cluster.
+Result<> check_object_name(std::string_view name);
 
 }  // namespace berm

@@ -7,7 +7,7 @@
 namespace berm {
 namespace {
 
-constexpr std::array isolation_names{"docker", "native", "podman", "gvisor", "microvm", "vm"};
+constexpr std::array isolation_names{"docker", "kubernetes", "native", "podman", "gvisor", "microvm", "vm"};
 
 }  // namespace
 

@@ -41,12 +41,29 @@ struct Share {
     std::vector<Path> beneath;  // more layers of the source
 };
 
-// An unpacked image, which takes the place of the host's system.
+// An image, which takes the place of the host's system.
 struct Image {
     std::string name;
-    std::vector<Path> layers;  // topmost first
+    std::vector<Path> layers;  // unpacked, topmost first
     Strings environment;
+
+    // Only the cluster has it, and nothing of its content is known.
+    [[nodiscard]] bool is_remote() const { return layers.empty(); }
 };
+
+constexpr const char* usual_path_of_images = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+// For the Kubernetes tier.
+struct PodPlan {
+    std::string space;        // the namespace; empty for the context's
+    std::string guest_image;  // empty where the task's image carries the guest
+    std::string layer_cache;  // a volume claim
+    std::chrono::milliseconds patience = std::chrono::minutes(5);
+    std::chrono::milliseconds between_checkpoints = std::chrono::seconds(30);
+};
+
+// What is wanted of a sandbox's files once it has ended.
+enum class Keeps : std::uint8_t { nothing, project, project_and_home };
 
 // An image's top folder of this name is not shown.
 inline bool is_made_by_sandbox(std::string_view name) {
@@ -121,8 +138,10 @@ struct Plan {
     bool user_namespaces = false;
     bool as_root = false;
     bool pretends_root = false;  // for a package manager: the calls of root succeed, and do nothing
-    std::string runtime;         // of a container engine; empty for its usual one
-    Path data;                   // berm's own folder
+    std::string runtime;         // of a container engine, or a RuntimeClass; empty for the usual one
+    PodPlan pod;
+    Keeps keeps = Keeps::project;
+    Path data;  // berm's own folder
 };
 
 // Where the guest answers DNS.

@@ -15,7 +15,8 @@ constexpr Duration usual_aside_time = std::chrono::minutes(30);
 
 Configuration configuration_for(const Configuration& whole, const Aside& aside) {
     const auto shared = whole.options.only({"root", "user-namespaces", "untrusted", "cpus", "memory", "pids", "disk",
-                                            "io", "image", "image-limit", "package", "runtime"});
+                                            "io", "image", "image-limit", "package", "runtime", "isolation",
+                                            "namespace", "guest-image", "layer-cache", "pod-timeout"});
     auto devcontainer = whole.devcontainer;
     if (devcontainer) devcontainer->ports.clear();
     return {.settings = whole.settings,

@@ -47,6 +47,12 @@ Result<> Clients::listen() {
     return {};
 }
 
+Clients::Owner Clients::tell_starter(const std::string& news) {
+    auto& starter = clients_.front();
+    if (!news.empty()) starter.link.send(Notice{news});
+    return starter.owns_session && starter.link.closed() ? Owner::vanished : Owner::accounted_for;
+}
+
 void Clients::start_main_command(Link& guest) {
     guest_ = &guest;
     const auto& plan = job_.plan;
@@ -61,10 +67,12 @@ Result<> Clients::handle_request(Client& client, Message& message) {
         client.link.send(Failed{"this task was started by another release of berm. Use that one to reach it"});
         return fail("wrong version");
     }
-    if (guest_ == nullptr) return {};
     if (const auto* stop = std::get_if<Stop>(&message)) {
         requests_.stop(stop->signal);
-    } else if (const auto* reply = std::get_if<Reply>(&message)) {
+        return {};
+    }
+    if (guest_ == nullptr) return {};
+    if (const auto* reply = std::get_if<Reply>(&message)) {
         const auto report = requests_.reply(*reply);
         if (!client.session) client.link.send(as_finished(report));
     } else if (client.session) {

@@ -35,6 +35,8 @@ public:
     // detaching, it was killed.
     enum class Owner : std::uint8_t { accounted_for, vanished };
     Owner sweep();
+    // While the sandbox starts.
+    Owner tell_starter(const std::string& news);
 
     // The guest is about to go.
     void stop_serving();

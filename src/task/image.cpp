@@ -2,7 +2,9 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "config/planner.hpp"
 #include "images/image_store.hpp"
+#include "rules/image_name.hpp"
 #include "rules/isolation.hpp"
 #include "task/aside.hpp"
 
@@ -84,6 +86,19 @@ Result<> install(const Project& project, const Repository& repository, const Con
         ran.status);
 }
 
+// The cluster pulls it, with its own logins and from its own network.
+Result<std::optional<Image>> image_for_pod(const std::optional<images::ImageWish>& wish, const Strings& packages) {
+    if (!wish) return fail("a pod cannot have this machine's system. Name an image, with --image or `image`");
+    if (!packages.empty()) return fail("`packages` cannot be added to a pod's image. Build them into it");
+    if (wish->is_untrusted)
+        return fail("a devcontainer's image goes to the cluster only after `berm trust`. Or name one with --image");
+    if (wish->build || !ImageName::parse(wish->source) ||
+        ImageSource::parse(wish->source).value_or(ImageSource{}).kind != ImageSource::Kind::anywhere)
+        return fail(
+            "a cluster takes an image only by its name in a registry. Push it there, and give that name with --image");
+    return std::optional(Image{wish->source});
+}
+
 }  // namespace
 
 Result<std::optional<Image>> image_for(const Project& project, const Repository& repository,
@@ -91,6 +106,7 @@ Result<std::optional<Image>> image_for(const Project& project, const Repository&
     if (configuration.obstacle) return Failure(*configuration.obstacle);
     auto wish = TRY(wish_of(configuration, repository.top));
     const auto packages = configuration.options.all("package");
+    if (names_kubernetes(configuration.options)) return image_for_pod(wish, packages);
     if (!wish && !packages.empty()) return fail("packages are added to an image. Name one, with --image or `image`");
     if (!wish) return std::nullopt;
     for (const auto& name : packages) {

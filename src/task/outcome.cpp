@@ -19,6 +19,7 @@ Result<Imported> import_layer(const Project& project, const Repository& reposito
     const auto layers = project.store.layers();
     auto imported =
         import_work(repository, reader, {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});
+    if (imported) append(imported->notices, kept.notices);
     const bool lost_exporter = !imported && (imported.error().code == EPIPE || imported.error().code == ETIMEDOUT);
     return lost_exporter ? Failure(kept.explain_loss(imported.error())) : std::move(imported);
 }

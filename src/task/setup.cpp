@@ -64,7 +64,7 @@ public:
         key_ = policy_of(sandbox_options_);
         key_.push_back(listed);
         if (const auto image = TRY(image_for(context_.project, context_.repository, context_.configuration)))
-            append(key_, names_of(image->layers));
+            append(key_, image->is_remote() ? Strings{image->name} : names_of(image->layers));
         if (const auto& devcontainer = context_.configuration.devcontainer) append(key_, devcontainer->environment);
         // Each task must see for itself what setup does with the decoys.
         if (options_.is_on("untrusted")) key_.push_back(rfc3339(context_.task.record.created));

@@ -66,7 +66,13 @@ private:
             TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) { end(Ending::stopped, SIGTERM); }));
 
         TRY(network_.prepare());
-        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, network_.guests_hatch()));
+        const auto keep_waiting = [this](const std::string& news) -> Result<> {
+            loop_.turn_while([] { return true; }, {});
+            if (clients_.tell_starter(news) == Clients::Owner::accounted_for && record_.ending == Ending::none)
+                return {};
+            return fail("{} was stopped before its sandbox had started", task_.name());
+        };
+        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, {network_.guests_hatch(), keep_waiting}));
         TRY(clients_.listen());
         record_.features = sandbox_->features();
         append(record_.notices, sandbox_->notices());
@@ -220,6 +226,8 @@ private:
 Result<Launched> start_supervisor(Supervision supervision) {
     auto& record = supervision.task.record;
     supervision.plan.environment.push_back("BERM_TASK=" + record.name.str());
+    if (record.throwaway || supervision.is_aside()) supervision.plan.keeps = Keeps::nothing;
+    if (!supervision.kept_layer.empty()) supervision.plan.keeps = Keeps::project_and_home;
     // The start meets any failure again, and clears up after it.
     best_effort(supervision.tier.prepare(supervision.plan));
     auto link = TRY(make_socket_pair());

@@ -1,6 +1,7 @@
 #include "tiers/tier.hpp"
 
 #include "rules/isolation.hpp"
+#include "tiers/kubernetes/kubernetes.hpp"
 #include "tiers/native/native.hpp"
 #include "tiers/oci/oci.hpp"
 #include "tiers/vm/kit.hpp"
@@ -16,6 +17,7 @@ struct Choice {
 
 const Tier* tier_of(Isolation isolation) {
     if (isolation == Isolation::native) return &native::tier();
+    if (isolation == Isolation::kubernetes) return &kubernetes::tier();
     if (isolation == Isolation::docker) return &oci::docker_tier();
     return isolation >= Isolation::microvm ? &vm::tier(isolation) : &oci::rootless_tier(isolation);
 }
@@ -53,7 +55,8 @@ Result<Choice> choose(const TierWish& wish) {
 
 Result<Choice> choose_and_check(const TierWish& wish) {
     auto choice = TRY(choose(wish));
-    const bool has_engine = choice.isolation == Isolation::podman || choice.isolation == Isolation::docker;
+    const bool has_engine =
+        contains(std::array{Isolation::podman, Isolation::docker, Isolation::kubernetes}, choice.isolation);
     if (wish.names_runtime && !has_engine && !wish.starts_containers)
         return fail(
             "--runtime is for an engine, and the {} tier has none. Add `--isolation podman` or `--isolation docker`",

@@ -46,6 +46,16 @@ struct KeptLayer {
     std::shared_ptr<protocol::Link> exporter;  // answers ListFolders and ReadFiles, and keeps its sandbox alive
     bool whole = false;                        // it is the whole project, not a difference from the layers
     std::function<Error(const Error&)> explain_loss = std::identity{};
+    Strings notices;
+};
+
+// What a start has of its supervisor.
+struct Starter {
+    const Fd& hatch;  // a tier that can gives it to the guest
+    // A start that may take long calls this often, with any news for the user. It fails once the task is not wanted.
+    std::function<Result<>(const std::string& news)> keep_waiting = [](const std::string& /*news*/) {
+        return Result<>{};
+    };
 };
 
 // A way of making sandboxes. All that a tier stores of one is beneath its `state` folder.
@@ -62,9 +72,9 @@ public:
     [[nodiscard]] virtual Result<> probe(const Path& /*data*/) const { return {}; }
     // Does what is slow in a start, while the user can still be told.
     [[nodiscard]] virtual Result<> prepare(const Plan& /*plan*/) const { return {}; }
-    // Fails, with nothing left running, unless every part of the plan holds. A tier that can gives the guest the hatch.
+    // Fails, with nothing left running, unless every part of the plan holds.
     [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
-                                                                 const Fd& hatch) const = 0;
+                                                                 const Starter& starter) const = 0;
     // Ends a sandbox whose supervisor is gone, and returns once nothing in it can write.
     [[nodiscard]] virtual Result<> kill(const Path& state) const = 0;
     // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.

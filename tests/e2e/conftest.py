@@ -6,6 +6,7 @@ import signal
 import tempfile
 
 import pytest
+from cluster import use_cluster
 from conformance import DIFFERENCES, conformance_tests
 from engines import CONTAINERS, use_engine
 from internet import Internet
@@ -16,6 +17,7 @@ from world import World
 def pytest_addoption(parser):
     parser.addoption("--machines", action="store_true", help="every test of the virtual machine tiers, and no other")
     parser.addoption("--containers", action="store_true", help="the same for the container tiers")
+    parser.addoption("--pods", action="store_true", help="the same for the Kubernetes tier")
 
 
 def pytest_configure(config):
@@ -26,12 +28,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "unprivileged: only for other users")
     config.addinivalue_line("markers", "machine: about the virtual machine tiers")
     config.addinivalue_line("markers", "container: about engines and images")
+    config.addinivalue_line("markers", "pod: needs the cluster of `./dev test kubernetes`")
     config.addinivalue_line("markers", "also_root: one of the few tests of machines or containers that root runs too")
     config.addinivalue_line("markers", "slow: only with --machines or --containers")
 
 
 def chosen_kind(config):
-    return next((kind for kind in ("machine", "container") if config.getoption(kind + "s")), None)
+    return next((kind for kind in ("machine", "container", "pod") if config.getoption(kind + "s")), None)
 
 
 def pytest_generate_tests(metafunc):
@@ -39,9 +42,9 @@ def pytest_generate_tests(metafunc):
     listed = conformance_tests(short=not chosen_kind(metafunc.config))
     assert all(hasattr(metafunc.module, name) for where, name in listed if where == module), "conformance.py names a test that is gone"
     if (module, metafunc.function.__name__) in listed:
-        metafunc.parametrize("tier", ["native", *(pytest.param(tier, marks=pytest.mark.machine) for tier in MACHINES),
-                                      *(pytest.param(tier, marks=pytest.mark.container) for tier in CONTAINERS
-                                        if tier not in DIFFERENCES.get(metafunc.function.__name__, ()))])
+        kinds = {**dict.fromkeys(MACHINES, pytest.mark.machine), **dict.fromkeys(CONTAINERS, pytest.mark.container), "kubernetes": pytest.mark.pod}
+        metafunc.parametrize("tier", ["native", *(pytest.param(tier, marks=mark) for tier, mark in kinds.items()
+                                                  if tier not in DIFFERENCES.get(metafunc.function.__name__, ()))])
 
 
 def is_wanted(item, kind):
@@ -53,7 +56,7 @@ def is_wanted(item, kind):
     variants = item.callspec.params if hasattr(item, "callspec") else {}
     if variants.get("tier", "native") != "native" and (variants.get("any_workspace") == "copy" or variants.get("either_way") == "hatch"):
         return False
-    return kind or not item.get_closest_marker("slow")
+    return kind or not (item.get_closest_marker("slow") or item.get_closest_marker("pod"))
 
 
 def pytest_collection_modifyitems(config, items):
@@ -71,13 +74,16 @@ def tier():
 def w(request, tier):
     # /tmp may be a tmpfs, which older kernels cannot use as an upper layer.
     world = World(os.path.realpath(tempfile.mkdtemp(prefix="berm-test-", dir="/var/tmp")), os.environ["BERM_PROGRAM"])
+    if request.node.get_closest_marker("pod"):
+        # The world needs it to end its tasks.
+        request.addfinalizer(use_cluster(world).close)
     request.addfinalizer(world.close)
     if request.node.get_closest_marker("machine"):
         use_kit(world)
     if tier in CONTAINERS:
         use_engine(world, tier)
     if tier != "native":
-        default_to(world, tier)
+        default_to(world, tier, *(world.cluster.options if tier == "kubernetes" else ()))
     return world
 
 

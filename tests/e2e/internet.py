@@ -121,6 +121,8 @@ class Internet:
         world.prefix = ["nsenter", f"--target={self.holder.pid}", "--net", "--mount", "--preserve-credentials",
                         *(["--user"] if as_user else [])]
 
+        if world.cluster:
+            world.cluster.listen(self.socket())
         resolver = self.socket(kind=socket.SOCK_DGRAM)
         resolver.bind((RESOLVER, 53))
         in_background(self.resolve, resolver)

@@ -29,10 +29,10 @@ def use_kit(w):
     w.env |= {"BERM_VM_DIR": os.environ["BERM_TEST_KIT"], "BERM_VM_EMULATE": "1"}
 
 
-def default_to(w, tier):
+def default_to(w, tier, *options):
     """Puts a berm in the world's place that starts every task in this tier."""
     w.program = str(w.write(w.root / "tier/berm", f"""#!/bin/sh
-case $1 in run | shell | loop) verb=$1; shift; set -- $verb --isolation {tier} {' '.join(SMALL)} "$@" ;; esac
+case $1 in run | shell | loop) verb=$1; shift; set -- $verb --isolation {tier} {' '.join(SMALL + options)} "$@" ;; esac
 exec {w.program} "$@"
 """))
 

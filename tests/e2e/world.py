@@ -78,6 +78,7 @@ class World:
                     "LANG": "C.UTF-8", "TERM": "xterm", "GIT_CONFIG_NOSYSTEM": "1",
                     "DOCKER_HOST": f"unix://{self.root}/no-engine"}
         self.started = []
+        self.cluster = None
         self.prefix = []  # enters the namespaces of an Internet
         self.write(self.home / ".gitconfig", "[user]\nname = Tester\nemail = tester@example.test\n[init]\ndefaultBranch = main\n")
         for name, text in PROJECT.items():

@@ -20,6 +20,7 @@ Result<int> diagnose(const Arguments& arguments) {
         found = doctor::examine_sandbox(host);
         append(found, doctor::examine_machines(host));
         append(found, doctor::examine_containers(host));
+        append(found, doctor::examine_cluster(host, configuration.options));
         append(found, doctor::examine_rig(host));
         append(found, doctor::examine_model_server(configuration.options));
         append(found, doctor::examine_agents(host));
@@ -45,6 +46,7 @@ Command doctor_command() {
                     {"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"},
                     {"local-model", Takes::value, "NAME", "The model to time (default: one that the server has)"},
                     {"model-url", Takes::value, "URL", "Its server (default: http://127.0.0.1:11434)"},
+                    {"namespace", Takes::value, "NAME", "Check that the current cluster can run tasks there"},
                     json_option},
         .has_project = false};
 }

@@ -4,6 +4,7 @@
 #include "images/image_store.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"
+#include "tiers/kubernetes/kubernetes.hpp"
 #include "tiers/vm/images.hpp"
 
 namespace berm::cli {
@@ -15,6 +16,7 @@ public:
         : project_(project), all_(options.has("all")), force_(options.has("force")) {}
 
     void collect() {
+        for (const auto& trouble : kubernetes::collect_abandoned(project_.host.data)) say(trouble);
         for (const auto& name : project_.store.task_names()) {
             const auto removed = collect_task(name);
             if (!removed) say(removed.error().message);

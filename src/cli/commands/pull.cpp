@@ -12,6 +12,7 @@ Result<int> pull(const Arguments& arguments) {
     for (const auto& notice : configuration.notices) say(notice);
     const auto image = TRY(image_for(project, project.repository, configuration, Freshness::afresh));
     if (!image) return fail("this project names no image. Give one with --image");
+    if (image->is_remote()) return fail("the cluster pulls {} by itself, so there is nothing to fetch", image->name);
     say(fmt::format("{} is up to date", image->name));
     return 0;
 }

@@ -16,6 +16,7 @@ using Status = Diagnosis::Status;
 Diagnoses examine_sandbox(const Host& host);
 Diagnoses examine_machines(const Host& host);
 Diagnoses examine_containers(const Host& host);
+Diagnoses examine_cluster(const Host& host, const Options& options);
 Diagnoses examine_rig(const Host& host);
 Diagnoses examine_model_server(const Options& options);
 Diagnoses examine_agents(const Host& host);

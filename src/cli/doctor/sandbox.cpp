@@ -36,7 +36,7 @@ Result<Started> try_sandbox(const Host& host, const Options& options, std::strin
     plan.workspace.layers = {scratch.path() / "layer"};
     TRY(make_folders(scratch.path() / "layer/folder"));
 
-    const auto sandbox = TRY(TRY(find_tier(tier))->start(plan, scratch.path() / "sandbox", Fd()));
+    const auto sandbox = TRY(TRY(find_tier(tier))->start(plan, scratch.path() / "sandbox", {Fd()}));
     auto& guest = sandbox->guest();
     guest.send(protocol::Spawn{.command = plan.command, .environment = plan.environment, .directory = project.str()});
     while (true) {

@@ -36,7 +36,7 @@ const Obstacle& obstacle_to_notifications() {
 }
 
 Result<std::unique_ptr<Sandbox>> FolderTier::start_preferring_overlay(const Plan& plan, const Path& state,
-                                                                      const Starter& start) const {
+                                                                      const Attempt& start) const {
     auto obstacle = obstacle_to_overlay(plan, state);
     if (!obstacle) {
         auto started = start(Workspace::overlay, {});

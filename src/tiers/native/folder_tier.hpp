@@ -21,10 +21,10 @@ public:
     [[nodiscard]] Path kept_files(const Path& state) const override;
 
 protected:
-    using Starter = std::function<Result<std::unique_ptr<Sandbox>>(Workspace, Strings notices)>;
+    using Attempt = std::function<Result<std::unique_ptr<Sandbox>>(Workspace, Strings notices)>;
     // With the project as an overlay where that can be had, and otherwise as a copy, with a notice.
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_preferring_overlay(const Plan& plan, const Path& state,
-                                                                            const Starter& start) const;
+                                                                            const Attempt& start) const;
 };
 
 }  // namespace berm::native

@@ -54,11 +54,11 @@ public:
     [[nodiscard]] std::string name() const override { return "native"; }
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
-                                                         const Fd& hatch) const override {
+                                                         const Starter& starter) const override {
         if (plan.as_root) return fail("--root needs a virtual machine");
         TRY(make_folders(state, 0700));
         return start_preferring_overlay(plan, state, [&](Workspace kind, Strings notices) {
-            return start_with(plan, {state}, hatch, kind, std::move(notices));
+            return start_with(plan, {state}, starter.hatch, kind, std::move(notices));
         });
     }
 };

@@ -20,6 +20,17 @@ bool shares_host_kernel(std::string_view runtime) {
     return !contains(split("runsc gvisor kata krun", ' '), runtime.substr(0, runtime.find_first_of("-.")));
 }
 
+Plan with_user(Plan plan, uid_t uid, gid_t gid) {
+    for (auto& file : plan.system_files) {
+        if (uid == plan.user.uid) break;
+        if (file.path == "/etc/passwd")
+            file.content.insert(
+                0, fmt::format("{}:x:{}:{}::{}:{}\n", plan.user.name, uid, gid, plan.home, plan.user.shell));
+        if (file.path == "/etc/group") file.content.insert(0, fmt::format("{}:x:{}:\n", plan.user.name, gid));
+    }
+    return plan;
+}
+
 protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind) {
     auto settings = native::guest_settings(plan, root, true);
     settings.mend_renames = kind == native::Workspace::overlay;

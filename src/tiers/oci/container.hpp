@@ -16,6 +16,8 @@ Result<Path> find_engine(const std::string& program, std::string_view package);
 // Whether the runtime's containers are processes of the host's kernel. An unknown one is taken to be so, and checked.
 bool shares_host_kernel(std::string_view runtime);
 
+// Gives the user's name to the id that the command really has, where no user namespace maps it.
+Plan with_user(Plan plan, uid_t uid, gid_t gid);
 protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind);
 
 // Where an engine's standard error goes.

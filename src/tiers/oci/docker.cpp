@@ -24,18 +24,6 @@ confine::Owner real_user() {
     return geteuid() == 0 ? confine::nobody_at_all : confine::Owner{geteuid(), getegid()};
 }
 
-Plan with_real_user(Plan plan) {
-    const auto [uid, gid] = real_user();
-    for (auto& file : plan.system_files) {
-        if (uid == plan.user.uid) break;
-        if (file.path == "/etc/passwd")
-            file.content.insert(
-                0, fmt::format("{}:x:{}:{}::{}:{}\n", plan.user.name, uid, gid, plan.home, plan.user.shell));
-        if (file.path == "/etc/group") file.content.insert(0, fmt::format("{}:x:{}:\n", plan.user.name, gid));
-    }
-    return plan;
-}
-
 Result<> refuse_what_cannot_hold(const Plan& plan) {
     const auto* remedy = "Leave it out, or choose another tier";
     if (plan.limits.io_per_second) return fail("--io cannot be enforced in the docker tier. {}", remedy);
@@ -126,9 +114,9 @@ public:
     }
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& wanted, const Path& state,
-                                                         const Fd& /*hatch*/) const override {
+                                                         const Starter& /*starter*/) const override {
         TRY(refuse_what_cannot_hold(wanted));
-        const auto plan = with_real_user(wanted);
+        const auto plan = with_user(wanted, real_user().uid, real_user().gid);
         const auto docker = TRY(DockerClient::find());
         TRY(make_folders(state, 0700));
         auto sandbox = std::make_unique<DockerSandbox>();

@@ -74,7 +74,7 @@ public:
     }
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
-                                                         const Fd& /*hatch*/) const override {
+                                                         const Starter& /*starter*/) const override {
         // The yard has one user and no /dev/kvm.
         if (!is_gvisor() && (!shares_host_kernel(plan.runtime) || plan.runtime == "sysbox-runc")) {
             return fail("rootless Podman cannot start {0} here. Give `--isolation {1}`", plan.runtime,
@@ -110,8 +110,8 @@ private:
                                                .engine_errors = &sandbox->log.writer()}));
         auto settings = container_settings(plan, root, kind);
         settings.fixed_cores = sandbox->pinned_cores != 0;
-        settings.first_steps = {true,          settings.first_steps.umask, true, plan.user.uid,
-                                plan.user.gid, plan.local_addresses};
+        settings.first_steps = {true,          false,         settings.first_steps.umask, true,
+                                plan.user.uid, plan.user.gid, plan.local_addresses};
         sandbox->guest().send(settings);
         const auto ready = sandbox->box->await_ready(native::guest_patience);
         if (!ready) return Failure(sandbox->log.explain(ready.error()));

@@ -33,11 +33,9 @@ Result<> make_entry(const Fd& top, const LayerFile& entry) {
 
 // Build tools go by times, and some programs refuse a folder that others can read.
 void set_time_and_mode(const Fd& top, const LayerFile& file) {
-    const timespec time{file.modified / 1'000'000'000, file.modified % 1'000'000'000};
-    const std::array times{time, time};
     const auto parent = open_beneath(top, file.path.parent(), O_PATH | O_DIRECTORY);
     if (!parent) return;
-    utimensat(parent->get(), file.path.name().c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
+    set_modified(*parent, file.path.name(), file.modified);
     const mode_t mode = (file.mode & 0777) | (is_folder(file.kind) ? S_IRWXU : S_IRUSR);
     fchmodat(parent->get(), file.path.name().c_str(), mode, AT_SYMLINK_NOFOLLOW);
 }

@@ -116,7 +116,7 @@ public:
     }
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& folder,
-                                                         const Fd& /*hatch*/) const override {
+                                                         const Starter& /*starter*/) const override {
         TRY(check_size(plan.limits, plan.data));
         const auto kit = TRY(load_kit(kit_folder(plan.data)));
         const auto monitor = TRY(kit.monitor_for(isolation_, is_emulation_allowed()));

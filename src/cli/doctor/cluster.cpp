@@ -1,0 +1,61 @@
+#include "tiers/kubernetes/cluster.hpp"
+
+#include "cli/doctor/doctor.hpp"
+#include "config/planner.hpp"
+#include "tiers/kubernetes/pod_spec.hpp"
+
+namespace berm::cli::doctor {
+namespace {
+
+using kubernetes::Cluster;
+
+// As in packaging/kubernetes.yaml.
+constexpr std::array needed_rights{"create pods",      "get pods",      "watch pods", "delete pods",
+                                   "create pods/exec", "get pods/exec", "list events"};
+
+Result<Diagnosis> examine_rights(const Cluster& cluster) {
+    Strings lacking;
+    for (const char* right : needed_rights) {
+        const auto [verb, resource] = cut(right, ' ');
+        if (!TRY(cluster.may(std::string(verb), resource))) lacking.emplace_back(right);
+    }
+    if (lacking.empty())
+        return Diagnosis{"kubernetes", Status::ok, "you have every right that berm needs in " + cluster.str()};
+    return Diagnosis{"kubernetes", Status::failed,
+                     fmt::format("in {} you may not: {}. Have the role in share/berm/kubernetes.yaml bound to you",
+                                 cluster.str(), join(lacking, ", "))};
+}
+
+// The cluster checks the pod, and does not make it.
+Result<> try_admission(const Cluster& cluster, const Options& options, const Path& data) {
+    const Plan plan{
+        .image = Image{"localhost/berm-trial"},
+        .limits = TRY(plan_limits(options.followed_by(Options(Options::Values{{"isolation", {"kubernetes"}}})), data)),
+        .runtime = options.last("runtime").value_or(""),
+        .pod = TRY(plan_pod(options))};
+    const auto asked =
+        kubernetes::describe_pod(plan, {.name = "berm-trial", .uid = 10'000, .lifetime = std::chrono::hours(1)});
+    return kubernetes::check_admitted(asked, TRY(cluster.create_pod(asked, true)));
+}
+
+}  // namespace
+
+Diagnoses examine_cluster(const Host& host, const Options& options) {
+    // The current context may be one that berm has no business with.
+    if (!names_kubernetes(options) && !options.has("namespace") && !options.has("guest-image"))
+        return {{"kubernetes", Status::ok, "not set up; `berm doctor --namespace NAME` checks a cluster"}};
+    const auto cluster = Cluster::current(options.last("namespace").value_or(""));
+    const auto rights = cluster ? examine_rights(*cluster) : Failure(cluster.error());
+    if (!rights) return {{"kubernetes", Status::failed, rights.error().message}};
+    if (rights->status != Status::ok) return {*rights};
+    const auto admitted = try_admission(*cluster, options, host.data);
+    if (admitted) return {*rights, {"pods", Status::ok, "the cluster admits berm's pod unchanged"}};
+    const auto& why = admitted.error().message;
+    const auto* remedy =
+        why.find("PodSecurity") == std::string::npos
+            ? ""
+            : ". Label the namespace as share/berm/kubernetes.yaml does: NET_ADMIN is what takes a pod's network away";
+    return {*rights, {"pods", Status::failed, why + remedy}};
+}
+
+}  // namespace berm::cli::doctor

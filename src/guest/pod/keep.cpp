@@ -1,0 +1,115 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/sockets.hpp"
+#include "guest/pod/pod.hpp"
+#include "pod/manifest.hpp"
+#include "pod/tether.hpp"
+
+namespace berm::guest {
+namespace {
+
+using namespace protocol;
+
+constexpr const char* stream_socket = "stream";
+// A connection to this ends the task, and is closed when that is done.
+constexpr const char* ending_socket = "ending";
+constexpr const char* start_manifest = "manifest-";
+constexpr const char* collected_mark = "collected";
+constexpr int ending_milliseconds = 20'000;
+
+Path keepers_folder() {
+    return Path(pod_volume) / "keeper";
+}
+
+Result<Fd> reach_keeper(const char* socket) {
+    return connect_in(TRY(open_file(keepers_folder(), O_PATH | O_DIRECTORY)), socket);
+}
+
+Result<Fd> open_volume() {
+    return open_file(pod_volume, O_RDONLY | O_DIRECTORY);
+}
+
+Result<Fd> await_guest() {
+    const auto listener = TRY(listen_abstract(keeper_meeting_point));
+    if (!wait_for(listener.get(), POLLIN, static_cast<int>(container_patience.count())))
+        return fail("the task's container never started");
+    return accept_connection(listener);
+}
+
+}  // namespace
+
+Result<> keep_stream() {
+    TRY(make_folders(keepers_folder(), 0700));
+    const auto start = TRY(pod::Manifest::of_start(TRY(open_volume()), {pod_project, pod_home}));
+    TRY(write_file(keepers_folder() / start_manifest, start.str()));
+    const auto folder = TRY(open_file(keepers_folder(), O_PATH | O_DIRECTORY));
+    const auto streams = TRY(listen_in(folder, stream_socket));
+    const auto endings = TRY(listen_in(folder, ending_socket));
+
+    Loop loop;
+    pod::Tether tether(loop, TRY(await_guest()));
+    std::vector<Fd> waiting_for_end;
+    bool is_leaving = false;
+    const auto on_stream = loop.watch(streams.get(), POLLIN, [&] {
+        if (auto connection = accept_connection(streams)) tether.attach(std::move(*connection));
+    });
+    const auto on_ending = loop.watch(endings.get(), POLLIN, [&] {
+        if (auto connection = accept_connection(endings)) waiting_for_end.push_back(std::move(*connection));
+        tether.abandon();
+    });
+    // An eviction leaves a grace period, in which the host can take the last checkpoint.
+    const auto signals = TRY(loop.on_signals({SIGTERM}, [&](int /*signal*/) {
+        tether.end_delivery();
+        is_leaving = exists(keepers_folder() / collected_mark);
+    }));
+    while (!is_leaving) {
+        loop.turn();
+        if (tether.local_has_ended()) waiting_for_end.clear();
+    }
+    return {};
+}
+
+Result<> attach_to_stream() {
+    // The container counts as running before its keeper has listed the files.
+    auto keeper = reach_keeper(stream_socket);
+    for (const auto due = Clock::now() + container_patience; !keeper && Clock::now() < due;
+         keeper = reach_keeper(stream_socket))
+        poll(nullptr, 0, 20);
+    const auto socket = TRY(std::move(keeper));
+    // The tether's window bounds what either side sends, and both always read, so these writes cannot stall each other.
+    while (true) {
+        std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {socket.get(), POLLIN, 0}}};
+        TRY(check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the stream"));
+        for (const auto& side : watched) {
+            if (side.revents == 0) continue;
+            const auto bytes = TRY(read_some(side.fd));
+            if (bytes.empty()) return {};
+            TRY(write_all(side.fd == STDIN_FILENO ? socket.get() : STDOUT_FILENO, bytes));
+        }
+    }
+}
+
+Result<> take_checkpoint(Link& host) {
+    const auto request = TRY(host.expect<TakeCheckpoint>(for_ever));
+    if (request.is_last) wait_for(TRY(reach_keeper(ending_socket)).get(), POLLIN, ending_milliseconds);
+    const auto since = start_manifest + request.since;
+    // The host asks for one at a time, so any other is of a checkpoint that it never got.
+    for (const auto& name : names_in(keepers_folder())) {
+        if (name.starts_with(start_manifest) && name != since) unlink((keepers_folder() / name).c_str());
+    }
+    auto manifest = TRY(pod::Manifest::parse(TRY(read_file(keepers_folder() / since))));
+    auto left_out = TRY(
+        manifest.send_changes(TRY(open_volume()), request.roots, request.most_bytes, pod::sink_into(host, for_ever)));
+    // No other follows the last, so a full disk does not keep that from the host.
+    const auto saved = write_file(keepers_folder() / (start_manifest + request.name), manifest.str());
+    if (!saved && !request.is_last) return saved;
+    host.send(CheckpointTaken{std::move(left_out)});
+    if (request.is_last && host.expect<Stop>(for_ever)) best_effort(write_file(keepers_folder() / collected_mark, ""));
+    return {};
+}
+
+}  // namespace berm::guest

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "pod/packer.hpp"
+
+namespace berm::pod {
+
+// Writes a tree's messages beneath a folder. It believes nothing: no path leaves the folder or passes through a link.
+class Unpacker {
+public:
+    // With `layered`, what lies beneath that folder is written as an overlay's upper layer.
+    Unpacker(const Fd& top, Path place, Path layered = {})
+        : top_(top), place_(std::move(place)), layered_(std::move(layered)) {}
+
+    Result<> take(const protocol::Message& message);
+
+private:
+    Result<> put(const protocol::Put& entry);
+    void close_file();
+
+    const Fd& top_;
+    Path place_;
+    Path layered_;
+    // The file that Content goes to.
+    Fd file_;
+    Fd parent_;
+    std::string name_;
+    std::int64_t modified_ = 0;
+};
+
+// Relative, with no empty, "." or ".." part.
+bool is_plain_path(std::string_view path);
+
+// Hands on each message of a stored tree. One that lacks its Done is an error.
+Result<> replay(const Fd& file, const Sink& sink);
+
+}  // namespace berm::pod

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "base/fields.hpp"
+#include "base/text.hpp"
+
+// What the Kubernetes tier adds.
+namespace berm::protocol {
+
+// Where the guest image has its program. It only fills the volume, which brings the guest that does the rest.
+constexpr const char* guest_in_image = "/berm-guest";
+// The pod's volume, as berm's own containers see it, and the folders in it.
+constexpr const char* pod_volume = "/work";
+constexpr const char* pod_project = "changes";
+constexpr const char* pod_home = "home";
+constexpr const char* pod_guest = "berm/guest";
+constexpr const char* pod_layer_cache = "/cache";
+
+// One entry of a tree on its way in or out. Content follows for the rest of a large file, and Done ends the tree.
+struct Put {
+    enum class Kind : std::uint8_t {
+        file,
+        link,
+        folder,      // it merges with one that is there
+        new_folder,  // it replaces what is there, and hides the layers
+        removed,
+        whiteout,  // removed, and the layers have it
+    };
+    std::string path;
+    Kind kind{};
+    std::uint16_t mode = 0;
+    std::int64_t modified = 0;  // nanoseconds since 1970
+    std::string bytes;
+    BERM_FIELDS(path, kind, mode, modified, bytes)
+};
+
+// To the first container. Trees follow, and then Stop.
+struct FillPod {
+    std::uint32_t uid = 0;
+    Strings addresses;
+    BERM_FIELDS(uid, addresses)
+};
+struct Tree {
+    std::string place;  // in the volume
+    // The SHA-256 of its messages, if it never changes. With one, Done answers whether the pod has it already.
+    std::string id;
+    BERM_FIELDS(place, id)
+};
+
+// Answered by a tree of what changed, and CheckpointTaken.
+struct TakeCheckpoint {
+    std::string since;  // the name of the last that the host has; empty for the start
+    std::string name;
+    Strings roots;
+    std::uint64_t most_bytes = 0;  // of all files that differ from the start
+    bool is_last = false;          // the task is ended first
+    BERM_FIELDS(since, name, roots, most_bytes, is_last)
+};
+struct CheckpointTaken {
+    Strings left_out;  // the first few
+    BERM_FIELDS(left_out)
+};
+
+// On a tether: how much of the stream has reached its reader. It is the first message each way, and the heartbeat.
+struct Delivered {
+    std::uint64_t bytes = 0;
+    BERM_FIELDS(bytes)
+};
+
+}  // namespace berm::protocol

@@ -1,0 +1,156 @@
+#include "tiers/kubernetes/cargo.hpp"
+
+#include <fcntl.h>
+
+#include <ranges>
+
+#include "base/process.hpp"
+#include "confine/landlock.hpp"
+#include "tiers/native/home.hpp"
+#include "tiers/native/usage.hpp"
+#include "workspace/setup_layer.hpp"
+
+namespace berm::kubernetes {
+namespace {
+
+using namespace protocol;
+
+// Each is a mount that the kubelet makes.
+constexpr std::size_t most_frozen = 500;
+constexpr Duration transfer_patience = std::chrono::minutes(2);
+
+// Its id, a space and its size.
+Result<std::string> measure_tree(const Path& source, pod::Times times) {
+    pod::TreeDigest digest;
+    std::uint64_t size = 0;
+    TRY(pod::pack_tree(source, times, [&](const Message& message) -> Result<> {
+        // An entry takes a block.
+        size += digest.add(message).size() + (std::holds_alternative<Put>(message) ? 4096 : 0);
+        return {};
+    }));
+    return fmt::format("{} {}", digest.finish(), size);
+}
+
+}  // namespace
+
+Result<> Cargo::add(const Path& source, const Path& place, Life life, pod::Times times) {
+    Parcel parcel{source, {place.str()}, times};
+    if (life == Life::changing) {
+        size_.count += native::measure_folder(source).count + status_of(source).value_or(FileStatus{}).st_size;
+    } else {
+        // It goes when the layer does.
+        const Path remembered = source.str() + ".content-id";
+        auto measured = life == Life::layer ? contents_of(remembered) : "";
+        if (measured.empty()) {
+            measured = TRY(measure_tree(source, times));
+            if (life == Life::layer) best_effort(replace_file(remembered, measured, Durability::cached));
+        }
+        parcel.tree.id = cut(measured, ' ').first;
+        size_.count += parse_unsigned(cut(measured, ' ').second).value_or(0);
+    }
+    parcels_.push_back(std::move(parcel));
+    return {};
+}
+
+Result<> Cargo::add_project(const Plan& plan, const native::State& state) {
+    const auto& workspace = plan.workspace;
+    TRY(native::fill_workspace(workspace, state, native::Workspace::overlay));
+    for (const auto& layer : workspace.layers | std::views::reverse) TRY(add(layer, pod_project, Life::layer));
+    TRY(add(state.changes(), pod_project, Life::changing));
+    mounts_[plan.project] = {pod_project, true};
+    for (const auto& [source, target] : workspace.object_stores) {
+        const Path place = fmt::format("objects/{}", mounts_.size());
+        // git touches the packs that it reads.
+        TRY(add(source, place, Life::layer, pod::Times::dropped));
+        mounts_[target] = {place};
+    }
+    if (workspace.frozen.size() > most_frozen)
+        return fail("a pod can have {} frozen files and folders, and this has {}. Freeze their folders instead",
+                    most_frozen, workspace.frozen.size());
+    for (const auto& path : workspace.frozen) {
+        // A mount would follow a link. The gate refuses a result that changes one.
+        const auto found = find_in_layers(workspace.layers, path);
+        if (found && !read_link(*found)) mounts_[plan.project / path] = {Path(pod_project) / path};
+    }
+    return {};
+}
+
+Result<> Cargo::add_system(const Plan& plan, const native::State& state) {
+    TRY(add(TRY(real_path(TRY(find_own_program("berm-guest")))), pod_guest, Life::fixed, pod::Times::dropped));
+    mounts_[guest_in_box] = {pod_guest};
+
+    // The image's profile would reset PATH in the login shells that agents start.
+    std::vector<PlannedFile> files{{confine::landlock_canary}, {"/etc/profile"}};
+    append(files, plan.system_files);
+    for (const auto& file : plan.replaced_files) {
+        if (!file.content.empty() && Path("/etc").contains(file.path)) files.push_back(file);
+    }
+    const auto staged = state.folder / "system";
+    for (const auto& file : files) {
+        const auto name = std::to_string(&file - files.data());
+        TRY(place_file(staged / name, file.content, file.mode));
+        mounts_[file.path] = {Path("system") / name};
+    }
+    TRY(add(staged, "system", Life::changing));
+    mounts_["/tmp"] = {"tmp", true};
+    mounts_["/var/tmp"] = {"var-tmp", true};
+    for (const auto& share : plan.shares) {
+        const Path place = fmt::format("shares/{}", &share - plan.shares.data());
+        TRY(add(share.source, place, Life::changing));
+        parcels_.back().hidden = share.hidden;
+        mounts_[share.target] = {place, !share.is_program};
+    }
+    return {};
+}
+
+Result<> Cargo::add_home(const Plan& plan, const native::State& state) {
+    TRY(make_folders(state.home()));
+    TRY(native::fill_home(plan, state));
+    // The runtime would make the way to a mount as root.
+    const auto home = TRY(open_file(state.home(), O_PATH | O_DIRECTORY));
+    for (const auto& [target, mount] : mounts_) {
+        if (plan.home.contains(target.parent()) && !plan.project.contains(target.parent()))
+            best_effort(make_folders_beneath(home, target.parent().relative_to(plan.home)));
+    }
+    if (const native::SetupLayer setup{plan.workspace.setup}; setup.has(setup.home()))
+        TRY(add(setup.home(), pod_home, Life::layer));
+    mounts_[plan.home] = {pod_home, true};
+    return add(state.home(), pod_home, Life::changing);
+}
+
+Result<Cargo> Cargo::gather(const Plan& plan, const native::State& state) {
+    Cargo cargo;
+    TRY(cargo.add_project(plan, state));
+    TRY(cargo.add_system(plan, state));
+    TRY(cargo.add_home(plan, state));
+    for (const auto& [target, mount] : cargo.mounts_) {
+        if (inert(target.str()) != target.str())
+            return fail("a pod cannot mount {}, whose name is not plain UTF-8. Rename it", target);
+    }
+    return cargo;
+}
+
+Result<> Cargo::send(Link& first, const std::function<Result<>()>& meanwhile) const {
+    const auto into_pod = pod::sink_into(first, transfer_patience);
+    for (const auto& parcel : parcels_) {
+        first.send(parcel.tree);
+        if (!parcel.tree.id.empty() && TRY(first.expect<Done>(transfer_patience)).outcome == Outcome::complete)
+            continue;
+        bool is_hidden = false;
+        TRY(pod::pack_tree(parcel.source, parcel.times, [&](const Message& message) -> Result<> {
+            if (const auto* put = std::get_if<Put>(&message))
+                is_hidden =
+                    std::ranges::any_of(parcel.hidden, [&](const Path& path) { return path.contains(put->path); });
+            TRY(meanwhile());
+            return is_hidden && !std::holds_alternative<Done>(message) ? Result<>{} : into_pod(message);
+        }));
+    }
+    first.send(Stop{});
+    TRY(first.expect<Ready>(transfer_patience));
+    first.send(Stop{});
+    // Its end shows that this has arrived.
+    best_effort(first.receive(transfer_patience));
+    return {};
+}
+
+}  // namespace berm::kubernetes

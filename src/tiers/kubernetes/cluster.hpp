@@ -1,0 +1,52 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "protocol/link.hpp"
+#include "tiers/oci/container.hpp"
+
+// berm reaches a cluster through the user's kubectl, which knows every way of logging in to one.
+namespace berm::kubernetes {
+
+// The code of an error that the API server gave, so that it is known to have done nothing.
+constexpr int server_said_no = -20;
+
+// One of berm's programs in a container, by `kubectl exec`.
+struct Visit {
+    Child kubectl;
+    Fd stream;
+    oci::EngineLog log;
+};
+
+// One namespace of one context. The user may switch to another while a task runs.
+struct Cluster {
+    std::string context;
+    std::string space;
+    std::string files;  // what KUBECONFIG was
+
+    // The current context. An empty `space` takes its namespace.
+    static Result<Cluster> current(const std::string& space);
+    static Result<Path> find_kubectl();
+
+    // Returns the pod as the cluster has it, in JSON.
+    Result<std::string> create_pod(const std::string& json, bool is_trial = false) const;
+    // Nothing if it is gone.
+    Result<std::optional<std::string>> get_pod(const std::string& name) const;
+    // One that is gone is no error.
+    Result<> delete_pod(const std::string& name) const;
+    // Its output is a line of JSON for each change, for a minute.
+    Result<Visit> watch_pod(const std::string& name) const;
+    // Empty if there is none, or if events may not be read.
+    [[nodiscard]] std::string last_warning(const std::string& name) const;
+    Result<bool> may(const std::string& verb, std::string_view resource) const;
+    Result<Visit> visit(const std::string& name, const char* container, const Strings& command) const;
+
+    [[nodiscard]] std::string str() const;
+
+private:
+    [[nodiscard]] std::string url(std::string_view rest) const;
+    Result<Invocation> invocation(const Strings& arguments) const;
+    Result<std::string> request(Strings arguments, std::string_view input = {}) const;
+    Result<Visit> converse(const Strings& arguments) const;
+};
+
+}  // namespace berm::kubernetes

@@ -1,0 +1,93 @@
+#include "tiers/kubernetes/kubernetes.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "tiers/kubernetes/checkpoints.hpp"
+#include "tiers/kubernetes/pod_sandbox.hpp"
+#include "tiers/native/folder_tier.hpp"
+
+namespace berm::kubernetes {
+namespace {
+
+Result<> refuse_what_no_pod_has(const Plan& plan, const Path& state) {
+    const auto* remedy = "Leave it out, or choose another tier";
+    if (!plan.image) return fail("a pod needs an image. Name one with --image");
+    if (plan.limits.io_per_second) return fail("--io cannot be enforced in a pod. {}", remedy);
+    if (plan.user_namespaces) return fail("--user-namespaces: a pod's own filter refuses them. {}", remedy);
+    if (setxattr(state.c_str(), "user.berm", "", 0, 0) != 0)
+        return fail("checkpoints need extended attributes, which {} lacks. Set BERM_DATA_DIR to another disk",
+                    plan.data);
+    return {};
+}
+
+// Nothing if another process looks after the pod, or has collected it.
+std::optional<Fd> take_over(const Path& note, int how) {
+    auto lock = open_file(note, O_RDONLY).value_or(Fd());
+    if (!lock || TEMP_FAILURE_RETRY(flock(lock.get(), how)) != 0 || !exists(note)) return std::nullopt;
+    return lock;
+}
+
+class KubernetesTier : public native::FolderTier {
+public:
+    [[nodiscard]] std::string name() const override { return "kubernetes"; }
+
+    [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
+        TRY(Cluster::find_kubectl());
+        return {};
+    }
+
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
+                                                         const Starter& starter) const override {
+        TRY(make_folders(state, 0700));
+        TRY(refuse_what_no_pod_has(plan, state));
+        const auto cluster = TRY(Cluster::current(plan.pod.space));
+        collect_abandoned(plan.data, cluster.context);
+        return PodSandbox::start(cluster, plan, state, starter);
+    }
+
+    [[nodiscard]] Result<> kill(const Path& state) const override {
+        const auto note = TRY(PodNote::of_sandbox(state));
+        if (const auto lock = note ? take_over(note->file, LOCK_EX) : std::nullopt) TRY(collect_pod(*note));
+        return exists(state) ? finish_checkpoint(state) : Result<>{};
+    }
+
+    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
+        // Of a running task, whose last checkpoint will do if the pod is out of reach.
+        if (const auto note = TRY(PodNote::of_sandbox(state))) best_effort(take_checkpoint(*note, Moment::running));
+        auto kept = TRY(FolderTier::reopen(state));
+        kept.notices = notices_in(state);
+        return kept;
+    }
+
+    [[nodiscard]] bool shows_system_path(const Plan& /*plan*/, const Path& /*path*/) const override { return false; }
+};
+
+}  // namespace
+
+const Tier& tier() {
+    static const KubernetesTier kubernetes;
+    return kubernetes;
+}
+
+Strings collect_abandoned(const Path& data, const std::string& context) {
+    Strings troubles;
+    for (const auto& name : names_in(notes_folder(data))) {
+        const auto file = notes_folder(data) / name;
+        const auto lock = name.ends_with(".new") ? std::nullopt : take_over(file, LOCK_EX | LOCK_NB);
+        if (!lock) continue;
+        const auto note = PodNote::read(file);
+        if (note && !context.empty() && note->cluster.context != context) continue;
+        if (const auto collected = note ? collect_pod(*note) : Failure(note.error()); !collected) {
+            troubles.push_back(collected.error().message);
+        } else if (exists(file)) {
+            troubles.push_back(fmt::format("the pod {} in {} could not be deleted. If it is gone for good, remove {}",
+                                           name, note->cluster.str(), file));
+        }
+    }
+    return troubles;
+}
+
+}  // namespace berm::kubernetes

@@ -1,0 +1,70 @@
+#include "tiers/kubernetes/pod_note.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/files.hpp"
+#include "base/json.hpp"
+
+namespace berm::kubernetes {
+namespace {
+
+constexpr int note_format = 1;
+constexpr const char* way_to_note = "pod";
+
+}  // namespace
+
+Path notes_folder(const Path& data) {
+    return data / "pods";
+}
+
+Result<Fd> PodNote::write() const {
+    const Json json{{"format", note_format},
+                    {"context", to_json(cluster.context)},
+                    {"namespace", cluster.space},
+                    {"kubeconfig", to_json(cluster.files)},
+                    {"state", to_json(state.str())},
+                    {"roots", to_json(roots)},
+                    {"most_bytes", most_bytes.count},
+                    {"keeps_work", keeps_work ? 1 : 0},
+                    {"deadline", deadline}};
+    TRY(make_folders(file.parent(), 0700));
+    TRY(replace_file(state / way_to_note, file.str(), Durability::on_disk));
+    // It gets its name only once it is locked.
+    const Path draft = file.str() + ".new";
+    auto lock = TRY(open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
+    TRY(check(flock(lock.get(), LOCK_EX), "lock", draft.str()));
+    TRY(write_all(lock.get(), json_line(json)));
+    TRY(check(fsync(lock.get()), "write", draft.str()));
+    TRY(check(rename(draft.c_str(), file.c_str()), "write", file.str()));
+    return lock;
+}
+
+Result<PodNote> PodNote::read(const Path& file) {
+    const auto json = parse_json(TRY(read_file(file))).value_or(Json());
+    if (number_at(json, "/format") != note_format)
+        return fail("{} is damaged, or from a later berm. Use that one, or delete the pod and the file", file);
+    return PodNote{file,
+                   {text_at(json, "/context"), text_at(json, "/namespace"), text_at(json, "/kubeconfig")},
+                   text_at(json, "/state"),
+                   strings_of(array_at(json, "/roots")),
+                   {static_cast<std::uint64_t>(number_at(json, "/most_bytes"))},
+                   number_at(json, "/keeps_work") != 0,
+                   number_at(json, "/deadline")};
+}
+
+Result<std::optional<PodNote>> PodNote::of_sandbox(const Path& state) {
+    const Path file = contents_of(state / way_to_note);
+    auto note = read(file);
+    if (!note && note.error().code == ENOENT) return std::nullopt;
+    return std::optional(TRY(std::move(note)));
+}
+
+void PodNote::withdraw() const {
+    unlink(file.c_str());
+}
+
+}  // namespace berm::kubernetes

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "tiers/kubernetes/cluster.hpp"
+
+namespace berm::kubernetes {
+
+// A pod outlives berm. So a file says which is about to be made, and is locked while a process looks after it.
+struct PodNote {
+    Path file;  // its name is the pod's
+    Cluster cluster;
+    Path state;
+    Strings roots;  // what a checkpoint holds
+    Bytes most_bytes;
+    bool keeps_work = false;
+    std::int64_t deadline = 0;  // in seconds since 1970
+
+    [[nodiscard]] std::string name() const { return file.name(); }
+
+    // Returns the lock.
+    Result<Fd> write() const;
+    static Result<PodNote> read(const Path& file);
+    // Nothing if the sandbox has no pod any more.
+    static Result<std::optional<PodNote>> of_sandbox(const Path& state);
+    void withdraw() const;
+};
+
+Path notes_folder(const Path& data);
+
+}  // namespace berm::kubernetes

@@ -1,0 +1,184 @@
+#include "tiers/kubernetes/pod_sandbox.hpp"
+
+#include <ctime>
+#include <random>
+
+#include "base/encoding.hpp"
+#include "tiers/kubernetes/checkpoints.hpp"
+#include "tiers/kubernetes/pod_status.hpp"
+#include "tiers/native/sandbox.hpp"
+#include "tiers/native/usage.hpp"
+
+namespace berm::kubernetes {
+namespace {
+
+using namespace protocol;
+
+// For a task with no --timeout.
+constexpr Duration usual_life = std::chrono::hours(24);
+// For its start, and for its work to be fetched after a break.
+constexpr Duration spare_life = std::chrono::hours(1);
+
+// The kernel counts processes by user across a node.
+std::uint32_t some_user() {
+    std::random_device source;
+    return std::uniform_int_distribution<std::uint32_t>(10'000, 60'000)(source);
+}
+
+Strings roots_for(const Plan& plan) {
+    if (plan.keeps == Keeps::project_and_home) return {pod_project, pod_home};
+    Strings roots{pod_project};
+    for (const auto& path : plan.kept_in_home) roots.push_back((Path(pod_home) / path).str());
+    return roots;
+}
+
+Features describe_features(const Plan& plan, const PodNote& note, const Ready& ready) {
+    const auto& limits = plan.limits;
+    Features features{
+        {"pod", fmt::format("{} in {}", note.name(), note.cluster.str())},
+        {"runtime", plan.runtime.empty() ? "the cluster's usual one" : "the RuntimeClass " + plan.runtime},
+        {"network", "the pod's own is gone, as its guest confirmed"},
+        {"capabilities", "none"},
+        {"seccomp", "on"}};
+    append(features, native::describe_guest(ready, native::Workspace::copy, true));
+    append(features, {{"memory", fmt::format("{} as the pod's limit", limits.memory)},
+                      {"pids", fmt::format("{} by rlimit", limits.pids)},
+                      {"disk", fmt::format("{} as the pod's limit", limits.disk)}});
+    if (limits.cpus)
+        features.emplace_back(
+            "cpus", fmt::format("{:g} as the pod's limit", static_cast<std::uint32_t>(*limits.cpus) / 1000.0));
+    return features;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Sandbox>> PodSandbox::start(const Cluster& cluster, const Plan& plan, const Path& state,
+                                                   const Starter& starter) {
+    auto sandbox = std::make_unique<PodSandbox>();
+    const auto uid = some_user();
+    sandbox->plan_ = oci::with_user(plan, uid, uid);
+    const auto cargo = TRY(Cargo::gather(sandbox->plan_, {state}));
+    const auto lifetime =
+        std::chrono::ceil<std::chrono::seconds>(plan.limits.timeout.value_or(usual_life) + spare_life);
+    const PodWish wish{"berm-" + random_hex(8), uid, cargo.mounts(), cargo.size(), lifetime};
+    sandbox->note_ = {
+        notes_folder(plan.data) / wish.name,
+        cluster,
+        state,
+        roots_for(plan),
+        plan.limits.disk,
+        plan.keeps != Keeps::nothing,
+        std::time(nullptr) + (lifetime + std::chrono::ceil<std::chrono::seconds>(plan.pod.patience)).count()};
+    TRY(sandbox->create(wish));
+    TRY(sandbox->fill(cargo, uid, starter));
+    TRY(sandbox->meet_guest(cargo.mounts(), starter));
+    return std::unique_ptr<Sandbox>(std::move(sandbox));
+}
+
+PodSandbox::~PodSandbox() {
+    pilot_.reset();
+    if (lock_ && (!has_pod_ || note_.cluster.delete_pod(note_.name()))) note_.withdraw();
+}
+
+Result<> PodSandbox::create(const PodWish& wish) {
+    const auto& cluster = note_.cluster;
+    const auto refused = [&](const Error& error) {
+        const bool is_about_rights = error.message.find(" cannot ") != std::string::npos ||
+                                     error.message.find("PodSecurity") != std::string::npos;
+        return fail(
+            "cannot start a pod in {}: {}{}", cluster.str(), error.message,
+            is_about_rights ? fmt::format(". `berm doctor --namespace {}` says what is missing", cluster.space) : "");
+    };
+    // None is made that could not be deleted.
+    if (const auto deletable = cluster.delete_pod(wish.name); !deletable) return refused(deletable.error());
+    lock_ = TRY(note_.write());
+    const auto asked = describe_pod(plan_, wish);
+    const auto admitted = cluster.create_pod(asked);
+    has_pod_ = admitted || admitted.error().code != server_said_no;
+    if (!admitted) return refused(admitted.error());
+    // Its first container does nothing until it is told to. In the node's own network, that would be fatal.
+    return check_admitted(asked, *admitted);
+}
+
+Result<> PodSandbox::fill(const Cargo& cargo, std::uint32_t uid, const Starter& starter) {
+    const auto& cluster = note_.cluster;
+    auto next_look = Clock::now();
+    const auto meanwhile = [&]() -> Result<> {
+        if (Clock::now() < next_look) return {};
+        next_look = Clock::now() + Duration(200);
+        return starter.keep_waiting("");
+    };
+    const auto send_cargo = [&](Link& first) -> Result<> {
+        TRY(first.expect_hello(native::guest_patience));
+        first.send(FillPod{uid, plan_.local_addresses});
+        return cargo.send(first, meanwhile);
+    };
+    constexpr int most_tries = 3;
+    for (int tries = 1;; ++tries) {
+        TRY(await_pod(cluster, note_.name(), &PodStatus::first_runs, plan_.pod.patience, starter.keep_waiting));
+        auto visit = TRY(cluster.visit(note_.name(), first_container, {guest_in_image, "pod", "fill"}));
+        Link first(std::move(visit.stream));
+        const auto sent = send_cargo(first);
+        if (sent) return {};
+        const auto error = visit.log.explain(sent.error());
+        if (error.code != EPIPE || tries == most_tries) return fail("cannot give the pod its files: {}", error.message);
+    }
+}
+
+Result<> PodSandbox::meet_guest(const PodMounts& mounts, const Starter& starter) {
+    const auto all_run = [](const PodStatus& status) { return status.keeper_runs && status.task_runs; };
+    TRY(await_pod(note_.cluster, note_.name(), all_run, plan_.pod.patience, starter.keep_waiting));
+    auto ends = TRY(make_socket_pair());
+    pilot_.emplace(TRY(Pilot::start(note_, lock_, plan_.pod, std::move(ends.second))));
+    guest_ = std::make_unique<Link>(std::move(ends.first));
+
+    native::Root root{.writable = {"/dev", "/proc", "/run"}};
+    for (const auto& [target, mount] : mounts) {
+        if (mount.is_writable) root.writable.push_back(target.str());
+        if (!mount.is_writable && Path("objects").contains(mount.place)) root.readable.push_back(target.str());
+    }
+    auto settings = oci::container_settings(plan_, root, native::Workspace::copy);
+    settings.first_steps.in_pod = true;
+    settings.first_steps.addresses = plan_.local_addresses;
+    guest_->send(settings);
+    const auto met = guest_->expect_hello(plan_.pod.patience);
+    const auto ready = met ? guest_->expect<Ready>(plan_.pod.patience) : Failure(met.error());
+    if (!ready) return fail("{}", ready.error().code == EPIPE ? explain_loss(ready.error()) : ready.error().message);
+    features_ = describe_features(plan_, note_, *ready);
+    return mark_started(note_.state);
+}
+
+void PodSandbox::watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) {
+    if (plan_.limits.timeout) return;
+    timer_ = loop.after(usual_life, [on_breach = std::move(on_breach)] {
+        on_breach(
+            {fmt::format("a pod runs for {} at most, unless --timeout gives it longer", describe(usual_life)), true});
+    });
+}
+
+ResourceUse PodSandbox::resource_use() const {
+    auto use = use_;
+    use.disk = native::measure_folder(native::State{note_.state}.changes()).count;
+    return use;
+}
+
+Result<bool> PodSandbox::handle(const Message& message) {
+    const auto* report = std::get_if<MachineUse>(&message);
+    if (report != nullptr) use_ = report->use;
+    return report != nullptr;
+}
+
+std::string PodSandbox::explain_loss(const Error& error) {
+    const auto why = pilot_->why_stream_ended();
+    return why.empty() ? error.message : why;
+}
+
+Result<> PodSandbox::finish() {
+    auto ended = pilot_->await_end();
+    // What is left of the pod now holds work, or is for `gc`.
+    lock_.close();
+    if (const auto loss = take_loss(note_.state)) return fail("{}", *loss);
+    return ended;
+}
+
+}  // namespace berm::kubernetes

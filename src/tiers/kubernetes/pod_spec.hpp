@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "rules/plan.hpp"
+
+namespace berm::kubernetes {
+
+constexpr const char* first_container = "first";
+constexpr const char* keeper_container = "keeper";
+constexpr const char* task_container = "task";
+
+// A part of the pod's volume, as the task's container has it.
+struct PodMount {
+    Path place;
+    bool is_writable = false;
+};
+using PodMounts = std::map<Path, PodMount>;
+
+struct PodWish {
+    std::string name;
+    std::uint32_t uid = 0;
+    PodMounts mounts;
+    Bytes given;  // the size of its files at the start
+    std::chrono::seconds lifetime{};
+};
+
+// As JSON.
+std::string describe_pod(const Plan& plan, const PodWish& wish);
+// A cluster's webhooks may change a pod as it is made. This refuses one that has gained a way out.
+Result<> check_admitted(std::string_view asked, std::string_view admitted);
+
+// As Kubernetes names it. The guest that berm sends is for this kind of machine.
+std::string own_architecture();
+// Runs the keeper's copy of the guest.
+Strings keeper_command(const char* part);
+
+}  // namespace berm::kubernetes
