@@ -1,16 +1,16 @@
 # A namespace for berm's pods, and the least rights that a user needs in it. After `kubectl apply -f` of this file:
 #   kubectl create rolebinding NAME --namespace berm --role berm --user NAME
 #
-# Whoever has the role can make any pod in the namespace and enter any other, so keep nothing else there.
+# Whoever has the role can enter any pod in the namespace, so keep nothing else there.
+#
+# Pod Security's baseline level refuses NET_ADMIN, with which a pod's first container takes its network away. If your cluster
+# enforces that level, check that the policy below was made, since it then keeps pods from the node alone, and run:
+#   kubectl label namespace berm pod-security.kubernetes.io/enforce=privileged
 apiVersion: v1
 kind: Namespace
 metadata:
   name: berm
-  labels:
-    # The baseline level refuses NET_ADMIN, with which a pod's first container takes its network away.
-    # The policy below keeps pods from the node instead.
-    pod-security.kubernetes.io/enforce: privileged
-    berm/pods: "true"
+  labels: {berm/pods: "true"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -30,6 +30,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/ephemeralcontainers]}
   variables:
     - name: containers
       expression: object.spec.containers + object.spec.?initContainers.orValue([])
@@ -43,13 +44,23 @@ spec:
       expression: >-
         !has(object.spec.securityContext) || (!has(object.spec.securityContext.seLinuxOptions) && !has(object.spec.securityContext.appArmorProfile) &&
           object.spec.securityContext.?sysctls.orValue([]).all(s, s.name == 'net.ipv4.ip_unprivileged_port_start'))
-    - message: a container here may have no privilege but NET_ADMIN, SETUID and SETGID
+    - message: a pod here may not choose its node, outrank the system or join more networks
+      expression: >-
+        !has(object.spec.nodeName) && !object.spec.?priorityClassName.orValue('').startsWith('system-') &&
+          !has(object.spec.resourceClaims) && !has(object.spec.ephemeralContainers) &&
+          !('k8s.v1.cni.cncf.io/networks' in object.metadata.?annotations.orValue({}))
+    - message: a container here may have no probe, hook or variable
+      expression: >-
+        variables.containers.all(c, !has(c.livenessProbe) && !has(c.readinessProbe) && !has(c.startupProbe) && !has(c.lifecycle) &&
+          !has(c.env) && !has(c.envFrom))
+    - message: a container here may have no privilege, but for NET_ADMIN, SETUID and SETGID in an init container
       expression: >-
         variables.containers.all(c, has(c.securityContext) && !c.securityContext.?privileged.orValue(false) &&
           !has(c.securityContext.seLinuxOptions) && !has(c.securityContext.appArmorProfile) && !has(c.securityContext.procMount) && !has(c.ports) &&
           c.securityContext.?seccompProfile.?type.orValue('') == 'RuntimeDefault' &&
           'ALL' in c.securityContext.?capabilities.?drop.orValue([]) &&
-          c.securityContext.capabilities.?add.orValue([]).all(a, a in ['NET_ADMIN', 'SETUID', 'SETGID']))
+          c.securityContext.capabilities.?add.orValue([]).all(a, a in ['NET_ADMIN', 'SETUID', 'SETGID'])) &&
+          object.spec.containers.all(c, !has(c.securityContext.capabilities.add))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

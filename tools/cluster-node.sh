@@ -91,7 +91,8 @@ tlsCertFile: $node/node.crt
 tlsPrivateKeyFile: $node/node.key
 authentication: {x509: {clientCAFile: $node/ca.crt}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
-featureGates: {KubeletInUserNamespace: true}
+# Without control groups, the kubelet crashes when it considers resizing a pod.
+featureGates: {KubeletInUserNamespace: true, InPlacePodVerticalScaling: false}
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
 failSwapOn: false

@@ -14,6 +14,19 @@ using protocol::Put;
 constexpr std::size_t longest_path = 3500;
 constexpr std::size_t deepest_folder = 400;
 constexpr std::size_t most_named = 20;
+// What the keeper's memory holds.
+constexpr std::size_t most_entries = 2'000'000;
+// Sources still come when one huge file has taken the whole budget.
+constexpr std::uint64_t small_file = mebibytes(1).count;
+constexpr std::uint64_t reserve_for_small_files = mebibytes(128).count;
+
+// The export leaves these out too, and they can be gigabytes.
+bool is_cache(const Fd& folder, const std::string& name) {
+    const auto has = [&](std::string_view mark) { return status_of(folder, std::string(mark)).has_value(); };
+    return has("CACHEDIR.TAG") ||
+           (name == "node_modules" &&
+            std::ranges::any_of(split(".package-lock.json .modules.yaml .yarn-state.yml .yarn-integrity", ' '), has));
+}
 
 std::uint64_t stamp_of(const FileStatus& status) {
     if (S_ISDIR(status.st_mode)) return status.st_mode;
@@ -47,11 +60,13 @@ private:
 
 class Manifest::Scan {
 public:
-    Scan(Manifest& manifest, const Strings& roots, std::uint64_t most_bytes, const Sink& sink)
-        : entries_(manifest.entries_), roots_(roots.begin(), roots.end()), bytes_left_(most_bytes), sink_(sink) {}
+    Scan(Manifest& manifest, const protocol::CheckpointScope& scope, const Sink& sink)
+        : entries_(manifest.entries_), scope_(scope), roots_(scope.roots.begin(), scope.roots.end()), sink_(sink) {}
 
     Result<> scan_folder(const Fd& folder, const Path& path, std::size_t depth) {
-        auto names = TRY(list_folder(folder));
+        auto listed = list_folder(folder);
+        // A running task may have removed it meanwhile.
+        auto names = !listed && listed.error().code == ENOENT ? Strings{} : TRY(std::move(listed));
         // Objects come last, so that no ref of a running task names one that is missing.
         std::ranges::sort(names, {},
                           [](const std::string& name) { return std::pair{name == "objects", std::string_view(name)}; });
@@ -82,7 +97,7 @@ private:
     }
 
     Result<> leave_out(const Path& path) {
-        if (left_out.size() < most_named) left_out.push_back(path.str().substr(0, 200));
+        if (left_out.size() < most_named) left_out.emplace_back(cut(path.str(), '/').second.substr(0, 200));
         return {};
     }
 
@@ -106,6 +121,7 @@ private:
         // git cannot hold a socket, pipe or device.
         if (!status || !(S_ISDIR(status->st_mode) || S_ISREG(status->st_mode) || S_ISLNK(status->st_mode)))
             return send_removal(path.str());
+        if (entries_.size() >= most_entries && !entries_.contains(path.str())) return leave_out(path);
         const OpenedUp opened(parent, name, status->st_mode);
         auto& known = entries_[path.str()];
         Entry now{stamp_of(*status), S_ISDIR(status->st_mode), true, known.is_from_start || is_start,
@@ -114,15 +130,17 @@ private:
         now.has_changed = now.has_changed || differs;
         if (now.is_folder) {
             const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
-            if (!folder) return leave_out(path);
+            if (!folder) return folder.error().code == ENOENT ? send_removal(path.str()) : leave_out(path);
+            if (!scope_.has_caches && !now.is_from_start && is_cache(*folder, name)) return send_removal(path.str());
             const auto kind = known.is_present && known.is_folder ? Put::Kind::folder : Put::Kind::new_folder;
             if (differs) TRY(sink_(Put{path.str(), kind, static_cast<std::uint16_t>(status->st_mode & 0777)}));
             known = now;
             return scan_folder(*folder, path, depth + 1);
         }
         const auto size = now.has_changed ? static_cast<std::uint64_t>(status->st_size) : 0;
-        if (size > bytes_left_) return leave_out(path);
-        bytes_left_ -= size;
+        if (size != 0 && bytes_ + size > scope_.most_bytes + (size <= small_file ? reserve_for_small_files : 0))
+            return leave_out(path);
+        bytes_ += size;
         if (differs) {
             bool has_begun = false;
             const auto sent = pack_entry(parent, name, path, *status, [&](const protocol::Message& message) {
@@ -139,8 +157,9 @@ private:
     }
 
     std::map<std::string, Entry>& entries_;
+    const protocol::CheckpointScope& scope_;
     std::vector<Path> roots_;
-    std::uint64_t bytes_left_;
+    std::uint64_t bytes_ = 0;
     const Sink& sink_;
     std::time_t began_ = std::time(nullptr);
 };
@@ -148,15 +167,15 @@ private:
 Result<Manifest> Manifest::of_start(const Fd& top, const Strings& roots) {
     Manifest manifest;
     const Sink nowhere;
-    Scan scan(manifest, roots, 0, nowhere);
+    const protocol::CheckpointScope scope{roots};
+    Scan scan(manifest, scope, nowhere);
     scan.is_start = true;
     TRY(scan.scan_folder(top, {}, 0));
     return manifest;
 }
 
-Result<Strings> Manifest::send_changes(const Fd& top, const Strings& roots, std::uint64_t most_bytes,
-                                       const Sink& sink) {
-    Scan scan(*this, roots, most_bytes, sink);
+Result<Strings> Manifest::send_changes(const Fd& top, const protocol::CheckpointScope& scope, const Sink& sink) {
+    Scan scan(*this, scope, sink);
     TRY(scan.scan_folder(top, {}, 0));
     TRY(sink(protocol::Done{}));
     return std::move(scan.left_out);

@@ -16,7 +16,7 @@ public:
 
     // Sends what differs beneath the roots, and Done, and becomes the present. Returns the first few paths that could
     // not be sent.
-    Result<Strings> send_changes(const Fd& top, const Strings& roots, std::uint64_t most_bytes, const Sink& sink);
+    Result<Strings> send_changes(const Fd& top, const protocol::CheckpointScope& scope, const Sink& sink);
 
 private:
     class Scan;

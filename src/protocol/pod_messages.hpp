@@ -46,14 +46,19 @@ struct Tree {
     BERM_FIELDS(place, id)
 };
 
+struct CheckpointScope {
+    Strings roots;
+    std::uint64_t most_bytes = 0;  // of all files that differ from the start
+    bool has_caches = false;       // new folders of dependencies and build output
+    BERM_FIELDS(roots, most_bytes, has_caches)
+};
 // Answered by a tree of what changed, and CheckpointTaken.
 struct TakeCheckpoint {
     std::string since;  // the name of the last that the host has; empty for the start
     std::string name;
-    Strings roots;
-    std::uint64_t most_bytes = 0;  // of all files that differ from the start
-    bool is_last = false;          // the task is ended first
-    BERM_FIELDS(since, name, roots, most_bytes, is_last)
+    CheckpointScope scope;
+    bool is_last = false;  // the task is ended first
+    BERM_FIELDS(since, name, scope, is_last)
 };
 struct CheckpointTaken {
     Strings left_out;  // the first few

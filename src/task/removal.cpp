@@ -83,7 +83,7 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
 
 Result<> remove_task(const Project& project, const Task& task) {
     const auto& record = task.record;
-    if (record.unexported) TRY(TRY(find_tier(record.isolation))->kill(task.sandbox()));
+    if (record.unexported) TRY(TRY(find_tier(record.isolation))->abandon(task.sandbox()));
     if (!record.throwaway) {
         TRY(remove_worktree(project, task));
         TRY(remove_from_submodules(project, record));

@@ -77,6 +77,8 @@ public:
                                                                  const Starter& starter) const = 0;
     // Ends a sandbox whose supervisor is gone, and returns once nothing in it can write.
     [[nodiscard]] virtual Result<> kill(const Path& state) const = 0;
+    // The same, for one whose work is not wanted.
+    [[nodiscard]] virtual Result<> abandon(const Path& state) const { return kill(state); }
     // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.
     [[nodiscard]] virtual Result<KeptLayer> reopen(const Path& state) const = 0;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;

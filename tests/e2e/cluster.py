@@ -23,7 +23,7 @@ class Cluster:
         self.world, self.folder = world, folder
         self.namespace = "test-" + uuid.uuid4().hex[:10]
         self.options = ("--image", IMAGE, "--guest-image", GUEST_IMAGE)
-        self.listeners, self.connections, self.is_cut = [], [], False
+        self.listeners, self.connections, self.is_cut, self.bytes_carried = [], [], False, 0
         self.admin_port = self.relay(socket.socket(), can_be_cut=False)
         self.listen(socket.socket())
         shipped = SHIPPED.read_text().replace("namespace: berm", f"namespace: {self.namespace}").replace("\n  name: berm\n", f"\n  name: {self.namespace}\n")
@@ -55,6 +55,7 @@ class Cluster:
             try:
                 while data := source.recv(1 << 16):
                     target.sendall(data)
+                    self.bytes_carried += len(data)
             except OSError:
                 pass
             shut(source)
@@ -66,12 +67,11 @@ class Cluster:
                     near, _ = listener.accept()
                 except OSError:
                     return
-                if can_be_cut and self.is_cut:
+                far = socket.socket(socket.AF_UNIX)
+                if (can_be_cut and self.is_cut) or far.connect_ex(str(self.folder / "api.sock")):
                     near.close()
                     continue
                 near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                far = socket.socket(socket.AF_UNIX)
-                far.connect(str(self.folder / "api.sock"))
                 if can_be_cut:
                     self.connections = [one for one in self.connections if one.fileno() >= 0] + [near]
                 for ends in ((near, far), (far, near)):

@@ -13,6 +13,10 @@ using kubernetes::Cluster;
 constexpr std::array needed_rights{"create pods",      "get pods",      "watch pods", "delete pods",
                                    "create pods/exec", "get pods/exec", "list events"};
 
+constexpr const char* pod_in_nodes_namespace =
+    R"({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "berm-trial"},
+    "spec": {"hostPID": true, "containers": [{"name": "trial", "image": "localhost/berm-trial"}]}})";
+
 Result<Diagnosis> examine_rights(const Cluster& cluster) {
     Strings lacking;
     for (const char* right : needed_rights) {
@@ -49,12 +53,20 @@ Diagnoses examine_cluster(const Host& host, const Options& options) {
     if (!rights) return {{"kubernetes", Status::failed, rights.error().message}};
     if (rights->status != Status::ok) return {*rights};
     const auto admitted = try_admission(*cluster, options, host.data);
-    if (admitted) return {*rights, {"pods", Status::ok, "the cluster admits berm's pod unchanged"}};
+    if (admitted && cluster->create_pod(pod_in_nodes_namespace, true))
+        return {*rights,
+                {"pods", Status::warning,
+                 "the namespace also admits pods that can take over a node. Apply the policy in "
+                 "share/berm/kubernetes.yaml"}};
+    if (admitted)
+        return {
+            *rights,
+            {"pods", Status::ok, "the cluster admits berm's pod unchanged, and none that shares a node's processes"}};
     const auto& why = admitted.error().message;
     const auto* remedy =
         why.find("PodSecurity") == std::string::npos
             ? ""
-            : ". Label the namespace as share/berm/kubernetes.yaml does: NET_ADMIN is what takes a pod's network away";
+            : ". share/berm/kubernetes.yaml says how to allow it: NET_ADMIN is what takes a pod's network away";
     return {*rights, {"pods", Status::failed, why + remedy}};
 }
 

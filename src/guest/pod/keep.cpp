@@ -19,6 +19,8 @@ constexpr const char* stream_socket = "stream";
 constexpr const char* ending_socket = "ending";
 constexpr const char* start_manifest = "manifest-";
 constexpr const char* collected_mark = "collected";
+// A connection may be dead without being closed.
+constexpr Duration host_patience = std::chrono::minutes(3);
 constexpr int ending_milliseconds = 20'000;
 
 Path keepers_folder() {
@@ -44,8 +46,8 @@ Result<Fd> await_guest() {
 
 Result<> keep_stream() {
     TRY(make_folders(keepers_folder(), 0700));
-    const auto start = TRY(pod::Manifest::of_start(TRY(open_volume()), {pod_project, pod_home}));
-    TRY(write_file(keepers_folder() / start_manifest, start.str()));
+    TRY(write_file(keepers_folder() / start_manifest,
+                   TRY(pod::Manifest::of_start(TRY(open_volume()), {pod_project, pod_home})).str()));
     const auto folder = TRY(open_file(keepers_folder(), O_PATH | O_DIRECTORY));
     const auto streams = TRY(listen_in(folder, stream_socket));
     const auto endings = TRY(listen_in(folder, ending_socket));
@@ -94,21 +96,25 @@ Result<> attach_to_stream() {
 }
 
 Result<> take_checkpoint(Link& host) {
-    const auto request = TRY(host.expect<TakeCheckpoint>(for_ever));
+    const auto request = TRY(host.expect<TakeCheckpoint>(host_patience));
     if (request.is_last) wait_for(TRY(reach_keeper(ending_socket)).get(), POLLIN, ending_milliseconds);
-    const auto since = start_manifest + request.since;
-    // The host asks for one at a time, so any other is of a checkpoint that it never got.
+    const auto since = keepers_folder() / (start_manifest + request.since);
+    auto manifest = TRY(pod::Manifest::parse(TRY(read_file(since))));
+    const auto time_of = [](const Path& file) {
+        return modified_in_nanoseconds(status_of(file).value_or(FileStatus{}));
+    };
     for (const auto& name : names_in(keepers_folder())) {
-        if (name.starts_with(start_manifest) && name != since) unlink((keepers_folder() / name).c_str());
+        if (const auto file = keepers_folder() / name;
+            name.starts_with(start_manifest) && time_of(file) < time_of(since))
+            unlink(file.c_str());
     }
-    auto manifest = TRY(pod::Manifest::parse(TRY(read_file(keepers_folder() / since))));
-    auto left_out = TRY(
-        manifest.send_changes(TRY(open_volume()), request.roots, request.most_bytes, pod::sink_into(host, for_ever)));
+    auto left_out = TRY(manifest.send_changes(TRY(open_volume()), request.scope, pod::sink_into(host, host_patience)));
     // No other follows the last, so a full disk does not keep that from the host.
     const auto saved = write_file(keepers_folder() / (start_manifest + request.name), manifest.str());
     if (!saved && !request.is_last) return saved;
     host.send(CheckpointTaken{std::move(left_out)});
-    if (request.is_last && host.expect<Stop>(for_ever)) best_effort(write_file(keepers_folder() / collected_mark, ""));
+    if (request.is_last && host.expect<Stop>(host_patience))
+        best_effort(write_file(keepers_folder() / collected_mark, ""));
     return {};
 }
 

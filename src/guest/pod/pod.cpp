@@ -20,15 +20,16 @@ Result<> talk_on(protocol::Link& host, Conversation conversation) {
     host.send(protocol::Hello{});
     auto outcome = conversation(host);
     if (!outcome) host.send(protocol::Failed{outcome.error().message});
-    best_effort(host.flush(protocol::for_ever));
+    best_effort(host.flush(container_patience));
     return outcome;
 }
 
 Result<> run_task() {
     TRY(check(prctl(PR_SET_DUMPABLE, 0), "protect the guest"));
-    protocol::Link host(TRY(meet_keeper()));
-    auto outcome = talk_on(host, serve);
     // The keeper takes the stream's end to mean that nothing writes any more.
+    const auto stream = TRY(meet_keeper());
+    protocol::Link host(TRY(duplicate(stream.get())));
+    auto outcome = talk_on(host, serve);
     kill(-1, SIGKILL);
     while (waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
     }

@@ -21,7 +21,7 @@ using namespace protocol;
 // The name of the last checkpoint that was laid, written at that time. It is empty for the start.
 constexpr const char* latest_file = "checkpoint";
 constexpr const char* final_mark = "collected";
-constexpr const char* left_out_file = "left-out";
+
 constexpr const char* loss_file = "loss";
 constexpr std::string_view arrived_prefix = "arrived-";
 constexpr Duration longest_pause = std::chrono::minutes(2);
@@ -34,21 +34,25 @@ Result<Fd> take_turn(const Path& state) {
 }
 
 // Laying one twice gives the same files.
-Result<> lay_arrived(const Fd& top, const Path& state) {
+Result<> lay_arrived(const Fd& top, const Path& state, Durability durability = Durability::on_disk) {
     for (const auto& name : names_in(state)) {
         if (!name.starts_with(arrived_prefix)) continue;
         pod::Unpacker unpacker(top, {}, pod_project);
         TRY(pod::replay(TRY(open_file(state / name, O_RDONLY)),
                         [&](const Message& message) { return unpacker.take(message); }));
-        TRY(replace_file(state / latest_file, name.substr(arrived_prefix.size()), Durability::cached));
+        // The pod will not send these files again.
+        if (durability == Durability::on_disk) TRY(check(syncfs(top.get()), "write", state.str()));
+        TRY(replace_file(state / latest_file, name.substr(arrived_prefix.size()), durability));
         TRY(check(unlink((state / name).c_str()), "remove", name));
     }
     return {};
 }
 
-// The keeper shares a kernel with the task, so it is held to what it was asked for.
-Result<> receive_changes(Link& keeper, const PodNote& note, const Fd& file) {
-    const auto most_bytes = note.most_bytes.count + mebibytes(256).count;
+// The keeper shares a kernel with the task, so it is held to what it was asked for. Returns how many entries came.
+Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const Fd& file) {
+    const auto most_bytes = note.scope.most_bytes + mebibytes(512).count;
+    // It is written twice.
+    const auto room = TRY(free_space(note.state)) / 3;
     std::uint64_t bytes = 0;
     std::uint64_t entries = 0;
     for (bool is_in_file = false;;) {
@@ -70,26 +74,29 @@ Result<> receive_changes(Link& keeper, const PodNote& note, const Fd& file) {
         encode(message, frame);
         bytes += frame.size();
         if (bytes > most_bytes || entries > most_entries)
-            return fail("the pod sent more than its disk limit of {}", note.most_bytes);
+            return fail("the pod sent more than its disk limit of {}", Bytes{note.scope.most_bytes});
+        if (bytes > room) return fail("the disk that holds {} has too little room for it", note.state);
         TRY(write_all(file.get(), frame));
-        if (is_done) return {};
+        if (is_done) return entries;
     }
 }
 
 Result<> ask_for_checkpoint(Link& keeper, const PodNote& note, Moment moment, const Fd& top) {
     const auto& state = note.state;
-    const TakeCheckpoint request{contents_of(state / latest_file), random_hex(8), note.roots, note.most_bytes.count,
-                                 moment == Moment::last};
+    const TakeCheckpoint request{contents_of(state / latest_file), random_hex(8), note.scope, moment == Moment::last};
     TRY(keeper.expect_hello(longest_pause));
     keeper.send(request);
     const auto arriving = state / "arriving";
     const auto file = TRY(open_file(arriving, O_WRONLY | O_CREAT | O_TRUNC));
-    TRY(receive_changes(keeper, note, file));
+    const auto entries = TRY(receive_changes(keeper, note, file));
     const auto left_out = TRY(keeper.expect<CheckpointTaken>(longest_pause)).left_out;
-    TRY(write_file(state / left_out_file, left_out.empty() ? "" : some_of(left_out).substr(0, 1000)));
+    if (moment == Moment::last && !left_out.empty())
+        TRY(write_file(state / loss_file,
+                       "these were lost with the pod, as they are past --disk, too many or nested too deep: " +
+                           some_of(left_out).substr(0, 1000)));
     TRY(check(rename(arriving.c_str(), (state / fmt::format("{}{}", arrived_prefix, request.name)).c_str()), "keep",
               arriving.str()));
-    TRY(lay_arrived(top, state));
+    TRY(lay_arrived(top, state, moment == Moment::running && entries != 0 ? Durability::on_disk : Durability::cached));
     if (moment == Moment::running) return {};
     TRY(write_file(state / final_mark, ""));
     keeper.send(Stop{});
@@ -97,26 +104,30 @@ Result<> ask_for_checkpoint(Link& keeper, const PodNote& note, Moment moment, co
     return {};
 }
 
-Result<> note_loss(const PodNote& note, const std::string& why) {
-    const auto latest = note.state / latest_file;
+Result<> note_loss(const Path& state, const std::string& why) {
+    const auto latest = state / latest_file;
     const auto age = std::chrono::seconds(std::time(nullptr) - status_of(latest).value_or(FileStatus{}).st_mtim.tv_sec);
     const auto kept =
         contents_of(latest).empty()
             ? "No checkpoint had been taken, so this sandbox's work is lost. --checkpoint takes them more often"
             : fmt::format("The task keeps its last checkpoint, of {} ago; what it did after that is lost",
                           describe(std::max(age, std::chrono::seconds(1))));
-    TRY(write_file(note.state / loss_file, fmt::format("the pod is gone ({}). {}", why, kept)));
-    return write_file(note.state / final_mark, "");
+    TRY(write_file(state / loss_file, fmt::format("the pod is gone ({}). {}", why, kept)));
+    return write_file(state / final_mark, "");
 }
 
 Result<> save_work(const PodNote& note) {
     const auto taken = take_checkpoint(note, Moment::last);
     if (taken) return {};
     const auto status = PodStatus::of(note.cluster, note.name());
-    if (status && !status->keeper_runs) return note_loss(note, status->reason.empty() ? "it ended" : status->reason);
-    if (!status && std::time(nullptr) > note.deadline) return note_loss(note, "its deadline has passed");
-    return fail("cannot fetch the work from the pod {} in {}: {}. If that pod is gone for good, remove {}", note.name(),
-                note.cluster.str(), (status ? taken.error() : status.error()).message, note.file);
+    if (status && !status->keeper_runs)
+        return note_loss(note.state, status->reason.empty() ? "it ended" : status->reason);
+    const auto left = std::chrono::seconds(note.deadline - std::time(nullptr));
+    if (left.count() < 0) return note_loss(note.state, "its deadline has passed");
+    return fail(
+        "cannot fetch the newest work from the pod {} in {}, whose deadline is in {}: {}. To do with its last "
+        "checkpoint, remove {}",
+        note.name(), note.cluster.str(), describe(left), (status ? taken.error() : status.error()).message, note.file);
 }
 
 }  // namespace
@@ -125,16 +136,18 @@ Result<> take_checkpoint(const PodNote& note, Moment moment) {
     const auto top = TRY(take_turn(note.state));
     TRY(lay_arrived(top, note.state));
     if (exists(note.state / final_mark)) return {};
-    if (native::measure_folder(note.state).count / 2 > note.most_bytes.count + gibibytes(1).count)
-        return fail("the pod's checkpoints are far over its disk limit of {}", note.most_bytes);
+    if (native::measure_folder(note.state).count / 2 > note.scope.most_bytes + gibibytes(1).count)
+        return fail("the pod's checkpoints are far over its disk limit of {}", Bytes{note.scope.most_bytes});
     auto visit = TRY(note.cluster.visit(note.name(), keeper_container, keeper_command("checkpoint")));
     Link keeper(std::move(visit.stream));
     const auto taken = ask_for_checkpoint(keeper, note, moment, top);
     return taken ? taken : Failure(visit.log.explain(taken.error()));
 }
 
-Result<> finish_checkpoint(const Path& state) {
-    return lay_arrived(TRY(take_turn(state)), state);
+Result<> close_checkpoints(const Path& state) {
+    TRY(lay_arrived(TRY(take_turn(state)), state));
+    return exists(state / latest_file) && !exists(state / final_mark) ? note_loss(state, "it was given up")
+                                                                      : Result<>{};
 }
 
 Result<> collect_pod(const PodNote& note) {
@@ -157,8 +170,6 @@ Strings notices_in(const Path& state) {
     const auto text = contents_of(state / "notices");
     const auto lines = split(text, '\n');
     Strings notices(lines.begin(), lines.end());
-    if (const auto left_out = contents_of(state / left_out_file); !left_out.empty())
-        notices.push_back("these stayed in the pod, as they are past --disk or nested too deep: " + left_out);
     if (auto loss = contents_of(state / loss_file); !loss.empty()) notices.push_back(std::move(loss));
     return notices;
 }

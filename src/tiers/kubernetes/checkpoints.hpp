@@ -8,8 +8,8 @@ namespace berm::kubernetes {
 
 enum class Moment : std::uint8_t { running, last };
 Result<> take_checkpoint(const PodNote& note, Moment moment);
-// Finishes laying one that had arrived when its process was killed.
-Result<> finish_checkpoint(const Path& state);
+// For a sandbox that has no pod any more. It finishes laying one whose process was killed.
+Result<> close_checkpoints(const Path& state);
 
 // Ends the task, takes its last checkpoint and deletes the pod. It fails only while the pod may still hold work.
 Result<> collect_pod(const PodNote& note);

@@ -11,6 +11,8 @@
 namespace berm::kubernetes {
 namespace {
 
+constexpr const char* server_field = "/clusters/0/cluster/server";
+
 // kubectl logs its retries, and ends with the reason.
 Error reason_in(std::string_view errors) {
     constexpr std::string_view from_server = "Error from server (";
@@ -21,8 +23,7 @@ Error reason_in(std::string_view errors) {
         if (!is_log) said.append(trim(line)).append(" ");
     }
     said = trim(said).empty() ? last_lines(errors) : std::string(trim(said).substr(0, 2000));
-    if (said.starts_with("Error from server (NotFound)") && said.find("namespaces") == std::string::npos)
-        return {said, ENOENT};
+    if (said.starts_with("Error from server (NotFound): pods \"")) return {said, ENOENT};
     const bool is_refusal = said.starts_with(from_server) && said.find("Timeout") == std::string::npos &&
                             said.find("InternalError") == std::string::npos;
     return {said, is_refusal || said.find(" is invalid") != std::string::npos ? server_said_no : 0};
@@ -48,13 +49,20 @@ Result<Cluster> Cluster::current(const std::string& space) {
                     shown.error().message);
     const auto settings = parse_json(*shown).value_or(Json());
     cluster.context = text_at(settings, "/current-context");
-    if (text_at(settings, "/clusters/0/cluster/server").empty())
+    cluster.server = text_at(settings, server_field);
+    if (cluster.server.empty())
         return fail("the context '{}' names no server. Choose another with `kubectl config use-context`",
                     cluster.context);
     cluster.space = space.empty() ? text_at(settings, "/contexts/0/context/namespace") : space;
     if (cluster.space.empty()) cluster.space = "default";
     TRY(check_object_name(cluster.space));
     return cluster;
+}
+
+Result<> Cluster::check_server() const {
+    const auto now = text_at(parse_json(TRY(request({"config", "view", "--minify", "--output=json"}))).value_or(Json()),
+                             server_field);
+    return now == server ? Result<>{} : fail("that context now leads to {}, and the pod is at {}", now, server);
 }
 
 std::string Cluster::str() const {

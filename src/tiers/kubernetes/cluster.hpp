@@ -22,6 +22,7 @@ struct Cluster {
     std::string context;
     std::string space;
     std::string files;  // what KUBECONFIG was
+    std::string server;
 
     // The current context. An empty `space` takes its namespace.
     static Result<Cluster> current(const std::string& space);
@@ -40,6 +41,8 @@ struct Cluster {
     Result<bool> may(const std::string& verb, std::string_view resource) const;
     Result<Visit> visit(const std::string& name, const char* container, const Strings& command) const;
 
+    // The context's name may have come to mean another cluster.
+    Result<> check_server() const;
     [[nodiscard]] std::string str() const;
 
 private:

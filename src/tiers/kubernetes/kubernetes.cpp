@@ -5,6 +5,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/console.hpp"
 #include "tiers/kubernetes/checkpoints.hpp"
 #include "tiers/kubernetes/pod_sandbox.hpp"
 #include "tiers/native/folder_tier.hpp"
@@ -51,12 +52,20 @@ public:
     [[nodiscard]] Result<> kill(const Path& state) const override {
         const auto note = TRY(PodNote::of_sandbox(state));
         if (const auto lock = note ? take_over(note->file, LOCK_EX) : std::nullopt) TRY(collect_pod(*note));
-        return exists(state) ? finish_checkpoint(state) : Result<>{};
+        return exists(state) ? close_checkpoints(state) : Result<>{};
+    }
+
+    // A pod that cannot be deleted now keeps its note, for `gc`.
+    [[nodiscard]] Result<> abandon(const Path& state) const override {
+        const auto note = TRY(PodNote::of_sandbox(state));
+        if (note && take_over(note->file, LOCK_EX) && note->cluster.delete_pod(note->name())) note->withdraw();
+        return {};
     }
 
     [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
-        // Of a running task, whose last checkpoint will do if the pod is out of reach.
-        if (const auto note = TRY(PodNote::of_sandbox(state))) best_effort(take_checkpoint(*note, Moment::running));
+        const auto note = TRY(PodNote::of_sandbox(state));
+        if (const auto taken = note ? take_checkpoint(*note, Moment::running) : Result<>{}; !taken)
+            say("this is as of the last checkpoint, since the pod gave no new one: " + taken.error().message);
         auto kept = TRY(FolderTier::reopen(state));
         kept.notices = notices_in(state);
         return kept;

@@ -15,6 +15,7 @@
 namespace berm::kubernetes {
 namespace {
 
+constexpr int failures_worth_telling = 3;
 constexpr Duration first_pause{200};
 constexpr Duration longest_retry_pause = std::chrono::seconds(10);
 
@@ -88,12 +89,17 @@ private:
     // In a child, so that the stream keeps moving.
     void start_checkpoint() {
         timer_->due = Clock::now() + plan_.between_checkpoints;
-        if (checkpoint_ && waitpid(checkpoint_->pid(), nullptr, WNOHANG) == 0) return;
+        int status = 0;
+        if (checkpoint_ && waitpid(checkpoint_->pid(), &status, WNOHANG) == 0) return;
+        failures_ = status == 0 ? 0 : failures_ + 1;
         if (checkpoint_) checkpoint_->release();
         checkpoint_.reset();
         auto child = Child::fork([this] {
             close_all_except({});
-            return take_checkpoint(note_, Moment::running) ? 0 : 1;
+            const auto taken = take_checkpoint(note_, Moment::running);
+            if (!taken && failures_ + 1 == failures_worth_telling)
+                add_notice(note_.state, "checkpoints failed for a while: " + taken.error().message);
+            return taken ? 0 : 1;
         });
         if (child) checkpoint_.emplace(std::move(*child));
     }
@@ -107,6 +113,7 @@ private:
     std::optional<Child> checkpoint_;
     Clock::time_point lost_at_ = Clock::now();
     std::uint64_t returns_ = 0;
+    int failures_ = 0;  // of checkpoints, in a row
 };
 
 }  // namespace

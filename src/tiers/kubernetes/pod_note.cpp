@@ -27,8 +27,10 @@ Result<Fd> PodNote::write() const {
                     {"namespace", cluster.space},
                     {"kubeconfig", to_json(cluster.files)},
                     {"state", to_json(state.str())},
-                    {"roots", to_json(roots)},
-                    {"most_bytes", most_bytes.count},
+                    {"roots", to_json(scope.roots)},
+                    {"caches", scope.has_caches ? 1 : 0},
+                    {"server", cluster.server},
+                    {"most_bytes", scope.most_bytes},
                     {"keeps_work", keeps_work ? 1 : 0},
                     {"deadline", deadline}};
     TRY(make_folders(file.parent(), 0700));
@@ -48,10 +50,11 @@ Result<PodNote> PodNote::read(const Path& file) {
     if (number_at(json, "/format") != note_format)
         return fail("{} is damaged, or from a later berm. Use that one, or delete the pod and the file", file);
     return PodNote{file,
-                   {text_at(json, "/context"), text_at(json, "/namespace"), text_at(json, "/kubeconfig")},
+                   {text_at(json, "/context"), text_at(json, "/namespace"), text_at(json, "/kubeconfig"),
+                    text_at(json, "/server")},
                    text_at(json, "/state"),
-                   strings_of(array_at(json, "/roots")),
-                   {static_cast<std::uint64_t>(number_at(json, "/most_bytes"))},
+                   {strings_of(array_at(json, "/roots")), static_cast<std::uint64_t>(number_at(json, "/most_bytes")),
+                    number_at(json, "/caches") != 0},
                    number_at(json, "/keeps_work") != 0,
                    number_at(json, "/deadline")};
 }

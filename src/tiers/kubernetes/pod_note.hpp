@@ -9,8 +9,7 @@ struct PodNote {
     Path file;  // its name is the pod's
     Cluster cluster;
     Path state;
-    Strings roots;  // what a checkpoint holds
-    Bytes most_bytes;
+    protocol::CheckpointScope scope;
     bool keeps_work = false;
     std::int64_t deadline = 0;  // in seconds since 1970
 

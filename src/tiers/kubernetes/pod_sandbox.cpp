@@ -1,5 +1,6 @@
 #include "tiers/kubernetes/pod_sandbox.hpp"
 
+#include <poll.h>
 #include <ctime>
 #include <random>
 
@@ -65,8 +66,7 @@ Result<std::unique_ptr<Sandbox>> PodSandbox::start(const Cluster& cluster, const
         notes_folder(plan.data) / wish.name,
         cluster,
         state,
-        roots_for(plan),
-        plan.limits.disk,
+        {roots_for(plan), plan.limits.disk.count, plan.keeps == Keeps::project_and_home},
         plan.keeps != Keeps::nothing,
         std::time(nullptr) + (lifetime + std::chrono::ceil<std::chrono::seconds>(plan.pod.patience)).count()};
     TRY(sandbox->create(wish));
@@ -113,15 +113,20 @@ Result<> PodSandbox::fill(const Cargo& cargo, std::uint32_t uid, const Starter& 
         first.send(FillPod{uid, plan_.local_addresses});
         return cargo.send(first, meanwhile);
     };
-    constexpr int most_tries = 3;
-    for (int tries = 1;; ++tries) {
+    // A node that has just joined refuses connections for a while.
+    for (std::optional<Clock::time_point> due;;) {
         TRY(await_pod(cluster, note_.name(), &PodStatus::first_runs, plan_.pod.patience, starter.keep_waiting));
         auto visit = TRY(cluster.visit(note_.name(), first_container, {guest_in_image, "pod", "fill"}));
         Link first(std::move(visit.stream));
         const auto sent = send_cargo(first);
         if (sent) return {};
         const auto error = visit.log.explain(sent.error());
-        if (error.code != EPIPE || tries == most_tries) return fail("cannot give the pod its files: {}", error.message);
+        due = due.value_or(Clock::now() + plan_.pod.patience);
+        const bool may_pass =
+            (error.code == EPIPE || error.code == ETIMEDOUT) && error.message.find("is forbidden") == std::string::npos;
+        if (!may_pass || Clock::now() > *due) return fail("cannot give the pod its files: {}", error.message);
+        poll(nullptr, 0, 1000);
+        TRY(meanwhile());
     }
 }
 

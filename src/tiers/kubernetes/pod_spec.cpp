@@ -40,7 +40,7 @@ object container_of(const char* name, const std::string& image, const Strings& c
             {"terminationMessagePath", "/.berm-ending"},
             {"terminationMessagePolicy", "FallbackToLogsOnError"},
             {"resources", object{{"requests", object{{"cpu", "10m"}, {"memory", "32Mi"}}},
-                                 {"limits", object{{"cpu", "1"}, {"memory", "512Mi"}}}}}};
+                                 {"limits", object{{"cpu", "1"}, {"memory", "1Gi"}}}}}};
 }
 
 object resources_of(const Limits& limits, Bytes given) {
@@ -114,7 +114,7 @@ std::string describe_pod(const Plan& plan, const PodWish& wish) {
     object spec{
         {"restartPolicy", "Never"},
         {"activeDeadlineSeconds", wish.lifetime.count()},
-        {"terminationGracePeriodSeconds", 30},
+        {"terminationGracePeriodSeconds", 60},
         {"automountServiceAccountToken", false},
         {"enableServiceLinks", false},
         {"hostname", "berm"},
@@ -130,12 +130,14 @@ std::string describe_pod(const Plan& plan, const PodWish& wish) {
                                                                security_of(wish.uid), own_mounts)}}};
     if (!plan.runtime.empty()) spec["runtimeClassName"] = plan.runtime;
     const object labels{{"app.kubernetes.io/managed-by", "berm"}, {"sidecar.istio.io/inject", "false"}};
-    return json_line(object{
-        {"apiVersion", "v1"},
-        {"kind", "Pod"},
-        {"metadata",
-         object{{"name", wish.name}, {"labels", labels}, {"annotations", object{{"linkerd.io/inject", "disabled"}}}}},
-        {"spec", spec}});
+    // Autoscalers would move a pod to save a node, and that ends its task.
+    const object annotations{{"linkerd.io/inject", "disabled"},
+                             {"karpenter.sh/do-not-disrupt", "true"},
+                             {"cluster-autoscaler.kubernetes.io/safe-to-evict", "false"}};
+    return json_line(object{{"apiVersion", "v1"},
+                            {"kind", "Pod"},
+                            {"metadata", object{{"name", wish.name}, {"labels", labels}, {"annotations", annotations}}},
+                            {"spec", spec}});
 }
 
 Result<> check_admitted(std::string_view asked, std::string_view admitted) {

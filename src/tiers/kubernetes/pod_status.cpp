@@ -1,6 +1,7 @@
 #include "tiers/kubernetes/pod_status.hpp"
 
 #include <poll.h>
+#include <ctime>
 
 #include "base/json.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
@@ -16,6 +17,11 @@ std::string reason_at(const Json& value, const std::string& pointer) {
     const auto reason = text_at(value, pointer + "/reason");
     const auto message = text_at(value, pointer + "/message");
     return reason + (reason.empty() || message.empty() ? "" : ": ") + std::string(trim(message).substr(0, 1000));
+}
+
+bool has_passed(const std::string& time) {
+    std::tm parts{};
+    return strptime(time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) != nullptr && timegm(&parts) + 30 < std::time(nullptr);
 }
 
 void note_container(PodStatus& status, const Json& container) {
@@ -60,12 +66,14 @@ PodStatus PodStatus::parse(std::string_view json) {
     for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
         for (const auto& container : array_at(pod, list)) note_container(status, container);
     }
-    if (phase == "Failed") status.keeper_runs = false;
+    // A node that has died reports nothing more.
+    if (phase == "Failed" || has_passed(text_at(pod, "/metadata/deletionTimestamp"))) status.keeper_runs = false;
     return status;
 }
 
 Result<PodStatus> PodStatus::of(const Cluster& cluster, const std::string& name) {
     const auto json = TRY(cluster.get_pod(name));
+    if (!json) TRY(cluster.check_server());
     return json ? parse(*json) : PodStatus{.is_over = true, .reason = was_deleted};
 }
 

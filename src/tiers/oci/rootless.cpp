@@ -110,8 +110,12 @@ private:
                                                .engine_errors = &sandbox->log.writer()}));
         auto settings = container_settings(plan, root, kind);
         settings.fixed_cores = sandbox->pinned_cores != 0;
-        settings.first_steps = {true,          false,         settings.first_steps.umask, true,
-                                plan.user.uid, plan.user.gid, plan.local_addresses};
+        settings.first_steps = {.in_container = true,
+                                .umask = settings.first_steps.umask,
+                                .maps_user = true,
+                                .uid = plan.user.uid,
+                                .gid = plan.user.gid,
+                                .addresses = plan.local_addresses};
         sandbox->guest().send(settings);
         const auto ready = sandbox->box->await_ready(native::guest_patience);
         if (!ready) return Failure(sandbox->log.explain(ready.error()));
