@@ -8,9 +8,17 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror
-                    -fstack-protector-strong -ffunction-sections -fdata-sections)
+                    -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+
+# Hardening. Some compilers set a level of fortification themselves.
+add_compile_options(-fstack-protector-strong -fstack-clash-protection -Wformat=2 -Wno-format-nonliteral
+                    "$<$<CONFIG:Release>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fcf-protection)
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_link_options(-Wl,--gc-sections,-z,relro,-z,now)
+add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
 
 # Libraries are linked statically: each shared one adds to every start, and the guest can have none.
 find_package(Boost 1.81 REQUIRED CONFIG)
@@ -94,9 +102,7 @@ foreach(helper gateway docker unpack)
   set_target_properties(berm-${helper} PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
 endforeach()
 
-install(TARGETS berm DESTINATION bin)
-install(TARGETS berm-guest berm-gateway berm-docker berm-unpack DESTINATION libexec/berm)
-install(FILES packaging/berm.apparmor packaging/kubernetes.yaml DESTINATION share/berm)
+include(packaging/install.cmake)
 
 find_package(GTest)
 find_library(RAPIDCHECK rapidcheck)

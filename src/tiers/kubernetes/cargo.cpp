@@ -15,8 +15,6 @@ namespace {
 
 using namespace protocol;
 
-// Each is a mount that the kubelet makes.
-constexpr std::size_t most_frozen = 500;
 constexpr Duration transfer_patience = std::chrono::minutes(2);
 
 // Its id, a space and its size.
@@ -64,9 +62,6 @@ Result<> Cargo::add_project(const Plan& plan, const native::State& state) {
         TRY(add(source, place, Life::layer, pod::Times::dropped));
         mounts_[target] = {place};
     }
-    if (workspace.frozen.size() > most_frozen)
-        return fail("a pod can have {} frozen files and folders, and this has {}. Freeze their folders instead",
-                    most_frozen, workspace.frozen.size());
     for (const auto& path : workspace.frozen) {
         // A mount would follow a link. The gate refuses a result that changes one.
         const auto found = find_in_layers(workspace.layers, path);
