@@ -21,7 +21,7 @@ constexpr int deepest_removal = 64;
 Result<Fd> open_as_owner(const Fd& parent, const std::string& name) {
     const auto status = status_of(parent, name);
     if (status && S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU) {
-        fchmodat(parent.get(), name.c_str(), S_IRWXU, 0);
+        best_effort(fchmodat(parent.get(), name.c_str(), S_IRWXU, 0));
     }
     return open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
 }

@@ -19,7 +19,7 @@ public:
     static Result<OpenFolder> open(const Fd& parent, const std::string& name) {
         const auto status = status_of(parent, name);
         if (!status) return system_failure("find", name);
-        if (is_locked(*status)) fchmodat(parent.get(), name.c_str(), status->st_mode | S_IRWXU, 0);
+        if (is_locked(*status)) best_effort(fchmodat(parent.get(), name.c_str(), status->st_mode | S_IRWXU, 0));
         open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
         const auto opened = syscall(SYS_openat2, parent.get(), name.c_str(), &how, sizeof how);
         if (opened < 0 && errno == EXDEV) errno = EBUSY;  // a mount point

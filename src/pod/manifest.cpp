@@ -39,12 +39,12 @@ std::uint64_t stamp_of(const FileStatus& status) {
 class OpenedUp {
 public:
     OpenedUp(const Fd& parent, const std::string& name, mode_t mode) : parent_(parent), name_(name), mode_(mode) {
-        if (is_closed()) fchmodat(parent_.get(), name_.c_str(), (mode_ | needed()) & 07777, 0);
+        if (is_closed()) best_effort(fchmodat(parent_.get(), name_.c_str(), (mode_ | needed()) & 07777, 0));
     }
     OpenedUp(const OpenedUp&) = delete;
     OpenedUp& operator=(const OpenedUp&) = delete;
     ~OpenedUp() {
-        if (is_closed()) fchmodat(parent_.get(), name_.c_str(), mode_ & 07777, 0);
+        if (is_closed()) best_effort(fchmodat(parent_.get(), name_.c_str(), mode_ & 07777, 0));
     }
 
 private:

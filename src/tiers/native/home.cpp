@@ -30,7 +30,7 @@ Result<> move_out_of_home(const State& state, const Path& path, const Path& dest
         return fail("{} is not a file or a folder", path);
     // Moving a folder writes to it and to its parent.
     best_effort(chmod(fmt::format("/proc/self/fd/{}", parent.get()).c_str(), 0700));
-    if (S_ISDIR(status->st_mode)) fchmodat(parent.get(), path.name().c_str(), 0700, 0);
+    if (S_ISDIR(status->st_mode)) best_effort(fchmodat(parent.get(), path.name().c_str(), 0700, 0));
     TRY(remove_tree(destination));
     return check(renameat(parent.get(), path.name().c_str(), AT_FDCWD, destination.c_str()), "keep", path.str());
 }

@@ -37,7 +37,7 @@ void set_time_and_mode(const Fd& top, const LayerFile& file) {
     if (!parent) return;
     set_modified(*parent, file.path.name(), file.modified);
     const mode_t mode = (file.mode & 0777) | (is_folder(file.kind) ? S_IRWXU : S_IRUSR);
-    fchmodat(parent->get(), file.path.name().c_str(), mode, AT_SYMLINK_NOFOLLOW);
+    best_effort(fchmodat(parent->get(), file.path.name().c_str(), mode, AT_SYMLINK_NOFOLLOW));
 }
 
 }  // namespace
