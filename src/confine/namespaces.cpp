@@ -87,13 +87,17 @@ Result<Fd> detached_mount(const Path& path, const Fd* id_mapping) {
     return tree;
 }
 
-Result<> set_up_loopback(const Strings& more_addresses) {
+Result<> start_loopback(const Strings& more_addresses) {
     const auto control = TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket"));
     ifreq loopback{};
     std::memcpy(loopback.ifr_name, "lo", sizeof "lo");
     loopback.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
     TRY(check(ioctl(control.get(), SIOCSIFFLAGS, &loopback), "start the loopback device"));
-    TRY(add_loopback_addresses(more_addresses));
+    return add_loopback_addresses(more_addresses);
+}
+
+Result<> set_up_loopback(const Strings& more_addresses) {
+    TRY(start_loopback(more_addresses));
     return write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
 }
 

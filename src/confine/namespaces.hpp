@@ -31,6 +31,8 @@ Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 
 // These run inside the new namespaces.
 Result<> set_up_loopback(const Strings& more_addresses);
+// The same, but low ports still need a capability.
+Result<> start_loopback(const Strings& more_addresses);
 Result<> add_loopback_addresses(const Strings& more_addresses);
 // Enters a user namespace that has one user, who is `outside` beyond it.
 Result<> become_user(Owner user, Owner outside);

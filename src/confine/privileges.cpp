@@ -13,6 +13,7 @@ namespace berm::confine {
 namespace {
 
 std::uint32_t mask_of(Keep keep) {
+    if (keep == Keep::bind_low_ports) return 1U << CAP_NET_BIND_SERVICE;
     if (keep != Keep::administer_machine) return keep == Keep::read_own_files ? 1U << CAP_DAC_READ_SEARCH : 0;
     std::uint32_t mask = 0;
     for (const unsigned capability : {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_KILL, CAP_SETGID,

@@ -13,6 +13,8 @@ enum class Keep : std::uint8_t {
     read_own_files,
     // For root of a virtual machine: what a package manager needs, and the guest to read other users' commands.
     administer_machine,
+    // For a guest that made its own network namespace, where /proc/sys is read-only. It counts there alone.
+    bind_low_ports,
 };
 
 // Takes effect at the next exec, which must be as a user other than root, except in a machine.

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include <linux/capability.h>
 #include "confine/landlock.hpp"
 #include "confine/namespaces.hpp"
 #include "confine/privileges.hpp"
@@ -33,7 +34,9 @@ Result<protocol::Ready> confine_self(const protocol::Configure& settings) {
     TRY(filter_system_calls({.user_namespaces = settings.user_namespaces, .fixed_cores = settings.fixed_cores}));
     const auto abi = settings.as_root ? 0 : landlock_abi();
     if (abi != 0) TRY(restrict_paths({settings.readable, settings.writable}));
-    TRY(verify_unprivileged("/proc/self", settings.as_root ? Keep::administer_machine : Keep::nothing));
+    const bool left_pods_network = settings.first_steps.in_pod && prctl(PR_CAPBSET_READ, CAP_NET_BIND_SERVICE) == 1;
+    const auto kept = left_pods_network ? Keep::bind_low_ports : Keep::nothing;
+    TRY(verify_unprivileged("/proc/self", settings.as_root ? Keep::administer_machine : kept));
     return protocol::Ready{abi, must_trace(settings)};
 }
 

@@ -36,7 +36,7 @@ class Cluster:
         tools = world.root / "kubectl"
         tools.mkdir()
         (tools / "kubectl").symlink_to(folder / "bin/kubectl")
-        world.env["PATH"] += f":{tools}"
+        world.env["PATH"] = f"{tools}:{world.env['PATH']}"
 
     def configuration(self, user, port):
         return json.dumps({

@@ -1,5 +1,5 @@
 """The tests that every tier must pass. They are written for the native tier, and run again in each other. `./dev test`
-runs those marked with *, and `./dev test vm` and `./dev test containers` all of them."""
+runs those marked with *, and `./dev test vm`, `containers` and `kubernetes` all of them."""
 
 SUITE = {
     "test_containment": """
@@ -59,14 +59,17 @@ SUITE = {
 }
 
 
-# Where a tier differs. docs/containers.md tells users of each.
+# Where a tier differs. docs/containers.md and docs/kubernetes.md tell users of each.
 DIFFERENCES = {
-    "test_the_parent_of_a_frozen_path_cannot_be_moved": {"gvisor", "docker"},
+    "test_the_parent_of_a_frozen_path_cannot_be_moved": {"gvisor", "docker", "kubernetes"},
     "test_a_compiled_program_can_be_debugged_and_traced": {"gvisor"},
-    "test_a_folder_of_a_cache_can_be_renamed": {"gvisor"},
+    "test_a_folder_of_a_cache_can_be_renamed": {"gvisor", "kubernetes"},
     "test_a_command_can_open_terminals_of_its_own": {"gvisor"},
     "test_localhost_and_the_sandboxs_own_name_resolve": {"docker"},
-    "test_user_namespaces_are_refused_unless_asked_for": {"docker"},
+    "test_user_namespaces_are_refused_unless_asked_for": {"docker", "kubernetes"},
+    # A pod has nothing of the host's system.
+    "test_toolchains_and_caches_are_copy_on_write": {"kubernetes"},
+    "test_etc_describes_the_sandbox_and_not_the_host": {"kubernetes"},
 }
 
 

@@ -123,6 +123,7 @@ class Internet:
 
         if world.cluster:
             world.cluster.listen(self.socket())
+            self.sockets.pop()  # the world needs it to end its tasks, after this has closed
         resolver = self.socket(kind=socket.SOCK_DGRAM)
         resolver.bind((RESOLVER, 53))
         in_background(self.resolve, resolver)

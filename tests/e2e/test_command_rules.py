@@ -205,12 +205,12 @@ def test_a_never_rule_holds_for_the_typed_command(w):
 # What a refusal says
 
 def test_a_refusal_is_one_line_and_is_in_the_log_and_the_summary(w):
-    stubs(w, "terraform")
+    w.write("terraform", "#!/bin/sh\necho ran\n")
     done = python(w, """
 import errno, subprocess
 with open("errors", "w") as errors:
     try:
-        subprocess.run(["terraform", "destroy", "two\\nlines"], stderr=errors)
+        subprocess.run(["./terraform", "destroy", "two\\nlines"], stderr=errors)
     except OSError as error:
         print(errno.errorcode[error.errno])
 """, "--name", "a")

@@ -82,7 +82,7 @@ def test_etc_describes_the_sandbox_and_not_the_host(w):
 
 def test_only_harmless_devices_exist(w, tier):
     # gVisor's are its own imitations, and the queues are the container's.
-    engines = {"gvisor": " fuse net", "podman": " mqueue", "docker": " mqueue"}.get(tier, "")
+    engines = {"gvisor": " fuse net", "podman": " mqueue", "docker": " mqueue", "kubernetes": " mqueue"}.get(tier, "")
     assert set(w.box("ls /dev").out.split()) == set(
         f"fd full null ptmx pts random shm stderr stdin stdout tty urandom zero{engines}".split())
     assert w.box("ls -A -I .containerenv /dev/pts /dev/shm /run").out.split() == ["/dev/pts:", "ptmx", "/dev/shm:", "/run:"]

@@ -5,10 +5,11 @@ import json
 import os
 import random
 import signal
+import socket
 
 import pytest
 from cluster import IMAGE
-from probes import processes_named
+from probes import Server, greet, inside, processes_named, visit
 from repositories import assert_sound, changes
 from world import FIX, wait_until
 
@@ -90,7 +91,10 @@ def test_nothing_runs_in_a_pod_that_still_has_its_network(w):
 def test_the_guest_leaves_a_network_that_cannot_be_stopped(w):
     without_policy(w)
     change_new_pods(w, 's/"NET_ADMIN",//; s/RuntimeDefault/Unconfined/g', 's/"add":\\["SETGID"/"add":["NET_ADMIN","SETGID"/g; s/Unconfined/RuntimeDefault/g')
-    assert w.box(f"{LIVE_DEVICES}; grep CapEff /proc/self/status").out.split() == ["lo", "CapEff:", "0" * 16]
+    only_low_ports = f"{1 << 10:016x}"
+    assert w.box(f"{LIVE_DEVICES}; grep CapEff /proc/self/status").out.split() == ["lo", "CapEff:", only_low_ports]
+    with Server(greet) as server:
+        assert inside(w, visit(socket.AF_INET, ("127.0.0.1", server.port)), "--host-port", server.port) == "hello"
 
 
 @pytest.mark.parametrize("change, field", [('s/"hostname":"berm"/"hostIPC":true/', "hostIPC"), ('s/Token":false/Token":true/', "volumes")])
@@ -225,7 +229,8 @@ def test_a_layer_that_the_cache_has_is_not_sent_again(w):
 
 def test_no_cluster_is_refused(w):
     assert "there is no cluster to use" in refused(w, env={"KUBECONFIG": "/nonexistent"})
-    assert "`kubectl` is not on your PATH" in refused(w, env={"PATH": "/usr/bin:/bin"})
+    w.host("mkdir ../../only-git; ln -s $(command -v git) ../../only-git")
+    assert "`kubectl` is not on your PATH" in refused(w, env={"PATH": f"{w.root}/only-git"})
     w.cluster.cut()
     assert "cannot start a pod in the namespace" in refused(w)
 

@@ -105,9 +105,10 @@ def test_files_in_memory_are_bounded_by_the_memory_limit(w):
     assert "No space left on device" in w.box(fill, "--memory", "64M", status=1).err
 
 
-def test_forks_stop_at_the_process_limit(w):
+def test_forks_stop_at_the_process_limit(w, tier):
     assert inside(w, FORK_UP_TO_60) == [60, "ok"]
-    assert inside(w, FORK_UP_TO_60, "--pids", "20") == [19, "EAGAIN"]
+    # A pod's keeper and its stream are of the same user.
+    assert inside(w, FORK_UP_TO_60, "--pids", "20") == [17 if tier == "kubernetes" else 19, "EAGAIN"]
 
 
 def test_a_task_at_its_process_limit_can_be_stopped_and_holds_up_no_other(w):

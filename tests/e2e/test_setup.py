@@ -70,12 +70,12 @@ def test_setup_is_not_shared_between_repositories(w):
     assert w.box("cat deps/stamp", "--rm", "--setup", STAMP, cwd=w.home / "other").out != stamp(w)
 
 
-def test_what_setup_leaves_in_the_home_and_in_caches_is_kept(w):
+def test_what_setup_leaves_in_the_home_and_in_caches_is_kept(w, tier):
     w.write(w.home / ".cache/pip/mine", "mine\n")
-    setup = "mkdir -p ~/.m2; echo jar > ~/.m2/a; echo wheel > ~/.cache/pip/b"
+    setup = "mkdir -p ~/.m2 ~/.cache/pip; echo jar > ~/.m2/a; echo wheel > ~/.cache/pip/b"
     for _ in range(2):
         done = w.box("cat ~/.m2/a ~/.cache/pip/*; echo x >> ~/.m2/a; rm ~/.cache/pip/b", "--rm", "--setup", setup)
-        assert done.out == "jar\nwheel\nmine\n"
+        assert done.out == "jar\nwheel\n" + ("" if tier == "kubernetes" else "mine\n")
     assert "setting up" not in done.err
     assert w.host("ls ~/.cache/pip; ls ~/.m2 || true") == "mine"
 

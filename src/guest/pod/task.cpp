@@ -20,8 +20,8 @@ Result<> leave_network(const Strings& addresses) {
     prctl(PR_SET_DUMPABLE, 1);
     TRY(confine::become_user(user, user));
     TRY(check(unshare(CLONE_NEWNET), "make a network namespace"));
-    TRY(confine::set_up_loopback(addresses));
-    TRY(confine::drop_capabilities(confine::Keep::nothing));
+    TRY(confine::start_loopback(addresses));
+    TRY(confine::drop_capabilities(confine::Keep::bind_low_ports));
     return check(prctl(PR_SET_DUMPABLE, 0), "protect the guest");
 }
 
@@ -34,8 +34,9 @@ Result<Fd> meet_keeper() {
 }
 
 Result<> settle_in_pod(protocol::Configure& settings) {
-    const auto left = TRY(live_devices()).empty() ? Result<>{} : leave_network(settings.first_steps.addresses);
-    if (const auto live = TRY(live_devices()); !left || !live.empty())
+    const auto live = TRY(live_devices());
+    const auto left = live.empty() ? Result<>{} : leave_network(settings.first_steps.addresses);
+    if (!left || !TRY(live_devices()).empty())
         return fail(
             "the pod still has its network ({}), so nothing was run. Its first container needs NET_ADMIN, or its "
             "runtime must allow user namespaces{}",

@@ -39,7 +39,7 @@ Features describe_features(const Plan& plan, const PodNote& note, const Ready& r
         {"pod", fmt::format("{} in {}", note.name(), note.cluster.str())},
         {"runtime", plan.runtime.empty() ? "the cluster's usual one" : "the RuntimeClass " + plan.runtime},
         {"network", "the pod's own is gone, as its guest confirmed"},
-        {"capabilities", "none"},
+        {"capabilities", "none over the pod or its node"},
         {"seccomp", "on"}};
     append(features, native::describe_guest(ready, native::Workspace::copy, true));
     append(features, {{"memory", fmt::format("{} as the pod's limit", limits.memory)},
