@@ -270,7 +270,7 @@ Result<Plan> make_plan(const PlanRequest& request) {
     if (configuration.options.is_on("untrusted")) distrust(plan);
     // npm's global settings may hold a token.
     for (const char* file : {"/usr/etc/npmrc", "/usr/local/etc/npmrc"}) {
-        if (exists(file)) plan.replaced_files.push_back({file, ""});
+        if (const auto real = real_path(file)) plan.replaced_files.push_back({*real, ""});
     }
     return plan;
 }

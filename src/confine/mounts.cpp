@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <map>
 
 #include "base/tree.hpp"
@@ -84,7 +85,10 @@ private:
     }
 
     Result<> make(const Path& target, const Replacement& replacement) {
-        TRY(open_beneath(root_, target, O_PATH));
+        // What is not shown needs no cover. The path is a real one on the host, so a link is an image's.
+        if (const auto found = open_beneath(root_, target, O_PATH); !found)
+            return contains(std::array{ENOENT, ENOTDIR, ELOOP, EACCES}, found.error().code) ? Result<>{}
+                                                                                            : Failure(found.error());
         const Path staged = std::to_string(names_++);
         TRY(write_file(staged, replacement.content));
         return make(target, Bind{staged});

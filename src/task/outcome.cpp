@@ -49,6 +49,8 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     auto others = work.others;
     if (work.tip != work.start) {
         if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
+            // The layer is then kept, and the next command tries again.
+            if (advanced.error().code == ENOSPC) return advanced;
             record.notices.push_back(
                 fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
             others.emplace_back("result", work.tip);

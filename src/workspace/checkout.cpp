@@ -1,5 +1,8 @@
 #include "workspace/checkout.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/tree.hpp"
 
 namespace berm {
@@ -37,6 +40,25 @@ Strings files_in_the_way(const Path& top, const std::vector<Change>& changes) {
         if (is_occupied(top, suspect, removed)) in_the_way.insert(suspect.str());
     }
     return {in_the_way.begin(), in_the_way.end()};
+}
+
+// The index still has the files as they were.
+void undo_partial_move(const Git& git, const Path& top, const std::vector<Change>& changes) {
+    const auto root = open_file(top, O_PATH | O_DIRECTORY).value_or(Fd());
+    const auto remove = [&](const Path& path, int flags) {
+        const auto parent = open_beneath(root, path.parent().empty() ? "." : path.parent(), O_PATH | O_DIRECTORY);
+        return parent && unlinkat(parent->get(), path.name().c_str(), flags) == 0;
+    };
+    std::vector<Path> restored;
+    for (const auto& change : changes) {
+        if (change.kind != 'A') {
+            restored.push_back(change.path);
+        } else if (remove(change.path, 0)) {
+            for (auto folder = change.path.parent(); !folder.empty() && remove(folder, AT_REMOVEDIR);)
+                folder = folder.parent();
+        }
+    }
+    best_effort(git.attempt({"checkout-index", "--force", "-z", "--stdin"}, nul_terminated(restored)));
 }
 
 }  // namespace
@@ -110,14 +132,19 @@ Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout&
 }
 
 Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to) {
-    const auto in_the_way = files_in_the_way(top, TRY(changes_between(git, from, to)));
+    const auto changes = TRY(changes_between(git, from, to));
+    const auto in_the_way = files_in_the_way(top, changes);
     if (!in_the_way.empty()) {
         return refuse("it would overwrite files of yours that git does not track: {}. Move them away first",
                       some_of(in_the_way));
     }
     TRY(git.attempt({"update-index", "-q", "--ignore-submodules", "--refresh"}));
-    TRY(git.run({"read-tree", "-m", "-u", from.str(), to.str()}));
-    return {};
+    // Once the trial has passed, none of these files holds an edit of the user's.
+    TRY(git.run({"read-tree", "--dry-run", "-m", "-u", from.str(), to.str()}));
+    const auto moved = git.run({"read-tree", "-m", "-u", from.str(), to.str()});
+    if (moved) return {};
+    undo_partial_move(git, top, changes);
+    return Failure(moved.error());
 }
 
 void forget_if_gone(const Repository& repository, const Path& worktree) {

@@ -1,5 +1,7 @@
 #include "workspace/git.hpp"
 
+#include <sys/statvfs.h>
+
 #include <array>
 #include <cerrno>
 
@@ -37,6 +39,16 @@ std::string trusted_search_path(const std::optional<Path>& project) {
         kept.push_back(entry.str());
     }
     return kept.empty() ? "/usr/local/bin:/usr/bin:/bin" : join(kept, ":");
+}
+
+// git gives no reason when it cannot write a ref.
+bool is_for_want_of_space(const Error& error, const Path& folder) {
+    const auto says = [&](const char* words) { return error.message.find(words) != std::string::npos; };
+    struct statvfs disk{};
+    if (!(says("couldn't write") || says("unable to create directory")) || statvfs(folder.c_str(), &disk) != 0)
+        return false;
+    constexpr unsigned next_to_none = 64;
+    return disk.f_bavail < next_to_none || (disk.f_files != 0 && disk.f_favail < next_to_none);
 }
 
 }  // namespace
@@ -120,7 +132,10 @@ Result<Captured> Git::attempt(const Strings& arguments, std::string_view input) 
 }
 
 Result<std::string> Git::run(const Strings& arguments, std::string_view input) const {
-    return output_of(attempt(arguments, input), arguments.front());
+    auto output = output_of(attempt(arguments, input), arguments.front());
+    if (output || !is_for_want_of_space(output.error(), base_.directory / ".git")) return output;
+    errno = ENOSPC;
+    return system_failure("finish git", arguments.front());
 }
 
 Result<ObjectId> Git::run_for_id(const Strings& arguments, std::string_view input) const {

@@ -84,6 +84,12 @@ Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings&
     return refs;
 }
 
+Result<> check_stored(const Git& git, const ObjectId& base, const ObjectId& tip) {
+    if (TRY(git.attempt({"rev-list", "--objects", "--quiet", tip.str(), "^" + base.str()})).status == 0) return {};
+    errno = ENOSPC;
+    return system_failure("store every object in the repository");
+}
+
 Result<> set_ref(const Git& git, const std::string& ref, const ObjectId& commit) {
     TRY(git.run({"update-ref", "-m", "berm", ref, commit.str()}));
     return {};

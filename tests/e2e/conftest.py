@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption("--machines", action="store_true", help="every test of the virtual machine tiers, and no other")
     parser.addoption("--containers", action="store_true", help="the same for the container tiers")
     parser.addoption("--pods", action="store_true", help="the same for the Kubernetes tier")
+    parser.addoption("--all-faults", action="store_true", help="every fault of test_faults.py, and not a sample")
 
 
 def pytest_configure(config):

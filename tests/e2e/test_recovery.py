@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from repositories import assert_sound, changes, commit, names, on_branch, refs, subjects, task
+from small_disk import SmallDisk
 from world import FIX, wait_until
 
 WORK = f"{FIX}; git commit -qam fix; echo loose > loose.txt"
@@ -186,27 +187,6 @@ def test_work_waits_for_a_repository_that_was_away_at_the_end(w):
     away.rename(w.project)
     w.berm("diff", "t")
     assert_work_is_back(w)
-
-
-class SmallDisk:
-    """A tmpfs in a mount namespace of its own, which the world's berm enters from then on."""
-
-    def __init__(self, w, place, before="true", after="true"):
-        own, enter = ([], "") if os.geteuid() == 0 else (["-c", "--keep-caps"], "--user --preserve-credentials")
-        place.mkdir(parents=True, exist_ok=True)
-        script = f"{before}; mount -t tmpfs -o size=40m,mode=700 small {place}; {after}; echo ready; read end"
-        holder = w.start(["unshare", "--mount", *own, "sh", "-ec", script])
-        assert holder.line() == "ready"
-        self.w, self.filler = w, place / "filler"
-        self.enter = w.write(w.root / "enter", f"""#!/bin/sh
-            exec nsenter --target {holder.process.pid} {enter} --mount env -C "$PWD" "$@"\n""")
-        w.program = str(w.write(w.root / "berm", f'#!/bin/sh\nexec {self.enter} {w.program} "$@"\n'))
-
-    def fill(self):
-        assert "No space left" in self.w.attempt(f"{self.enter} dd if=/dev/zero of={self.filler} bs=64k").err
-
-    def free(self):
-        self.w.host(f"{self.enter} rm {self.filler}")
 
 
 def test_a_full_disk_starts_nothing_and_says_how_to_mend_it(w):

@@ -27,8 +27,9 @@ public:
             const bool orphaned = !store.repository().empty() && !exists(store.repository());
             for (const auto& name : store.unstarted_names()) {
                 const auto folder = TaskFolder::open(store.path_of(name));
-                if (folder && folder->lock_for_change() && !exists(folder->record_file()))
-                    best_effort(remove_task_folder(*folder));
+                if (!folder || !folder->lock_for_change() || exists(folder->record_file())) continue;
+                // The folder is the only sign of the refs that a killed start made.
+                if (ours ? unpin(name) : orphaned) best_effort(remove_task_folder(*folder));
             }
             layers_ += store.prune_layers((ours && all_) || orphaned ? LayerStore::Prune::all_unused
                                                                      : LayerStore::Prune::superseded);
@@ -48,6 +49,14 @@ public:
     [[nodiscard]] int status() const { return declined_ ? 1 : 0; }
 
 private:
+    [[nodiscard]] bool unpin(const std::string& folder_name) const {
+        const auto name = TaskName::parse(folder_name);
+        if (!name) return true;
+        const auto prefix = name->pin_prefix();
+        return delete_refs(project_.repository.git, {prefix + "start", prefix + "sandbox", prefix + "real"})
+            .has_value();
+    }
+
     Result<bool> collect_task(const std::string& name) {
         auto task = TRY(project_.store.load(name));
         // An opened folder may hold ignored files of the user's.

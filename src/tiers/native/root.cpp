@@ -115,7 +115,7 @@ void add_etc(Root& root, const Plan& plan) {
     }
     root.mounts.push_back({"/etc/mtab", Link{"/proc/self/mounts"}});
     for (const auto& file : plan.system_files) root.mounts.push_back({file.path, File{file.content, file.mode}});
-    for (const auto& file : plan.replaced_files) root.mounts.push_back({file.path, Replacement{file.content}, true});
+    for (const auto& file : plan.replaced_files) root.mounts.push_back({file.path, Replacement{file.content}});
     root.readable.emplace_back("/etc");
 }
 

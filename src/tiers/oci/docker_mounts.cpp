@@ -135,7 +135,7 @@ private:
     }
 
     Result<> add(const Path& target, const Replacement& replacement) {
-        TRY(shown_at(target));
+        if (!shown_at(target)) return {};
         const auto part = new_part();
         TRY(write_file(part, replacement.content));
         bind(target, part, Access::read_only);

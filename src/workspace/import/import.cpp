@@ -61,8 +61,10 @@ public:
             survey.written.empty() && survey.removed.empty() && survey.submodules.empty() && tip == given.start;
         if (!untouched) {
             const auto tree = TRY(builder.write_tree(survey));
-            if (tree != TRY(tree_of(repository.git, tip)))
+            if (tree != TRY(tree_of(repository.git, tip))) {
                 tip = TRY(make_commit(repository, {tree, tip, request_.message}));
+                TRY(check_stored(repository.git, commits.head, tip));
+            }
         }
         ImportedWork work{given.prefix, given.real_start(), tip, std::move(commits.others)};
         if (!hidden_.empty()) TRY(restore_hidden(context, commits.head, work));

@@ -119,8 +119,9 @@ Result<> Quarantine::admit(const ObjectId& tip) {
     TRY(refuse_unfiltered(checked, range));
 
     const bool small = status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack;
-    return feed(context_.repository.git, small ? Strings{"unpack-objects", "-q"} : Strings{"index-pack", "--stdin"},
-                pack);
+    const auto& git = context_.repository.git;
+    TRY(feed(git, small ? Strings{"unpack-objects", "-q"} : Strings{"index-pack", "--stdin"}, pack));
+    return check_stored(git, context_.start, tip);
 }
 
 }  // namespace berm
