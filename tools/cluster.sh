@@ -28,10 +28,7 @@ fill_pause_image() {
 
 fill_task_image() {
     local mirror release
-    update_package_lists
-    # shellcheck disable=SC2016 # apt expands it
-    read -r mirror release < <(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Label: Debian' 'Identifier: Packages' | grep -v -- '-[a-z]*$')
-    if [[ -z $release ]]; then
+    if ! read -r mirror release < <(debian_mirror); then
         echo "The task image comes from a Debian mirror, and apt has none." >&2
         return 1
     fi

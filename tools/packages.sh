@@ -29,6 +29,13 @@ update_package_lists() {
     lists_updated=yes
 }
 
+# Prints the mirror that apt uses, and the release.
+debian_mirror() {
+    update_package_lists >&2
+    # shellcheck disable=SC2016 # apt expands it
+    grep -m 1 -v -- '-[a-z]*$' <(apt-get indextargets --format '$(REPO_URI) $(CODENAME)' 'Label: Debian' 'Identifier: Packages')
+}
+
 # On other distributions the build itself says what is missing.
 need_packages() {
     command -v dpkg-query >/dev/null || return 0
