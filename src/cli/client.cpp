@@ -226,7 +226,7 @@ Result<Followed> follow(Link& supervisor, const TaskName& name, Role role) {
 Result<int> follow_launched(Launched launched, Attachment attachment) {
     Link supervisor(std::move(launched.supervisor));
     if (attachment == Attachment::attached) return TRY(follow(supervisor, launched.name, Role::owner)).status;
-    TRY(await_start(supervisor));
+    if (const auto started = await_start(supervisor); !started) return Failure(started.error());
     announce_detached(launched.name);
     return 0;
 }

@@ -87,8 +87,8 @@ public:
         return {};
     }
 
-    Strings left_out;
-    bool is_start = false;
+    void treat_as_start() { is_start_ = true; }
+    Strings take_left_out() { return std::move(left_out_); }
 
 private:
     [[nodiscard]] bool is_wanted(const Path& path) const {
@@ -97,7 +97,7 @@ private:
     }
 
     Result<> leave_out(const Path& path) {
-        if (left_out.size() < most_named) left_out.emplace_back(cut(path.str(), '/').second.substr(0, 200));
+        if (left_out_.size() < most_named) left_out_.emplace_back(cut(path.str(), '/').second.substr(0, 200));
         return {};
     }
 
@@ -124,9 +124,9 @@ private:
         if (entries_.size() >= most_entries && !entries_.contains(path.str())) return leave_out(path);
         const OpenedUp opened(parent, name, status->st_mode);
         auto& known = entries_[path.str()];
-        Entry now{stamp_of(*status), S_ISDIR(status->st_mode), true, known.is_from_start || is_start,
+        Entry now{stamp_of(*status), S_ISDIR(status->st_mode), true, known.is_from_start || is_start_,
                   known.has_changed};
-        const bool differs = !is_start && (!known.is_present || known.stamp != now.stamp);
+        const bool differs = !is_start_ && (!known.is_present || known.stamp != now.stamp);
         now.has_changed = now.has_changed || differs;
         if (now.is_folder) {
             const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
@@ -161,6 +161,8 @@ private:
     std::vector<Path> roots_;
     std::uint64_t bytes_ = 0;
     const Sink& sink_;
+    Strings left_out_;
+    bool is_start_ = false;
     std::time_t began_ = std::time(nullptr);
 };
 
@@ -169,7 +171,7 @@ Result<Manifest> Manifest::of_start(const Fd& top, const Strings& roots) {
     const Sink nowhere;
     const protocol::CheckpointScope scope{roots};
     Scan scan(manifest, scope, nowhere);
-    scan.is_start = true;
+    scan.treat_as_start();
     TRY(scan.scan_folder(top, {}, 0));
     return manifest;
 }
@@ -178,7 +180,7 @@ Result<Strings> Manifest::send_changes(const Fd& top, const protocol::Checkpoint
     Scan scan(*this, scope, sink);
     TRY(scan.scan_folder(top, {}, 0));
     TRY(sink(protocol::Done{}));
-    return std::move(scan.left_out);
+    return scan.take_left_out();
 }
 
 std::string Manifest::str() const {

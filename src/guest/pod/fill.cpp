@@ -33,7 +33,7 @@ public:
             return {};
         };
         if (!file || !pod::replay(file, add) || digest.finish() != id || lseek(file.get(), 0, SEEK_SET) != 0) return {};
-        as_root([&] { return futimens(file.get(), nullptr); });
+        best_effort(as_root([&] { return futimens(file.get(), nullptr); }));
         return file;
     }
 
@@ -43,7 +43,7 @@ public:
     }
 
     void keep(const std::string& id) const {
-        as_root([&] { return renameat(folder_.get(), draft_.c_str(), folder_.get(), id.c_str()); });
+        best_effort(as_root([&] { return renameat(folder_.get(), draft_.c_str(), folder_.get(), id.c_str()); }));
     }
 
     void prune() const {
@@ -58,7 +58,7 @@ public:
 
 private:
     template <class Work>
-    std::invoke_result_t<Work> as_root(const Work& work) const {
+    [[nodiscard]] std::invoke_result_t<Work> as_root(const Work& work) const {
         best_effort(seteuid(0));
         auto outcome = work();
         if (seteuid(user_) != 0) _exit(1);

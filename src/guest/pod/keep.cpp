@@ -110,7 +110,7 @@ Result<> take_checkpoint(Link& host) {
     }
     auto left_out = TRY(manifest.send_changes(TRY(open_volume()), request.scope, pod::sink_into(host, host_patience)));
     // No other follows the last, so a full disk does not keep that from the host.
-    const auto saved = write_file(keepers_folder() / (start_manifest + request.name), manifest.str());
+    auto saved = write_file(keepers_folder() / (start_manifest + request.name), manifest.str());
     if (!saved && !request.is_last) return saved;
     host.send(CheckpointTaken{std::move(left_out)});
     if (request.is_last && host.expect<Stop>(host_patience))

@@ -29,27 +29,27 @@ struct Cluster {
     static Result<Path> find_kubectl();
 
     // Returns the pod as the cluster has it, in JSON.
-    Result<std::string> create_pod(const std::string& json, bool is_trial = false) const;
+    [[nodiscard]] Result<std::string> create_pod(const std::string& json, bool is_trial = false) const;
     // Nothing if it is gone.
-    Result<std::optional<std::string>> get_pod(const std::string& name) const;
+    [[nodiscard]] Result<std::optional<std::string>> get_pod(const std::string& name) const;
     // One that is gone is no error.
-    Result<> delete_pod(const std::string& name) const;
+    [[nodiscard]] Result<> delete_pod(const std::string& name) const;
     // Its output is a line of JSON for each change, for a minute.
-    Result<Visit> watch_pod(const std::string& name) const;
+    [[nodiscard]] Result<Visit> watch_pod(const std::string& name) const;
     // Empty if there is none, or if events may not be read.
     [[nodiscard]] std::string last_warning(const std::string& name) const;
-    Result<bool> may(const std::string& verb, std::string_view resource) const;
-    Result<Visit> visit(const std::string& name, const char* container, const Strings& command) const;
+    [[nodiscard]] Result<bool> may(const std::string& verb, std::string_view resource) const;
+    [[nodiscard]] Result<Visit> visit(const std::string& name, const char* container, const Strings& command) const;
 
     // The context's name may have come to mean another cluster.
-    Result<> check_server() const;
+    [[nodiscard]] Result<> check_server() const;
     [[nodiscard]] std::string str() const;
 
 private:
     [[nodiscard]] std::string url(std::string_view rest) const;
-    Result<Invocation> invocation(const Strings& arguments) const;
-    Result<std::string> request(Strings arguments, std::string_view input = {}) const;
-    Result<Visit> converse(const Strings& arguments) const;
+    [[nodiscard]] Result<Invocation> invocation(const Strings& arguments) const;
+    [[nodiscard]] Result<std::string> request(Strings arguments, std::string_view input = {}) const;
+    [[nodiscard]] Result<Visit> converse(const Strings& arguments) const;
 };
 
 }  // namespace berm::kubernetes

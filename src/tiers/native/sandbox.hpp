@@ -13,11 +13,11 @@ public:
     [[nodiscard]] const Features& features() const override { return enforced; }
     [[nodiscard]] const Strings& notices() const override { return remarks; }
     void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override {
-        watchdog_ = std::make_unique<Watchdog>(loop, watched, std::move(on_breach));
+        watchdog = std::make_unique<Watchdog>(loop, watched, std::move(on_breach));
     }
-    void stop_watching_limits() override { std::exchange(watchdog_, nullptr)->take_last_look(); }
+    void stop_watching_limits() override { std::exchange(watchdog, nullptr)->take_last_look(); }
     [[nodiscard]] protocol::ResourceUse resource_use() const override {
-        return watchdog_ ? watchdog_->resource_use() : protocol::ResourceUse{};
+        return watchdog ? watchdog->resource_use() : protocol::ResourceUse{};
     }
 
     // Fills the state's folders, and returns the task's root but for the kernel's part.
@@ -26,9 +26,7 @@ public:
     Watched watched;
     Features enforced;
     Strings remarks;
-
-private:
-    std::unique_ptr<Watchdog> watchdog_;
+    std::unique_ptr<Watchdog> watchdog;
 };
 
 // One in namespaces that berm made, with or without an engine in them.
