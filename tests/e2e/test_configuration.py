@@ -158,6 +158,7 @@ LOOSENING = {
     "network.secrets": '["TOKEN@d.test"]', "network.host_ports": "[6379]", "network.publish": "[8123]",
     "network.local_model": '"tiny"', "network.model_url": '"http://127.0.0.1:8124"', "commands.without": '["push"]',
     "limits.memory": '"4000G"', "limits.pids": "100000", "limits.disk": '"900000G"',
+    "kubernetes.namespace": '"other"', "kubernetes.pod_timeout": '"1h"', "kubernetes.checkpoint": '"1h"',
 }
 TIGHTENING = {
     "setup_inputs": '["list"]', "untrusted": "true", "min_isolation": '"native"', "devcontainer": '"none"', "docker": "false",
@@ -179,7 +180,7 @@ def set_by_project(w):
 
 def test_these_tests_know_every_key(w):
     keys = list(plan(w))
-    assert set(keys[:keys.index("project")]) == {*LOOSENING, *TIGHTENING, "notify"}
+    assert set(keys[:keys.index("project")]) == {*LOOSENING, *TIGHTENING, "notify", "kubernetes.guest_image", "kubernetes.layer_cache"}
 
 
 def test_every_key_that_loosens_is_left_out_until_it_is_trusted(w):
@@ -241,6 +242,17 @@ def test_trust_shows_an_exception_that_would_undo_the_users_pattern(w):
     w.write("berm.toml", GREETING + 'hide = ["!data.txt"]\n')
     shown = w.berm("trust", "--yes").out
     assert "!data.txt" in shown or look(w, READ_DATA) == "absent"
+
+
+@pytest.mark.parametrize("key", ["guest_image", "layer_cache"])
+def test_a_project_never_sets_what_pods_share_or_trust(w, key):
+    line = f'kubernetes.{key} = "theirs"\n'
+    w.write("berm.toml", line)
+    for done in (w.berm("trust", "--yes", status=2), task(w, "echo ran", status=125)):
+        assert done.out == "" and f"berm.toml:1: kubernetes.{key} " in done.err and "a project cannot set it" in done.err
+    w.host("rm berm.toml")
+    users_file(w, line)
+    assert plan(w)[f"kubernetes.{key}"][0][1].startswith(USERS)
 
 
 def test_a_project_never_sets_the_hook_that_runs_on_the_host(w):
