@@ -26,8 +26,8 @@ public:
         std::ptrdiff_t patterns = 0;
         for (auto& setting : TRY(parse_settings(file.text, project_file_name))) {
             if (setting.key->effect == Effect::users_only) {
-                return fail("{}: {} runs on the host, so a project cannot set it. Move it to {}", setting.source,
-                            setting.key->name, host_.abbreviated(host_.settings / "config.toml"));
+                return fail("{}: {} {}, so a project cannot set it. Move it to {}", setting.source, setting.key->name,
+                            setting.key->opens, host_.abbreviated(host_.settings / "config.toml"));
             }
             setting.trusted = file.trusted;
             if (!file.trusted && TRY(loosens(setting))) {

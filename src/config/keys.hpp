@@ -26,7 +26,7 @@ struct Key {
     Effect effect;
     // Checks a value. For a ranked key, a higher number is looser.
     Result<std::uint64_t> (*rank)(std::string_view value);
-    const char* opens;  // for `berm trust`: "... VALUE"
+    const char* opens;  // for `berm trust`: "... VALUE"; or why it is the user's only
 };
 
 std::span<const Key> all_keys();
