@@ -19,7 +19,7 @@ scratch=$(mktemp -d /var/tmp/berm-debian-XXXXXX)
 trap 'rm -rf --one-file-system "$scratch"' EXIT
 root=$scratch/root
 echo "Bootstrapping Debian $1"
-mmdebstrap --variant=apt --include=ca-certificates "$1" "$root" "$2" &>"$scratch/log" || { tail "$scratch/log" >&2 && exit 1; }
+mmdebstrap --variant=apt --include=ca-certificates,mount "$1" "$root" "$2" &>"$scratch/log" || { tail "$scratch/log" >&2 && exit 1; }
 # Its apt must reach the mirror as this machine's does.
 cp -L /etc/resolv.conf /etc/hosts "$root/etc"
 cp -L /etc/ssl/certs/ca-certificates.crt "$root/etc/apt/mirror.crt"

@@ -45,7 +45,7 @@ share=security_model=none,readonly=on,multidevs=remap
 # Emulated, string instructions are far slower than loops, and a busy host makes the guest's timer look broken.
 qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none \
     -sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny \
-    -machine q35,sata=off,smbus=off -accel tcg,thread=single -cpu max,la57=off,erms=off -smp 2 -m 2G \
+    -machine q35,sata=off,smbus=off -accel tcg,thread=single -cpu max,la57=off,erms=off -smp 2 -m 4G \
     -kernel "$scratch/kernel" -initrd "$scratch/initramfs.cpio" \
     -append 'console=ttyS0 loglevel=1 panic=-1 cgroup_no_v1=all tsc=reliable no_timer_check mitigations=off' \
     -serial stdio -serial "file:$scratch/verdict" \

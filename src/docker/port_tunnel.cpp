@@ -2,34 +2,21 @@
 
 #include <unistd.h>
 
-#include <numeric>
-
 #include "docker/bodies.hpp"
 #include "gateway/relay.hpp"
+#include "rules/tar.hpp"
 
 namespace berm::docker {
 namespace {
 
 constexpr const char* relay_name = "relay";
 
-std::string archive_of(const std::string& program) {
-    constexpr std::size_t block = 512;
-    constexpr std::size_t checksum_place = 148;
-    std::string header(block, '\0');
-    const auto put = [&](std::size_t place, const std::string& text) { header.replace(place, text.size(), text); };
-    put(0, relay_name);
-    put(100, fmt::format("0000555{0}0000000{0}0000000{0}{1:011o}{0}00000000000{0}        0", '\0', program.size()));
-    put(257, fmt::format("ustar{}00", '\0'));
-    put(checksum_place, fmt::format("{:06o}{}", std::accumulate(header.begin(), header.end(), 0), '\0'));
-    return header + program + std::string((3 * block) - 1 - ((program.size() + block - 1) % block), '\0');
-}
-
 }  // namespace
 
 Result<> place_relay(const Engine& engine, const std::string& container, const std::string& program) {
     TRY(engine.ask({.method = "PUT",
                     .target = fmt::format("/containers/{}/archive?path={}", container, relay_folder),
-                    .body = archive_of(program),
+                    .body = tar_of({{relay_name, program, 0555}}),
                     .is_archive = true}));
     return {};
 }

@@ -106,7 +106,7 @@ Git Git::with_index(const Path& index) const {
 
 Git Git::with_objects(const Path& own, const Path& borrowed) const {
     return with_variables(
-        {"GIT_OBJECT_DIRECTORY=" + own.str(), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quoted(borrowed.str())});
+        {"GIT_OBJECT_DIRECTORY=" + own.str(), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git_quoted(borrowed.str())});
 }
 
 std::string Git::variable(std::string_view name) const {
@@ -166,7 +166,7 @@ std::string nul_terminated(const std::vector<Path>& paths) {
     return list;
 }
 
-std::string quoted(std::string_view text) {
+std::string git_quoted(std::string_view text) {
     std::string result = "\"";
     for (const char letter : text) {
         if (letter == '"' || letter == '\\' || letter == '\n') result += '\\';

@@ -46,6 +46,6 @@ Result<std::string> output_of(const Result<Captured>& captured, std::string_view
 // Input for -z options.
 std::string nul_terminated(const std::vector<Path>& paths);
 // In double quotes, as git's configuration and path lists take them.
-std::string quoted(std::string_view text);
+std::string git_quoted(std::string_view text);
 
 }  // namespace berm

@@ -12,8 +12,8 @@ constexpr std::array copied_keys{
 
 std::string setting(std::string_view whole_key, std::string_view value) {
     const ConfigKey key(whole_key);
-    return fmt::format("[{}{}]\n\t{} = {}\n", key.section, key.name.empty() ? "" : " " + quoted(key.name), key.field,
-                       quoted(value));
+    return fmt::format("[{}{}]\n\t{} = {}\n", key.section, key.name.empty() ? "" : " " + git_quoted(key.name),
+                       key.field, git_quoted(value));
 }
 
 std::string private_config(const GitConfig& config) {
