@@ -224,9 +224,10 @@ Result<Followed> follow(Link& supervisor, const TaskName& name, Role role) {
 }
 
 Result<int> follow_launched(Launched launched, Attachment attachment) {
+    // NOLINTNEXTLINE(misc-const-correctness): both calls below change it
     Link supervisor(std::move(launched.supervisor));
     if (attachment == Attachment::attached) return TRY(follow(supervisor, launched.name, Role::owner)).status;
-    if (const auto started = await_start(supervisor); !started) return Failure(started.error());
+    TRY(await_start(supervisor));
     announce_detached(launched.name);
     return 0;
 }

@@ -12,16 +12,25 @@ namespace berm {
 namespace {
 
 Result<Imported> import_layer(const Project& project, const Repository& repository, const Task& task,
-                              const Given& given) {
+                              const Given& given, const ImportLimits& limits = {}) {
     const auto* tier = TRY(find_tier(task.record.isolation));
     const auto kept = TRY(tier->reopen(task.sandbox()));
-    LayerReader reader(*kept.exporter);
+    LayerReader reader(*kept.exporter, limits);
     const auto layers = project.store.layers();
     auto imported =
         import_work(repository, reader, {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});
     if (imported) append(imported->notices, kept.notices);
     const bool lost_exporter = !imported && (imported.error().code == EPIPE || imported.error().code == ETIMEDOUT);
     return lost_exporter ? Failure(kept.explain_loss(imported.error())) : std::move(imported);
+}
+
+// An export that has stalled never recovers, and a fresh one does the same work. One that is only slow gets longer.
+Result<Imported> import_finished_layer(const Project& project, const Repository& repository, const Task& task) {
+    const auto& given = *task.record.unexported;
+    auto imported = import_layer(project, repository, task, given, {.silence = std::chrono::seconds(20)});
+    if (imported || imported.error().code != ETIMEDOUT) return imported;
+    task.folder.log(EventKind::task, "the export stalled, and was started again");
+    return import_layer(project, repository, task, given);
 }
 
 // The user may have committed to the branch meanwhile, or have it checked out.
@@ -94,7 +103,7 @@ Result<> bring_back(const Project& project, Task& task) {
     TRY(tier->kill(task.sandbox()));
     const auto conversation = keep_conversation(task);
     const auto repository = project.checkout_of(task.record);
-    const auto imported = TRY(import_layer(project, repository, task, *task.record.unexported));
+    const auto imported = TRY(import_finished_layer(project, repository, task));
 
     auto record = task.record;
     if (!conversation)

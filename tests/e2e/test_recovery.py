@@ -81,6 +81,16 @@ def test_a_command_that_ignores_the_request_to_stop_is_killed(w):
     assert_work_is_back(w)
 
 
+def test_an_export_that_stalls_is_started_again(w):
+    # The import's first git runs once the export is ready, and has the same parent.
+    w.write(w.root / "shim/git", f"""#!/bin/sh
+        if [ "$1 $2" = "ls-files -t" ] && mkdir {w.root}/once 2>/dev/null; then pkill -STOP --parent $PPID guest; fi
+        exec /usr/bin/git "$@"\n""")
+    task(w, WORK, env={"PATH": f"{w.root}/shim:{w.env['PATH']}"})
+    assert "the export stalled, and was started again" in [event["subject"] for event in w.events("t")]
+    assert_work_is_back(w)
+
+
 def test_work_survives_a_reader_that_goes_away(w):
     w.host(f"{w.program} run --name t -- sh -c '{WORK}; yes' | head -1")
     wait_for_the_end(w)

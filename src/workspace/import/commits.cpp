@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <array>
 #include <cerrno>
 
 #include "base/tree.hpp"
@@ -81,10 +82,10 @@ Result<> import_lfs_objects(const ImportContext& context) {
     return remove_tree(fetched);
 }
 
-// A refusal becomes a notice. A full disk stays an error, so that the import is tried again.
+// A refusal becomes a notice. A full disk or a lost export stays an error, so that the import is tried again.
 Result<bool> passed(const ImportContext& context, const Result<>& outcome, std::string_view what) {
     if (outcome) return true;
-    if (outcome.error().code == ENOSPC || outcome.error().code == EDQUOT) return Failure(outcome.error());
+    if (contains(std::array{ENOSPC, EDQUOT, ETIMEDOUT, EPIPE}, outcome.error().code)) return Failure(outcome.error());
     context.report.leave_behind(
         fmt::format("{} were refused, so only the files came back: {}", what, outcome.error().message));
     return false;

@@ -12,7 +12,6 @@ namespace {
 
 using namespace protocol;
 
-constexpr Duration patience = std::chrono::minutes(2);
 constexpr std::size_t paths_per_request = 500;
 // A running task's file may grow between its listing and its reading.
 constexpr std::uint64_t growth_allowed = mebibytes(64).count;
@@ -37,7 +36,7 @@ void ask_ahead(Link& exporter, const std::vector<Item>& items, std::size_t index
 Result<LayerReader::Listing> LayerReader::receive_listing(const Path& folder) {
     std::vector<LayerFile> files;
     while (true) {
-        const auto message = TRY(exporter_.receive(patience));
+        const auto message = TRY(exporter_.receive(limits_.silence));
         if (const auto* done = std::get_if<Done>(&message)) {
             const bool usable = done->outcome != Outcome::unreadable && entries_seen_ <= limits_.entries;
             return usable ? Listing(std::move(files)) : std::nullopt;
@@ -79,7 +78,7 @@ Result<std::vector<LayerFile>> LayerReader::list_files(const Path& folder, int d
 Result<bool> LayerReader::receive_content(std::uint64_t longest,
                                           const std::function<Result<>(std::string_view)>& take) {
     for (std::uint64_t received = 0;;) {
-        const auto message = TRY(exporter_.receive(patience));
+        const auto message = TRY(exporter_.receive(limits_.silence));
         if (const auto* done = std::get_if<Done>(&message)) return done->outcome == Outcome::complete;
         const auto* content = std::get_if<Content>(&message);
         if (content == nullptr || content->bytes.empty()) return Link::unexpected(message);

@@ -15,6 +15,7 @@ struct ImportLimits {
     Bytes inflated_objects = gibibytes(4);
     std::size_t longest_path = 3000;
     std::size_t deepest_folder = 128;
+    Duration silence = std::chrono::minutes(2);
 };
 
 struct LayerFile {
