@@ -22,9 +22,10 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    # Under nohup or in the background these are ignored, and berm would inherit that.
-    signal.signal(signal.SIGHUP, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Under nohup or in the background these are ignored, and berm would inherit that. A worker may not be on its main thread.
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "root: only for root")
     config.addinivalue_line("markers", "unprivileged: only for other users")
     config.addinivalue_line("markers", "machine: about the virtual machine tiers")
