@@ -42,6 +42,15 @@ public:
 
 private:
     Result<> handle(Message& message) {
+        // gVisor's terminals send no signals.
+        if (auto* data = std::get_if<Data>(&message); data != nullptr && must_trace(settings_)) {
+            const auto id = session_of(data->stream);
+            const auto* session = find(id);
+            if (session != nullptr && session->reads_terminal() && data->stream == stream_of(id, Lane::input)) {
+                session->signal_for_keys(data->bytes);
+                if (data->bytes.empty()) return {};
+            }
+        }
         if (TRY(network_.handle(message)) || TRY(streams_.handle(message))) return {};
         std::visit(Cases{[&](const Spawn& spawn) { start(spawn); },
                          [&](const Signal& signal) {
@@ -49,7 +58,9 @@ private:
                              if (signal.number == SIGCONT) tracer_.wake(-1);
                          },
                          [&](const Resize& resize) {
-                             if (auto* session = find(resize.session)) session->resize(resize.size);
+                             auto* session = find(resize.session);
+                             if (session != nullptr) session->resize(resize.size);
+                             if (session != nullptr && must_trace(settings_)) session->signal(SIGWINCH);
                          },
                          [&](const CommandAnswer& answer) { commands_.take_answer(answer); },
                          [&](const OpenLayer& request) {

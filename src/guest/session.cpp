@@ -56,6 +56,7 @@ Result<Fd> await_launch(const Fd& report) {
 Result<Session> Session::start(const Spawn& spawn, const Configure& settings, Streams& streams) {
     const auto& wiring = spawn.wiring;
     Session session;
+    session.reads_terminal_ = wiring.input == Wire::terminal;
     Launch launch;
     std::map<Lane, Fd> ours;
     if (wiring.has_terminal()) {
@@ -105,12 +106,22 @@ void Session::signal(int number) const {
     if (foreground > 0) kill(-foreground, number);
     // With a terminal, this is the leader, which stopped when the command did.
     if (foreground <= 0 || number == SIGCONT) kill(-pid_, number);
-    if (number != SIGTERM && number != SIGKILL) return;
-    // `timeout` and its like make process groups of their own.
+    const bool hides_foreground = terminal_ && foreground <= 0;
+    if (number != SIGTERM && number != SIGKILL && !hides_foreground) return;
+    // `timeout` and its like make process groups of their own, and gVisor does not say which has the terminal.
     for (const auto& name : names_in("/proc")) {
         const auto process = static_cast<pid_t>(parse_unsigned(name).value_or(0));
         if (process > 1 && getsid(process) == pid_ && !contains(std::array{pid_, foreground}, getpgid(process)))
             kill(process, number);
+    }
+}
+
+void Session::signal_for_keys(std::string& typed) const {
+    termios modes{};
+    if (!terminal_ || tcgetattr(terminal_.get(), &modes) != 0 || (modes.c_lflag & ISIG) == 0) return;
+    for (const auto& [place, number] : {std::pair{VINTR, SIGINT}, {VQUIT, SIGQUIT}}) {
+        const auto key = static_cast<char>(modes.c_cc[place]);
+        if (key != _POSIX_VDISABLE && std::erase(typed, key) != 0) signal(number);
     }
 }
 

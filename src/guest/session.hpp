@@ -14,13 +14,17 @@ public:
 
     [[nodiscard]] pid_t pid() const { return pid_; }
     [[nodiscard]] bool has_terminal() const { return static_cast<bool>(terminal_); }
+    [[nodiscard]] bool reads_terminal() const { return reads_terminal_; }
     Fd take_listener() { return std::move(listener_); }
 
     void signal(int number) const;
+    // For a terminal that sends no signals. Takes the keys that would have out of `typed`.
+    void signal_for_keys(std::string& typed) const;
     void resize(protocol::WindowSize size) const;
 
 private:
     pid_t pid_ = 0;
+    bool reads_terminal_ = false;
     Fd terminal_;
     Fd listener_;
 };

@@ -78,6 +78,13 @@ def test_ctrl_c_ends_the_command_and_keeps_its_work(w, t):
     assert w.host("git show agent/mine:kept") == "work"
 
 
+def test_ctrl_c_ends_a_command_that_waits_for_input(w, t):
+    start(w, t, "echo ready; read never")
+    t.type(CTRL_C)
+    t.expect(PROMPT)
+    assert t.status() == 130
+
+
 def test_a_command_that_catches_ctrl_c_goes_on_however_often_it_comes(w, t):
     start(w, t, "trap 'echo caught' INT; echo ready; while :; do sleep 0.05; done")
     for _ in range(3):
