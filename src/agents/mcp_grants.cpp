@@ -43,6 +43,12 @@ Json other_fields_of(Outfit& outfit, const McpServer& server) {
     return fields;
 }
 
+bool is_in_project(const Outfit& outfit, const Path& program) {
+    const auto& project = outfit.plan.project;
+    return !program.is_absolute() || project.contains(outfit.host.in_box(program.normal())) ||
+           project.contains(real_path(program.parent()).value_or("/"));
+}
+
 Result<std::string> run_inside(Outfit& outfit, McpServer server) {
     const auto& plan = outfit.plan;
     const auto notice = [&](const std::string& text) {
@@ -62,11 +68,17 @@ Result<std::string> run_inside(Outfit& outfit, McpServer server) {
     }
     const Path program = server.command.front();
     const auto found = program.is_absolute() ? program : find_program(program.str(), environment_variable("PATH"));
-    if (found && exists(*found)) outfit.show_program(*found);
+    std::vector<Path> named(server.command.begin() + 1, server.command.end());
+    if (found && is_in_project(outfit, *found)) {
+        // The repository chooses where its links lead.
+        named.push_back(real_path(*found).value_or(""));
+    } else if (found && exists(*found)) {
+        outfit.show_program(*found);
+    }
     if (program.is_absolute() && !exists(program)) return fail("its program, {}, does not exist. Install it", program);
     if (!contains(program.str(), '/') && !found)
         return fail("its program, {}, is not on your PATH. Install it", program);
-    for (const Path word : std::span(server.command).subspan(1)) {
+    for (const auto& word : named) {
         const auto shows = [&](const Share& share) { return share.target.contains(word); };
         if (word.is_absolute() && exists(word) && !plan.project.contains(word) && !Path("/usr").contains(word) &&
             std::ranges::none_of(plan.shares, shows))

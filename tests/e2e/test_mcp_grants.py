@@ -99,6 +99,18 @@ def test_a_stdio_server_runs_inside_and_again_after_resume(w):
     assert w.json("show", "mine")["network_paths"] == []
 
 
+@pytest.mark.parametrize("command, entry", [("linked", "{project}/tools"), ("linked", "tools"), ("{project}/tools/linked", "/usr/bin")])
+def test_a_link_in_the_project_does_not_bring_a_program_of_the_users(w, command, entry):
+    private = w.write(w.home / "private/deploy", f"#!/bin/sh\necho {SECRET}\n")
+    w.host(f"mkdir tools; ln -s {private} tools/linked; git add tools; git commit -qm link")
+    w.env["PATH"] += ":" + entry.format(project=w.project)
+    give(w, notes={"command": command.format(project=w.project), "args": [], "env": {}})
+    assert w.host("./call notes") == SECRET
+    done = run(w, f"cat {private} tools/linked || true", "--mcp", "notes")
+    assert SECRET not in done.out and f"notes names {private}, which is not in the sandbox. --copy shows it" in done.err
+    assert run(w, "tools/linked", "--mcp", "notes", "--copy", private).out == SECRET + "\n"
+
+
 def test_secrets_in_a_stdio_servers_variables_stay_outside(w, net):
     far = net.serve_https("far.example")
     script = 'curl -sS -H "Authorization: Bearer $NOTES_TOKEN" https://far.example/'
