@@ -77,7 +77,9 @@ private:
 
     Result<Path> shown_at(const Path& target) const {
         const auto& outer = around(target);
-        TRY(open_beneath(TRY(open_file(outer.shown, O_PATH)), target.relative_to(outer.target), O_PATH));
+        const auto shown = TRY(open_file(outer.shown, O_PATH));
+        // The mount may be of that one file.
+        if (target != outer.target) TRY(open_beneath(shown, target.relative_to(outer.target), O_PATH));
         return outer.shown / target.relative_to(outer.target);
     }
 
@@ -135,7 +137,10 @@ private:
     }
 
     Result<> add(const Path& target, const Replacement& replacement) {
-        if (!shown_at(target)) return {};
+        // What is not shown needs no cover. Any other error leaves that unknown.
+        if (const auto shown = shown_at(target); !shown)
+            return contains(std::array{ENOENT, ENOTDIR, ELOOP, EACCES}, shown.error().code) ? Result<>{}
+                                                                                            : Failure(shown.error());
         const auto part = new_part();
         TRY(write_file(part, replacement.content));
         bind(target, part, Access::read_only);
