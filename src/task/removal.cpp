@@ -92,12 +92,17 @@ Result<> remove_task(const Project& project, const Task& task) {
     return remove_task_folder(task.folder);
 }
 
-Result<> remove_task_folder(const TaskFolder& folder) {
+Result<> empty_task_folder(const TaskFolder& folder) {
     TRY(remove_tree(folder.record_file()));
     // The log holds the locks, which keep the name from being claimed until all else is gone.
     for (const auto& name : names_in(folder.path())) {
         if (folder.path() / name != folder.log_file()) TRY(remove_tree(folder.path() / name));
     }
+    return {};
+}
+
+Result<> remove_task_folder(const TaskFolder& folder) {
+    TRY(empty_task_folder(folder));
     TRY(remove_tree(folder.log_file()));
     close_at_exit(open_file(folder.path(), O_PATH).value_or(Fd()));
     rmdir(folder.path().c_str());

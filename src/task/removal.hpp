@@ -10,7 +10,8 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
 // Removes the branch, the refs, the worktree that `berm open` made, and the folder. The caller holds the task.
 Result<> remove_task(const Project& project, const Task& task);
 
-// The record goes first, so that a killed removal leaves no half of a task.
+// Leaves only the log. The record goes first, so that a killed removal leaves no half of a task.
+Result<> empty_task_folder(const TaskFolder& folder);
 Result<> remove_task_folder(const TaskFolder& folder);
 
 }  // namespace berm

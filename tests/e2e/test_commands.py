@@ -284,6 +284,21 @@ def test_gc_removes_the_layers_of_a_repository_that_is_gone(w):
     assert layers(w) == set()
 
 
+def test_gc_frees_the_space_of_another_repositorys_killed_start_and_leaves_its_refs_to_that_one(w):
+    other = w.home / "other"
+    w.host(f"git clone -q . {other}")
+    w.box("true", "--name", "t", cwd=other)
+    # What a kill leaves just before the first record is saved.
+    folder = task_folder(w)
+    (folder / "task.json").unlink()
+    w.write(folder / "sandbox-1/copy/large", "a copy of the project")
+    pins = refs(w, "refs/berm", cwd=other)
+    w.berm("gc")
+    assert [path.name for path in folder.iterdir()] == ["log.jsonl"] and refs(w, "refs/berm", cwd=other) == pins != []
+    w.berm("gc", cwd=other)
+    assert not folder.exists() and refs(w, "refs/berm", cwd=other) == []
+
+
 @pytest.mark.parametrize("options, saying", [
     (["--name", "../x"], "is not a task name"), (["--name", "a.lock"], "is not a task name"),
     (["--name", ""], "is not a task name"), (["--name", "x" * 65], "is not a task name"),

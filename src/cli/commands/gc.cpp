@@ -28,8 +28,10 @@ public:
             for (const auto& name : store.unstarted_names()) {
                 const auto folder = TaskFolder::open(store.path_of(name));
                 if (!folder || !folder->lock_for_change() || exists(folder->record_file())) continue;
-                // The folder is the only sign of the refs that a killed start made.
-                if (ours ? unpin(name) : orphaned) best_effort(remove_task_folder(*folder));
+                // The folder is the only sign of the refs that a killed start made, and another repository's refs are
+                // for a `gc` there.
+                const bool has_no_refs = ours ? unpin(name) : orphaned;
+                best_effort(has_no_refs ? remove_task_folder(*folder) : empty_task_folder(*folder));
             }
             layers_ += store.prune_layers((ours && all_) || orphaned ? LayerStore::Prune::all_unused
                                                                      : LayerStore::Prune::superseded);
