@@ -23,14 +23,14 @@ def start_podman(w):
     """Podman's Docker socket, in namespaces of its own that end with the world."""
     need_program("podman")
     folder = w.root / "podman"
-    folder.mkdir()
+    (folder / "tmp").mkdir(parents=True)  # or it leaves each archive that it loads in /var/tmp
     script = f"""
         mount -t tmpfs run /run; echo root:x:0:0::/run:/bin/sh > /run/passwd; mount --bind /run/passwd /etc/passwd; mount -t tmpfs shm /dev/shm
         export XDG_RUNTIME_DIR=/run _CONTAINERS_USERNS_CONFIGURED=done _CONTAINERS_ROOTLESS_UID=1000 _CONTAINERS_ROOTLESS_GID=1000
         podman --root {folder}/storage --storage-driver vfs --cgroup-manager cgroupfs --events-backend file --runtime runc \\
             system service --time 0 unix://{folder}/socket 2> {folder}/log"""
     w.start(["unshare", "--map-root-user", "--mount", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-ec", script],
-            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "https_proxy": f"http://user:{SECRET}@127.0.0.1:1"})
+            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "TMPDIR": f"{folder}/tmp", "https_proxy": f"http://user:{SECRET}@127.0.0.1:1"})
     wait_until((folder / "socket").exists, "Podman's socket appeared")
     w.env["DOCKER_HOST"] = f"unix://{folder}/socket"
 
