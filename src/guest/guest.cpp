@@ -15,6 +15,7 @@
 #include "guest/pod/pod.hpp"
 #include "guest/reads.hpp"
 #include "guest/session.hpp"
+#include "rules/plan.hpp"
 
 namespace berm::guest {
 namespace {
@@ -42,15 +43,6 @@ public:
 
 private:
     Result<> handle(Message& message) {
-        // gVisor's terminals send no signals.
-        if (auto* data = std::get_if<Data>(&message); data != nullptr && must_trace(settings_)) {
-            const auto id = session_of(data->stream);
-            const auto* session = find(id);
-            if (session != nullptr && session->reads_terminal() && data->stream == stream_of(id, Lane::input)) {
-                session->signal_for_keys(data->bytes);
-                if (data->bytes.empty()) return {};
-            }
-        }
         if (TRY(network_.handle(message)) || TRY(streams_.handle(message))) return {};
         std::visit(Cases{[&](const Spawn& spawn) { start(spawn); },
                          [&](const Signal& signal) {
@@ -58,9 +50,7 @@ private:
                              if (signal.number == SIGCONT) tracer_.wake(-1);
                          },
                          [&](const Resize& resize) {
-                             auto* session = find(resize.session);
-                             if (session != nullptr) session->resize(resize.size);
-                             if (session != nullptr && must_trace(settings_)) session->signal(SIGWINCH);
+                             if (auto* session = find(resize.session)) session->resize(resize.size);
                          },
                          [&](const CommandAnswer& answer) { commands_.take_answer(answer); },
                          [&](const OpenLayer& request) {
@@ -85,7 +75,7 @@ private:
 
     Session* find(SessionId id) {
         const auto found = sessions_.find(id);
-        return found == sessions_.end() ? nullptr : &found->second;
+        return found == sessions_.end() ? nullptr : found->second.get();
     }
 
     void start(Spawn spawn) {
@@ -93,8 +83,8 @@ private:
         auto session = Session::start(spawn, settings_, streams_);
         if (session) {
             if (must_trace(settings_)) {
-                tracer_.adopt(session->take_listener(), spawn.command);
-            } else if (auto listener = session->take_listener()) {
+                tracer_.adopt((*session)->take_listener(), spawn.command);
+            } else if (auto listener = (*session)->take_listener()) {
                 notifications_.answer(std::move(listener), spawn);
             }
             sessions_.emplace(spawn.session, std::move(*session));
@@ -102,23 +92,23 @@ private:
             host_.send(Failed{session.error().message});
         } else {
             host_.send(Data{stream_of(spawn.session, Lane::errors), "berm: " + session.error().message + "\n"});
-            host_.send(Exited{spawn.session, 125});
+            host_.send(Exited{spawn.session, exit_status::berm_failed});
         }
     }
 
     void reap() {
         int status = 0;
         for (pid_t pid = 0; !main_status_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-            const auto found = std::ranges::find(sessions_, pid, [](const auto& entry) { return entry.second.pid(); });
+            const auto found = std::ranges::find(sessions_, pid, [](const auto& entry) { return entry.second->pid(); });
             // A terminal's leader is not traced.
-            if (must_trace(settings_) && (found == sessions_.end() || !found->second.has_terminal()))
+            if (must_trace(settings_) && (found == sessions_.end() || !found->second->has_terminal()))
                 take_traced(pid, status);
             if (found == sessions_.end()) continue;
             if (!WIFSTOPPED(status) && found->first == SessionId::main) {
                 main_status_ = shell_status(status);
             } else if (!WIFSTOPPED(status)) {
                 end(found->first, shell_status(status));
-            } else if (found->second.has_terminal()) {
+            } else if (found->second->has_terminal()) {
                 host_.send(Suspended{found->first});
             }
         }
@@ -162,7 +152,7 @@ private:
     Decoys decoys_{loop_, host_};
     Reads reads_{loop_};
     Loop::Watch gauge_;
-    std::map<SessionId, Session> sessions_;
+    std::map<SessionId, std::unique_ptr<Session>> sessions_;
     std::optional<int> main_status_;
 };
 

@@ -10,12 +10,18 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "guest/confinement.hpp"
 #include "guest/launch.hpp"
 
 namespace berm::guest {
 namespace {
 
 using namespace protocol;
+
+void set_window(const Fd& master, WindowSize size) {
+    const winsize window{.ws_row = size.rows, .ws_col = size.columns};
+    ioctl(master.get(), TIOCSWINSZ, &window);
+}
 
 // Returns the command's side.
 Result<Fd> set_up_terminal(const Fd& master, const Wiring& wiring) {
@@ -31,6 +37,7 @@ Result<Fd> set_up_terminal(const Fd& master, const Wiring& wiring) {
     if (wiring.terminal_modes.size() == sizeof modes) std::memcpy(&modes, wiring.terminal_modes.data(), sizeof modes);
     if (wiring.output != Wire::terminal) modes.c_lflag &= ~ECHO;
     TRY(check(tcsetattr(terminal.get(), TCSANOW, &modes), "set a terminal's modes"));
+    set_window(master, wiring.size);
     return terminal;
 }
 
@@ -53,17 +60,17 @@ Result<Fd> await_launch(const Fd& report) {
 
 }  // namespace
 
-Result<Session> Session::start(const Spawn& spawn, const Configure& settings, Streams& streams) {
+Result<std::unique_ptr<Session>> Session::start(const Spawn& spawn, const Configure& settings, Streams& streams) {
     const auto& wiring = spawn.wiring;
-    Session session;
-    session.reads_terminal_ = wiring.input == Wire::terminal;
+    auto session = std::make_unique<Session>();
+    // gVisor's do not, and its lack of seccomp notification gives it away.
+    session->terminal_sends_signals_ = !must_trace(settings);
     Launch launch;
     std::map<Lane, Fd> ours;
     if (wiring.has_terminal()) {
-        session.terminal_ = TRY(open_file("/dev/ptmx", O_RDWR));
-        launch.terminal = TRY(set_up_terminal(session.terminal_, wiring));
-        session.resize(wiring.size);
-        ours[Lane::terminal] = TRY(duplicate(session.terminal_.get()));
+        session->terminal_ = TRY(open_file("/dev/ptmx", O_RDWR));
+        launch.terminal = TRY(set_up_terminal(session->terminal_, wiring));
+        ours[Lane::terminal] = TRY(duplicate(session->terminal_.get()));
     }
     const std::array wires{wiring.input, wiring.output, wiring.errors};
     for (std::size_t number = 0; number < wires.size(); ++number) {
@@ -71,7 +78,7 @@ Result<Session> Session::start(const Spawn& spawn, const Configure& settings, St
         auto& theirs = launch.standard.at(number);
         if (wires.at(number) == Wire::terminal) {
             theirs = TRY(duplicate(launch.terminal.get()));
-            if (lane == Lane::input) ours[lane] = TRY(duplicate(session.terminal_.get()));
+            if (lane == Lane::input) ours[lane] = TRY(duplicate(session->terminal_.get()));
         } else if (wires.at(number) == Wire::nothing) {
             theirs = TRY(open_file("/dev/null", O_RDWR));
         } else if (wires.at(number) == Wire::with_output) {
@@ -88,12 +95,15 @@ Result<Session> Session::start(const Spawn& spawn, const Configure& settings, St
     launch.report = std::move(reports.second);
     auto child = TRY(Child::fork([&] { return launch_command(spawn, settings, launch); }));
     launch = {};
-    session.listener_ = TRY(await_launch(reports.first));
-    session.pid_ = child.release();
+    session->listener_ = TRY(await_launch(reports.first));
+    session->pid_ = child.release();
 
+    Streams::Filter keys;
+    if (wiring.input == Wire::terminal && !session->terminal_sends_signals_)
+        keys = [self = session.get()](std::string_view typed) { return self->signal_for_keys(std::string(typed)); };
     for (auto& [lane, fd] : ours) {
         if (lane == Lane::input) {
-            streams.receive_into(stream_of(spawn.session, lane), std::move(fd));
+            streams.receive_into(stream_of(spawn.session, lane), std::move(fd), keys);
         } else {
             streams.send_from(stream_of(spawn.session, lane), std::move(fd));
         }
@@ -116,18 +126,20 @@ void Session::signal(int number) const {
     }
 }
 
-void Session::signal_for_keys(std::string& typed) const {
+std::string Session::signal_for_keys(std::string typed) const {
     termios modes{};
-    if (!terminal_ || tcgetattr(terminal_.get(), &modes) != 0 || (modes.c_lflag & ISIG) == 0) return;
+    if (tcgetattr(terminal_.get(), &modes) != 0 || (modes.c_lflag & ISIG) == 0) return typed;
     for (const auto& [place, number] : {std::pair{VINTR, SIGINT}, {VQUIT, SIGQUIT}}) {
         const auto key = static_cast<char>(modes.c_cc[place]);
         if (key != _POSIX_VDISABLE && std::erase(typed, key) != 0) signal(number);
     }
+    return typed;
 }
 
 void Session::resize(WindowSize size) const {
-    const winsize window{.ws_row = size.rows, .ws_col = size.columns};
-    if (terminal_) ioctl(terminal_.get(), TIOCSWINSZ, &window);
+    if (!terminal_) return;
+    set_window(terminal_, size);
+    if (!terminal_sends_signals_) signal(SIGWINCH);
 }
 
 }  // namespace berm::guest
