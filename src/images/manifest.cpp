@@ -1,7 +1,5 @@
 #include "images/manifest.hpp"
 
-#include <sys/utsname.h>
-
 #include "base/json.hpp"
 #include "rules/image_name.hpp"
 
@@ -10,14 +8,6 @@ namespace {
 
 constexpr std::size_t most_layers = 256;
 constexpr int most_nested_lists = 4;
-
-std::string this_architecture() {
-    utsname host{};
-    uname(&host);
-    const std::string machine = host.machine;
-    if (machine == "x86_64") return "amd64";
-    return machine == "aarch64" ? "arm64" : machine;
-}
 
 // A document that says nothing of it fits.
 bool fits_this_machine(const Json& platform) {

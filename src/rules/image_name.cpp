@@ -1,5 +1,7 @@
 #include "rules/image_name.hpp"
 
+#include <sys/utsname.h>
+
 namespace berm {
 namespace {
 
@@ -10,6 +12,14 @@ bool is_word(std::string_view text, std::string_view others) {
 }
 
 }  // namespace
+
+std::string this_architecture() {
+    utsname host{};
+    uname(&host);
+    const std::string machine = host.machine;
+    if (machine == "x86_64") return "amd64";
+    return machine == "aarch64" ? "arm64" : machine;
+}
 
 bool is_sha256(std::string_view digest) {
     const auto [algorithm, hex] = cut(digest, ':');

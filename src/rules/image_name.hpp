@@ -31,6 +31,9 @@ struct ImageSource {
 // The same source from any folder.
 std::string anchored_image(const std::string& source, const Path& base);
 
+// This machine's, as images and Kubernetes name it.
+std::string this_architecture();
+
 bool is_sha256(std::string_view digest);
 // A package's or a runtime's. No program would take it for an option or a path.
 Result<> check_plain_name(std::string_view name);

@@ -1,9 +1,9 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
+#include "rules/image_name.hpp"
 #include "rules/tar.hpp"
 #include "tiers/kubernetes/kubernetes.hpp"
-#include "tiers/kubernetes/pod_spec.hpp"
 #include "workspace/digest.hpp"
 
 namespace berm::kubernetes {
@@ -21,7 +21,7 @@ Result<std::string> guest_image(const std::string& name) {
     };
     const auto guest = TRY(read_file(TRY(find_own_program("berm-guest"))));
     auto layer = TRY(store("layer.v1.tar", tar_of({{Path(protocol::guest_in_image).name(), guest, 0755}})));
-    const object settings{{"architecture", own_architecture()},
+    const object settings{{"architecture", this_architecture()},
                           {"os", "linux"},
                           {"config", object{}},
                           {"rootfs", object{{"type", "layers"}, {"diff_ids", array(1, layer["digest"])}}}};

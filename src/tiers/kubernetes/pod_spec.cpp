@@ -1,9 +1,8 @@
 #include "tiers/kubernetes/pod_spec.hpp"
 
-#include <sys/utsname.h>
-
 #include "base/json.hpp"
 #include "protocol/messages.hpp"
+#include "rules/image_name.hpp"
 
 namespace berm::kubernetes {
 namespace {
@@ -82,14 +81,6 @@ Json field_at(const Json& value, const std::string& pointer) {
 
 }  // namespace
 
-std::string own_architecture() {
-    utsname system{};
-    uname(&system);
-    const std::string name = system.machine;
-    if (name == "x86_64") return "amd64";
-    return name == "aarch64" ? "arm64" : name;
-}
-
 Strings keeper_command(const char* part) {
     return {(Path(pod_volume) / pod_guest).str(), "pod", part};
 }
@@ -120,7 +111,8 @@ std::string describe_pod(const Plan& plan, const PodWish& wish) {
         {"hostname", "berm"},
         {"dnsPolicy", "None"},
         {"dnsConfig", object{{"nameservers", array{resolver_address}}}},
-        {"nodeSelector", object{{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", own_architecture()}}},
+        // The guest that berm sends is for this kind of machine.
+        {"nodeSelector", object{{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", this_architecture()}}},
         {"securityContext",
          object{{"sysctls", list_of({{"name", "net.ipv4.ip_unprivileged_port_start"}, {"value", "0"}})}}},
         {"volumes", volumes},

@@ -30,8 +30,6 @@ std::string describe_pod(const Plan& plan, const PodWish& wish);
 // A cluster's webhooks may change a pod as it is made. This refuses one that has gained a way out.
 Result<> check_admitted(std::string_view asked, std::string_view admitted);
 
-// As Kubernetes names it. The guest that berm sends is for this kind of machine.
-std::string own_architecture();
 // Runs the keeper's copy of the guest.
 Strings keeper_command(const char* part);
 
