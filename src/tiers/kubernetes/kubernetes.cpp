@@ -1,13 +1,12 @@
 #include "tiers/kubernetes/kubernetes.hpp"
 
-#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
 #include "base/console.hpp"
 #include "tiers/kubernetes/checkpoints.hpp"
 #include "tiers/kubernetes/pod_sandbox.hpp"
+#include "tiers/locked_note.hpp"
 #include "tiers/native/folder_tier.hpp"
 
 namespace berm::kubernetes {
@@ -22,13 +21,6 @@ Result<> refuse_what_no_pod_has(const Plan& plan, const Path& state) {
         return fail("checkpoints need extended attributes, which {} lacks. Set BERM_DATA_DIR to another disk",
                     plan.data);
     return {};
-}
-
-// Nothing if another process looks after the pod, or has collected it.
-std::optional<Fd> take_over(const Path& note, int how) {
-    auto lock = open_file(note, O_RDONLY).value_or(Fd());
-    if (!lock || TEMP_FAILURE_RETRY(flock(lock.get(), how)) != 0 || !exists(note)) return std::nullopt;
-    return lock;
 }
 
 class KubernetesTier : public native::FolderTier {
@@ -51,14 +43,14 @@ public:
 
     [[nodiscard]] Result<> kill(const Path& state) const override {
         const auto note = TRY(PodNote::of_sandbox(state));
-        if (const auto lock = note ? take_over(note->file, LOCK_EX) : std::nullopt) TRY(collect_pod(*note));
+        if (const auto lock = note ? take_over_note(note->file, LOCK_EX) : Fd()) TRY(collect_pod(*note));
         return exists(state) ? close_checkpoints(state) : Result<>{};
     }
 
     // A pod that cannot be deleted now keeps its note, for `gc`.
     [[nodiscard]] Result<> abandon(const Path& state) const override {
         const auto note = TRY(PodNote::of_sandbox(state));
-        if (note && take_over(note->file, LOCK_EX) && note->cluster.delete_pod(note->name())) note->withdraw();
+        if (note && take_over_note(note->file, LOCK_EX) && note->cluster.delete_pod(note->name())) note->withdraw();
         return {};
     }
 
@@ -83,9 +75,8 @@ const Tier& tier() {
 
 Strings collect_abandoned(const Path& data, const std::string& context) {
     Strings troubles;
-    for (const auto& name : names_in(notes_folder(data))) {
-        const auto file = notes_folder(data) / name;
-        const auto lock = name.ends_with(".new") ? std::nullopt : take_over(file, LOCK_EX | LOCK_NB);
+    for (const auto& file : notes_in(notes_folder(data))) {
+        const auto lock = take_over_note(file, LOCK_EX | LOCK_NB);
         if (!lock) continue;
         const auto note = PodNote::read(file);
         if (note && !context.empty() && note->cluster.context != context) continue;
@@ -93,7 +84,7 @@ Strings collect_abandoned(const Path& data, const std::string& context) {
             troubles.push_back(collected.error().message);
         } else if (exists(file)) {
             troubles.push_back(fmt::format("the pod {} in {} could not be deleted. If it is gone for good, remove {}",
-                                           name, note->cluster.str(), file));
+                                           note->name(), note->cluster.str(), file));
         }
     }
     return troubles;

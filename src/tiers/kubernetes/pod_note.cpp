@@ -1,13 +1,10 @@
 #include "tiers/kubernetes/pod_note.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
-
-#include <cstdio>
 
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "tiers/locked_note.hpp"
 
 namespace berm::kubernetes {
 namespace {
@@ -33,16 +30,8 @@ Result<Fd> PodNote::write() const {
                     {"most_bytes", scope.most_bytes},
                     {"keeps_work", keeps_work ? 1 : 0},
                     {"deadline", deadline}};
-    TRY(make_folders(file.parent(), 0700));
     TRY(replace_file(state / way_to_note, file.str(), Durability::on_disk));
-    // It gets its name only once it is locked.
-    const Path draft = file.str() + ".new";
-    auto lock = TRY(open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
-    TRY(check(flock(lock.get(), LOCK_EX), "lock", draft.str()));
-    TRY(write_all(lock.get(), json_line(json)));
-    TRY(check(fsync(lock.get()), "write", draft.str()));
-    TRY(check(rename(draft.c_str(), file.c_str()), "write", file.str()));
-    return lock;
+    return write_locked_note(file, json_line(json), Durability::on_disk);
 }
 
 Result<PodNote> PodNote::read(const Path& file) {

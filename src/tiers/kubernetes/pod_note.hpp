@@ -4,7 +4,7 @@
 
 namespace berm::kubernetes {
 
-// A pod outlives berm. So a file says which is about to be made, and is locked while a process looks after it.
+// What a pod's locked note says.
 struct PodNote {
     Path file;  // its name is the pod's
     Cluster cluster;

@@ -4,13 +4,13 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstring>
 
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/sockets.hpp"
+#include "tiers/locked_note.hpp"
 
 namespace berm::oci {
 namespace {
@@ -29,13 +29,7 @@ Result<> knock_on(const Path& socket) {
 Result<Claim> Claim::make(const Path& data, const Path& engine_socket) {
     Claim claim;
     claim.file_ = claims_folder(data) / ("berm-" + random_hex(8));
-    TRY(make_folders(claims_folder(data), 0700));
-    // It gets its name only once it is locked.
-    const Path draft = claim.file_.str() + ".new";
-    claim.lock_ = TRY(open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
-    TRY(check(flock(claim.lock_.get(), LOCK_EX), "lock", draft.str()));
-    TRY(write_all(claim.lock_.get(), engine_socket.str()));
-    TRY(check(rename(draft.c_str(), claim.file_.c_str()), "write", claim.file_.str()));
+    claim.lock_ = TRY(write_locked_note(claim.file_, engine_socket.str(), Durability::cached));
     return claim;
 }
 
@@ -56,10 +50,9 @@ Result<> Claim::clear(const Path& file) {
 }
 
 void Claim::clear_abandoned(const Path& data) {
-    for (const auto& name : names_in(claims_folder(data))) {
-        const auto file = claims_folder(data) / name;
-        const auto lock = name.ends_with(".new") ? Fd() : open_file(file, O_RDONLY).value_or(Fd());
-        if (lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0 && knock_on(contents_of(file))) best_effort(clear(file));
+    for (const auto& file : notes_in(claims_folder(data))) {
+        const auto lock = take_over_note(file, LOCK_SH | LOCK_NB);
+        if (lock && knock_on(contents_of(file))) best_effort(clear(file));
     }
 }
 

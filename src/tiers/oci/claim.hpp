@@ -5,7 +5,7 @@
 
 namespace berm::oci {
 
-// An engine's daemon outlives berm. So a file says what is about to be put there, and is locked while that is in use.
+// The locked note for what a task has in an engine's daemon.
 class Claim {
 public:
     static Result<Claim> make(const Path& data, const Path& engine_socket);
