@@ -26,10 +26,4 @@ Result<int> follow_launched(Launched launched, Attachment attachment);
 
 void announce_detached(const TaskName& name);
 
-// Nothing if the task is not running.
-Result<std::unique_ptr<protocol::Link>> reach_supervisor(const Task& task);
-// Returns once the task is not running, with its summary if this call is what ended it.
-Result<Strings> stop_task(const Task& task);
-Failure not_running(const Task& task);
-
 }  // namespace berm::cli

@@ -47,7 +47,11 @@ constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
 
 constexpr OptionSpec attempt_option{"attempt", Takes::nothing, "", "Include the work of a loop that did not pass"};
 
-// One file each, in commands/.
+std::string_view version();
+// The text of -p, which "-" takes from standard input.
+Result<std::optional<std::string>> prompt_of(const Arguments& arguments);
+
+// In commands/, where only close kin share a file.
 Command run_command();
 Command shell_command();
 Command loop_command();
@@ -77,10 +81,6 @@ Command mcp_command();
 Command vm_command();
 Command pull_command();
 Command kubernetes_command();
-
-std::string_view version();
-// The text of -p, which "-" takes from standard input.
-Result<std::optional<std::string>> prompt_of(const Arguments& arguments);
 Command approvals_command();
 Command approve_command();
 Command deny_command();

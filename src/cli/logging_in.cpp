@@ -3,7 +3,6 @@
 #include "agents/login_store.hpp"
 #include "base/console.hpp"
 #include "cli/client.hpp"
-#include "cli/selection.hpp"
 #include "cli/terminal.hpp"
 #include "task/login.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "cli/selection.hpp"
+#include "cli/terminal.hpp"
 #include "task/clean_room.hpp"
 #include "task/findings.hpp"
 #include "workspace/checkout.hpp"

@@ -1,7 +1,5 @@
 #include "cli/selection.hpp"
 
-#include <unistd.h>
-
 #include "base/console.hpp"
 #include "task/outcome.hpp"
 #include "task/project_file.hpp"
@@ -72,13 +70,6 @@ Result<std::vector<TaskView>> view_all(const Project& project) {
     }
     std::ranges::sort(views, std::greater{}, [](const TaskView& view) { return view.record.created; });
     return views;
-}
-
-bool confirm(const std::string& question) {
-    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0) return false;
-    best_effort(write_all(STDERR_FILENO, fmt::format("berm: {} [y/N] ", inert(question))));
-    const auto answer = lower_case(trim(read_some(STDIN_FILENO).value_or("")));
-    return answer == "y" || answer == "yes";
 }
 
 }  // namespace berm::cli

@@ -21,7 +21,4 @@ Result<std::vector<TaskView>> view_all(const Project& project);
 // The verdicts of the views, under the project's present configuration.
 void add_verdicts(const Project& project, std::span<TaskView> views);
 
-// Asks on the terminal. Without one, the answer is no.
-bool confirm(const std::string& question);
-
 }  // namespace berm::cli

@@ -56,6 +56,13 @@ bool may_read_input() {
     return foreground <= 0 || foreground == getpgrp();
 }
 
+bool confirm(const std::string& question) {
+    if (!is_terminal(STDIN_FILENO) || !is_terminal(STDERR_FILENO)) return false;
+    best_effort(write_all(STDERR_FILENO, fmt::format("berm: {} [y/N] ", inert(question))));
+    const auto answer = lower_case(trim(read_some(STDIN_FILENO).value_or("")));
+    return answer == "y" || answer == "yes";
+}
+
 RawMode::RawMode() {
     tcgetattr(STDIN_FILENO, &saved_);
     auto raw = saved_;

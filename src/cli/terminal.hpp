@@ -16,6 +16,9 @@ std::optional<protocol::WindowSize> window_size();
 // False while a shell has this job in the background, where it may not read the keyboard.
 bool may_read_input();
 
+// Asks on the terminal. Without one, the answer is no.
+bool confirm(const std::string& question);
+
 // Passes every key on untouched while it lives.
 class RawMode {
 public:

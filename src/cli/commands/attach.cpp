@@ -1,5 +1,6 @@
 #include "base/console.hpp"
 #include "cli/client.hpp"
+#include "cli/running_task.hpp"
 #include "cli/selection.hpp"
 
 namespace berm::cli {

@@ -1,4 +1,5 @@
 #include "cli/client.hpp"
+#include "cli/running_task.hpp"
 #include "cli/selection.hpp"
 #include "cli/terminal.hpp"
 

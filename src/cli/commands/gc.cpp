@@ -1,6 +1,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "cli/selection.hpp"
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "images/image_store.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"

@@ -1,7 +1,7 @@
 // `allow`, `revoke` and `publish`.
 
 #include "base/console.hpp"
-#include "cli/client.hpp"
+#include "cli/running_task.hpp"
 #include "cli/selection.hpp"
 
 namespace berm::cli {

@@ -1,6 +1,7 @@
 #include "base/console.hpp"
-#include "cli/client.hpp"
+#include "cli/running_task.hpp"
 #include "cli/selection.hpp"
+#include "cli/terminal.hpp"
 #include "task/outcome.hpp"
 #include "task/removal.hpp"
 

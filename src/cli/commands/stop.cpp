@@ -1,5 +1,5 @@
 #include "base/console.hpp"
-#include "cli/client.hpp"
+#include "cli/running_task.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
 

@@ -1,6 +1,6 @@
 #include "base/console.hpp"
 #include "cli/command.hpp"
-#include "cli/selection.hpp"
+#include "cli/terminal.hpp"
 #include "task/project_file.hpp"
 
 namespace berm::cli {

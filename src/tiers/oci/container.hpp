@@ -3,7 +3,7 @@
 #include "protocol/messages.hpp"
 #include "tiers/native/root.hpp"
 
-// What the three container tiers share.
+// What the three container tiers share, partly with pods.
 namespace berm::oci {
 
 inline const Strings& guest_command() {

@@ -5,25 +5,9 @@
 #include "protocol/link.hpp"
 #include "tiers/oci/claim.hpp"
 #include "tiers/oci/container.hpp"
+#include "tiers/oci/docker_client.hpp"
 
 namespace berm::oci {
-
-// The `docker` program, held to the daemon at one socket and to none of the user's settings, which may name a proxy
-// with its password.
-class DockerClient {
-public:
-    static Result<DockerClient> find();
-    static Result<DockerClient> at(const Path& socket);
-
-    [[nodiscard]] const Path& socket() const { return socket_; }
-    [[nodiscard]] Invocation call(const Strings& arguments) const;
-    // Gives its output.
-    [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
-
-private:
-    Path program_;
-    Path socket_;
-};
 
 struct DockerSpec {
     const native::Root& root;
