@@ -4,7 +4,6 @@
 
 #include <cstring>
 
-#include "base/json.hpp"
 #include "task/summary.hpp"
 #include "workspace/diff.hpp"
 
@@ -43,11 +42,8 @@ std::vector<review::Page::Step> steps_for_page(const TaskRecord& record, TaskSta
 Result<review::page::Timeline> timeline_in(const Path& log) {
     review::page::Timeline timeline;
     Records lines('\n', [&](std::string_view line) {
-        // A crash can cut a line short.
-        if (const auto event = parse_json(line); event && event->is_object()) {
-            timeline.add({text_at(*event, "/time"), text_at(*event, "/kind"), text_at(*event, "/subject"),
-                          text_at(*event, "/decision")});
-        }
+        if (const auto event = parse_event(line))
+            timeline.add({event->time, event->kind, event->subject, event->decision});
     });
     const auto file = TRY(open_file(log, O_RDONLY));
     for (std::string bytes; !(bytes = TRY(read_some(file.get()))).empty();) lines.feed(bytes);

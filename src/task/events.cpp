@@ -23,6 +23,16 @@ void append_event(const Fd& log, EventKind kind, std::string_view subject, Decis
                                                         {"decision", decision == Decision::none ? Json() : decided}})));
 }
 
+std::optional<LoggedEvent> parse_event(std::string_view line) {
+    const auto event = parse_json(line);
+    if (!event || !event->is_object()) return std::nullopt;
+    const auto field = [&](const char* name) {
+        const auto* value = event->get_object().if_contains(name);
+        return value != nullptr && value->is_string() ? text_of(*value) : "";
+    };
+    return LoggedEvent{field("time"), field("kind"), field("subject"), field("decision")};
+}
+
 std::string last_decision_in(const Path& log) {
     constexpr off_t tail = 16384;
     const auto file = open_file(log, O_RDONLY).value_or(Fd());
@@ -30,23 +40,17 @@ std::string last_decision_in(const Path& log) {
     const auto text = read_all(file.get()).value_or("");
     const auto lines = split(text, '\n');
     for (const auto line : lines | std::views::reverse) {
-        const auto event = parse_json(line).value_or(Json());
-        if (const auto decision = text_at(event, "/decision"); !decision.empty())
-            return decision + " " + text_at(event, "/subject");
+        if (const auto event = parse_event(line); event && !event->decision.empty())
+            return event->decision + " " + event->subject;
     }
     return {};
 }
 
 std::optional<std::string> describe_event(std::string_view line) {
-    const auto event = parse_json(line);
-    if (!event || !event->is_object()) return std::nullopt;
-    const auto field = [&](const char* name) {
-        const auto* value = event->get_object().if_contains(name);
-        return value != nullptr && value->is_string() ? inert(text_of(*value)) : "";
-    };
-    const auto decision = field("decision");
-    return fmt::format("{}  {:8} {}{}", field("time"), field("kind"), decision.empty() ? "" : decision + " ",
-                       field("subject"));
+    const auto event = parse_event(line);
+    if (!event) return std::nullopt;
+    return fmt::format("{}  {:8} {}{}", inert(event->time), inert(event->kind),
+                       event->decision.empty() ? "" : inert(event->decision) + " ", inert(event->subject));
 }
 
 }  // namespace berm

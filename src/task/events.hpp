@@ -16,7 +16,16 @@ enum class Decision : std::uint8_t { none, allow, deny };
 // A full disk must not end a task, so a failure to write is passed over.
 void append_event(const Fd& log, EventKind kind, std::string_view subject, Decision decision = Decision::none);
 
-// A line of the log, for people. Nothing for one that a crash cut short.
+// A line of the log, in its own words.
+struct LoggedEvent {
+    std::string time;
+    std::string kind;
+    std::string subject;
+    std::string decision;  // empty for none
+};
+// Nothing for a line that a crash cut short.
+std::optional<LoggedEvent> parse_event(std::string_view line);
+// The same, for people.
 std::optional<std::string> describe_event(std::string_view line);
 
 // As in "deny example.com: ...". Empty if the end of the log has none.

@@ -1,6 +1,5 @@
 #include "task/findings.hpp"
 
-#include "base/json.hpp"
 #include "review/change/change.hpp"
 #include "task/shell_line.hpp"
 
@@ -58,10 +57,8 @@ Findings log_findings(const Task& task) {
     std::size_t refusals = 0;
     const auto log = contents_of(task.folder.log_file());
     for (const auto line : split(log, '\n')) {
-        const auto event = parse_json(line).value_or(Json());
-        const auto kind = text_at(event, "/kind");
-        const bool is_refusal = text_at(event, "/decision") == "deny" && (kind == "network" || kind == "command");
-        const auto subject = text_at(event, "/subject");
+        const auto [time, kind, subject, decision] = parse_event(line).value_or(LoggedEvent{});
+        const bool is_refusal = decision == "deny" && (kind == "network" || kind == "command");
         if ((kind != "decoy" && !is_refusal) || !seen.insert(subject).second) continue;
         if (kind == "decoy") {
             findings.push_back({"decoy", Severity::block, {}, "the task " + subject});
