@@ -83,7 +83,7 @@ void drop_other_keys(Outfit& outfit, std::string_view used) {
         const auto& name = source.variable;
         if (name == used || !outfit.variable(name) || std::ranges::find(secrets, name, &Secret::name) != secrets.end())
             continue;
-        std::erase_if(outfit.plan.environment, [&](const std::string& entry) { return cut(entry, '=').first == name; });
+        outfit.unset_variable(name);
         outfit.notices.push_back(fmt::format(
             "{0} was left out, since the agent does not use it. `--secret {0}@{1}` gives the task a placeholder", name,
             source.host));

@@ -11,7 +11,6 @@
 namespace berm::agents {
 namespace {
 
-constexpr std::uint64_t comfortable_context = 32768;
 constexpr std::size_t longest_prompt = 120 * 1024;  // the kernel takes 128K in one argument
 // No tokenizer gets more into a token on average.
 constexpr std::size_t bytes_a_token = 5;

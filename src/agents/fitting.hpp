@@ -9,6 +9,9 @@
 
 namespace berm::agents {
 
+// In tokens. With less, an agent on a local model works badly.
+constexpr std::uint64_t comfortable_context = 32768;
+
 struct Fitted {
     Strings notices;
     Strings opened;

@@ -49,10 +49,7 @@ Result<> Outfit::lay_over_file(const Path& file, std::string_view json) {
 void Outfit::drop_described_keys() {
     for (const auto& source : agent.keys) {
         for (const auto& name : {source.variable, source.base}) {
-            if (!contains(plan.described_variables, name) ||
-                std::erase_if(plan.environment,
-                              [&](const std::string& entry) { return cut(entry, '=').first == name; }) == 0)
-                continue;
+            if (!contains(plan.described_variables, name) || !unset_variable(name)) continue;
             notices.push_back(fmt::format(
                 "{} was left out: an image or a devcontainer cannot choose the agent's key or server", name));
         }
@@ -67,8 +64,13 @@ std::optional<std::string> Outfit::variable(std::string_view name) const {
     return std::nullopt;
 }
 
+bool Outfit::unset_variable(std::string_view name) {
+    return std::erase_if(plan.environment, [&](const std::string& entry) { return cut(entry, '=').first == name; }) !=
+           0;
+}
+
 void Outfit::set_variable(std::string_view name, std::string_view value) {
-    std::erase_if(plan.environment, [&](const std::string& entry) { return cut(entry, '=').first == name; });
+    unset_variable(name);
     std::erase(plan.described_variables, name);
     plan.environment.push_back(fmt::format("{}={}", name, value));
 }

@@ -25,6 +25,8 @@ struct Outfit {
     Result<> lay_over_file(const Path& file, std::string_view json);
     [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
     void set_variable(std::string_view name, std::string_view value);
+    // False if it was not set.
+    bool unset_variable(std::string_view name);
     // Returns its placeholder.
     std::string add_secret(Secret secret);
     // Makes an installed program, and what it needs beside it, visible.

@@ -7,6 +7,7 @@
 #include "cli/terminal.hpp"
 #include "task/clean_room.hpp"
 #include "task/findings.hpp"
+#include "task/gates.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/secret_files.hpp"
 

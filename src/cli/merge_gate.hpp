@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "task/gates.hpp"
+#include "task/project.hpp"
 #include "task/task.hpp"
 
 // What stands between a task's work and the user's own files.

@@ -4,10 +4,8 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
 #include "guest/caller.hpp"
 #include "guest/fast_lane.hpp"
 #include "guest/renames.hpp"
@@ -28,10 +26,9 @@ void respond(const Fd& listener, const seccomp_notif& request, int error) {
 // port, the kernel gives each connection to the closer match.
 void Notifications::share_port(const seccomp_notif& request) {
     sockaddr_in6 address{};
-    const iovec ours{&address, std::min<std::size_t>(sizeof address, request.data.args[2])};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is the caller's address
-    const iovec theirs{reinterpret_cast<void*>(request.data.args[1]), ours.iov_len};
-    if (process_vm_readv(static_cast<pid_t>(request.pid), &ours, 1, &theirs, 1, 0) < 0) return;
+    const auto size = std::min<std::size_t>(sizeof address, request.data.args[2]);
+    if (!read_memory(static_cast<pid_t>(request.pid), request.data.args[1], {reinterpret_cast<char*>(&address), size}))
+        return;
     // An IPv4 address lies where IPv6 has its flow label.
     const bool is_wildcard = address.sin6_family == AF_INET
                                  ? address.sin6_flowinfo == 0

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/process.hpp"
 
 namespace berm {

@@ -3,7 +3,6 @@
 #include "base/console.hpp"
 #include "cli/pager.hpp"
 #include "cli/selection.hpp"
-#include "task/outcome.hpp"
 
 namespace berm::cli {
 namespace {

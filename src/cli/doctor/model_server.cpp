@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "agents/fitting.hpp"
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "cli/doctor/doctor.hpp"
@@ -10,7 +11,8 @@
 namespace berm::cli::doctor {
 namespace {
 
-constexpr std::uint32_t comfortable_context = 32768;
+using agents::comfortable_context;
+
 constexpr std::uint32_t comfortable_speed = 15;
 
 // From the kernel's tables, which spell an address as 32-bit words in the machine's byte order.

@@ -2,7 +2,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "base/files.hpp"
 #include "guest/pod/pod.hpp"
 
 namespace berm::guest {

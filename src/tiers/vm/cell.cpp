@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/files.hpp"
+#include "tiers/last_lines.hpp"
 
 namespace berm::vm {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "tiers/last_lines.hpp"
 #include "tiers/native/box.hpp"
 
 namespace berm::vm {

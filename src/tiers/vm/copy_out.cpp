@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
-#include "base/tree.hpp"
+#include "base/files.hpp"
 #include "workspace/import/layer_reader.hpp"
 
 namespace berm::vm {

@@ -4,7 +4,6 @@
 
 #include "base/files.hpp"
 #include "protocol/messages.hpp"
-#include "tiers/vm/cell.hpp"
 #include "tiers/vm/monitors.hpp"
 #include "tiers/vm/packages.hpp"
 

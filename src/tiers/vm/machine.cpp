@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "tiers/last_lines.hpp"
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/kernel_formats.hpp"
 
