@@ -13,7 +13,6 @@ namespace status {
 constexpr int bad_request = 400;
 constexpr int forbidden = 403;
 constexpr int not_found = 404;
-constexpr int conflict = 409;
 constexpr int failed = 500;
 }  // namespace status
 
