@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "task/project.hpp"
 #include "task/task.hpp"
+#include "workspace/history.hpp"
 
 // What stands between a task's work and the user's own files.
 namespace berm::cli {
