@@ -110,17 +110,23 @@ Result<std::string> read_link(const Fd& folder, const std::string& name) {
 }
 
 Result<Strings> list_folder(const Fd& folder) {
-    TRY(check(lseek(folder.get(), 0, SEEK_SET), "list a folder"));
     Strings names;
+    for (auto& entry : TRY(list_with_types(folder))) names.push_back(std::move(entry.name));
+    return names;
+}
+
+Result<std::vector<FolderEntry>> list_with_types(const Fd& folder) {
+    TRY(check(lseek(folder.get(), 0, SEEK_SET), "list a folder"));
+    std::vector<FolderEntry> entries;
     alignas(dirent64) std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
     while (true) {
         const auto filled = getdents64(folder.get(), buffer.data(), buffer.size());
         TRY(check(filled, "list a folder"));
-        if (filled == 0) return names;
+        if (filled == 0) return entries;
         for (ssize_t at = 0; at < filled;) {
             const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
             const std::string_view name = entry->d_name;
-            if (name != "." && name != "..") names.emplace_back(name);
+            if (name != "." && name != "..") entries.push_back({std::string(name), entry->d_type});
             at += entry->d_reclen;
         }
     }

@@ -37,6 +37,11 @@ Result<Path> real_path(const Path& path);
 Result<std::string> read_link(const Path& path);
 Result<std::string> read_link(const Fd& folder, const std::string& name);
 Result<Strings> list_folder(const Fd& folder);
+struct FolderEntry {
+    std::string name;
+    unsigned char type = 0;  // DT_DIR and so on; DT_UNKNOWN on some file systems
+};
+Result<std::vector<FolderEntry>> list_with_types(const Fd& folder);
 // Sorted; empty where the folder is missing.
 Strings names_in(const Path& folder);
 Result<std::uint64_t> free_space(const Path& path);

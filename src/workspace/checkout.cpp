@@ -64,10 +64,16 @@ void undo_partial_move(const Git& git, const Path& top, const std::vector<Change
 }  // namespace
 
 Result<Checkout> inspect_checkout(const Repository& repository) {
+    return parse_status(TRY(ask_for_status(repository)));
+}
+
+Result<std::string> ask_for_status(const Repository& repository) {
     // git would look into a submodule with that submodule's own configuration.
-    const auto status =
-        TRY(repository.git.run({"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
-                                "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"}));
+    return repository.git.run({"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
+                               "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"});
+}
+
+Result<Checkout> parse_status(std::string_view status) {
     Checkout checkout;
     for (const auto line : split(status, '\0')) {
         if (line.starts_with("# branch.oid ") && !line.ends_with("(initial)")) {

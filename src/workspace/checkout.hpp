@@ -18,6 +18,9 @@ struct Checkout {
 };
 
 Result<Checkout> inspect_checkout(const Repository& repository);
+// Its two halves.
+Result<std::string> ask_for_status(const Repository& repository);
+Result<Checkout> parse_status(std::string_view status);
 
 struct Snapshot {
     ObjectId commit;  // HEAD itself where nothing is uncommitted

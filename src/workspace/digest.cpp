@@ -23,6 +23,22 @@ std::string digest_of(const Strings& values) {
     return to_hex({reinterpret_cast<const char*>(digest.data()), 12});
 }
 
+std::string git_hash_of(std::string_view bytes, std::size_t id_size) {
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+    if (id_size == SHA_DIGEST_LENGTH) {
+        SHA_CTX state;
+        SHA1_Init(&state);
+        SHA1_Update(&state, bytes.data(), bytes.size());
+        SHA1_Final(digest.data(), &state);
+    } else {
+        SHA256_CTX state;
+        SHA256_Init(&state);
+        SHA256_Update(&state, bytes.data(), bytes.size());
+        SHA256_Final(digest.data(), &state);
+    }
+    return {reinterpret_cast<const char*>(digest.data()), std::min(id_size, digest.size())};
+}
+
 Result<std::string> sha256_of(const Fd& file) {
     SHA256_CTX state;
     SHA256_Init(&state);

@@ -7,6 +7,8 @@ namespace berm {
 
 // A name for a list of values: 96 bits of their SHA-256, in hex.
 std::string digest_of(const Strings& values);
+// SHA-1 or SHA-256, by the size of a repository's ids, as bytes.
+std::string git_hash_of(std::string_view bytes, std::size_t id_size);
 // Of the rest of a file, in hex.
 Result<std::string> sha256_of(const Fd& file);
 

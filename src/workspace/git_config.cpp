@@ -121,6 +121,13 @@ Settings GitConfig::safe_settings() const {
     return settings;
 }
 
+Path personal_git_file(const std::optional<std::string>& configured, const char* usual_name) {
+    const Path home = environment_variable("HOME");
+    if (configured) return configured->starts_with("~/") ? home.str() + configured->substr(1) : *configured;
+    const Path settings = environment_variable("XDG_CONFIG_HOME");
+    return (settings.empty() ? home / ".config" : settings) / "git" / usual_name;
+}
+
 std::string without_credentials(std::string_view url) {
     const auto scheme_end = url.find("://");
     if (scheme_end == std::string_view::npos) return std::string(url);

@@ -47,6 +47,9 @@ struct ConfigKey {
     std::string_view field;
 };
 
+// Where git looks for the user's "ignore" or "attributes", given the setting that can name another file.
+Path personal_git_file(const std::optional<std::string>& configured, const char* usual_name);
+
 // A URL without its password, token or query.
 std::string without_credentials(std::string_view url);
 

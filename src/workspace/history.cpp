@@ -1,4 +1,5 @@
 #include "workspace/history.hpp"
+#include "base/files.hpp"
 
 namespace berm {
 namespace {
@@ -19,6 +20,13 @@ Strings fallback_identity(const Repository& repository) {
         }
     }
     return entries;
+}
+
+Failure not_stored(std::string_view sign) {
+    return Failure(Error{
+        fmt::format("git did not store every object in the repository ({}). The usual cause: No space left on device",
+                    sign),
+        ENOSPC});
 }
 
 Result<NewCommit> copy_of(const Git& git, const ObjectId& commit, const ObjectId& tree) {
@@ -85,9 +93,21 @@ Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings&
 }
 
 Result<> check_stored(const Git& git, const ObjectId& base, const ObjectId& tip) {
-    if (TRY(git.attempt({"rev-list", "--objects", "--quiet", tip.str(), "^" + base.str()})).status == 0) return {};
-    errno = ENOSPC;
-    return system_failure("store every object in the repository");
+    const auto walked = git.run({"rev-list", "--objects", "--quiet", tip.str(), "^" + base.str()});
+    return walked ? Result<>{} : not_stored(walked.error().message);
+}
+
+Result<> check_stored(const Repository& repository, const Strings& objects) {
+    std::string not_loose;
+    for (const auto& id : objects) {
+        if (!exists(repository.common_directory / "objects" / id.substr(0, 2) / id.substr(2))) not_loose += id + "\n";
+    }
+    if (not_loose.empty()) return {};
+    const auto answers = TRY(repository.git.run({"cat-file", "--batch-check", "--buffer"}, not_loose));
+    for (const auto line : split(answers, '\n')) {
+        if (line.ends_with(" missing")) return not_stored(line);
+    }
+    return {};
 }
 
 Result<> set_ref(const Git& git, const std::string& ref, const ObjectId& commit) {

@@ -16,6 +16,7 @@ bool is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer);
 Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings& prefixes);
 // git syncs new objects in batches, and reports success even when it then has no room to move them into place.
 Result<> check_stored(const Git& git, const ObjectId& base, const ObjectId& tip);
+Result<> check_stored(const Repository& repository, const Strings& objects);
 
 Result<> set_ref(const Git& git, const std::string& ref, const ObjectId& commit);
 Result<> delete_refs(const Git& git, const Strings& prefixes);

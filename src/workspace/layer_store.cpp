@@ -84,6 +84,7 @@ std::vector<LayerId> LayerStore::in_slot(std::string_view slot) const {
 std::size_t LayerStore::prune(Prune extent, const std::function<std::set<LayerId>()>& find_in_use) const {
     auto alone = lock(folder_, O_RDONLY, LOCK_EX | LOCK_NB);
     if (!alone) return 0;
+    if (extent == Prune::all_unused) best_effort(remove_tree(memos()));
     const auto in_use = find_in_use();
     const auto all = in_slot("");
     std::set<LayerId> kept;

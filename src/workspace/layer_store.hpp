@@ -30,6 +30,8 @@ public:
 
     [[nodiscard]] Path path_of(const LayerId& id) const { return folder_ / id; }
     [[nodiscard]] const Path& scratch() const { return scratch_; }
+    // For files that only save time, and may vanish.
+    [[nodiscard]] Path memos() const { return folder_ / ".memos"; }
     // The layer and those beneath it, topmost first.
     [[nodiscard]] std::vector<LayerId> stack_of(const LayerId& id) const;
     // Most recently used first.

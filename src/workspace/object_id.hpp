@@ -20,6 +20,8 @@ public:
 
     [[nodiscard]] const std::string& str() const { return hex_; }
     [[nodiscard]] std::string brief() const { return hex_.substr(0, 10); }
+    // In bytes, as git stores it, which tells the repository's hash.
+    [[nodiscard]] std::size_t size() const { return hex_.size() / 2; }
     auto operator<=>(const ObjectId&) const = default;
 
 private:

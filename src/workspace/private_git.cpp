@@ -39,12 +39,8 @@ std::string private_config(const GitConfig& config) {
 
 // The user's own ignore rules, so that `git add -A` inside leaves out what theirs would.
 std::string personal_ignore_rules(const Repository& repository) {
-    const Path home = environment_variable("HOME");
-    const Path settings = environment_variable("XDG_CONFIG_HOME");
     // The repository's own configuration could name any file of the user's here.
-    auto file = repository.config.get_trusted("core.excludesfile")
-                    .value_or(((settings.empty() ? home / ".config" : settings) / "git/ignore").str());
-    if (file.starts_with("~/")) file = home.str() + file.substr(1);
+    const auto file = personal_git_file(repository.config.get_trusted("core.excludesfile"), "ignore");
     const auto own = repository.common_directory / "info/exclude";
     const auto all =
         contents_of(file) + "\n" + (S_ISREG(status_of(own).value_or(FileStatus{}).st_mode) ? contents_of(own) : "");

@@ -8,6 +8,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "workspace/digest.hpp"
+#include "workspace/index_file.hpp"
 #include "workspace/secret_files.hpp"
 
 namespace berm {
@@ -17,6 +18,8 @@ constexpr const char* layer_format = "2";
 // Each layer of a stack slows every look-up in the sandbox, and each pack every read of an object.
 constexpr std::size_t deepest_stack = 6;
 constexpr std::size_t most_pack_files = 96;
+// Past this, writing the files takes long enough to need git's reports of progress.
+constexpr std::size_t most_patched = 2000;
 
 // Layers can be stacked only if all that shapes a checkout is the same for both.
 std::string slot_for(const Repository& repository, const Path& prefix) {
@@ -151,7 +154,7 @@ private:
         return {};
     }
 
-    // With a layer beneath, git moves a copy of its index to the new commit, and so writes only the files that differ.
+    // With a layer beneath, only the files that differ are written.
     Result<> write_files(std::optional<Cached> beneath) {
         if (beneath && store_.stack_of(beneath->id).size() >= deepest_stack)
             beneath = cached_layer(store_.stack_of(beneath->id).back());
@@ -168,15 +171,43 @@ private:
         const auto top = draft_.files() / draft_.prefix;
         TRY(make_folders(top));
         TRY(make_folders(draft_.index().parent()));
-        Strings arguments{"read-tree", "-m", "-u", "-v"};
-        if (beneath) {
+        if (!beneath) return read_trees({commit_.str()});
+        TRY(write_file(draft_.folder / "beneath", join(store_.stack_of(beneath->id), "\n")));
+        // Only read-tree knows which new files a sparse checkout has.
+        if (changes.size() > most_patched || repository_.config.is_true("core.sparsecheckout")) {
             TRY(copy_tree(layer(beneath->id).index(), draft_.index()));
-            TRY(write_file(draft_.folder / "beneath", join(store_.stack_of(beneath->id), "\n")));
-            arguments.push_back(beneath->commit.str());
+            TRY(read_trees({beneath->commit.str(), commit_.str()}));
+        } else {
+            TRY(patch_files(TRY(IndexFile::open(layer(beneath->id).index(), commit_.size())), changes));
         }
-        arguments.push_back(commit_.str());
-        TRY(run_with_progress(writer(), arguments, {}, "copying the files, once"));
-        return beneath ? mark_deleted(top, changes) : Result<>{};
+        return mark_deleted(top, changes);
+    }
+
+    Result<> read_trees(const Strings& commits) const {
+        Strings arguments{"read-tree", "-m", "-u", "-v"};
+        append(arguments, commits);
+        return run_with_progress(writer(), arguments, {}, "copying the files, once");
+    }
+
+    Result<> patch_files(const IndexFile& before, const std::vector<Change>& changes) const {
+        std::set<Path> changed;
+        std::vector<Path> written;
+        std::string entries;
+        for (const auto& change : changes) {
+            changed.insert(change.path);
+            if (change.kind == 'D' || change.mode == folder_mode) continue;
+            written.push_back(change.path);
+            entries += fmt::format("{} {}\t{}", change.mode, change.object, change.path) + '\0';
+        }
+        const auto file = draft_.folder / "patch";
+        const auto git = writer().with_index(file);
+        TRY(write_file(file, before.with_only(before.named(".gitattributes"))));
+        if (!written.empty()) {
+            TRY(git.run({"update-index", "-z", "--index-info"}, entries));
+            TRY(git.run({"checkout-index", "--index", "-z", "--stdin"}, nul_terminated(written)));
+        }
+        TRY(write_file(draft_.index(), before.patched(changed, TRY(IndexFile::open(file, commit_.size())))));
+        return remove_tree(file);
     }
 
     [[nodiscard]] Git writer() const {
@@ -195,9 +226,11 @@ private:
         for (const auto& change : changes) {
             if (change.kind == 'D') deleted.insert(change.path);
         }
+        const auto root = TRY(open_file(top, O_PATH | O_DIRECTORY));
         for (const auto& path : deleted) {
             // A deleted folder may now be a link, which must not be followed.
-            if (!deleted.contains(path.parent()) && !exists(top / path)) TRY(make_whiteout(top / path));
+            if (deleted.contains(path.parent())) continue;
+            if (!status_of(TRY(make_folders_beneath(root, path.parent())), path.name())) TRY(make_whiteout(top / path));
         }
         return {};
     }
@@ -230,12 +263,14 @@ private:
     }
 
     Result<> write_notable_entries() {
-        const auto entries = TRY(writer().run({"ls-files", "--stage", "-z"}));
+        const auto index = TRY(IndexFile::open(draft_.index(), commit_.size()));
         std::string gitlinks;
         std::string suspects;
-        for (const auto entry : split(entries, '\0')) {
-            if (entry.starts_with(gitlink_mode)) gitlinks += std::string(entry) + '\0';
-            if (const auto path = cut(entry, '\t').second; has_secret_name(path)) suspects += std::string(path) + '\0';
+        for (const auto& entry : index.entries()) {
+            if (IndexFile::is_submodule(entry))
+                gitlinks += fmt::format("{} {} 0\t{}", gitlink_mode, index.object_of(entry), entry.path) + '\0';
+            if (has_secret_name(entry.path.substr(entry.path.rfind('/') + 1)))
+                suspects += std::string(entry.path) + '\0';
         }
         if (!suspects.empty()) TRY(write_file(draft_.folder / "secret-names", suspects));
         return gitlinks.empty() ? Result<>{} : write_file(draft_.folder / "submodules", gitlinks);

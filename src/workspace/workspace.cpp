@@ -6,9 +6,11 @@
 #include "workspace/carried_layer.hpp"
 #include "workspace/frozen.hpp"
 #include "workspace/hidden.hpp"
+#include "workspace/index_file.hpp"
 #include "workspace/private_git.hpp"
 #include "workspace/secret_files.hpp"
 #include "workspace/setup_layer.hpp"
+#include "workspace/status_memo.hpp"
 
 namespace berm {
 namespace {
@@ -19,7 +21,7 @@ public:
         : store_(store), project_(project), request_(request) {}
 
     Result<> add_repository(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
-        auto checkout = TRY(inspect_checkout(repository));
+        auto checkout = TRY(recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos()));
         leave_out_untracked(repository, prefix, checkout);
         const auto real_start = from ? *from : TRY(start_of(repository, prefix, checkout));
         const auto start = TRY(without_hidden(store_, repository, prefix, real_start, request_.hidden));
@@ -174,8 +176,9 @@ private:
             TRY(repository.git.run({"diff-index", "--name-only", "-z", "--ignore-submodules", start.str()}));
         const auto listed = split(differing, '\0');
         const std::set<std::string_view> suspects(listed.begin(), listed.end());
-        const auto tracked = TRY(repository.git.with_index(layer.index()).run({"ls-files", "-z"}));
-        for (const auto name : split(tracked, '\0')) {
+        const auto tracked = TRY(IndexFile::open(layer.index(), start.size()));
+        for (const auto& entry : tracked.entries()) {
+            const auto name = entry.path;
             const auto path = layer.prefix / name;
             const auto source = in_source(path);
             const auto cached = source ? status_of(*source) : std::nullopt;

@@ -26,14 +26,16 @@ struct ImportContext {
     ImportReport& report;
 
     [[nodiscard]] const Path& prefix() const { return given.prefix; }
-    // A git that reads attributes from the starting state alone. Its index is a copy of the given one.
+    [[nodiscard]] Path index() const { return scratch / "index"; }
+    // A git that reads attributes from the starting state alone. Its index is a part of the given one.
     [[nodiscard]] Git at_start() const {
         return repository.git.with_work_tree(scratch / "tree")
-            .with_index(scratch / "index")
+            .with_index(index())
             .with_settings({{"core.filemode", "true"},
                             {"core.symlinks", "true"},
                             {"core.ignorecase", "false"},
-                            {"core.sparsecheckout", "false"}});
+                            {"core.sparsecheckout", "false"},
+                            {"index.sparse", "false"}});
     }
 };
 

@@ -50,7 +50,8 @@ public:
             }
         }
         for (const auto& folder : survey.submodules) {
-            const auto recorded = TRY(ObjectId::parse(builder.tracked().at(folder.path.str()).object));
+            const auto recorded =
+                TRY(ObjectId::parse(builder.tracked().find(folder.path).value_or(TrackedFile{}).object));
             if (const auto tip = TRY(import_submodule({given.prefix / folder.path, folder.whole}, recorded))) {
                 builder.set(folder.path, {std::string(gitlink_mode), tip->str()});
             }
@@ -61,10 +62,8 @@ public:
             survey.written.empty() && survey.removed.empty() && survey.submodules.empty() && tip == given.start;
         if (!untouched) {
             const auto tree = TRY(builder.write_tree(survey));
-            if (tree != TRY(tree_of(repository.git, tip))) {
-                tip = TRY(make_commit(repository, {tree, tip, request_.message}));
-                TRY(check_stored(repository.git, commits.head, tip));
-            }
+            if (tree.after != (tip == given.start ? tree.before : TRY(tree_of(repository.git, tip))))
+                tip = TRY(make_commit(repository, {tree.after, tip, request_.message}));
         }
         ImportedWork work{given.prefix, given.real_start(), tip, std::move(commits.others)};
         if (!hidden_.empty()) TRY(restore_hidden(context, commits.head, work));
@@ -96,12 +95,12 @@ private:
 
     // In no layer: a carried file that the task committed, and a submodule or sparse file that it changed without
     // having it.
-    [[nodiscard]] bool is_known_only_from_commits(const Index& tracked, const Path& prefix,
+    [[nodiscard]] bool is_known_only_from_commits(const Tracked& tracked, const Path& prefix,
                                                   const Change& change) const {
         const auto path = prefix / change.path;
         if (change.mode == gitlink_mode)
-            return change.kind == 'M' && tracked.contains(change.path.str()) && find_given(path) == nullptr;
-        if (const auto entry = tracked.find(change.path.str()); entry != tracked.end()) return entry->second.sparse;
+            return change.kind == 'M' && tracked.find(change.path) && find_given(path) == nullptr;
+        if (const auto file = tracked.find(change.path)) return file->sparse;
         return std::ranges::any_of(request_.given.carried, [&](const Path& root) { return root.contains(path); });
     }
 

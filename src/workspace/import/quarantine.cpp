@@ -1,27 +1,16 @@
 #include "workspace/import/quarantine.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "base/tree.hpp"
 #include "workspace/import/object_budget.hpp"
 #include "workspace/import/tree_sizes.hpp"
+#include "workspace/mapped_file.hpp"
 
 namespace berm {
 namespace {
 
 constexpr off_t largest_pack_to_unpack = 256 * 1024;
-
-Result<> with_mapped(const Path& path, const std::function<Result<>(std::string_view)>& use) {
-    const auto file = TRY(open_file(path, O_RDONLY));
-    const auto size = static_cast<std::size_t>(status_of(file, "").value_or(FileStatus{}).st_size);
-    if (size == 0) return use({});
-    void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-    if (bytes == MAP_FAILED) return system_failure("read", path.str());
-    auto used = use({static_cast<const char*>(bytes), size});
-    munmap(bytes, size);
-    return used;
-}
 
 Result<> feed(const Git& git, const Strings& arguments, const Path& input) {
     const auto file = TRY(open_file(input, O_RDONLY));
@@ -59,9 +48,8 @@ Result<> Quarantine::receive(const std::vector<LayerFile>& files) {
     for (const auto& object : objects) {
         const auto path = received_ / object.path.relative_to(folder);
         if (is_pack(path)) packs.push_back(path);
-        TRY(with_mapped(path, [&](std::string_view bytes) {
-            return is_pack(path) ? budget.add_pack(bytes, context_.start.str().size() / 2) : budget.add_loose(bytes);
-        }));
+        const auto file = TRY(MappedFile::open(path));
+        TRY(is_pack(path) ? budget.add_pack(file.bytes(), context_.start.size()) : budget.add_loose(file.bytes()));
     }
     for (const auto& pack : packs) TRY(suspect_.run({"index-pack", pack.str()}));
     return {};

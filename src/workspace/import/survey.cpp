@@ -29,8 +29,8 @@ bool drop_generated(const Path& folder, std::vector<LayerFile>& entries) {
 // The starting state's ignore rules.
 class IgnoreRules {
 public:
-    IgnoreRules(const ImportContext& context, const Index& tracked)
-        : tracked_(tracked), tree_(context.scratch / "rules"), git_(context.at_start().with_work_tree(tree_)) {}
+    IgnoreRules(const ImportContext& context, const IndexFile& start)
+        : start_(start), tree_(context.scratch / "rules"), git_(context.at_start().with_work_tree(tree_)) {}
 
     Result<std::set<Path>> ignored_among(const std::vector<LayerFile>& entries) {
         if (entries.empty()) return std::set<Path>{};
@@ -52,16 +52,16 @@ private:
     Result<> write_rules() {
         TRY(make_folders(tree_));
         std::vector<Path> files;
-        for (const auto& [name, entry] : tracked_) {
-            if (name.ends_with(".gitignore") && entry.mode.starts_with("100") && !entry.sparse)
-                files.emplace_back(name);
+        for (const auto& entry : start_.named(".gitignore")) {
+            if (IndexFile::mode_of(entry).starts_with("100") && !start_.is_sparse(entry))
+                files.emplace_back(entry.path);
         }
         if (!files.empty()) TRY(git_.run({"checkout-index", "-z", "--stdin"}, nul_terminated(files)));
         top_ = TRY(open_file(tree_, O_PATH | O_DIRECTORY));
         return {};
     }
 
-    const Index& tracked_;
+    const IndexFile& start_;
     Path tree_;
     Git git_;
     Fd top_;
@@ -70,7 +70,7 @@ private:
 class Surveyor {
 public:
     Surveyor(const ImportContext& context, const SurveyRules& rules)
-        : context_(context), rules_(rules), ignore_(context, rules.tracked) {}
+        : context_(context), rules_(rules), ignore_(context, rules.tracked.start()) {}
 
     // A level at a time, so that the questions to the exporter and to git are few.
     Result<Survey> run(bool whole) {
@@ -96,10 +96,9 @@ public:
 private:
     [[nodiscard]] bool is_wanted(const Path& path) const {
         const auto inside = path.str() + "/";
-        const auto tracked = rules_.tracked.lower_bound(inside);
         const auto committed = rules_.committed.lower_bound(inside);
-        return path.empty() || rules_.tracked.contains(path.str()) || rules_.committed.contains(path.str()) ||
-               (tracked != rules_.tracked.end() && tracked->first.starts_with(inside)) ||
+        return path.empty() || rules_.tracked.find(path) || rules_.committed.contains(path.str()) ||
+               rules_.tracked.has_any_beneath(path) ||
                (committed != rules_.committed.end() && committed->starts_with(inside));
     }
 
@@ -110,11 +109,7 @@ private:
     }
 
     void remove_beneath(const Path& folder) {
-        const auto inside = folder.empty() ? "" : folder.str() + "/";
-        for (auto entry = rules_.tracked.lower_bound(inside);
-             entry != rules_.tracked.end() && entry->first.starts_with(inside); ++entry) {
-            if (!entry->second.sparse) survey_.removed.emplace(entry->first);
-        }
+        for (auto& path : rules_.tracked.checked_out_beneath(folder)) survey_.removed.insert(std::move(path));
     }
 
     void take_folder(const LayerFolder& folder, LayerReader::Listing& listing) {
@@ -143,15 +138,14 @@ private:
     }
 
     void take(const LayerFile& entry, bool in_whole_folder) {
-        const auto tracked = rules_.tracked.find(entry.path.str());
-        const bool was_tracked = tracked != rules_.tracked.end();
+        const auto tracked = rules_.tracked.find(entry.path);
         if (!is_folder(entry.kind)) remove_beneath(entry.path);
         const LayerFolder folder{entry.path, in_whole_folder || entry.kind == EntryKind::replaced_folder};
-        if (is_folder(entry.kind) && was_tracked && tracked->second.mode == gitlink_mode) {
+        if (is_folder(entry.kind) && tracked && tracked->mode == gitlink_mode) {
             survey_.removed.erase(entry.path);
             survey_.submodules.push_back(folder);
         } else if (is_folder(entry.kind) || entry.kind == EntryKind::deleted) {
-            if (was_tracked) survey_.removed.insert(entry.path);
+            if (tracked) survey_.removed.insert(entry.path);
             if (is_folder(entry.kind)) next_.push_back(folder);
         } else {
             survey_.removed.erase(entry.path);

@@ -1,16 +1,9 @@
 #pragma once
 
 #include "workspace/import/context.hpp"
+#include "workspace/import/tracked.hpp"
 
 namespace berm {
-
-struct IndexEntry {
-    std::string mode;
-    std::string object;
-    bool sparse = false;  // not checked out, so its absence is no deletion
-};
-// By path within the repository.
-using Index = std::map<std::string, IndexEntry>;
 
 // A folder of the layer. If it is `whole`, what it lacks is deleted; otherwise, what it lacks is unchanged.
 struct LayerFolder {
@@ -26,7 +19,7 @@ struct Survey {
 };
 
 struct SurveyRules {
-    const Index& tracked;
+    const Tracked& tracked;
     std::set<std::string> committed;  // added by the task's commits, so wanted even if ignored
     std::set<Path> untracked;         // removed by them, as with `git rm --cached`, so gone unless written again
     std::vector<Path> carried;

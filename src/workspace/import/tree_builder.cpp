@@ -15,24 +15,30 @@ bool holds_attributes(const Path& path) {
 
 }  // namespace
 
+TreeBuilder::TreeBuilder(const ImportContext& context, IndexFile start)
+    : context_(context),
+      git_(context.at_start()),
+      tracked_(std::move(start)),
+      given_to_git_(tracked_.start().named(".gitattributes")) {
+    append(given_to_git_, tracked_.start().named(".gitignore"));
+}
+
 Result<TreeBuilder> TreeBuilder::open(const ImportContext& context) {
     TRY(make_folders(context.scratch / "tree"));
-    TRY(copy_tree(context.given.index(), context.scratch / "index"));
-    TreeBuilder builder(context);
-    const auto listing = TRY(builder.git_.run({"ls-files", "-t", "--stage", "-z"}));
-    for (const auto line : split(listing, '\0')) {
-        const auto [head, path] = cut(line, '\t');
-        const auto fields = split(head, ' ');
-        builder.tracked_.emplace_hint(
-            builder.tracked_.end(), path,
-            IndexEntry{std::string(fields.at(1)), std::string(fields.at(2)), fields.at(0) == "S"});
-    }
+    TreeBuilder builder(context, TRY(IndexFile::open(context.given.index(), context.start.size())));
+    TRY(builder.write_index());
     return builder;
 }
 
-void TreeBuilder::set(const Path& path, const IndexEntry& entry) {
-    tracked_[path.str()] = entry;
-    orders_ += fmt::format("{} {}\t{}", entry.mode, entry.object, path) + '\0';
+Result<> TreeBuilder::write_index() const {
+    // ext4 writes out a file that replaces another at once.
+    TRY(remove_tree(context_.index()));
+    return given_to_git_.empty() ? Result<>{} : write_file(context_.index(), tracked_.start().with_only(given_to_git_));
+}
+
+void TreeBuilder::set(const Path& path, const TrackedFile& file) {
+    tracked_.add(path, file);
+    orders_ += fmt::format("{} {}\t{}", file.mode, file.object, path) + '\0';
 }
 
 void TreeBuilder::remove(const Path& path) {
@@ -70,9 +76,8 @@ Result<> TreeBuilder::drop_unfiltered(std::vector<Path>& paths) {
     Strings changed;
     for (const auto& path : unfiltered) {
         const auto object = git_.run_for_id({"hash-object", "--no-filters", "--", path.str()});
-        const auto before = tracked_.find(path.str());
-        if (!object || before == tracked_.end() || before->second.object != object->str())
-            changed.push_back(path.str());
+        const auto before = tracked_.find(path);
+        if (!object || !before || before->object != object->str()) changed.push_back(path.str());
     }
     if (!changed.empty()) {
         context_.report.leave_behind(
@@ -110,7 +115,30 @@ Result<> TreeBuilder::set_attribute_files(const std::vector<LayerFile>& files) {
     return {};
 }
 
-Result<ObjectId> TreeBuilder::write_tree(const Survey& survey) {
+Result<EditedTree> TreeBuilder::store_trees(const std::set<Path>& removed, const std::vector<Path>& fetched) const {
+    const auto& start = tracked_.start();
+    const auto result =
+        exists(context_.index()) ? TRY(IndexFile::open(context_.index(), context_.start.size())) : IndexFile();
+    TreeEdit edit{removed};
+    for (const auto& entry : given_to_git_) {
+        if (result.find(entry.path) == nullptr) edit.removed.emplace(entry.path);
+    }
+    Strings objects;
+    for (const auto& entry : result.entries()) {
+        const auto* before = start.find(entry.path);
+        const auto file = tracked_file_of(result, entry);
+        if (before != nullptr && tracked_file_of(start, *before) == file && !removed.contains(entry.path)) continue;
+        edit.written.emplace(entry.path, file);
+        if (holds_attributes(entry.path) || std::ranges::binary_search(fetched, Path(entry.path)))
+            objects.push_back(file.object);
+    }
+    auto edited = TRY(edit_tree(git_, context_.start, start, edit));
+    append(objects, edited.stored);
+    TRY(check_stored(context_.repository, objects));
+    return edited;
+}
+
+Result<EditedTree> TreeBuilder::write_tree(const Survey& survey) {
     // The task's changes to attributes go in last, and never into the work tree, so that they shape nothing here.
     std::vector<LayerFile> ordinary;
     std::vector<LayerFile> attribute_files;
@@ -120,13 +148,18 @@ Result<ObjectId> TreeBuilder::write_tree(const Survey& survey) {
     auto paths = TRY(fetch(ordinary, context_.scratch / "tree"));
     std::ranges::sort(paths);
     TRY(drop_unfiltered(paths));
+    // How git converts line endings depends on what the file was.
+    for (const auto& path : paths) {
+        if (const auto* entry = tracked_.start().find(path.str())) given_to_git_.push_back(*entry);
+    }
+    TRY(write_index());
 
     for (const auto& path : survey.removed) {
         if (!holds_attributes(path)) remove(path);
     }
     for (const auto& path : paths) {
         // git takes a sparse entry to be unchanged without looking.
-        if (const auto entry = tracked_.find(path.str()); entry != tracked_.end() && entry->second.sparse) remove(path);
+        if (const auto file = tracked_.find(path); file && file->sparse) remove(path);
     }
     TRY(flush());
     Strings refused;
@@ -139,7 +172,7 @@ Result<ObjectId> TreeBuilder::write_tree(const Survey& survey) {
     }
     TRY(set_attribute_files(attribute_files));
     TRY(flush());
-    return git_.run_for_id({"write-tree", "--missing-ok"});
+    return store_trees(survey.removed, paths);
 }
 
 }  // namespace berm
