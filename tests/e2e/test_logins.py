@@ -472,6 +472,15 @@ def test_codex_logs_in_with_a_device_code_while_its_port_is_taken(w, net, openai
     assert "1455" in taken.err and "--device-auth" in taken.err and "8081:1455" not in taken.err
 
 
+def claude_vendor(net, messages):
+    profile = {"account": {"uuid": "a", "email": "tester@example.test"},
+               "organization": {"uuid": "o", "organization_type": "claude_max"}}
+    return Vendor(net, "platform.claude.com", "api.anthropic.com", pages={
+        "/api/oauth/profile": lambda _: (200, profile), "/api/oauth/claude_cli/roles": lambda _: (200, {}),
+        "/api/claude_code/settings": lambda _: (404, {}),
+        "/api/claude_code/policy_limits": lambda _: (200, {"restrictions": {}}), "/v1/messages": messages})
+
+
 def test_claude_logs_in_with_a_pasted_code(w, net, real_agents, terminal):
     def messages(asked):
         usage = {"input_tokens": 1, "output_tokens": 1}
@@ -483,12 +492,7 @@ def test_claude_logs_in_with_a_pasted_code(w, net, real_agents, terminal):
             {"type": "content_block_stop", "index": 0},
             {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage}, {"type": "message_stop"})
 
-    profile = {"account": {"uuid": "a", "email": "tester@example.test"},
-               "organization": {"uuid": "o", "organization_type": "claude_max"}}
-    vendor = Vendor(net, "platform.claude.com", "api.anthropic.com", pages={
-        "/api/oauth/profile": lambda _: (200, profile), "/api/oauth/claude_cli/roles": lambda _: (200, {}),
-        "/api/claude_code/settings": lambda _: (404, {}),
-        "/api/claude_code/policy_limits": lambda _: (200, {"restrictions": {}}), "/v1/messages": messages})
+    vendor = claude_vendor(net, messages)
     terminal.start(f"{' '.join(w.prefix)} env -C {w.project} berm login claude")
     terminal.expect("/oauth/authorize?")
     terminal.expect("Paste")

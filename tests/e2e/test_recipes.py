@@ -1,0 +1,297 @@
+"""Runs the shell blocks of the installed recipes and README as they stand, and checks what the text around them promises."""
+
+import json
+import os
+import re
+import threading
+from pathlib import Path
+
+import pytest
+import scripted_model
+from registries import GitHost, cover, hide_machine_settings, npm_registry
+from repositories import checkout_state, commit, subjects
+from scripted_model import Messages, ScriptedModel
+from small_disk import SmallDisk
+from terminals import PROMPT, Terminal
+from test_logins import claude_vendor
+from world import FIX, PATIENCE, SECRET, wait_until
+
+pytestmark = pytest.mark.unprivileged
+
+MANUAL = Path(os.environ["BERM_PROGRAM"]).parents[1] / "share/doc/berm"
+PAGE = (MANUAL / "docs/recipes.md").read_text()
+SHELL_BLOCK = re.compile(r"(?ms)^```sh\n(.*?)^```$")
+BLOCKS = {section.partition("\n")[0]: SHELL_BLOCK.findall(section) for section in PAGE.split("\n## ")[1:]}
+TESTED = set()
+ORIGIN = "https://example.com/library.git"
+FAREWELL, THANKS = 'BYE = "Bye"', 'THANKS = "Thanks"'
+# What the model does about each of the page's prompts.
+WORK = {
+    "Fix the greeting": FIX,
+    "Add a farewell": f"echo '{FAREWELL}' >> src/greet.py",
+    "Add a thank-you": f"echo '{THANKS}' >> src/greet.py",
+    "Resolve the conflicts": "sed -i '/^[<=>|]\\{7\\}/d' src/greet.py",
+}
+
+
+def recipe(title):
+    """Gives a test the blocks under this heading. It unpacks them, so a new block cannot go unrun."""
+    TESTED.add(title)
+    return pytest.mark.parametrize("blocks", [BLOCKS[title]], ids=["page"])
+
+
+class ObedientModel(ScriptedModel):
+    """Runs one command for each known prompt of the conversation. It answers nothing while `awake` is clear."""
+
+    def __init__(self, net, host=None):
+        super().__init__(net, [], "Done.", host)
+        self.work, self.lock, self.awake = dict(WORK), threading.Lock(), threading.Event()
+        self.awake.set()
+
+    def answer(self, api, text):
+        assert self.awake.wait(PATIENCE)
+        with self.lock:
+            self.commands = self.commands_for(text)
+            return super().answer(api, text)
+
+    def commands_for(self, text):
+        # Agents also send the subjects of recent commits, each after its id, and a loop makes those of prompts.
+        found = {prompt: re.search(rf"(?<![0-9a-f]{{7}} ){prompt}", text) for prompt in self.work}
+        return [self.work[prompt] for prompt in sorted(filter(found.get, found), key=lambda prompt: found[prompt].start())]
+
+
+def follow(w, block, status=0, **where):
+    """Runs a block in a new login's shell, up to the first command that fails."""
+    done = w.start(["sh", "-ec", f"[ ! -f ~/.profile ] || . ~/.profile\n{block}"], **where).finish(patience=10 * PATIENCE)
+    assert done.status == status, f"{block}\n{done}"
+    return done
+
+
+def start_on_a_terminal(w, request, block):
+    terminal = Terminal(w)
+    request.addfinalizer(terminal.close)
+    terminal.start(f"{' '.join(w.prefix)} env -C {w.project} sh -e {w.write(w.root / 'block', block)}")
+    return terminal
+
+
+@pytest.fixture(autouse=True)
+def user(w, net):
+    """Has berm and the agents on PATH, and a project whose one test fails."""
+    w.env["PATH"] = f"{os.path.dirname(w.program)}:{os.environ['BERM_TEST_AGENTS']}/node_modules/.bin:{w.env['PATH']}"
+    commit(w, f"git config --global http.sslCAInfo {net.authority}; printf 'test:\\n\\tpython3 test_greet.py\\n' > Makefile")
+
+
+@pytest.fixture
+def prepared(w, user):
+    (block,) = BLOCKS["Once for each project"]
+    return follow(w, block)
+
+
+@pytest.fixture
+def claude(w, net):
+    w.env["ANTHROPIC_API_KEY"] = "dummy-key-5be01c77a3"
+    return ObedientModel(net, "api.anthropic.com")
+
+
+@pytest.fixture
+def forge(w, net, prepared):
+    host = GitHost(w)
+    net.addresses["example.com"] = ["203.0.113.20"]
+    host.serve_https(AtAddress(net, "203.0.113.20"), "example.com")
+    w.host(f"git remote add origin {ORIGIN}; git push -qf {host.repository} main")
+    return host
+
+
+class AtAddress:
+    """The same internet, for a second server on port 443."""
+
+    def __init__(self, net, address):
+        self.serve_https = lambda *names, **how: net.serve_https(*names, **how, address=address)
+
+
+@pytest.fixture(params=["native", pytest.param("vm", marks=[pytest.mark.machine, pytest.mark.slow])])
+def strangers_tier(request, w):
+    """Returns the tier, and what the page says to do to a block for it."""
+    if request.param == "native":
+        return "native", lambda block: block.replace("berm run ", "berm run --isolation native ")
+    w.write(w.home / ".config/berm/config.toml", '[limits]\nmemory = "1G"\n')
+    return "vm", lambda block: block
+
+
+def offer_a_kernel(w):
+    """Puts stand-ins in apt's place, which have the tests' kernel package."""
+    depends = "[ $3 != linux-image-amd64 ] || echo '  Depends: linux-image-6.1.0-1-amd64'"
+    cover(w, {"/usr/bin/apt-cache": w.write(w.root / "apt-cache", f"#!/bin/sh\n{depends}\n"),
+              "/usr/bin/apt-get": w.write(w.root / "apt-get", f"#!/bin/sh\ncp {os.environ['BERM_TEST_KERNEL']} .\n")})
+
+
+def test_every_block_of_the_page_belongs_to_a_test():
+    assert TESTED == BLOCKS.keys()
+    assert 2 * sum(map(len, BLOCKS.values())) == PAGE.count("```")
+
+
+def test_the_readmes_first_commands(w, claude):
+    _, first_day = SHELL_BLOCK.findall((MANUAL / "README.md").read_text())  # tests/install.sh and test_demo.py have the other
+    hide_machine_settings(w)
+    commit(w, """echo '{"scripts": {"test": "python3 test_greet.py && echo green: $((6 * 7))"}}' > package.json""")
+    shown = follow(w, first_day).out
+    assert '+    return "Hello, "' in shown and "green: 42" in shown and "Hello" in w.host("git show HEAD:src/greet.py")
+
+
+@recipe("Once for each project")
+def test_init_gives_a_trusted_test_command_and_frozen_tests(w, prepared, blocks):
+    assert 'verify = "make test"' in prepared.out and 'freeze = ["@tests"]' in prepared.out
+    assert w.json("trust")["trusted"] and w.host("git status --short") == ""
+
+
+@recipe("A subscription agent")
+def test_a_subscription_agent(w, net, prepared, request, blocks):
+    log_in, work, take = blocks
+    model = ObedientModel(net)
+
+    def messages(asked):
+        if not vendor.accepts(asked):
+            return 401, {}
+        events = Messages().stream(model.answer(Messages(), asked.body.decode()), 1)
+        return 200, "".join(events), ("Content-Type", "text/event-stream")
+
+    vendor = claude_vendor(net, messages)
+    usual_login = w.write(w.home / ".claude/.credentials.json", SECRET)
+    terminal = start_on_a_terminal(w, request, log_in)
+    terminal.expect("/oauth/authorize?")
+    terminal.expect("Paste")
+    terminal.type("code#state\r")
+    assert "logged in" in terminal.expect(PROMPT)
+
+    before = checkout_state(w)
+    follow(w, work)
+    assert checkout_state(w) == before and FAREWELL in w.host("git show agent/greeting:src/greet.py")
+    assert len(model.turns[-1].outputs) == 2, "both prompts are in one conversation"
+    assert vendor.files_with_tokens(w) == [w.data / "logins/claude"] and usual_login.read_text() == SECRET
+
+    assert f"+{FAREWELL}" in follow(w, take).out
+    assert FAREWELL in w.host("make test; cat src/greet.py") and w.json("ls") == [] and w.host("git branch --list 'agent/*'") == ""
+
+
+@recipe("A local model overnight")
+def test_a_local_model_overnight(w, net, prepared, request, monkeypatch, blocks):
+    evening, morning, go_on = blocks
+    monkeypatch.setattr(scripted_model, "NAME", "qwen3")
+    w.write(w.home / ".config/berm/config.toml", "max_rounds = 1\n")  # each round costs a second
+    start = w.host("git rev-parse HEAD")
+    model = ObedientModel(net)
+    model.work |= {"Add a farewell": "echo Bye >> src/greet.py", "The farewell goes in": f"sed -i '/^Bye/d' src/greet.py; {WORK['Add a farewell']}"}
+    model.awake.clear()
+    terminal = start_on_a_terminal(w, request, evening)
+    assert "running in the background" in terminal.expect(PROMPT)
+    terminal.close()
+    model.awake.set()
+
+    assert "1 of 2 steps green" in follow(w, morning).out
+    assert "Hello" in (w.home / "night.html").read_text() and subjects(w, f"{start}..") == ["Fix the greeting"]
+
+    assert "+Bye" in follow(w, go_on).out
+    assert subjects(w, f"{start}..") == ["Fix the greeting", "Add a farewell"] and FAREWELL in w.host("make test; cat src/greet.py")
+
+
+@recipe("A stranger's repository")
+def test_a_strangers_repository(w, net, forge, strangers_tier, blocks):
+    set_up, run, look = blocks
+    tier, adapted = strangers_tier
+    if tier == "vm":
+        del w.env["BERM_VM_DIR"]
+        offer_a_kernel(w)
+        follow(w, set_up)
+    hide_machine_settings(w)
+    registry = net.serve_https("registry.npmjs.org", handler=npm_registry("https://registry.npmjs.org"))
+    manifest = {"dependencies": {"greeting": "1.0.0"},
+                "scripts": {"postinstall": "true", "test": "node node_modules/greeting; cat ~/.ssh/id_ed25519; curl -s other.test || true"}}
+    forge.commit("main", "package.json", json.dumps(manifest))
+    forge.commit("main", "package-lock.json", json.dumps({"lockfileVersion": 3, "packages": {"": manifest, "node_modules/greeting": {"version": "1.0.0"}}}))
+    w.write(w.home / ".ssh/id_ed25519", SECRET)
+
+    done = follow(w, adapted(run), cwd=w.home)
+    assert done.err.index("setup-hook") < done.err.index("setting up") and registry.requests
+    assert "from npm" in done.out and "PRIVATE KEY" in done.out and SECRET not in done.out
+    assert "tried to read your SSH key and to reach other.test" in done.err and "other.test" not in net.lookups
+    assert w.json("show", "try", cwd=w.home)["isolation"] == tier
+
+    shown = follow(w, look, status=1, cwd=w.home).out
+    assert re.search(r"decoy .*read ~/.ssh/id_ed25519", shown) and re.search(r"block +decoy", shown) and "other.test" in shown
+
+
+@recipe("Someone's pull request")
+def test_someones_pull_request(w, forge, strangers_tier, blocks):
+    fetch, judge, drop = blocks
+    tier, adapted = strangers_tier
+    w.host("git switch -q --detach")
+    commit(w, f"""{FIX}; echo 'print("its own test")' >> test_greet.py; echo 'verify = "true"' > berm.toml
+                  mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml""")
+    w.host(f"git push -q {forge.repository} HEAD:refs/pull/7/head; git switch -q main")
+    commit(w, "echo later > NEWS")
+    before = checkout_state(w)
+
+    follow(w, adapted(fetch))
+    done = follow(w, judge, status=1)
+    assert done.out.count("python3 test_greet.py\n") == 2 and done.out.count("its own test") == 1
+    assert "passed: in a clean room, `make test`" in done.out
+    assert set(re.findall(r"(?m)^(?:block|ask) +(\S+) +(\S+):", done.out)) == {
+        ("frozen", "test_greet.py"), ("auto-run", "berm.toml"), ("ci", ".github/workflows/ci.yml")}
+    assert w.json("show", "pr-7")["isolation"] == tier
+
+    follow(w, drop)
+    assert checkout_state(w) == before and w.host("git branch") == "* main"
+
+
+@recipe("A task as a pull request")
+def test_a_task_as_a_pull_request(w, forge, claude, blocks):
+    propose, amend = blocks
+    before = checkout_state(w)
+    follow(w, propose)
+    assert checkout_state(w) == before and forge.git("log", "--format=%s", "main..fix-greeting") == "Fix the greeting"
+
+    follow(w, amend)
+    assert forge.git("log", "--format=%s", "main..fix-greeting") == "Add a farewell\nFix the greeting"
+    assert FAREWELL in forge.git("show", "fix-greeting:src/greet.py")
+
+
+@recipe("Parallel agents")
+def test_parallel_agents(w, prepared, claude, request, blocks):
+    start, take, resolve = blocks
+    commit(w, FIX)
+    claude.awake.clear()
+    terminal = start_on_a_terminal(w, request, start)
+    terminal.expect("q: quit")
+    assert [task["state"] for task in w.json("ls")] == ["running", "running"]
+    terminal.type("q")
+    terminal.expect(PROMPT)
+    claude.awake.set()
+    wait_until(lambda: all(task["state"] == "finished" for task in w.json("ls")), "both finished")
+
+    assert "nothing was changed: thanks conflicts" in follow(w, take, status=1).err
+    assert w.host("tail -n 1 src/greet.py; git status --short") == FAREWELL
+
+    follow(w, resolve)
+    assert set(w.host("tail -n 2 src/greet.py").splitlines()) == {FAREWELL, THANKS} and w.json("ls") == []
+
+
+@recipe("A rig with a drive for sandboxes")
+def test_a_rig_with_a_drive_for_sandboxes(w, blocks):
+    (set_up,) = blocks
+    outside = w.prefix
+
+    def with_mount_point(mode):
+        w.prefix = outside
+        w.prefix = [*outside, SmallDisk(w, Path("/mnt"), after=f"mkdir -m {mode} /mnt/sandboxes").enter]
+
+    with_mount_point(700)
+    report = follow(w, set_up).out
+    assert re.search(r"(?m)^\w+ +data +/mnt/sandboxes/berm ", report)
+
+    shown = follow(w, f"berm run --name t -- {FIX}; berm show t; ls $BERM_DATA_DIR").out
+    assert re.search(r"memory +8G", follow(w, "berm explain").out)
+    assert re.search(r"(?m)^memory +8G", shown) and re.search(r"(?m)^disk +50G", shown) and "repositories" in shown
+    assert "Hello" in w.host("git show agent/t:src/greet.py") and not w.data.exists()
+
+    with_mount_point(555)  # without the drive, the folder is root's
+    assert "/mnt/sandboxes" in follow(w, "berm run -- true", status=125).err and not w.data.exists()
