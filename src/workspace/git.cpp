@@ -109,6 +109,12 @@ Git Git::with_objects(const Path& own, const Path& borrowed) const {
         {"GIT_OBJECT_DIRECTORY=" + own.str(), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git_quoted(borrowed.str())});
 }
 
+Git Git::refusing_if_old() const {
+    auto changed = *this;
+    changed.base_.arguments.emplace_back("--config-env=berm.locale=LC_ALL");
+    return changed;
+}
+
 std::string Git::variable(std::string_view name) const {
     for (const auto& entry : base_.environment) {
         if (const auto [key, value] = cut(entry, '='); key == name) return std::string(value);
@@ -143,10 +149,15 @@ Result<ObjectId> Git::run_for_id(const Strings& arguments, std::string_view inpu
     return ObjectId::parse(trim(output));
 }
 
+Failure git_is_too_old() {
+    return fail("this git is too old. Install version 2.38 or later");
+}
+
 Result<std::string> output_of(const Result<Captured>& captured, std::string_view command) {
     if (!captured) return Failure(captured.error());
     if (captured->status == 0) return captured->output;
     const auto& errors = captured->errors;
+    if (errors.starts_with("unknown option: --config-env")) return git_is_too_old();
     for (const char* sign : {"No space left on device", "Disk quota exceeded", "Out of diskspace"}) {
         errno = ENOSPC;
         if (errors.find(sign) != std::string::npos) return system_failure("finish git", command);

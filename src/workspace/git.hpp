@@ -26,6 +26,10 @@ public:
     // New objects go to `own`. Nothing but that and `borrowed` can be read.
     [[nodiscard]] Git with_objects(const Path& own, const Path& borrowed) const;
 
+    // Before 2.31, git would pass over the settings in silence. This makes it refuse to run.
+    [[nodiscard]] Git refusing_if_old() const;
+
+    [[nodiscard]] const std::string& program() const { return base_.arguments.front(); }
     [[nodiscard]] std::string variable(std::string_view name) const;
 
     [[nodiscard]] Result<Capture> start(const Strings& arguments, const Fd& input) const;
@@ -39,6 +43,8 @@ public:
 private:
     Invocation base_;
 };
+
+Failure git_is_too_old();
 
 // The output, or git's own complaint as an error.
 Result<std::string> output_of(const Result<Captured>& captured, std::string_view command);

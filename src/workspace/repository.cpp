@@ -1,6 +1,7 @@
 #include "workspace/repository.hpp"
 
 #include "base/files.hpp"
+#include "workspace/plain_repository.hpp"
 
 namespace berm {
 namespace {
@@ -20,10 +21,20 @@ Failure explain_discovery(const Error& error, const Path& directory) {
     return Failure(error);
 }
 
+Repository with_safe_git(const Git& git, const GitConfig& config, const Path& top, const Path& own,
+                         const Path& common) {
+    return {git.with_variables({"GIT_DIR=" + own.str()}).with_work_tree(top).with_settings(config.safe_settings()),
+            config, top, own, common};
+}
+
 }  // namespace
 
 Result<Repository> Repository::around(const Path& directory) {
     const auto git = TRY(Git::find(directory));
+    if (const auto plain = find_plain_repository(git, directory)) {
+        const auto own = plain->top / ".git";
+        return with_safe_git(git.refusing_if_old(), GitConfig(plain->listing), plain->top, own, own);
+    }
     // The markers keep the answers apart where a path holds a newline.
     auto locating = TRY(git.start(
         {"rev-parse", "--path-format=absolute", "--show-toplevel", "--//", "--git-dir", "--//", "--git-common-dir"}));
@@ -35,18 +46,14 @@ Result<Repository> Repository::around(const Path& directory) {
     constexpr std::string_view marker = "\n--//\n";
     const auto first = located->find(marker);
     const auto second = located->rfind(marker);
-    if (first == second || !located->starts_with('/'))
-        return fail("this git is too old. Install version 2.38 or later");
+    if (first == second || !located->starts_with('/')) return git_is_too_old();
     const Path top = located->substr(0, first);
     const Path git_directory = located->substr(first + marker.size(), second - first - marker.size());
     const Path common = located->substr(second + marker.size(), located->size() - second - marker.size() - 1);
     if (!top.contains(directory)) {
         return fail("this repository's core.worktree points elsewhere, to {}. Go there, or remove the setting", top);
     }
-    auto safe = git.with_variables({"GIT_DIR=" + git_directory.str()})
-                    .with_work_tree(top)
-                    .with_settings(config.safe_settings());
-    return Repository{std::move(safe), config, top, git_directory, common};
+    return with_safe_git(git, config, top, git_directory, common);
 }
 
 Result<Repository> Repository::at(const Path& top) {

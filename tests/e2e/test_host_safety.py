@@ -92,8 +92,11 @@ def test_no_configured_program_runs(w, trap, lines, scope, key, control):
 
 @pytest.mark.parametrize("setup", [
     "git config include.path ../settings; mv ../settings .",
+    "tr -d '\\n' < ../settings >> .git/config",
+    "sed 's/ \"x\"/.X/' ../settings >> .git/config",
+    "printf '[a]\\nb = \"\\\\\\n\"\\r\\n' | cat - ../settings >> .git/config",
     "git config extensions.worktreeConfig true; mv ../settings .git/config.worktree"])
-def test_a_filter_from_an_included_or_worktree_file_does_not_run(w, trap, setup):
+def test_a_filter_that_is_included_or_oddly_written_does_not_run(w, trap, setup):
     commit(w, "echo '*.x filter=x' > .gitattributes")
     w.host(f"git config -f ../settings filter.x.clean {trap.program}; {setup}; echo x > file.x")
     trap.assert_sprung_by("git hash-object file.x")
