@@ -50,14 +50,21 @@ private:
     }
 
     // Mount points are made without following links, which would lead to the host's files.
+    Result<int> parent_of(const Path& target) {
+        if (!parent_ || parent_path_ != target.parent()) {
+            parent_ = TRY(make_folders_beneath(root_, target.parent()));
+            parent_path_ = target.parent();
+        }
+        return parent_.get();
+    }
+
     Result<Path> folder_at(const Path& target) {
-        TRY(make_folders_beneath(root_, target));
+        if (mkdirat(TRY(parent_of(target)), target.name().c_str(), 0755) != 0) TRY(make_folders_beneath(root_, target));
         return Path("root") / target;
     }
 
     Result<Path> file_at(const Path& target) {
-        const auto parent = TRY(make_folders_beneath(root_, target.parent()));
-        if (mknodat(parent.get(), target.name().c_str(), S_IFREG | 0644, 0) != 0)
+        if (mknodat(TRY(parent_of(target)), target.name().c_str(), S_IFREG | 0644, 0) != 0)
             TRY(open_beneath(root_, target, O_PATH));
         return Path("root") / target;
     }
@@ -74,12 +81,11 @@ private:
     }
 
     Result<> make(const Path& target, const Link& link) {
-        const auto parent = TRY(make_folders_beneath(root_, target.parent()));
-        return check(symlinkat(link.text.c_str(), parent.get(), target.name().c_str()), "link", target.str());
+        return check(symlinkat(link.text.c_str(), TRY(parent_of(target)), target.name().c_str()), "link", target.str());
     }
 
     Result<> make(const Path& target, const File& file) {
-        TRY(make_folders_beneath(root_, target.parent()));
+        TRY(parent_of(target));
         const auto made = TRY(open_beneath(root_, target, O_WRONLY | O_CREAT | O_EXCL, file.mode));
         return write_all(made.get(), file.content);
     }
@@ -108,6 +114,7 @@ private:
         // A sparse checkout lacks some tracked paths.
         if (const auto found = open_beneath(root_, target, O_PATH); !found)
             return found.error().code == ENOENT ? Result<>{} : Failure(found.error());
+        parent_.close();
         const auto point = Path("root") / target;
         TRY(check(mount(point.c_str(), point.c_str(), nullptr, MS_BIND, nullptr), "freeze", "/" + target.str()));
         return restrict_mount(point, Access::read_only, 0);
@@ -164,8 +171,17 @@ private:
 
     const std::vector<View>& views_;
     Fd root_;
+    // Of the latest target. Whatever covers a folder has another parent, so this never leads beneath a mount.
+    Fd parent_;
+    Path parent_path_;
     int names_ = 0;
 };
+
+bool has_writable_source(const Mount& mount) {
+    const auto* bind = std::get_if<Bind>(&mount.what);
+    const auto* overlay = std::get_if<Overlay>(&mount.what);
+    return (bind != nullptr && bind->access == Access::writable) || (overlay != nullptr && !overlay->upper.empty());
+}
 
 Result<> attach_views(const std::vector<View>& views) {
     for (std::size_t index = 0; index < views.size(); ++index) {
@@ -180,7 +196,8 @@ Result<> attach_views(const std::vector<View>& views) {
 
 }  // namespace
 
-Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std::vector<View>& views) {
+Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std::vector<View>& views,
+                                     const std::function<Result<>()>& await_writable) {
     TRY(check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private"));
     TRY(check(mount("tmpfs", stage, "tmpfs", harmless, "mode=0700"), "mount a tmpfs"));
     TRY(check(chdir(stage), "enter", stage));
@@ -193,7 +210,9 @@ Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std
     for (const auto& mount : mounts) in_order.emplace(mount.target, mount);
     Builder builder(views, TRY(open_file("root", O_PATH | O_DIRECTORY)));
     std::vector<Path> missed;
+    bool has_waited = false;
     for (const auto& [target, mount] : in_order) {
+        if (has_writable_source(mount) && !std::exchange(has_waited, true)) TRY(await_writable());
         auto applied = builder.apply(mount);
         // Where the data's file system cannot be an upper layer, read-only is better than absent.
         if (const auto* overlay = std::get_if<Overlay>(&mount.what); !applied && mount.optional && overlay != nullptr) {
@@ -203,6 +222,7 @@ Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std
         if (!applied) missed.push_back(target);
     }
 
+    if (!has_waited) TRY(await_writable());
     TRY(restrict_mount("root", Access::read_only, 0));
     TRY(check(chdir("root"), "enter the new root"));
     TRY(check(syscall(SYS_pivot_root, ".", "."), "change to the new root"));

@@ -96,9 +96,9 @@ Result<> start_loopback(const Strings& more_addresses) {
     return add_loopback_addresses(more_addresses);
 }
 
-Result<> set_up_loopback(const Strings& more_addresses) {
+Result<> set_up_loopback(const Strings& more_addresses, const Fd& proc) {
     TRY(start_loopback(more_addresses));
-    return write_file("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+    return write_all(TRY(open_beneath(proc, "sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY)).get(), "0");
 }
 
 Result<> add_loopback_addresses(const Strings& more_addresses) {

@@ -9,8 +9,8 @@
 
 namespace berm::confine {
 
-constexpr unsigned long box_namespaces =
-    CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+// A box begins in these, and adds those of the network and of control groups itself.
+constexpr unsigned long box_namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 
 struct Owner {
     uid_t uid = 0;
@@ -30,7 +30,7 @@ Result<Fd> make_id_mapping(Owner on_disk, Owner seen);
 Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 
 // These run inside the new namespaces.
-Result<> set_up_loopback(const Strings& more_addresses);
+Result<> set_up_loopback(const Strings& more_addresses, const Fd& proc);
 // The same, but low ports still need a capability.
 Result<> start_loopback(const Strings& more_addresses);
 Result<> add_loopback_addresses(const Strings& more_addresses);

@@ -72,7 +72,7 @@ Result<> tune_kernel(const Boot& boot) {
     // Root is exempt from its limit on processes. The kernel's own threads count here too.
     const auto most_threads = boot.most_processes + 100 + (20 * sysconf(_SC_NPROCESSORS_ONLN));
     if (boot.role == Boot::Role::root) TRY(write_file("/proc/sys/kernel/threads-max", std::to_string(most_threads)));
-    return confine::set_up_loopback(boot.addresses);
+    return confine::set_up_loopback(boot.addresses, TRY(open_file("/proc", O_PATH | O_DIRECTORY)));
 }
 
 decltype(confine::Mount::what) kind_of_mount(const GuestMount& mount) {

@@ -11,6 +11,7 @@
 
 #include "base/files.hpp"
 #include "confine/namespaces.hpp"
+#include "confine/network_namespace.hpp"
 #include "confine/privileges.hpp"
 
 namespace berm::native {
@@ -74,7 +75,6 @@ std::string identity_of(pid_t pid) {
 Result<> claim_namespaces(const BoxSpec& spec, bool started_by_root) {
     TRY(check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace"));
     TRY(check(sethostname("berm", 4), "set the host name"));
-    if (spec.role == Role::serve) TRY(set_up_loopback(spec.addresses));
     // The filter forbids them too. A container may show this setting read-only.
     if (!spec.user_namespaces) best_effort(forbid_user_namespaces());
     if (started_by_root) TRY(check(setgroups(0, nullptr), "drop root's groups"));
@@ -95,6 +95,13 @@ Result<> become_engine(const BoxSpec& spec) {
 // Runs as process 1 of the new namespaces, and returns only on failure. The report is a series of NUL-terminated
 // entries: the mounts that were missed, then perhaps an error's kind and text.
 Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const Fd& stream, const Fd& report) {
+    auto pending = PendingNetwork::begin(spec.role == Role::serve ? std::optional(spec.addresses) : std::nullopt);
+    const auto await_supervisor = [&]() -> Result<> {
+        char step = 0;
+        return TEMP_FAILURE_RETRY(read(report.get(), &step, 1)) == 1 ? Result<>{} : fail("the supervisor has gone");
+    };
+    TRY(await_supervisor());
+    auto network = TRY(std::move(pending));
     if (auto claimed = claim_namespaces(spec, !views.empty()); !claimed)
         return Failure(explain_namespace_failure(claimed.error()));
     // Changing user clears this, so it comes afterwards. Had the parent died first, the guest would find its stream
@@ -104,9 +111,10 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
     const auto null = TRY(open_file("/dev/null", O_RDWR));
 
     const auto mask = umask(022);
-    for (const auto& target : TRY(enter_root(spec.root.mounts, views)))
+    for (const auto& target : TRY(enter_root(spec.root.mounts, views, await_supervisor)))
         TRY(write_all(report.get(), target.str() + '\0'));
     umask(mask);
+    if (auto entered = network.enter(); !entered) return Failure(explain_namespace_failure(entered.error()));
 
     TRY(check(dup2(stream.get(), STDIN_FILENO), "pass the stream"));
     if (spec.role == Role::run_engine) return become_engine(spec);
@@ -118,6 +126,14 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
     const Strings arguments{"berm-guest", modes.at(static_cast<std::size_t>(spec.role))};
     return check(execve(protocol::guest_in_box, pointers_to(arguments).data(), pointers_to({}).data()),
                  "run berm-guest");
+}
+
+// A box that fails before it has read all that it was sent ends with a reset, after its last words.
+std::string read_report(const Fd& report) {
+    std::string text;
+    for (auto piece = read_some(report.get()); piece && !piece->empty(); piece = read_some(report.get()))
+        text += *piece;
+    return text;
 }
 
 }  // namespace
@@ -132,7 +148,6 @@ Result<std::unique_ptr<Box>> Box::start(const BoxSpec& spec) {
         [&] {
             streams.first.close();
             reports.first.close();
-            if (read_some(reports.second.get()).value_or("").empty()) return 1;
             const auto error = become_guest(spec, views, streams.second, reports.second).error();
             best_effort(
                 write_all(reports.second.get(),
@@ -150,16 +165,19 @@ Result<std::unique_ptr<Box>> Box::start(const BoxSpec& spec) {
     if (!mapped) return Failure(explain_namespace_failure(mapped.error()));
     if (spec.cgroup != nullptr) TRY(spec.cgroup->add(pid));
     if (spec.cores != 0) TRY(pin_to_cores(pid, spec.cores));
-    TRY(write_all(reports.first.get(), "go"));
+    TRY(write_all(reports.first.get(), "1"));
 
     // Should the machine run out of memory, the kernel picks the box before the user's programs.
     best_effort(write_file(folder / "oom_score_adj", "500"));
     if (!spec.identity_file.empty()) TRY(record(spec.identity_file, pid, spec.cgroup));
+    TRY(spec.make_writable());
+    // If the box has failed, its report says why.
+    best_effort(write_all(reports.first.get(), "2"));
     return std::make_unique<Box>(std::move(*process), std::move(streams.first), std::move(reports.first), spec.role);
 }
 
 Result<protocol::Ready> Box::await_ready(Duration patience) {
-    const auto report = TRY(read_all(report_.get()));
+    const auto report = read_report(report_);
     report_.close();
     for (const auto entry : split(report, '\0')) {
         if (entry.starts_with('/')) {
@@ -169,11 +187,13 @@ Result<protocol::Ready> Box::await_ready(Duration patience) {
         const auto [code, message] = cut(entry, ' ');
         return Failure(Error{std::string(message), code == "overlay" ? overlay_refused : 0});
     }
+    // The box is in its last namespaces, so this need not wait for the guest. If that has died, its story comes first.
+    const auto separated = verify_separated(process());
+    close_at_exit(open_file(process() / "ns/mnt", O_RDONLY).value_or(Fd()));
     TRY(guest_.expect_hello(patience));
     const auto ready = TRY(guest_.expect<protocol::Ready>(patience));
-    TRY(verify_separated(process()));
+    if (!separated) return Failure(separated.error());
     if (role_ != Role::run_engine) TRY(verify_unprivileged(process(), kept_by(role_)));
-    close_at_exit(open_file(process() / "ns/mnt", O_RDONLY).value_or(Fd()));
     return ready;
 }
 

@@ -25,6 +25,8 @@ struct BoxSpec {
     Path identity_file;  // where to record the process, for end_recorded
     Strings addresses;
     const Fd* hatch = nullptr;
+    // Makes the sources of the writable mounts, while the box gets on with the others.
+    std::function<Result<>()> make_writable = [] { return Result<>{}; };
     Invocation engine;
     const Fd* engine_errors = nullptr;
 };

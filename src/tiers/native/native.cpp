@@ -21,9 +21,10 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
         sandbox->remarks.push_back("the built-in command rules are off: " + *obstacle);
     }
     TRY(sandbox->set_limits(plan.limits, state.folder));
-    auto root = TRY(sandbox->lay_out(plan, state, kind));
+    auto root = task_root(plan, state, kind);
     root.add(TRY(kernel_root(plan.limits.memory)));
     const bool uses_hatch = hatch && environment_variable("BERM_CONNECTIONS") != "stream";
+    const auto fill = [&] { return sandbox->fill_state(plan, root, state, kind); };
     sandbox->box = TRY(Box::start({.root = root,
                                    .user = plan.user,
                                    .role = Role::serve,
@@ -32,7 +33,8 @@ Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const State& state
                                    .cgroup = sandbox->cgroup.get(),
                                    .identity_file = state.identity(),
                                    .addresses = plan.local_addresses,
-                                   .hatch = uses_hatch ? &hatch : nullptr}));
+                                   .hatch = uses_hatch ? &hatch : nullptr,
+                                   .make_writable = fill}));
     auto settings = guest_settings(plan, root, !obstacle_to_notifications());
     settings.has_hatch = uses_hatch;
     settings.mend_renames = kind == Workspace::overlay;

@@ -136,25 +136,22 @@ void add_devices(Root& root, Bytes memory) {
 }
 
 // On disk, so that large temporary files count against the disk limit and not against memory.
-Result<> add_scratch_folders(Root& root, const Plan& plan, const State& state) {
+void add_scratch_folders(Root& root, const Plan& plan, const State& state) {
     for (const auto& [target, name] : {std::pair{plan.home, "home"}, {"/tmp", "tmp"}, {"/var/tmp", "var-tmp"}}) {
-        TRY(make_folders(state.folder / name));
-        if (target != plan.home)
-            TRY(check(chmod((state.folder / name).c_str(), 01777), "set the mode of", target.str()));
+        root.sources.push_back({.path = state.folder / name, .is_for_all = target != plan.home});
         root.writable.push_back(target.str());
         if (const SetupLayer setup{plan.workspace.setup}; target == plan.home && setup.has(setup.home())) {
             const auto work = state.folder / "home-work";
-            TRY(make_folders(work));
+            root.sources.push_back({work});
             root.mounts.push_back({target, Overlay{.lower = {setup.home()}, .upper = state.home(), .work = work}});
         } else {
             root.mounts.push_back({target, Bind{state.folder / name, Access::writable}});
         }
     }
     if (plan.home_alias != plan.home) root.mounts.push_back({plan.home_alias, Link{plan.home.str()}, true});
-    return {};
 }
 
-Result<> add_shares(Root& root, const Plan& plan, const State& state) {
+void add_shares(Root& root, const Plan& plan, const State& state) {
     const SetupLayer setup{plan.workspace.setup};
     for (const auto& share : plan.shares) {
         const auto upper = state.share(&share - plan.shares.data());
@@ -167,7 +164,7 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state) {
         }
         root.writable.push_back(share.target.str());
         if (!is_folder(share.source)) {
-            TRY(copy_tree(share.source, upper));
+            root.sources.push_back({upper, share.source});
             root.mounts.push_back({share.target, Bind{upper, Access::writable}});
             continue;
         }
@@ -179,17 +176,15 @@ Result<> add_shares(Root& root, const Plan& plan, const State& state) {
             overlay.lower.insert(overlay.lower.begin(), setup.share(share.target));
         // What is another user's, as in /opt, is not writable outside either, and an upper layer slows the start.
         if (share.personal || access(share.source.c_str(), W_OK) == 0) {
-            TRY(make_folders(upper));
-            TRY(make_folders(work));
+            append(root.sources, {{upper}, {work}});
             overlay.upper = upper;
             overlay.work = work;
         }
         root.mounts.push_back({share.target, overlay, !share.is_system});
     }
-    return {};
 }
 
-Result<> add_project(Root& root, const Plan& plan, const State& state, Workspace workspace) {
+void add_project(Root& root, const Plan& plan, const State& state, Workspace workspace) {
     root.writable.push_back(plan.project.str());
     for (const auto& [source, target] : plan.workspace.object_stores) {
         root.mounts.push_back({target, Bind{source}});
@@ -199,14 +194,13 @@ Result<> add_project(Root& root, const Plan& plan, const State& state, Workspace
     for (const auto& path : plan.workspace.frozen) root.mounts.push_back({plan.project / path, Freeze{}});
     if (workspace == Workspace::copy) {
         root.mounts.push_back({plan.project, Bind{state.copy(), Access::writable}});
-        return {};
+        return;
     }
     const auto work = state.folder / "work";
-    TRY(make_folders(work));
+    root.sources.push_back({work});
     root.mounts.push_back(
         {plan.project, Overlay{.lower = plan.workspace.layers, .upper = state.changes(), .work = work}});
     append(root.personal, plan.workspace.layers);
-    return {};
 }
 
 // berm's data or the real git directory may lie in a system folder, as /usr/src/app/.git does.
@@ -234,6 +228,7 @@ void Root::add(const Root& more) {
     append(impersonal, more.impersonal);
     append(readable, more.readable);
     append(writable, more.writable);
+    append(sources, more.sources);
 }
 
 Root system_root(const Plan& plan) {
@@ -296,13 +291,21 @@ Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Work
     return {};
 }
 
-Result<Root> own_root(const Plan& plan, const State& state, Workspace workspace) {
+Root own_root(const Plan& plan, const State& state, Workspace workspace) {
     Root root{.personal = {state.folder}};
     if (!plan.workspace.setup.empty()) root.personal.push_back(plan.workspace.setup);
-    TRY(add_scratch_folders(root, plan, state));
-    TRY(add_shares(root, plan, state));
-    TRY(add_project(root, plan, state, workspace));
+    add_scratch_folders(root, plan, state);
+    add_shares(root, plan, state);
+    add_project(root, plan, state, workspace);
     return root;
+}
+
+Result<> make_sources(const Root& root) {
+    for (const auto& [path, copy_of, is_for_all] : root.sources) {
+        TRY(copy_of.empty() ? make_folders(path) : copy_tree(copy_of, path));
+        if (is_for_all) TRY(check(chmod(path.c_str(), 01777), "set the mode of", path.str()));
+    }
+    return {};
 }
 
 bool is_shown_system_path(const Plan& plan, const Path& path) {

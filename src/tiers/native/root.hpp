@@ -30,6 +30,13 @@ struct SetupLayer {
     [[nodiscard]] bool has(const Path& part) const;
 };
 
+// What a mount needs in the state's folder.
+struct Source {
+    Path path;
+    Path copy_of;  // else a folder
+    bool is_for_all = false;
+};
+
 struct Root {
     std::vector<confine::Mount> mounts;
     // Started by root, the box is a user who owns nothing. It sees these sources as their owner does...
@@ -39,6 +46,7 @@ struct Root {
     // For Landlock.
     Strings readable;
     Strings writable;
+    std::vector<Source> sources;
 
     void add(const Root& more);
 };
@@ -50,8 +58,9 @@ inline constexpr std::array memory_folders{"/dev/shm", "/run"};
 Root system_root(const Plan& plan);
 // ...the guest, /dev and /proc...
 Result<Root> kernel_root(Bytes memory);
-// ...and what the task can write. This also makes the folders in `state` that the mounts need.
-Result<Root> own_root(const Plan& plan, const State& state, Workspace workspace);
+// ...and what the task can write.
+Root own_root(const Plan& plan, const State& state, Workspace workspace);
+Result<> make_sources(const Root& root);
 Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Workspace kind);
 
 // The part of kernel_root that a container engine does not supply, but for /run.

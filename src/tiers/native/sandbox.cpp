@@ -24,15 +24,19 @@ Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& 
 
 }  // namespace
 
-Result<Root> WatchedSandbox::lay_out(const Plan& plan, const State& state, Workspace kind) {
+Root task_root(const Plan& plan, const State& state, Workspace kind) {
+    auto root = system_root(plan);
+    root.add(own_root(plan, state, kind));
+    return root;
+}
+
+Result<> WatchedSandbox::fill_state(const Plan& plan, const Root& root, const State& state, Workspace kind) {
     watched.state = state.folder;
     watched.limits = plan.limits;
     TRY(fill_workspace(plan.workspace, state, kind));
     if (kind == Workspace::copy) watched.head_start = measure_folder(state.folder);
-    auto root = system_root(plan);
-    root.add(TRY(own_root(plan, state, kind)));
-    TRY(fill_home(plan, state));
-    return root;
+    TRY(make_sources(root));
+    return fill_home(plan, state);
 }
 
 Result<> BoxSandbox::set_limits(const Limits& limits, const Path& state) {

@@ -7,6 +7,9 @@ namespace berm::native {
 
 constexpr Duration guest_patience = std::chrono::seconds(60);
 
+// All but the kernel's part.
+Root task_root(const Plan& plan, const State& state, Workspace kind);
+
 // A sandbox whose writes land in folders of the host, where a watchdog measures them.
 class WatchedSandbox : public Sandbox {
 public:
@@ -20,8 +23,7 @@ public:
         return watchdog ? watchdog->resource_use() : protocol::ResourceUse{};
     }
 
-    // Fills the state's folders, and returns the task's root but for the kernel's part.
-    Result<Root> lay_out(const Plan& plan, const State& state, Workspace kind);
+    Result<> fill_state(const Plan& plan, const Root& root, const State& state, Workspace kind);
 
     Watched watched;
     Features enforced;

@@ -120,7 +120,8 @@ public:
         const auto docker = TRY(DockerClient::find());
         TRY(make_folders(state, 0700));
         auto sandbox = std::make_unique<DockerSandbox>();
-        auto root = TRY(sandbox->lay_out(plan, {state}, native::Workspace::copy));
+        auto root = native::task_root(plan, {state}, native::Workspace::copy);
+        TRY(sandbox->fill_state(plan, root, {state}, native::Workspace::copy));
         root.add(TRY(native::guest_root()));
         root.mounts.push_back(native::memory_folder("/run", plan.limits.memory));
         sandbox->container = TRY(DockerContainer::start(

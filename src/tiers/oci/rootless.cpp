@@ -96,7 +96,8 @@ private:
         auto sandbox = std::make_unique<YardSandbox>(TRY(EngineLog::make(is_gvisor() ? "runsc" : "podman")));
         sandbox->remarks = std::move(notices);
         TRY(sandbox->set_limits(plan.limits, state.folder));
-        auto root = TRY(sandbox->lay_out(plan, state, kind));
+        auto root = native::task_root(plan, state, kind);
+        TRY(sandbox->fill_state(plan, root, state, kind));
         root.add(TRY(native::guest_root()));
         auto yard = TRY(yard_around(root, plan));
         const auto engine = TRY(is_gvisor() ? call_gvisor(yard) : call_podman(yard, plan));

@@ -39,7 +39,8 @@ public:
         for (const auto& [top, is_shown] : tops_) TRY(cover(top, is_shown));
 
         auto own = TRY(native::kernel_root(plan_.limits.memory));
-        own.add(TRY(native::own_root(plan_, seed_, native::Workspace::overlay)));
+        own.add(native::own_root(plan_, seed_, native::Workspace::overlay));
+        TRY(native::make_sources(own));
         for (const auto& mount : own.mounts) add_own(mount);
         layout_.mounts.push_back(bind_in_guest(protocol::live_layer, on_disk(seed_.changes())));
         own.readable.emplace_back(protocol::live_layer);
