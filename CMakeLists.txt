@@ -9,7 +9,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers -Werror
                     -ffunction-sections -fdata-sections)
-add_link_options(-Wl,--gc-sections)
+add_link_options(-Wl,--gc-sections,--as-needed)
 
 # Hardening. Some compilers set a level of fortification themselves.
 add_compile_options(-fstack-protector-strong -fstack-clash-protection -Wformat=2 -Wno-format-nonliteral

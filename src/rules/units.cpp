@@ -1,8 +1,8 @@
 #include "rules/units.hpp"
 
 #include <array>
-#include <charconv>
-#include <cmath>
+#include <bit>
+#include <cstdlib>
 
 #include "base/text.hpp"
 
@@ -13,10 +13,10 @@ constexpr std::string_view digits = "0123456789.";
 
 // Takes a decimal number off the front of `text`.
 std::optional<double> take_number(std::string_view& text) {
-    const auto number = text.substr(0, text.find_first_not_of(digits));
-    double value = 0;
-    const auto [end, error] = std::from_chars(number.begin(), number.end(), value, std::chars_format::fixed);
-    if (error != std::errc{} || end != number.end()) return std::nullopt;
+    const std::string number(text.substr(0, text.find_first_not_of(digits)));
+    char* end = nullptr;
+    const double value = std::strtod(number.c_str(), &end);
+    if (number.empty() || *end != '\0') return std::nullopt;
     text.remove_prefix(number.size());
     return value;
 }
@@ -30,13 +30,22 @@ std::optional<double> milliseconds_in(std::string_view unit) {
     return std::nullopt;
 }
 
+// std::round, like from_chars for a double, would make every start load the maths library.
+std::int64_t rounded(double positive) {
+    return (static_cast<std::int64_t>(positive * 2) + 1) / 2;
+}
+
+double bytes_in_unit(std::size_t power) {
+    return static_cast<double>(std::uint64_t{1} << (10 * power));
+}
+
 }  // namespace
 
 std::string Bytes::str() const {
     constexpr std::string_view letters = "BKMGTPE";
-    const int power = count == 0 ? 0 : std::ilogb(count) / 10;
-    const double value = std::ldexp(count, -10 * power);
-    return fmt::format("{:g}{}", std::round(value * 10) / 10, letters[power]);
+    const auto power = static_cast<std::size_t>(std::bit_width(count / 2)) / 10;
+    const auto tenths = rounded(static_cast<double>(count) / bytes_in_unit(power) * 10);
+    return fmt::format("{:g}{}", static_cast<double>(tenths) / 10, letters[power]);
 }
 
 Result<Bytes> parse_size(std::string_view text) {
@@ -47,7 +56,7 @@ Result<Bytes> parse_size(std::string_view text) {
     const auto power = std::string_view("bkmgt").find(unit[0]);
     const auto tail = unit.substr(1);
     if (power == std::string_view::npos || !(tail.empty() || (power > 0 && (tail == "b" || tail == "ib")))) return bad;
-    const double count = std::ldexp(*number, static_cast<int>(10 * power));
+    const double count = *number * bytes_in_unit(power);
     if (count < 1 || count > 0x1p60) return bad;
     return Bytes{static_cast<std::uint64_t>(count)};
 }
@@ -66,7 +75,7 @@ Result<std::chrono::milliseconds> parse_duration(std::string_view text) {
         text.remove_prefix(unit.size());
     }
     if (total < 1 || total > ten_years) return bad;
-    return std::chrono::milliseconds(std::llround(total));
+    return std::chrono::milliseconds(rounded(total));
 }
 
 Result<Port> parse_port(std::string_view text) {
@@ -81,7 +90,7 @@ Result<Millicores> parse_cores(std::string_view text) {
     if (!rest.empty() || cores < 0.01 || cores > 65536) {
         return fail("'{}' is not a number of cores. Give one above zero, such as 2 or 0.5", text);
     }
-    return static_cast<Millicores>(std::lround(cores * 1000));
+    return static_cast<Millicores>(rounded(cores * 1000));
 }
 
 Result<std::uint32_t> parse_count(std::string_view text) {
@@ -94,7 +103,8 @@ Result<std::uint32_t> parse_count(std::string_view text) {
 std::string describe(std::chrono::milliseconds duration) {
     const auto seconds = duration.count() / 1000;
     if (seconds < 1) return fmt::format("{}ms", duration.count());
-    if (seconds < 60) return fmt::format("{:g}s", std::floor(static_cast<double>(duration.count()) / 100) / 10);
+    const auto tenths = duration.count() / 100;
+    if (seconds < 60) return fmt::format("{:g}s", static_cast<double>(tenths) / 10);
     const auto two_units = [](long large, char large_unit, long small, char small_unit) {
         return fmt::format("{}{}", large, large_unit) + (small == 0 ? "" : fmt::format("{}{}", small, small_unit));
     };
