@@ -64,22 +64,10 @@ bool has_file(const Image& image, const Path& path) {
     return path.is_absolute() && open_in_image(image, path);
 }
 
-std::string other_accounts(const Image& image, const Path& file, std::string_view own) {
+std::string start_of_file_in(const Image& image, const Path& file) {
     const auto found = open_in_image(image, file);
     const auto opened = open_file(fmt::format("/proc/self/fd/{}", found.get()), O_RDONLY).value_or(Fd());
-    const auto text = read_some(opened.get()).value_or("");
-    const auto name_and_id = [](std::string_view line) {
-        return std::pair{cut(line, ':').first, cut(cut(cut(line, ':').second, ':').second, ':').first};
-    };
-    std::string others;
-    for (const auto line : split(text, '\n')) {
-        const auto clashes = [&](std::string_view ours) {
-            return name_and_id(ours).first == name_and_id(line).first ||
-                   name_and_id(ours).second == name_and_id(line).second;
-        };
-        if (std::ranges::none_of(split(own, '\n'), clashes)) others.append(line).append("\n");
-    }
-    return others;
+    return read_some(opened.get()).value_or("");
 }
 
 }  // namespace berm

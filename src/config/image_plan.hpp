@@ -10,7 +10,6 @@ std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounte
 
 // By the image's own links, none of which leads out of it.
 bool has_file(const Image& image, const Path& path);
-// The lines of its /etc/passwd or /etc/group for other ids and names than those in `own`.
-std::string other_accounts(const Image& image, const Path& file, std::string_view own);
+std::string start_of_file_in(const Image& image, const Path& file);
 
 }  // namespace berm

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "config/accounts.hpp"
 #include "config/command_presets.hpp"
 #include "config/decoys.hpp"
 #include "config/environment.hpp"
@@ -125,8 +126,11 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
         {"/etc/bash.bashrc", "PS1='berm:$BERM_TASK \\w \\$ '\n"},
     };
     for (auto& file : files) {
-        if (plan.image && (file.path == "/etc/passwd" || file.path == "/etc/group"))
-            file.content += other_accounts(*plan.image, file.path, file.content);
+        if (file.path != "/etc/passwd" && file.path != "/etc/group") continue;
+        if (plan.image) file.content += other_accounts(start_of_file_in(*plan.image, file.path), file.content);
+        // Packages' scripts expect them.
+        if (!plan.image && plan.as_root)
+            file.content += other_accounts(system_accounts(contents_of(file.path)), file.content);
     }
     return files;
 }
@@ -261,7 +265,7 @@ Result<Plan> make_plan(const PlanRequest& request) {
     TRY(check_globs(request.configuration.options));
     plan.commands = TRY(plan_commands(request.configuration, plan));
     std::erase_if(plan.commands.rules, [&](const CommandRule& rule) {
-        return (plan.as_root && rule.name == "system-package") ||
+        return (plan.as_root && (rule.name == "system-package" || rule.name == "delete")) ||
                (configuration.options.is_on("docker") && (rule.name == "docker" || rule.name == "docker-socket"));
     });
     plan.asking = TRY(plan_asking(request));

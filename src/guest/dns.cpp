@@ -20,8 +20,11 @@ Result<DnsQuery> parse_dns_query(std::string_view packet) {
         if (contains(labels.back(), '.')) return bad;
         rest.remove_prefix(length + 1);
     }
+    if (rest.size() < 5 || join(labels, ".").size() > 253) return bad;
+    // apt asks where the service _http._tcp.HOST is. That is a question about HOST, and there is never an answer.
+    if (rest.substr(1, 2) == "\0\x21"sv && labels.size() > 2 && labels[1] == "_tcp")
+        labels.erase(labels.begin(), labels.begin() + 2);
     const auto name = lower_case(join(labels, "."));
-    if (rest.size() < 5 || name.size() > 253) return bad;
     return DnsQuery{name, rest.substr(1, 4) == "\0\1\0\1"sv,
                     std::string(packet.substr(0, packet.size() - rest.size() + 5))};
 }

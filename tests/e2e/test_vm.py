@@ -46,6 +46,7 @@ def test_a_task_has_its_own_kernel_and_its_monitor_is_confined(w, machine):
 PACKAGE = """
 mkdir -p p/DEBIAN p/usr/bin; printf '#!/bin/sh\\necho greetings\\n' > p/usr/bin/berm-test-greet; chmod +x p/usr/bin/*
 printf 'Package: berm-test-greet\\nVersion: 1\\nArchitecture: all\\nMaintainer: T <t@example.test>\\nDescription: t\\n' > p/DEBIAN/control
+printf '#!/bin/sh -e\\ninstall -d -o man -g man /var/cache/greet\\nrm -r /var/cache/greet\\n' > p/DEBIAN/postinst; chmod +x p/DEBIAN/postinst
 dpkg-deb --root-owner-group -b p greet.deb >/dev/null
 (cat p/DEBIAN/control; echo Filename: greet.deb; echo Size: $(stat -c %s greet.deb); echo SHA256: $(sha256sum greet.deb | cut -c-64)) > Packages
 """
@@ -67,6 +68,7 @@ def test_root_installs_a_package_through_the_gateway_and_the_host_has_none_of_it
     done = w.box(f"id -u; {script}; ! curl -s http://other.test/; ! (echo > test_greet.py); touch conftest.py; {FIX}; git commit -qam fix",
                  "--name", "t", "--root", "--allow-read", "apt.test", "--freeze", "@tests", *MICRO)
     assert done.out == "0\ngreetings\n" and "refused other.test" in done.err and "Read-only file system" in done.err
+    assert "_http._tcp" not in done.err and "berm: refused `rm" not in done.err
     assert {request["headers"]["Host"] for request in server.requests} == {"apt.test"}
     assert not os.path.exists("/usr/bin/berm-test-greet")
     assert "conftest.py: it is frozen" in held_back(w, "merge", "t")

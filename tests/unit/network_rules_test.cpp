@@ -128,6 +128,11 @@ TEST(Dns, AnswersWithTheAddressOrWithNothing) {
     EXPECT_EQ(guest::dns_reply(for_ipv6, address("127.64.1.1")).substr(0, 8), std::string("id\x85\x80\0\1\0\0", 8));
 }
 
+TEST(Dns, AQuestionAboutAServiceIsAboutItsHost) {
+    EXPECT_EQ(guest::parse_dns_query(dns_query({"_http", "_tcp", "a", "test"}, 33))->name, "a.test");
+    EXPECT_EQ(guest::parse_dns_query(dns_query({"_http", "_tcp", "a", "test"}, 1))->name, "_http._tcp.a.test");
+}
+
 TEST(Dns, RepeatsNoMoreThanItWasSent) {
     for_all([](char byte) {
         auto packet = dns_query({"www", "example", "test"}, 1);
