@@ -4,7 +4,8 @@
 
 namespace berm {
 
-// As ustar, with no times or owners, so that the same files give the same bytes. A path has under 100 bytes.
-std::string tar_of(const std::vector<PlannedFile>& files);
+// As ustar, with no times, so that the same files give the same bytes. A path has under 100 bytes, and a mode with
+// S_IFDIR makes a folder.
+std::string tar_of(const std::vector<PlannedFile>& files, const Identity& owner = {.uid = 0, .gid = 0});
 
 }  // namespace berm

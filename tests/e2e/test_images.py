@@ -188,3 +188,9 @@ def test_packages_become_a_cached_layer(w):
                                             (["--image", "./src", "--package", "jq; id"], "is not a name")])
 def test_a_package_needs_an_image_and_a_plain_name(w, options, words):
     assert words in refusal(w, *options)
+
+
+def test_skopeo_reads_the_guests_image_without_root(w):
+    w.berm("kubernetes", "image", "--tag", "registry.test/guest:1", "--output", w.root / "guest.tar")
+    w.host("skopeo --insecure-policy --tmpdir . copy oci-archive:guest.tar dir:copied", cwd=w.root)
+    assert (w.root / "copied/manifest.json").exists()

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
@@ -10,7 +12,9 @@ namespace berm::kubernetes {
 Result<std::string> guest_image(const std::string& name) {
     using boost::json::array;
     using boost::json::object;
-    std::vector<PlannedFile> files{{"oci-layout", R"({"imageLayoutVersion":"1.0.0"})"}};
+    std::vector<PlannedFile> files{{"oci-layout", R"({"imageLayoutVersion":"1.0.0"})"},
+                                   {"blobs", "", S_IFDIR | 0755},
+                                   {"blobs/sha256", "", S_IFDIR | 0755}};
     const auto store = [&](const char* kind, std::string content) -> Result<object> {
         const auto digest = TRY(sha256_of(TRY(input_of(content))));
         object blob{{"mediaType", fmt::format("application/vnd.oci.image.{}", kind)},
@@ -32,7 +36,8 @@ Result<std::string> guest_image(const std::string& name) {
     auto entry = TRY(store("manifest.v1+json", json_line(manifest)));
     entry["annotations"] = object{{"io.containerd.image.name", name}, {"org.opencontainers.image.ref.name", name}};
     files.push_back({"index.json", json_line(object{{"schemaVersion", 2}, {"manifests", array(1, entry)}})});
-    return tar_of(files);
+    // skopeo unpacks it with its owners, which only root could do for another's files.
+    return tar_of(files, {geteuid(), getegid()});
 }
 
 }  // namespace berm::kubernetes
