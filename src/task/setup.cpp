@@ -166,7 +166,8 @@ private:
 
     Result<> run(const LayerId& id, const ObjectId& source, const RootTest& is_planted) {
         auto& task = context_.task;
-        say(fmt::format("setting up with `{}`; what it installs is kept for next time", command_));
+        say(fmt::format("setting up with `{}`{}", command_,
+                        options_.is_on("untrusted") ? "" : "; what it installs is kept for next time"));
         const auto began = time_now();
         const auto keep = [&](const Path& layer, const std::vector<Path>& beneath) -> Result<> {
             TRY(keep_untracked(layer, beneath));
