@@ -1,16 +1,19 @@
-"""Measures the gateway against a server on this machine's loopback. Part of bench.py."""
+"""Measures the gateway against a server on loopback."""
 
 import contextlib
 import resource
 import socket
 import ssl
-import statistics
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
+
+from figures import Row, Table, Target, duration
+from rig import Rig, Way, await_line, own_megabytes, take_turns
 
 DOWNLOAD_BYTES = 1 << 30
 BLOCK = bytes(16 << 20)
@@ -28,15 +31,6 @@ for _ in range(int(sys.argv[2])):
 print(flush=True)
 sys.stdin.readline()
 """
-
-
-class Download(NamedTuple):
-    """curl's own median times, in seconds."""
-
-    direct: float
-    bare_relay: float
-    tunnel: float
-    download_only: float
 
 
 def answer(connection: socket.socket, block: BinaryIO, tls: ssl.SSLContext) -> None:
@@ -79,34 +73,41 @@ def start_server(certificate: Path) -> int:
     return int(listener.getsockname()[1])
 
 
-def through_gateway(berm: str, port: int, *options: str) -> list[str]:
-    return [berm, "run", "--rm", "--allow-private", f"127.0.0.1:{port}", *options, "--"]
+def downloading(rig: Rig, scheme: str, port: int) -> Row:
+    def curl(before: list[str], at: int) -> Way:
+        def once() -> float:
+            size, seconds = rig.run([*before, "curl", "-sSf", "-o", "/dev/null", "-w", "%{size_download} %{time_total}",
+                                     f"{scheme}://127.0.0.1:{at}/"]).split()
+            assert int(size) == DOWNLOAD_BYTES
+            return float(seconds)
 
+        return once
 
-def measure_download(berm: str, scheme: str, port: int, environment: dict[str, str]) -> Download:
-    """The ways take turns."""
-
-    def curl(at: int) -> list[str]:
-        return ["curl", "-sSf", "-o", "/dev/null", "-w", "%{size_download} %{time_total}", f"{scheme}://127.0.0.1:{at}/"]
-
-    def once(command: list[str]) -> float:
-        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-        size, seconds = done.stdout.split()
-        assert int(size) == DOWNLOAD_BYTES
-        return float(seconds)
-
-    relay_program = Path(__file__).with_name("bench_relay.py")
-    with subprocess.Popen([sys.executable, relay_program, str(port)], stdout=subprocess.PIPE) as relay:
+    allowed = ["--allow-private", f"127.0.0.1:{port}"]
+    with subprocess.Popen([sys.executable, Path(__file__).with_name("relay.py"), str(port)], stdout=subprocess.PIPE) as relay:
         try:
             assert relay.stdout is not None
-            ways = [curl(port), curl(int(relay.stdout.readline())), through_gateway(berm, port) + curl(port),
-                    through_gateway(berm, port, "--allow-read", f"127.0.0.1:{port}") + curl(port)]
-            rounds = [[once(way) for way in ways] for _ in range(ROUNDS)]
+            direct, relayed, tunnelled, read = take_turns(dict(enumerate([
+                curl([], port), curl([], int(relay.stdout.readline())), curl(rig.throwaway(*allowed), port),
+                curl(rig.throwaway(*allowed, "--allow-read", f"127.0.0.1:{port}"), port)])), ROUNDS, warm_up=0).values()
         finally:
             relay.kill()
-    return Download(*(statistics.median(times[way] for times in rounds) for way in range(len(ways))))
+    return [scheme.upper(), duration(direct), f"{relayed / direct:.2f}", Target(tunnelled / direct, 1.25), f"{read / direct:.2f}"]
 
 
-def holding_connections(berm: str, port: int) -> list[str]:
-    """A command that prints a line once it holds them, and ends on a line of input."""
-    return [*through_gateway(berm, port), "python3", "-c", HOLDER, str(port), str(CONNECTIONS)]
+def megabytes_with_tunnels(rig: Rig, port: int) -> float:
+    with rig.start([*rig.throwaway("--allow-private", f"127.0.0.1:{port}"), "python3", "-c", HOLDER, str(port), str(CONNECTIONS)]) as task:
+        await_line(task)
+        time.sleep(1.5)
+        size = own_megabytes(task.pid)
+        task.communicate(b"\n")
+    return size
+
+
+def measure(rig: Rig) -> list[Table]:
+    certificate = make_certificate(rig.home)
+    port = start_server(certificate)
+    project = rig.new_project("project").with_variables(SSL_CERT_FILE=str(certificate), CURL_CA_BUNDLE=str(certificate))
+    return [Table("download", ["", "Direct", "Over that: a bare relay", "An allowed host", "A download-only host"],
+                  [downloading(project, scheme, port) for scheme in ("https", "http")]),
+            Table("tunnels", ["Open tunnels", "The task, in MB"], [[f"{CONNECTIONS:,}", Target(megabytes_with_tunnels(project, port), 64)]])]

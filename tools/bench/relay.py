@@ -1,4 +1,4 @@
-"""The least that a relay can do: one thread a direction, and splice. Usage: bench_relay.py PORT. It prints its own port."""
+"""The least that a relay can do: one thread a direction, and splice. Usage: relay.py PORT. It prints its own port."""
 
 import contextlib
 import fcntl

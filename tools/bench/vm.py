@@ -1,0 +1,70 @@
+"""Times a machine's start to its first command, beside a bare boot of the same kernel to a shell."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from figures import Row, Table, Target, duration
+from rig import Rig, Way, await_line, children_of, take_turns
+
+ROUNDS = 9
+# A larger machine takes longer to boot either way, which would flatter the ratio.
+MEMORY = "1G"
+SHARED_OPTIONS = ("-machine", "-accel", "-cpu", "-smp", "-m", "-append")
+
+
+def make_initramfs(folder: Path, busybox: Path) -> Path:
+    folder.mkdir()
+    (folder / "sh").write_bytes(busybox.read_bytes())
+    (folder / "init").write_text("#!/sh\necho started; reboot -f\n")
+    for name in ("sh", "init"):
+        (folder / name).chmod(0o755)
+    archive = subprocess.run([busybox, "cpio", "-o", "-H", "newc"], input=b"sh\ninit\n", cwd=folder, capture_output=True, check=True)
+    (folder / "initramfs").write_bytes(archive.stdout)
+    return folder / "initramfs"
+
+
+def monitor_beneath(pid: int) -> list[str]:
+    words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+    if "-machine" in words:
+        return words
+    return [word for child in children_of(pid) for word in monitor_beneath(child)]
+
+
+def bare_boot(rig: Rig, task: list[str], kernel: Path, initramfs: Path) -> list[str]:
+    """The board, processor, memory and kernel line of berm's own machine, with none of its devices or confinement."""
+    with rig.start([*task, "echo; read line"]) as running:
+        await_line(running)
+        words = monitor_beneath(running.pid)
+        running.communicate(b"\n")
+    shared = [word for option in SHARED_OPTIONS for word in words[words.index(option):][:2]]
+    shared[-1] += " rdinit=/init"
+    return [words[0], *shared, *"-nodefaults -no-reboot -display none -serial stdio".split(), "-kernel", str(kernel), "-initrd", str(initramfs)]
+
+
+def starting(rig: Rig, command: list[str]) -> Way:
+    def once() -> float:
+        began = time.perf_counter()
+        with rig.start(command) as running:
+            assert running.stdout is not None and any(b"started" in line for line in running.stdout), running.communicate()
+            taken = time.perf_counter() - began
+            running.communicate()
+        return taken
+
+    return once
+
+
+def measure(rig: Rig) -> list[Table]:
+    folder = rig.home / "vm"
+    emulate = os.environ.get("BERM_VM_EMULATE", "" if os.access("/dev/kvm", os.R_OK | os.W_OK) else "1")
+    project = rig.new_project("project").with_variables(BERM_VM_DIR=str(folder), BERM_VM_EMULATE=emulate, PATH="/usr/bin:/bin")
+    project.run([rig.berm, "vm", "setup", "--kernel", str(rig.parts / "machine/kernel.deb")])
+    initramfs = make_initramfs(folder / "bare", rig.parts / "machine/busybox")
+    rows: list[Row] = []
+    for tier in ("microvm", "vm"):
+        task = [*rig.throwaway("--isolation", tier, "--memory", MEMORY), "/bin/sh", "-c"]
+        boot = bare_boot(project, task, next(folder.glob("kit-*/kernel")), initramfs)
+        bare, berm = take_turns({"bare": starting(project, boot), "berm": starting(project, [*task, "echo started"])}, ROUNDS, warm_up=0).values()
+        rows.append([f"`{tier}`", "KVM" if "kvm" in boot[boot.index("-accel") + 1] else "Emulation", duration(bare), duration(berm), Target(berm / bare, 1.5)])
+    return [Table("vm", ["Tier", "Under", "A bare boot", "berm", "Ratio"], rows)]
