@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "base/files.hpp"
+#include "base/read_buffer.hpp"
 
 namespace berm {
 namespace {
@@ -71,10 +72,10 @@ Result<> write_all(int descriptor, std::string_view bytes) {
 }
 
 Result<std::string> read_some(int descriptor) {
-    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled by read
-    const auto count = TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()));
+    const auto buffer = make_read_buffer();
+    const auto count = TEMP_FAILURE_RETRY(read(descriptor, buffer->data(), buffer->size()));
     TRY(check(count, "read"));
-    return std::string(buffer.data(), count);
+    return std::string(buffer->data(), count);
 }
 
 Result<std::string> read_all(int descriptor) {

@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "base/read_buffer.hpp"
 #include "base/sockets.hpp"
 
 namespace berm::gateway {
@@ -69,7 +70,8 @@ Result<std::optional<std::string>> Channel::try_read(std::size_t most) {
         unread_ = unread_.substr(bytes.size());
         return std::optional(std::move(bytes));
     }
-    std::array<char, 65536> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
+    const auto owned = make_read_buffer();
+    auto& buffer = *owned;
     most = std::min(most, buffer.size());
     if (!tls_) {
         const auto count = recv(socket_.get(), buffer.data(), most, 0);
