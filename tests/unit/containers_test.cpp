@@ -115,7 +115,8 @@ TEST(DockerRoutes, TheEngineGetsOnlyAListedPathAndListedNames) {
         const auto target = call->target("id");
         RC_ASSERT(target.find_first_of(" \r\n#") == std::string::npos && !call->query.contains("link"));
         const auto again = docker::Call::parse("GET", target);
-        RC_ASSERT(again && again->pattern == call->pattern && again->query == call->query);
+        RC_ASSERT(again.has_value());
+        RC_ASSERT(again->pattern == call->pattern && again->query == call->query);
     });
 }
 

@@ -49,7 +49,7 @@ TEST(EnvFiles, YieldValidNamesOrALine) {
         const auto text =
             *rc::gen::scale(0.2, text_from({"A", "1", "=", " ", "#", "'", "\"", "\\", "\n", "\r", "export "}));
         const auto entries = parse_env_file(text, "vars");
-        RC_ASSERT(entries || entries.error().message.starts_with("vars:"));
+        if (!entries) RC_ASSERT(entries.error().message.starts_with("vars:"));
         for (const auto& entry : entries.value_or(Strings{})) RC_ASSERT(is_variable_name(cut(entry, '=').first));
     });
 }

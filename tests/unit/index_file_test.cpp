@@ -91,7 +91,7 @@ TEST(IndexFile, DamageIsRefusedOrReadInOrder) {
         bytes.at(*rc::gen::inRange<std::size_t>(0, bytes.size())) = *rc::gen::arbitrary<char>();
         if (*rc::gen::arbitrary<bool>()) bytes.resize(*rc::gen::inRange<std::size_t>(0, bytes.size()));
         const auto index = IndexFile::parse(bytes, sha1_size);
-        RC_ASSERT(!index.has_value() || std::ranges::is_sorted(index->entries(), {}, &IndexFile::Entry::path));
+        if (index) RC_ASSERT(std::ranges::is_sorted(index->entries(), {}, &IndexFile::Entry::path));
     });
 }
 

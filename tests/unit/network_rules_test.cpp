@@ -139,8 +139,8 @@ TEST(Dns, RepeatsNoMoreThanItWasSent) {
         packet[*rc::gen::inRange<std::size_t>(0, packet.size())] = byte;
         packet.resize(packet.size() - *rc::gen::element<std::size_t>(0, 0, 1, 6, 20));
         const auto query = guest::parse_dns_query(packet);
-        RC_ASSERT(!query ||
-                  (packet.starts_with(query->head) && guest::dns_reply(*query, std::nullopt).size() <= packet.size()));
+        if (!query) return;
+        RC_ASSERT(packet.starts_with(query->head) && guest::dns_reply(*query, std::nullopt).size() <= packet.size());
     });
 }
 

@@ -9,6 +9,7 @@
 namespace berm::testing {
 
 // Checks a property on generated values. The seed is fixed, so a failure repeats; RC_PARAMS="seed=N" tries another.
+// RC_ASSERT evaluates both sides of || and &&, so neither may guard the other.
 template <class Property>
 void for_all(Property property) {
     setenv("RC_PARAMS", "seed=20240229 max_success=500", 0);
