@@ -163,12 +163,17 @@ Result<std::string> output_of(const Result<Captured>& captured, std::string_view
         if (errors.find(sign) != std::string::npos) return system_failure("finish git", command);
     }
     Strings lines;
-    for (const auto line : split(errors, '\n')) {
-        const bool is_progress = line.find('\r') != std::string_view::npos || line.ends_with(", done.");
+    for (const auto overwritten : split(errors, '\n')) {
+        // An error may follow a count of progress, on the same line.
+        const auto line = overwritten.substr(overwritten.rfind('\r') + 1);
+        const bool is_progress = line.empty() || line.ends_with(", done.");
         if (!is_progress && lines.size() < 6) lines.emplace_back(trim(line.substr(0, 400)));
     }
-    return fail("git {} failed: {}", command,
-                lines.empty() ? fmt::format("status {}", captured->status) : join(lines, " "));
+    // A checkout gives no reason, and removes the file, so the disk has room again by now.
+    const bool may_be_full = errors.find("unable to write file") != std::string::npos;
+    return fail("git {} failed: {}{}", command,
+                lines.empty() ? fmt::format("status {}", captured->status) : join(lines, " "),
+                may_be_full ? ". The disk may be full: free some space (`berm gc` may help)" : "");
 }
 
 std::string nul_terminated(const std::vector<Path>& paths) {
