@@ -8,6 +8,7 @@ import random
 import re
 import select
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -18,8 +19,12 @@ from small_disk import SmallDisk
 from world import FIX, PATIENCE, wait_until
 
 KILLS_A_SEED = 25
-# A number is printed only once its file is whole.
-WRITER = "for n in $(seq 12); do seq $n 3000 > f$n; echo $n; [ $((n % 4)) != 0 ] || { git add -A; git commit -qm $n; echo commit $n; }; done"
+# Each file goes to a host and back, over one connection. Its number is printed only once it is whole.
+WRITER = """exec 3<>/dev/tcp/mirror.test/7000
+    for n in {1..12}; do
+        seq $n 3000 >&3; head -n $((3001 - n)) <&3 > f$n; grep -qx 3000 f$n
+        echo $n; [ $((n % 4)) != 0 ] || { git add -A; git commit -qm $n; echo commit $n; }
+    done"""
 
 
 def pytest_generate_tests(metafunc):
@@ -29,7 +34,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def stride(request):
-    return 1 if request.config.getoption("all_faults") else 9
+    return 1 if request.config.getoption("all_faults") else 10
 
 
 Member = collections.namedtuple("Member", "role handle")
@@ -65,10 +70,18 @@ def kill_some(running, roles):
     return hit
 
 
-def test_no_finished_write_is_lost_to_a_kill_at_any_moment(w, seed):
-    # The preset starts the gateway at once. Nothing connects through it.
+def mirror(connection, _):
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    while data := connection.recv(65536):
+        connection.sendall(data)
+
+
+def test_no_finished_write_is_lost_to_a_kill_at_any_moment(w, net, seed):
+    net.serve(mirror, 7000)
+
+    # The preset starts the gateway before the sandbox, so that kills fall there too.
     def start(name):
-        return w.start([w.program, "run", "--name", name, "--allow", "@npm", "--", "sh", "-ec", WRITER])
+        return w.start([w.program, "run", "--name", name, "--allow", "@npm", "--allow", "mirror.test:7000", "--", "bash", "-ec", WRITER])
 
     began = time.monotonic()
     assert start("control").finish().status == 0
@@ -78,8 +91,11 @@ def test_no_finished_write_is_lost_to_a_kill_at_any_moment(w, seed):
         if chance.random() < 0.2:
             w.berm("gc", "--all", "--force")  # so that some kills fall while layers are made
         roles = chance.choice([{"supervisor"}, {"guest"}, {"gateway"}, {"front"}, {"front", "supervisor", "guest", "gateway"}])
-        running = start("t")
-        time.sleep(chance.random() * span)
+        running, first_lines = start("t"), []
+        if kills == 0:  # so that every seed has one in the midst of the traffic
+            roles, first_lines = {"gateway"}, [running.line()]
+        else:
+            time.sleep(chance.random() * span)
         hit = kill_some(running, roles)
         kills += bool(hit)
         done = running.finish()
@@ -89,7 +105,7 @@ def test_no_finished_write_is_lost_to_a_kill_at_any_moment(w, seed):
             kill_some(recovery, {"front"})
             recovery.finish()
         wait_until(lambda: not w.own_processes(), "nothing was left running")
-        said, story = done.out.splitlines(), f"after a kill of {hit}: {done}"
+        said, story = first_lines + done.out.splitlines(), f"after a kill of {hit}: {done}"
         if said:
             recovered = w.berm("diff", "t", status=None)
             assert recovered.status == 0, f"{recovered}\n{story}"
@@ -114,13 +130,16 @@ def test_a_disk_may_fill_at_any_write(w, stride, full, step, unit):
     else:
         disk = SmallDisk(w, w.project / ".git", before="cp -a .git ../seed", after="cp -a ../seed/. .git")
     first = w.host(f"{disk.enter} git rev-parse HEAD")
+    # A start is refused outright with under 32M free, so the disk has to fill just after berm has looked.
+    fills_late = (full, step, unit) == ("data", "start", "blocks")
+    berm = disk.berm_that_first_sees_room() if fills_late else [w.program]
     for room in range(0, 2000, stride):
         # So that a start has to store something new in the repository.
         w.write("README.md", f"# turn {room}\n")
         script = f"{FIX}; echo {room} > mine; git add src mine; git commit -qm fix; echo loose {room} > loose; echo ready; read go"
         if step == "start":
             disk.leave(room, unit)
-        running = w.start([w.program, "run", "--name", "t", "--disk", "8M", "--", "sh", "-ec", script])
+        running = w.start([*berm, "run", "--name", "t", "--disk", "8M", "--", "sh", "-ec", script])
         if step == "export":
             assert running.line() == "ready"
             disk.leave(room, unit)
@@ -141,10 +160,20 @@ def test_a_disk_may_fill_at_any_write(w, stride, full, step, unit):
         w.berm("gc", "--all", "--force")
         w.host(f"{disk.enter} sh -ec 'git reset -q --hard {first}; git reflog expire --expire=now --all; git prune'")
         wait_until(lambda: len(w.own_processes()) == 1, "only the disk's holder was left")
-        # A start is refused outright with under 32M free, so more blocks would change nothing.
-        if done.status == 0 or (full, step, unit) == ("data", "start", "blocks"):
+        assert not (fills_late and "BERM_DATA_DIR" in done.err), f"the start was refused before any write, {story}"
+        # The watchdog ends a slow task on so full a disk, but only one that has started.
+        if done.status == 0 or (fills_late and has_worked and "nearly full" in done.err):
             return
     pytest.fail("the step never got through")
+
+
+def test_a_checkout_that_fills_the_disk_is_explained(w):
+    SmallDisk(w, w.data)
+    w.host("yes | head -c 41M > large; git add large; git commit -qm large")
+    done = w.box("echo ran", "--disk", "8M", status=125)
+    assert done.out == "" and re.search("unable to write file '?large'?. The disk may be full: free some space", done.err), done
+    w.host("git reset -q --hard HEAD~")
+    assert w.box("echo ran", "--disk", "8M").out == "ran\n"
 
 
 # What makes and confines a sandbox, and nothing that git or the probe needs.
