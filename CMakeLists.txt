@@ -93,7 +93,7 @@ target_link_libraries(berm PRIVATE cli -pie -static-libstdc++ -static-libgcc)
 set_target_properties(berm PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 
 add_executable(berm-guest src/guest/main.cpp)
-target_link_libraries(berm-guest PRIVATE guest -static-pie)
+target_link_libraries(berm-guest PRIVATE guest $<IF:$<CONFIG:Sanitize>,-pie,-static-pie>) # ASan needs a loader
 set_target_properties(berm-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
 
 foreach(helper gateway docker unpack)
@@ -102,6 +102,9 @@ foreach(helper gateway docker unpack)
   set_target_properties(berm-${helper} PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
 endforeach()
 
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  include(tests/sanitizers/reports.cmake)
+endif()
 include(packaging/install.cmake)
 
 find_package(GTest)

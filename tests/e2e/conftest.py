@@ -4,6 +4,7 @@ and as an unprivileged user."""
 import os
 import signal
 import tempfile
+from pathlib import Path
 
 import pytest
 from cluster import use_cluster
@@ -19,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption("--containers", action="store_true", help="the same for the container tiers")
     parser.addoption("--pods", action="store_true", help="the same for the Kubernetes tier")
     parser.addoption("--all-faults", action="store_true", help="every fault of test_faults.py, and not a sample")
+    parser.addoption("--sanitized", action="store_true", help="berm is the build of `./dev test sanitizers`")
 
 
 def pytest_configure(config):
@@ -33,6 +35,8 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "pod: needs the cluster of `./dev test kubernetes`")
     config.addinivalue_line("markers", "also_root: one of the few tests of machines or containers that root runs too")
     config.addinivalue_line("markers", "slow: only with --machines or --containers")
+    config.addinivalue_line("markers", "unsanitized(reason): cannot hold with --sanitized")
+    config.addinivalue_line("markers", "also_sanitized: about containers, but starts no guest in one or in an image")
 
 
 def chosen_kind(config):
@@ -65,6 +69,27 @@ def pytest_collection_modifyitems(config, items):
     kind = chosen_kind(config)
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item, kind)])
     items[:] = [item for item in items if is_wanted(item, kind)]
+
+
+def pytest_runtest_setup(item):
+    if not item.config.getoption("sanitized"):
+        return
+    if mark := item.get_closest_marker("unsanitized"):
+        pytest.skip(*mark.args)
+    if any(map(item.get_closest_marker, ("machine", "container"))) and not item.get_closest_marker("also_sanitized"):
+        pytest.skip("a guest with ASan is not static, so it cannot start in a machine, a container or an image")
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(request):
+    """Points to the tests that were running at a report. `./dev test sanitizers` prints the reports themselves."""
+    def length():
+        with open(Path(os.environ["BERM_PROGRAM"]).parents[1] / "libexec/berm/sanitizer-reports", "rb") as reports:
+            return reports.read(8)
+
+    before = request.config.getoption("sanitized") and length()
+    yield
+    assert not before or length() == before, "a sanitizer reported during this test, or one beside it"
 
 
 @pytest.fixture

@@ -151,6 +151,7 @@ def test_the_guest_cannot_be_traced_read_or_robbed_though_a_child_can(w):
     assert inside(w, probe) == [["ok"] * 4, ["EPERM", "EACCES", "EACCES", "EPERM"]]
 
 
+@pytest.mark.unsanitized("ASan handles SIGSEGV, so the kernel delivers it to process 1")
 def test_the_guest_outlives_every_signal_from_the_command(w):
     done = w.box("for name in TERM INT HUP STOP KILL SEGV; do kill -$name 1; done; mv src lib; exit 7", status=7)
     assert "exited with status 7" in done.err

@@ -14,7 +14,8 @@ from oci_images import Registry, Special, busybox, layer_of
 from probes import PRELUDE, PYTHON, processes_named, status_of
 from world import SECRET, wait_until
 
-pytestmark = pytest.mark.container
+pytestmark = [pytest.mark.container, pytest.mark.also_sanitized]
+NEEDS_RELAY = pytest.mark.unsanitized("a published port needs the static guest, as a relay in the container")
 
 CLIENT = PRELUDE + """
 import http.client
@@ -43,6 +44,7 @@ def ask_engine(w, *requests):
     return json.loads(w.start([PYTHON, "-c", CLIENT]).finish(json.dumps(requests).encode()).out)
 
 
+@NEEDS_RELAY
 def test_the_real_client_runs_containers_that_end_with_the_task(w, image):
     task = w.box_in_background(f"""
         docker run --rm {image} sh -c 'echo out; exit 3' || echo $?
@@ -65,6 +67,7 @@ def test_the_real_client_runs_containers_that_end_with_the_task(w, image):
     assert left_in_engine(w, owners) == [] and claims_of(w) == []
 
 
+@NEEDS_RELAY
 def test_testcontainers_works(w, image):
     modules = Path(os.environ["BERM_TEST_AGENTS"], "node_modules")
     shutil.copy(Path(__file__).with_name("testcontainers_client.cjs"), w.project)
@@ -132,6 +135,7 @@ def test_an_upload_cannot_make_a_device(w, image):
     assert done.out == "copied\n" and "cannot copy devices" in done.err
 
 
+@NEEDS_RELAY
 def test_containers_stop_start_and_are_listed_by_the_tasks_names(w, image):
     assert w.box(f"""for name in db web; do docker run -d --name $name --hostname own -p 80 {image} httpd -f; done > /dev/null
         docker stop -t 0 web; docker start web; docker restart -t 0 web; docker exec web grep -c own /etc/hosts

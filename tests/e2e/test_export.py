@@ -301,6 +301,7 @@ def test_a_pack_that_claims_millions_of_objects_is_refused(w):
     assert_only_files_came_back(w, done)
 
 
+@pytest.mark.unsanitized("ASan cannot start under a limit on address space")
 def test_a_commit_that_unfolds_into_a_billion_files_is_refused(w):
     # Ten small trees, each naming the one before ten times.
     script = """id=$(git rev-parse HEAD:README.md); kind='100644 blob'

@@ -81,6 +81,7 @@ def test_a_list_that_lacks_the_named_digest_is_refused(w):
     w.box("true", "--image", f"{name}@{digest}")
 
 
+@pytest.mark.also_sanitized
 def test_a_registrys_missing_damaged_or_oversized_image_is_refused(w):
     registry = Registry(w)
     name = registry.push("app:1", busybox())
@@ -105,6 +106,7 @@ def test_an_image_of_the_local_engine_is_used(w):
     assert w.box("cat /etc/release", "--image", in_engine(w, busybox())).out == "one\n"
 
 
+@pytest.mark.also_sanitized
 def test_a_layer_with_another_digest_is_never_unpacked(w):
     options = image(w)
     largest_blob(options[1]).write_bytes(layer_of({"etc/release": "forged"}))
@@ -120,6 +122,7 @@ def test_a_layer_with_another_digest_is_never_unpacked(w):
     ([{"opt/twin": Special(tarfile.LNKTYPE, "../../../../etc/passwd")}], {}, "leads out of the image"),
     ([{"opt/.wh...": ""}], {}, "leads out of its folder"),
     ([{f"top{number}": None for number in range(100)}], {}, "more than 100 names at its top")], ids=range(8))
+@pytest.mark.also_sanitized
 def test_a_broken_image_is_explained(w, layers, settings, words):
     assert words in refusal(w, *image(w, *layers, **settings))
 
@@ -141,6 +144,7 @@ def test_a_link_in_an_image_does_not_move_the_sandboxs_own_folders(w, isolation,
 
 @pytest.mark.parametrize("value, words", [("Bad Name", "is not an image's name"), ("./missing", "missing"), ("./src", "neither index.json"),
                                           ("./README.md", "not a whole tar archive"), ("oci:", "names no file")])
+@pytest.mark.also_sanitized
 def test_what_is_no_image_is_explained(w, value, words):
     assert words in refusal(w, "--image", value)
 

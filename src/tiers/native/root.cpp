@@ -320,6 +320,11 @@ bool is_shown_system_path(const Plan& plan, const Path& path) {
 
 Result<Root> export_root(const Path& layer) {
     auto root = TRY(root_with_guest());
+#ifdef __SANITIZE_ADDRESS__
+    // That build's guest is not static, and ASan reads /proc.
+    add_system_folders(root);
+    root.mounts.push_back({"/proc", Proc{}});
+#endif
     root.personal.push_back(layer);
     root.mounts.push_back({protocol::exported_layer, Bind{layer}});
     return root;
