@@ -177,7 +177,7 @@ def test_a_checkout_that_fills_the_disk_is_explained(w):
 
 
 # What makes and confines a sandbox, and nothing that git or the probe needs.
-CONFINING = ("unshare,sethostname,setgroups,setresuid,setresgid,setsid,mount,umount2,pivot_root,open_tree,move_mount,mount_setattr,fsopen,fsconfig,"
+CONFINING = ("unshare,setns,sethostname,setgroups,setresuid,setresgid,setsid,mount,umount2,pivot_root,open_tree,move_mount,mount_setattr,fsopen,fsconfig,"
              "fsmount,capset,prctl,seccomp,close_range,landlock_create_ruleset,landlock_add_rule,landlock_restrict_self")
 CONFINEMENT = r"""
     status = dict(line.split(":\t") for line in open("/proc/self/status").read().splitlines() if ":\t" in line)
