@@ -59,6 +59,16 @@ TEST(LayerReader, AsksForNoFilePastItsLimits) {
     EXPECT_EQ(contents_of(exporter.scratch.path() / "small"), "small");
 }
 
+TEST(LayerReader, CountsGrowthAgainstItsLimits) {
+    LyingExporter exporter;
+    exporter.answer({Content{"grown"}, Done{}, Content{"grown"}, Done{}});
+    LayerReader reader(exporter.host, {.all_files = {9}});
+    const auto fetched = reader.fetch({{"a", EntryKind::file}, {"b", EntryKind::file}}, {}, exporter.scratch.path());
+    EXPECT_EQ(error_of(fetched), "a file grew past its listed size while it was read");
+    EXPECT_EQ(contents_of(exporter.scratch.path() / "a"), "grown");
+    EXPECT_EQ(contents_of(exporter.scratch.path() / "b"), "");
+}
+
 TEST(LayerReader, GivesUpAFolderPastTheLimitOnEntries) {
     LyingExporter exporter;
     exporter.answer({Entries{{{"a"}, {"b"}, {"c"}}}, Done{}});

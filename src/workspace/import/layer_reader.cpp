@@ -96,7 +96,7 @@ Result<std::string> LayerReader::read_text(const LayerFile& file, std::size_t lo
         text += bytes;
         return {};
     }));
-    return whole ? text : "";
+    return whole && text.size() <= longest ? text : "";
 }
 
 Result<bool> LayerReader::receive_file(const LayerFile& file, const Path& path, const Fd& destination) {
@@ -112,8 +112,15 @@ Result<bool> LayerReader::receive_file(const LayerFile& file, const Path& path, 
     }
     const mode_t mode = file.kind == EntryKind::executable ? 0755 : 0644;
     const auto copy = TRY(open_beneath(parent, path.name(), O_WRONLY | O_CREAT | O_EXCL, mode));
-    const bool whole = TRY(receive_content(file.size + growth_allowed,
-                                           [&](std::string_view bytes) { return write_all(copy.get(), bytes); }));
+    // Growth counts against the limits, or an export could pass them by listing its files as empty.
+    const auto growth =
+        std::min({growth_allowed, limits_.one_file.count - file.size, limits_.all_files.count - bytes_asked_});
+    std::uint64_t received = 0;
+    const bool whole = TRY(receive_content(file.size + growth, [&](std::string_view bytes) {
+        received += bytes.size();
+        return write_all(copy.get(), bytes);
+    }));
+    bytes_asked_ += received - std::min(received, file.size);
     if (!whole) unlinkat(parent.get(), path.name().c_str(), 0);
     return whole;
 }
