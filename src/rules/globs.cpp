@@ -69,6 +69,10 @@ std::string Globs::exactly(const Path& path) {
     return line;
 }
 
+void Globs::add_exactly(const Path& path) {
+    patterns_.push_back(compile(lines_.emplace_back(exactly(path))));
+}
+
 Globs::Pattern Globs::compile(std::string_view line) {
     Pattern pattern{.negated = line.starts_with('!')};
     if (pattern.negated) line.remove_prefix(1);

@@ -17,6 +17,8 @@ public:
     static Result<> check(std::string_view line);
     // The line that matches this path and no other.
     static std::string exactly(const Path& path);
+    // Adds that line, even where `check` would refuse it: a file can have any name.
+    void add_exactly(const Path& path);
 
     [[nodiscard]] bool empty() const { return lines_.empty(); }
     [[nodiscard]] const Strings& lines() const { return lines_; }

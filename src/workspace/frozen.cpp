@@ -36,12 +36,11 @@ Result<Globs> with_link_targets(const Git& git, const Path& prefix, const Object
     if (frozen.empty()) return frozen;
     auto links = TRY(files_of(git, commit));
     std::erase_if(links, [](const Change& file) { return file.mode != link_mode; });
-    auto lines = frozen.lines();
+    auto all = frozen;
     // A target may be a link too, or hold one.
-    for (std::size_t known = 0; std::exchange(known, lines.size()) != lines.size();) {
-        const Globs so_far(lines);
+    for (std::size_t known = 0; std::exchange(known, all.lines().size()) != all.lines().size();) {
         const auto reached =
-            std::ranges::partition(links, [&](const Change& link) { return !so_far.match(prefix / link.path, true); });
+            std::ranges::partition(links, [&](const Change& link) { return !all.match(prefix / link.path, true); });
         for (const auto& link : reached) {
             const Path text = TRY(git.run({"cat-file", "blob", link.object}));
             const auto target = (Path("/top") / prefix / link.path.parent() / text).normal();
@@ -49,11 +48,11 @@ Result<Globs> with_link_targets(const Git& git, const Path& prefix, const Object
             if (text.is_absolute() || !Path("/top").contains(target) ||
                 target.contains(Path("/top") / prefix / link.path))
                 continue;
-            lines.push_back(Globs::exactly(target.relative_to("/top")));
+            all.add_exactly(target.relative_to("/top"));
         }
         links.erase(reached.begin(), reached.end());
     }
-    return Globs(lines);
+    return all;
 }
 
 Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const Path& prefix, const ObjectId& commit,

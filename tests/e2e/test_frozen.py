@@ -117,8 +117,9 @@ def test_a_name_that_the_checkout_lacks_is_pointed_out(w):
     assert "berm: --freeze names what the checkout does not have, from its top: test/\n" in said
 
 
-def test_what_a_frozen_link_leads_to_is_frozen_and_so_is_the_link(w):
-    commit(w, "mkdir qa; echo false > qa/a.sh; ln -s qa tests")
+@pytest.mark.parametrize("folder", ["qa", "'{q,a}'"])
+def test_what_a_frozen_link_leads_to_is_frozen_and_so_is_the_link(w, folder):
+    commit(w, f"mkdir {folder}; echo false > {folder}/a.sh; ln -s {folder} tests")
     w.box("echo true > tests/a.sh", "--rm")
     done = w.box("! (echo true > tests/a.sh); rm tests", "--name", "t", "--freeze", "tests/")
     assert READ_ONLY in done.err and kinds(w) == {"frozen"}
