@@ -47,8 +47,9 @@ Match match_key(std::string_view text, std::string_view key) {
 }  // namespace
 
 void Scrubber::add(const std::string& key, const std::string& stand_in) {
+    if (key.empty()) return;
     keys_.emplace_back(key, stand_in);
-    for (const char first : {key.at(0), '%', '\\'}) first_bytes_.set(static_cast<unsigned char>(first));
+    for (const char first : {key.front(), '%', '\\'}) first_bytes_.set(static_cast<unsigned char>(first));
 }
 
 void Scrubber::add_with_base64(const std::string& key, const std::string& stand_in) {
