@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::size_t slot_size = 32768;
 
+// Small enough to reckon with, whatever a token or a damaged file says.
+std::int64_t seconds_at(const Json& value, std::string_view pointer) {
+    return std::clamp<std::int64_t>(number_at(value, pointer), 0, std::int64_t{1} << 40U);
+}
+
 // The newer whole one, or an empty object.
 Json latest_in(const Fd& file) {
     Json latest = boost::json::object();
@@ -37,15 +42,17 @@ Result<std::optional<Login>> LoginFile::read() const {
     const auto stored = latest_in(file_);
     if (number_at(stored, "/format") > format)
         return fail("the login is from a newer berm. Upgrade berm, or log in again");
-    Login login{text_at(stored, "/access_token"), text_at(stored, "/refresh_token"), number_at(stored, "/expires"),
-                number_at(stored, "/obtained")};
+    Login login{text_at(stored, "/access_token"), text_at(stored, "/refresh_token"), seconds_at(stored, "/expires"),
+                seconds_at(stored, "/obtained")};
     if (login.access_token.empty()) return std::nullopt;
     for (const auto& field : object_at(stored, "/kept")) login.kept[field.key()] = text_at(field.value(), "");
     return std::optional(std::move(login));
 }
 
 Result<> LoginFile::write(const Login& login) const {
-    const auto serial = number_at(latest_in(file_), "/serial") + 1;
+    const auto last = number_at(latest_in(file_), "/serial");
+    if (last == INT64_MAX) return fail("the stored login is damaged. Log out, and in again");
+    const auto serial = last + 1;
     boost::json::object kept;
     for (const auto& [name, value] : login.kept) kept[name] = to_json(value);
     auto text = json_line(boost::json::object{{"format", format},
@@ -57,8 +64,7 @@ Result<> LoginFile::write(const Login& login) const {
                                               {"kept", kept}});
     if (text.size() > slot_size) return fail("the login is too large to store");
     text.resize(slot_size, '\n');
-    const auto written =
-        pwrite(file_.get(), text.data(), text.size(), static_cast<off_t>((serial + 1) % 2 * slot_size));
+    const auto written = pwrite(file_.get(), text.data(), text.size(), static_cast<off_t>(last % 2 * slot_size));
     if (written != std::ssize(text)) return system_failure("store the login");
     return check(fdatasync(file_.get()), "store the login");
 }
@@ -72,7 +78,7 @@ std::int64_t expiry_of(std::string_view token) {
     std::ranges::replace(claims, '-', '+');
     std::ranges::replace(claims, '_', '/');
     claims.resize((claims.size() + 3) / 4 * 4, '=');
-    return number_at(parse_json(from_base64(claims).value_or("")).value_or(Json()), "/exp");
+    return seconds_at(parse_json(from_base64(claims).value_or("")).value_or(Json()), "/exp");
 }
 
 }  // namespace berm::protocol

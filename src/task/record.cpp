@@ -17,7 +17,9 @@ std::vector<Path> paths_of(const Json& value) {
 }
 
 Timestamp time_of(const Json& value) {
-    return Timestamp(std::chrono::milliseconds(value.as_int64()));
+    // A damaged time need not keep the user from the task's work.
+    constexpr std::int64_t year_9999 = 253'370'764'800'000;
+    return Timestamp(std::chrono::milliseconds(std::clamp<std::int64_t>(value.as_int64(), 0, year_9999)));
 }
 
 // For a field that earlier records of this format lack.
@@ -49,7 +51,7 @@ Json given_to_json(const Given& given) {
     for (const auto& one : given.repositories) {
         repositories.push_back(object{{"prefix", to_json(one.prefix.str())},
                                       {"start", one.start.str()},
-                                      {"layer", one.layer},
+                                      {"layer", to_json(one.layer)},
                                       {"stands_for", or_null(one.stands_for)}});
     }
     return object{{"repositories", repositories},
@@ -98,7 +100,7 @@ array verifications_to_json(const std::vector<Verification>& all) {
     for (const auto& one : all) {
         items.push_back(object{{"commit", one.commit.str()},
                                {"tree", one.tree.str()},
-                               {"gates", one.gates},
+                               {"gates", to_json(one.gates)},
                                {"status", one.status},
                                {"explanation", to_json(one.explanation)},
                                {"output", to_json(one.output)}});
@@ -193,7 +195,7 @@ std::string to_text(const TaskRecord& record) {
         {"verifications", verifications_to_json(record.verifications)},
         {"throwaway", record.throwaway},
         {"sandbox_number", record.sandbox_number},
-        {"isolation", record.isolation},
+        {"isolation", to_json(record.isolation)},
         {"features", features},
         {"allowed_later", to_json(record.allowed_later)},
         {"sandbox_started", record.sandbox_started.time_since_epoch().count()},

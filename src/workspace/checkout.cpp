@@ -81,6 +81,7 @@ Result<Checkout> parse_status(std::string_view status) {
         } else if (line.starts_with("# branch.head ") && !line.ends_with("(detached)")) {
             checkout.branch = after_fields(line, 2);
         } else if (line.starts_with("1 ")) {
+            if (after_fields(line, 8).empty()) return fail("git's status has a line that is cut short");
             if (line.at(2) != '.') checkout.staged.emplace_back(after_fields(line, 8));
             if (line.at(3) != '.') checkout.edited.emplace_back(after_fields(line, 8));
         } else if (line.starts_with("u ")) {
