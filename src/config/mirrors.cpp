@@ -1,34 +1,16 @@
 #include "config/mirrors.hpp"
 
-#include <map>
-
 #include "base/files.hpp"
 #include "base/process.hpp"
 
 namespace berm {
 namespace {
 
-using IniValues = std::map<std::string, std::string>;
-
-// Reads .npmrc and pip.conf alike. Later files override earlier ones, and sections do not matter.
+// Later files override earlier ones.
 IniValues read_ini(const std::vector<Path>& files, std::string_view separators) {
     IniValues values;
     for (const auto& file : files) {
-        auto text = contents_of(file);
-        if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-        std::string key;
-        for (const auto raw : split(text, '\n')) {
-            const auto line = trim(raw);
-            if (line.empty() || contains(std::string_view("#;["), line.front())) continue;
-            // pip lets a list go on in indented lines.
-            if (line.starts_with("http") && line.find("://") <= 5) {
-                values[key].append(" ").append(line);
-                continue;
-            }
-            const auto separator = std::min(line.find_first_of(separators), line.size() - 1);
-            key = lower_case(trim(line.substr(0, separator)));
-            values[key] = trim(line.substr(separator + 1));
-        }
+        for (auto& [key, value] : parse_ini(contents_of(file), separators)) values[key] = std::move(value);
     }
     return values;
 }
@@ -92,6 +74,25 @@ Mirrors pip_mirrors(const Path& home) {
 }
 
 }  // namespace
+
+IniValues parse_ini(std::string_view text, std::string_view separators) {
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    IniValues values;
+    std::string key;
+    for (const auto raw : split(text, '\n')) {
+        const auto line = trim(raw);
+        if (line.empty() || contains(std::string_view("#;["), line.front())) continue;
+        // pip lets a list go on in indented lines.
+        if (line.starts_with("http") && line.find("://") <= 5) {
+            values[key].append(" ").append(line);
+            continue;
+        }
+        const auto separator = std::min(line.find_first_of(separators), line.size() - 1);
+        key = lower_case(trim(line.substr(0, separator)));
+        values[key] = trim(line.substr(separator + 1));
+    }
+    return values;
+}
 
 Mirrors find_mirrors(std::string_view preset, const Path& home) {
     if (preset == "npm") return npm_mirrors(home);

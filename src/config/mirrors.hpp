@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "rules/plan.hpp"
 
 namespace berm {
@@ -12,6 +14,10 @@ struct Mirrors {
     std::vector<PlannedFile> files;
     Strings certificate_files;
 };
+
+// Reads .npmrc and pip.conf alike. Sections do not matter.
+using IniValues = std::map<std::string, std::string>;
+IniValues parse_ini(std::string_view text, std::string_view separators);
 
 // Knows "npm" and "pypi".
 Mirrors find_mirrors(std::string_view preset, const Path& home);
