@@ -100,7 +100,8 @@ def test_no_finished_write_is_lost_to_a_kill_at_any_moment(w, net, seed):
         kills += bool(hit)
         done = running.finish()
         if chance.random() < 0.3:
-            recovery = w.start([w.program, "diff", "t"])
+            # A kill that comes before the exec misses it, and nothing reads its output meanwhile.
+            recovery = w.start([w.program, "diff", "t", "--stat"])
             time.sleep(chance.random() * span / 4)
             kill_some(recovery, {"front"})
             recovery.finish()
