@@ -1,5 +1,8 @@
 #include "workspace/index_file.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "property.hpp"
 #include "workspace/big_endian.hpp"
 
