@@ -1,5 +1,7 @@
 #include "config/accounts.hpp"
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 
 namespace berm {

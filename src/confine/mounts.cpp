@@ -210,7 +210,7 @@ Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std
     for (const auto& mount : mounts) in_order.emplace(mount.target, mount);
     Builder builder(views, TRY(open_file("root", O_PATH | O_DIRECTORY)));
     std::vector<Path> missed;
-    bool has_waited = false;
+    bool has_waited = !await_writable;
     for (const auto& [target, mount] : in_order) {
         if (has_writable_source(mount) && !std::exchange(has_waited, true)) TRY(await_writable());
         auto applied = builder.apply(mount);

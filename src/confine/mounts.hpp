@@ -64,8 +64,7 @@ constexpr int overlay_refused = -1;
 // Builds the root and makes it this process's own; nothing else stays mounted. The process must be in a new mount and
 // PID namespace. Returns the targets of the optional mounts that failed. `await_writable` is called once, before
 // any writable source is used.
-Result<std::vector<Path>> enter_root(
-    const std::vector<Mount>& mounts, const std::vector<View>& views,
-    const std::function<Result<>()>& await_writable = [] { return Result<>{}; });
+Result<std::vector<Path>> enter_root(const std::vector<Mount>& mounts, const std::vector<View>& views,
+                                     const std::function<Result<>()>& await_writable = {});
 
 }  // namespace berm::confine

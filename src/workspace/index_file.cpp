@@ -62,16 +62,16 @@ Result<IndexFile> IndexFile::open(const Path& file, std::size_t id_size) {
 
 Result<IndexFile> IndexFile::parse(std::string_view bytes, std::size_t id_size) {
     if (bytes.size() < index_header_size + id_size || !bytes.starts_with("DIRC")) return damaged_index();
-    const auto version = from_big_endian(bytes.substr(4, 4));
+    const auto index_version = from_big_endian(bytes.substr(4, 4));
     const auto count = from_big_endian(bytes.substr(8, 4));
     auto rest = bytes.substr(index_header_size, bytes.size() - index_header_size - id_size);
-    if (version < 2 || version > 4 || count > rest.size() / id_offset) return damaged_index();
+    if (index_version < 2 || index_version > 4 || count > rest.size() / id_offset) return damaged_index();
 
     IndexFile index;
     index.id_size_ = id_size;
     index.spelled_out_ = std::make_shared<std::deque<std::string>>();
     index.entries_.reserve(count);
-    while (index.entries_.size() < count) index.entries_.push_back(TRY(index.take_entry(rest, version)));
+    while (index.entries_.size() < count) index.entries_.push_back(TRY(index.take_entry(rest, index_version)));
     while (!rest.empty()) {
         const std::size_t size = rest.size() < 8 ? 0 : from_big_endian(rest.substr(4, 4));
         // An extension in lower case changes what the entries mean.
@@ -82,14 +82,14 @@ Result<IndexFile> IndexFile::parse(std::string_view bytes, std::size_t id_size) 
     return index;
 }
 
-Result<IndexFile::Entry> IndexFile::take_entry(std::string_view& rest, std::uint32_t version) {
+Result<IndexFile::Entry> IndexFile::take_entry(std::string_view& rest, std::uint32_t index_version) {
     auto size = id_offset + id_size_ + 2;
     if (rest.size() >= size && (from_big_endian(rest.substr(size - 2, 2)) & notable_flag) != 0) size += 2;
     if (rest.size() <= size) return damaged_index();
     Entry entry{rest.substr(0, size)};
     const auto previous = entries_.empty() ? std::string_view() : entries_.back().path;
     std::size_t dropped = 0;
-    for (bool goes_on = version == 4; goes_on; ++size) {
+    for (bool goes_on = index_version == 4; goes_on; ++size) {
         if (size == rest.size() || dropped > previous.size()) return damaged_index();
         const auto byte = static_cast<std::uint8_t>(rest[size]);
         goes_on = byte >= 128;
@@ -98,8 +98,8 @@ Result<IndexFile::Entry> IndexFile::take_entry(std::string_view& rest, std::uint
     const auto end = rest.find('\0', size);
     if (end == std::string_view::npos || dropped > previous.size()) return damaged_index();
     entry.path = rest.substr(size, end - size);
-    const auto whole = version == 4 ? end + 1 : padded_size(entry);
-    if (version == 4)
+    const auto whole = index_version == 4 ? end + 1 : padded_size(entry);
+    if (index_version == 4)
         entry.path = spelled_out_->emplace_back(previous.substr(0, previous.size() - dropped)).append(entry.path);
     if (whole > rest.size() || entry.path <= previous) return damaged_index();
     rest.remove_prefix(whole);

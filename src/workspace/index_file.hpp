@@ -42,7 +42,7 @@ public:
     [[nodiscard]] std::string patched(const std::set<Path>& paths, const IndexFile& patch) const;
 
 private:
-    Result<Entry> take_entry(std::string_view& rest, std::uint32_t version);
+    Result<Entry> take_entry(std::string_view& rest, std::uint32_t index_version);
     [[nodiscard]] std::string bytes_of(const Entries& entries, std::string_view trees) const;
 
     MappedFile file_;

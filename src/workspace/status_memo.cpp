@@ -77,19 +77,24 @@ private:
         found_.push_back(folder.empty() ? "." : folder);
         const auto entries = list_with_types(opened);
         if (!entries) return false;
-        for (const auto& [name, type] : *entries) {
-            const bool holds_rules = name == ".gitignore" || name == ".gitattributes";
-            if (type == DT_UNKNOWN) return false;
-            if (name == ".git") {
-                if (folder.empty()) continue;
-                // A submodule's commit is in a git directory of its own.
-                if (wanted_ == Wanted::everything) return false;
-                found_.push_back(folder / ".git/HEAD");
-            } else if (type == DT_DIR) {
-                if (!ignored_.contains(folder / name)) waiting_.push_back(folder / name);
-            } else if (holds_rules || (wanted_ == Wanted::everything && !ignored_.contains(folder / name))) {
-                found_.push_back(folder / name);
-            }
+        return std::ranges::all_of(*entries, [&](const auto& entry) {
+            const auto& [name, type] = entry;
+            return take_entry(folder, name, type);
+        });
+    }
+
+    bool take_entry(const Path& folder, const std::string& name, int type) {
+        const bool holds_rules = name == ".gitignore" || name == ".gitattributes";
+        if (type == DT_UNKNOWN) return false;
+        if (name == ".git") {
+            if (folder.empty()) return true;
+            // A submodule's commit is in a git directory of its own.
+            if (wanted_ == Wanted::everything) return false;
+            found_.push_back(folder / ".git/HEAD");
+        } else if (type == DT_DIR) {
+            if (!ignored_.contains(folder / name)) waiting_.push_back(folder / name);
+        } else if (holds_rules || (wanted_ == Wanted::everything && !ignored_.contains(folder / name))) {
+            found_.push_back(folder / name);
         }
         return true;
     }
