@@ -226,7 +226,10 @@ def test_work_survives_a_disk_that_is_full_at_the_end(w, full):
     else:
         disk = SmallDisk(w, w.project / ".git", before="cp -a .git ../seed", after="cp -a ../seed/. .git")
     running = at_work(w, then="read go")
+    # Or berm may see the disk filling, and end the task while there is still room for its work.
+    os.kill(supervisor_of(running), signal.SIGSTOP)
     disk.fill()
+    os.kill(supervisor_of(running), signal.SIGCONT)
     done = running.finish(b"go\n")
     assert done.status == 125 and "the work is safe in" in done.err, done
     assert "is safe in" in w.berm("merge", "t", status=2).err
