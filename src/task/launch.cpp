@@ -219,6 +219,8 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
 
 Result<ObjectId> commit_named(const Repository& repository, std::string_view option, const std::string& revision) {
     if (auto commit = find_commit(repository.git, revision)) return *commit;
+    // A git that cannot run at all has a better explanation.
+    TRY(repository.git.run({"version"}));
     return fail("{}: '{}' names no commit of this repository. Give a branch, a tag or a commit id", option, revision);
 }
 

@@ -122,7 +122,9 @@ private:
         clients_.stop_serving();
         guest.close({"the task has ended"});
         append(record_.notices, commands_.notices(!record_.throwaway));
-        append(record_.notices, network_.finish(clients_.main_status().has_value(), !job_.is_aside()));
+        // Nobody should be told how to open the way for a thief.
+        const bool with_remedies = !job_.is_aside() && !decoys_.was_any_opened();
+        append(record_.notices, network_.finish(clients_.main_status().has_value(), with_remedies));
         if (auto theft = decoys_.accusation(network_.refused_hosts())) record_.notices.push_back(std::move(*theft));
         if (const auto finished = sandbox_->finish(); !finished) {
             record_.notices.push_back(finished.error().message);

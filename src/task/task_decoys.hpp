@@ -11,6 +11,7 @@ public:
 
     // False if the guest's message is not about a decoy.
     bool handle(const protocol::Message& message);
+    [[nodiscard]] bool was_any_opened() const { return !opened_.empty(); }
     [[nodiscard]] std::optional<std::string> accusation(const Strings& refused_hosts) const;
 
 private:

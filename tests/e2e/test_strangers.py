@@ -32,6 +32,14 @@ def test_a_thief_finds_decoys_and_the_summary_says_what_it_tried(w):
     assert "--accept decoy" in held_back(w, "merge", "t")
 
 
+def test_nothing_advises_letting_a_thief_through(w):
+    call = "curl -s http://other.test/ || true"
+    assert "--allow other.test" in w.box(call, *UNTRUSTED).err
+    said = w.box(f"{STEAL}; {call}", "--name", "t", *UNTRUSTED).err
+    assert "refused other.test" in said and "--allow" not in said
+    assert w.berm("review", "t", status=1).err == "berm: there is nothing to merge. `berm rm t` removes the task\n"
+
+
 def test_ordinary_work_touches_no_decoy(w):
     done = w.box(f"{FIX}; {TEST}; git commit -qam mended; ls -a ~ ~/.ssh", "--name", "t", *UNTRUSTED)
     assert "tried" not in done.err and decoys(w) == [] and kinds(w) == set()

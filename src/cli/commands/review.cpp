@@ -17,7 +17,8 @@ review::VerdictView verdict_view(const Project& project, const Task& task, const
     return {word, fmt::format("`{}` has not been run on this result", *gates.verify_command())};
 }
 
-std::string advice_on(const TaskName& name, const review::Findings& findings) {
+std::string advice_on(const TaskName& name, const Work& work, const review::Findings& findings) {
+    if (work.base == work.tip) return fmt::format("there is nothing to merge. `berm rm {}` removes the task", name);
     Strings kinds;
     for (const auto& finding : findings) {
         if (finding.holds_back() && !contains(kinds, finding.kind)) kinds.push_back(finding.kind);
@@ -51,7 +52,7 @@ Result<int> review_task(const Arguments& arguments) {
                           review::findings_as_text(findings, wants_colour(STDOUT_FILENO))));
         say(arguments.options.has("attempt")
                 ? fmt::format("next: `berm diff {0} --attempt`; `berm resume {0}` goes on with it", task.name())
-                : advice_on(task.name(), findings));
+                : advice_on(task.name(), work, findings));
     }
     return std::ranges::any_of(findings, &review::Finding::holds_back) ? 1 : 0;
 }
