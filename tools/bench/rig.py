@@ -75,7 +75,9 @@ class Rig:
         return project
 
     def commit_all(self) -> None:
-        self.run("git init -q && git -c core.bigFileThreshold=1 add -A && git commit -qm first && git repack -qd && git status")
+        # Straight into packs, and a few folders at a time, since git takes quadratic time over one such pack.
+        self.run("git init -q && ls | xargs -n 10 git -c core.bigFileThreshold=1 add -- && git add -A && git commit -qm first"
+                 " && git repack -qad --window=0 && git status")
         os.sync()
 
 
