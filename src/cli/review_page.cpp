@@ -1,7 +1,5 @@
 #include "cli/review_page.hpp"
 
-#include <fcntl.h>
-
 #include <cstring>
 
 #include "task/summary.hpp"
@@ -41,13 +39,8 @@ std::vector<review::Page::Step> steps_for_page(const TaskRecord& record, TaskSta
 
 Result<review::page::Timeline> timeline_in(const Path& log) {
     review::page::Timeline timeline;
-    Records lines('\n', [&](std::string_view line) {
-        if (const auto event = parse_event(line))
-            timeline.add({event->time, event->kind, event->subject, event->decision});
-    });
-    const auto file = TRY(open_file(log, O_RDONLY));
-    for (std::string bytes; !(bytes = TRY(read_some(file.get()))).empty();) lines.feed(bytes);
-    lines.finish();
+    TRY(for_each_event(
+        log, [&](const LoggedEvent& event) { timeline.add({event.time, event.kind, event.subject, event.decision}); }));
     return timeline;
 }
 

@@ -33,6 +33,16 @@ std::optional<LoggedEvent> parse_event(std::string_view line) {
     return LoggedEvent{field("time"), field("kind"), field("subject"), field("decision")};
 }
 
+Result<> for_each_event(const Path& log, const std::function<void(const LoggedEvent&)>& visit) {
+    Records lines('\n', [&](std::string_view line) {
+        if (const auto event = parse_event(line)) visit(*event);
+    });
+    const auto file = TRY(open_file(log, O_RDONLY));
+    for (std::string bytes; !(bytes = TRY(read_some(file.get()))).empty();) lines.feed(bytes);
+    lines.finish();
+    return {};
+}
+
 std::string last_decision_in(const Path& log) {
     constexpr off_t tail = 16384;
     const auto file = open_file(log, O_RDONLY).value_or(Fd());

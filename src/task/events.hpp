@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -27,6 +28,9 @@ struct LoggedEvent {
 std::optional<LoggedEvent> parse_event(std::string_view line);
 // The same, for people.
 std::optional<std::string> describe_event(std::string_view line);
+
+// Holds one line at a time, however long the log is.
+Result<> for_each_event(const Path& log, const std::function<void(const LoggedEvent&)>& visit);
 
 // As in "deny example.com: ...". Empty if the end of the log has none.
 std::string last_decision_in(const Path& log);

@@ -1,5 +1,7 @@
 #include "task/findings.hpp"
 
+#include <unordered_set>
+
 #include "review/change/change.hpp"
 #include "task/shell_line.hpp"
 
@@ -51,21 +53,20 @@ Findings verdict_findings(const Repository& repository, const Task& task, const 
                          task.name())}};
 }
 
-Findings log_findings(const Task& task) {
+Result<Findings> log_findings(const Task& task) {
     Findings findings;
-    std::set<std::string> seen;
+    std::unordered_set<std::string> seen;
     std::size_t refusals = 0;
-    const auto log = contents_of(task.folder.log_file());
-    for (const auto line : split(log, '\n')) {
-        const auto [time, kind, subject, decision] = parse_event(line).value_or(LoggedEvent{});
+    TRY(for_each_event(task.folder.log_file(), [&](const LoggedEvent& event) {
+        const auto& [time, kind, subject, decision] = event;
         const bool is_refusal = decision == "deny" && (kind == "network" || kind == "command");
-        if ((kind != "decoy" && !is_refusal) || !seen.insert(subject).second) continue;
+        if ((kind != "decoy" && !is_refusal) || !seen.insert(subject).second) return;
         if (kind == "decoy") {
             findings.push_back({"decoy", Severity::block, {}, "the task " + subject});
         } else if (++refusals <= most_refusals_listed) {
             findings.push_back({"refused", Severity::note, {}, subject});
         }
-    }
+    }));
     if (refusals > most_refusals_listed)
         findings.push_back({"refused",
                             Severity::note,
@@ -88,7 +89,7 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
     });
     append(findings, scripts);
     append(findings, verdict_findings(repository, task, gates, work));
-    append(findings, log_findings(task));
+    append(findings, TRY(log_findings(task)));
     for (const auto& server : task.record.network_paths) {
         findings.push_back(
             {"network-path",
