@@ -12,23 +12,12 @@
 namespace berm {
 namespace {
 
-bool is_on_another_branch(const Git& git, const ObjectId& commit, const TaskName& name) {
-    const auto holders = git.run({"for-each-ref", "--format=%(refname)", "--contains", commit.str(), "refs/heads",
-                                  "refs/remotes", "refs/tags"})
-                             .value_or("");
-    return std::ranges::any_of(split(holders, '\n'), [&](std::string_view ref) {
-        return ref != name.branch_ref() && !ref.starts_with("refs/heads/agent/");
-    });
-}
-
 // Also true where the user merged or picked the work with git itself.
-Result<bool> is_merged(const Project& project, const TaskRecord& record, const Work& whole) {
+Result<bool> is_merged(const Project& project, const TaskRecord& record, const Work& whole, UsersRefs& users_refs) {
     const auto& repository = project.repository;
     const auto work = part_not_in_checkout(project, record, whole);
-    if (work.base == work.tip || is_on_another_branch(repository.git, work.tip, record.name)) return true;
-    if (record.taken == work.tip && record.taken_as &&
-        is_on_another_branch(repository.git, *record.taken_as, record.name))
-        return true;
+    if (work.base == work.tip || users_refs.reach(work.tip)) return true;
+    if (record.taken == work.tip && record.taken_as && users_refs.reach(*record.taken_as)) return true;
     const auto head = find_commit(repository.git, "HEAD");
     if (!head || TRY(worktree_of(repository, record.name.branch_ref())) == repository.top) return false;
     const auto merged = TRY(merge_trees(repository, work.base, *head, work.tip));
@@ -38,7 +27,8 @@ Result<bool> is_merged(const Project& project, const TaskRecord& record, const W
 Result<> remove_from_submodules(const Project& project, const TaskRecord& record) {
     if (record.submodules.empty()) return {};
     const auto tip = find_commit(project.repository.git, record.name.branch_ref());
-    const bool wanted = record.taken || (tip && TRY(is_merged(project, record, {record.start, *tip})));
+    UsersRefs users_refs(project.repository.git);
+    const bool wanted = record.taken || (tip && TRY(is_merged(project, record, {record.start, *tip}, users_refs)));
     for (const auto& prefix : record.submodules) {
         const auto submodule = Repository::at(project.checkout_of(record).top / prefix);
         if (!submodule) continue;
@@ -65,13 +55,26 @@ Result<> remove_worktree(const Project& project, const Task& task) {
 
 }  // namespace
 
-Result<std::optional<std::string>> work_at_stake(const Project& project, Task& task) {
+bool UsersRefs::reach(const ObjectId& commit) {
+    if (!excluded_) {
+        const auto refs = list_refs(git_, {"refs/heads", "refs/remotes", "refs/tags"});
+        if (!refs) return false;
+        excluded_.emplace();
+        for (const auto& [name, id] : *refs) {
+            if (!name.starts_with("refs/heads/agent/")) *excluded_ += fmt::format("^{}\n", name);
+        }
+    }
+    const auto beyond = git_.run({"rev-list", "--max-count=1", "--stdin"}, commit.str() + "\n" + *excluded_);
+    return beyond && beyond->empty();
+}
+
+Result<std::optional<std::string>> work_at_stake(const Project& project, Task& task, UsersRefs& users_refs) {
     const auto& repository = project.repository;
     const auto& record = task.record;
     if (record.throwaway) return std::nullopt;
-    if (!TRY(is_merged(project, record, TRY(work_of(project, task))))) return "work that is not merged";
+    if (!TRY(is_merged(project, record, TRY(work_of(project, task)), users_refs))) return "work that is not merged";
     if (const auto attempt = attempt_of(project, record);
-        attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt})))
+        attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt}, users_refs)))
         return "a failed attempt that is on no branch";
     if (!record.kept_layers.empty()) return fmt::format("work that is only in {}", record.kept_layers.back());
     if (const auto saved = TRY(list_refs(repository.git, {saved_prefix(task.name())})); !saved.empty()) {
@@ -81,15 +84,23 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     return std::nullopt;
 }
 
-Result<> remove_task(const Project& project, const Task& task) {
-    const auto& record = task.record;
-    if (record.unexported) TRY(TRY(find_tier(record.isolation))->abandon(task.sandbox()));
-    if (!record.throwaway) {
+Result<> remove_tasks(const Project& project, std::span<const Task> tasks) {
+    Strings refs;
+    for (const auto& task : tasks) {
+        const auto& record = task.record;
+        if (record.unexported) TRY(TRY(find_tier(record.isolation))->abandon(task.sandbox()));
+        if (record.throwaway) continue;
         TRY(remove_worktree(project, task));
         TRY(remove_from_submodules(project, record));
-        TRY(delete_refs(project.repository.git, {task.name().branch_ref(), task.name().pin_prefix()}));
+        append(refs, Strings{task.name().branch_ref(), task.name().pin_prefix()});
     }
-    return remove_task_folder(task.folder);
+    if (!refs.empty()) TRY(delete_refs(project.repository.git, refs));
+    for (const auto& task : tasks) TRY(remove_task_folder(task.folder));
+    return {};
+}
+
+Result<> remove_task(const Project& project, const Task& task) {
+    return remove_tasks(project, {&task, 1});
 }
 
 Result<> empty_task_folder(const TaskFolder& folder) {

@@ -41,13 +41,17 @@ bool TaskFolder::is_running() const {
     return fcntl(log_.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
+bool TaskFolder::is_removed() const {
+    return status_of(log_, "").value_or(FileStatus{}).st_nlink == 0;
+}
+
 bool TaskFolder::lock_for_change() const {
     // A blocking wait could be for a `resume`, which holds the lock for as long as it runs.
     while (!try_lock(log_, Lock::change)) {
         if ((errno != EAGAIN && errno != EACCES) || is_running()) return false;
         usleep(5000);
     }
-    return status_of(log_, "").value_or(FileStatus{}).st_nlink != 0;
+    return !is_removed();
 }
 
 Result<> TaskFolder::mark_running() const {

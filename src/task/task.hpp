@@ -22,6 +22,7 @@ public:
     static constexpr const char* control_socket = "control";
 
     [[nodiscard]] bool is_running() const;
+    [[nodiscard]] bool is_removed() const;
     // Waits for other changes. False if the task is running, or was removed meanwhile.
     [[nodiscard]] bool lock_for_change() const;
     // Needs the lock for change. Both pass to a forked child, and last until its copy is closed.

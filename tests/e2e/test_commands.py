@@ -275,6 +275,27 @@ def test_gc_removes_only_what_is_merged_or_unchanged(w):
     assert (layers(w), refs(w)) == (set(), ["refs/heads/main"])
 
 
+@pytest.mark.parametrize("obstacle, saying", [("touch .git/refs/heads/agent/b.lock", "b.lock"),
+                                              ("git worktree add -q ../mine agent/b", "is checked out in")])
+def test_a_task_that_gc_cannot_remove_keeps_no_other(w, obstacle, saying):
+    for name in "abc":
+        task(w, "touch new", name=name)
+    w.host(obstacle)
+    done = w.berm("gc", "--all", "--force")
+    assert saying in done.err and "removed 2 tasks" in done.err
+    assert names(w) == ["b"] and changes(w, "b") == {"new": "A"}
+    assert [ref for ref in refs(w) if "/b" not in ref.replace("/berm", "")] == ["refs/heads/main"]
+
+
+def test_gc_removes_more_tasks_than_go_at_once(w):
+    for number in range(53):
+        w.box("true", "--name", f"idle{number}")
+    task(w, "touch new", name="wanted")
+    report = w.json("gc")
+    assert (len(set(report["removed"])), report["kept"], names(w)) == (53, ["wanted"], ["wanted"])
+    assert not [ref for ref in refs(w) if "idle" in ref]
+
+
 def test_gc_removes_the_layers_of_a_repository_that_is_gone(w):
     w.host("git clone -q . ../other")
     w.box("true", "--rm", cwd=w.home / "other")

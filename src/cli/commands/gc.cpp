@@ -11,18 +11,26 @@
 namespace berm::cli {
 namespace {
 
+// git looks through every task's refs to delete any, so several go at once. Each that waits holds a descriptor.
+constexpr std::size_t removed_together = 50;
+
 class Collector {
 public:
     Collector(const Project& project, const Options& options)
-        : project_(project), all_(options.has("all")), force_(options.has("force")) {}
+        : project_(project),
+          users_refs_(project.repository.git),
+          all_(options.has("all")),
+          force_(options.has("force")) {}
 
     void collect() {
         for (const auto& trouble : kubernetes::collect_abandoned(project_.host.data)) say(trouble);
         for (const auto& name : project_.store.task_names()) {
-            const auto removed = collect_task(name);
-            if (!removed) say(removed.error().message);
-            (removed.value_or(false) ? removed_ : kept_).push_back(name);
+            const auto is_chosen = choose(name);
+            if (!is_chosen) say(is_chosen.error().message);
+            if (!is_chosen.value_or(false)) kept_.push_back(name);
+            if (chosen_.size() == removed_together) remove_chosen();
         }
+        remove_chosen();
         for (const auto& store : Store::all(project_.host.data)) {
             const bool ours = store.folder() == project_.store.folder();
             const bool orphaned = !store.repository().empty() && !exists(store.repository());
@@ -60,20 +68,32 @@ private:
             .has_value();
     }
 
-    Result<bool> collect_task(const std::string& name) {
+    Result<bool> choose(const std::string& name) {
         auto task = TRY(project_.store.load(name));
         // An opened folder may hold ignored files of the user's.
         if (task.state() == TaskState::running || (!all_ && is_folder(task.record.worktree))) return false;
         TRY(all_ && force_ ? task.hold() : hold_settled(project_, task));
-        if (const auto at_stake = all_ && force_ ? std::nullopt : TRY(work_at_stake(project_, task))) {
+        if (const auto at_stake = all_ && force_ ? std::nullopt : TRY(work_at_stake(project_, task, users_refs_))) {
             if (!all_) return false;
+            remove_chosen();  // the answer may never come
             if (!confirm(fmt::format("{} has {}. Remove it for good?", name, *at_stake))) {
                 declined_ = true;
                 return refuse("{} has {}. `berm gc --all --force` throws that away too", name, *at_stake);
             }
         }
-        TRY(remove_task(project_, task));
+        chosen_.push_back(std::move(task));
         return true;
+    }
+
+    void remove_chosen() {
+        const auto tasks = std::exchange(chosen_, {});
+        const bool all_went = remove_tasks(project_, tasks).has_value();
+        for (const auto& task : tasks) {
+            // One that cannot go must not keep the others. The name of one that has gone may be another's by now.
+            const auto removed = all_went || task.folder.is_removed() ? Result<>{} : remove_task(project_, task);
+            if (!removed) say(removed.error().message);
+            (removed ? removed_ : kept_).push_back(task.name().str());
+        }
     }
 
     // The repository may only have been moved or unmounted, so work that never came back is not thrown away.
@@ -89,9 +109,11 @@ private:
     }
 
     const Project& project_;
+    UsersRefs users_refs_;
     bool all_;
     bool force_;
     bool declined_ = false;
+    std::vector<Task> chosen_;  // held
     Strings removed_;
     Strings kept_;
     std::size_t layers_ = 0;

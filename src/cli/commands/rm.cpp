@@ -22,7 +22,8 @@ Result<> remove_one(const Project& project, const std::optional<std::string>& na
         TRY(task->hold());
     } else {
         TRY(hold_settled(project, *task));
-        const auto at_stake = TRY(work_at_stake(project, *task));
+        UsersRefs users_refs(project.repository.git);
+        const auto at_stake = TRY(work_at_stake(project, *task, users_refs));
         if (at_stake && !confirm(fmt::format("{} has {}. Remove it for good?", task->name(), *at_stake))) {
             return refuse("{0} has {1}, so it was kept. `berm rm {0} --force` throws it away", task->name(), *at_stake);
         }
