@@ -39,7 +39,10 @@ def with_files(rig: Rig, scale: int) -> Costs:
     project = rig.new_project(f"files{scale}", large.FILES * scale)
     first = cost_of(project, large.editing(project), rounds=1)
     os.sync()
-    return {"The first task": first, "`git status`, for scale": cost_of(project, ["git", "status"]),
+    copying = cost_of(project, ["git", "-c", "checkout.workers=0", "checkout-index", "--all", f"--prefix={rig.home}/copy{scale}/"], rounds=1)
+    os.sync()
+    return {"The first task": first, "git copying them, for scale": copying,
+            "`git status`, for scale": cost_of(project, ["git", "status"]),
             "Edit one": cost_of(project, large.editing(project)),
             "The same with `--from HEAD`": cost_of(project, large.editing(project, "--from", "HEAD")),
             "The same after the next commit": cost_of(project, large.editing(project), before=large.commit_next)}
