@@ -79,12 +79,17 @@ Result<std::string> read_some(int descriptor) {
 }
 
 Result<std::string> read_all(int descriptor) {
+    // Most are small, and a large buffer would make the heap grow and shrink for each.
+    std::array<char, 4096> start{};
+    auto count = TEMP_FAILURE_RETRY(read(descriptor, start.data(), start.size()));
     std::string all;
-    while (true) {
-        const auto piece = TRY(read_some(descriptor));
-        if (piece.empty()) return all;
-        all += piece;
+    while (count > 0 && all.size() < start.size()) {
+        all.append(start.data(), count);
+        count = TEMP_FAILURE_RETRY(read(descriptor, start.data(), start.size()));
     }
+    TRY(check(count, "read"));
+    for (std::string piece(start.data(), count); !piece.empty(); piece = TRY(read_some(descriptor))) all += piece;
+    return all;
 }
 
 bool wait_for(int descriptor, short events, int milliseconds) {

@@ -44,6 +44,14 @@ void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
+// Declaring all the options is slow, and only help needs those that no word names. Any short option may be -h.
+bool may_be_meant(const OptionSpec& spec, const Strings& words) {
+    return std::ranges::any_of(words, [&](std::string_view word) {
+        if (!word.starts_with("--")) return word.starts_with('-');
+        return word.substr(2).starts_with(spec.name) || word.starts_with("--help");
+    });
+}
+
 std::string usage_of(const Command& command) {
     const Strings tasks{
         "", command.has_project ? " [TASK]" : " [PATH]", " [TASK...]",
@@ -114,10 +122,12 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
                     {"repo", Takes::value, "PATH_OR_URL",
                      "Another project: a folder, with or without git, or a URL to clone"},
                     arguments.options);
+        Strings last_first(std::make_reverse_iterator(separator), words.rend());
         for (const auto& spec : sandbox_options) {
-            if (command.sandbox != SandboxUse::none) declare(app, spec, arguments.sandbox);
+            if (command.sandbox != SandboxUse::none && may_be_meant(spec, last_first))
+                declare(app, spec, arguments.sandbox);
         }
-        app.parse(Strings(std::make_reverse_iterator(separator), words.rend()));
+        app.parse(std::move(last_first));
     } catch (const CLI::CallForHelp&) {
         print(app.help());
         return std::nullopt;

@@ -107,8 +107,9 @@ void add_etc(Root& root, const Plan& plan) {
         const auto status = status_of(path);
         if (!status) continue;
         // Programs read the time zone's name from the link.
-        if (S_ISLNK(status->st_mode) && real_path(path).value_or("").str().starts_with("/usr/")) {
-            root.mounts.push_back({path, Link{real_path(path).value_or("").str()}});
+        const auto target = S_ISLNK(status->st_mode) ? real_path(path).value_or("").str() : "";
+        if (target.starts_with("/usr/")) {
+            root.mounts.push_back({path, Link{target}});
         } else {
             root.mounts.push_back({path, Bind{path}, true});
         }
