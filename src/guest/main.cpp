@@ -38,5 +38,8 @@ int main(int count, char** arguments) {
     const auto outcome = mode == "serve" ? guest::serve(host) : play(host);
     if (!outcome) host.send(protocol::Failed{outcome.error().message});
     best_effort(host.flush(protocol::for_ever));
+    // Podman drops the last output of a container that ends while input is on its way, so the host hangs up first.
+    while (is_on_pipes && host.receive(protocol::for_ever)) {
+    }
     return outcome ? 0 : 1;
 }

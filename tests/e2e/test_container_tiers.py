@@ -1,14 +1,17 @@
 """What the gVisor, Podman and Docker tiers do that the native one does not. conformance.py has what they share."""
 
+import contextlib
 import os
 import shutil
 import signal
+import socket
+import subprocess
 from pathlib import Path
 
 import pytest
 from engines import CONTAINERS, claims_of, left_in_engine, use_engine
 from probes import processes_named
-from world import FIX, wait_until
+from world import FIX, PATIENCE, wait_until
 
 pytestmark = pytest.mark.container
 
@@ -42,6 +45,27 @@ def test_a_task_has_no_privilege_and_says_what_holds_it(w, engine):
     shown = w.json("show", "t")
     assert shown["isolation"] == engine and ("by ptrace" in str(shown)) == (engine == "gvisor")
     assert "Hello" in w.host("git show agent/t:src/greet.py")
+
+
+@pytest.mark.parametrize("words, stays", [(["on-pipes"], True), ([], False)])
+def test_a_containers_guest_stays_after_its_last_words_until_berm_hangs_up(w, words, stays):
+    # If it did not, Podman would now and then lose the end of the output, and the status with it.
+    end_of_input = b"\6\0\0\0\4\0\0\0\0\0"
+    guest = Path(w.program).parents[1] / "libexec/berm/berm-guest"
+    ours, theirs = socket.socketpair()
+    command = ["unshare", "--map-root-user", "--pid", "--fork", guest, "serve", *words]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs) as process, ours:
+        theirs.close()
+        ours.settimeout(PATIENCE)
+        ours.sendall(end_of_input)
+        heard = b""
+        while b"came out of turn" not in heard:
+            piece = ours.recv(4096)
+            assert piece, heard
+            heard += piece
+        with contextlib.nullcontext() if stays else pytest.raises(ConnectionError):
+            ours.sendall(end_of_input * 200_000)  # more than the socket holds
+    assert process.returncode == 1
 
 
 @pytest.mark.also_root
