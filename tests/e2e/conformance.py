@@ -15,6 +15,7 @@ SUITE = {
         the_guest_outlives_every_signal_from_the_command""",
     "test_everyday": """
         *streams_pass_byte_for_byte output_arrives_while_the_command_runs exec_and_attach_pass_large_output_whole
+        a_command_that_ends_amid_endless_input_keeps_its_output_and_status
         a_missing_or_unrunnable_command_gives_a_shells_status a_closed_output_pipe_ends_the_writer_and_keeps_its_work
         no_signal_is_blocked_or_ignored_at_the_start the_working_folder_and_umask_are_the_users orphans_are_reaped
         private_sockets_and_servers_work localhost_and_the_sandboxs_own_name_resolve

@@ -19,6 +19,14 @@ def test_streams_pass_byte_for_byte(w):
     assert all(line.startswith(b"berm: ") for line in errors[len(data):].splitlines())
 
 
+def test_a_command_that_ends_amid_endless_input_keeps_its_output_and_status(w):
+    script = "exec 3<&0; cat <&3 >/dev/null & head -c 2000000 /dev/zero; exit 3"
+    # The end races with the input, so once is not enough.
+    for _ in range(6):
+        done = w.attempt(f"{w.program} run --rm -- sh -c '{script}' < /dev/zero")
+        assert (done.status, len(done.raw)) == (3, 2_000_000), done.err
+
+
 def test_output_and_errors_on_one_pipe_keep_their_order(w):
     lines = w.host(f"{w.program} run -- sh -c 'for n in $(seq 200); do echo $n; echo $n >&2; done' 2>&1").splitlines()
     assert lines[:400] == [str(number) for number in range(1, 201) for _ in range(2)]
