@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <span>
 
 #include "base/files.hpp"
 #include "base/read_buffer.hpp"
@@ -22,6 +23,12 @@ struct DescriptorMessage {
     iovec piece{text.data(), text.size()};
     msghdr header{.msg_iov = &piece, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
+
+Result<std::string> read_through(int descriptor, std::span<char> buffer) {
+    const auto count = TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()));
+    TRY(check(count, "read"));
+    return std::string(buffer.data(), count);
+}
 
 }  // namespace
 
@@ -72,24 +79,18 @@ Result<> write_all(int descriptor, std::string_view bytes) {
 }
 
 Result<std::string> read_some(int descriptor) {
-    const auto buffer = make_read_buffer();
-    const auto count = TEMP_FAILURE_RETRY(read(descriptor, buffer->data(), buffer->size()));
-    TRY(check(count, "read"));
-    return std::string(buffer->data(), count);
+    return read_through(descriptor, *make_read_buffer());
 }
 
 Result<std::string> read_all(int descriptor) {
     // Most are small, and a large buffer would make the heap grow and shrink for each.
-    std::array<char, 4096> start{};
-    auto count = TEMP_FAILURE_RETRY(read(descriptor, start.data(), start.size()));
+    std::array<char, 4096> small{};
     std::string all;
-    while (count > 0 && all.size() < start.size()) {
-        all.append(start.data(), count);
-        count = TEMP_FAILURE_RETRY(read(descriptor, start.data(), start.size()));
+    while (true) {
+        const auto piece = TRY(all.size() < small.size() ? read_through(descriptor, small) : read_some(descriptor));
+        if (piece.empty()) return all;
+        all += piece;
     }
-    TRY(check(count, "read"));
-    for (std::string piece(start.data(), count); !piece.empty(); piece = TRY(read_some(descriptor))) all += piece;
-    return all;
 }
 
 bool wait_for(int descriptor, short events, int milliseconds) {
