@@ -14,6 +14,12 @@ const std::vector<TomlEntry>& path_entries() {
     return entries;
 }
 
+Globs with_presets(const Strings& given, const Path& project) {
+    Strings lines;
+    for (const auto& line : given) append(lines, line == tests_preset ? path_preset("tests") : Strings{line});
+    return Globs::in_project(lines, project);
+}
+
 }  // namespace
 
 Strings path_preset(std::string_view key) {
@@ -32,22 +38,35 @@ Strings setup_registries() {
     return names;
 }
 
-Result<> check_frozen(std::string_view line) {
+Result<> check_glob_or_preset(std::string_view line) {
     if (line.starts_with('@') && line != tests_preset && !contains(line, '/'))
         return fail("there is no preset {0}, only {1}. For a path of that name, write /{0}", line, tests_preset);
     return Globs::check(line);
 }
 
-Globs frozen_by(const Options& options, const Path& project) {
-    Strings lines;
-    for (const auto& line : options.all("freeze"))
-        append(lines, line == tests_preset ? path_preset("tests") : Strings{line});
-    return Globs::in_project(lines, project);
+Result<> check_held_out(std::string_view line) {
+    // It would also undo `hide`.
+    if (line.starts_with('!')) return fail("'!' cannot take a path out of it. Name just the tests to hold out");
+    return Globs::check(line);
 }
 
-Globs hidden_by(const Options& options, const Path& project) {
+Globs frozen_by(const Options& options, const Path& project) {
+    return with_presets(options.all("freeze"), project);
+}
+
+Globs tests_by(const Options& options, const Path& project) {
+    return with_presets(options.all("tests"), project);
+}
+
+Globs held_out_by(const Options& options, const Path& project) {
+    return Globs::in_project(options.all("hold-out"), project);
+}
+
+Globs hidden_by(const Options& options, const Path& project, HeldOut held_out) {
     auto lines = options.all("hide");
     if (options.is_on("untrusted")) append(lines, path_preset("agent_settings"));
+    // Last, so that no "!" of `hide` shows one.
+    if (held_out == HeldOut::hidden) append(lines, options.all("hold-out"));
     return Globs::in_project(lines, project);
 }
 

@@ -14,8 +14,12 @@ Strings path_preset(std::string_view key);
 Strings setup_registries();
 
 // A glob, or a preset.
-Result<> check_frozen(std::string_view line);
+Result<> check_glob_or_preset(std::string_view line);
+Result<> check_held_out(std::string_view line);
 Globs frozen_by(const Options& options, const Path& project);
-Globs hidden_by(const Options& options, const Path& project);
+Globs tests_by(const Options& options, const Path& project);
+Globs held_out_by(const Options& options, const Path& project);
+enum class HeldOut : std::uint8_t { hidden, shown };
+Globs hidden_by(const Options& options, const Path& project, HeldOut held_out = HeldOut::hidden);
 
 }  // namespace berm

@@ -81,9 +81,9 @@ Result<Asking> plan_asking(const PlanRequest& request) {
 }
 
 Result<> check_globs(const Options& options) {
-    for (const char* option : {"hide", "freeze", "setup-input"}) {
+    for (const char* option : {"hide", "freeze", "tests", "hold-out", "test-report", "setup-input"}) {
         for (const auto& line : options.all(option)) {
-            const auto good = option == std::string_view("freeze") ? check_frozen(line) : Globs::check(line);
+            const auto good = key_of_option(option)->rank(line);
             if (!good) return fail("--{}: {}", option, good.error().message);
         }
     }
@@ -94,6 +94,7 @@ Result<> check_globs(const Options& options) {
 Result<> check_gates(const Options& options) {
     TRY(parse_option(options, "max-rounds", parse_count));
     TRY(parse_option(options, "verify-timeout", parse_duration));
+    TRY(parse_option(options, "repeat-budget", parse_patience));
     for (const char* option : {"setup", "verify", "service"}) {
         if (std::ranges::any_of(options.all(option), [](const std::string& command) { return trim(command).empty(); }))
             return fail("--{} is empty. Give a shell command", option);

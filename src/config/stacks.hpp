@@ -10,6 +10,7 @@ struct StarterFile {
     std::string text;
     Strings families;
     std::string setup;
+    Strings notices;  // what the user should know of it, such as a program that is not installed
 };
 
 // A berm.toml for a project, from presets/stacks.toml. No text of the project's gets into it.

@@ -250,9 +250,10 @@ struct NewRules {
 struct Decided {
     std::string subject;
     bool allowed = false;
-    std::string reason;  // why it was refused, or why it failed all the same
-    std::string remedy;  // the option that would allow it
-    BERM_FIELDS(subject, allowed, reason, remedy)
+    std::string reason;   // why it was refused, or why it failed all the same
+    std::string remedy;   // the option that would allow it
+    std::string request;  // in a form that can be sent again, where the gateway was told to record
+    BERM_FIELDS(subject, allowed, reason, remedy, request)
 };
 
 // Reading a kept layer. Each path asked for is answered in order, and closed by Done.

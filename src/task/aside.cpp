@@ -54,11 +54,13 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
         plan.reports_reads = true;
         for (auto& share : plan.shares) hide_credentials(share);
     }
+    if (aside.narrow_network) TRY(aside.narrow_network(plan));
 
     auto layers = project.store.layers();
     const auto lease = TRY(layers.lease());
     aside.workspace.branch = task.name().branch();
-    aside.workspace.hidden = hidden_by(whole.options, repository.top);
+    aside.workspace.hidden =
+        hidden_by(whole.options, repository.top, aside.has_held_out ? HeldOut::shown : HeldOut::hidden);
     plan.workspace = TRY(prepare_workspace(layers, repository, aside.workspace)).plan;
     const auto source = plan.workspace.layers;
 
@@ -73,7 +75,8 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
                                           .attachment = Attachment::attached,
                                           .purpose = aside.purpose,
                                           .state = scratch.path() / "sandbox",
-                                          .kept_layer = aside.keep ? layer : Path()}));
+                                          .kept_layer = aside.keep ? layer : Path(),
+                                          .is_unlogged = aside.has_held_out}));
     auto collected = TRY(collect(std::move(launched), aside.on_line));
     if (collected.stopped) return Failure(Error{fmt::format("{} was stopped", task.name()), stopped_by_user});
     if (collected.status == 0 && aside.keep) TRY(aside.keep(layer, source));

@@ -27,6 +27,8 @@ struct Aside {
     std::function<Result<>(const Path& layer, const std::vector<Path>& source)> keep;
     LineHandler on_line;
     bool installs_packages = false;
+    std::function<Result<>(Plan&)> narrow_network;  // for setup: its logins, and which requests may leave
+    bool has_held_out = false;                      // it has the held-out tests, so nothing that it does is logged
 };
 
 Result<Collected> run_aside(const TaskContext& context, Aside aside);

@@ -176,7 +176,8 @@ Result<> Clients::relay_output(Data& data) {
     live->second[lane] += static_cast<std::uint32_t>(data.bytes.size());
     if (live->second[lane] > most_unacknowledged) return fail("the guest ran past a stream's window");
     // With nobody to see it and nothing to keep it for, output is not written down.
-    if (session == SessionId::main && (!job_.task.record.throwaway || job_.attachment == Attachment::detached))
+    if (session == SessionId::main && job_.task.folder.is_logging() &&
+        (!job_.task.record.throwaway || job_.attachment == Attachment::detached))
         output_.append(data.bytes);
     for (auto& client : clients_) {
         if (client.session == session) send_output(client, lane, data.bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reports/test_report.hpp"
 #include "task/launch.hpp"
 
 namespace berm {
@@ -9,6 +10,7 @@ struct Collected {
     bool stopped = false;  // by the user
     std::string output;    // the end of it, as plain text
     Strings summary;
+    TestReport report;  // of a clean room
 };
 
 using LineHandler = std::function<void(const std::string&)>;

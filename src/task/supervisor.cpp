@@ -203,6 +203,7 @@ private:
 
     Result<> keep_layer() {
         TRY(job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer));
+        TRY(write_file(job_.kept_layer / "requests", network_.requests_made()));
         return note_files_read(job_.kept_layer, files_read_);
     }
 
@@ -242,6 +243,7 @@ Result<Launched> start_supervisor(Supervision supervision) {
         close_inherited();
         record.ending = Ending::none;
         if (supervision.is_aside()) record.notices.clear();
+        if (supervision.is_unlogged) supervision.task.folder.stop_logging();
         Supervisor(supervision, std::move(link.second)).run();
         return 0;
     }));

@@ -26,6 +26,7 @@ struct Supervision {
     Purpose purpose = Purpose::work;
     Path state;       // the tier's folder
     Path kept_layer;  // where setup's work goes, if it succeeds
+    bool is_unlogged = false;
 
     [[nodiscard]] bool is_aside() const { return purpose == Purpose::setup || purpose == Purpose::verify; }
 };

@@ -30,13 +30,17 @@ public:
     void unlock() { log_.close(); }
 
     void log(EventKind kind, std::string_view subject, Decision decision = Decision::none) const {
-        append_event(log_, kind, subject, decision);
+        if (is_logging_) append_event(log_, kind, subject, decision);
     }
+    // Of events and of output, in this process alone.
+    void stop_logging() { is_logging_ = false; }
+    [[nodiscard]] bool is_logging() const { return is_logging_; }
 
 private:
     TaskFolder(Path path, Fd log) : path_(std::move(path)), log_(std::move(log)) {}
     Path path_;
     Fd log_;
+    bool is_logging_ = true;
 };
 
 struct Task {

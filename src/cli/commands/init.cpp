@@ -20,6 +20,7 @@ Result<> write_project_file(const Project& project, const Path& path) {
     say(fmt::format(
         "wrote and trusted {}, {}", path,
         starter.stacks.empty() ? "with examples: no known stack was found" : "for " + join(starter.stacks, " and ")));
+    for (const auto& notice : starter.notices) say(notice);
     return {};
 }
 
@@ -85,7 +86,8 @@ Command init_command() {
             .summary = "Write a berm.toml for this project's stack",
             .run = initialize,
             .options = {{"agents-md", Takes::nothing, "", "Also keep its rules in a marked block of AGENTS.md"},
-                        {"devcontainer", Takes::nothing, "", "Write a hardened devcontainer.json instead"}}};
+                        {"devcontainer", Takes::nothing, "", "Write a hardened devcontainer.json instead"},
+                        {"no-verify", Takes::nothing, "", "Do not run what it wrote"}}};
 }
 
 }  // namespace berm::cli

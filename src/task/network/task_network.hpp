@@ -30,6 +30,8 @@ public:
     // Lets connections deliver what the command sent last, and ends them. Returns the lines for the summary.
     Strings finish(bool gently, bool with_remedies);
     [[nodiscard]] Strings refused_hosts() const { return decisions_.refused_hosts(); }
+    // The downloads that the gateway passed on, for setup's layer.
+    [[nodiscard]] const std::string& requests_made() const { return requests_made_; }
 
 private:
     Result<> start_gateway();
@@ -54,6 +56,7 @@ private:
     std::pair<Fd, Fd> hatch_;  // the gateway's end, and the other
     std::unique_ptr<GatewayProcess> gateway_;
     std::unique_ptr<ContainerFilter> containers_;
+    std::string requests_made_;
     bool gateway_lost_ = false;
     Loop::Watch gateway_watch_;
     protocol::Link* guest_ = nullptr;

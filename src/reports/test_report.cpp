@@ -1,0 +1,1 @@
+#include "reports/test_report.hpp"
