@@ -13,7 +13,7 @@ struct StarterFile {
     Strings notices;  // what the user should know of it, such as a program that is not installed
 };
 
-// A berm.toml for a project, from presets/stacks.toml. No text of the project's gets into it.
+// A berm.toml for a project that may be hostile. Of its text, only words that are checked to be plain get into it.
 StarterFile starter_file(const Path& project);
 
 }  // namespace berm
