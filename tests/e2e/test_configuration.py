@@ -1,4 +1,4 @@
-"""The user's and the project's configuration files, trust, `berm init` and `berm explain`."""
+"""The user's and the project's configuration files, trust and `berm explain`."""
 
 import json
 
@@ -360,50 +360,6 @@ def test_resume_keeps_the_options_and_reads_the_files_again(w):
     assert task(w, "touch new; echo $A,$B,$C", "--env", "C=typed").out == "old,old,typed\n"
     users_file(w, 'env = ["A=new", "C=new"]\n')
     assert w.berm("resume", "t").out == "new,,typed\n"
-
-
-STACKS = [
-    ("package.json package-lock.json Makefile", "npm test", ["@npm"]),
-    ("package.json pnpm-lock.yaml", "pnpm test", ["@npm"]),
-    ("package.json yarn.lock", "yarn test", ["@npm"]),
-    ("pyproject.toml uv.lock", "uv run pytest", ["@pypi"]),
-    ("requirements.txt", ".venv/bin/python -m pytest", ["@pypi"]),
-    ("Cargo.toml package.json", "npm test && cargo test", ["@npm", "@crates"]),
-    ("go.mod", "go test ./...", ["@go"]),
-    ("pom.xml", "mvn -B test", ["@maven"]),
-    ("Gemfile", "bundle exec rake", ["@rubygems"]),
-    ("Makefile", "make test", ["(none)"]),
-]
-
-
-def test_init_writes_a_trusted_file_for_each_stack(w):
-    for marks, verify, registries in STACKS:
-        w.host(f"git clean -qf; touch {marks}")
-        assert w.berm("init").out == (w.project / "berm.toml").read_text()
-        found = plan(w)
-        assert found["verify"][0][0] == verify
-        assert [value for value, _ in found["network.allow"]] == registries
-
-
-def test_init_writes_at_the_top_and_freezes_the_tests(w):
-    w.write("tests/one.py", "")
-    assert "no known stack was found" in w.berm("init", cwd=w.project / "src").err
-    assert not (w.project / "src/berm.toml").exists()
-    assert why(w, "--path", "tests/one.py").startswith("tests/one.py: frozen")
-
-
-def test_the_examples_that_init_writes_are_valid(w):
-    w.write("berm.toml", "".join(line.removeprefix("# ") if " = " in line else line
-                                 for line in w.berm("init").out.splitlines(keepends=True)))
-    w.berm("trust", "--yes")
-    assert set_by_project(w) == {"setup", "verify", "freeze", "hide", "network.allow", "commands.ask", "commands.never"}
-
-
-def test_init_neither_replaces_nor_trusts_a_file_that_is_there(w):
-    w.write("berm.toml", GREETING)
-    assert "exists already" in w.berm("init", status=1).err
-    assert (w.project / "berm.toml").read_text() == GREETING
-    assert left_out(w) == ["env"]
 
 
 def test_explain_marks_what_is_left_out_and_shows_no_value_of_the_hosts(w):

@@ -10,6 +10,7 @@ constexpr std::size_t most_cmake_options = 8;
 struct CMakeCall {
     std::string name;  // in lower case
     std::string argument;
+    bool ends_with_off = false;
 };
 
 // Each call that starts a line, with its first argument.
@@ -20,7 +21,7 @@ std::vector<CMakeCall> cmake_calls(std::string_view text) {
         const auto name = trim(cut(line, '(').first);
         if (!contains(line, '(') || !is_plain_name(name)) continue;
         const auto words = tokens_of(text.substr(line.data() - text.data() + line.find('('), reach), "_-.${}/");
-        if (!words.empty()) calls.push_back({lower_case(name), words.front()});
+        if (!words.empty()) calls.push_back({lower_case(name), words.front(), trim(line).ends_with("OFF)")});
     }
     return calls;
 }
@@ -33,6 +34,14 @@ bool switches_tests_on(const CMakeCall& call) {
     if (!is_option && !(call.name == "if" && has_word(name, "build enable"))) return false;
     const auto last = tokens_of(name, "").back();
     return is_one_of(last, "test tests testing unittest unittests buildtests buildtest");
+}
+
+// Documents and benchmarks need programs and downloads that the tests do not.
+bool switches_extras_on(const CMakeCall& call) {
+    return call.name.ends_with("option") && !call.ends_with_off && is_plain_name(call.argument) &&
+           !has_word(call.argument, "no disable skip without") &&
+           is_one_of(tokens_of(lower_case(call.argument), "").back(),
+                     "doc docs documentation doxygen benchmark benchmarks");
 }
 
 }  // namespace
@@ -60,6 +69,8 @@ std::optional<Stack> cmake_stack(const ProjectFiles& files) {
             call.argument = project + std::string(rest);
         if (switches_tests_on(call) && options.size() < most_cmake_options)
             add_once(options, "-D" + call.argument + "=ON");
+        if (switches_extras_on(call) && options.size() < most_cmake_options)
+            add_once(options, "-D" + call.argument + "=OFF");
     }
     // CMake 4 refuses a project that asks for less than 3.5.
     const auto version = tokens_of(cut(after(all, "cmake_minimum_required"), ')').first, "");

@@ -39,7 +39,7 @@ std::optional<Stack> maven_stack(const ProjectFiles& files) {
     const auto poms = files.sample(files.matching("pom.xml"));
     // Modules that use each other's finished jars cannot be tested before those are made.
     const bool needs_jars =
-        mentions(poms, "<module>") && mentions_any(poms, "moditect maven-shade-plugin >maven-plugin< <goal>unpack");
+        mentions(poms, "<modules>") && mentions_any(poms, "moditect maven-shade-plugin >maven-plugin< <goal>unpack");
     std::string goal = needs_jars ? "package -Dmaven.javadoc.skip=true" : "test";
     // These would refuse berm.toml, which has no licence header.
     if (mentions_any(poms, "apache-rat <groupId>org.apache</groupId> commons-parent")) goal += " -Drat.skip=true";

@@ -277,6 +277,7 @@ private:
         for (const auto& name : presets.keys("python.by_setting")) {
             if (mentions_any(project_.pytest_settings, presets.value("python.by_setting." + name))) add_missing(name);
         }
+        if (mentions(project_.pytest_settings, " -n ")) add_missing("pytest-xdist");
         for (const auto& name : presets.keys("python.by_import")) {
             const auto module = presets.value("python.by_import." + name);
             const auto& tests = project_.test_sample;
