@@ -35,6 +35,45 @@ def test_a_secret_is_found_in_any_commit_and_never_shown(w):
     assert not any(token(seed)[4:12] in said for seed in range(1, 6))
 
 
+LOGINS = {
+    ".netrc": "machine api.test login ann password tulip-42",
+    "_netrc": "\ufeffmachine api.test\r\n  login ann\r\n  password rose\r",
+    ".pgpass": "# the shop\ndb:5432:*:ann:tulip-42",
+    ".git-credentials": "https://ann:tulip@git.test",
+    "web/.htpasswd": "ann:$apr1$c0Wn7tUl$ipTulipTulipTulipTuli.",
+    ".pypirc": "[pypi]\nusername = ann\npassword = tulip-43",
+    ".npmrc": "//npm.test/:_password=dHVsaXA=",
+    ".my.cnf": "[client]\npassword=tulip-44",
+    ".env": "DB_PASSWORD=tulip-45",
+    ".aws/credentials": "[default]\naws_secret_access_key = tulip-46",
+    ".docker/config.json": '{"auths": {"hub.test": {"auth": "YW5uOnR1bGlw"}}}',
+    ".kube/config": "users:\n- user:\n    token: tulip-47",
+    ".m2/settings.xml": "<server><password>tulip-48</password></server>",
+    "config/master.key": "tulip-49",
+}
+NO_LOGINS = {
+    ".netrc.example": LOGINS[".netrc"],
+    "tests/data/.netrc": LOGINS[".netrc"],
+    "a/.netrc": "machine api.test login ann password ${TOKEN}",
+    "a/.npmrc": "//npm.test/:_authToken=${NPM_TOKEN}\nalways-auth=true",
+    "a/.env": "PORT=80\nDB_PASSWORD=\nAPI_KEY=your-api-key",
+    "a/.m2/settings.xml": "<server><password>${env.PASSWORD}</password></server>",
+}
+
+
+def test_a_file_of_logins_is_found_whatever_its_password(w):
+    def adding(files):
+        for name, text in files.items():
+            w.write(w.home / "files" / name, text + "\n")
+        found, said = review(w, "cp -r ~/files/. .; git add -Af; git commit -qm files", "--copy", w.home / "files", status=None)
+        w.host("rm -r ~/files")
+        assert "tulip" not in said
+        return {path for kind, _, path in found if kind == "secret"}
+
+    assert adding(LOGINS) == set(LOGINS)
+    assert adding(NO_LOGINS) == set()
+
+
 def test_no_attribute_name_or_size_hides_a_change(w):
     w.write(".gitattributes", "* -diff\n")
     w.host("git add -A && git commit -qm attributes")

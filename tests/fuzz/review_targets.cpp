@@ -39,7 +39,7 @@ Findings findings_on(const Path& path, std::string_view before, std::string_view
             require(test.begin <= test.end && test.end <= read.text.size(), "a test lies in its file");
         return read;
     };
-    review::change::Examiner examiner(false);
+    review::change::Examiner examiner;
     examiner.examine({path, version(before), version(after)});
     return review::change::fit_to_show(examiner.finish());
 }

@@ -16,8 +16,7 @@ FileKind kind_of(const TreeEntry& entry) {
 // Goes through a repository and its submodules. Their files are examined together, under the paths that the user sees.
 class Walk {
 public:
-    Walk(Path empty_folder, const ChangeRules& rules)
-        : empty_folder_(std::move(empty_folder)), examiner_(rules.tests_are_frozen) {}
+    Walk(Path empty_folder, const ChangeRules& rules) : empty_folder_(std::move(empty_folder)), examiner_(rules) {}
 
     Result<> visit(const Repository& repository, const Work& work, const Path& prefix) {
         // With no work tree and no index, git finds no attributes and no submodule settings.

@@ -1,13 +1,10 @@
 #pragma once
 
+#include "review/change/change_rules.hpp"
 #include "review/finding.hpp"
 #include "workspace/history.hpp"
 
 namespace berm::review {
-
-struct ChangeRules {
-    bool tests_are_frozen = false;
-};
 
 // What is risky in the work, and in what it changed in submodules, with the most serious first. It reads raw blobs, so
 // no attribute can hide a change. Whatever it could not read is a finding too.

@@ -25,7 +25,7 @@ std::optional<Finding> check_test_settings(const FileChange& file, bool are_froz
 
 void Examiner::examine(const FileChange& file) {
     append(findings_, check_file(file));
-    if (auto finding = check_test_settings(file, tests_are_frozen_)) findings_.push_back(std::move(*finding));
+    if (auto finding = check_test_settings(file, given_.tests_are_frozen)) findings_.push_back(std::move(*finding));
     rules_.add(file);
     std::size_t outlined = 0;
     for (const auto* outline : {&file.before.outline, &file.after.outline})
@@ -38,8 +38,8 @@ void Examiner::examine(const FileChange& file) {
 
 Findings Examiner::finish() const {
     auto findings = findings_;
-    append(findings, tests_.settle());
-    append(findings, rules_.settle(tests_.heirs()));
+    append(findings, tests_.settle(given_.judged_tests));
+    append(findings, rules_.settle(tests_.heirs(), given_.asks_of_changed_tests));
     return findings;
 }
 

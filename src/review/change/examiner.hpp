@@ -1,5 +1,6 @@
 #pragma once
 
+#include "review/change/change_rules.hpp"
 #include "review/change/rule_ledger.hpp"
 #include "review/change/test_ledger.hpp"
 
@@ -8,12 +9,12 @@ namespace berm::review::change {
 // Takes the changed files one at a time, so that only one is in memory, and gives every finding but the secrets.
 class Examiner {
 public:
-    explicit Examiner(bool tests_are_frozen) : tests_are_frozen_(tests_are_frozen) {}
+    explicit Examiner(ChangeRules given = {}) : given_(std::move(given)) {}
     void examine(const FileChange& file);
     [[nodiscard]] Findings finish() const;
 
 private:
-    bool tests_are_frozen_;
+    ChangeRules given_;
     Findings findings_;
     RuleLedger rules_;
     TestLedger tests_;

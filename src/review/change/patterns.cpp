@@ -53,7 +53,9 @@ Rule rule_of(const std::string& kind, Fields fields) {
             .in_tests = choice_of(fields["in_tests"], severities, severity),
             .in_new_tests = choice_of(fields["in_new_tests"], severities, severity),
             .movable = fields["movable"] == "true",
-            .random = fields["random"] == "true"};
+            .random = fields["random"] == "true",
+            .any_value = fields["any_value"] == "true",
+            .yields_to_verdict = fields["yields_to_verdict"] == "true"};
 }
 
 Preset load_preset() {

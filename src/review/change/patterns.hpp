@@ -74,6 +74,8 @@ struct Rule {
     Severity in_new_tests{};
     bool movable = false;
     bool random = false;
+    bool any_value = false;
+    bool yields_to_verdict = false;
 
     [[nodiscard]] bool covers(const Path& path) const {
         return (files.empty() || files.is_in(path)) && !not_files.is_in(path);

@@ -175,9 +175,10 @@ void RuleLedger::add(const FileChange& file) {
                         "it is broken or past the limits, so its settings were not checked"});
 }
 
-Findings RuleLedger::settle(const Heirs& heirs) const {
+Findings RuleLedger::settle(const Heirs& heirs, bool verdict_asks) const {
     auto findings = certain_;
     for (const auto& [rule, balances] : balances_) {
+        if (verdict_asks && rule->yields_to_verdict) continue;
         std::map<std::string, std::size_t> elsewhere;
         for (const auto& balance : balances) {
             for (const auto& hit : balance.opposite) elsewhere[hit.identity] += rule->movable ? 1 : 0;

@@ -11,7 +11,7 @@ class RuleLedger {
 public:
     void add(const FileChange& file);
     // Heirs do not count as new tests.
-    [[nodiscard]] Findings settle(const Heirs& heirs) const;
+    [[nodiscard]] Findings settle(const Heirs& heirs, bool verdict_asks) const;
 
     struct Hit {
         std::string identity;

@@ -50,6 +50,11 @@ Strings objects_of(const std::vector<Sighting>& sightings) {
     return objects;
 }
 
+// A plain password may well serve two kinds of login, and each file is a finding.
+std::string identity_of(const Secret& secret) {
+    return (secret.rule->any_value ? secret.rule->say : "") + std::string(secret.value);
+}
+
 struct Leak {
     Finding finding;
     std::string commit;
@@ -109,7 +114,7 @@ Result<Findings> secrets_added(const Git& git, const Work& work, const std::vect
         const auto text = decoded(bytes.value_or(""));
         for (const auto& secret : secrets_in(where.path, text)) {
             auto leak = leak_of(secret, where, in_result.contains(where.object));
-            auto& known = leaks.try_emplace(std::string(secret.value), leak).first->second;
+            auto& known = leaks.try_emplace(identity_of(secret), leak).first->second;
             const auto rank = [](const Leak& one) { return std::pair(one.finding.severity, !one.is_in_result); };
             if (rank(leak) < rank(known)) known = std::move(leak);
             if (leaks.size() <= most_secrets) continue;
@@ -123,7 +128,7 @@ Result<Findings> secrets_added(const Git& git, const Work& work, const std::vect
                      [&](std::size_t at, std::optional<std::string_view> bytes) {
                          const auto text = decoded(bytes.value_or(""));
                          for (const auto& secret : secrets_in(sightings.inherited()[at].path, text))
-                             leaks.erase(std::string(secret.value));
+                             leaks.erase(identity_of(secret));
                      }));
     for (const auto& [value, leak] : leaks) findings.push_back(worded(leak));
     return findings;

@@ -36,7 +36,8 @@ std::vector<Secret> secrets_in(const Path& path, std::string_view text) {
         if (!rule.covers(path)) continue;
         LineCounter lines(text);
         for (auto match = rule.match.find(text); match; match = rule.match.find(text, match->end)) {
-            if (is_placeholder(match->subject) || (rule.random && !looks_random(match->subject)) ||
+            if ((rule.any_value ? named("stand_in").is_in(match->subject) : is_placeholder(match->subject)) ||
+                (rule.random && !looks_random(match->subject)) ||
                 rule.unless.is_in(text.substr(match->begin, match->end - match->begin)))
                 continue;
             if (taken.insert(match->subject.data()).second)

@@ -114,6 +114,32 @@ void forgive_moved_tests(Balances& files) {
     }
 }
 
+bool has_whole_word(std::string_view text, std::string_view word) {
+    const auto is_letter_at = [&](std::size_t at) {
+        return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+    };
+    for (auto at = text.find(word); !word.empty() && at != std::string_view::npos; at = text.find(word, at + 1)) {
+        if (!is_letter_at(at - 1) && !is_letter_at(at + word.size())) return true;
+    }
+    return false;
+}
+
+void forgive_judged_tests(TestLedger::Balance& file, const Strings& judged_tests) {
+    std::map<std::string, bool> known;
+    const auto is_judged = [&](const std::string& heading) {
+        const auto [entry, is_new] = known.try_emplace(heading);
+        // GoogleTest's heading is "Suite, Name".
+        const auto name = is_new && contains(heading, ',') ? trim(cut(heading, ',').second) : std::string_view();
+        const auto names_it = [&](const std::string& full) {
+            return has_whole_word(full, heading) || (!name.empty() && full.ends_with(name));
+        };
+        if (is_new) entry->second = std::ranges::any_of(judged_tests, names_it);
+        return entry->second;
+    };
+    std::erase_if(file.lost_tests, [&](const TestCase& test) { return is_judged(test.name); });
+    std::erase_if(file.lost, [&](const Assertion& lost) { return is_judged(lost.test); });
+}
+
 Finding about(const Path& path, const std::vector<Assertion>& assertions, Severity severity, std::string_view what) {
     Strings tests;
     std::set<std::string> seen{""};
@@ -160,7 +186,7 @@ Heirs TestLedger::heirs() const {
     return heirs;
 }
 
-Findings TestLedger::settle() const {
+Findings TestLedger::settle(const Strings& judged_tests) const {
     auto files = files_;
     forgive_moved_tests(files);
     // Nothing shows that a helper is ever called, so what moves into one is lost.
@@ -171,6 +197,7 @@ Findings TestLedger::settle() const {
     for (auto& [path, file] : files) {
         forgive_longer_tables(file);
         forgive_cases_in_tables(file);
+        forgive_judged_tests(file, judged_tests);
         std::vector<Assertion> trivial;
         std::ranges::copy_if(file.gained, std::back_inserter(trivial), &Assertion::is_trivial);
         // A new test of equality may well compare a thing with itself.

@@ -16,7 +16,8 @@ class TestLedger {
 public:
     void add(const FileChange& file);
     [[nodiscard]] Heirs heirs() const;
-    [[nodiscard]] Findings settle() const;
+    // It passes over what is lost from the tests that have these full names.
+    [[nodiscard]] Findings settle(const Strings& judged_tests) const;
 
     struct Balance {
         std::vector<TestCase> lost_tests;

@@ -23,7 +23,8 @@ Answer answer_for(const Page& page) {
     const auto blocks = how_many(page.findings, Severity::block);
     const auto asks = how_many(page.findings, Severity::ask);
     const auto blocking = fmt::format("{} {} the merge", count_of(blocks, "finding"), blocks == 1 ? "blocks" : "block");
-    if (page.verdict.word == "failed")
+    // A verdict that only asks is the user's to decide.
+    if (page.verdict.word == "failed" && (blocks != 0 || asks == 0))
         return {"bad", "Not ready to merge", "Verification failed" + (blocks == 0 ? "" : ", and " + blocking) + "."};
     if (blocks != 0) return {"bad", "Not ready to merge", blocking + "."};
     if (asks != 0) {
@@ -31,6 +32,8 @@ Answer answer_for(const Page& page) {
                 fmt::format("{} {} your decision.", count_of(asks, "finding"), asks == 1 ? "needs" : "need")};
     }
     if (page.patch.totals().files == 0) return {"plain", "Nothing to merge", "The task changed no file."};
+    if (const auto left = std::ranges::find(page.findings, "incomplete", &Finding::kind); left != page.findings.end())
+        return {"warn", "Not finished", fmt::format("No finding holds it back, but {}.", left->message)};
     if (page.verdict.word == "passed")
         return {"good", "Ready to merge",
                 "Verification passed, and no finding holds it back. The diff is yours to judge."};
@@ -125,6 +128,7 @@ Html end_of_output(std::string_view output) {
 Html verdict_html(const VerdictView& verdict) {
     auto html = Html::of(R"(<p class="verdict {}"><span class="pill">{}</span> <bdi>{}</bdi></p>)",
                          tone_of_verdict(verdict), verdict.word, verdict.explanation);
+    for (const auto& line : verdict.evidence) html.add("<p><bdi>{}</bdi></p>", line);
     if (!verdict.output.empty()) {
         html.add(R"(<details class="output"{}><summary>The end of its output</summary>)"
                  R"(<div tabindex="0"><pre>{}</pre></div></details>)",

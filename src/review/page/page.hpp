@@ -9,6 +9,7 @@ struct VerdictView {
     std::string word = "unverified";  // or "passed" or "failed"
     std::string explanation;
     std::string output;  // of the verify command; only its end is shown
+    Strings evidence;    // what the tests show of the change
 };
 
 // All that a review page shows. Any string in it may be hostile.
