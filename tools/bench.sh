@@ -3,7 +3,7 @@
 
 # Into build/bench: the sandboxes that berm is compared with, and a project whose packages are in its own cache.
 need_bench_parts() {
-    need_packages bubblewrap curl googletest iproute2 make openssl ripgrep socat time
+    need_packages bubblewrap curl googletest iproute2 make openssl python3-pytest ripgrep socat time
     command -v npm >/dev/null || need_packages nodejs npm
     need_engines
     need_machine_parts || die "the benchmark needs Debian's kernel package"

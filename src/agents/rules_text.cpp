@@ -38,6 +38,11 @@ std::string rules_text(const Options& options, Reader reader) {
     if (std::erase(frozen, tests_preset) != 0)
         text += "- Tests, their data and the test runner's settings are frozen. Do not change or add any.\n";
     line(frozen, "These paths are frozen, and work that changes them is refused: {}.");
+    if (options.has("tests"))
+        text +=
+            "- Add tests that fail without your change. The tests that exist now must also pass as they are written "
+            "now.\n";
+    line(options.all("known-failing"), "These tests fail already, and need not pass: {}.");
     line(options.all("service"), "These services are running already, with logs in /tmp/berm-services: {}.");
     line(options.all("hide"), "These paths are hidden from you on purpose, so do not recreate them: {}.");
 

@@ -39,6 +39,9 @@ Result<Reasoning> explain_project_path(const Explained& what, const Path& whole)
     const auto& options = what.configuration.options;
     const auto path = whole.relative_to(repository.top);
     const auto subject = path.empty() ? "." : path.str();
+    if (const auto line = held_out_by(options, repository.top).match(path, is_folder(whole)))
+        return Reasoning{subject, "hidden", fmt::format("`hold_out` has {}, so only a clean room has it", *line),
+                         source_of(what, "hold_out", line)};
     if (const auto line = hidden_by(options, repository.top).match(path, is_folder(whole)))
         return Reasoning{subject, "hidden", fmt::format("`hide` has {}", *line), source_of(what, "hide", line)};
     if (Path(".git").contains(path))
@@ -59,14 +62,20 @@ Result<Reasoning> explain_project_path(const Explained& what, const Path& whole)
             return Reasoning{subject, "shown", "as an installed dependency, " + carried, "built in"};
         return Reasoning{subject, "absent", "git ignores it. --copy or --carry passes it in", "built in"};
     }
+    const auto source_of_line = [&](const char* key, const std::string& line) {
+        const bool is_preset = contains(usual_tests(), line) && contains(options.all(key), tests_preset);
+        return source_of(what, key, is_preset ? tests_preset : line);
+    };
     if (const auto line = frozen_by(options, repository.top).match(path, is_folder(whole))) {
+        return Reasoning{subject, "frozen",
+                         fmt::format("`freeze` has {}, so it is read-only, and a change to it does not merge", *line),
+                         source_of_line("freeze", *line)};
+    }
+    if (const auto line = tests_by(options, repository.top).match(path, is_folder(whole))) {
         return Reasoning{
-            subject, "frozen",
-            fmt::format("`freeze` has {}, so it is read-only, and a change to it does not merge", *line),
-            source_of(what, "freeze",
-                      contains(path_preset("tests"), *line) && contains(options.all("freeze"), tests_preset)
-                          ? tests_preset
-                          : *line)};
+            subject, "writable",
+            fmt::format("`tests` has {}, so a task may change it, and must pass the start's version too", *line),
+            source_of_line("tests", *line)};
     }
     return Reasoning{subject, "writable", "it is in the project, so a change returns on the task's branch", "built in"};
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/client.hpp"
+#include "cli/merge_gate.hpp"
 #include "cli/terminal.hpp"
 #include "task/loop/driver.hpp"
 
@@ -39,6 +40,15 @@ Result<> loop_in_background(const Project& project, Task& task) {
 }
 
 }  // namespace
+
+Result<Strings> accepted_in_loop(const Arguments& arguments) {
+    auto kinds = TRY(accepted_kinds(arguments));
+    for (const auto& kind : kinds) {
+        if (kind != name_of(Fault::changed_test) && kind != name_of(Fault::already_failing))
+            return fail("--accept: a loop takes changed-test and already-failing. Give {} to `berm merge`", kind);
+    }
+    return kinds;
+}
 
 Result<int> run_loop(const Project& project, Task& task, Attachment attachment) {
     if (attachment == Attachment::attached)

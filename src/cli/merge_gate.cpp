@@ -5,27 +5,13 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "cli/terminal.hpp"
-#include "task/clean_room.hpp"
 #include "task/findings.hpp"
-#include "task/gates.hpp"
+#include "task/verdict/verify.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/secret_files.hpp"
 
 namespace berm::cli {
 namespace {
-
-Result<Strings> accepted_kinds(const Arguments& arguments) {
-    const Strings known(review::kinds_of_review.begin(), review::kinds_of_review.end());
-    Strings kinds;
-    for (const auto& list : arguments.options.all("accept")) {
-        for (const auto word : split(list, ',')) {
-            const auto& kind = kinds.emplace_back(lower_case(trim(word)));
-            if (!contains(known, kind))
-                return fail("--accept: there is no kind '{}'. There are {}", word, join(known, ", "));
-        }
-    }
-    return kinds;
-}
 
 // The state that the work would be joined with: HEAD, or the checkout's files where uncommitted work matters to it.
 Result<std::optional<ObjectId>> landing_ground(const Project& project, const Work& work, Taking asked) {
@@ -47,11 +33,27 @@ Result<std::optional<ObjectId>> landing_ground(const Project& project, const Wor
 
 }  // namespace
 
-Result<> pass_findings(const Project& project, const Task& task, const Work& work, const Arguments& arguments,
-                       Taking asked) {
+Result<Strings> accepted_kinds(const Arguments& arguments) {
+    const Strings known(review::kinds_of_review.begin(), review::kinds_of_review.end());
+    Strings kinds;
+    for (const auto& list : arguments.options.all("accept")) {
+        for (const auto word : split(list, ',')) {
+            const auto& kind = kinds.emplace_back(lower_case(trim(word)));
+            if (!contains(known, kind))
+                return fail("--accept: there is no kind '{}'. There are {}", word, join(known, ", "));
+        }
+    }
+    return kinds;
+}
+
+Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Arguments& arguments,
+                              Taking asked) {
     auto accepted = TRY(accepted_kinds(arguments));
     // A worktree is where a failing result gets mended.
     if (asked == Taking::as_worktree) accepted.emplace_back("unverified");
+    // To take work with no verdict is to take it with any.
+    const Strings of_verdicts{"unverified", "changed-test", "already-failing"};
+    if (contains(accepted, "unverified")) append(accepted, of_verdicts);
     auto findings = TRY(findings_on(project, task, TRY(Gates::of(project, task.record)), work));
     for (const auto& finding : findings) {
         if (finding.kind == "network-path") say(finding.message);
@@ -72,17 +74,17 @@ Result<> pass_findings(const Project& project, const Task& task, const Work& wor
             "nothing was changed: {0} is held back. Read `berm diff {0}`; `--accept {1}` takes it all the same",
             task.name(), join(standing, ","));
     }
-    if (asked == Taking::as_worktree) passed.erase("unverified");
+    if (asked == Taking::as_worktree)
+        std::erase_if(passed, [&](const std::string& kind) { return contains(of_verdicts, kind); });
     if (!passed.empty())
         task.folder.log(EventKind::approval, "the user accepted " + join({passed.begin(), passed.end()}, ", "),
                         Decision::allow);
-    return {};
+    append(accepted, standing);
+    return accepted;
 }
 
-Result<> verify_landing(const Project& project, Task& task, const Work& work, const Arguments& arguments,
-                        Taking asked) {
+Result<> verify_landing(const Project& project, Task& task, const Work& work, const Strings& accepted, Taking asked) {
     const auto gates = TRY(Gates::of(project, task.record));
-    const auto accepted = TRY(accepted_kinds(arguments));
     const bool needs_verdict = gates.verify_command() && !contains(accepted, "unverified");
     if (!needs_verdict && !gates.freezes_anything()) return {};
     const auto& repository = project.repository;
@@ -107,20 +109,21 @@ Result<> verify_landing(const Project& project, Task& task, const Work& work, co
         if (!needs_verdict) return {};
         // A verdict on record may have been reached with those files put back.
         const bool thaws = !TRY(gates.all_frozen_in(repository, {*ground, landing}, project.store.scratch())).empty();
-        if ((!thaws || verified == landing) &&
-            gates.verdict_on(repository.git, task.record, landing) == Verdict::passed)
-            return {};
+        const auto* known = gates.verification_of(repository.git, task.record, landing);
+        if ((!thaws || verified == landing) && known != nullptr && known->passes_with(accepted)) return {};
         say(fmt::format("what would land is not what was verified, since {} {}. Verifying that",
                         thaws ? "it has the changes to frozen files of" : "the checkout differs from the start of",
                         task.name()));
         const auto found = TRY(verify_held(project, task, {.work = {*ground, landing}, .frozen_as_in = landing}));
         verified = landing;
         say_end_of(found);
-        if (!found.passed()) {
+        if (!found.passes_with(accepted)) {
+            const auto stands = std::ranges::find_if(
+                found.objections, [&](const Objection& one) { return !contains(accepted, name_of(one.fault)); });
             return refuse(
                 "nothing was changed: joined with your checkout, {1}. `berm resume {0} --onto HEAD` brings the task up "
-                "to date; `--accept unverified` takes it all the same",
-                task.name(), found.explanation);
+                "to date; `--accept {2}` takes it all the same",
+                task.name(), found.explanation, name_of(stands->fault));
         }
         say(found.explanation);
     }

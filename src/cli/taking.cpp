@@ -44,10 +44,10 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     if (TRY(worktree_of(project.repository, name.branch_ref())) == project.repository.top) {
         return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
     }
-    TRY(pass_findings(project, task, whole, arguments, asked));
+    const auto accepted = TRY(pass_findings(project, task, whole, arguments, asked));
     const auto work = asked == Taking::onto_new_branch ? whole : part_not_in_checkout(project, task.record, whole);
 
-    TRY(verify_landing(project, task, work, arguments, asked));
+    TRY(verify_landing(project, task, work, accepted, asked));
     auto taken = take(project, task, work);
     if (!taken && taken.error().code == answer_is_no) return refuse("nothing was changed: {}", taken.error().message);
     if (!taken) return Failure(taken.error());

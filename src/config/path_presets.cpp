@@ -16,7 +16,7 @@ const std::vector<TomlEntry>& path_entries() {
 
 Globs with_presets(const Strings& given, const Path& project) {
     Strings lines;
-    for (const auto& line : given) append(lines, line == tests_preset ? path_preset("tests") : Strings{line});
+    for (const auto& line : given) append(lines, line == tests_preset ? usual_tests() : Strings{line});
     return Globs::in_project(lines, project);
 }
 
@@ -28,6 +28,12 @@ Strings path_preset(std::string_view key) {
     std::ranges::replace(text, '\n', ' ');
     const auto words = split(text, ' ');
     return {words.begin(), words.end()};
+}
+
+Strings usual_tests() {
+    auto lines = path_preset("tests");
+    append(lines, path_preset("runner_settings"));
+    return lines;
 }
 
 Strings setup_registries() {
@@ -55,7 +61,9 @@ Globs frozen_by(const Options& options, const Path& project) {
 }
 
 Globs tests_by(const Options& options, const Path& project) {
-    return with_presets(options.all("tests"), project);
+    auto lines = options.has("tests") ? path_preset("runner_settings") : Strings{};
+    append(lines, options.all("tests"));
+    return with_presets(lines, project);
 }
 
 Globs held_out_by(const Options& options, const Path& project) {

@@ -10,6 +10,8 @@ constexpr const char* tests_preset = "@tests";
 
 // By its dotted key.
 Strings path_preset(std::string_view key);
+// What `@tests` stands for.
+Strings usual_tests();
 // The names of the tables beneath `setup`.
 Strings setup_registries();
 
@@ -17,6 +19,7 @@ Strings setup_registries();
 Result<> check_glob_or_preset(std::string_view line);
 Result<> check_held_out(std::string_view line);
 Globs frozen_by(const Options& options, const Path& project);
+// With any `tests`, the runners' settings too.
 Globs tests_by(const Options& options, const Path& project);
 Globs held_out_by(const Options& options, const Path& project);
 enum class HeldOut : std::uint8_t { hidden, shown };

@@ -175,6 +175,9 @@ Result<std::string> Tools::show_review(const Json& arguments) {
     const auto gates = TRY(Gates::of(project_, task.record));
     Strings lines{fmt::format("{}: {}; {}", task.name(), summarize(files),
                               name_of(gates.verdict_on(project_.repository.git, task.record, work.tip)))};
+    if (const auto* found = gates.verification_of(project_.repository.git, task.record, work.tip);
+        found != nullptr && found->tests)
+        append(lines, describe_change(*found->tests));
     for (const auto& finding : TRY(findings_on(project_, task, gates, work))) {
         lines.push_back(fmt::format("{} {} {}{}{}", name_of(finding.severity), finding.kind, finding.place(),
                                     finding.path.empty() ? "" : ": ", finding.message));

@@ -1,24 +1,33 @@
 #pragma once
 
 #include "task/aside.hpp"
-#include "task/gates.hpp"
 
+// One run of the verify command, in a new sandbox with no network.
 namespace berm {
 
-struct Trial {
-    Work work;
-    std::optional<ObjectId> frozen_as_in;  // the work's base, by default
-    LineHandler on_line;
+struct Room {
+    ObjectId commit;
+    // The same files without the held-out tests, where `commit` has them. Setup sees only these.
+    std::optional<ObjectId> without_held_out;
+    std::optional<Duration> time_limit;  // where that is shorter than the usual one
 };
 
-// Runs the verify command on the work's tip, with the frozen files put back, in a new sandbox with no network. The
-// verdict goes on the task's record. An error means that there is none.
-Result<Verification> verify_work(const TaskContext& context, const Gates& gates, const Trial& trial);
+struct SuiteRun {
+    int status = 0;
+    Duration took{};
+    TestReport report;
+    std::string output;  // the end of it
+    Strings notices;
+    std::string setup_failure;  // if there is one, the command did not run, and `output` is setup's
 
-// The same for a task that is only held, under its present configuration.
-Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial);
+    [[nodiscard]] bool has_report() const { return !report.runners.empty(); }
+    [[nodiscard]] bool has_ended_by_itself() const {
+        return status != exit_status::timed_out && status != exit_status::berm_failed && status != exit_status::killed;
+    }
+};
 
-// Says how a failed verification's output ends.
-void say_end_of(const Verification& verification);
+// `start` is the user's state that the room's commit builds on.
+Result<SuiteRun> run_in_clean_room(const TaskContext& context, const std::string& command, const ObjectId& start,
+                                   const Room& room, const LineHandler& on_line);
 
 }  // namespace berm

@@ -4,6 +4,7 @@
 
 #include "review/change/change.hpp"
 #include "task/shell_line.hpp"
+#include "task/summary.hpp"
 
 namespace berm {
 namespace {
@@ -42,15 +43,51 @@ Result<Findings> script_findings(const Git& git, const Gates& gates, const Work&
     return findings;
 }
 
-Findings verdict_findings(const Repository& repository, const Task& task, const Gates& gates, const Work& work) {
-    const auto* found = gates.verification_of(repository.git, task.record, work.tip);
-    if (!gates.verify_command() || (found != nullptr && found->passed())) return {};
-    if (found != nullptr) return {{"unverified", Severity::block, {}, "in a clean room, " + found->explanation}};
-    return {{"unverified",
-             Severity::block,
-             {},
-             fmt::format("`{}` has not been run on this result. `berm verify {}` runs it", *gates.verify_command(),
-                         task.name())}};
+Findings verdict_findings(const Task& task, const Gates& gates, const Work& work, const Verification* found) {
+    if (!gates.verify_command()) return {};
+    if (found == nullptr) {
+        return {{"unverified",
+                 Severity::block,
+                 {},
+                 fmt::format("`{}` has not been run on this result. `berm verify {}` runs it", *gates.verify_command(),
+                             task.name())}};
+    }
+    Findings findings;
+    for (const auto& [fault, reason] : found->objections) {
+        if (fault == Fault::unverified)
+            return {{"unverified", Severity::block, {}, "in a clean room, " + found->explanation}};
+        findings.push_back({std::string(name_of(fault)), Severity::ask, {}, reason});
+    }
+    if (!found->is_proved && work.base != work.tip)
+        findings.push_back({"unproved", Severity::note, {}, "no test is known to fail without this change"});
+    if (found->tests && !found->tests->flaky.empty()) {
+        findings.push_back({"flaky",
+                            Severity::note,
+                            {},
+                            describe(found->tests->flaky, "both passed and failed", "both passed and failed")});
+    }
+    return findings;
+}
+
+Findings progress_findings(const TaskRecord& record) {
+    std::string left;
+    if (record.loop && !record.loop->is_finished()) {
+        left = fmt::format("the loop has done {} of {}", record.loop->steps_done,
+                           count_of(record.loop->steps.size(), "step"));
+    } else if (!record.loop && record.ending != Ending::none && record.exit_code != 0) {
+        left = fmt::format("the task {}, so its work may be half done", describe_ending(record));
+    }
+    return left.empty() ? Findings{} : Findings{{"incomplete", Severity::note, {}, left}};
+}
+
+review::ChangeRules rules_for_change(const Gates& gates, const Verification* found) {
+    review::ChangeRules rules{.tests_are_frozen = gates.freezes_tests()};
+    if (found == nullptr) return rules;
+    rules.asks_of_changed_tests = found->has(Fault::changed_test);
+    if (!found->tests) return rules;
+    rules.judged_tests = found->tests->changed.names;
+    append(rules.judged_tests, found->tests->proved.names);
+    return rules;
 }
 
 Result<Findings> log_findings(const Task& task) {
@@ -81,14 +118,16 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
     const auto repository = project.checkout_of(task.record);
     const auto scratch = project.store.scratch();
     auto findings = TRY(frozen_findings(repository, gates, work, scratch));
-    append(findings, TRY(review::findings_in(repository, work, scratch, {.tests_are_frozen = gates.freezes_tests()})));
+    const auto* found = gates.verification_of(repository.git, task.record, work.tip);
+    append(findings, TRY(review::findings_in(repository, work, scratch, rules_for_change(gates, found))));
     auto scripts = TRY(script_findings(repository.git, gates, work));
     std::erase_if(scripts, [&](const review::Finding& script) {
         return std::ranges::any_of(findings,
                                    [&](const auto& one) { return one.kind == "frozen" && one.path == script.path; });
     });
     append(findings, scripts);
-    append(findings, verdict_findings(repository, task, gates, work));
+    append(findings, verdict_findings(task, gates, work, found));
+    if (work.base != work.tip) append(findings, progress_findings(task.record));
     append(findings, TRY(log_findings(task)));
     for (const auto& server : task.record.network_paths) {
         findings.push_back(

@@ -10,10 +10,40 @@
 #include "workspace/frozen.hpp"
 
 namespace berm {
+namespace {
+
+Result<std::vector<Change>> changed_test_settings(const Git& git, const Work& work) {
+    auto changes = TRY(changes_between(git, work.base, work.tip));
+    std::erase_if(changes, [&](const Change& change) {
+        const auto text_in = [&](const ObjectId& commit) {
+            return git.run({"cat-file", "blob", fmt::format("{}:{}", commit, change.path)}).value_or("");
+        };
+        return !review::has_test_settings(change.path) ||
+               (change.mode != link_mode &&
+                !review::test_settings_differ(change.path, text_in(work.base), text_in(work.tip)));
+    });
+    return changes;
+}
+
+// They decide the bytes that a file is checked out with.
+Result<std::set<Path>> attributes_changed_in(const Git& git, const Work& work) {
+    std::set<Path> paths;
+    for (const auto& change : TRY(changes_between(git, work.base, work.tip))) {
+        if (change.path.name() == ".gitattributes") paths.insert(change.path);
+    }
+    return paths;
+}
+
+}  // namespace
 
 std::string_view name_of(Verdict verdict) {
     constexpr std::array names{"unverified", "passed", "failed"};
     return names.at(static_cast<std::size_t>(verdict));
+}
+
+Verdict verdict_of(const Verification* found) {
+    if (found == nullptr) return Verdict::unverified;
+    return found->passed() ? Verdict::passed : Verdict::failed;
 }
 
 Gates::Gates(const TaskRecord& record, const Options& files) {
@@ -21,17 +51,25 @@ Gates::Gates(const TaskRecord& record, const Options& files) {
     const auto now = files.followed_by(record.options);
     verify_ = now.has("verify") ? now.last("verify") : then.last("verify");
     setup_ = now.last("setup");
-    frozen_then_ = frozen_by(then, record.checkout);
-    frozen_now_ = frozen_by(files, record.checkout);
-    freezes_tests_ = contains(then.all("freeze"), tests_preset) || contains(now.all("freeze"), tests_preset);
+    frozen_ = {frozen_by(then, record.checkout), frozen_by(files, record.checkout)};
+    tests_ = {tests_by(then, record.checkout), tests_by(files, record.checkout)};
+    const auto ever = then.followed_by(files);
+    held_out_ = held_out_by(ever, record.checkout);
+    known_failing_ = now.all("known-failing");
+    freezes_tests_ = contains(ever.all("freeze"), tests_preset);
+    has_usual_tests_ = contains(ever.all("tests"), tests_preset);
 
-    std::set<std::string> frozen(frozen_then_.lines().begin(), frozen_then_.lines().end());
-    frozen.insert(frozen_now_.lines().begin(), frozen_now_.lines().end());
-    Strings parts{verify_.value_or(""), setup_.value_or(""), digest_of({frozen.begin(), frozen.end()})};
+    Strings parts{verify_.value_or(""), setup_.value_or(""), frozen_.digest()};
     for (const char* list :
          {"service", "env", "hide", "copy", "setup-input", "image", "package", "devcontainer-digest"})
         parts.push_back(digest_of(now.all(list)));
     for (const auto& file : now.all("env-file")) parts.push_back(contents_of(file));
+    // Only where they are set, so that a stored verdict without them stays current.
+    if (!tests_.empty()) parts.push_back("tests " + tests_.digest());
+    if (!held_out_.empty()) parts.push_back("hold-out " + ThenAndNow{held_out_}.digest());
+    for (const char* list : {"known-failing", "test-report"}) {
+        if (now.has(list)) parts.push_back(list + digest_of(now.all(list)));
+    }
     digest_ = digest_of(parts);
 }
 
@@ -39,14 +77,20 @@ Result<Gates> Gates::of(const Project& project, const TaskRecord& record) {
     return Gates(record, TRY(configure(project, project.checkout_of(record), {})).from_files);
 }
 
-Result<std::set<Path>> Gates::frozen_paths_in(const Repository& repository, const Work& work,
-                                              const Path& scratch) const {
+std::string Gates::ThenAndNow::digest() const {
+    std::set<std::string> lines(then.lines().begin(), then.lines().end());
+    lines.insert(now.lines().begin(), now.lines().end());
+    return digest_of({lines.begin(), lines.end()});
+}
+
+Result<std::set<Path>> Gates::ThenAndNow::changed_in(const Repository& repository, const Work& work,
+                                                     const Path& scratch) const {
     std::set<Path> paths;
-    if (!freezes_anything() || work.base == work.tip) return paths;
-    const auto then = TRY(with_link_targets(repository.git, {}, work.base, frozen_then_));
-    const auto now = TRY(with_link_targets(repository.git, {}, work.base, frozen_now_));
+    if (empty() || work.base == work.tip) return paths;
+    const auto earlier = TRY(with_link_targets(repository.git, {}, work.base, then));
+    const auto later = TRY(with_link_targets(repository.git, {}, work.base, now));
     const auto consider = [&](const Path& path, bool is_folder) {
-        if (then.match(path, is_folder) || now.match(path, is_folder)) paths.insert(path);
+        if (earlier.match(path, is_folder) || later.match(path, is_folder)) paths.insert(path);
     };
     bool moves_submodule = false;
     for (const auto& change : TRY(changes_between(repository.git, work.base, work.tip))) {
@@ -60,18 +104,33 @@ Result<std::set<Path>> Gates::frozen_paths_in(const Repository& repository, cons
     return paths;
 }
 
+Result<std::set<Path>> Gates::frozen_paths_in(const Repository& repository, const Work& work,
+                                              const Path& scratch) const {
+    return frozen_.changed_in(repository, work, scratch);
+}
+
 Result<std::set<Path>> Gates::all_frozen_in(const Repository& repository, const Work& work, const Path& scratch) const {
     auto paths = TRY(frozen_paths_in(repository, work, scratch));
     if (!freezes_tests_) return paths;
-    for (const auto& change : TRY(changes_between(repository.git, work.base, work.tip))) {
-        if (!review::has_test_settings(change.path)) continue;
-        const auto text_in = [&](const ObjectId& commit) {
-            return repository.git.run({"cat-file", "blob", fmt::format("{}:{}", commit, change.path)}).value_or("");
-        };
-        if (change.mode == link_mode ||
-            review::test_settings_differ(change.path, text_in(work.base), text_in(work.tip)))
-            paths.insert(change.path);
+    for (const auto& change : TRY(changed_test_settings(repository.git, work))) paths.insert(change.path);
+    return paths;
+}
+
+Result<std::set<Path>> Gates::frozen_to_put_back(const Repository& repository, const Work& work,
+                                                 const Path& scratch) const {
+    auto paths = TRY(all_frozen_in(repository, work, scratch));
+    if (freezes_anything()) paths.merge(TRY(attributes_changed_in(repository.git, work)));
+    return paths;
+}
+
+Result<std::set<Path>> Gates::test_paths_in(const Repository& repository, const Work& work, const Path& scratch) const {
+    auto paths = TRY(tests_.changed_in(repository, work, scratch));
+    if (tests_.empty()) return paths;
+    for (const auto& change : TRY(changed_test_settings(repository.git, work))) {
+        // A new package brings its own, and its workspace does not build without it.
+        if (change.kind != 'A' || change.path.parent().empty()) paths.insert(change.path);
     }
+    paths.merge(TRY(attributes_changed_in(repository.git, work)));
     return paths;
 }
 
@@ -85,15 +144,15 @@ const Verification* Gates::verification_of(const Git& git, const TaskRecord& rec
 }
 
 Verdict Gates::verdict_on(const Git& git, const TaskRecord& record, const ObjectId& commit) const {
-    const auto* found = verification_of(git, record, commit);
-    if (found == nullptr) return Verdict::unverified;
-    return found->passed() ? Verdict::passed : Verdict::failed;
+    return verdict_of(verification_of(git, record, commit));
 }
 
 void keep_earlier_gates(Configuration& configuration, const Options& earlier) {
     Options kept;
-    for (const auto& line : earlier.all("freeze")) {
-        if (!contains(configuration.from_files.all("freeze"), line)) kept.add("freeze", {line});
+    for (const char* list : {"freeze", "tests", "hold-out"}) {
+        for (const auto& line : earlier.all(list)) {
+            if (!contains(configuration.from_files.all(list), line)) kept.add(list, {line});
+        }
     }
     if (!configuration.from_files.has("verify") && earlier.has("verify")) kept.add("verify", earlier.all("verify"));
     configuration.from_files = kept.followed_by(configuration.from_files);

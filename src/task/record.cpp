@@ -1,6 +1,6 @@
 #include "task/record.hpp"
 
-#include "base/json.hpp"
+#include "task/verdict/evidence_json.hpp"
 
 namespace berm {
 namespace {
@@ -80,11 +80,13 @@ Json loop_to_json(const LoopState& loop) {
                   {"rounds", loop.rounds},
                   {"failure", to_json(loop.failure)},
                   {"is_under_way", loop.is_under_way},
-                  {"branch_has_attempt", loop.branch_has_attempt}};
+                  {"branch_has_attempt", loop.branch_has_attempt},
+                  {"accepted", to_json(loop.accepted)}};
 }
 
 Result<LoopState> loop_of(const Json& value) {
     auto green = TRY(ObjectId::parse(text_of(value.at("green"))));
+    const auto* accepted = optional_field(value, "accepted");
     return LoopState{strings_of(value.at("steps")),
                      strings_of(value.at("command")),
                      std::move(green),
@@ -92,18 +94,26 @@ Result<LoopState> loop_of(const Json& value) {
                      value.at("rounds").to_number<int>(),
                      text_of(value.at("failure")),
                      value.at("is_under_way").as_bool(),
-                     value.at("branch_has_attempt").as_bool()};
+                     value.at("branch_has_attempt").as_bool(),
+                     accepted != nullptr ? strings_of(*accepted) : Strings{}};
 }
 
 array verifications_to_json(const std::vector<Verification>& all) {
     array items;
     for (const auto& one : all) {
+        array objections;
+        for (const auto& [fault, reason] : one.objections)
+            objections.push_back(object{{"kind", name_of(fault)}, {"reason", to_json(reason)}});
         items.push_back(object{{"commit", one.commit.str()},
                                {"tree", one.tree.str()},
                                {"gates", to_json(one.gates)},
                                {"status", one.status},
                                {"explanation", to_json(one.explanation)},
-                               {"output", to_json(one.output)}});
+                               {"output", to_json(one.output)},
+                               {"objections", objections},
+                               {"tests", evidence_to_json(one.tests)},
+                               {"held_out", held_out_to_json(one.held_out)},
+                               {"is_proved", one.is_proved}});
     }
     return items;
 }
@@ -111,12 +121,24 @@ array verifications_to_json(const std::vector<Verification>& all) {
 Result<Verification> verification_of(const Json& value) {
     auto commit = TRY(ObjectId::parse(text_of(value.at("commit"))));
     auto tree = TRY(ObjectId::parse(text_of(value.at("tree"))));
-    return Verification{std::move(commit),
-                        std::move(tree),
-                        text_of(value.at("gates")),
-                        value.at("status").to_number<int>(),
-                        text_of(value.at("explanation")),
-                        text_of(value.at("output"))};
+    Verification found{std::move(commit),
+                       std::move(tree),
+                       text_of(value.at("gates")),
+                       value.at("status").to_number<int>(),
+                       text_of(value.at("explanation")),
+                       text_of(value.at("output"))};
+    // A record without objections has a verdict that rests on the exit status.
+    if (optional_field(value, "objections") == nullptr && found.status != 0) found.objections = {{Fault::unverified}};
+    for (const auto& one : array_at(value, "/objections")) {
+        auto& objection = found.objections.emplace_back(Fault::unverified, text_of(one.at("reason")));
+        for (const auto fault : {Fault::changed_test, Fault::already_failing}) {
+            if (name_of(fault) == text_of(one.at("kind"))) objection.fault = fault;
+        }
+    }
+    if (const auto* tests = optional_field(value, "tests")) found.tests = evidence_of(*tests);
+    if (const auto* held_out = optional_field(value, "held_out")) found.held_out = held_out_of(*held_out);
+    if (const auto* proved = optional_field(value, "is_proved")) found.is_proved = proved->as_bool();
+    return found;
 }
 
 // Throws where a field is missing or of the wrong type.

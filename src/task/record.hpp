@@ -4,6 +4,7 @@
 #include "rules/agent_run.hpp"
 #include "rules/task_name.hpp"
 #include "task/timestamp.hpp"
+#include "task/verdict/evidence.hpp"
 #include "workspace/workspace.hpp"
 
 namespace berm {
@@ -13,16 +14,27 @@ constexpr int record_format = 1;
 
 enum class Ending : std::uint8_t { none, exited, timed_out, stopped, over_limit, interrupted };
 
-// What a clean room found. It holds for this tree and these gates, and for no others.
+// What the clean rooms found. It holds for this tree and these gates, and for no others.
 struct Verification {
     ObjectId commit;
     ObjectId tree;
-    std::string gates;  // a digest
-    int status = 0;
+    std::string gates;        // a digest
+    int status = 0;           // the verify command's, on the result
     std::string explanation;  // "`npm test` passed after 3s"
     std::string output;       // the end of it, where it failed
+    std::vector<Objection> objections;
+    std::optional<Evidence> tests;  // nothing where the runner gave no report
+    std::optional<HeldOutEvidence> held_out;
+    bool is_proved = false;         // some test fails without the change
+    std::string sign_of_no_runner;  // a line of its output; not stored
 
-    [[nodiscard]] bool passed() const { return status == 0; }
+    [[nodiscard]] bool passed() const { return objections.empty(); }
+    [[nodiscard]] bool has(Fault fault) const { return berm::has(objections, fault); }
+    // Whether it passed but for objections of these kinds.
+    [[nodiscard]] bool passes_with(const Strings& accepted) const {
+        return std::ranges::all_of(objections,
+                                   [&](const Objection& one) { return contains(accepted, name_of(one.fault)); });
+    }
 };
 
 struct LoopState {
@@ -34,6 +46,7 @@ struct LoopState {
     std::string failure;  // what the next round is told
     bool is_under_way = true;
     bool branch_has_attempt = false;  // it was put back, and has not been judged since
+    Strings accepted;                 // kinds of finding that do not keep a step from being done
 
     [[nodiscard]] bool is_finished() const { return steps_done >= steps.size(); }
 };

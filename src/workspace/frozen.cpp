@@ -64,22 +64,27 @@ Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const 
     return std::vector<Path>(names.begin(), names.end());
 }
 
-Result<ObjectId> with_paths_put_back(const Repository& repository, const Work& work, const std::set<Path>& paths,
-                                     const Path& scratch) {
-    if (paths.empty()) return work.tip;
+Result<std::vector<Change>> changes_to_put_back(const Git& git, const Work& work, const std::set<Path>& paths) {
+    if (paths.empty()) return std::vector<Change>{};
+    auto changes = TRY(changes_between(git, work.tip, work.base));
+    std::erase_if(changes, [&](const Change& change) {
+        const auto is_beneath = [&](const Path& path) { return change.path.contains(path); };
+        return !paths.contains(change.path) && !(change.mode == gitlink_mode && std::ranges::any_of(paths, is_beneath));
+    });
+    return changes;
+}
+
+Result<ObjectId> with_files(const Repository& repository, const ObjectId& commit, const std::vector<Change>& files,
+                            const Path& scratch) {
+    if (files.empty()) return commit;
     const auto folder = TRY(ScratchFolder::make_in(scratch));
     const auto git = repository.git.with_index(folder.path() / "index");
     std::string entries;
-    for (const auto& change : TRY(changes_between(git, work.tip, work.base))) {
-        const auto is_beneath = [&](const Path& path) { return change.path.contains(path); };
-        if (paths.contains(change.path) || (change.mode == gitlink_mode && std::ranges::any_of(paths, is_beneath)))
-            entries += fmt::format("{} {}\t{}", change.mode, change.object, change.path) + '\0';
-    }
-    TRY(git.run({"read-tree", work.tip.str()}));
+    for (const auto& file : files) entries += fmt::format("{} {}\t{}", file.mode, file.object, file.path) + '\0';
+    TRY(git.run({"read-tree", commit.str()}));
     TRY(git.run({"update-index", "--replace", "-z", "--index-info"}, entries));
-    return make_commit(repository,
-                       {TRY(git.run_for_id({"write-tree", "--missing-ok"})), work.tip,
-                        "The frozen files as they were at the start", TRY(fixed_authorship(git, work.tip))});
+    return make_commit(repository, {TRY(git.run_for_id({"write-tree", "--missing-ok"})), commit,
+                                    "The files as they are verified", TRY(fixed_authorship(git, commit))});
 }
 
 }  // namespace berm

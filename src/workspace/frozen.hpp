@@ -14,8 +14,10 @@ Result<Globs> with_link_targets(const Git& git, const Path& prefix, const Object
 Result<std::vector<Path>> frozen_roots(LayerStore& store, const Git& git, const Path& prefix, const ObjectId& commit,
                                        const Globs& frozen);
 
-// A commit on top of the work in which these paths, and the submodules that hold one, are as in its base.
-Result<ObjectId> with_paths_put_back(const Repository& repository, const Work& work, const std::set<Path>& paths,
-                                     const Path& scratch);
+// What makes these paths, and the submodules that hold one, as they are in the work's base.
+Result<std::vector<Change>> changes_to_put_back(const Git& git, const Work& work, const std::set<Path>& paths);
+// A commit on top of `commit` with those changes, or that commit if there are none.
+Result<ObjectId> with_files(const Repository& repository, const ObjectId& commit, const std::vector<Change>& files,
+                            const Path& scratch);
 
 }  // namespace berm

@@ -7,9 +7,12 @@ from repositories import checkout_state
 TEST = "python3 test_greet.py"
 
 
+def findings(w, task="t"):
+    return json.loads(w.berm("review", task, "--json", status=None).out)["findings"]
+
+
 def kinds(w, task="t", serious=True):
-    findings = json.loads(w.berm("review", task, "--json", status=None).out)["findings"]
-    return {finding["kind"] for finding in findings if not serious or finding["severity"] != "note"}
+    return {finding["kind"] for finding in findings(w, task) if not serious or finding["severity"] != "note"}
 
 
 def verdict(w, task="t"):

@@ -83,10 +83,18 @@ def test_rounds_that_change_nothing_end_it(w):
     assert "no step of t is green" in held_back(w, "merge", "t")
 
 
-def test_a_crashing_round_is_not_green_though_the_start_was(w):
+@pytest.mark.parametrize("script", ["exit 1", "true"])
+def test_a_step_that_changes_nothing_is_not_green_though_the_start_was(w, script):
     commit(w, FIX)
-    assert "changed nothing" in loop(w, "exit 1", status=1).err
-    assert "green after" in w.berm(*words("true", "--name", "u")).err
+    assert "changed nothing" in loop(w, script, status=1).err
+    assert "green after" in w.berm(*words("touch new", "--name", "u")).err
+
+
+def test_a_green_loop_that_is_moved_need_not_change_again(w):
+    loop(w, FIX)
+    commit(w, "touch mine")
+    assert "green after" in w.berm("resume", "t", "--onto", "HEAD").err
+    assert verdict(w) == "passed"
 
 
 def test_green_work_that_changes_what_is_frozen_gets_another_round(w):

@@ -139,8 +139,8 @@ def test_the_readmes_first_commands(w, claude):
 
 
 @recipe("Once for each project")
-def test_init_gives_a_trusted_test_command_and_frozen_tests(w, prepared, blocks):
-    assert 'verify = "make test"' in prepared.out and 'freeze = ["@tests"]' in prepared.out
+def test_init_gives_a_trusted_test_command_and_runs_it(w, prepared, blocks):
+    assert 'verify = "make test"' in prepared.out and '\ntests = ["@tests"]' in prepared.out and "berm: the checkout " in prepared.out + prepared.err
     assert w.json("trust")["trusted"] and w.host("git status --short") == ""
 
 
@@ -233,10 +233,10 @@ def test_someones_pull_request(w, forge, strangers_tier, blocks):
 
     follow(w, adapted(fetch))
     done = follow(w, judge, status=1)
-    assert done.out.count("python3 test_greet.py\n") == 2 and done.out.count("its own test") == 1
+    assert done.out.count("its own test") == 1 and "running the start's tests on the result" in done.out
     assert "passed: in a clean room, `make test`" in done.out
     assert set(re.findall(r"(?m)^(?:block|ask) +(\S+) +(\S+):", done.out)) == {
-        ("frozen", "test_greet.py"), ("auto-run", "berm.toml"), ("ci", ".github/workflows/ci.yml")}
+        ("auto-run", "berm.toml"), ("ci", ".github/workflows/ci.yml")}
     assert w.json("show", "pr-7")["isolation"] == tier
 
     follow(w, drop)

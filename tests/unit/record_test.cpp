@@ -59,7 +59,26 @@ TEST(Records, KeepTheFieldsThatAreOptional) {
     for (const auto& field : more.get_object()) fields.get_object()[field.key()] = field.value();
     fields.at("unexported").get_object()["hidden"] = to_json(Strings{"a"});
     fields.at("unexported").at("repositories").at(0).get_object()["stands_for"] = std::string(40, '4');
-    EXPECT_EQ(parse_json(to_text(parse_record(json_line(fields)).value())).value(), fields);
+    const auto record = parse_record(json_line(fields)).value();
+    expect_within(fields, parse_json(to_text(record)).value());
+    EXPECT_TRUE(record.verifications.at(0).has(Fault::unverified));
+    fields.at("verifications").at(0).at("status") = 0;
+    EXPECT_TRUE(parse_record(json_line(fields)).value().verifications.at(0).passed());
+}
+
+TEST(Records, KeepAVerdictsEvidence) {
+    auto record = parse_record(format_1).value();
+    Verification found{record.start, record.start};
+    found.objections = {{Fault::changed_test, "one"}, {Fault::already_failing, "two"}};
+    found.tests = Evidence{.runners = {"pytest"}, .passed = 3, .proved = {2000, {"a::b"}}};
+    found.held_out = HeldOutEvidence{1, {1, {"c"}}, "output"};
+    found.is_proved = true;
+    record.verifications = {found};
+    const auto again = parse_record(to_text(record)).value();
+    EXPECT_EQ(to_text(again), to_text(record));
+    EXPECT_EQ(again.verifications.at(0).tests->proved.count, 2000U);
+    EXPECT_FALSE(again.verifications.at(0).passes_with({"changed-test"}));
+    EXPECT_TRUE(again.verifications.at(0).passes_with({"changed-test", "already-failing"}));
 }
 
 TEST(Records, FromANewerBermSaySo) {

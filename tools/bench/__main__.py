@@ -12,11 +12,12 @@ import large
 import network
 import scan
 import start
+import verdict
 import vm
 import work
 from rig import Rig
 
-GROUPS = {module.__name__: module.measure for module in (start, large, work, crowd, network, scan, containers, vm, growth)}
+GROUPS = {module.__name__: module.measure for module in (start, large, work, verdict, crowd, network, scan, containers, vm, growth)}
 
 
 def main(berm: str, parts: str, page: str, *chosen: str) -> int:

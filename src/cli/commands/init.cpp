@@ -3,7 +3,7 @@
 #include "agents/rules_text.hpp"
 #include "base/console.hpp"
 #include "base/files.hpp"
-#include "cli/command.hpp"
+#include "cli/start_check.hpp"
 #include "config/stacks.hpp"
 #include "task/project_file.hpp"
 #include "toml/toml_file.hpp"
@@ -63,6 +63,18 @@ Result<> write_devcontainer(const Project& project) {
     return {};
 }
 
+// The file stays whatever comes of this, so no outcome is an error of `init`.
+void try_project_file(const Project& project) {
+    const auto configuration = configure(project, project.repository, {});
+    if (configuration && !configuration->options.has("verify")) return;
+    say("running it once in a clean room (--no-verify skips this)");
+    const auto found = verify_checkout(project, {}, {});
+    if (!found)
+        return say(fmt::format("it could not be run: {}. `berm verify --start` tries again", found.error().message));
+    say_end_of(*found);
+    say_verdict_on_start(*found);
+}
+
 Result<int> initialize(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
@@ -74,8 +86,10 @@ Result<int> initialize(const Arguments& arguments) {
     }
     if (exists(path) && !wants_agents_md)
         return refuse("{} exists already. Edit it, or remove it to start afresh", path);
-    if (!exists(path)) TRY(write_project_file(project, path));
+    const bool is_new = !exists(path);
+    if (is_new) TRY(write_project_file(project, path));
     if (wants_agents_md) TRY(write_agents_md(project));
+    if (is_new && !arguments.options.has("no-verify")) try_project_file(project);
     return 0;
 }
 
@@ -83,7 +97,7 @@ Result<int> initialize(const Arguments& arguments) {
 
 Command init_command() {
     return {.name = "init",
-            .summary = "Write a berm.toml for this project's stack",
+            .summary = "Write a berm.toml for this project's stack, and run it once",
             .run = initialize,
             .options = {{"agents-md", Takes::nothing, "", "Also keep its rules in a marked block of AGENTS.md"},
                         {"devcontainer", Takes::nothing, "", "Write a hardened devcontainer.json instead"},

@@ -38,6 +38,7 @@ Result<int> start_loop(const Arguments& arguments) {
                     project_file_name);
     auto wanted = TRY(new_task_of(options));
     wanted.throwaway = false;
+    const auto accepted = TRY(accepted_in_loop(arguments));
 
     LaunchRequest request{arguments.sandbox, arguments.command};
     request.agent = TRY(agent_of(arguments, project.host, options, "loop", false));
@@ -47,6 +48,7 @@ Result<int> start_loop(const Arguments& arguments) {
     const auto begin = [&] { return begin_task(project, wanted, configuration, request); };
     auto task = TRY(launch_with_login(project.host, request.agent.value_or(AgentRun{}).name, begin));
     task.record.loop = {steps, request.agent ? Strings{} : request.command, task.record.start};
+    task.record.loop->accepted = accepted;
     TRY(task.save());
     if (auto checked = check_start(project, task); !checked) {
         best_effort(remove_task(project, task));
@@ -60,9 +62,10 @@ Result<int> start_loop(const Arguments& arguments) {
 Command loop_command() {
     auto options = starting_options();
     std::erase_if(options, [](const OptionSpec& option) { return option.name == std::string_view("rm"); });
-    options.insert(
-        options.begin(),
-        {prompt_option, {"steps", Takes::path, "FILE", "One prompt a line; each becomes a commit once it is green"}});
+    options.insert(options.begin(),
+                   {prompt_option,
+                    {"steps", Takes::path, "FILE", "One prompt a line; each becomes a commit once it is green"},
+                    accept_in_loop_option});
     return {.name = "loop",
             .summary = "Work and verify in rounds, until the verify command passes or a cap is reached",
             .run = start_loop,

@@ -2,6 +2,7 @@
 #include "cli/looping.hpp"
 #include "cli/selection.hpp"
 #include "cli/terminal.hpp"
+#include "task/loop/driver.hpp"
 #include "task/outcome.hpp"
 #include "task/planning.hpp"
 #include "task/refresh.hpp"
@@ -16,12 +17,13 @@ Result<int> resume_loop(const Project& project, Task& task, const Arguments& arg
     auto& record = task.record;
     record.options = record.options.followed_by(arguments.sandbox);
     TRY(check_options(project, record));
+    append(record.loop.value().accepted, TRY(accepted_in_loop(arguments)));
     const auto onto = arguments.options.last("onto");
     TRY(refresh_branch(project, task,
                        onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt));
     auto& loop = record.loop.value();
     if (loop.is_finished()) {
-        loop.steps.push_back(prompt.value_or("Resolve any conflict markers, and make the tests pass."));
+        loop.steps.push_back(prompt.value_or(step_after_moving));
     } else if (prompt) {
         loop.steps[loop.steps_done] += "\n\n" + *prompt;
     }
@@ -42,6 +44,7 @@ Result<int> resume(const Arguments& arguments) {
         if (!loop->command.empty())
             return fail("the loop {} is green. Give -p for one more step, or a command after --", task.name());
     }
+    if (arguments.options.has("accept")) return fail("--accept is for the rounds of a loop. Give it to `berm merge`");
     if (prompt) request.agent = {.prompt = prompt};
     auto launched = TRY(launch_resumed(project, task, arguments.options.last("onto"), request));
     return follow_launched(std::move(launched), attachment);
@@ -58,7 +61,8 @@ Command resume_command() {
         .command = CommandWords::optional,
         .options = {prompt_option,
                     {"onto", Takes::value, "REF", "First move the work onto this commit; conflicts stay in the files"},
-                    {"detach", Takes::nothing, "", "Run in the background"}},
+                    {"detach", Takes::nothing, "", "Run in the background"},
+                    accept_in_loop_option},
         .sandbox = SandboxUse::starts};
 }
 

@@ -5,14 +5,16 @@
 #include "cli/selection.hpp"
 #include "review/finding_json.hpp"
 #include "task/findings.hpp"
+#include "task/verdict/evidence_json.hpp"
 
 namespace berm::cli {
 namespace {
 
-review::VerdictView verdict_view(const Project& project, const Task& task, const Gates& gates, const Work& work) {
-    const auto* found = gates.verification_of(project.repository.git, task.record, work.tip);
-    const std::string word(name_of(gates.verdict_on(project.repository.git, task.record, work.tip)));
-    if (found != nullptr) return {word, "in a clean room, " + found->explanation, found->output};
+review::VerdictView verdict_view(const Gates& gates, const Verification* found) {
+    const std::string word(name_of(verdict_of(found)));
+    if (found != nullptr)
+        return {word, "in a clean room, " + found->explanation, found->output,
+                describe_change(found->tests.value_or(Evidence{}))};
     if (!gates.verify_command()) return {word, "no verify command is set, so nothing has tested this work"};
     return {word, fmt::format("`{}` has not been run on this result", *gates.verify_command())};
 }
@@ -37,17 +39,21 @@ Result<int> review_task(const Arguments& arguments) {
     const auto work = TRY(work_to_look_at(project, task, arguments));
     const auto gates = TRY(Gates::of(project, task.record));
     const auto findings = TRY(findings_on(project, task, gates, work));
-    const auto verdict = verdict_view(project, task, gates, work);
+    const auto* found = gates.verification_of(project.repository.git, task.record, work.tip);
+    const auto verdict = verdict_view(gates, found);
     if (const auto file = arguments.options.last("html")) {
         TRY(write_review_page(project, task, work, findings, verdict, *file));
         say("wrote " + *file);
     }
     if (arguments.options.has("json")) {
-        print(json_line(
-            boost::json::object{{"verdict", verdict.word}, {"findings", review::findings_to_json(findings)}}));
+        print(json_line(boost::json::object{{"verdict", verdict.word},
+                                            {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
+                                            {"findings", review::findings_to_json(findings)}}));
     } else {
         const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
-        print(fmt::format("{}: {}\n{}: {}\n{}{}", task.name(), summarize(files), verdict.word,
+        std::string evidence;
+        for (const auto& line : verdict.evidence) evidence += inert(line) + "\n";
+        print(fmt::format("{}: {}\n{}{}: {}\n{}{}", task.name(), summarize(files), evidence, verdict.word,
                           inert(verdict.explanation), findings.empty() ? "" : "\n",
                           review::findings_as_text(findings, wants_colour(STDOUT_FILENO))));
         say(arguments.options.has("attempt")

@@ -1,36 +1,63 @@
 #include "base/console.hpp"
-#include "base/json.hpp"
 #include "cli/selection.hpp"
-#include "task/clean_room.hpp"
+#include "cli/start_check.hpp"
 #include "task/outcome.hpp"
 #include "task/planning.hpp"
+#include "task/verdict/evidence_json.hpp"
 
 namespace berm::cli {
 namespace {
 
-Result<int> verify(const Arguments& arguments) {
-    const auto project = TRY(Project::here());
+void print_verification(const Verification& found) {
+    print(json_line(boost::json::object{{"verdict", name_of(verdict_of(&found))},
+                                        {"exit_code", found.status},
+                                        {"tree", found.tree.str()},
+                                        {"explanation", to_json(found.explanation)},
+                                        {"output", to_json(found.output)},
+                                        {"tests", evidence_to_json(found.tests)},
+                                        {"held_out", held_out_to_json(found.held_out)}}));
+}
+
+void say_verdict_on_task(const TaskName& name, const Verification& found) {
+    // The output that was shown is of the result's own tests.
+    if (found.has(Fault::changed_test)) say_end_of(found);
+    if (found.held_out) {
+        say_last_lines(found.held_out->output);
+        if (!found.held_out->failed.empty()) say("held out, " + describe(found.held_out->failed, "failed", "failed"));
+    }
+    say(fmt::format("{} {}: in a clean room, {}", name, name_of(verdict_of(&found)), found.explanation));
+    for (const auto& line : describe_change(found.tests.value_or(Evidence{}))) say(line);
+    if (found.passed()) return say(fmt::format("next: `berm review {0}`, then `berm merge {0}`", name));
+    say(fmt::format("next: `berm resume {}`{}", name,
+                    found.has(Fault::unverified) ? "" : fmt::format(", or `berm review {}` to decide", name)));
+}
+
+Result<Verification> verify_task(const Project& project, const Arguments& arguments, const LineHandler& on_line) {
     auto task = TRY(task_to_look_at(project, arguments.task()));
     TRY(hold_settled(project, task));
     if (task.record.throwaway) return fail("{} was started with --rm, so nothing of it was kept", task.name());
     task.record.options = task.record.options.followed_by(arguments.sandbox);
     if (!arguments.sandbox.values().empty()) TRY(check_options(project, task.record));
     const auto work = TRY(work_to_look_at(project, task, arguments));
+    auto found = TRY(verify_held(project, task, {.work = work, .on_line = on_line}));
+    if (on_line) say_verdict_on_task(task.name(), found);
+    return found;
+}
+
+Result<Verification> verify_start(const Project& project, const Arguments& arguments, const LineHandler& on_line) {
+    if (arguments.task() || arguments.options.has("attempt"))
+        return fail("--start verifies the checkout, and takes no task. Leave one of them out");
+    auto found = TRY(verify_checkout(project, arguments.sandbox, on_line));
+    if (on_line) say_verdict_on_start(found);
+    return found;
+}
+
+Result<int> verify(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
     const bool as_json = arguments.options.has("json");
-    const auto show = [](const std::string& line) { print(line + "\n"); };
-    const auto found = TRY(verify_held(project, task, {.work = work, .on_line = as_json ? LineHandler() : show}));
-    const auto verdict = name_of(found.passed() ? Verdict::passed : Verdict::failed);
-    if (as_json) {
-        print(json_line(boost::json::object{{"verdict", verdict},
-                                            {"exit_code", found.status},
-                                            {"tree", found.tree.str()},
-                                            {"explanation", to_json(found.explanation)},
-                                            {"output", to_json(found.output)}}));
-    } else {
-        say(fmt::format("{} {}: in a clean room, {}", task.name(), verdict, found.explanation));
-        say(found.passed() ? fmt::format("next: `berm review {0}`, then `berm merge {0}`", task.name())
-                           : fmt::format("next: `berm resume {}`", task.name()));
-    }
+    const auto show = as_json ? LineHandler() : [](const std::string& line) { print(line + "\n"); };
+    const auto found = TRY((arguments.options.has("start") ? verify_start : verify_task)(project, arguments, show));
+    if (as_json) print_verification(found);
     return found.passed() ? 0 : 1;
 }
 
@@ -41,7 +68,9 @@ Command verify_command() {
             .summary = "Run the verify command on a task's result, in a clean room",
             .run = verify,
             .tasks = TaskWords::one,
-            .options = {attempt_option, json_option},
+            .options = {{"start", Takes::nothing, "", "Verify the checkout as it is, with no task"},
+                        attempt_option,
+                        json_option},
             .sandbox = SandboxUse::judges};
 }
 

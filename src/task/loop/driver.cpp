@@ -1,12 +1,12 @@
 #include "task/loop/driver.hpp"
 
 #include "base/console.hpp"
-#include "task/clean_room.hpp"
 #include "task/loop/wake_lock.hpp"
 #include "task/outcome.hpp"
 #include "task/project_file.hpp"
 #include "task/refresh.hpp"
 #include "task/summary.hpp"
+#include "task/verdict/verify.hpp"
 
 namespace berm {
 namespace {
@@ -22,9 +22,14 @@ bool could_not_run(int status) {
 
 std::string feedback_on(const Verification& verification, std::string_view subject) {
     if (verification.passed()) return "";
-    return fmt::format("In a clean copy of {}, {}. Its output ends:\n\n{}", subject, verification.explanation,
-                       verification.output);
+    auto text = fmt::format("In a clean copy of {}, {}.", subject, verification.explanation);
+    if (verification.has(Fault::changed_test))
+        text += " Make the tests pass as they were written. If the task requires them to change, change nothing more.";
+    return verification.output.empty() ? text + "\n" : text + " Its output ends:\n\n" + verification.output;
 }
+
+// How a round left its step.
+enum class StepState : std::uint8_t { done, red, changes_tests, fails_as_before };
 
 std::string subject_line_of(std::string_view prompt) {
     constexpr std::size_t longest = 72;
@@ -92,6 +97,7 @@ private:
         const auto step = state().steps_done;
         const auto steps = state().steps.size();
         int idle_rounds = 0;
+        auto last = StepState::red;
         for (std::uint32_t round = 1; round <= most_rounds_ && !is_out_of_time(); ++round) {
             tell(fmt::format("{}round {} of {}: {}", steps > 1 ? fmt::format("step {} of {}, ", step + 1, steps) : "",
                              round, most_rounds_, subject_line_of(state().steps[step])));
@@ -101,15 +107,29 @@ private:
             const auto tip = TRY(work_of(project_, task_)).tip;
             const bool is_idle = TRY(tree_of(repository_.git, tip)) == before;
             if (is_idle && could_not_run(status)) return fail("the round could not run (status {})", status);
-            // Work that was green before the round says nothing for a round that only crashed.
-            if ((!is_idle || status == 0) && TRY(judge(tip))) return {};
+            const auto earlier = last;
+            // A round that only crashed has nothing new to judge.
+            if (!is_idle || status == 0) last = TRY(judge(tip, status));
+            if (last == StepState::done) return {};
+            if (last == StepState::changes_tests && earlier == last)
+                return refuse("the work passes its own tests, and not the start's{}", way_past(last));
             idle_rounds = is_idle ? idle_rounds + 1 : 0;
             if (idle_rounds == most_idle_rounds)
-                return refuse("{} in a row changed nothing", count_of(most_idle_rounds, "round"));
+                return refuse("{} in a row changed nothing{}", count_of(most_idle_rounds, "round"), way_past(last));
         }
         if (is_out_of_time())
             return refuse("the time limit of {} was reached", configuration_.options.last("timeout").value_or(""));
-        return refuse("the cap of {} was reached", count_of(most_rounds_, "round"));
+        return refuse("the cap of {} was reached{}", count_of(most_rounds_, "round"), way_past(last));
+    }
+
+    // For a step whose only fault is one that the user may accept.
+    std::string way_past(StepState last) {
+        if (last != StepState::changes_tests && last != StepState::fails_as_before) return "";
+        const char* command = state().steps.size() == 1 ? "merge" : "resume";
+        return fmt::format(". If {}, give `berm {} {} --accept {}`",
+                           last == StepState::changes_tests ? "those tests should change"
+                                                            : "the tests that failed at the start are not this job",
+                           command, task_.name(), join(kinds_to_accept_, ","));
     }
 
     Result<int> run_round() {
@@ -129,28 +149,37 @@ private:
         return ran.status;
     }
 
-    // True if the step is done, and is then a commit on the branch.
-    Result<bool> judge(const ObjectId& tip) {
+    // A step that is done becomes a commit on the branch.
+    Result<StepState> judge(const ObjectId& tip, int agent_status) {
         const auto commit = TRY(commit_of_step(tip));
+        if (commit == state().green && is_new_step()) {
+            tell("the step has changed nothing, so it is not done");
+            return StepState::red;
+        }
         const Work work{task_.record.start, commit};
-        const auto* known = gates_.verification_of(repository_.git, task_.record, commit);
-        // That may have been the loop's own time limit.
-        if (known != nullptr && known->status == exit_status::timed_out) known = nullptr;
-        if (known == nullptr) say("verifying in a clean room");
-        const auto found = known != nullptr ? *known
-                                            : TRY(verify_work({project_, repository_, task_, configuration_, deadline_},
-                                                              gates_, {work, state().green}));
+        say("verifying in a clean room");
+        const auto needs_proof = agent_status == 0 ? "" : fmt::format("the agent ended with status {}", agent_status);
+        const auto found = TRY(verify_step({project_, repository_, task_, configuration_, deadline_}, gates_,
+                                           {work, state().green, needs_proof}));
         pass_on_notices();
-        if (known == nullptr) say_end_of(found);
+        const bool passes = found.passes_with(state().accepted);
+        if (!passes || found.passed()) say_end_of(found);
         say(found.explanation);
+        for (const auto& line : describe_change(found.tests.value_or(Evidence{}))) say(line);
+        kinds_to_accept_.clear();
+        for (const auto& objection : found.objections) {
+            if (!contains(kinds_to_accept_, name_of(objection.fault)))
+                kinds_to_accept_.emplace_back(name_of(objection.fault));
+        }
+        auto outcome = passes ? StepState::done : state_after(found);
 
-        auto failure = feedback_on(found, "your work");
+        auto failure = passes ? "" : feedback_on(found, "your work");
         if (const auto objection = TRY(objection_to(work)); !objection.empty()) {
             tell(objection);
             failure = fmt::format("The work so far was refused, as {}. Undo that.\n\n{}", objection, failure);
+            outcome = StepState::red;
         }
-        if (failure.empty()) {
-            if (commit == state().green) tell("the step changed nothing, and passes as things stood");
+        if (outcome == StepState::done) {
             // The user may have committed to the branch meanwhile.
             const auto present = find_commit(repository_.git, task_.name().branch_ref()).value_or(tip);
             const auto whole = present == tip ? commit
@@ -164,7 +193,17 @@ private:
         }
         state().failure = failure;
         TRY(task_.save());
-        return failure.empty();
+        return outcome;
+    }
+
+    // After `resume --onto`, the step is only to make the moved work pass, which it may do as it stands.
+    bool is_new_step() { return state().steps[state().steps_done] != step_after_moving; }
+
+    StepState state_after(const Verification& found) {
+        if (found.has(Fault::unverified)) return StepState::red;
+        const bool changes_tests =
+            found.has(Fault::changed_test) && !contains(state().accepted, name_of(Fault::changed_test));
+        return changes_tests ? StepState::changes_tests : StepState::fails_as_before;
     }
 
     // What would keep green work from merging.
@@ -204,6 +243,7 @@ private:
     std::uint32_t most_rounds_;
     std::optional<Clock::time_point> deadline_;
     Strings told_;
+    Strings kinds_to_accept_;  // of the last verdict
 };
 
 }  // namespace
@@ -211,17 +251,23 @@ private:
 Result<> check_start(const Project& project, Task& task) {
     const auto start = task.record.start;
     say("verifying the start in a clean room");
-    const auto found = TRY(verify_held(project, task, {.work = {start, start}}));
-    if (could_not_run(found.status) || found.status == exit_status::timed_out) {
+    const auto found = TRY(verify_held(project, task, {.work = {start, start}, .may_recall_green_start = true}));
+    if (could_not_run(found.status) || found.status == exit_status::timed_out || !found.sign_of_no_runner.empty()) {
         say_end_of(found);
         for (const auto& notice : task.record.notices) say(notice);
         return fail(
             "no round was run, since on the start {}. A clean room has no network, and no ignored file but "
             "dependencies: "
             "--setup, --service and --verify-timeout supply what it needs",
-            found.explanation);
+            found.sign_of_no_runner.empty()
+                ? found.explanation
+                : fmt::format("`{}` could not start its tests: {}",
+                              *Gates(task.record, task.record.configured).verify_command(), found.sign_of_no_runner));
     }
     say(found.explanation);
+    if (found.has(Fault::already_failing) && task.record.loop->accepted.empty())
+        say("the loop is green only once those pass. If they are not this job, give --known-failing, or --accept "
+            "already-failing");
     task.record.loop.value().failure = feedback_on(found, "the project");
     return task.save();
 }

@@ -6,6 +6,9 @@
 // supervisor of its own.
 namespace berm {
 
+// The step that `resume --onto` adds to a green loop.
+constexpr const char* step_after_moving = "Resolve any conflict markers, and make the tests pass.";
+
 struct Looping {
     protocol::Wiring wiring;
     Attachment attachment = Attachment::attached;
