@@ -83,7 +83,7 @@ def test_the_clean_room_is_offline_and_has_no_key(w, net):
     w.box("curl -s http://allowed.test/task; touch new", "--name", "t", "--allow", "allowed.test", "--secret", "KEY@allowed.test",
           "--env-file", ".env", "--verify", "echo $KEY; curl -s http://allowed.test/verify")
     done = w.berm("verify", "t", status=1)
-    assert done.out == "berm-placeholder\nberm: refused allowed.test: it is not an allowed host\n"
+    assert done.out.startswith("berm-placeholder\nberm: refused allowed.test: it is not an allowed host\nberm: the cause may be")
     assert server.paths() == ["/task"]
 
 

@@ -52,8 +52,8 @@ TEST(Verdict, AStartThatDidNotBuildStillHoldsItsTests) {
 
 TEST(Verdict, APatternNamesWholeParts) {
     const TestId test{"tests/test_a.py", "Api::test_get[a.b-1]"};
-    for (const char* pattern :
-         {"test_get", "test_get[a.b-1]", "Api::test_get", "test_a.py::*", "tests/test_a.py::Api::test_get"})
+    for (const char* pattern : {"test_get", "test_get[a.b-1]", "Api::test_get", "Api.test_get", "Api#test_get",
+                                "test_a.py::*", "tests/test_a.py::Api::test_get"})
         EXPECT_TRUE(test.is_named_by(pattern)) << pattern;
     for (const char* pattern : {"get", "test_ge", "test_get[a]", "Api"})
         EXPECT_FALSE(test.is_named_by(pattern)) << pattern;

@@ -152,10 +152,10 @@ private:
     // A step that is done becomes a commit on the branch.
     Result<StepState> judge(const ObjectId& tip, int agent_status) {
         const auto commit = TRY(commit_of_step(tip));
-        if (commit == state().green && is_new_step()) {
-            tell("the step has changed nothing, so it is not done");
-            return StepState::red;
-        }
+        const bool is_empty = commit == state().green && is_new_step();
+        if (is_empty) tell("the step has changed nothing, so it is not done");
+        // The user may have added a test to the branch, whose failure the next round must hear of.
+        if (is_empty && gates_.verification_of(repository_.git, task_.record, commit) != nullptr) return StepState::red;
         const Work work{task_.record.start, commit};
         say("verifying in a clean room");
         const auto needs_proof = agent_status == 0 ? "" : fmt::format("the agent ended with status {}", agent_status);
@@ -172,6 +172,7 @@ private:
                 kinds_to_accept_.emplace_back(name_of(objection.fault));
         }
         auto outcome = passes ? StepState::done : state_after(found);
+        if (is_empty) outcome = StepState::red;
 
         auto failure = passes ? "" : feedback_on(found, "your work");
         if (const auto objection = TRY(objection_to(work)); !objection.empty()) {

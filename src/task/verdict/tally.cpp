@@ -22,6 +22,16 @@ std::string_view without_parameters(std::string_view name) {
     return name.ends_with(']') ? cut(name, '[').first : name;
 }
 
+// Each runner joins the parts of a name in its own way, and users copy the name from its output.
+std::string with_dots(std::string_view name) {
+    std::string text(name);
+    for (const std::string_view separator : {"::", " > ", " \u203a ", "/", "#"}) {
+        for (auto at = text.find(separator); at != std::string::npos; at = text.find(separator, at))
+            text.replace(at, separator.size(), ".");
+    }
+    return text;
+}
+
 // A name may hold a number that differs in each run, such as a time or a seed.
 std::string family_of(const TestId& test) {
     std::string stem(without_parameters(test.name));
@@ -62,12 +72,11 @@ std::string_view TestId::short_name() const {
 bool TestId::is_named_by(std::string_view pattern) const {
     // Parameters are in brackets, so only '*' is special.
     std::string glob;
-    for (const char letter : trim(pattern)) glob += letter == '*' ? std::string("*") : std::string{'\\', letter};
+    for (const char letter : with_dots(trim(pattern)))
+        glob += letter == '*' ? std::string("*") : std::string{'\\', letter};
     const std::array spellings{str(), TestId{suite, std::string(without_parameters(name))}.str()};
-    return std::ranges::any_of(spellings, [&](const std::string& whole) {
-        return std::ranges::any_of(std::array{"", "*::", "* > ", "*.", "*/"}, [&](const char* before) {
-            return fnmatch((before + glob).c_str(), whole.c_str(), 0) == 0;
-        });
+    return std::ranges::any_of(spellings, [&](const std::string& spelling) {
+        return fnmatch(("*." + glob).c_str(), ("." + with_dots(spelling)).c_str(), 0) == 0;
     });
 }
 
