@@ -95,8 +95,9 @@ std::set<Path> java_stores() {
 
 std::string host_extra_certificates(const Plan& plan) {
     std::set<std::string> files{environment_variable(node_variable)};
-    for (const auto& preset : plan.gateway.rules.rules.empty() ? Strings{} : Strings{"npm", "pypi"}) {
-        for (const auto& file : find_mirrors(preset, plan.home).certificate_files)
+    for (const auto& preset : plan.gateway.rules.rules.empty() ? Strings{} : Strings{"npm", "pypi", "crates"}) {
+        const auto mirrors = find_mirrors(preset, plan.home).value_or(Mirrors{});
+        for (const auto& file : mirrors.certificate_files)
             files.insert(file.starts_with("~/") ? plan.home.str() + file.substr(1) : file);
     }
     for (const char* variable : bundle_variables) files.insert(environment_variable(variable));

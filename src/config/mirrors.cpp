@@ -1,102 +1,97 @@
 #include "config/mirrors.hpp"
 
-#include "base/files.hpp"
-#include "base/process.hpp"
+#include "config/mirrors/readers.hpp"
+#include "config/presets.hpp"
 
 namespace berm {
 namespace {
 
-// Later files override earlier ones.
-IniValues read_ini(const std::vector<Path>& files, std::string_view separators) {
-    IniValues values;
-    for (const auto& file : files) {
-        for (auto& [key, value] : parse_ini(contents_of(file), separators)) values[key] = std::move(value);
-    }
-    return values;
+Result<Mirrors> read_mirrors(std::string_view preset, const Path& home, const Path& project) {
+    if (preset == "npm") return mirrors::of_npm(home, project);
+    if (preset == "pypi") return mirrors::of_python(home);
+    if (preset == "crates") return mirrors::of_cargo(home);
+    if (preset == "go") return mirrors::of_go(home);
+    return preset == "maven" ? mirrors::of_maven(home) : Mirrors{};
 }
 
-// Adds the URLs in a value, and returns them as the sandbox gets them.
-std::string take_urls(std::string value, Mirrors& mirrors) {
-    std::ranges::replace_if(value, [](char letter) { return contains(std::string_view("\"'\t\n"), letter); }, ' ');
-    Strings clean;
-    for (const auto word : split(value, ' ')) {
-        if (word.starts_with('#') || word.starts_with(';')) break;
-        auto url = Url::parse(word);
-        if (!url) continue;
-        clean.push_back(url->str());
-        mirrors.urls.push_back(std::move(*url));
+// Takes the next word off the text. Within double quotes it may hold blanks and escapes.
+std::string take_netrc_word(std::string_view& text) {
+    constexpr std::string_view blanks = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    const bool is_quoted = text.starts_with('"');
+    std::string word;
+    std::size_t at = is_quoted ? 1 : 0;
+    for (; at < text.size() && (is_quoted ? text[at] != '"' : !contains(blanks, text[at])); ++at) {
+        if (is_quoted && text[at] == '\\' && at + 1 < text.size()) ++at;
+        word += text[at];
     }
-    return join(clean, " ");
-}
-
-void override_from(const char* variable, std::string& value) {
-    if (auto given = environment_variable(variable); !given.empty()) value = std::move(given);
-}
-
-Mirrors npm_mirrors(const Path& home) {
-    auto own = (home / ".npmrc").str();
-    override_from("NPM_CONFIG_USERCONFIG", own);
-    auto values = read_ini({"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", own}, "=");
-    override_from("NPM_CONFIG_REGISTRY", values["registry"]);
-    override_from("npm_config_registry", values["registry"]);
-    override_from("NPM_CONFIG_CAFILE", values["cafile"]);
-    Mirrors mirrors{.certificate_files = {values["cafile"]}};
-    std::string npmrc;
-    for (const auto& [key, value] : values) {
-        if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
-        if (const auto url = take_urls(value, mirrors); !url.empty()) npmrc += fmt::format("{}={}\n", key, url);
-    }
-    if (npmrc.empty()) return mirrors;
-    mirrors.files.push_back({"/etc/berm/npmrc", npmrc});
-    mirrors.environment.emplace_back("NPM_CONFIG_GLOBALCONFIG=/etc/berm/npmrc");
-    return mirrors;
-}
-
-Mirrors pip_mirrors(const Path& home) {
-    auto settings = (home / ".config").str();
-    override_from("XDG_CONFIG_HOME", settings);
-    auto values = read_ini({"/etc/pip.conf", home / ".pip/pip.conf", Path(settings) / "pip/pip.conf",
-                            environment_variable("PIP_CONFIG_FILE")},
-                           "=:");
-    Mirrors mirrors{.certificate_files = {values["cert"]}};
-    for (const auto& [key, other_spelling, variable, for_uv] :
-         {std::tuple{"index-url", "index_url", "PIP_INDEX_URL", "UV_INDEX_URL"},
-          {"extra-index-url", "extra_index_url", "PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"}}) {
-        auto value = values.contains(key) ? values[key] : values[other_spelling];
-        override_from(variable, value);
-        if (const auto urls = take_urls(value, mirrors); !urls.empty()) {
-            append(mirrors.environment, {fmt::format("{}={}", variable, urls), fmt::format("{}={}", for_uv, urls)});
-        }
-    }
-    override_from("PIP_TRUSTED_HOST", values["trusted-host"]);
-    if (!values["trusted-host"].empty()) mirrors.environment.push_back("PIP_TRUSTED_HOST=" + values["trusted-host"]);
-    return mirrors;
+    text.remove_prefix(std::min(at + (is_quoted ? 1 : 0), text.size()));
+    return word;
 }
 
 }  // namespace
 
-IniValues parse_ini(std::string_view text, std::string_view separators) {
+IniEntries ini_entries(std::string_view text, std::string_view separators) {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-    IniValues values;
-    std::string key;
+    IniEntries entries;
     for (const auto raw : split(text, '\n')) {
         const auto line = trim(raw);
         if (line.empty() || contains(std::string_view("#;["), line.front())) continue;
         // pip lets a list go on in indented lines.
         if (line.starts_with("http") && line.find("://") <= 5) {
-            values[key].append(" ").append(line);
+            if (!entries.empty()) entries.back().second.append(" ").append(line);
             continue;
         }
         const auto separator = std::min(line.find_first_of(separators), line.size() - 1);
-        key = lower_case(trim(line.substr(0, separator)));
-        values[key] = trim(line.substr(separator + 1));
+        entries.emplace_back(trim(line.substr(0, separator)), trim(line.substr(separator + 1)));
     }
+    return entries;
+}
+
+IniValues parse_ini(std::string_view text, std::string_view separators) {
+    IniValues values;
+    for (auto& [key, value] : ini_entries(text, separators)) values[lower_case(key)] = std::move(value);
     return values;
 }
 
-Mirrors find_mirrors(std::string_view preset, const Path& home) {
-    if (preset == "npm") return npm_mirrors(home);
-    return preset == "pypi" ? pip_mirrors(home) : Mirrors{};
+std::map<std::string, Account> parse_netrc(std::string_view text) {
+    std::map<std::string, Account> accounts;
+    Account unused;
+    auto* account = &unused;
+    while (!text.empty()) {
+        const auto word = take_netrc_word(text);
+        if (word.starts_with('#')) {
+            text = cut(text, '\n').second;
+        } else if (word == "machine") {
+            // The first entry for a host counts.
+            const auto [entry, is_new] = accounts.try_emplace(lower_case(take_netrc_word(text)));
+            account = is_new ? &entry->second : &unused;
+        } else if (word == "default") {
+            account = &unused;
+        } else if (word == "login" || word == "user") {
+            account->user = take_netrc_word(text);
+        } else if (word == "password" || word == "account") {
+            (word == "password" ? account : &unused)->password = take_netrc_word(text);
+        } else if (word == "macdef") {
+            while (!trim(cut(text, '\n').first).empty()) text = cut(text, '\n').second;
+        }
+    }
+    return accounts;
+}
+
+Result<Mirrors> find_mirrors(std::string_view preset, const Path& home, const Path& project) {
+    auto found = TRY(read_mirrors(preset, home, project));
+    for (auto& login : found.logins) {
+        if (inert(login.header + login.value) != login.header + login.value || login.header.empty() ||
+            login.header.find_first_of(": \t") != std::string::npos)
+            return fail("the login for {} in {} has a character that cannot be sent. Type it again there",
+                        login.place.endpoint.host, login.source);
+        login.preset = fmt::format("@{}", preset);
+        login.only_if_refused = narrowest_rule_for(login.place.endpoint.host) == login.preset;
+    }
+    // Of the public registries, only npm's has private packages.
+    if (preset != "npm") std::erase_if(found.logins, [](const RegistryLogin& login) { return login.only_if_refused; });
+    return found;
 }
 
 }  // namespace berm

@@ -119,7 +119,7 @@ Result<HostNetwork> find_host_network() {
     return host;
 }
 
-Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home) {
+Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home, const Path& project) {
     if (!word.starts_with('@')) return std::vector{TRY(host_rule(word, permit))};
     const auto name = preset_name(word);
     const auto preset = TRY(find_registry_preset(name));
@@ -133,7 +133,8 @@ Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, co
         rules.push_back(TRY(host_rule(host, permit)));
         rules.back().reading_posts = preset.posts;
     }
-    for (const auto& mirror : find_mirrors(name, home).urls) {
+    const auto mirrors = TRY(find_mirrors(name, home, project));
+    for (const auto& mirror : mirrors.urls) {
         const HostPattern pattern{mirror.endpoint.host, {mirror.endpoint.port}};
         // The user chose it, and a mirror is usually on a private network.
         if (permit != Permit::revoked) rules.push_back({pattern, Permit::private_addresses});
@@ -146,20 +147,25 @@ Result<Strings> plan_network(const Options& options, Plan& plan) {
     auto& gateway = plan.gateway;
     Strings variables;
     std::set<std::string> presets;
+    // A stranger's code gets no login, and names no registry.
+    const bool is_untrusted = options.is_on("untrusted");
+    const auto project = is_untrusted ? Path() : plan.project;
     for (const auto& [option, permit] : {std::pair{"allow-private", Permit::private_addresses},
                                          {"allow-read", Permit::download},
                                          {"allow", Permit::everything}}) {
         for (const auto& word : options.all(option)) {
-            const auto rules = rules_for(word, permit, plan.home);
+            const auto rules = rules_for(word, permit, plan.home, project);
             if (!rules) return fail("--{}: {}", option, rules.error().message);
             append(gateway.rules.rules, *rules);
             presets.insert(preset_name(word));
         }
     }
     for (const auto& preset : presets) {
-        const auto mirrors = find_mirrors(preset, plan.home);
+        const auto mirrors = TRY(find_mirrors(preset, plan.home, project));
         append(variables, mirrors.environment);
         append(plan.system_files, mirrors.files);
+        append(plan.home_files, mirrors.home_files);
+        if (!is_untrusted) append(gateway.logins, mirrors.logins);
     }
     TRY(plan_secrets(options, gateway));
     for (const auto& rule : gateway.rules.rules) {
@@ -168,7 +174,7 @@ Result<Strings> plan_network(const Options& options, Plan& plan) {
         if (address && !address->is_loopback() && !contains(plan.local_addresses, address->str()))
             plan.local_addresses.push_back(address->str());
     }
-    gateway.opens_tls = gateway.rules.has_download_only() || !gateway.secrets.empty();
+    gateway.opens_tls = gateway.rules.has_download_only() || !gateway.secrets.empty() || !gateway.logins.empty();
     gateway.model = TRY(plan_model(options));
 
     for (const auto& text : options.all("host-port")) {

@@ -6,7 +6,8 @@
 namespace berm {
 
 // The rules that one word stands for: HOST[:PORT], or @PRESET[:write] with the user's mirrors of it.
-Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home);
+Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home,
+                                        const Path& project = {});
 
 // From --model-url.
 Result<Url> model_server_of(const Options& options);

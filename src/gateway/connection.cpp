@@ -58,6 +58,7 @@ private:
     Result<> dispatch() {
         const auto& grant = connection_.grant;
         if (!grant) return serve_requests(Carries::plain_http);
+        if (connection_.replays() && !grant->download_only) return fail("{}", not_recorded);
         const bool has_secrets = !connection_.secrets().empty();
         const bool opens_all = connection_.shared.plan.opens_all_tls;
         const bool is_web = is_web_port(connection_.destination.port) || grant->download_only || opens_all;
@@ -74,7 +75,8 @@ private:
                                                           ? "no host"
                                                           : "another host, " + opening.server_name.substr(0, 100));
             }
-            if (!grant->download_only && !has_secrets && !opens_all) return tunnel();
+            if (!grant->download_only && !has_secrets && !opens_all && !connection_.has_registry_login())
+                return tunnel();
             TRY(task_.start_tls(connection_.shared.tls.session_as(connection_.destination.host), deadline));
             return serve_requests(Carries::our_tls);
         }
@@ -144,6 +146,17 @@ std::vector<Secret> Connection::secrets() const {
         if (grant && secret.host.matches(destination)) found.push_back(secret);
     }
     return found;
+}
+
+bool Connection::has_registry_login() const {
+    return std::ranges::any_of(shared.plan.logins, [&](const RegistryLogin& login) {
+        return login.place.secure && login.place.endpoint.str() == destination.str();
+    });
+}
+
+bool Connection::replays() const {
+    const auto& replay = shared.plan.replay;
+    return replay.mode == RequestReplay::Mode::replay && !replay.exempt.decide(destination);
 }
 
 bool Connection::is_named_by(std::string_view host) const {

@@ -10,12 +10,14 @@ constexpr Duration client_patience = std::chrono::seconds(10);
 constexpr Duration server_patience = std::chrono::seconds(30);
 
 class LoginKeeper;
+class Replayer;
 
 // What every connection's thread may use.
 struct Shared {
     const GatewayPlan& plan;  // its rules are only those at the start
     const Tls& tls;
     LoginKeeper& login;
+    Replayer& replayer;
     std::function<void(const protocol::Decided&)> report;
 };
 
@@ -26,6 +28,9 @@ struct Connection {
     Control& control;
 
     [[nodiscard]] std::vector<Secret> secrets() const;
+    [[nodiscard]] bool has_registry_login() const;
+    // Whether only recorded requests may go to the destination.
+    [[nodiscard]] bool replays() const;
     // Whether a TLS name or a Host header names the destination.
     [[nodiscard]] bool is_named_by(std::string_view host) const;
     // Logs the refusal or the failure of open_upstream.

@@ -20,6 +20,7 @@
 #include "gateway/connection.hpp"
 #include "gateway/login.hpp"
 #include "gateway/model_server.hpp"
+#include "gateway/replay.hpp"
 #include "protocol/hatch.hpp"
 #include "protocol/login_file.hpp"
 #include "protocol/streams.hpp"
@@ -53,12 +54,24 @@ Result<> confine_self() {
     return confine::restrict_paths({.readable = readable, .canary = "/proc/self/status", .outer_sockets = true});
 }
 
+// An empty piece ends it.
+Result<std::vector<WholeRequest>> receive_recording(Link& supervisor, const RequestReplay& replay) {
+    std::string text;
+    for (bool more = replay.mode == RequestReplay::Mode::replay; more;) {
+        const auto piece = TRY(supervisor.expect<Content>(for_ever));
+        text += piece.bytes;
+        more = !piece.bytes.empty();
+    }
+    return parse_recording(text);
+}
+
 class Gateway {
 public:
-    Gateway(const GatewayPlan& plan, const Tls& tls, Fd login)
+    Gateway(const GatewayPlan& plan, const Tls& tls, Fd login, std::vector<WholeRequest> recording)
         : rules_(plan.rules),
           login_(std::move(login)),
-          shared_{plan, tls, login_, [this](const Decided& decided) { report(decided); }} {}
+          replayer_(std::move(recording)),
+          shared_{plan, tls, login_, replayer_, [this](const Decided& decided) { report(decided); }} {}
 
     Result<> run(Link& supervisor, const Fd& hatch) {
         const auto& plan = shared_.plan;
@@ -161,6 +174,7 @@ private:
 
     NetworkRules rules_;
     LoginKeeper login_;
+    Replayer replayer_;
     Shared shared_;
     std::mutex reporting_;
     std::mutex changing_;
@@ -180,7 +194,8 @@ Result<> serve(Link& supervisor, const Fd& hatch, Fd login) {
     // These outlive this call, as the threads do.
     static const auto plan = TRY(supervisor.expect<SetUpGateway>(for_ever)).plan;
     static Tls tls(plan.host);
-    static Gateway gateway(plan, tls, std::move(login));
+    auto recording = TRY(receive_recording(supervisor, plan.replay));
+    static Gateway gateway(plan, tls, std::move(login), std::move(recording));
     if (plan.opens_tls) TRY(tls.make_authority());
     return gateway.run(supervisor, hatch);
 }

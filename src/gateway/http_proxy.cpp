@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <array>
 #include <semaphore>
 
 #include "base/json.hpp"
@@ -10,6 +11,9 @@
 #include "gateway/keys.hpp"
 #include "gateway/login.hpp"
 #include "gateway/model.hpp"
+#include "gateway/registry_logins.hpp"
+#include "gateway/replay.hpp"
+#include "protocol/frames.hpp"
 
 namespace berm::gateway {
 namespace {
@@ -100,6 +104,12 @@ private:
         const auto remedy = connection_.grant ? "--allow " + as_typed(connection_.destination) : "";
         if (!screening) return turn_down(403, screening.error().message, remedy);
         scrubber_.reset();
+        // A key that the user named for this host comes first.
+        registry_login_ = connection_.grant && secrets_.empty()
+                              ? login_for(connection_.shared.plan.logins, connection_.destination, *request,
+                                          connection_.grant->reading_posts)
+                              : nullptr;
+        sends_registry_login_ = may_send_registry_login() && !registry_login_->only_if_refused;
         if (!secrets_.empty()) {
             if (auto ready = fetch_login_token(*request); !ready) return turn_down_login(ready.error());
             auto scrubber = put_in_keys(*request, secrets_, destination_.carries == Carries::our_tls);
@@ -108,7 +118,8 @@ private:
         }
         if (request->headers.lists("expect", "100-continue")) TRY(task_.write("HTTP/1.1 100 Continue\r\n\r\n"));
         request->headers.remove("expect");
-        if (!TRY(screening->request_body ? send_checked(*request, *screening, remedy) : send(*request, std::nullopt)))
+        if (!TRY(screening->request_body ? send_checked(*request, *screening, remedy)
+                                         : pass_request(*request, std::nullopt)))
             return false;
         connection_.control.delivering = false;
         return pass_reply(*request, *screening);
@@ -154,10 +165,37 @@ private:
         if (!body) return turn_down(403, body.error().message, remedy);
         request.headers.remove("transfer-encoding");
         request.headers.set("Content-Length", std::to_string(body->size()));
-        return send(request, std::move(*body));
+        return pass_request(request, std::move(*body));
     }
 
-    Result<bool> send(const Request& request, const std::optional<std::string>& body) {
+    [[nodiscard]] bool records() const { return connection_.shared.plan.replay.mode == RequestReplay::Mode::record; }
+
+    [[nodiscard]] std::string origin() const {
+        return Url{destination_.carries == Carries::our_tls, connection_.destination}.str();
+    }
+
+    [[nodiscard]] bool may_send_registry_login() const {
+        return registry_login_ != nullptr && registry_login_->place.secure && destination_.carries == Carries::our_tls;
+    }
+
+    // Afterwards `request` is what the server got, but for a login.
+    Result<bool> pass_request(Request& request, const std::optional<std::string>& body) {
+        if (!records() && !connection_.replays()) return send(request, body);
+        auto& replayer = connection_.shared.replayer;
+        const WholeRequest asked{origin(), request, body.value_or("")};
+        if (records()) {
+            const bool is_kept =
+                asked.body.size() < protocol::largest_frame / 2 && !replayer.follows_signed_redirect(asked);
+            return send(request, body, is_kept ? recording_entry(asked) : "");
+        }
+        const auto recorded = replayer.replace(asked);
+        if (!recorded) return turn_down(403, recorded.error().message, "--allow " + as_typed(connection_.destination));
+        request = recorded->head;
+        return send(request, recorded->body);
+    }
+
+    Result<bool> send(Request request, const std::optional<std::string>& body, const std::string& entry = {}) {
+        if (sends_registry_login_) scrubber_ = put_in_login(request, *registry_login_);
         // An idle connection that has something to read has been closed by the server.
         if (upstream_ && upstream_->channel.try_read(1).value_or("")) upstream_.reset();
         if (!upstream_) {
@@ -172,7 +210,7 @@ private:
             // A model should stop generating when nobody is listening.
             upstream_->channel.give_up_with(task_, connection_.grant ? half_closed_patience : Duration{});
         }
-        connection_.shared.report({subject_, true});
+        connection_.shared.report({.subject = subject_, .allowed = true, .request = entry});
         auto& server = upstream_->channel;
         auto sent = upstream_->send_head(request);
         if (sent)
@@ -202,14 +240,37 @@ private:
         }
     }
 
+    void note_registry_reply(const Request& request, Response& response) const {
+        if (const auto places = response.headers.all("location");
+            response.status / 100 == 3 && !places.empty() && (records() || connection_.replays()))
+            connection_.shared.replayer.note_redirect({origin(), request}, places.front());
+        // A session's cookie is as good as the login.
+        if (sends_registry_login_) response.headers.remove("set-cookie");
+        if (registry_login_ == nullptr || response.status != 401) return;
+        connection_.shared.report(
+            {connection_.destination.str(), true,
+             fmt::format(
+                 fmt::runtime(sends_registry_login_ ? "it did not accept your login from {}"
+                                                    : "it wants a login, and yours from {} is sent only over https"),
+                 registry_login_->source)});
+    }
+
     Result<bool> pass_reply(const Request& request, const Screening& screening) {
         auto response = read_reply(request);
+        if (response && may_send_registry_login() && !sends_registry_login_ && request.method != "POST" &&
+            contains(std::array{401U, 403U, 404U}, response->status)) {
+            sends_registry_login_ = true;
+            upstream_.reset();
+            if (!TRY(send(request, ""))) return false;
+            response = read_reply(request);
+        }
         // Clients try again by themselves when a kept connection is lost.
         if (!response && response.error().code != 0) return Failure(response.error());
         if (!response) return answer(502, "the server's reply is malformed: " + response.error().message);
         if (const auto replaced = response->status == 401 ? replace_login_token() : false; replaced.value_or(true))
             return replaced ? answer(503, "the login has just been renewed. Try again")
                             : turn_down_login(replaced.error());
+        note_registry_reply(request, *response);
         auto& server = upstream_->channel;
         auto& headers = response->headers;
         const auto scrub =
@@ -285,6 +346,8 @@ private:
     // Of the request under way.
     std::string subject_;
     std::optional<Scrubber> scrubber_;
+    const RegistryLogin* registry_login_ = nullptr;
+    bool sends_registry_login_ = false;
     bool sent_whole_ = false;
     bool wants_json_ = false;
     bool has_login_token_ = false;

@@ -11,18 +11,6 @@ namespace {
 // Beside a key, Basic takes a user's name or a word like "x-access-token". Anything longer may be a token itself.
 constexpr std::size_t longest_user_name = 19;
 
-// By the last word of a header's or a parameter's name.
-bool names_credential(std::string_view given) {
-    auto name = lower_case(given);
-    std::ranges::replace(name, '_', '-');
-    constexpr std::array words{"authorization", "auth",     "token",       "key",      "apikey",
-                               "secret",        "password", "accesstoken", "apitoken", "authtoken"};
-    constexpr std::array harmless{"sec-websocket-", "idempotency", "page",  "next", "continuation",
-                                  "csrf",           "xsrf",        "cache", "sort", "partition"};
-    return contains(words, std::string_view(name).substr(name.rfind('-') + 1)) &&
-           std::ranges::none_of(harmless, [&](const char* part) { return name.find(part) != std::string::npos; });
-}
-
 class Exchanger {
 public:
     Exchanger(const std::vector<Secret>& secrets, std::string_view path, bool over_tls)
@@ -79,13 +67,27 @@ private:
 
 }  // namespace
 
-bool is_for_path(const Secret& secret, std::string_view path) {
-    if (secret.paths.empty()) return true;
+bool names_credential(std::string_view given) {
+    auto name = lower_case(given);
+    std::ranges::replace(name, '_', '-');
+    constexpr std::array words{"authorization", "auth",     "token",       "key",      "apikey",
+                               "secret",        "password", "accesstoken", "apitoken", "authtoken"};
+    constexpr std::array harmless{"sec-websocket-", "idempotency", "page",  "next", "continuation",
+                                  "csrf",           "xsrf",        "cache", "sort", "partition"};
+    return contains(words, std::string_view(name).substr(name.rfind('-') + 1)) &&
+           std::ranges::none_of(harmless, [&](const char* part) { return name.find(part) != std::string::npos; });
+}
+
+bool is_beneath(std::string_view path, const Strings& folders) {
     // A server may read these as a way to another path.
     const auto decoded = percent_decoded(path);
     if (Path(decoded).normal().str() != Path(decoded).str() || decoded.find_first_of("\\%;") != std::string::npos)
         return false;
-    return std::ranges::any_of(secret.paths, [&](const Path& allowed) { return allowed.contains(path); });
+    return std::ranges::any_of(folders, [&](const Path& allowed) { return allowed.contains(path); });
+}
+
+bool is_for_path(const Secret& secret, std::string_view path) {
+    return secret.paths.empty() || is_beneath(path, secret.paths);
 }
 
 Result<Scrubber> put_in_keys(Request& request, const std::vector<Secret>& secrets, bool over_tls) {

@@ -19,7 +19,7 @@ void Reads::watch(const Path& top) {
 void Reads::add_folder(const Path& top, const Path& folder) {
     for (const auto& name : names_in(top / folder)) {
         const auto status = status_of(top / folder / name);
-        if (events_ && name != ".git" && status && S_ISDIR(status->st_mode)) add_folder(top, folder / name);
+        if (events_ && status && S_ISDIR(status->st_mode)) add_folder(top, folder / name);
     }
     const int number = inotify_add_watch(events_.get(), (top / folder).c_str(), IN_OPEN | IN_MOVED_FROM);
     if (number < 0) return lose_count();
@@ -34,11 +34,23 @@ void Reads::take_events() {
         for (std::size_t at = 0; at + sizeof event <= bytes.size(); at += sizeof event + event.len) {
             std::memcpy(&event, &bytes[at], sizeof event);
             if ((event.mask & IN_Q_OVERFLOW) != 0 || size_ > protocol::largest_frame / 2) return lose_count();
-            if (event.len == 0 || event.mask == (IN_OPEN | IN_ISDIR)) continue;
-            const auto path = folders_[event.wd] / &bytes[at + sizeof event];
-            if (paths_.insert(path.str()).second) size_ += path.str().size() + sizeof(std::uint32_t);
+            // A folder's opening is told to its parent too.
+            if (event.mask == (IN_OPEN | IN_ISDIR)) {
+                if (event.len == 0) note(folders_[event.wd] / ".");
+            } else if (event.len != 0) {
+                note(folders_[event.wd] / &bytes[at + sizeof event]);
+            }
         }
     }
+}
+
+void Reads::note(const Path& path) {
+    const auto names = split(path.str(), '/');
+    const bool is_of_git = contains(names, ".git");
+    // The history is borrowed, so git opens objects/info/alternates before it reads any of it.
+    if (is_of_git && !contains(names, "objects") && names.back() != "index") return;
+    const auto noted = is_of_git ? ".git" : path.str();
+    if (paths_.insert(noted).second) size_ += noted.size() + sizeof(std::uint32_t);
 }
 
 void Reads::lose_count() {

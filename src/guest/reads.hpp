@@ -8,7 +8,8 @@
 
 namespace berm::guest {
 
-// Notes which of a folder's files are opened. Where it cannot keep count, it says that all were.
+// Notes which of a project's files are opened. "FOLDER/." stands for a folder that was listed, and ".git" for any
+// content that git read from its own store. Where it cannot keep count, it says that all were opened.
 class Reads {
 public:
     explicit Reads(Loop& loop) : loop_(loop) {}
@@ -19,6 +20,7 @@ public:
 private:
     void add_folder(const Path& top, const Path& folder);
     void take_events();
+    void note(const Path& path);
     void lose_count();
 
     Loop& loop_;

@@ -60,6 +60,27 @@ struct Secret {
     [[nodiscard]] bool is_login() const { return !renewal.agent.empty(); }
 };
 
+// The user's login at a package registry. The gateway adds it to downloads, and the sandbox has nothing of it.
+struct RegistryLogin {
+    Url place;  // it is sent only to this path and beneath it
+    std::string header;
+    std::string value;
+    Strings secrets;               // what else in a reply would give it away
+    std::string source;            // the file or variable that it is from
+    std::string preset;            // as in "@npm"
+    bool only_if_refused = false;  // a public registry is first asked without it
+    BERM_FIELDS(place, header, value, secrets, source, preset, only_if_refused)
+};
+
+// Setup on the user's files records its requests. Setup on a task's files can only have those sent again.
+struct RequestReplay {
+    enum class Mode : std::uint8_t { off, record, replay } mode{};
+    NetworkRules exempt;    // what the task may reach by itself
+    std::string recording;  // too large for a frame, so it follows the plan in pieces
+    BERM_FIELDS(mode, exempt)
+};
+constexpr std::string_view not_recorded = "the start's setup did not make this request, and the task may not add one";
+
 struct LocalModel {
     std::string name;  // empty where there is none
     Url server;
@@ -89,7 +110,9 @@ struct GatewayPlan {
     HostNetwork host;
     bool opens_tls = false;      // so the task has a certificate authority
     bool opens_all_tls = false;  // nothing passes but HTTP that the gateway has read
-    BERM_FIELDS(rules, secrets, model, host, opens_tls, opens_all_tls)
+    std::vector<RegistryLogin> logins;
+    RequestReplay replay;
+    BERM_FIELDS(rules, secrets, model, host, opens_tls, opens_all_tls, logins, replay)
 };
 
 struct PublishedPort {

@@ -2,21 +2,25 @@
 
 #include <unistd.h>
 
-#include <span>
+#include <array>
 
 #include "agents/secret_text.hpp"
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "config/network_options.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
 #include "task/image.hpp"
+#include "task/setup_question.hpp"
 #include "task/shell_line.hpp"
 #include "workspace/digest.hpp"
 #include "workspace/history.hpp"
-#include "workspace/setup_layer.hpp"
 
 namespace berm {
 namespace {
+
+// Earlier layers have no recording, and no list of the folders that setup read.
+constexpr const char* layer_format = "2";
 
 // Plain values only. Whatever comes from the host's environment or from a file may be a key.
 Strings harmless_variables(const Options& options) {
@@ -35,6 +39,22 @@ Strings copied_toolchains(const Options& options) {
         return std::ranges::none_of(split(search_path, ':'), [&](const Path& entry) { return copy.contains(entry); });
     });
     return copies;
+}
+
+// Commits that none of the user's own refs holds may be a task's, as with `--from agent/NAME`. Returns the user's
+// commit that they build on, or `start` itself.
+Result<ObjectId> users_part_of(const Git& git, const ObjectId& start) {
+    const auto head = find_commit(git, "HEAD");
+    Strings words{"rev-list",   "--boundary", start.str(),           "--not",     "--exclude=agent/*",
+                  "--branches", "--tags",     "--exclude=*/agent/*", "--remotes", "--glob=refs/stash*"};
+    if (head) words.push_back(head->str());
+    const auto listed = TRY(git.run(words));
+    for (const auto line : split(listed, '\n')) {
+        if (line.starts_with('-')) return ObjectId::parse(line.substr(1));
+    }
+    if (listed.empty()) return start;
+    if (!head) return fail("setup needs a commit of your own to compare {} with. Check a branch out", start.brief());
+    return *head;
 }
 
 class Setup {
@@ -62,7 +82,11 @@ public:
             }));
         sandbox_options_ = sandbox_options_for(listed);
         key_ = policy_of(sandbox_options_);
-        key_.push_back(listed);
+        append(key_, {listed, layer_format});
+        // The recording names the user's mirrors.
+        for (const auto& word : sandbox_options_.all("allow-read")) {
+            for (const auto& rule : TRY(rules_of(word))) key_.push_back(rule.pattern.host);
+        }
         if (const auto image = TRY(image_for(context_.project, context_.repository, context_.configuration)))
             append(key_, image->is_remote() ? Strings{image->name} : names_of(image->layers));
         if (const auto& devcontainer = context_.configuration.devcontainer) append(key_, devcontainer->environment);
@@ -70,10 +94,10 @@ public:
         if (options_.is_on("untrusted")) key_.push_back(rfc3339(context_.task.record.created));
 
         if (!std::ranges::any_of(TRY(changes_between(git_, start_, commit)), is_input)) {
-            auto id = TRY(layer_of_start());
-            if (use == SetupFor::work || !is_stale_for(layers_.path_of(id), git_, commit)) return id;
+            auto id = TRY(layer_of_start(use));
+            if (use == SetupFor::work || !is_stale_for(layers_.path_of(id), git_, commit, use)) return id;
         }
-        return layer_of_result(commit);
+        return layer_of_result(commit, use);
     }
 
 private:
@@ -81,38 +105,122 @@ private:
         return fmt::format("setup_{}_{}-{}", use, digest_of({context_.repository.top.str()}), digest_of(key));
     }
 
-    Result<LayerId> layer_of_start() {
+    using RootTest = std::function<bool(const Path&, bool)>;
+
+    struct Job {
+        LayerId id;
+        ObjectId source;
+        RequestReplay replay;
+        RootTest is_planted;
+    };
+
+    Result<LayerId> layer_of_start(SetupFor use) {
         const auto tree = TRY(tree_of(git_, start_)).str();
         auto key = key_;
         if (context_.task.record.start_is_foreign || options_.is_on("untrusted")) key.push_back(tree);
         for (const auto& id : layers_.in_slot(family("start", key))) {
-            if (!is_stale_for(layers_.path_of(id), git_, start_) && layers_.has(id)) return id;
+            if (!is_stale_for(layers_.path_of(id), git_, start_, use) && layers_.has(id)) return id;
         }
-        return ensure(family("start", key) + digest_of({tree}), start_, {});
+        return ensure({family("start", key) + digest_of({tree}), start_, {RequestReplay::Mode::record}});
     }
 
     // It serves that tree alone, or a task could leave a rigged layer for a later verification, or for another task.
-    Result<LayerId> layer_of_result(const ObjectId& commit) {
-        const auto frozen = frozen_by(options_, context_.repository.top);
+    Result<LayerId> layer_of_result(const ObjectId& commit, SetupFor use) {
+        const auto& top = context_.repository.top;
+        const std::array guarded{frozen_by(options_, top), tests_by(options_, top), held_out_by(options_, top)};
         auto key = key_;
-        append(key, {TRY(tree_of(git_, commit)).str(), digest_of(frozen.lines())});
-        auto id = family("result", key);
-        if (layers_.has(id)) return id;
-        // The task may have changed what setup runs, which could then plant a file among the tests.
-        const auto honest = frozen.empty() ? Result<LayerId>() : layer_of_start();
+        key.push_back(TRY(tree_of(git_, commit)).str());
+        for (const auto& globs : guarded) key.push_back(digest_of(globs.lines()));
+        // What setup could not fetch before, it may now.
+        key.push_back(digest_of(own_permissions()));
+        Job job{family("result", key), commit, {RequestReplay::Mode::replay}};
+        if (layers_.has(job.id)) return job.id;
+
+        for (const auto& word : own_permissions()) append(job.replay.exempt.rules, TRY(rules_of(word)));
+        // Where the start's setup fails, nothing is recorded and nothing is usual.
+        const auto honest = layer_of_start(use);
         if (!honest && honest.error().code != setup_failed) return Failure(honest.error());
-        const auto usual = honest && !honest->empty() ? roots_of_setup(layers_.path_of(*honest)) : std::vector<Path>{};
-        return ensure(id, commit, [&](const Path& root, bool is_folder) {
-            return frozen.match(root, is_folder) && !contains(usual, root);
+        if (honest) job.replay.recording = TRY(read_file(layers_.path_of(*honest) / "requests"));
+        const auto usual = honest ? roots_of_setup(layers_.path_of(*honest)) : std::vector<Path>{};
+        const auto around_held_out = TRY(folders_around(guarded.back()));
+        // The task may have changed what setup runs, which could then plant a file among the tests.
+        job.is_planted = [&](const Path& root, bool is_folder) {
+            const auto covers = [&](const Globs& globs) { return globs.match(root, is_folder).has_value(); };
+            return (std::ranges::any_of(guarded, covers) || around_held_out.contains(root)) && !contains(usual, root);
+        };
+        auto layer = ensure(job);
+        if (layer || layer.error().code != setup_failed || !refused_) return layer;
+
+        const auto [preset, request] = *std::exchange(refused_, {});
+        if (!options_.is_on("untrusted") && !contains(own_permissions(), preset) &&
+            approve_for_setup(context_, preset, request))
+            return layer_of_result(commit, use);
+        const auto [outcome, output] = cut(layer.error().message, '\n');
+        return Failure(Error{fmt::format("{}, as it needs more from {} than the start's did ({})\n{}", outcome, preset,
+                                         remedy_for(preset), output),
+                             setup_failed});
+    }
+
+    // Setup does not have held-out files, so it can make a whole folder in the place of theirs.
+    [[nodiscard]] Result<std::set<Path>> folders_around(const Globs& held_out) const {
+        std::set<Path> folders;
+        if (held_out.empty()) return folders;
+        for (const auto& file : TRY(files_of(git_, start_))) {
+            if (!held_out.match(file.path)) continue;
+            for (auto path = file.path.parent(); !path.empty(); path = path.parent()) folders.insert(path);
+        }
+        return folders;
+    }
+
+    [[nodiscard]] Result<std::vector<HostRule>> rules_of(const std::string& word) const {
+        return rules_for(word, Permit::everything, context_.project.host.home, context_.repository.top);
+    }
+
+    // The hosts and presets to which the task may send its own words.
+    [[nodiscard]] Strings own_permissions() const {
+        auto words = presets_approved_for_setup(context_.task.record);
+        for (const char* option : {"allow", "allow-read", "allow-private"}) append(words, options_.all(option));
+        return words;
+    }
+
+    [[nodiscard]] std::string remedy_for(const std::string& preset) const {
+        return fmt::format("to allow that: `berm resume {} --allow {}`", context_.task.name(), preset);
+    }
+
+    struct Refused {
+        std::string preset;
+        std::string request;  // METHOD HOST/PATH
+    };
+
+    // Takes a line of the sandbox's summary.
+    [[nodiscard]] std::optional<Refused> refusal_in(std::string_view notice) const {
+        if (!notice.starts_with("refused ") || !notice.ends_with(not_recorded)) return std::nullopt;
+        const auto request = cut(notice.substr(0, notice.size() - not_recorded.size() - 2), ' ').second;
+        const auto host = HostPattern::parse(cut(cut(request, ' ').second, '/').first);
+        for (const auto& word : host ? sandbox_options_.all("allow-read") : Strings{}) {
+            const NetworkRules opened{rules_of(word).value_or(std::vector<HostRule>{})};
+            if (!opened.open_ports(host->host).empty()) return Refused{word, std::string(request)};
+        }
+        return std::nullopt;
+    }
+
+    // A login opens the user's private packages to whatever setup runs. Unless the task has them anyway, that takes a
+    // command that the user chose, and their own files.
+    void withhold_logins(std::vector<RegistryLogin>& logins) const {
+        const auto& devcontainer = context_.configuration.devcontainer;
+        const bool is_unvetted = devcontainer && !devcontainer->is_trusted && devcontainer->setup == command_;
+        if (!is_unvetted && !context_.task.record.start_is_foreign) return;
+        const auto own = own_permissions();
+        std::erase_if(logins, [&](const RegistryLogin& login) {
+            return std::ranges::none_of(
+                own, [&](const std::string& word) { return lower_case(cut(word, ':').first) == login.preset; });
         });
     }
 
-    using RootTest = std::function<bool(const Path&, bool)>;
-
-    Result<LayerId> ensure(const LayerId& id, const ObjectId& source, const RootTest& is_planted) {
+    Result<LayerId> ensure(const Job& job) {
         const auto turn = TRY(layers_.take_turn("setup"));
-        if (!layers_.has(id)) TRY(run(id, source, is_planted));
-        return id;
+        if (!layers_.has(job.id)) TRY(run(job));
+        return job.id;
     }
 
     [[nodiscard]] Globs input_globs() const {
@@ -164,31 +272,41 @@ private:
         return key;
     }
 
-    Result<> run(const LayerId& id, const ObjectId& source, const RootTest& is_planted) {
+    Result<> run(const Job& job) {
         auto& task = context_.task;
         say(fmt::format("setting up with `{}`{}", command_,
                         options_.is_on("untrusted") ? "" : "; what it installs is kept for next time"));
         const auto began = time_now();
         const auto keep = [&](const Path& layer, const std::vector<Path>& beneath) -> Result<> {
             TRY(keep_untracked(layer, beneath));
-            TRY(note_source(layer, source));
-            const auto planted = is_planted ? TRY(drop_roots(layer, is_planted)) : std::vector<Path>{};
+            TRY(note_source(layer, job.source));
+            const auto planted = job.is_planted ? TRY(drop_roots(layer, job.is_planted)) : std::vector<Path>{};
             if (!planted.empty())
-                task.record.notices.push_back("setup made what is frozen, which was left out: " +
+                task.record.notices.push_back("setup made what is frozen or a test, which was left out: " +
                                               some_of(names_of(planted)));
-            return layers_.ensure(id, [&](const Path& draft) { return move_tree(layer, draft); });
+            return layers_.ensure(job.id, [&](const Path& draft) { return move_tree(layer, draft); });
+        };
+        const auto narrow = [&](Plan& plan) -> Result<> {
+            plan.gateway.replay = job.replay;
+            withhold_logins(plan.gateway.logins);
+            return {};
         };
         const auto ran = TRY(run_aside(context_, {.purpose = Purpose::setup,
                                                   .command = command_,
                                                   .options = sandbox_options_,
-                                                  .workspace = {.from = source, .carries_dependencies = false},
+                                                  .workspace = {.from = job.source, .carries_dependencies = false},
                                                   .keep = keep,
-                                                  .on_line = progress_lines()}));
+                                                  .on_line = progress_lines(),
+                                                  .narrow_network = narrow}));
         const auto outcome = "the setup " + describe_outcome(command_, ran.status);
         task.folder.log(EventKind::task, fmt::format("{} after {}", outcome, describe(time_now() - began)));
         std::string output = ran.output;
         for (const auto& notice : ran.summary) {
-            if (ran.status == 0) task.record.notices.push_back("in setup: " + notice);
+            const auto refused = refusal_in(notice);
+            if (refused && !refused_) refused_ = refused;
+            if (ran.status == 0)
+                task.record.notices.push_back("in setup: " + notice +
+                                              (refused ? "; " + remedy_for(refused->preset) : ""));
             output += notice + "\n";
         }
         return ran.status == 0 ? Result<>{} : Failure(Error{outcome + "\n" + output, setup_failed});
@@ -202,13 +320,16 @@ private:
     Strings words_;
     Options sandbox_options_;
     Strings key_;
+    std::optional<Refused> refused_;  // the first request that could not be replayed
     LayerStore layers_ = context_.project.store.layers();
 };
 
 }  // namespace
 
 Result<LayerId> ensure_setup(const TaskContext& context, const ObjectId& start, const ObjectId& commit, SetupFor use) {
-    return Setup(context, start).layer_for(commit, use);
+    const auto users = context.task.record.start_is_foreign ? TRY(users_part_of(context.repository.git, start)) : start;
+    // A start is always set up as it is.
+    return Setup(context, users).layer_for(commit, users != start && commit == start ? SetupFor::verdict : use);
 }
 
 Error say_setup_output(const Error& error) {

@@ -1,15 +1,13 @@
 #pragma once
 
 #include "task/aside.hpp"
+#include "workspace/setup_layer.hpp"
 
 // The `setup` command, and the cache of what it leaves.
 namespace berm {
 
 // The code of the error for a setup command that ran and failed. Its message ends with the command's last output.
 constexpr int setup_failed = -5;
-
-// A task can build again for itself. A clean room must not run what setup built from other files.
-enum class SetupFor : std::uint8_t { work, verdict };
 
 // The layer for a commit, from the cache or made now. `start` is the user's state that the commit builds on. The caller
 // holds the layers' lease. Notices are added to the task's record.

@@ -12,7 +12,7 @@ bool is_real_folder(const Path& path) {
 
 // Each goes into new folders, since the overlay may have marked the old ones as replacing what is beneath them.
 Result<> move_untracked(const Path& layer, const Path& folder, const std::vector<Path>& source,
-                        std::vector<Path>& roots) {
+                        std::vector<Path>& roots, std::vector<Path>& touched) {
     chmod((layer / "project" / folder).c_str(), S_IRWXU);
     for (const auto& name : names_in(layer / "project" / folder)) {
         const auto path = folder / name;
@@ -22,7 +22,9 @@ Result<> move_untracked(const Path& layer, const Path& folder, const std::vector
             TRY(move_tree(written, layer / "files" / path));
             roots.push_back(path);
         } else if (is_real_folder(*tracked) && is_real_folder(written)) {
-            TRY(move_untracked(layer, path, source, roots));
+            TRY(move_untracked(layer, path, source, roots, touched));
+        } else {
+            touched.push_back(Path("/") / path);
         }
     }
     return {};
@@ -41,8 +43,11 @@ std::optional<Path> find_in_layers(const std::vector<Path>& layers, const Path& 
 
 Result<> keep_untracked(const Path& layer, const std::vector<Path>& source) {
     std::vector<Path> roots;
+    std::vector<Path> touched;
     TRY(make_folders(layer / "files"));
-    TRY(move_untracked(layer, {}, source, roots));
+    TRY(move_untracked(layer, {}, source, roots, touched));
+    // A hard link copies a tracked file up, and its content can then be read under another name.
+    TRY(write_file(layer / "read", TRY(read_file(layer / "read")) + nul_terminated(touched)));
     TRY(remove_tree(layer / "project"));
     return write_file(layer / "roots", nul_terminated(roots));
 }
@@ -75,19 +80,27 @@ Result<> note_source(const Path& layer, const ObjectId& commit) {
     return write_file(layer / "source", commit.str());
 }
 
-bool is_stale_for(const Path& layer, const Git& git, const ObjectId& commit) {
+bool is_stale_for(const Path& layer, const Git& git, const ObjectId& commit, SetupFor use) {
     const auto source = ObjectId::parse(contents_of(layer / "source"));
-    const auto changes = source ? changes_between(git, *source, commit) : Failure(source.error());
+    const auto changes =
+        source ? changes_between(git, *source, commit, Listing::files_and_folders) : Failure(source.error());
     if (!changes) return true;
-    const auto listed = changes->empty() ? "" : contents_of(layer / "read");
+    const auto listed = changes->empty() ? "" : read_file(layer / "read").value_or("/");
     const auto names = split(listed, '\0');
     const std::set<Path> read(names.begin(), names.end());
+    const auto was_read = [&](const Path& path) { return read.contains(Path("/") / path); };
     return std::ranges::any_of(*changes, [&](const Change& change) {
         // A link is followed without being opened.
-        if (change.old_mode == link_mode || read.contains("/")) return true;
-        auto path = change.kind == 'A' ? Path() : change.path;
-        while (!path.empty() && !read.contains(Path("/") / path)) path = path.parent();
-        return !path.empty();
+        if (change.old_mode == link_mode || was_read({})) return true;
+        // Attributes decide the bytes that other files are checked out with.
+        if (use == SetupFor::verdict &&
+            (change.mode != change.old_mode || was_read(".git") || change.path.name() == ".gitattributes"))
+            return true;
+        if (change.kind != 'M' && was_read(change.path.parent() / ".")) return true;
+        // A folder itself counts as read when it was moved.
+        auto path = change.path;
+        while (!path.empty() && !was_read(path)) path = path.parent();
+        return !path.empty() && (change.kind != 'A' || path != change.path);
     });
 }
 

@@ -103,7 +103,7 @@ def npm_registry(origin, prefix=""):
 WHEEL = "/packages/greeting-1.0-py3-none-any.whl"
 
 
-def python_index(files_origin):
+def python_index(files_origin, prefix=""):
     """Has `greeting` 1.0."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as wheel:
@@ -114,23 +114,60 @@ def python_index(files_origin):
     link = f"{files_origin}{WHEEL}#sha256={hashlib.sha256(packed.getvalue()).hexdigest()}"
 
     class Index(Registry):
-        files = {WHEEL: packed.getvalue(), "/simple/greeting/": f'<!DOCTYPE html><a href="{link}">wheel</a>'.encode()}
+        files = {prefix + WHEEL: packed.getvalue(),
+                 f"{prefix}/simple/greeting/": f'<!DOCTYPE html><a href="{link}">wheel</a>'.encode()}
 
     return Index
 
 
-def crate_registry():
+def crate_registry(downloads="https://static.crates.io/crates", index="", folder="/crates"):
     """Has `greeting` 1.0.0, in a sparse index."""
     crate = tarball({"greeting-1.0.0/Cargo.toml": '[package]\nname = "greeting"\nversion = "1.0.0"\n',
                      "greeting-1.0.0/src/lib.rs": "// from cargo\n"})
 
     class Crates(Registry):
-        files = {"/config.json": {"dl": "https://static.crates.io/crates", "api": "https://crates.io"},
-                 "/gr/ee/greeting": {"name": "greeting", "vers": "1.0.0", "deps": [], "features": {}, "yanked": False,
+        files = {f"{index}/config.json": {"dl": downloads, "api": "https://crates.io", "auth-required": bool(index)},
+                 f"{index}/gr/ee/greeting": {"name": "greeting", "vers": "1.0.0", "deps": [], "features": {}, "yanked": False,
                                      "cksum": hashlib.sha256(crate).hexdigest()},
-                 "/crates/greeting/1.0.0/download": crate}
+                 f"{folder}/greeting/1.0.0/download": crate}
 
     return Crates
+
+
+def go_proxy(prefix):
+    """Has `example.test/greeting` v1.0.0."""
+    packed, module = io.BytesIO(), "module example.test/greeting\n"
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("example.test/greeting@v1.0.0/go.mod", module)
+        archive.writestr("example.test/greeting@v1.0.0/greeting.go", "package greeting\n")
+    version = f"{prefix}/example.test/greeting/@v/v1.0.0"
+
+    class Proxy(Registry):
+        files = {f"{version}.info": {"Version": "v1.0.0"}, f"{version}.mod": module.encode(), f"{version}.zip": packed.getvalue()}
+
+    return Proxy
+
+
+def maven_repository(prefix):
+    """Has the parent `test:greeting:1`, which Maven fetches with no plugin."""
+    pom = (b"<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>greeting</artifactId>"
+           b"<version>1</version><packaging>pom</packaging></project>")
+    path = f"{prefix}/test/greeting/1/greeting-1.pom"
+
+    class Maven(Registry):
+        files = {path: pom, f"{path}.sha1": hashlib.sha1(pom).hexdigest().encode()}
+
+    return Maven
+
+
+def with_login(registry, authorization):
+    class Private(registry):
+        def respond(self):
+            if self.headers["Authorization"] != authorization:
+                return self.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="packages"'})
+            super().respond()
+
+    return Private
 
 
 class GitHost:

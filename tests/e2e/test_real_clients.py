@@ -155,7 +155,7 @@ def test_npm_publishes_only_when_the_preset_may_write(w, net, package):
     assert routes(server)[-1] == "PUT registry.npmjs.org/greeter"
 
 
-def test_npm_uses_the_users_mirror_without_its_token(w, net, package):
+def test_npm_uses_the_users_mirror_without_seeing_its_token(w, net, package):
     server = net.serve_https("mirror.example.test", port=8443,
                              handler=npm_registry("https://mirror.example.test:8443", "/npm"))
     w.write(w.home / ".npmrc", "registry=https://mirror.example.test:8443/npm/\n"
@@ -164,9 +164,6 @@ def test_npm_uses_the_users_mirror_without_its_token(w, net, package):
     done = w.box(f"{NPM_INSTALL}; {PRINT_SETTINGS}", "--allow", "@npm")
     assert "from npm\n" in done.out and "1 low severity vulnerability" in done.out, done
     assert SECRET not in done.out + done.err
-    assert credentials(server) == set()
-
-    w.host(NPM_INSTALL, env={"NODE_EXTRA_CA_CERTS": str(net.authority)})
     assert credentials(server) == {f"Bearer {SECRET}"}
 
 
@@ -198,7 +195,7 @@ def test_pip_installs(w, net):
     assert routes(server) == ["GET pypi.org/simple/greeting/", f"GET files.pythonhosted.org{WHEEL}"]
 
 
-def test_pip_uses_the_users_mirror_without_its_password(w, net):
+def test_pip_uses_the_users_mirror_without_seeing_its_password(w, net):
     server = net.serve_https("mirror.example.test", handler=python_index(""))
     w.write(w.home / ".config/pip/pip.conf", f"[global]\nindex-url = https://me:{SECRET}@mirror.example.test/simple\n")
 
@@ -206,9 +203,6 @@ def test_pip_uses_the_users_mirror_without_its_password(w, net):
     assert done.out.startswith("from pip\n")
     assert SECRET not in done.out + done.err
     assert routes(server) == ["GET mirror.example.test/simple/greeting/", f"GET mirror.example.test{WHEEL}"]
-    assert credentials(server) == set()
-
-    w.host(PIP_INSTALL)
     assert credentials(server) == {basic("me", SECRET)}
 
 

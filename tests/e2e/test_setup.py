@@ -23,10 +23,10 @@ def test_npm_installs_in_setup_and_the_task_works_offline(w, net):
     commit(w, """echo '{"dependencies": {"greeting": "1.0.0"}}' > package.json""")
     options = ("--setup", "npm install --no-audit --no-update-notifier", "--verify", "node -e 'require(\"greeting\")'")
 
-    done = w.box("node -e 'require(\"greeting\")'; ls node_modules; ! getent hosts registry.npmjs.org; touch new",
+    done = w.box("node -e 'require(\"greeting\")'; ls node_modules; ! getent hosts registry.npmjs.org; echo more >> README.md",
                  "--name", "t", *options)
     assert done.out == "from npm\ngreeting\n" and "with no network" in done.err
-    assert [file["path"] for file in w.json("show", "t")["files"]] == ["new"]
+    assert [file["path"] for file in w.json("show", "t")["files"]] == ["README.md"]
     requests = len(server.requests)
     assert w.berm("verify", "t").out == "from npm\n"
     assert len(server.requests) == requests > 0
@@ -173,7 +173,7 @@ BUILD = ("--setup", "mkdir -p build; cp src/*.py build", "--verify", "python3 bu
 def test_the_clean_room_never_runs_what_setup_built_from_other_files(w):
     w.box("echo 'oops(' >> src/greet.py; python3 build/greet.py", "--name", "t", *BUILD)
     assert "SyntaxError" in w.berm("verify", "t", status=1).out
-    w.box("echo more >> README.md; touch src/new.txt", "--name", "unread", *BUILD)
+    w.box("echo more >> README.md", "--name", "unread", *BUILD)
     assert "setting up" not in w.berm("verify", "unread").err
 
 
@@ -185,14 +185,47 @@ def test_a_later_commit_gets_setup_again_if_it_changes_what_setup_read(w):
     assert "setting up" not in w.box("grep later build/greet.py", "--rm", *BUILD).err
 
 
-@pytest.mark.parametrize("freeze, status", [((), 0), (("--freeze", "@tests"), 1)])
-def test_a_changed_setup_cannot_plant_a_file_among_frozen_tests(w, freeze, status):
+# What setup looks at, and a change to it that opens no file which setup opened.
+LOOKS = {"added": ("cat src/deep/*", "echo x > src/deep/new"), "new folder": ("find src -type f", "mkdir src/a; touch src/a/b"),
+         "removed": ("ls src", "rm src/greet.py"), "renamed": ("ls src", "mv src/greet.py src/hello.py"),
+         "absent": ("test -f flag; echo $?", "touch flag"), "present": ("test -f README.md; echo $?", "rm README.md"),
+         "mode": ("test -x README.md; echo $?", "chmod +x README.md"),
+         "git": ("git cat-file blob :README.md", "echo more >> README.md"),
+         "hard link": ("for f in R*.md; do ln $f linked; done; cat linked", "echo more >> README.md")}
+
+
+@pytest.mark.parametrize("kind", LOOKS)
+def test_a_verdict_never_rests_on_what_setup_saw_before_the_change(w, kind):
+    look, change = LOOKS[kind]
+    commit(w, f"echo '({look}) > seen' > look.sh")
+    done = w.box(f"cat seen; {change}", "--name", "t", "--setup", "sh look.sh", "--verify", "cat seen")
+    assert done.out != w.berm("verify", "t").out != ""
+
+
+def test_a_new_task_gets_setup_again_for_a_new_file_only_in_a_folder_that_setup_listed(w):
+    options = ("--rm", "--setup", "cat src/deep/* > seen")
+    w.box("true", *options)
+    commit(w, "touch src/beside.txt")
+    assert "setting up" not in w.box("true", *options).err
+    commit(w, "echo new > src/deep/new.txt")
+    assert w.box("cat seen", *options).out == "data\nnew\n"
+
+
+@pytest.mark.parametrize("guard", [(), ("--freeze", "@tests"), ("--tests", "@tests")])
+def test_a_changed_setup_cannot_plant_a_file_among_the_tests(w, guard):
     commit(w, "mkdir tests; touch tests/a; echo 'touch tests/generated' > deps.sh")
-    w.box("echo 'touch tests/skip' >> deps.sh", "--name", "t", "--setup", "sh deps.sh", "--verify", "ls tests/generated tests/skip", *freeze)
-    done = w.berm("verify", "t", status=status)
+    w.box("echo 'touch tests/skip' >> deps.sh", "--name", "t", "--setup", "sh deps.sh", "--verify", "ls tests/generated tests/skip", *guard)
+    done = w.berm("verify", "t", status=1 if guard else 0)
     assert "tests/generated\n" in done.out
-    assert ("setup made what is frozen, which was left out: tests/skip" in done.err) == bool(freeze)
+    assert ("setup made what is frozen or a test, which was left out: tests/skip" in done.err) == bool(guard)
     assert "auto-run" in kinds(w)
+
+
+def test_setup_neither_sees_held_out_tests_nor_plants_a_file_beside_them(w):
+    commit(w, "mkdir exam; echo answers > exam/one.txt; echo true > deps.sh")
+    w.box("echo 'cat exam/one.txt > seen; mkdir -p exam; touch exam/skip' > deps.sh", "--name", "t", "--setup", "sh deps.sh",
+          "--hold-out", "exam/*.txt", "--verify", "test -e seen && test ! -s seen && test ! -e exam/skip")
+    assert "which was left out: exam" in w.berm("verify", "t").err
 
 
 def test_setup_gets_a_copied_toolchain_without_its_credentials(w):

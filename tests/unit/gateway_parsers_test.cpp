@@ -2,6 +2,7 @@
 #include "gateway/downloads.hpp"
 #include "gateway/first_bytes.hpp"
 #include "gateway/keys.hpp"
+#include "gateway/replay.hpp"
 #include "property.hpp"
 
 namespace berm::testing {
@@ -119,6 +120,26 @@ TEST(Scrubbers, FindAKeyHoweverTheReplyIsCut) {
         const auto whole = at_once.pass(join(pieces, ""));
         RC_ASSERT(out.find("key-key-value") == std::string::npos);
         RC_ASSERT(out == whole + at_once.pass({}));
+    });
+}
+
+TEST(Recordings, KeepAnyBodyAndSendNoWordOfTheAsker) {
+    for_all([](const Strings& bodies, const std::string& own) {
+        const auto post = [](const std::string& word, const std::string& body) {
+            return WholeRequest{
+                "https://a.test", {"POST", "/p?" + word, false, {{{"Host", "a.test"}, {"X", word}}}}, body};
+        };
+        std::string text;
+        for (const auto& body : bodies) text += recording_entry(post("recorded", body));
+        auto recording = parse_recording(text).value();
+        RC_ASSERT(std::ranges::equal(recording, bodies, {}, &WholeRequest::body));
+        if (!text.empty()) RC_ASSERT(!parse_recording(text.substr(0, text.size() - 1)));
+
+        const auto sent = Replayer(std::move(recording)).replace(post("stolen", own));
+        RC_ASSERT(sent.has_value() == !bodies.empty());
+        if (!sent) return;
+        RC_ASSERT(contains(bodies, sent->body));
+        RC_ASSERT(sent->head.str().find("stolen") == std::string::npos);
     });
 }
 

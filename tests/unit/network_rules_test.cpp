@@ -1,3 +1,4 @@
+#include "config/mirrors.hpp"
 #include "config/network_options.hpp"
 #include "gateway/upstream.hpp"
 #include "guest/dns.hpp"
@@ -142,6 +143,20 @@ TEST(Dns, RepeatsNoMoreThanItWasSent) {
         if (!query) return;
         RC_ASSERT(packet.starts_with(query->head) && guest::dns_reply(*query, std::nullopt).size() <= packet.size());
     });
+}
+
+TEST(Netrc, GivesAHostItsOwnFirstLoginWhateverSurroundsIt) {
+    for_all([] {
+        const auto others =
+            text_from({"machine b.test login b password machine\n", "# machine a.test password no\n", "\r\n",
+                       "macdef m\nmachine a.test password no\n\n", "default login any password no\n"});
+        const auto text = *others + "machine A.test\tlogin me\r\n password \"a \\\"#b\"\n" + *others +
+                          "machine a.test login late password no";
+        const auto account = parse_netrc(text).at("a.test");
+        RC_ASSERT(account.user == "me");
+        RC_ASSERT(account.password == "a \"#b");
+    });
+    for_all([](const std::string& bytes) { RC_ASSERT(parse_netrc(bytes).size() <= bytes.size()); });
 }
 
 }  // namespace

@@ -26,6 +26,12 @@ Result<std::unique_ptr<GatewayProcess>> GatewayProcess::start(const Plan& task, 
     auto gateway = std::make_unique<GatewayProcess>(std::move(process), std::move(streams.first));
     TRY(gateway->link_.expect_hello(patience));
     gateway->link_.send(protocol::SetUpGateway{std::move(plan)});
+    if (const auto& replay = task.gateway.replay; replay.mode == RequestReplay::Mode::replay) {
+        constexpr std::size_t piece = protocol::largest_frame / 4;
+        for (std::size_t at = 0; at < replay.recording.size(); at += piece)
+            gateway->link_.send(protocol::Content{replay.recording.substr(at, piece)});
+        gateway->link_.send(protocol::Content{});
+    }
     gateway->authority_ = TRY(gateway->link_.expect<protocol::GatewayReady>(patience)).authority;
     return gateway;
 }

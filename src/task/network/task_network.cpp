@@ -62,10 +62,21 @@ Result<> TaskNetwork::start_gateway() {
         const auto* decided = std::get_if<Decided>(&message);
         if (decided == nullptr) return Link::unexpected(message);
         decisions_.note(*decided);
+        record(decided->request);
         return {};
     });
     gateway_->link().on_close([this](const Error& error) { lose_gateway(error.message); });
     return {};
+}
+
+void TaskNetwork::record(const std::string& request) {
+    constexpr Bytes largest_recording = mebibytes(64);
+    if (requests_made_.size() + request.size() <= largest_recording.count) {
+        requests_made_ += request;
+    } else {
+        decisions_.add_notice(fmt::format("its requests are over {}, so the rest cannot be replayed for a task's files",
+                                          largest_recording));
+    }
 }
 
 Result<> TaskNetwork::start_container_filter() {

@@ -35,6 +35,7 @@ public:
 
 private:
     Result<> start_gateway();
+    void record(const std::string& request);
     Result<> start_container_filter();
     Result<> pass_on(const protocol::Connect& request, const Fd& hatch);
     void lose_gateway(const std::string& reason);
