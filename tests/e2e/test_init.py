@@ -62,6 +62,9 @@ PROJECTS = [
      "PUPPETEER_SKIP_DOWNLOAD=1 npm install --no-package-lock", "npm run test:node"),
     ("an audit", {**package({"test": "npm run quick", "posttest": "npm audit", "quick": "tape t.js"}), **workflow("npm run quick")},
      None, "npm run quick"),
+    ("an audit after the only script", package({"pretest": "tsc", "test": "mocha", "posttest": "npm audit"}),
+     None, "npm run pretest && npm test --ignore-scripts"),
+    ("scripts that call Yarn", package({"test": "yarn unit", "unit": "jest"}), None, f"{TOOLS} && yarn test"),
     ("Vitest", package({"test": "vitest"}), None, "CI=true npm test"),
     ("a watcher", package({"test": "jest --watchAll"}), None, "npm test -- --watch=false --watchAll=false"),
     ("a placeholder", {**package({"test": 'echo "Error: no test specified" && exit 1'}), "a.test.js": "require('node:test')"},
@@ -86,6 +89,8 @@ PROJECTS = [
      f"{PIP} -e '.[test]'", PYTEST),
     ("Hatch", {"pyproject.toml": PACKAGE + '[tool.hatch.envs.test]\ndependencies = ["pytest", "trio"]\n', **PYTHON_TEST},
      f"{PIP} -e . pytest trio", PYTEST),
+    ("nox", {"pyproject.toml": PACKAGE, "noxfile.py": '\ndef tests(session):\n  session.install("trio", *groups(FILE, "test"))', **PYTHON_TEST},
+     f"{PIP} -e . trio pytest", PYTEST),
     ("requirements", {"requirements.txt": "attrs\n", "requirements-dev.txt": "pytest==8.0\n", **PYTHON_TEST},
      f"{PIP} -r requirements-dev.txt && .venv/bin/pip install -r requirements.txt", PYTEST),
     ("what CI installs", {"pyproject.toml": PACKAGE + '[project.optional-dependencies]\ncli = ["click"]\n', **PYTHON_TEST,
@@ -168,8 +173,9 @@ def test_every_suite_runs_and_any_failure_counts(w, statuses, expected):
 
 def test_the_command_for_cmake_switches_the_tests_on_and_fails_without_them(w):
     lists = 'cmake_minimum_required(VERSION 3.20)\nproject(calc NONE)\noption(CALC_TESTS "" OFF)\nenable_testing()\nif({})\nadd_test(sums true)\nendif()\n'
-    found, _ = init(w, {"CMakeLists.txt": lists.format("CALC_TESTS")})
+    found, _ = init(w, {"CMakeLists.txt": lists.format("CALC_TESTS"), ".gitignore": ""})
     assert "0 tests failed out of 1" in w.host(found["verify"])
+    assert "build" not in w.host("git status --short")
     w.write("CMakeLists.txt", lists.format("OFF"))
     done = w.attempt("rm -r build; " + found["verify"])
     assert done.status != 0 and "No tests were found" in done.err

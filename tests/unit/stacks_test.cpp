@@ -86,10 +86,15 @@ TEST(IniFiles, GiveBackTheLinesThatWereWritten) {
     });
 }
 
+TEST(PythonSource, ListsOnlyItsBareStrings) {
+    EXPECT_EQ(stacks::strings_listed_in("('a[b]', *groups(p, 'test'),  # 'c'\n f'{d}', \"e, f\", g='h') + ['i']"),
+              (Strings{"a[b]", "e, f"}));
+}
+
 TEST(PythonSource, AnyTextGivesOnlyPiecesOfItself) {
     for_all([] {
         const auto text = *text_from({"[", "]", "(", ")", "'", "\"", "a", "\n", "#", "=", " "});
-        RC_ASSERT(stacks::mentions(text, stacks::bracketed(text)));
+        for (const auto& piece : stacks::strings_listed_in(text)) RC_ASSERT(stacks::mentions(text, piece));
         for (const auto& piece : stacks::quoted_in(text))
             RC_ASSERT(stacks::mentions(text, piece) && !contains(piece, '\n'));
         for (const auto& entry : stacks::ini_lines(text)) {

@@ -12,7 +12,7 @@ constexpr std::size_t most_cargo_names = 20;
 // feature(y))]`.
 Strings nightly_features(const ProjectFiles& files, const Strings& features) {
     Strings nightly;
-    const auto roots = files.sample(files.matching("lib.rs"));
+    const auto roots = files.text("src/lib.rs") + files.sample(files.matching("*/**/src/lib.rs"));
     for (auto rest = after(roots, "#![cfg_attr("); !rest.empty() && nightly.size() < most_crates;
          rest = after(rest, "#![cfg_attr(")) {
         const auto attribute = cut(rest, ']').first;
@@ -59,6 +59,7 @@ std::optional<Stack> cargo_stack(const ProjectFiles& files, const std::vector<Ci
     expect_program(stack, "cargo");
     auto commands = commands_with(ci, "cargo test");
     append(commands, commands_with(ci, "cargo nextest"));
+    commands.resize(std::min(commands.size(), most_cargo_names));
     const bool tests_all_members = manifest.has("workspace") && !manifest.has("workspace.default-members");
     const auto members = manifest.values("workspace.members");
     Strings member_globs;
@@ -83,6 +84,7 @@ std::optional<Stack> cargo_stack(const ProjectFiles& files, const std::vector<Ci
             (has_word(path.str(), "fuzz afl bench benches benchmarks") || contains(left_out_by_ci, name)))
             excluded.push_back(name);
         for (const auto& at : crate.keys("test")) {
+            if (stack.test_places.size() >= most_crates) break;
             const auto test = (path.parent() / crate.value(fmt::format("test.{}.path", at))).normal();
             if (is_plain_path(test.str()) && files.has(test) && !is_one_of(test.name(), "lib.rs main.rs"))
                 stack.test_places.push_back(test.str());

@@ -79,6 +79,9 @@ std::optional<Stack> cmake_stack(const ProjectFiles& files) {
         options.emplace_back("-DCMAKE_POLICY_VERSION_MINIMUM=3.5");
     options.insert(options.begin(), "cmake -S . -B " + build);
     auto configure = join(options, " ");
+    // Or a task that runs the tests would hand in the build as its work.
+    if (!files.is_ignored(build, true))
+        configure = fmt::format("mkdir -p {0} && echo '*' > {0}/.gitignore && {1}", build, configure);
     if (mentions_any(all, "fetchcontent_declare cpmaddpackage cpmfindpackage")) {
         stack.setup = {configure};
         configure += " -DFETCHCONTENT_FULLY_DISCONNECTED=ON";

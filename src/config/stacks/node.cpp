@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t most_scripts = 300;
 constexpr std::size_t most_packages = 100;
+constexpr std::size_t most_candidates = 40;
 
 class Package {
 public:
@@ -29,10 +30,11 @@ public:
     // The script, and all that run with it: its pre and post scripts, and those that it names.
     [[nodiscard]] Strings reached_from(const std::string& name) const {
         Strings reached;
+        std::set<std::string> seen;
         const auto add = [&](const std::string& script) {
             if (!has_script(script)) return;
             for (const auto& one : {script, "pre" + script, "post" + script}) {
-                if (has_script(one)) add_once(reached, one);
+                if (has_script(one) && seen.insert(one).second) reached.push_back(one);
             }
         };
         add(name);
@@ -41,6 +43,10 @@ public:
             for (const auto& called : called_by(scripts_.at(reached[at]))) add(called);
         }
         return reached;
+    }
+
+    [[nodiscard]] std::string text_of_script(const std::string& name) const {
+        return has_script(name) ? scripts_.at(name) : "";
     }
 
     [[nodiscard]] std::string whole_text_of(const std::string& name) const {
@@ -64,7 +70,8 @@ private:
         for (const auto& command : commands_in(body.substr(0, longest_script))) {
             const auto text = join(command, " ");
             if (!has_word(text, "npm pnpm yarn bun run concurrently")) continue;
-            for (const auto& token : tokens_of(text, "_-:.*^")) {
+            const auto tokens = tokens_of(text, "_-:.*^");
+            for (const auto& token : std::set(tokens.begin(), tokens.end())) {
                 auto word = std::string_view(token);
                 if (is_one_of(cut(word, ':').first, "npm pnpm yarn bun")) word = cut(word, ':').second;
                 // run-s takes "test:*", and pnpm takes "/^test:/".
@@ -124,6 +131,7 @@ std::optional<std::string> test_script(const Package& package, const std::vector
         }
     }
     for (const auto& name : package.reached_from("test")) add_once(candidates, name);
+    candidates.resize(std::min(candidates.size(), most_candidates));
     for (const auto& name : candidates) {
         const auto text = package.whole_text_of(name);
         if (is_plain_name(name) && suits(text) && (runs_tests(text) || has_word(name, "test tests unit")) &&
@@ -159,6 +167,10 @@ Manager manager_of(const ProjectFiles& files, const Package& package, const std:
         manager.program = "yarn";
     } else if (locked("bun.lock bun.lockb")) {
         manager.program = "bun";
+    } else if (!npm_lock) {
+        for (const auto& command : commands_in(package.whole_text_of("test"))) {
+            if (is_one_of(command[0], "pnpm yarn bun")) manager.program = command[0];
+        }
     }
     if (manager.program == "npm") {
         manager.install = npm_lock ? "npm ci" : "npm install --no-package-lock";
@@ -189,6 +201,8 @@ Manager manager_of(const ProjectFiles& files, const Package& package, const std:
     const bool has_lock =
         locked(manager.program == "pnpm" ? "pnpm-lock.yaml" : fmt::format("{0}.lock {0}.lockb", manager.program));
     manager.install = manager.program + " install" + (has_lock ? frozen : "");
+    if (!manager.is_berry && manager.program == "yarn" && !commands_with(ci, "yarn --ignore-engines").empty())
+        manager.install += " --ignore-engines";
     const bool wants_pin = is_pinned && !(manager.is_berry && source == "yarn");
     if (wants_pin || source != manager.program || !is_installed(manager.program))
         manager.from_npm = source + "@" + (wants_pin ? version : usual_version);
@@ -220,7 +234,11 @@ bool needs_build(const ProjectFiles& files, const Package& package, const std::s
         return mentions_any(tests, fmt::format("require('{0}') require(\"{0}\")", what)) ||
                mentions(tests, fmt::format("from '{}'", what)) || mentions(tests, fmt::format("from \"{}\"", what));
     };
-    return entry_is_built && (std::ranges::any_of(split(".. ../ ../.. ../../", ' '), is_imported) || is_imported(name));
+    // A runner's settings may point the package's own name at its source.
+    const bool is_aliased = mentions_any(files.sample(files.matching("/package.json /vite*.config.* /jest.config.*")),
+                                         "alias: moduleNameMapper");
+    return entry_is_built &&
+           (std::ranges::any_of(split(".. ../ ../.. ../../", ' '), is_imported) || (is_imported(name) && !is_aliased));
 }
 
 bool has_workspaces(const ProjectFiles& files, const Package& package) {
@@ -279,9 +297,15 @@ Strings node_test_steps(const ProjectFiles& files, const std::vector<CiJob>& ci,
             stack.notices.push_back(fmt::format(
                 "verify runs the script `{}`, since `test` needs a browser or the network, watches, or runs no tests",
                 *script));
-        if (needs_outside(text))
+        if (needs_outside(text) && manager.program == "npm" && needs_outside(package.text_of_script("posttest")) &&
+            !needs_outside(package.text_of_script("test"))) {
+            steps = {fmt::format("{}npm test --ignore-scripts", may_watch ? "CI=true " : "")};
+            if (package.has_script("pretest")) steps.insert(steps.begin(), "npm run pretest");
+            stack.notices.emplace_back("verify leaves out `posttest`, which needs the network");
+        } else if (needs_outside(text)) {
             stack.notices.emplace_back(
                 "the `test` script seems to need a browser or the network, which a clean room lacks");
+        }
     } else if (is_monorepo && a_workspace_has(files, "test")) {
         steps = {"CI=true " + in_every_workspace(manager, "test")};
     } else if (const auto runner = bare_runner(files, package, manager); !runner.empty()) {

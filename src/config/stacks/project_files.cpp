@@ -39,6 +39,17 @@ Strings Manifest::values(const std::string& key) const {
     return found;
 }
 
+Strings Manifest::items(const std::string& key) const {
+    if (const auto found = values_.find(key + "."); found != values_.end()) return found->second;
+    Strings found;
+    for (const auto& index : keys(key)) {
+        if (const auto item = values_.find(fmt::format("{}.{}.", key, index));
+            item != values_.end() && parse_unsigned(index))
+            append(found, item->second);
+    }
+    return found;
+}
+
 std::string Manifest::value(const std::string& key) const {
     return join(values(key), " ");
 }

@@ -17,6 +17,8 @@ public:
     [[nodiscard]] bool has(const std::string& key) const;
     // Every value at the key or beneath it.
     [[nodiscard]] Strings values(const std::string& key) const;
+    // The items of a list, without those that are tables.
+    [[nodiscard]] Strings items(const std::string& key) const;
     [[nodiscard]] std::string value(const std::string& key) const;
     // The keys directly in a table.
     [[nodiscard]] Strings keys(const std::string& table) const;

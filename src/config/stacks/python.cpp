@@ -224,6 +224,7 @@ void set_up_with_pip(Stack& stack, const ProjectFiles& files, const PythonProjec
 
 Strings python_test_places(const ProjectFiles& files, const PythonProject& project) {
     auto paths = tokens_of(pytest_setting(project, "testpaths"), "_-./*");
+    paths.resize(std::min(paths.size(), most_test_paths));
     for (const auto& path : project.test_files) {
         if (is_pytest_file(path) && paths.size() < most_test_paths) add_once(paths, top_folder_of(path));
     }

@@ -20,8 +20,9 @@ Strings lines_at(const IniLines& ini, const std::string& key) {
 using Lists = std::map<std::string, Strings>;
 
 void add_lists(Lists& lists, const Manifest& manifest, const std::string& table) {
-    for (const auto& name : manifest.keys(table))
-        append(lists[name], manifest.values(fmt::format("{}.{}", table, name)));
+    for (const auto& name : manifest.keys(table)) {
+        if (lists.size() < most_hints) append(lists[name], manifest.values(fmt::format("{}.{}", table, name)));
+    }
 }
 
 Lists extras_of(const PythonProject& project) {
@@ -46,7 +47,7 @@ Lists extras_of(const PythonProject& project) {
                 const auto list = after(table, fmt::format(fmt::runtime(form), name));
                 if (list.empty()) continue;
                 const bool is_literal = trim(list).starts_with('[');
-                extras.try_emplace(std::string(name), is_literal ? quoted_in(bracketed(list)) : Strings{});
+                extras.try_emplace(std::string(name), is_literal ? strings_listed_in(list) : Strings{});
             }
         }
         rest.remove_prefix(table.size() / 2);
@@ -201,8 +202,8 @@ private:
         }
         std::erase_if(lines, [](const std::string& line) { return contains(line, ':'); });
         for (const auto* table : {"env_run_base", "env.test", "env.tests"}) {
-            append(lines, project_.pyproject.values(fmt::format("tool.tox.{}.{}", table, key)));
-            append(lines, tox_toml_.values(fmt::format("{}.{}", table, key)));
+            append(lines, project_.pyproject.items(fmt::format("tool.tox.{}.{}", table, key)));
+            append(lines, tox_toml_.items(fmt::format("{}.{}", table, key)));
         }
         return lines;
     }
@@ -221,17 +222,17 @@ private:
             if (name == std::string_view("default") && has_env("hatch-test")) continue;
             add_extras(pyproject.value(table + "features"));
             add_groups(pyproject.value(table + "dependency-groups"));
-            add_arguments(pyproject.values(table + "dependencies"));
-            add_arguments(pyproject.values(table + "extra-dependencies"));
+            add_arguments(pyproject.items(table + "dependencies"));
+            add_arguments(pyproject.items(table + "extra-dependencies"));
         }
         const auto noxfile = files_.head("noxfile.py");
         for (const auto* start : {"\ndef tests(", "\ndef test("}) {
             auto session = after(noxfile, start);
             session = session.substr(0, session.find("\ndef "));
-            add_arguments(quoted_in(bracketed(after(session, "session.install"))));
+            add_arguments(strings_listed_in(after(session, "session.install")));
         }
         if (const auto list = trim(after(after(project_.setup_py, "tests_require"), "=")); list.starts_with('['))
-            add_arguments(quoted_in(bracketed(list)));
+            add_arguments(strings_listed_in(list));
         add_arguments(lines_at(project_.setup_cfg, "options.tests_require"));
         if (!files_.has("Pipfile")) return;
         const auto pipfile = files_.toml("Pipfile");
@@ -253,6 +254,7 @@ private:
             });
         });
         if (job == ci.end()) return;
+        bool wants_all_extras = false;
         for (const auto& command : job->commands) {
             const auto install = std::ranges::find(command, "install");
             if (install != command.end() && install != command.begin() &&
@@ -262,10 +264,10 @@ private:
                 add_extras(join(option_values(command, "--extra --extras -E -G"), ","));
                 add_groups(join(option_values(command, "--group --with -G"), ","));
                 if (command[0] == "uv") add_arguments(option_values(command, "--with"));
-                if (!contains(command, "--all-extras")) continue;
-                for (const auto& extra : extras_) add_list(needs_.extras, extras_, extra.first);
+                wants_all_extras = wants_all_extras || contains(command, "--all-extras");
             }
         }
+        for (const auto& extra : wants_all_extras ? extras_ : Lists{}) add_list(needs_.extras, extras_, extra.first);
     }
 
     // Plugins that pytest's settings use, and well-known libraries that the tests use.

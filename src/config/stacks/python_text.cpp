@@ -86,15 +86,30 @@ IniLines ini_lines(std::string_view text) {
     return values;
 }
 
-std::string_view bracketed(std::string_view source) {
-    const auto start = source.find_first_of("([{");
+Strings strings_listed_in(std::string_view source) {
+    Strings found;
+    std::string item;
     std::size_t depth = 0;
-    for (auto at = start; at < source.size(); ++at) {
-        if (contains(std::string_view("([{"), source[at])) ++depth;
-        if (contains(std::string_view(")]}"), source[at]) && --depth == 0)
-            return source.substr(start + 1, at - start - 1);
+    for (auto at = source.find_first_of("(["); at < source.size(); ++at) {
+        const char letter = source[at];
+        if (letter == '#' || letter == '"' || letter == '\'') {
+            const auto end = std::min(source.find(letter == '#' ? '\n' : letter, at + 1), source.size());
+            if (letter != '#') item += source.substr(at, end + 1 - at);
+            at = end;
+            continue;
+        }
+        if (contains(std::string_view(")]}"), letter)) --depth;
+        if (depth == 0 || (depth == 1 && letter == ',')) {
+            const auto strings = quoted_in(item);
+            if (strings.size() == 1 && strings[0].size() + 2 == item.size()) found.push_back(strings[0]);
+            item.clear();
+        } else if (!contains(std::string_view(" \t\n"), letter)) {
+            item += letter;
+        }
+        if (contains(std::string_view("([{"), letter)) ++depth;
+        if (depth == 0) break;
     }
-    return {};
+    return found;
 }
 
 }  // namespace berm::stacks

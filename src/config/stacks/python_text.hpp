@@ -22,7 +22,8 @@ std::string normalized_name(std::string_view name);
 using IniLines = std::map<std::string, Strings>;
 IniLines ini_lines(std::string_view text);
 
-// What is inside the first bracket of Python source, up to the one that closes it.
-std::string_view bracketed(std::string_view source);
+// The items in the first bracket of Python source that are a string and nothing else. Any other string, such as a
+// function's argument, might be mistaken for the name of a stranger's package.
+Strings strings_listed_in(std::string_view source);
 
 }  // namespace berm::stacks
