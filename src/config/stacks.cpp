@@ -90,7 +90,7 @@ void notice_missing_submodules(const ProjectFiles& files) {
 // All the stacks as one.
 Stack joined_stack(const std::vector<Stack>& found) {
     Stack all;
-    const Globs usual(path_preset("tests"));
+    const Globs usual(usual_tests());
     for (const auto& stack : found) {
         append(all.setup, stack.setup);
         append(all.suites, stack.suites);

@@ -188,8 +188,8 @@ def test_the_projects_own_test_places_are_added_but_not_its_code(w):
 
 
 def test_the_tests_preset_covers_the_usual_layouts_and_no_product_code(w):
-    tests = ["src/test/java/a/Helper.java", "core/src/jvmTest/A.kt", "index.test-d.ts", "test.js", "a/b_test.go", "a/b_unittest.cc", "conftest.py"]
-    code = ["src/main/java/a/spec/Key.java", "src/main/java/a/test/Rule.java", "testing/fake.go", "src/latest.js", "src/contest.c"]
+    tests = ["src/test/java/a/Helper.java", "core/src/jvmTest/kotlin/A.kt", "index.test-d.ts", "test.js", "a/b_test.go", "a/b_unittest.cc", "conftest.py"]
+    code = ["src/main/java/a/spec/Key.java", "src/main/java/a/test/Rule.java", "testing/fake.go", "src/SpeedTest/index.js", "src/contest.c"]
     frozen = [path for path in tests + code if w.berm("explain", "--freeze", "@tests", "--path", path).out.startswith(f"{path}: frozen")]
     assert frozen == tests
 
