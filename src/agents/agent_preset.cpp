@@ -181,8 +181,12 @@ Result<Path> find_agent_program(const AgentPreset& agent, const Host& host, cons
     const auto found = named.is_absolute() ? find_program(named.name(), named.parent().str())
                                            : find_program(agent.program, join(folders, ":"));
     if (found) return host.in_box(found->normal());
-    return fail("{} is not installed: `{}` is not on your PATH{}", agent.title, agent.program,
-                agent.install.empty() ? "" : ". To install it: " + agent.install);
+    const auto remedy = agent.install.empty() ? "" : ". To install it: " + agent.install;
+    if (!named.is_absolute() && find_program(agent.program, search_path)) {
+        return fail("{} is not installed outside the project, and a project cannot supply `{}`{}", agent.title,
+                    agent.program, remedy);
+    }
+    return fail("{} is not installed: `{}` is not on your PATH{}", agent.title, agent.program, remedy);
 }
 
 }  // namespace berm::agents

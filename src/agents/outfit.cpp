@@ -22,6 +22,14 @@ Path installation_of(const Path& real) {
     return installation;
 }
 
+// The folder of the Python that a virtual environment was made from, where that is part of an installation.
+std::optional<Path> base_python_of(const Path& environment) {
+    const auto settings = contents_of(environment / "pyvenv.cfg");
+    const Path folder(trim(cut(field_of(settings, "home"), '=').second));
+    if (!folder.is_absolute() || folder.name() != "bin" || !exists(folder.parent() / "lib")) return std::nullopt;
+    return folder.normal();
+}
+
 }  // namespace
 
 Result<> Outfit::add(const Additions& additions) {
@@ -130,8 +138,12 @@ Result<Path> Outfit::bring_program() {
 void Outfit::show_program(const Path& program) {
     if (plan.image) return;
     const auto real = real_path(program).value_or(program);
-    if (const auto installation = installation_of(real); !installation.empty())
+    if (const auto installation = installation_of(real); !installation.empty()) {
         show_toolchain(plan, host, installation);
+        // A project's file must not choose what is shown.
+        if (const auto python = base_python_of(installation); python && !plan.project.contains(installation))
+            show_toolchain(plan, host, *python);
+    }
     for (const auto& place : agent.places) {
         if (host.home / place == program.parent()) show_toolchain(plan, host, program.parent());
     }

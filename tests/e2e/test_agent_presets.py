@@ -146,6 +146,20 @@ def test_a_project_supplies_neither_a_preset_nor_the_program(w):
     env = {"PATH": f"bin:{w.project}/bin:{w.env['PATH']}"}
     assert w.host("mine", env=env) == "planted"
     assert run(w, "echo real", env=env).out == "real\n"
+    (w.home / ".mine/bin/mine").unlink()
+    assert refusal(w, env=env) == (
+        "berm: Mine is not installed outside the project, and a project cannot supply `mine`. To install it: make install\n")
+
+
+@pytest.mark.parametrize("place, shown", [("tools/mine", "stdlib\n"), ("project/.venv", "absent\n")])
+def test_a_virtual_environment_brings_its_python_unless_it_is_the_projects(w, place, shown):
+    library = w.write(w.home / "python/lib/os.py", "stdlib\n")
+    w.write(w.home / "python/bin/python3", "#!/bin/sh\n")
+    notes = w.write(w.home / "python/notes.txt", SECRET)
+    w.write(w.home / place / "pyvenv.cfg", f"home = {w.home}/python/bin\r\nversion = 3.12.0\r\n")
+    (w.home / ".mine/bin/mine").unlink()
+    (w.home / ".mine/bin/mine").symlink_to(w.write(w.home / place / "bin/mine", AGENT))
+    assert run(w, f"cat {library} || echo absent; cat {notes} || true").out == shown
 
 
 def test_the_program_is_found_on_the_path_first_and_through_links(w):
@@ -185,6 +199,11 @@ def test_what_is_missing_is_named_with_its_remedy(w):
         "berm: MINE_KEY is too short for a key, or has control characters. Export the whole key, or unset it\n")
     (w.home / ".mine/bin/mine").unlink()
     assert refusal(w) == "berm: Mine is not installed: `mine` is not on your PATH. To install it: make install\n"
+
+
+def test_aiders_cache_stays_off_the_branch(w):
+    done = run(w, "for name in .aider.tags.cache.v4 .aider.notes; do mkdir $name; echo x > $name/cache.db; done", "--name", "t")
+    assert w.host("git diff --name-only main agent/t") == ".aider.notes/cache.db" and "tags.cache" not in done.err
 
 
 def test_what_an_agent_cannot_do_is_explained(w):
@@ -483,25 +502,25 @@ def test_init_keeps_one_block_in_agents_md(w):
     w.write(w.home / ".config/berm/config.toml", 'hide = ["my-own"]\n')
     before, after = f"{BOM}# Ours\r\n\r\nBe brief.", "\r\nMore of ours.\r\n"
     path = w.write("AGENTS.md", before)
-    assert "now has berm's rules" in w.berm("init", "--agents-md").err
+    assert "now has berm's rules" in w.berm("init", "--no-verify", "--agents-md").err
     first = path.read_bytes().decode()
     assert first.startswith(before + "\r\n\r\n<!-- berm:begin") and "`make check`" in first and "my-own" not in first
     assert first.count("\n") == first.count("\r\n")
-    assert "already has berm's rules" in w.berm("init", "--agents-md").err and path.read_bytes().decode() == first
+    assert "already has berm's rules" in w.berm("init", "--no-verify", "--agents-md").err and path.read_bytes().decode() == first
     w.write("AGENTS.md", first + after)
     w.write("berm.toml", 'verify = "make test"\n')
-    w.berm("init", "--agents-md")
+    w.berm("init", "--no-verify", "--agents-md")
     assert path.read_bytes().decode() == first.replace("make check", "make test") + after
 
 
 def test_init_writes_through_a_link_only_within_the_project(w):
     link, outside = w.project / "AGENTS.md", w.write(w.home / ".profile", "mine\n")
     link.symlink_to(outside)
-    assert "which is not a file of the project" in w.berm("init", "--agents-md", status=2).err
+    assert "which is not a file of the project" in w.berm("init", "--no-verify", "--agents-md", status=2).err
     assert outside.read_text() == "mine\n"
     link.unlink()
     link.symlink_to(w.write("CLAUDE.md", "ours\n").name)
-    w.berm("init", "--agents-md")
+    w.berm("init", "--no-verify", "--agents-md")
     assert link.is_symlink() and (w.project / "CLAUDE.md").read_text().startswith("ours\n\n<!-- berm:begin")
 
 
@@ -509,7 +528,7 @@ def test_init_writes_through_a_link_only_within_the_project(w):
                                               ("ours".encode("utf-16"), "it is UTF-16 or binary")])
 def test_init_leaves_a_file_that_it_cannot_edit(w, content, problem):
     path = w.write("AGENTS.md", content)
-    assert problem in w.berm("init", "--agents-md", status=2).err and path.read_bytes() == content
+    assert problem in w.berm("init", "--no-verify", "--agents-md", status=2).err and path.read_bytes() == content
 
 
 # The conversation

@@ -7,6 +7,11 @@ namespace {
 
 using protocol::EntryKind;
 
+// Python and Aider write these beside the sources, with no mark.
+bool is_known_cache(const Path& folder) {
+    return folder.name() == "__pycache__" || folder.name().starts_with(".aider.tags.cache.");
+}
+
 // Tools mark these as their own, or never mean them to be committed. Rules that a task adds do not count, so without
 // this a first `npm install` or `pytest` would land on the branch.
 // Returns whether it removed any from `entries`.
@@ -21,7 +26,7 @@ bool drop_generated(const Path& folder, std::vector<LayerFile>& entries) {
                              among("bin etc include lib lib64 share pyvenv.cfg .gitignore .lock CACHEDIR.TAG")) != 0;
     const bool installed = folder.name() == "node_modules" &&
                            has(".package-lock.json .modules.yaml .yarn-state.yml .yarn-integrity .bin .cache");
-    if (!installed && folder.name() != "__pycache__" && !has("CACHEDIR.TAG")) return false;
+    if (!installed && !is_known_cache(folder) && !has("CACHEDIR.TAG")) return false;
     entries.clear();
     return true;
 }
@@ -156,7 +161,7 @@ private:
     void report() {
         auto& report = context_.report;
         std::erase_if(generated_,
-                      [](const Path& path) { return path.name() == "__pycache__" || path.name().ends_with("_cache"); });
+                      [](const Path& path) { return is_known_cache(path) || path.name().ends_with("_cache"); });
         if (!generated_.empty())
             report.notices.push_back("not on the branch, as installed or generated folders: " + some_of(generated_));
         if (!nested_.empty())
