@@ -25,6 +25,7 @@ find_package(Boost 1.81 REQUIRED CONFIG)
 find_package(tl-expected REQUIRED)
 find_package(OpenSSL 3 REQUIRED) # shared, for the programs that read outside traffic, so that they get security updates
 find_package(LibArchive REQUIRED) # shared too, for berm-unpack alone
+find_package(EXPAT REQUIRED) # and for berm-results
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
 find_library(RE2 libre2.a REQUIRED)
@@ -49,14 +50,15 @@ berm_folder(base tl::expected Boost::headers)
 target_precompile_headers(base PRIVATE <algorithm> <chrono> <functional> <list> <map> <memory> <optional> <set> <string> <variant>
                           <vector> <fmt/core.h> <tl/expected.hpp>)
 berm_folder(rules base)
-berm_folder(reports base)
 berm_folder(protocol base rules)
+berm_folder(reports base rules protocol)
 berm_folder(confine base rules ${SECCOMP})
 berm_folder(pod base rules protocol ${CRYPTO})
-berm_folder(guest base rules protocol confine pod)
+berm_folder(guest base rules protocol reports confine pod)
 berm_folder(gateway base rules protocol confine OpenSSL::SSL ${ZLIB})
 berm_folder(docker base rules protocol confine gateway)
 berm_folder(unpack base rules confine LibArchive::LibArchive)
+berm_folder(results base rules protocol reports confine EXPAT::EXPAT)
 berm_folder(toml base)
 berm_folder(config base rules toml ${CRYPTO})
 berm_folder(workspace base rules protocol ${ZLIB} ${CRYPTO})
@@ -88,6 +90,19 @@ add_dependencies(cli presets)
 target_include_directories(config PUBLIC ${CMAKE_BINARY_DIR}/generated)
 target_include_directories(review PRIVATE ${CMAKE_BINARY_DIR}/generated)
 
+# So do the hooks for test runners, which the guest writes into each clean room.
+file(GLOB_RECURSE hooks CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/presets/runners presets/runners/*.py presets/runners/*.cjs
+     presets/runners/*.gradle)
+list(TRANSFORM hooks PREPEND ${CMAKE_SOURCE_DIR}/presets/runners/ OUTPUT_VARIABLE hook_files)
+add_custom_command(OUTPUT generated/runner_hooks.inc
+                   COMMAND ${CMAKE_COMMAND} "-DNAMES=${hooks}" -DFOLDER=${CMAKE_SOURCE_DIR}/presets/runners
+                           -DOUTPUT=generated/runner_hooks.inc -P ${CMAKE_SOURCE_DIR}/tools/embed.cmake
+                   DEPENDS tools/embed.cmake ${hook_files} VERBATIM)
+add_custom_target(runner-hooks DEPENDS generated/runner_hooks.inc)
+add_dependencies(presets runner-hooks)
+add_dependencies(guest runner-hooks)
+target_include_directories(guest PRIVATE ${CMAKE_BINARY_DIR}/generated)
+
 # The build folder is laid out like an installation, so berm finds the guest the same way in both.
 add_executable(berm src/cli/main.cpp)
 target_link_libraries(berm PRIVATE cli -pie -static-libstdc++ -static-libgcc)
@@ -97,7 +112,7 @@ add_executable(berm-guest src/guest/main.cpp)
 target_link_libraries(berm-guest PRIVATE guest $<IF:$<CONFIG:Sanitize>,-pie,-static-pie>) # ASan needs a loader
 set_target_properties(berm-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
 
-foreach(helper gateway docker unpack)
+foreach(helper gateway docker unpack results)
   add_executable(berm-${helper} src/${helper}/main.cpp)
   target_link_libraries(berm-${helper} PRIVATE ${helper} -pie -static-libstdc++ -static-libgcc)
   set_target_properties(berm-${helper} PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
@@ -116,5 +131,5 @@ if(GTest_FOUND AND RAPIDCHECK)
   file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(unit-tests EXCLUDE_FROM_ALL ${fuzz_sources} ${unit_sources})
   target_compile_options(unit-tests PRIVATE -O0)
-  target_link_libraries(unit-tests PRIVATE docker OpenSSL::Crypto cli guest GTest::gtest_main ${RAPIDCHECK})
+  target_link_libraries(unit-tests PRIVATE docker results OpenSSL::Crypto cli guest GTest::gtest_main ${RAPIDCHECK})
 endif()

@@ -1,5 +1,5 @@
 install(TARGETS berm DESTINATION bin)
-install(TARGETS berm-guest berm-gateway berm-docker berm-unpack DESTINATION libexec/berm)
+install(TARGETS berm-guest berm-gateway berm-docker berm-unpack berm-results DESTINATION libexec/berm)
 install(FILES packaging/berm.apparmor packaging/kubernetes.yaml DESTINATION share/berm)
 install(DIRECTORY docs presets DESTINATION share/doc/berm)
 install(FILES README.md LICENSE DESTINATION share/doc/berm)

@@ -63,7 +63,7 @@ need_boost() {
 
 need_build_packages() {
     need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev libtomlplusplus-dev \
-        libarchive-dev libre2-dev pkgconf zlib1g-dev
+        libarchive-dev libexpat1-dev libre2-dev pkgconf zlib1g-dev
     need_boost
 }
 
@@ -94,6 +94,35 @@ need_agents() {
     (cd build/agents/node_modules/@anthropic-ai/claude-code && node install.cjs)
     (cd build/agents/node_modules/opencode-ai && node postinstall.mjs)
     cp tests/agents/package.json build/agents/installed.json
+}
+
+# Fills a Maven repository and Go's build cache by running one test with each.
+warm_runners() {
+    local folder=$1 sample=$1/sample
+    mkdir -p "$sample/src/test/java"
+    cp tests/runners/pom.xml "$sample"
+    echo 'public class OneTest { @org.junit.Test public void one() {} }' >"$sample/src/test/java/OneTest.java"
+    mvn -q -B -f "$sample/pom.xml" "-Dmaven.repo.local=$folder/maven" test
+    echo 'module sample' >"$sample/go.mod"
+    printf 'package sample\nimport "testing"\nfunc TestOne(t *testing.T) {}\n' >"$sample/one_test.go"
+    (cd "$sample" && PATH=/usr/local/go/bin:$PATH GOCACHE=$folder/go-cache CGO_ENABLED=0 go test . >/dev/null)
+    rm -r "$sample"
+}
+
+# The real test runners, into build/runners. Debian's Gradle is too old, so its test is skipped without micromamba.
+need_runners() {
+    local folder=$PWD/build/runners
+    command -v mvn >/dev/null || need_packages maven
+    [[ -x /usr/local/go/bin/go ]] || need_packages golang-go
+    ! cat tests/runners/* | cmp -s - "$folder/installed" || return 0
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    cp tests/runners/package.json "$folder"
+    npm install --prefix "$folder" --no-audit --no-fund --ignore-scripts --loglevel=error
+    /usr/bin/python3 -m pip install -q --root-user-action=ignore --target "$folder/python" -r tests/runners/requirements.txt
+    if command -v micromamba >/dev/null; then micromamba create -q -y -p "$folder/gradle" -c conda-forge --no-deps gradle=9.3.1; fi
+    warm_runners "$folder"
+    cat tests/runners/* >"$folder/installed"
 }
 
 # Debian has no Ollama. Without micromamba, the one test that needs it is skipped and says so.

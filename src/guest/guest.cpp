@@ -14,6 +14,8 @@
 #include "guest/notifications.hpp"
 #include "guest/pod/pod.hpp"
 #include "guest/reads.hpp"
+#include "guest/reports/hooks.hpp"
+#include "guest/reports/report_files.hpp"
 #include "guest/session.hpp"
 #include "rules/plan.hpp"
 
@@ -80,6 +82,10 @@ private:
 
     void start(Spawn spawn) {
         if (settings_.first_steps.in_pod) fit_to_image(spawn);
+        if (spawn.session == SessionId::main && !settings_.reports.project.empty()) {
+            report_files_.emplace(settings_.reports);
+            install_hooks(spawn, report_files_->virtual_environments());
+        }
         auto session = Session::start(spawn, settings_, streams_);
         if (session) {
             if (must_trace(settings_)) {
@@ -124,6 +130,7 @@ private:
         kill(-1, SIGKILL);
         decoys_.report_waiting();
         reads_.report(host_);
+        if (report_files_) report_files_->send_new(host_);
         if (gauge_) report_use();
         // What the command sent just before it ended is still on its way.
         network_.accept_waiting();
@@ -151,6 +158,7 @@ private:
     Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
     Decoys decoys_{loop_, host_};
     Reads reads_{loop_};
+    std::optional<ReportFiles> report_files_;
     Loop::Watch gauge_;
     std::map<SessionId, std::unique_ptr<Session>> sessions_;
     std::optional<int> main_status_;

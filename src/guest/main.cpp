@@ -14,12 +14,15 @@
 #include "guest/machine/machine.hpp"
 #include "guest/pod/pod.hpp"
 #include "guest/port_relay.hpp"
+#include "guest/reports/shim.hpp"
 
 int main(int count, char** arguments) {
     using namespace berm;
     if (getpid() == 1 && std::string_view(arguments[0]) == protocol::machine_init) guest::run_machine();
     if (count == 3 && std::string_view(arguments[1]) == "dial") return guest::relay_to_port(arguments[2]);
     if (count == 3 && std::string_view(arguments[1]) == "pod") return guest::play_in_pod(arguments[2]);
+    if (count >= 3 && std::string_view(arguments[1]) == "shim")
+        return guest::run_shim(arguments[2], {arguments + 3, arguments + count});
     const bool is_on_pipes = count == 3 && std::string_view(arguments[2]) == "on-pipes";
     const std::string_view mode = count == 2 || is_on_pipes ? arguments[1] : "";
     // As anything else, ending "every other process" would end the user's.

@@ -11,6 +11,7 @@
 #include "protocol/container_messages.hpp"
 #include "protocol/machine_messages.hpp"
 #include "protocol/pod_messages.hpp"
+#include "protocol/report_messages.hpp"
 #include "rules/commands/command_rules.hpp"
 #include "rules/network.hpp"
 
@@ -97,9 +98,10 @@ struct Configure {
     bool pretends_root = false;
     bool has_docker = false;
     FirstSteps first_steps;
+    ReportSearch reports;
     BERM_FIELDS(readable, writable, host_ports, shared_ports, has_hatch, most_processes, largest_file, mend_renames,
                 fixed_cores, user_namespaces, judge_commands, commands, services, services_may_fail, decoys,
-                watched_folder, is_machine, as_root, pretends_root, has_docker, first_steps)
+                watched_folder, is_machine, as_root, pretends_root, has_docker, first_steps, reports)
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
@@ -295,13 +297,13 @@ struct Done {
 };
 
 // A message's place in this list is its tag on the wire: add at the end.
-using Message =
-    std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop, Suspended,
-                 Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished,
-                 Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided, Notice, ChangeNetwork,
-                 CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions, Reply, Inspect, Status,
-                 ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram, ProgramEnded, Boot, MachineUse,
-                 OpenLayer, SetUpDocker, ContainerPort, Put, FillPod, Tree, TakeCheckpoint, CheckpointTaken, Delivered>;
+using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop,
+                             Suspended, Exited, Connect, ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach,
+                             Started, Finished, Lookup, Route, Clash, SetUpGateway, GatewayReady, NewRules, Decided,
+                             Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
+                             Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram,
+                             ProgramEnded, Boot, MachineUse, OpenLayer, SetUpDocker, ContainerPort, Put, FillPod, Tree,
+                             TakeCheckpoint, CheckpointTaken, Delivered, ReportPiece>;
 
 // For std::visit.
 template <class... Handlers>

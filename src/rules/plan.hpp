@@ -107,6 +107,8 @@ struct Plan {
     Strings services;  // shell commands that start before it
     bool services_may_fail = false;
     bool reports_reads = false;  // of the project's files
+    bool reports_tests = false;  // test runners are hooked, and their reports are sent at the command's end
+    Strings report_globs;        // more reports, as JUnit XML or TAP files in the project
     Strings environment;
     Strings described_variables;  // the names of those that an image or a devcontainer set, and not the user
     Path project;

@@ -6,6 +6,8 @@
 #include "base/tree.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
+#include "reports/report_reader.hpp"
+#include "rules/globs.hpp"
 #include "task/planning.hpp"
 
 namespace berm {
@@ -54,6 +56,10 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
         plan.reports_reads = true;
         for (auto& share : plan.shares) hide_credentials(share);
     }
+    if (aside.purpose == Purpose::verify) {
+        plan.reports_tests = true;
+        plan.report_globs = Globs::in_project(whole.options.all("test-report"), repository.top).lines();
+    }
     if (aside.narrow_network) TRY(aside.narrow_network(plan));
 
     auto layers = project.store.layers();
@@ -77,7 +83,9 @@ Result<Collected> run_aside(const TaskContext& context, Aside aside) {
                                           .state = scratch.path() / "sandbox",
                                           .kept_layer = aside.keep ? layer : Path(),
                                           .is_unlogged = aside.has_held_out}));
-    auto collected = TRY(collect(std::move(launched), aside.on_line));
+    ReportReader reports(repository.top);
+    auto collected =
+        TRY(collect(std::move(launched), aside.on_line, aside.purpose == Purpose::verify ? &reports : nullptr));
     if (collected.stopped) return Failure(Error{fmt::format("{} was stopped", task.name()), stopped_by_user});
     if (collected.status == 0 && aside.keep) TRY(aside.keep(layer, source));
     return collected;

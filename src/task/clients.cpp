@@ -162,6 +162,10 @@ Result<> Clients::handle(Message& message) {
         tell(suspended->session, Suspended{});
     } else if (const auto* exited = std::get_if<Exited>(&message)) {
         end_session(exited->session, exited->status);
+    } else if (std::holds_alternative<ReportPiece>(message) && job_.plan.reports_tests) {
+        for (auto& client : clients_) {
+            if (client.owns_session) client.link.send(message);
+        }
     } else {
         return Link::unexpected(message);
     }

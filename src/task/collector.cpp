@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "protocol/link.hpp"
+#include "reports/report_reader.hpp"
 #include "task/output_log.hpp"
 
 namespace berm {
@@ -51,7 +52,7 @@ private:
 
 }  // namespace
 
-Result<Collected> collect(Launched launched, const LineHandler& on_line) {
+Result<Collected> collect(Launched launched, const LineHandler& on_line, ReportReader* reports) {
     Loop loop;
     protocol::Link supervisor(std::move(launched.supervisor));
     Tail tail(on_line);
@@ -64,7 +65,10 @@ Result<Collected> collect(Launched launched, const LineHandler& on_line) {
     supervisor.serve(loop, [&](protocol::Message& message) -> Result<> {
         if (const auto* data = std::get_if<protocol::Data>(&message)) {
             tail.feed(data->bytes);
+            if (reports != nullptr) reports->take_output(data->bytes);
             supervisor.send(protocol::Credit{data->stream, static_cast<std::uint32_t>(data->bytes.size())});
+        } else if (const auto* piece = std::get_if<protocol::ReportPiece>(&message)) {
+            if (reports != nullptr) reports->take(*piece);
         } else if (auto* last_word = std::get_if<protocol::Finished>(&message)) {
             finished = std::move(*last_word);
         } else if (std::holds_alternative<protocol::Failed>(message)) {
@@ -75,7 +79,9 @@ Result<Collected> collect(Launched launched, const LineHandler& on_line) {
     while (!finished && !supervisor.closed()) loop.turn();
     await_supervisor(launched.process);
     if (!finished) return Failure(*supervisor.closed());
-    return Collected{finished->status, finished->stopped || interrupted, tail.take(), std::move(finished->summary)};
+    const bool stopped = finished->stopped || interrupted;
+    return Collected{finished->status, stopped, tail.take(), std::move(finished->summary),
+                     reports != nullptr && !stopped ? reports->read() : TestReport{}};
 }
 
 void await_supervisor(pid_t supervisor) {

@@ -23,5 +23,5 @@ if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
   add_executable(fuzzer ${fuzz_sources})
   # Only the parsers' own branches should guide it.
   target_compile_options(fuzzer PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
-  target_link_libraries(fuzzer PRIVATE lone-parsers docker config images review tiers -fsanitize=fuzzer)
+  target_link_libraries(fuzzer PRIVATE lone-parsers docker results config images review tiers -fsanitize=fuzzer)
 endif()

@@ -11,8 +11,9 @@ namespace berm::fuzz {
 
 Targets all_targets() {
     Targets all;
-    for (const auto group : {protocol_targets, gateway_targets, export_targets, rule_targets, document_targets,
-                             docker_targets, review_targets, terminal_targets, store_targets, settings_targets})
+    for (const auto group :
+         {protocol_targets, gateway_targets, export_targets, rule_targets, document_targets, docker_targets,
+          review_targets, terminal_targets, store_targets, settings_targets, result_targets})
         append(all, group());
     return all;
 }

@@ -28,6 +28,7 @@ Targets review_targets();
 Targets terminal_targets();
 Targets store_targets();
 Targets settings_targets();
+Targets result_targets();
 Targets all_targets();
 
 // The files of failures/, each as TARGET/NAME: inputs that once broke a target.

@@ -37,6 +37,8 @@ int open_reports() {
     const int file = open_reports();
     // Some tests run a copy of berm by itself. Its standard error is heard, and a guest of its own would not start.
     if (file < 0 && program == "berm") return;
+    // So is that of a guest that stands in front of a test runner.
+    if (file < 0 && program == "berm-guest" && getpid() != 1) return;
     void* mapped = mmap(nullptr, sizeof(Reports), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (mapped == MAP_FAILED || (program == "berm" && dup3(file, held_descriptor, O_CLOEXEC) < 0)) {
         std::perror(BERM_PROGRAM_NAME ": cannot open sanitizer-reports, so a report could be lost");

@@ -16,7 +16,10 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
     Strings decoys;
     decoys.reserve(plan.decoys.size());
     for (const auto& path : plan.decoys) decoys.push_back((plan.home / path).str());
-    return {.readable = root.readable,
+    auto readable = root.readable;
+    // The guest is also the shim in front of `go` and `cargo`.
+    if (plan.reports_tests) readable.emplace_back(protocol::guest_in_box);
+    return {.readable = readable,
             .writable = root.writable,
             .host_ports = plan.host_ports,
             .shared_ports = has_notifications ? ports_to_share(plan.gateway.rules) : std::vector<Port>{},
@@ -32,7 +35,8 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .watched_folder = plan.reports_reads ? plan.project.str() : "",
             .as_root = plan.as_root,
             .pretends_root = plan.pretends_root,
-            .has_docker = !plan.engine_socket.empty()};
+            .has_docker = !plan.engine_socket.empty(),
+            .reports = {plan.reports_tests ? plan.project.str() : "", plan.report_globs}};
 }
 
 Result<Strings> notices_of_missed(const std::vector<Share>& shares, const std::vector<Path>& missed_targets) {

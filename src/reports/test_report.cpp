@@ -1,1 +1,0 @@
-#include "reports/test_report.hpp"
