@@ -93,6 +93,8 @@ PROJECTS = [
      f"{PIP} -e . trio pytest", PYTEST),
     ("requirements", {"requirements.txt": "attrs\n", "requirements-dev.txt": "pytest==8.0\n", **PYTHON_TEST},
      f"{PIP} -r requirements-dev.txt && .venv/bin/pip install -r requirements.txt", PYTEST),
+    ("pytest in requirements.txt", {"pyproject.toml": PACKAGE, "requirements.txt": "pytest\ntrio\n", **PYTHON_TEST},
+     f"{PIP} -r requirements.txt && .venv/bin/pip install -e .", PYTEST),
     ("what CI installs", {"pyproject.toml": PACKAGE + '[project.optional-dependencies]\ncli = ["click"]\n', **PYTHON_TEST,
                           **workflow("pip install -U pip '.[cli]' trio", "pytest"), **workflow("pip install mypy", "pytest", job="lint")},
      f"{PIP} -e '.[cli]' trio pytest", PYTEST),

@@ -36,12 +36,13 @@ bool switches_tests_on(const CMakeCall& call) {
     return is_one_of(last, "test tests testing unittest unittests buildtests buildtest");
 }
 
-// Documents and benchmarks need programs and downloads that the tests do not.
+// Documents and benchmarks need programs and downloads that the tests do not. A test that runs as a step of the build
+// would stop it before CTest can report.
 bool switches_extras_on(const CMakeCall& call) {
     return call.name.ends_with("option") && !call.ends_with_off && is_plain_name(call.argument) &&
            !has_word(call.argument, "no disable skip without") &&
-           is_one_of(tokens_of(lower_case(call.argument), "").back(),
-                     "doc docs documentation doxygen benchmark benchmarks");
+           (mentions(call.argument, "POST_BUILD") || is_one_of(tokens_of(lower_case(call.argument), "").back(),
+                                                               "doc docs documentation doxygen benchmark benchmarks"));
 }
 
 }  // namespace

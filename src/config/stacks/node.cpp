@@ -1,5 +1,7 @@
 // npm, pnpm, Yarn and Bun.
 
+#include <set>
+
 #include "base/json.hpp"
 #include "config/stacks/stack.hpp"
 
@@ -215,12 +217,13 @@ bool needs_build(const ProjectFiles& files, const Package& package, const std::s
     const auto is_output = [&](const Path& path) {
         return !path.empty() && (files.is_ignored(path, true) || (!files.has(path) && !files.has_folder(path)));
     };
-    const auto command = package.whole_text_of(script);
+    Strings named_folders;
+    for (const auto& word : tokens_of(package.whole_text_of(script), "_-./"))
+        named_folders.emplace_back(cut(Path(word).normal().str(), '/').first);
     const auto tests = files.sample(files.matching("test/ tests/ spec/ __tests__/ *.test.* *.spec.* /test.*"));
     for (const auto folder : split("dist build lib out cjs esm", ' ')) {
-        if (is_output(folder) &&
-            (mentions(tests, fmt::format("./{}/", folder)) || has_token(command, std::string(folder)) ||
-             mentions_any(tests, fmt::format("./{0}' ./{0}\"", folder))))
+        if (is_output(folder) && (mentions(tests, fmt::format("./{}/", folder)) || contains(named_folders, folder) ||
+                                  mentions_any(tests, fmt::format("./{0}' ./{0}\"", folder))))
             return true;
     }
     auto entries = quoted_in(json_line(object_at(package.json(), "/exports")));

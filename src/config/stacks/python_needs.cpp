@@ -77,11 +77,10 @@ public:
         from_other_runners();
         from_ci(ci);
         // A list for development often holds much that the tests do not need, so it is the last resort.
-        const bool has_list = !needs_.extras.empty() || !needs_.groups.empty() || !needs_.files.empty();
-        if (!has_list ||
-            (mentions(project_.test_sample, "pytest") && !needs_.declared.contains("pytest") && !has_pytest()))
-            add_by_name("dev develop development");
-        if (!pyproject.has("project.dependencies") && !pyproject.has("tool.poetry")) add_file("requirements.txt");
+        if (lacks_test_list()) add_by_name("dev develop development");
+        const bool lists_its_own = pyproject.has("project.dependencies") || pyproject.has("tool.poetry");
+        if (!lists_its_own || (lacks_test_list() && mentions(files_.head("requirements.txt"), "pytest")))
+            add_file("requirements.txt");
         declare(pyproject.keys("tool.poetry.dev-dependencies"));
         from_usage();
         std::erase_if(needs_.packages, [&](const Requirement& package) {
@@ -91,8 +90,12 @@ public:
     }
 
 private:
-    [[nodiscard]] bool has_pytest() const {
-        return std::ranges::any_of(needs_.packages, [](const Requirement& one) { return one.name == "pytest"; });
+    [[nodiscard]] bool lacks_test_list() const {
+        const bool has_pytest =
+            needs_.declared.contains("pytest") ||
+            std::ranges::any_of(needs_.packages, [](const Requirement& one) { return one.name == "pytest"; });
+        return (needs_.extras.empty() && needs_.groups.empty() && needs_.files.empty()) ||
+               (!has_pytest && mentions(project_.test_sample, "pytest"));
     }
 
     [[nodiscard]] bool is_own_name(const std::string& name) const {
@@ -175,8 +178,8 @@ private:
             add_groups(name);
             add_arguments(project_.pyproject.values("tool.pdm.dev-dependencies." + name));
             for (const auto* form : {"requirements-{}.txt", "requirements_{}.txt", "requirements.{}.txt",
-                                     "{}-requirements.txt", "{}_requirements.txt", "requirements/{}.txt",
-                                     "requirements/requirements-{}.txt", "{}/requirements.txt"})
+                                     "{}-requirements.txt", "{}_requirements.txt", "{}.requirements.txt",
+                                     "requirements/{}.txt", "requirements/requirements-{}.txt", "{}/requirements.txt"})
                 add_file(fmt::format(fmt::runtime(form), name));
         }
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "config/stacks/python_text.hpp"
 #include "config/stacks/stack.hpp"
 

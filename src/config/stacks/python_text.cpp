@@ -44,17 +44,18 @@ std::optional<Requirement> plain_requirement(std::string_view text) {
         if (!contains(versions, ']')) return std::nullopt;
         const auto [inside, rest] = cut(std::string_view(versions).substr(1), ']');
         for (const auto extra : split(inside, ',')) found.extras.emplace_back(extra);
-        if (!std::ranges::all_of(found.extras, is_plain_name)) return std::nullopt;
+        if (found.extras.empty() || !std::ranges::all_of(found.extras, is_plain_name)) return std::nullopt;
         found.word += "[" + join(found.extras, ",") + "]";
         versions = std::string(rest);
     }
-    for (const auto clause : split(versions, ',')) {
+    const auto clauses = split(versions, ',');
+    for (const auto clause : clauses) {
         const auto digits = clause.find_first_not_of("<>=!~");
         if (digits == 0 || digits > 3 || !contains(std::string_view("0123456789"), clause[digits]) ||
             tokens_of(clause.substr(digits), ".*+") != Strings{std::string(clause.substr(digits))})
             return std::nullopt;
     }
-    found.word += versions;
+    found.word += join({clauses.begin(), clauses.end()}, ",");
     if (!trim(condition).empty()) {
         const auto marker = plain_marker(std::string(trim(condition)));
         if (!marker) return std::nullopt;
