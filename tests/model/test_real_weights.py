@@ -90,7 +90,7 @@ def test_a_loop_with_real_weights_ends_in_a_true_verdict(w, net, aider, capsys, 
 
     # A failed attempt is on no branch, and a loop that changed nothing has no attempt.
     assert w.host("git log --format=%s --branches ^main") == (PROMPT if green else "")
-    result = "agent/t" if green else w.host("git for-each-ref --format='%(objectname)' 'refs/berm/**/attempt'") or "main"
+    result = "agent/t" if green else w.host("git for-each-ref --format='%(objectname)' refs/berm/t/attempt") or "main"
     assert (result == "main") == (diff == "")
     assert not passes_on_the_host(w, "main") and passes_on_the_host(w, result) == green
     assert (w.json("show", "t")["verdict"] == "passed") == green
