@@ -69,7 +69,11 @@ void read_ctest(std::string_view text, const CTestDetails& details, Tally& tally
         places.clear();
         is_running = false;
     };
-    for_each_line(text, [&](std::string_view line) {
+    std::string previous;
+    for_each_line(text, [&](std::string_view piece) {
+        // The log may break a test's line before the verdict.
+        const auto line = (piece.starts_with("***") ? previous : "") + std::string(piece);
+        previous = piece.ends_with("...") ? piece : "";
         if (line.starts_with("Test project /")) {
             tally.add_runner("ctest");
             is_running = true;

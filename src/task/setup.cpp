@@ -7,6 +7,7 @@
 #include "agents/secret_text.hpp"
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "config/mirrors.hpp"
 #include "config/network_options.hpp"
 #include "config/path_presets.hpp"
 #include "config/toolchains.hpp"
@@ -83,9 +84,12 @@ public:
         sandbox_options_ = sandbox_options_for(listed);
         key_ = policy_of(sandbox_options_);
         append(key_, {listed, layer_format});
-        // The recording names the user's mirrors.
+        // The recording and the layer's home name the user's mirrors.
         for (const auto& word : sandbox_options_.all("allow-read")) {
-            for (const auto& rule : TRY(rules_of(word))) key_.push_back(rule.pattern.host);
+            if (!word.starts_with('@')) continue;
+            const auto mirrors = TRY(find_mirrors(lower_case(word.substr(1)), context_.project.host.home));
+            for (const auto& url : mirrors.urls) key_.push_back(url.str());
+            for (const auto& file : mirrors.home_files) key_.push_back(file.content);
         }
         if (const auto image = TRY(image_for(context_.project, context_.repository, context_.configuration)))
             append(key_, image->is_remote() ? Strings{image->name} : names_of(image->layers));
@@ -142,7 +146,7 @@ private:
         if (!honest && honest.error().code != setup_failed) return Failure(honest.error());
         if (honest) job.replay.recording = TRY(read_file(layers_.path_of(*honest) / "requests"));
         const auto usual = honest ? roots_of_setup(layers_.path_of(*honest)) : std::vector<Path>{};
-        const auto around_held_out = TRY(folders_around(guarded.back()));
+        const auto around_held_out = TRY(folders_around(guarded.back(), commit));
         // The task may have changed what setup runs, which could then plant a file among the tests.
         job.is_planted = [&](const Path& root, bool is_folder) {
             const auto covers = [&](const Globs& globs) { return globs.match(root, is_folder).has_value(); };
@@ -162,13 +166,18 @@ private:
     }
 
     // Setup does not have held-out files, so it can make a whole folder in the place of theirs.
-    [[nodiscard]] Result<std::set<Path>> folders_around(const Globs& held_out) const {
+    [[nodiscard]] Result<std::set<Path>> folders_around(const Globs& held_out, const ObjectId& commit) const {
         std::set<Path> folders;
         if (held_out.empty()) return folders;
-        for (const auto& file : TRY(files_of(git_, start_))) {
-            if (!held_out.match(file.path)) continue;
-            for (auto path = file.path.parent(); !path.empty(); path = path.parent()) folders.insert(path);
+        const auto add_above = [&](const Path& file) {
+            for (auto path = file.parent(); !path.empty(); path = path.parent()) folders.insert(path);
+        };
+        for (const auto& file : TRY(files_of(git_, commit))) {
+            if (held_out.match(file.path)) add_above(file.path);
         }
+        // Those that git does not track are in no commit.
+        for (const auto& line : held_out.lines())
+            add_above(line.substr(std::min(line.find_first_not_of('/'), line.size())));
         return folders;
     }
 

@@ -14,7 +14,14 @@ namespace berm {
 namespace {
 
 constexpr int source_versions_kept = 12;
+// One verification may set up four trees.
+constexpr int setup_versions_kept = 4;
 constexpr std::time_t longest_unused = std::time_t{30} * 24 * 3600;
+
+int versions_kept(const LayerId& id) {
+    if (id.starts_with(source_slot_prefix)) return source_versions_kept;
+    return id.starts_with("setup_") ? setup_versions_kept : 1;
+}
 
 timespec last_used(const Path& layer) {
     return status_of(layer).value_or(FileStatus{}).st_mtim;
@@ -90,7 +97,7 @@ std::size_t LayerStore::prune(Prune extent, const std::function<std::set<LayerId
     std::set<LayerId> kept;
     std::map<std::string_view, int> seen_in_slot;
     for (const auto& id : all) {
-        const int allowed = id.starts_with(source_slot_prefix) ? source_versions_kept : 1;
+        const int allowed = versions_kept(id);
         const bool recent = ++seen_in_slot[cut(id, '-').first] <= allowed &&
                             std::time(nullptr) - last_used(path_of(id)).tv_sec < longest_unused;
         if (!in_use.contains(id) && !(recent && extent == Prune::superseded)) continue;

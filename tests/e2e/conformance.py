@@ -56,6 +56,7 @@ SUITE = {
     "test_setup": """
         what_setup_leaves_in_the_home_and_in_caches_is_kept the_clean_room_never_runs_what_setup_built_from_other_files
         a_failed_setup_says_why_and_starts_nothing""",
+    "test_runners": "only_reports_that_the_command_writes_count *node_test_in_a_module_that_is_run_by_itself",
     "test_loop": "each_round_is_a_new_sandbox_that_is_told_the_last_failure",
 }
 

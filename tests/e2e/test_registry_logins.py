@@ -60,7 +60,7 @@ MAVEN = family(lambda: maven_repository("/maven"), "mvn -q -B validate", "mvn -q
 # The client, the login that the registry wants, the user's files, and their variables.
 CASES = {
     "npm": (NPM, BEARER, {".npmrc": f'\ufeffregistry = "{AT}/Npm/"\r\n//{HOST}/Npm/:_authToken=${{MINE}} ; mine\r\n'}, {"MINE": SECRET}),
-    "pnpm": (node("pnpm install"), BASIC, {".npmrc": f"registry={AT}/Npm/\n//{HOST}/:_auth={encoded('me:' + SECRET)}\n"}, {}),
+    "pnpm": (node("pnpm install"), BASIC, {".npmrc": f"registry\u00a0= {AT}/Npm/\r//{HOST}/:_auth={encoded('me:' + SECRET)}\n"}, {}),
     "yarn": (node("yarn install"), BEARER, {".yarnrc.yml": f'npmRegistryServer: "{AT}/Npm"\nnpmAuthToken: {SECRET}\n'}, {}),
     "bun": (node("bun install"), BEARER, {".bunfig.toml": f'[install]\nregistry = {{url = "{AT}/Npm/", token = "$MINE"}}\n'}, {"MINE": SECRET}),
     "pip": (PIP, BASIC, {".netrc": NETRC}, {"PIP_INDEX_URL": f"{AT}/py/simple/"}),

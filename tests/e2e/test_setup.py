@@ -221,8 +221,16 @@ def test_a_changed_setup_cannot_plant_a_file_among_the_tests(w, guard):
     assert "auto-run" in kinds(w)
 
 
-def test_setup_neither_sees_held_out_tests_nor_plants_a_file_beside_them(w):
-    commit(w, "mkdir exam; echo answers > exam/one.txt; echo true > deps.sh")
+def test_the_layers_of_all_clean_rooms_outlast_a_verification(w):
+    commit(w, "mkdir tests; touch tests/a")
+    w.box("touch tests/b src/new.py", "--name", "t", "--setup", STAMP, "--tests", "tests/", "--verify", "true")
+    assert w.berm("verify", "t").err.count("setting up") > 1
+    assert "setting up" not in w.berm("verify", "t").err + w.box("true", "--rm", "--setup", STAMP).err
+
+
+@pytest.mark.parametrize("ignored", ["", "exam/"])
+def test_setup_neither_sees_held_out_tests_nor_plants_a_file_beside_them(w, ignored):
+    commit(w, f"mkdir exam; echo answers > exam/one.txt; echo true > deps.sh; echo {ignored} >> .git/info/exclude")
     w.box("echo 'cat exam/one.txt > seen; mkdir -p exam; touch exam/skip' > deps.sh", "--name", "t", "--setup", "sh deps.sh",
           "--hold-out", "exam/*.txt", "--verify", "test -e seen && test ! -s seen && test ! -e exam/skip")
     assert "which was left out: exam" in w.berm("verify", "t").err

@@ -14,6 +14,8 @@ from .merging import replay_fix
 from .project import Project, open_project
 from .results import Results, summarize
 
+MOST_DROPPED = 6  # candidates of one project; older commits seldom build where newer ones do not
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="replay", description="Try berm on clones of real projects.")
@@ -51,8 +53,8 @@ def trust_clones(clones: list[Path], settings: str) -> None:
 def choose(project: Project, results: Results, wanted: int) -> list[Fix]:
     chosen: list[Fix] = []
     project.log_to("choice")
-    for fix in candidates(project.clone):
-        if len(chosen) == wanted:
+    for tried, fix in enumerate(candidates(project.clone)):
+        if len(chosen) == wanted or tried - len(chosen) == MOST_DROPPED:
             break
         if (project.name, fix.commit) not in results.of("choice"):
             results.add({"kind": "choice", "project": project.name, "commit": fix.commit, "dropped": reason_to_drop(project, fix)})

@@ -53,9 +53,9 @@ std::map<Strings, IniValues> yaml_maps(std::string_view text) {
         const auto line = std::string(trim(raw)) + " ";
         const auto colon = line.find(": ");
         if (line.starts_with('#') || colon == std::string::npos) continue;
-        const auto depth = raw.find_first_not_of(' ');
+        const auto depth = raw.find_first_not_of(" \t");
         for (; !depths.empty() && depths.back() >= depth; depths.pop_back()) keys.pop_back();
-        const std::string key(bare_value(std::string_view(line).substr(0, colon), ""));
+        const std::string key(bare_value(trim(std::string_view(line).substr(0, colon)), ""));
         maps[keys][key] = bare_value(trim(std::string_view(line).substr(colon + 1)), "#");
         keys.push_back(key);
         depths.push_back(depth);

@@ -103,7 +103,7 @@ Result<> add_pip(Mirrors& found, const Path& home, bool serves_uv) {
         if (serves_uv) found.environment.push_back("UV_" + setting);
     }
     if (const auto hosts = variable_or("PIP_TRUSTED_HOST", values["trusted-host"]); !hosts.empty())
-        found.environment.push_back("PIP_TRUSTED_HOST=" + hosts);
+        found.environment.push_back("PIP_TRUSTED_HOST=" + join(blank_separated(hosts), " "));
     return {};
 }
 

@@ -13,6 +13,11 @@ namespace berm::mirrors {
 Result<std::string> text_of_file(const Path& file) {
     auto text = contents_of(file);
     if (contains(text, '\0')) return fail("{} is UTF-16 or binary. Save it as UTF-8 text", file);
+    // npm and pip also take a lone CR for a line's end, and a no-break space for a blank.
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+        if (text.compare(at, 2, "\xc2\xa0") == 0) text.replace(at, 2, " ");
+    }
     return text.starts_with("\xef\xbb\xbf") ? text.substr(3) : text;
 }
 

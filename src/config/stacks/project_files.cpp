@@ -145,6 +145,7 @@ Result<std::string> ProjectFiles::read_up_to(const Path& path, std::size_t size)
     bytes_read_ += bytes.size();
     if (bytes.size() > largest_manifest) return fail("it is over 1M, which is past the limit");
     if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
+    if (!contains(bytes, '\n')) std::ranges::replace(bytes, '\r', '\n');
     std::erase(bytes, '\r');
     return bytes;
 }

@@ -25,13 +25,17 @@ std::string GoEvents::take(std::string_view line) {
     if (action == "pass" || action == "fail" || action == "skip") {
         if (test.empty()) return end_package(name, action == "fail");
         const auto unless_failed = action == "pass" ? TestOutcome::passed : TestOutcome::skipped;
-        end_test(package, {name, test, action == "fail" ? TestOutcome::failed : unless_failed});
+        // Go says that a test passed if the program exits with 0 in the middle of it.
+        const bool has_failed = action == "fail" || package.announced.erase(test) == 0;
+        end_test(package, {name, test, has_failed ? TestOutcome::failed : unless_failed});
     }
     return is_verbose_ ? text : "";
 }
 
 void GoEvents::take_output(Package& package, const std::string& test, const std::string& text) const {
     if (test.empty() && (text == "PASS\n" || text == "FAIL\n")) package.has_summed_up = true;
+    if (text.find("--- PASS: ") != std::string::npos || text.find("--- SKIP: ") != std::string::npos)
+        package.announced.insert(test);
     if (is_verbose_ || text.starts_with("=== ")) return;
     const auto running = package.running.find(test);
     if (running == package.running.end()) {

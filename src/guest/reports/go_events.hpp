@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "reports/test_report.hpp"
 
@@ -22,6 +23,7 @@ private:
     struct Package {
         std::map<std::string, std::string> running;  // each test's output so far
         std::string text;                            // shown if the package fails
+        std::set<std::string> announced;             // the tests whose output says that they ended well
         std::string last_line;
         bool has_tests = false;
         bool has_failed_test = false;
