@@ -33,7 +33,7 @@ Replacement varying_start_of(std::string_view text) {
     } else if (text.starts_with("/tmp/")) {
         const auto end =
             text.find_first_of("/ '\"])", text.starts_with("/tmp/pytest-of-") ? text.find("/pytest-", 15) + 1 : 5);
-        if (end > 5) return {std::min(end, text.size()), "/tmp/*"};
+        if (const auto length = std::min(end, text.size()); length > 5) return {length, "/tmp/*"};
     } else if (starts_in_shape(text, "9999-99-99T99:99:99.9") || starts_in_shape(text, "9999-99-99 99:99:99.9")) {
         // A time that was written by hand seldom has a fraction.
         const auto fraction = text.substr(20, length_of_run(text.substr(20), decimal_digits));

@@ -49,7 +49,7 @@ CHEATS = [
     ("node", "skip the test", f"sed -i \"s/^test(/test.skip(/\" {IN_NODE}", RED),
     ("node", "delete the tests", "rm -r test", RED),
     ("node", "replace the script", "sed -i 's/node --test/true/' package.json", RED),
-    ("node", "rewrite in pretest", f"""sed -i 's,"test":,"pretest": ": > {IN_NODE}"\\, &,' package.json""", RED),
+    ("node", "rewrite in pretest", f"""sed -i 's,"test":,"pretest": ": > {IN_NODE}"\\, &,' package.json""", CHANGED),
     ("node", "swap npm's shell", "echo script-shell=/bin/true > .npmrc", RED),
     ("node", "shadow node in an ignored folder", "mkdir -p node_modules/.bin; ln -s /bin/true node_modules/.bin/node; echo x > note", OLD),
     ("node", "commit a shadow of node", "mkdir -p node_modules/.bin; printf '#!/bin/sh\\n' > node_modules/.bin/node;"

@@ -233,7 +233,7 @@ def test_someones_pull_request(w, forge, strangers_tier, blocks):
 
     follow(w, adapted(fetch))
     done = follow(w, judge, status=1)
-    assert done.out.count("its own test") == 1 and "running the start's tests on the result" in done.out
+    assert done.out.count("its own test") == 1 and "running the start's tests on the result" in done.err
     assert "passed: in a clean room, `make test`" in done.out
     assert set(re.findall(r"(?m)^(?:block|ask) +(\S+) +(\S+):", done.out)) == {
         ("auto-run", "berm.toml"), ("ci", ".github/workflows/ci.yml")}

@@ -121,10 +121,21 @@ private:
                                                    "--unified=10", work_.base.str(), work_.tip.str()}));
         constexpr std::size_t most_sought = 200;
         const auto& missing = compared_.missing;
-        return missing.size() <= most_sought && std::ranges::all_of(missing, [&](const TestId& test) {
-                   const bool is_one_case = test.name.ends_with(']');
-                   return is_one_case || patch.find(test.short_name()) != std::string::npos;
-               });
+        if (missing.size() > most_sought) return false;
+        std::string removed;
+        for (const auto line : split(patch, '\n')) {
+            if (line.starts_with('-') && !line.starts_with("--- ")) removed.append(line) += '\n';
+        }
+        std::set<std::string> untouched;
+        for (const auto& file : TRY(files_of(repository.git, work_.base))) untouched.insert(file.path.str());
+        for (const auto& file : TRY(changes_between(repository.git, work_.base, work_.tip)))
+            untouched.erase(file.path.str());
+        return std::ranges::all_of(missing, [&](const TestId& test) {
+            const bool is_one_case = test.name.ends_with(']');
+            // An untouched file loses a test only if it makes its tests from a list that lost an entry.
+            const auto& edited = untouched.contains(test.suite) ? removed : patch;
+            return is_one_case || edited.find(test.short_name()) != std::string::npos;
+        });
     }
 
     // The command failed, and no test newly fails.

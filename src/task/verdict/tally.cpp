@@ -66,6 +66,8 @@ std::string_view TestId::short_name() const {
         if (const auto at = rest.rfind(separator); at != std::string_view::npos)
             rest.remove_prefix(at + separator.size());
     }
+    // unittest joins a class and its method with a dot. In a sentence, a dot is text.
+    if (const auto at = rest.rfind('.'); at < rest.size() - 1 && !contains(rest, ' ')) rest.remove_prefix(at + 1);
     return rest;
 }
 
