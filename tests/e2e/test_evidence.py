@@ -297,7 +297,8 @@ def test_a_plan_goes_on_past_a_changed_test_once_that_is_accepted(w):
 
 def test_a_later_step_must_pass_the_tests_of_an_earlier_one(w):
     project(w)
-    script = f"if [ $BERM_STEP = 1 ]; then {FIX}\n{append(SUM)} else git checkout -q HEAD~ calc.py tests; touch new; fi"
+    start = w.host("git rev-parse HEAD")
+    script = f"if [ $BERM_STEP = 1 ]; then {FIX}\n{append(SUM)} else git checkout -q {start} calc.py tests; touch new; fi"
     done = loop(w, script, "--steps", w.write(w.root / "steps", "Mend it\nUndo it\n"), status=1)
     assert "test_sum" in done.err and "not the start's" in done.err
     assert names(json.loads(w.berm("review", "t", "--json").out), "proved") == ["sum"]
