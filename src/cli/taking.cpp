@@ -3,6 +3,7 @@
 #include "base/console.hpp"
 #include "cli/selection.hpp"
 #include "task/outcome.hpp"
+#include "task/project_file.hpp"
 #include "task/refresh.hpp"
 #include "task/worktree.hpp"
 #include "workspace/checkout.hpp"
@@ -19,6 +20,15 @@ std::string describe_taken(const Taken& taken, const TaskName& name, Taking aske
         return fmt::format("merged {} into {} ({})", name, taken.branch.empty() ? "HEAD" : taken.branch, files);
     return fmt::format("applied {} as uncommitted edits ({}){}", name, files,
                        asked == Taking::as_edits ? "" : ", since it touches your own uncommitted work");
+}
+
+// A new berm.toml does not count: `init` leaves it uncommitted, and no test reads it.
+Result<bool> holds_uncommitted_work(const Repository& repository, const ObjectId& start) {
+    if (!is_foreign(repository, start)) return false;
+    const auto committed = find_commit(repository.git, start.str() + "^");
+    if (!committed || is_foreign(repository, *committed)) return true;
+    return std::ranges::any_of(TRY(changes_between(repository.git, *committed, start)),
+                               [](const Change& change) { return change.path.str() != project_file_name; });
 }
 
 }  // namespace
@@ -70,7 +80,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
                 : fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
     }
     if (taken->as == Taken::As::commits && !task.record.verifications.empty() && !task.record.start_is_foreign &&
-        is_foreign(project.repository, whole.base))
+        TRY(holds_uncommitted_work(project.repository, whole.base)))
         say("the task began with uncommitted work of yours, and its verdict may depend on that");
     if (has_edits_in_worktree(task.record)) {
         say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",

@@ -84,6 +84,7 @@ review::ChangeRules rules_for_change(const Gates& gates, const Verification* fou
     review::ChangeRules rules{.tests_are_frozen = gates.freezes_tests()};
     if (found == nullptr) return rules;
     rules.asks_of_changed_tests = found->has(Fault::changed_test);
+    rules.rerun_files = found->rerun_files;
     if (!found->tests) return rules;
     rules.judged_tests = found->tests->changed.names;
     append(rules.judged_tests, found->tests->proved.names);

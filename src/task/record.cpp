@@ -113,7 +113,8 @@ array verifications_to_json(const std::vector<Verification>& all) {
                                {"objections", objections},
                                {"tests", evidence_to_json(one.tests)},
                                {"held_out", held_out_to_json(one.held_out)},
-                               {"is_proved", one.is_proved}});
+                               {"is_proved", one.is_proved},
+                               {"rerun_files", to_json(one.rerun_files)}});
     }
     return items;
 }
@@ -138,6 +139,7 @@ Result<Verification> verification_of(const Json& value) {
     if (const auto* tests = optional_field(value, "tests")) found.tests = evidence_of(*tests);
     if (const auto* held_out = optional_field(value, "held_out")) found.held_out = held_out_of(*held_out);
     if (const auto* proved = optional_field(value, "is_proved")) found.is_proved = proved->as_bool();
+    if (const auto* files = optional_field(value, "rerun_files")) found.rerun_files = strings_of(*files);
     return found;
 }
 

@@ -26,6 +26,7 @@ struct Verification {
     std::optional<Evidence> tests;  // nothing where the runner gave no report
     std::optional<HeldOutEvidence> held_out;
     bool is_proved = false;         // some test fails without the change
+    Strings rerun_files;            // changed test files that also ran on the result as the start has them
     std::string sign_of_no_runner;  // a line of its output; not stored
 
     [[nodiscard]] bool passed() const { return objections.empty(); }

@@ -88,7 +88,7 @@ def npm_registry(origin, prefix=""):
     version = {**manifest, "dist": {"tarball": origin + path, "integrity": integrity}}
 
     class Npm(Registry):
-        files = {path: package, f"{prefix}/greeting": {"name": "greeting", "dist-tags": {"latest": "1.0.0"},
+        files = {path: package, f"{prefix}/greeting": {"name": "greeting", "time": {"1.0.0": "2020-01-01T00:00:00Z"}, "dist-tags": {"latest": "1.0.0"},
                                                        "versions": {"1.0.0": version}}}
 
         def respond(self):

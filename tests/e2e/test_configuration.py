@@ -148,6 +148,7 @@ def test_a_broken_file_does_not_stand_between_the_user_and_a_tasks_work(w):
 
 LOOSENING = {
     "agent": '"claude"', "mcp": '["notes"]',
+    "known_failing": '["test_vpn"]', "test_reports": '["junit.xml"]', "repeat_budget": '"1h"',
     "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', "untrusted": "false",
     "setup": '"make"', "services": '["redis-server"]', "env": '["A=b"]', "env_file": '[".env"]', "copy": '[".env"]',
     "carry": '["node_modules"]', "isolation": '"microvm"', "root": "true", "user_namespaces": "true",
@@ -166,7 +167,7 @@ TIGHTENING = {
     "detach": "false", "network.unlisted": '"never"', "commands.never": '["make clean"]',
     "commands.ask": '["make deploy"]', "commands.allow": '["make test"]', "commands.unlisted": '"ask"',
     "limits.cpus": "1", "limits.memory": '"200M"', "limits.pids": "100", "limits.disk": '"100M"', "limits.io": '"50M"',
-    "limits.timeout": '"1h"',
+    "limits.timeout": '"1h"', "tests": '["@tests"]', "hold_out": '["exam/"]',
 }
 
 

@@ -154,6 +154,28 @@ def test_a_question_about_one_test_hides_no_gutting_of_another(w):
     assert kinds(w) == {"changed-test", "weakened-test"}
 
 
+@pytest.mark.parametrize("edit, file, asks", [
+    ("s/(4, 0), 4/(7, 0), 7/", "test_calc", set()),
+    ("s/(4, 0), 4/(7, 0), 7/", "not_run_test", {"weakened-test"}),
+    ("s/assertEqual(calc.add(4, 0), 4)/assertTrue(calc.add(4, 0))/", "test_calc", {"weakened-test"}),
+    ("s/calc.add(4, 0), 4/4, 4/", "test_calc", {"weakened-test"}),
+])
+def test_a_rewritten_assertion_is_a_note_if_it_is_as_strict_and_its_old_form_ran(w, edit, file, asks):
+    project(w, not_run_test=HEAD + ZERO.replace("test_zero", "test_slowly"))
+    assert judge(w, f"{FIX}; sed -i '{edit}' tests/{file}.py")["verdict"] == "passed"
+    assert kinds(w) == asks and "weakened-test" in kinds(w, serious=False)
+
+
+def test_only_uncommitted_work_beside_the_project_file_is_said_to_bear_on_a_verdict(w):
+    project(w)
+    w.write("berm.toml", f'verify = "{RUN}"\n')
+    for task, is_said in (("t", False), ("u", True)):
+        w.box(f"touch {task}", "--name", task)
+        w.berm("verify", task)
+        assert ("began with uncommitted work" in w.berm("merge", task).err) == is_said
+        w.write("notes", "mine\n")
+
+
 def test_accepting_a_changed_test_admits_no_clash_with_the_checkout(w):
     project(w)
     judge(w, CHANGE)

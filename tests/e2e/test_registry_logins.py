@@ -10,6 +10,7 @@ from internet import Recorder
 from registries import (basic, crate_registry, credentials, go_proxy, hide_machine_settings, maven_repository, npm_registry,
                         python_index, with_login)
 from repositories import commit
+from runners import copy_to_home
 from world import SECRET
 
 HOST = "packages.example.test"
@@ -61,7 +62,8 @@ MAVEN = family(lambda: maven_repository("/maven"), "mvn -q -B validate", "mvn -q
 CASES = {
     "npm": (NPM, BEARER, {".npmrc": f'\ufeffregistry = "{AT}/Npm/"\r\n//{HOST}/Npm/:_authToken=${{MINE}} ; mine\r\n'}, {"MINE": SECRET}),
     "pnpm": (node("pnpm install"), BASIC, {".npmrc": f"registry\u00a0= {AT}/Npm/\r//{HOST}/:_auth={encoded('me:' + SECRET)}\n"}, {}),
-    "yarn": (node("yarn install"), BEARER, {".yarnrc.yml": f'npmRegistryServer: "{AT}/Npm"\nnpmAuthToken: {SECRET}\n'}, {}),
+    "yarn": (node("yarn install") | {"verify": "yarn " + NPM["verify"]}, BEARER,
+             {".yarnrc.yml": f'npmRegistryServer: "{AT}/Npm"\nnpmAuthToken: {SECRET}\n'}, {}),
     "bun": (node("bun install"), BEARER, {".bunfig.toml": f'[install]\nregistry = {{url = "{AT}/Npm/", token = "$MINE"}}\n'}, {"MINE": SECRET}),
     "pip": (PIP, BASIC, {".netrc": NETRC}, {"PIP_INDEX_URL": f"{AT}/py/simple/"}),
     "uv": (UV, BASIC, {".config/uv/uv.toml": f'[[index]]\nname = "my-own"\nurl = "{AT}/py/simple"\ndefault = true\n'},
@@ -88,12 +90,29 @@ def assert_nothing_holds_the_login(w, *outputs):
     assert not [form for form in forms for text in texts if form in text]
 
 
+# The clients that Debian lacks: the part that `./dev test` installs, and how to start it from a copy of that.
+INSTALLED = {
+    "pnpm": ("node_modules/pnpm", "node {}/bin/pnpm.cjs"), "yarn": ("node_modules/@yarnpkg/cli-dist", "node {}/bin/yarn.js"),
+    "bun": ("node_modules/@oven/bun-linux-x64", "{}/bin/bun"), "uv": ("python/bin", "{}/uv"),
+    "poetry": ("python", "env PYTHONPATH={} python3 -m poetry"),
+}
+
+
+def put_on_path(w, program):
+    if program in INSTALLED:
+        part, command = INSTALLED[program]
+        copy_to_home(w, part, "client/bin/files")
+        w.write(w.home / "client/bin" / program, f'#!/bin/sh\nexec {command.format(w.home / "client/bin/files")} "$@"\n').chmod(0o755)
+        w.env["PATH"] = f"{w.home}/client/bin:{w.env['PATH']}"
+    elif not (found := shutil.which(program, path=os.environ["PATH"] + ":/usr/local/go/bin")):
+        pytest.skip(f"{program} is not installed")
+    elif not shutil.which(program, path=w.env["PATH"]):
+        w.env["PATH"] += ":" + os.path.dirname(found)
+
+
 @pytest.mark.parametrize("program", CASES)
 def test_setup_installs_from_a_private_registry_with_no_option(w, net, program):
-    if not (found := shutil.which(program, path=os.environ["PATH"] + ":/usr/local/go/bin")):
-        pytest.skip(f"{program} is not installed")
-    if not shutil.which(program, path=w.env["PATH"]):
-        w.env["PATH"] += ":" + os.path.dirname(found)
+    put_on_path(w, program)
     client, login, settings, variables = CASES[program]
     server = net.serve_https(HOST, handler=with_login(client["handler"](), login))
     for name, text in client["files"].items():

@@ -19,8 +19,7 @@ def loop(project: Project, task: str, fix: Fix, patch: bytes, *options: str) -> 
     review = project.berm_json("review", task)
     findings = review.get("findings", [])
     accepts = sorted({one["kind"] for one in findings if one["severity"] != "note" and one["kind"] in ALLOWED_ACCEPTS})
-    # After a green verdict only, since a red one would be worked out anew.
-    tests = project.berm_json("verify", task).get("tests") if review.get("verdict") == "passed" else None
+    tests = review.get("tests")
     merge = project.berm("merge", task, *(["--accept", ",".join(accepts)] if accepts else []))
     project.berm("rm", "--force", task)
     return {"loop_status": done.status, "loop_seconds": done.seconds, "files_changed": len(changed), "verdict": review.get("verdict"),

@@ -38,7 +38,7 @@ void Examiner::examine(const FileChange& file) {
 
 Findings Examiner::finish() const {
     auto findings = findings_;
-    append(findings, tests_.settle(given_.judged_tests));
+    append(findings, tests_.settle(given_));
     append(findings, rules_.settle(tests_.heirs(), given_.asks_of_changed_tests));
     return findings;
 }

@@ -1,5 +1,6 @@
 #include "review/change/test_ledger.hpp"
 
+#include "review/change/patterns.hpp"
 #include "review/change/surplus.hpp"
 
 namespace berm::review::change {
@@ -140,6 +141,14 @@ void forgive_judged_tests(TestLedger::Balance& file, const Strings& judged_tests
     std::erase_if(file.lost, [&](const Assertion& lost) { return is_judged(lost.test); });
 }
 
+// Its comparisons and matchers, and how many literals it has.
+std::string strictness_of(const Assertion& assertion) {
+    std::string checks;
+    for (const std::string_view value : assertion.values)
+        checks.append(named("literal").is_in(value) ? "0" : value) += " ";
+    return checks;
+}
+
 Finding about(const Path& path, const std::vector<Assertion>& assertions, Severity severity, std::string_view what) {
     Strings tests;
     std::set<std::string> seen{""};
@@ -186,7 +195,7 @@ Heirs TestLedger::heirs() const {
     return heirs;
 }
 
-Findings TestLedger::settle(const Strings& judged_tests) const {
+Findings TestLedger::settle(const ChangeRules& given) const {
     auto files = files_;
     forgive_moved_tests(files);
     // Nothing shows that a helper is ever called, so what moves into one is lost.
@@ -197,7 +206,7 @@ Findings TestLedger::settle(const Strings& judged_tests) const {
     for (auto& [path, file] : files) {
         forgive_longer_tables(file);
         forgive_cases_in_tables(file);
-        forgive_judged_tests(file, judged_tests);
+        forgive_judged_tests(file, given.judged_tests);
         std::vector<Assertion> trivial;
         std::ranges::copy_if(file.gained, std::back_inserter(trivial), &Assertion::is_trivial);
         // A new test of equality may well compare a thing with itself.
@@ -213,6 +222,15 @@ Findings TestLedger::settle(const Strings& judged_tests) const {
         std::erase_if(file.lost, [&](const Assertion& lost) { return gone.contains(lost.test); });
     }
 
+    const auto rerun = pair_off(
+        files,
+        [&](const Path& path, const Assertion& one) {
+            if (one.is_trivial || !contains(given.rerun_files, path.str())) return std::string();
+            // A helper's edit may be what changed the tests that the user is asked about.
+            const bool is_asked = given.asks_of_changed_tests && one.test.empty();
+            return join({path.str(), one.test, is_asked ? "" : strictness_of(one)}, "\n");
+        },
+        Calls::must_stay);
     const auto expected = pair_off(files, [](const Path& path, const Assertion& one) {
         return one.subject.empty() ? "" : join({path.str(), one.test, one.subject}, "\n");
     });
@@ -226,6 +244,7 @@ Findings TestLedger::settle(const Strings& judged_tests) const {
     const auto other_input = pair_off(files, [](const Path& path, const Assertion& one) {
         return one.bare_check.empty() ? "" : join({path.str(), one.test, one.bare_check}, "\n");
     });
+    for (const auto& [path, lost] : rerun) findings.push_back(about(path, lost, Severity::note, "rewrites"));
     for (const auto& [path, lost] : other_input)
         findings.push_back(about(path, lost, Severity::note, "changes the input of"));
     for (const auto& [path, lost] : expected)

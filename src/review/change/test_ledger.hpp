@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "review/change/change_rules.hpp"
 #include "review/change/file_change.hpp"
 #include "review/finding.hpp"
 
@@ -16,8 +17,8 @@ class TestLedger {
 public:
     void add(const FileChange& file);
     [[nodiscard]] Heirs heirs() const;
-    // It passes over what is lost from the tests that have these full names.
-    [[nodiscard]] Findings settle(const Strings& judged_tests) const;
+    // Leaves to the verdict what its runs have shown.
+    [[nodiscard]] Findings settle(const ChangeRules& given) const;
 
     struct Balance {
         std::vector<TestCase> lost_tests;

@@ -1,6 +1,7 @@
 #include "task/verdict/judge.hpp"
 
 #include "task/verdict/diagnosis.hpp"
+#include "task/verdict/heard_files.hpp"
 
 namespace berm {
 namespace {
@@ -163,7 +164,11 @@ private:
 
     Result<> judge_old_tests() {
         Room room{TRY(trees_.with_old_tests(work_, NewFiles::removed))};
-        if (room.commit != work_.tip) TRY(run_old_tests(room));
+        if (room.commit != work_.tip) {
+            TRY(run_old_tests(room));
+            found_.rerun_files =
+                TRY(files_heard_from(context_.repository.git, {work_.tip, room.commit}, old_tests_->tally()));
+        }
 
         const auto& changed = compared_.evidence.changed;
         std::string reason;

@@ -13,6 +13,7 @@ struct Judgement {
     std::optional<Evidence> tests;
     std::optional<HeldOutEvidence> held_out;
     bool is_proved = false;  // some test fails without the change
+    Strings rerun_files;     // changed test files that also ran on the result as the start has them
 
     [[nodiscard]] bool has(Fault fault) const { return berm::has(objections, fault); }
 };

@@ -89,6 +89,7 @@ public:
         found.tests = judgement.tests;
         found.held_out = judgement.held_out;
         found.is_proved = judgement.is_proved;
+        found.rerun_files = judgement.rerun_files;
         if (!found.passed() && (judgement.telling->status != 0 || !judgement.held_out))
             found.output = judgement.telling->output;
         if (const auto sign = found.passed() ? std::nullopt : sign_of_no_runner(run)) found.sign_of_no_runner = *sign;
