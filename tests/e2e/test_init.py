@@ -272,3 +272,13 @@ def test_init_neither_replaces_nor_trusts_a_file_that_is_there(w):
     assert "exists already" in w.berm("init", "--no-verify", status=1).err
     assert (w.project / "berm.toml").read_text() == text
     assert [row["key"] for row in w.json("explain")["plan"] if not row["applied"]] == ["env"]
+
+
+@pytest.mark.parametrize("check, is_turned_off", [("true", True), ("false", False)])
+def test_a_devcontainer_that_cannot_run_the_tests_is_turned_off_if_they_run_without_it(w, check, is_turned_off):
+    w.write("Makefile", f"test:\n\t{check}\n")
+    w.write(".devcontainer.json", '{"image": "oci:missing"}')
+    done = w.berm("init")
+    assert "the tests did not run in the project's devcontainer: " in done.err
+    assert ('\ndevcontainer = "none"\n' in (w.project / "berm.toml").read_text()) == is_turned_off
+    w.berm("verify", "--start", status=0 if is_turned_off else 2)

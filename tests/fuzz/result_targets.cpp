@@ -54,9 +54,8 @@ Targets result_targets() {
           "status='run'><failure/><skipped/></testcase></testsuite></testsuites>"}},
         {"test-output",
          check_report_of_kind<ReportKind::screen>,
-         {tap, cases, ctest,
-          "[ERROR] Failed to execute goal x on project a: Compilation failure\nExecution failed for task "
-          "':compileJava'.\n",
+         {tap, cases, ctest, "[ERROR] Failed to execute goal x on project a: Compilation failure\n",
+          "Execution failed for task ':compileJava'.\n",
           "     Running unittests src/lib.rs (deps/a-1)\nrunning 1 test\ntest a - should panic ... ok\nfailures:\n    "
           "a\ntest result: FAILED\n"
           "   Doc-tests a\nrunning 1 test\ntest src/lib.rs - a (line 1) ... ignored\nerror: test failed\nerror: could "

@@ -139,7 +139,7 @@ TEST(Results, AnyInputGivesAnAnswerThatTheHostTakes) {
                                                "    ",
                                                "\033",
                                                "\xff",
-                                               "\xe2\x80\xae",
+                                               "\xe2\x80\xae\xe2\x80\xac",
                                                std::string(300, 'x'),
                                                "begin\tgo\n",
                                                "passed\t",

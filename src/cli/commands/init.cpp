@@ -63,16 +63,46 @@ Result<> write_devcontainer(const Project& project) {
     return {};
 }
 
-// The file stays whatever comes of this, so no outcome is an error of `init`.
-void try_project_file(const Project& project) {
+bool ran_its_tests(const Result<Verification>& found) {
+    return found && (found->passed() || found->has(Fault::already_failing));
+}
+
+Result<> turn_devcontainer_off(const Project& project, const Path& path) {
+    // Only berm's own words are trusted again, whatever the file holds by now.
+    auto text = TRY(trusted_text(project.store)).value_or("");
+    if (text != TRY(read_file(path))) return fail("{} was edited meanwhile. Add `devcontainer = \"none\"` to it", path);
+    text.insert(text.find("\n[network]"),
+                "\n# The tests did not run in the project's devcontainer, so tasks use this machine's tools.\n"
+                "devcontainer = \"none\"\n");
+    TRY(write_file(path, text));
+    say(fmt::format("they run without it, so {} now has `devcontainer = \"none\"`", project_file_name));
+    return set_trusted_text(project, text);
+}
+
+// The file stays whatever comes of this, so no verdict is an error of `init`.
+Result<> try_project_file(const Project& project, const Path& path) {
     const auto configuration = configure(project, project.repository, {});
-    if (configuration && !configuration->options.has("verify")) return;
+    if (configuration && !configuration->options.has("verify")) return {};
     say("running it once in a clean room (--no-verify skips this)");
-    const auto found = verify_checkout(project, {}, {});
-    if (!found)
-        return say(fmt::format("it could not be run: {}. `berm verify --start` tries again", found.error().message));
-    say_end_of(*found);
-    say_verdict_on_start(*found);
+    auto found = verify_checkout(project, {}, {});
+    const bool was_stopped = !found && found.error().code == stopped_by_user;
+    if (!ran_its_tests(found) && !was_stopped && configuration &&
+        (configuration->devcontainer || configuration->obstacle)) {
+        say(fmt::format("the tests did not run in the project's devcontainer: {}. Trying this machine's tools",
+                        found ? found->explanation : found.error().message));
+        auto without = verify_checkout(project, Options(Options::Values{{"devcontainer", {"none"}}}), {});
+        if (ran_its_tests(without)) {
+            TRY(turn_devcontainer_off(project, path));
+            found = std::move(without);
+        }
+    }
+    if (found) {
+        say_end_of(*found);
+        say_verdict_on_start(*found);
+    } else {
+        say(fmt::format("it could not be run: {}. `berm verify --start` tries again", found.error().message));
+    }
+    return {};
 }
 
 Result<int> initialize(const Arguments& arguments) {
@@ -89,7 +119,7 @@ Result<int> initialize(const Arguments& arguments) {
     const bool is_new = !exists(path);
     if (is_new) TRY(write_project_file(project, path));
     if (wants_agents_md) TRY(write_agents_md(project));
-    if (is_new && !arguments.options.has("no-verify")) try_project_file(project);
+    if (is_new && !arguments.options.has("no-verify")) TRY(try_project_file(project, path));
     return 0;
 }
 

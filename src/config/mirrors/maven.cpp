@@ -29,7 +29,7 @@ Xml only_children(const Xml& element, std::initializer_list<const char*> names) 
 
 class MavenSettings {
 public:
-    MavenSettings(Xml given, Path file) : given_(std::move(given)), file_(std::move(file)) {}
+    MavenSettings(const Xml& given, Path file) : given_(given), file_(std::move(file)) {}
 
     Mirrors read() {
         auto shown = only_children(given_, {"activeProfiles"});

@@ -67,8 +67,9 @@ Result<ShimStatus> shim_go(Strings command) {
     auto at = subcommand_in(command, "-C");
     if (at == command.size() || command[at] != "test") return std::nullopt;
     if (has_option(command, "-c -n -h -help --help -list --list -bench --bench -fuzz --fuzz")) return std::nullopt;
+    ++at;
     // -C must come first.
-    if (++at < command.size() && is_option(command[at], "-C")) at += command[at] == "-C" ? 2 : 1;
+    if (at < command.size() && is_option(command[at], "-C")) at += command[at] == "-C" ? 2 : 1;
     auto words = command;
     const auto flags = environment_variable("GOFLAGS");
     for (const auto flag : split(flags, ' ')) words.emplace_back(flag);

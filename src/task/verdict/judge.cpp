@@ -210,7 +210,7 @@ private:
     }
 
     // The start's tests may well leave new code uncovered.
-    [[nodiscard]] bool fails_beyond_its_tests(const SuiteRuns& runs) const {
+    [[nodiscard]] static bool fails_beyond_its_tests(const SuiteRuns& runs) {
         const auto& run = runs.best();
         if (!run.has_ended_by_itself() || !run.report.problem.empty()) return true;
         return run.status != 0 && !runs.tally().has_failures() && !runs.tally().has(Fate::flaky) &&
