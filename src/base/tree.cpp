@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -143,15 +143,21 @@ Result<> make_whiteout(const Path& path) {
 
 Result<ScratchFolder> ScratchFolder::make_in(const Path& parent) {
     TRY(make_folders(parent, 0700));
-    auto name = fmt::format("{}/{}-XXXXXX", parent, getpid());
-    if (mkdtemp(name.data()) == nullptr) return system_failure("make a folder in", parent.str());
-    return ScratchFolder(name);
+    // Another process may find the folder before it is locked, and remove it.
+    while (true) {
+        auto name = fmt::format("{}/{}-XXXXXX", parent, getpid());
+        if (mkdtemp(name.data()) == nullptr) return system_failure("make a folder in", parent.str());
+        auto lock = open_file(name, O_RDONLY | O_DIRECTORY);
+        if (!lock && lock.error().code != ENOENT) return Failure(lock.error());
+        if (lock) TRY(check(TEMP_FAILURE_RETRY(flock(lock->get(), LOCK_SH)), "lock", name));
+        if (lock && exists(name)) return ScratchFolder(name, std::move(*lock));
+    }
 }
 
 void ScratchFolder::remove_stale(const Path& parent) {
     for (const auto& name : names_in(parent)) {
-        const auto owner = parse_unsigned(cut(name, '-').first);
-        if (owner && kill(static_cast<pid_t>(*owner), 0) != 0) best_effort(remove_tree(parent / name));
+        const auto lock = open_file(parent / name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+        if (lock && flock(lock->get(), LOCK_EX | LOCK_NB) == 0) best_effort(remove_tree(parent / name));
     }
 }
 

@@ -23,14 +23,16 @@ void walk_tree(const Fd& folder, const std::function<void(const std::string&, co
 bool is_whiteout(const FileStatus& status);
 Result<> make_whiteout(const Path& path);
 
-// A folder that is removed with this object. Its name starts with the process id, so that a stale one can be told.
+// A folder that is removed with this object. It is locked meanwhile, so that a stale one can be told from any PID
+// namespace.
 class ScratchFolder {
 public:
     static Result<ScratchFolder> make_in(const Path& parent);
     // Removes those whose process is gone.
     static void remove_stale(const Path& parent);
 
-    ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+    ScratchFolder(ScratchFolder&& other) noexcept
+        : path_(std::exchange(other.path_, {})), lock_(std::move(other.lock_)) {}
     ScratchFolder& operator=(ScratchFolder&&) = delete;
     ScratchFolder(const ScratchFolder&) = delete;
     ScratchFolder& operator=(const ScratchFolder&) = delete;
@@ -39,8 +41,9 @@ public:
     [[nodiscard]] const Path& path() const { return path_; }
 
 private:
-    explicit ScratchFolder(Path path) : path_(std::move(path)) {}
+    ScratchFolder(Path path, Fd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
     Path path_;
+    Fd lock_;
 };
 
 }  // namespace berm

@@ -4,6 +4,7 @@
 #include "cli/parser.hpp"
 #include "cli/place.hpp"
 #include "config/host.hpp"
+#include "config/keys.hpp"
 #include "rules/plan.hpp"
 #include "tiers/oci/claim.hpp"
 
@@ -59,7 +60,11 @@ int dispatch(Strings words) {
     }
     const auto command = std::ranges::find(commands, words[0], &Command::name);
     if (command == commands.end()) {
-        say(fmt::format("there is no command '{}'. `berm --help` lists them", words[0]));
+        Strings known;
+        known.reserve(commands.size());
+        for (const auto& one : commands) known.emplace_back(one.name);
+        say(fmt::format("there is no command '{}'. The nearest is {}, and `berm --help` lists them", words[0],
+                        nearest(words[0], known)));
         return 2;
     }
     const auto status = run(*command, {words.begin() + 1, words.end()});

@@ -8,6 +8,7 @@
 #include "task/findings.hpp"
 #include "task/verdict/verify.hpp"
 #include "workspace/checkout.hpp"
+#include "workspace/merging.hpp"
 #include "workspace/secret_files.hpp"
 
 namespace berm::cli {
@@ -21,7 +22,7 @@ Result<std::optional<ObjectId>> landing_ground(const Project& project, const Wor
     leave_out_secrets(repository.top, checkout);
     const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
     const auto present = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index")).commit;
-    if (asked == Taking::as_edits || !checkout.head || !is_ancestor(repository.git, work.base, *checkout.head))
+    if (asked == Taking::as_edits || !checkout.head || !TRY(is_ancestor(repository.git, work.base, *checkout.head)))
         return std::optional(present);
     std::set<Path> uncommitted;
     for (const auto& change : TRY(changes_between(repository.git, *checkout.head, present)))
@@ -58,7 +59,12 @@ Result<Strings> pass_findings(const Project& project, const Task& task, const Wo
     for (const auto& finding : findings) {
         if (finding.kind == "network-path") say(finding.message);
     }
-    std::erase_if(findings, [](const review::Finding& finding) { return !finding.holds_back(); });
+    const bool moves_head = asked == Taking::as_commits && !arguments.options.has("squash");
+    const bool writes_files = asked == Taking::as_commits || asked == Taking::as_edits;
+    std::erase_if(findings, [&](const review::Finding& finding) {
+        return !finding.holds_back() || (finding.kind == "uncommitted" && !writes_files) ||
+               (finding.kind == "history" && !moves_head && asked != Taking::onto_new_branch);
+    });
     std::set<std::string> passed;
     Strings standing;
     for (const auto& finding : findings) {
@@ -70,9 +76,11 @@ Result<Strings> pass_findings(const Project& project, const Task& task, const Wo
     for (const auto line : split(text, '\n')) say(line);
     const bool may_ask = !findings.empty() && findings.front().severity == review::Severity::ask;
     if (!findings.empty() && !(may_ask && confirm(fmt::format("Take the work of {} with these?", task.name())))) {
+        auto needed = TRY(accepted_kinds(arguments));
+        append(needed, standing);
         return refuse(
             "nothing was changed: {0} is held back. Read `berm diff {0}`; `--accept {1}` takes it all the same",
-            task.name(), join(standing, ","));
+            task.name(), join(needed, ","));
     }
     if (asked == Taking::as_worktree)
         std::erase_if(passed, [&](const std::string& kind) { return contains(of_verdicts, kind); });
@@ -83,7 +91,8 @@ Result<Strings> pass_findings(const Project& project, const Task& task, const Wo
     return accepted;
 }
 
-Result<> verify_landing(const Project& project, Task& task, const Work& work, const Strings& accepted, Taking asked) {
+Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked) {
+    const auto project = TRY(users.with_temporary_objects());
     const auto gates = TRY(Gates::of(project, task.record));
     const bool needs_verdict = gates.verify_command() && !contains(accepted, "unverified");
     if (!needs_verdict && !gates.freezes_anything()) return {};

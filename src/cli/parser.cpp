@@ -87,8 +87,14 @@ Result<> check_words(const Command& command, const Arguments& arguments, bool ha
                     shell_words({words.begin() + static_cast<std::ptrdiff_t>(most_tasks), words.end()}));
     }
     if (const auto unknown = std::ranges::find_if(words, is_option); unknown != words.end()) {
-        return fail("`berm {0}` has no option {1}. `berm {0} --help` lists them", command.name,
-                    cut(*unknown, '=').first);
+        Strings known{"--help"};
+        for (const auto& spec : command.options) known.push_back(fmt::format("--{}", spec.name));
+        for (const auto& spec : sandbox_options) {
+            if (command.sandbox != SandboxUse::none) known.push_back(fmt::format("--{}", spec.name));
+        }
+        const auto typed = cut(*unknown, '=').first;
+        return fail("`berm {0}` has no option {1}. The nearest is {2}, and `berm {0} --help` lists them", command.name,
+                    typed, nearest(typed, known));
     }
     if (words.size() > most_tasks)
         return fail("'{}' was not expected. Usage: {}", words[most_tasks], usage_of(command));

@@ -30,18 +30,18 @@ Result<Task> task_to_change(const Project& project, const std::optional<std::str
 
 Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments& arguments) {
     auto work = TRY(work_of(project, task));
-    const auto attempt = attempt_of(project, task.record);
+    const auto attempt = TRY(attempt_of(project, task.record));
     const bool wants_attempt = arguments.options.has("attempt");
     if (wants_attempt && !attempt) return fail("{} has no failed attempt. Leave --attempt out", task.name());
     if (!wants_attempt && attempt == work.tip) say("no step of the loop passed, so this is its failed attempt");
     return wants_attempt ? Work{work.base, *attempt} : work;
 }
 
-void add_verdicts(const Project& project, std::span<TaskView> views) {
+Result<> add_verdicts(const Project& project, std::span<TaskView> views) {
     std::map<Path, Result<Configuration>> by_checkout;
     for (auto& view : views) {
         const auto& record = view.record;
-        if (!view.tip) view.attempt = attempt_of(project, record);
+        if (!view.tip) view.attempt = TRY(attempt_of(project, record));
         if (record.verifications.empty() || record.unexported) continue;
         if (!by_checkout.contains(record.checkout))
             by_checkout.emplace(record.checkout, configure(project, project.checkout_of(record), {}));
@@ -50,6 +50,7 @@ void add_verdicts(const Project& project, std::span<TaskView> views) {
         view.verdict =
             gates.verdict_on(project.repository.git, record, view.tip.value_or(view.attempt.value_or(record.start)));
     }
+    return {};
 }
 
 Result<std::vector<TaskView>> view_all(const Project& project) {

@@ -19,6 +19,6 @@ Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments
 Result<std::vector<TaskView>> view_all(const Project& project);
 
 // The verdicts of the views, under the project's present configuration.
-void add_verdicts(const Project& project, std::span<TaskView> views);
+Result<> add_verdicts(const Project& project, std::span<TaskView> views);
 
 }  // namespace berm::cli

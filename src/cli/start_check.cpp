@@ -6,8 +6,9 @@
 
 namespace berm::cli {
 
-Result<Verification> verify_checkout(const Project& project, const Options& typed, const LineHandler& on_line) {
-    auto configuration = TRY(configure(project, project.repository, typed));
+Result<Verification> verify_checkout(const Project& users, const Options& typed, const LineHandler& on_line) {
+    auto configuration = TRY(configure(users, users.repository, typed));
+    const auto project = TRY(users.with_temporary_objects());
     // The clean room runs setup itself, and there a failure is a verdict.
     auto values = configuration.options.values();
     values.erase("setup");

@@ -7,6 +7,7 @@
 #include "task/refresh.hpp"
 #include "task/worktree.hpp"
 #include "workspace/checkout.hpp"
+#include "workspace/uncommitted.hpp"
 
 namespace berm::cli {
 namespace {
@@ -24,10 +25,9 @@ std::string describe_taken(const Taken& taken, const TaskName& name, Taking aske
 
 // A new berm.toml does not count: `init` leaves it uncommitted, and no test reads it.
 Result<bool> holds_uncommitted_work(const Repository& repository, const ObjectId& start) {
-    if (!is_foreign(repository, start)) return false;
-    const auto committed = find_commit(repository.git, start.str() + "^");
-    if (!committed || is_foreign(repository, *committed)) return true;
-    return std::ranges::any_of(TRY(changes_between(repository.git, *committed, start)),
+    if (!TRY(is_foreign(repository, start))) return false;
+    const auto committed = TRY(committed_part_of(repository.git, start));
+    return std::ranges::any_of(TRY(changes_between(repository.git, committed, start)),
                                [](const Change& change) { return change.path.str() != project_file_name; });
 }
 
@@ -37,6 +37,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
     TRY(hold_settled(project, task));
+    const auto turn = TRY(project.store.take_turn_at_checkout());
     const auto& name = task.name();
     const auto whole = TRY(work_of(project, task));
     if (whole.base == whole.tip) {
@@ -46,7 +47,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         say(fmt::format("{} changed nothing, so there is nothing to take", name));
         return 0;
     }
-    if (const auto marked = with_conflict_markers(project.repository, task.record.conflicts, whole.tip);
+    if (const auto marked = TRY(with_conflict_markers(project.repository, task.record.conflicts, whole.tip));
         !marked.empty()) {
         return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
                       name, some_of(marked));
@@ -55,7 +56,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
     }
     const auto accepted = TRY(pass_findings(project, task, whole, arguments, asked));
-    const auto work = asked == Taking::onto_new_branch ? whole : part_not_in_checkout(project, task.record, whole);
+    const auto work = asked == Taking::onto_new_branch ? whole : TRY(part_not_in_checkout(project, task.record, whole));
 
     TRY(verify_landing(project, task, work, accepted, asked));
     auto taken = take(project, task, work);
@@ -70,11 +71,11 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     task.record.taken = whole.tip;
     if (taken->as != Taken::As::nothing) task.record.taken_as = taken->commit;
     TRY(task.save());
-    const bool has_commits = find_commit(project.repository.git, "HEAD").has_value();
+    const bool has_commits = TRY(find_commit(project.repository.git, "HEAD")).has_value();
     const auto report = describe_taken(*taken, name, has_commits ? asked : Taking::as_edits);
     task.folder.log(EventKind::task, report);
     say(report);
-    if (const auto attempt = attempt_of(project, task.record)) {
+    if (const auto attempt = TRY(attempt_of(project, task.record))) {
         say(attempt == whole.tip
                 ? "no step of the loop passed, so that was its failed attempt"
                 : fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
@@ -82,7 +83,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     if (taken->as == Taken::As::commits && !task.record.verifications.empty() && !task.record.start_is_foreign &&
         TRY(holds_uncommitted_work(project.repository, whole.base)))
         say("the task began with uncommitted work of yours, and its verdict may depend on that");
-    if (has_edits_in_worktree(task.record)) {
+    if (TRY(has_edits_in_worktree(task.record))) {
         say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
                         task.record.worktree));
     }

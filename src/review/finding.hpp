@@ -27,11 +27,11 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 // What `--accept` takes.
-inline constexpr std::array<std::string_view, 22> kinds_of_review{
+inline constexpr std::array<std::string_view, 24> kinds_of_review{
     "frozen",        "unverified",  "changed-test",   "already-failing", "secret",     "decoy",
     "auto-run",      "ci",          "infrastructure", "migration",       "dependency", "suppression",
     "weakened-test", "hidden-text", "link",           "binary",          "executable", "unread",
-    "refused",       "unproved",    "flaky",          "incomplete"};
+    "refused",       "unproved",    "flaky",          "incomplete",      "history",    "uncommitted"};
 
 std::string_view name_of(Severity severity);
 // By severity. Within one, the order stays.

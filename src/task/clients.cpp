@@ -15,6 +15,8 @@ using namespace protocol;
 namespace {
 
 constexpr auto main_input = stream_of(SessionId::main, Lane::input);
+// A viewer that is stopped, or whose network has gone, must not hold the task up for longer.
+constexpr Duration viewer_patience = std::chrono::seconds(3);
 
 Finished as_finished(const Result<std::string>& report) {
     const std::uint8_t failure = !report && report.error().code == answer_is_no ? 1 : 2;
@@ -112,6 +114,9 @@ Result<> Clients::relay_to_guest(Client& client, SessionId session, Message& mes
                      [&](Credit& credit) {
                          auto& waiting = client.unacknowledged[lane_of(credit.stream)];
                          waiting -= std::min(waiting, credit.bytes);
+                         client.stall.reset();
+                         catch_up(client);
+                         watch_for_stall(client);
                          release_credit(session);
                      },
                      [&](Detach& /*detach*/) {
@@ -191,18 +196,41 @@ Result<> Clients::relay_output(Data& data) {
 }
 
 void Clients::send_output(Client& client, Lane lane, const std::string& bytes) {
+    if (client.is_behind) return;
     client.unacknowledged[lane] += static_cast<std::uint32_t>(bytes.size());
     client.link.send(Data{stream_of(SessionId::main, lane), bytes});
+    watch_for_stall(client);
 }
 
-// The command goes as fast as its slowest watcher, and unwatched, as fast as it likes.
+void Clients::watch_for_stall(Client& client) {
+    // A viewer acknowledges in large pieces, so a little always stays open.
+    const auto is_full = [](const auto& lane) { return lane.second >= stream_window; };
+    if (client.owns_session || client.stall || std::ranges::none_of(client.unacknowledged, is_full)) return;
+    client.stall = loop_.after(viewer_patience, [this, &client] {
+        client.is_behind = true;
+        release_credit(SessionId::main);
+    });
+}
+
+void Clients::catch_up(Client& client) {
+    const auto is_far_behind = [](const auto& lane) { return lane.second >= stream_window / 2; };
+    if (!client.is_behind || std::ranges::any_of(client.unacknowledged, is_far_behind)) return;
+    client.is_behind = false;
+    client.link.send(
+        Notice{fmt::format("the task went on while this viewer did not read, so some output is missing here. `berm log "
+                           "{} --output` has the latest",
+                           job_.task.name())});
+}
+
+// The command goes as fast as its slowest watcher that still reads, and unwatched, as fast as it likes.
 void Clients::release_credit(SessionId session) {
     const auto live = held_.find(session);
     if (live == held_.end()) return;
     for (auto& [lane, held] : live->second) {
         std::uint32_t waiting = 0;
         for (auto& client : clients_) {
-            if (client.session == session) waiting = std::max(waiting, client.unacknowledged[lane]);
+            if (client.session == session && !client.is_behind)
+                waiting = std::max(waiting, client.unacknowledged[lane]);
         }
         if (held > waiting) guest_->send(Credit{stream_of(session, lane), std::exchange(held, waiting) - waiting});
     }
@@ -253,7 +281,7 @@ void Clients::dismiss(const Message& last_word) {
     for (auto& client : clients_) {
         if (client.session.value_or(SessionId::main) == SessionId::main) client.link.send(last_word);
     }
-    for (auto& client : clients_) best_effort(client.link.flush(for_ever));
+    for (auto& client : clients_) best_effort(client.link.flush(client.owns_session ? for_ever : viewer_patience));
 }
 
 }  // namespace berm

@@ -51,6 +51,8 @@ private:
         std::optional<protocol::SessionId> session;
         bool owns_session = false;  // it started the command, so its input and its end are the command's
         Amounts unacknowledged;
+        Loop::Watch stall;       // for a viewer, while it has output to take
+        bool is_behind = false;  // a viewer that stalled gets no output until it reads again
     };
 
     Client& add(Fd stream);
@@ -64,7 +66,9 @@ private:
     Result<> relay_output(protocol::Data& data);
     void end_session(protocol::SessionId session, std::uint8_t status);
     void tell(protocol::SessionId session, const protocol::Message& message);
-    static void send_output(Client& client, protocol::Lane lane, const std::string& bytes);
+    void watch_for_stall(Client& client);
+    void catch_up(Client& client);
+    void send_output(Client& client, protocol::Lane lane, const std::string& bytes);
     void release_credit(protocol::SessionId session);
 
     Loop& loop_;

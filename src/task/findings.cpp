@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "review/change/change.hpp"
+#include "task/history_findings.hpp"
 #include "task/shell_line.hpp"
 #include "task/summary.hpp"
 
@@ -46,11 +47,14 @@ Result<Findings> script_findings(const Git& git, const Gates& gates, const Work&
 Findings verdict_findings(const Task& task, const Gates& gates, const Work& work, const Verification* found) {
     if (!gates.verify_command()) return {};
     if (found == nullptr) {
-        return {{"unverified",
-                 Severity::block,
-                 {},
-                 fmt::format("`{}` has not been run on this result. `berm verify {}` runs it", *gates.verify_command(),
-                             task.name())}};
+        const bool has_lapsed = std::ranges::any_of(task.record.verifications,
+                                                    [&](const Verification& one) { return one.commit == work.tip; });
+        return {
+            {"unverified",
+             Severity::block,
+             {},
+             fmt::format("`{}` has not been run on this result{}. `berm verify {}` runs it", *gates.verify_command(),
+                         has_lapsed ? " since its settings changed, or lost their trust" : "", task.name())}};
     }
     Findings findings;
     for (const auto& [fault, reason] : found->objections) {
@@ -58,6 +62,9 @@ Findings verdict_findings(const Task& task, const Gates& gates, const Work& work
             return {{"unverified", Severity::block, {}, "in a clean room, " + found->explanation}};
         findings.push_back({std::string(name_of(fault)), Severity::ask, {}, reason});
     }
+    // `berm verify` judges the files alone, and must not clear what the loop held back.
+    if (const auto& loop = task.record.loop; loop && loop->half_done == found->tree && !found->is_proved)
+        return {{"unverified", Severity::block, {}, "the agent ended with an error, and no test proves the change"}};
     if (!found->is_proved && work.base != work.tip)
         findings.push_back({"unproved", Severity::note, {}, "no test is known to fail without this change"});
     if (found->tests && !found->tests->flaky.empty()) {
@@ -127,6 +134,7 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
                                    [&](const auto& one) { return one.kind == "frozen" && one.path == script.path; });
     });
     append(findings, scripts);
+    append(findings, TRY(history_findings(project, task.record, work)));
     append(findings, verdict_findings(task, gates, work, found));
     if (work.base != work.tip) append(findings, progress_findings(task.record));
     append(findings, TRY(log_findings(task)));

@@ -13,15 +13,18 @@ namespace berm {
 namespace {
 
 Result<std::vector<Change>> changed_test_settings(const Git& git, const Work& work) {
-    auto changes = TRY(changes_between(git, work.base, work.tip));
-    std::erase_if(changes, [&](const Change& change) {
-        const auto text_in = [&](const ObjectId& commit) {
-            return git.run({"cat-file", "blob", fmt::format("{}:{}", commit, change.path)}).value_or("");
+    std::vector<Change> changes;
+    for (auto& change : TRY(changes_between(git, work.base, work.tip))) {
+        if (!review::has_test_settings(change.path)) continue;
+        const auto text_in = [&](const ObjectId& commit, std::string_view mode) -> Result<std::string> {
+            if (!mode.starts_with("100")) return "";
+            return git.run({"cat-file", "blob", fmt::format("{}:{}", commit, change.path)});
         };
-        return !review::has_test_settings(change.path) ||
-               (change.mode != link_mode &&
-                !review::test_settings_differ(change.path, text_in(work.base), text_in(work.tip)));
-    });
+        if (change.mode == link_mode ||
+            review::test_settings_differ(change.path, TRY(text_in(work.base, change.old_mode)),
+                                         TRY(text_in(work.tip, change.mode))))
+            changes.push_back(std::move(change));
+    }
     return changes;
 }
 

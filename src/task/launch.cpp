@@ -175,6 +175,7 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
     const auto fitted = TRY(fit_requested_agent(plan, project.host, options, request, false));
     auto workspace_request = TRY(workspace_for(options, repository));
     if (wanted.from) workspace_request.from = TRY(commit_named(repository, "--from", *wanted.from));
+    const bool is_from_foreign = workspace_request.from && TRY(is_foreign(repository, *workspace_request.from));
 
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
@@ -187,7 +188,7 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
                      TaskRecord{claimed.name, start, time_now(), repository.top, project.directory, request.command,
                                 request.options, wanted.throwaway});
         task->record.isolation = tier->name();
-        task->record.start_is_foreign = wanted.from && is_foreign(repository, start);
+        task->record.start_is_foreign = is_from_foreign;
     };
     if (options.has("setup")) {
         workspace_request.set_up = [&](const ObjectId& start) {
@@ -218,9 +219,7 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
 }  // namespace
 
 Result<ObjectId> commit_named(const Repository& repository, std::string_view option, const std::string& revision) {
-    if (auto commit = find_commit(repository.git, revision)) return *commit;
-    // A git that cannot run at all has a better explanation.
-    TRY(repository.git.run({"version"}));
+    if (auto commit = TRY(find_commit(repository.git, revision))) return *commit;
     return fail("{}: '{}' names no commit of this repository. Give a branch, a tag or a commit id", option, revision);
 }
 

@@ -7,6 +7,7 @@
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/import/import.hpp"
+#include "workspace/uncommitted.hpp"
 
 namespace berm {
 namespace {
@@ -38,7 +39,7 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
                         const Path& scratch) {
     const auto& name = record.name;
     const auto ref = name.branch_ref();
-    const auto current = find_commit(repository.git, ref);
+    const auto current = TRY(find_ref(repository.git, ref));
     auto tip = work.tip;
     if (current && *current != work.start) {
         const auto replayed =
@@ -68,7 +69,7 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
         }
     }
     const auto marked =
-        work.prefix.empty() ? with_conflict_markers(repository, work.maybe_conflicted, work.tip) : Strings{};
+        work.prefix.empty() ? TRY(with_conflict_markers(repository, work.maybe_conflicted, work.tip)) : Strings{};
     if (!marked.empty()) {
         record.notices.push_back("the task ended in the middle of a merge or a rebase, with conflict markers in " +
                                  some_of(marked));
@@ -87,6 +88,16 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     return {};
 }
 
+// Commits of the user's own that were merged into the branch are no part of the task's work.
+Result<Work> work_up_to(const Repository& repository, const TaskRecord& record, const ObjectId& tip) {
+    const auto& git = repository.git;
+    if (tip == record.start) return Work{tip, tip};
+    const auto head = record.taken ? std::nullopt : TRY(find_commit(git, "HEAD"));
+    const auto shared = head ? TRY(merge_base(git, *head, tip)) : std::nullopt;
+    if (shared && shared != tip && TRY(is_ancestor(git, record.start, *shared))) return Work{*shared, tip};
+    return Work{TRY(base_of_result(repository, record.start, tip)), tip};
+}
+
 }  // namespace
 
 std::string commit_message(const TaskName& name) {
@@ -97,8 +108,13 @@ std::string saved_prefix(const TaskName& name) {
     return name.pin_prefix() + "saved/";
 }
 
+std::string superseded_prefix(const TaskName& name) {
+    return name.pin_prefix() + "superseded/";
+}
+
 Result<> bring_back(const Project& project, Task& task) {
     if (!task.record.unexported) return {};
+    if (project.lasting) return bring_back(*project.lasting, task);
     const auto* tier = TRY(find_tier(task.record.isolation));
     TRY(tier->kill(task.sandbox()));
     const auto conversation = keep_conversation(task);
@@ -156,34 +172,35 @@ Result<Work> work_of(const Project& project, Task& task) {
     } else if (task.record.unexported) {
         TRY(hold_settled(project, task));
     }
-    auto tip = find_commit(project.repository.git, task.name().branch_ref());
-    if (!tip) tip = attempt_of(project, task.record);
-    return Work{task.record.start, tip.value_or(task.record.start)};
+    auto tip = TRY(find_ref(project.repository.git, task.name().branch_ref()));
+    if (!tip) tip = TRY(attempt_of(project, task.record));
+    return work_up_to(project.repository, task.record, tip.value_or(task.record.start));
 }
 
-std::optional<ObjectId> attempt_of(const Project& project, const TaskRecord& record) {
-    return record.loop ? find_commit(project.repository.git, record.name.attempt_ref()) : std::nullopt;
+Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record) {
+    if (!record.loop) return std::nullopt;
+    return find_ref(project.repository.git, record.name.attempt_ref());
 }
 
-Work part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit) {
+Result<Work> part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit) {
     const auto& repository = project.repository;
     const auto& git = repository.git;
-    if (!record.taken || !is_ancestor(git, work.base, *record.taken) || !is_ancestor(git, *record.taken, work.tip))
+    if (!record.taken || !TRY(find_commit(git, record.taken->str())) || !TRY(is_ancestor(git, *record.taken, work.tip)))
         return work;
     Work rest{*record.taken, work.tip};
-    if (record.taken_as && is_ancestor(git, *record.taken_as, commit)) return rest;
-    const auto again = merge_trees(repository, work.base, commit, *record.taken);
-    const auto present = tree_of(git, commit);
-    return again && present && again->conflicts.empty() && again->tree == *present ? rest : work;
+    // git may have collected a merge that was undone.
+    const auto merged = record.taken_as ? TRY(find_commit(git, record.taken_as->str())) : std::nullopt;
+    if (merged && TRY(is_ancestor(git, *merged, commit))) return rest;
+    return TRY(holds_work(repository, commit, {work.base, *record.taken})) ? rest : work;
 }
 
-Work part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work) {
+Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work) {
     if (!record.taken) return work;
-    const auto checkout = inspect_checkout(project.repository);
-    const auto scratch = ScratchFolder::make_in(project.store.scratch());
-    if (!checkout || !scratch) return work;
-    const auto present = snapshot_checkout(project.repository, *checkout, scratch->path() / "index");
-    return present ? part_not_in(project, record, work, present->commit) : work;
+    const auto looking = TRY(project.with_temporary_objects());
+    const auto checkout = TRY(inspect_checkout(looking.repository));
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto present = TRY(snapshot_checkout(looking.repository, checkout, scratch.path() / "index"));
+    return part_not_in(looking, record, work, present.commit);
 }
 
 }  // namespace berm

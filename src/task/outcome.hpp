@@ -1,7 +1,7 @@
 #pragma once
 
 #include "task/project.hpp"
-#include "workspace/history.hpp"
+#include "workspace/merging.hpp"
 
 // A task's work: bringing it out of its sandbox, and finding it afterwards.
 namespace berm {
@@ -17,18 +17,20 @@ Result<> hold_settled(const Project& project, Task& task);
 // passed, it is the attempt.
 Result<Work> work_of(const Project& project, Task& task);
 // What a loop did after its last green commit, if it ended without another.
-std::optional<ObjectId> attempt_of(const Project& project, const TaskRecord& record);
+Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record);
 
 // The work less what was merged or applied before, if the checkout still has that: edits can be thrown away, and a
 // merge undone.
-Work part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work);
+Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work);
 // The work less what was merged before, if the history of `commit` has that.
-Work part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit);
+Result<Work> part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit);
 
 // For the commits that berm itself makes of a task's work.
 std::string commit_message(const TaskName& name);
 
 // The refs of commits that are not on the task's branch begin with this.
 std::string saved_prefix(const TaskName& name);
+// The same for commits that were amended, rebased or reset away. They never hold up removing the task.
+std::string superseded_prefix(const TaskName& name);
 
 }  // namespace berm

@@ -58,9 +58,9 @@ Result<> update_clone(const Path& top, const std::string& url) {
     TRY(fetch_into(top, url));
     const auto clone = TRY(Repository::at(top));
     const auto checkout = TRY(inspect_checkout(clone));
-    const auto fetched = find_commit(clone.git, "refs/berm-fetched");
-    if (!fetched || !checkout.head || is_ancestor(clone.git, *fetched, *checkout.head)) return {};
-    if (!checkout.is_clean() || !is_ancestor(clone.git, *checkout.head, *fetched)) {
+    const auto fetched = TRY(find_commit(clone.git, "refs/berm-fetched"));
+    if (!fetched || !checkout.head || TRY(is_ancestor(clone.git, *fetched, *checkout.head))) return {};
+    if (!checkout.is_clean() || !TRY(is_ancestor(clone.git, *checkout.head, *fetched))) {
         say(
             fmt::format("{} has work of its own, so it was not brought up to date. `--from refs/berm-fetched` starts "
                         "at the newest commit",

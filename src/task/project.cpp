@@ -1,5 +1,6 @@
 #include "task/project.hpp"
 
+#include "task/moved_store.hpp"
 #include "task/outside_projects.hpp"
 
 namespace berm {
@@ -13,13 +14,21 @@ Result<Project> Project::here() {
         return fail("this is your home folder, and a task sees one project only. Go to a project's git repository");
     }
     if (!repository) return Failure(repository.error());
-    auto store = Store::of_repository(host.data, repository->common_directory);
+    auto store = TRY(find_store(host.data, *repository));
     return Project{std::move(host), std::move(directory), std::move(*repository), std::move(store)};
+}
+
+Result<Project> Project::with_temporary_objects() const {
+    if (lasting) return *this;
+    TRY(host.make_data_folder());
+    TRY(store.make(repository.common_directory));
+    return Project{host, directory, TRY(repository.with_temporary_objects(store.scratch())), store,
+                   std::make_shared<const Project>(*this)};
 }
 
 Repository Project::checkout_of(const TaskRecord& record) const {
     if (record.checkout == repository.top) return repository;
-    const auto other = Repository::at(record.checkout);
+    const auto other = repository.related(record.checkout);
     return other && other->common_directory == repository.common_directory ? *other : repository;
 }
 

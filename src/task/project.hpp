@@ -12,8 +12,11 @@ struct Project {
     Path directory;
     Repository repository;
     Store store;
+    std::shared_ptr<const Project> lasting;  // set where this one's new git objects are temporary
 
     static Result<Project> here();
+    // For a command that makes no branch.
+    [[nodiscard]] Result<Project> with_temporary_objects() const;
     // The checkout that a task was started in, which may be another worktree; this one if that is gone.
     [[nodiscard]] Repository checkout_of(const TaskRecord& record) const;
 };

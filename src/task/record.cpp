@@ -81,12 +81,20 @@ Json loop_to_json(const LoopState& loop) {
                   {"failure", to_json(loop.failure)},
                   {"is_under_way", loop.is_under_way},
                   {"branch_has_attempt", loop.branch_has_attempt},
-                  {"accepted", to_json(loop.accepted)}};
+                  {"accepted", to_json(loop.accepted)},
+                  {"half_done", or_null(loop.half_done)},
+                  {"before_move",
+                   loop.before_move ? Json(array{loop.before_move->base.str(), loop.before_move->tip.str()}) : Json()}};
 }
 
 Result<LoopState> loop_of(const Json& value) {
     auto green = TRY(ObjectId::parse(text_of(value.at("green"))));
     const auto* accepted = optional_field(value, "accepted");
+    std::optional<Work> before_move;
+    if (const auto* ids = optional_field(value, "before_move"))
+        before_move = {TRY(ObjectId::parse(text_of(ids->at(0)))), TRY(ObjectId::parse(text_of(ids->at(1))))};
+    std::optional<ObjectId> half_done;
+    if (const auto* tree = optional_field(value, "half_done")) half_done = TRY(ObjectId::parse(text_of(*tree)));
     return LoopState{strings_of(value.at("steps")),
                      strings_of(value.at("command")),
                      std::move(green),
@@ -95,7 +103,9 @@ Result<LoopState> loop_of(const Json& value) {
                      text_of(value.at("failure")),
                      value.at("is_under_way").as_bool(),
                      value.at("branch_has_attempt").as_bool(),
-                     accepted != nullptr ? strings_of(*accepted) : Strings{}};
+                     accepted != nullptr ? strings_of(*accepted) : Strings{},
+                     before_move,
+                     half_done};
 }
 
 array verifications_to_json(const std::vector<Verification>& all) {

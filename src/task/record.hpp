@@ -5,6 +5,7 @@
 #include "rules/task_name.hpp"
 #include "task/timestamp.hpp"
 #include "task/verdict/evidence.hpp"
+#include "workspace/history.hpp"
 #include "workspace/workspace.hpp"
 
 namespace berm {
@@ -46,8 +47,10 @@ struct LoopState {
     int rounds = 0;
     std::string failure;  // what the next round is told
     bool is_under_way = true;
-    bool branch_has_attempt = false;  // it was put back, and has not been judged since
-    Strings accepted;                 // kinds of finding that do not keep a step from being done
+    bool branch_has_attempt = false;    // it was put back, and has not been judged since
+    Strings accepted;                   // kinds of finding that do not keep a step from being done
+    std::optional<Work> before_move;    // the start and the green commit, until a move that conflicted is green
+    std::optional<ObjectId> half_done;  // the tree that the agent left when it last ended with an error
 
     [[nodiscard]] bool is_finished() const { return steps_done >= steps.size(); }
 };

@@ -2,10 +2,12 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "task/loop/driver.hpp"
 #include "task/outcome.hpp"
 #include "task/worktree.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/secret_files.hpp"
+#include "workspace/uncommitted.hpp"
 
 namespace berm {
 namespace {
@@ -25,8 +27,8 @@ Result<ObjectId> commit_edits(const Project& project, const Repository& opened, 
     return commit;
 }
 
-ObjectId tip_of_branch(const Project& project, const TaskRecord& record) {
-    return find_commit(project.repository.git, record.name.branch_ref()).value_or(record.start);
+Result<ObjectId> tip_of_branch(const Project& project, const TaskRecord& record) {
+    return TRY(find_ref(project.repository.git, record.name.branch_ref())).value_or(record.start);
 }
 
 Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& record, const Work& work,
@@ -42,12 +44,14 @@ Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& re
 
 Result<ObjectId> move_onto(const Project& project, Task& task, const ObjectId& tip, const ObjectId& onto) {
     auto& record = task.record;
-    auto moved =
-        TRY(replay_leaving_conflicts(project, record, part_not_in(project, record, {record.start, tip}, onto), onto));
+    const Work whole{TRY(base_of_result(project.repository, record.start, tip)), tip};
+    auto moved = TRY(replay_leaving_conflicts(project, record, TRY(part_not_in(project, record, whole, onto)), onto));
+    if (record.loop && !record.loop->before_move && !record.conflicts.empty())
+        record.loop->before_move = {record.start, tip};
     // Until the record is saved, and in case the move was a mistake, the old tip stays within reach.
     TRY(set_ref(project.repository.git, task.name().pin_prefix() + "before-onto", tip));
     record.start = onto;
-    record.start_is_foreign = is_foreign(project.repository, onto);
+    record.start_is_foreign = TRY(is_foreign(project.repository, onto));
     record.taken.reset();
     record.taken_as.reset();
     TRY(move_branch(project, record, moved));
@@ -60,11 +64,11 @@ Result<ObjectId> move_onto(const Project& project, Task& task, const ObjectId& t
 Result<ObjectId> put_attempt_back(const Project& project, Task& task, const ObjectId& tip) {
     const auto& git = project.repository.git;
     auto& loop = task.record.loop.value();
-    const auto attempt = find_commit(git, task.name().attempt_ref());
+    const auto attempt = TRY(find_ref(git, task.name().attempt_ref()));
     auto whole = tip;
     if (!attempt) {
         loop.green = tip;
-    } else if (!is_ancestor(git, *attempt, tip)) {
+    } else if (!TRY(is_ancestor(git, *attempt, tip))) {
         const auto base = std::exchange(loop.green, tip);
         whole = base == tip ? *attempt : TRY(replay_leaving_conflicts(project, task.record, {base, *attempt}, tip));
         TRY(move_branch(project, task.record, whole));
@@ -80,11 +84,11 @@ Result<ObjectId> put_attempt_back(const Project& project, Task& task, const Obje
 Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::optional<ObjectId>& onto) {
     const auto& repository = project.repository;
     auto& record = task.record;
-    auto tip = tip_of_branch(project, record);
+    auto tip = TRY(tip_of_branch(project, record));
     if (const auto worktree = TRY(worktree_of(repository, task.name().branch_ref())))
         tip = TRY(commit_edits(project, TRY(Repository::at(*worktree)), tip));
     const bool is_mid_step = record.loop && (record.loop->is_under_way || record.loop->branch_has_attempt) &&
-                             !find_commit(repository.git, task.name().attempt_ref());
+                             !TRY(find_ref(repository.git, task.name().attempt_ref()));
     if (is_mid_step && onto) {
         TRY(set_attempt_aside(project, task));
         tip = record.loop->green;
@@ -92,15 +96,15 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     const auto marked = std::exchange(record.conflicts, {});
     if (onto) tip = TRY(move_onto(project, task, tip, *onto));
     if (record.loop && (onto || !is_mid_step)) tip = TRY(put_attempt_back(project, task, tip));
-    append(record.conflicts, with_conflict_markers(repository, marked, tip));
+    append(record.conflicts, TRY(with_conflict_markers(repository, marked, tip)));
     return tip;
 }
 
 Result<> set_attempt_aside(const Project& project, const Task& task) {
     const auto& git = project.repository.git;
     const auto& green = task.record.loop.value().green;
-    const auto tip = tip_of_branch(project, task.record);
-    if (tip == green || find_commit(git, task.name().attempt_ref())) return {};
+    const auto tip = TRY(tip_of_branch(project, task.record));
+    if (tip == green || TRY(find_ref(git, task.name().attempt_ref()))) return {};
     TRY(set_ref(git, task.name().attempt_ref(), tip));
     return move_branch(project, task.record, green);
 }
@@ -108,7 +112,7 @@ Result<> set_attempt_aside(const Project& project, const Task& task) {
 Result<> move_branch(const Project& project, const TaskRecord& record, const ObjectId& to) {
     const auto& git = project.repository.git;
     const auto ref = record.name.branch_ref();
-    const auto from = tip_of_branch(project, record);
+    const auto from = TRY(tip_of_branch(project, record));
     if (const auto notice =
             TRY(move_worktree(project.repository, record.name, from, {record.start, to}, project.store.scratch())))
         say(*notice);
@@ -116,9 +120,33 @@ Result<> move_branch(const Project& project, const TaskRecord& record, const Obj
                                                                             : set_ref(git, ref, to);
 }
 
-bool is_foreign(const Repository& repository, const ObjectId& commit) {
-    const auto head = find_commit(repository.git, "HEAD");
-    return !head || !is_ancestor(repository.git, commit, *head);
+Result<> give_up_step(const Project& project, Task& task) {
+    auto& record = task.record;
+    auto& loop = record.loop.value();
+    if (!loop.before_move) return set_attempt_aside(project, task);
+    const auto before = *std::exchange(loop.before_move, std::nullopt);
+    const auto tried = TRY(tip_of_branch(project, record));
+    // A step that had failed before the move is a part of this, and is nowhere else.
+    const bool was_only_moving = loop.steps.at(loop.steps_done) == step_after_moving;
+    const auto kept_as = (was_only_moving ? superseded_prefix(task.name()) : saved_prefix(task.name())) + tried.brief();
+    TRY(set_ref(project.repository.git, kept_as, tried));
+    record.start = before.base;
+    record.start_is_foreign =
+        TRY(is_foreign(project.repository, TRY(committed_part_of(project.repository.git, before.base))));
+    record.conflicts.clear();
+    record.markers_in_history = false;
+    loop.green = before.tip;
+    loop.failure.clear();
+    if (was_only_moving) loop.steps.pop_back();
+    TRY(move_branch(project, record, before.tip));
+    say(fmt::format("the move did not end green, so {} is where it was before. The last try is saved as {}",
+                    task.name().branch(), kept_as));
+    return {};
+}
+
+Result<bool> is_foreign(const Repository& repository, const ObjectId& commit) {
+    const auto head = TRY(find_commit(repository.git, "HEAD"));
+    return !head || !TRY(is_ancestor(repository.git, commit, *head));
 }
 
 }  // namespace berm

@@ -11,9 +11,12 @@ namespace berm {
 Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::optional<ObjectId>& onto);
 // Takes what a loop has done since its last green commit off the branch, and keeps it as the attempt.
 Result<> set_attempt_aside(const Project& project, const Task& task);
+// Ends a loop that is not green. If it was moved onto a commit that it conflicts with, the move is undone too, so that
+// no markers stay on the branch.
+Result<> give_up_step(const Project& project, Task& task);
 // The worktree that has the branch checked out moves with it. At the task's start, there is no branch.
 Result<> move_branch(const Project& project, const TaskRecord& record, const ObjectId& to);
 // Whether the history of the user's checkout lacks a commit.
-bool is_foreign(const Repository& repository, const ObjectId& commit);
+Result<bool> is_foreign(const Repository& repository, const ObjectId& commit);
 
 }  // namespace berm

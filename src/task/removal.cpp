@@ -8,6 +8,7 @@
 #include "task/worktree.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
+#include "workspace/uncommitted.hpp"
 
 namespace berm {
 namespace {
@@ -15,30 +16,48 @@ namespace {
 // Also true where the user merged or picked the work with git itself.
 Result<bool> is_merged(const Project& project, const TaskRecord& record, const Work& whole, UsersRefs& users_refs) {
     const auto& repository = project.repository;
-    const auto work = part_not_in_checkout(project, record, whole);
-    if (work.base == work.tip || users_refs.reach(work.tip)) return true;
-    if (record.taken == work.tip && record.taken_as && users_refs.reach(*record.taken_as)) return true;
-    const auto head = find_commit(repository.git, "HEAD");
+    const auto work = TRY(part_not_in_checkout(project, record, whole));
+    if (work.base == work.tip || TRY(users_refs.reach(work.tip))) return true;
+    const auto merged_as = record.taken == work.tip && record.taken_as
+                               ? TRY(find_commit(repository.git, record.taken_as->str()))
+                               : std::nullopt;
+    if (merged_as && TRY(users_refs.reach(*merged_as))) return true;
+    const auto head = TRY(find_commit(repository.git, "HEAD"));
     if (!head || TRY(worktree_of(repository, record.name.branch_ref())) == repository.top) return false;
-    const auto merged = TRY(merge_trees(repository, work.base, *head, work.tip));
-    return merged.conflicts.empty() && merged.tree == TRY(tree_of(repository.git, *head));
+    return holds_work(repository, *head, work);
+}
+
+// With the task's prefix. One that is no longer checked out is passed over.
+Result<std::vector<std::pair<Path, Repository>>> submodules_of(const Project& project, const TaskRecord& record) {
+    std::vector<std::pair<Path, Repository>> found;
+    for (const auto& prefix : record.submodules) {
+        const auto top = project.checkout_of(record).top / prefix;
+        if (exists(top / ".git")) found.emplace_back(prefix, TRY(Repository::at(top)));
+    }
+    return found;
 }
 
 Result<> remove_from_submodules(const Project& project, const TaskRecord& record) {
     if (record.submodules.empty()) return {};
-    const auto tip = find_commit(project.repository.git, record.name.branch_ref());
+    const auto tip = TRY(find_ref(project.repository.git, record.name.branch_ref()));
     UsersRefs users_refs(project.repository.git);
     const bool wanted = record.taken || (tip && TRY(is_merged(project, record, {record.start, *tip}, users_refs)));
-    for (const auto& prefix : record.submodules) {
-        const auto submodule = Repository::at(project.checkout_of(record).top / prefix);
-        if (!submodule) continue;
+    for (const auto& [prefix, submodule] : TRY(submodules_of(project, record))) {
         // The branch may be all that keeps the commit which the project now names.
-        if (const auto commit = find_commit(submodule->git, record.name.branch_ref()); commit && wanted) {
-            TRY(set_ref(submodule->git, "refs/berm-merged/" + commit->brief(), *commit));
+        if (const auto commit = TRY(find_ref(submodule.git, record.name.branch_ref())); commit && wanted) {
+            TRY(set_ref(submodule.git, "refs/berm-merged/" + commit->brief(), *commit));
         }
-        TRY(delete_refs(submodule->git, {record.name.branch_ref(), record.name.pin_prefix()}));
+        TRY(delete_refs(submodule.git, {record.name.branch_ref(), record.name.pin_prefix()}));
     }
     return {};
+}
+
+// The first of the task's saved refs whose commits the user has not taken.
+Result<std::optional<std::string>> saved_only_here(const Git& git, const TaskName& name, UsersRefs& users_refs) {
+    for (const auto& [ref, commit] : TRY(list_refs(git, {saved_prefix(name)}))) {
+        if (!TRY(users_refs.reach(commit))) return std::optional(ref);
+    }
+    return std::nullopt;
 }
 
 Result<> remove_worktree(const Project& project, const Task& task) {
@@ -55,17 +74,15 @@ Result<> remove_worktree(const Project& project, const Task& task) {
 
 }  // namespace
 
-bool UsersRefs::reach(const ObjectId& commit) {
+Result<bool> UsersRefs::reach(const ObjectId& commit) {
     if (!excluded_) {
-        const auto refs = list_refs(git_, {"refs/heads", "refs/remotes", "refs/tags"});
-        if (!refs) return false;
+        const auto refs = TRY(list_refs(git_, {"refs/heads", "refs/remotes", "refs/tags"}));
         excluded_.emplace();
-        for (const auto& [name, id] : *refs) {
+        for (const auto& [name, id] : refs) {
             if (!name.starts_with("refs/heads/agent/")) *excluded_ += fmt::format("^{}\n", name);
         }
     }
-    const auto beyond = git_.run({"rev-list", "--max-count=1", "--stdin"}, commit.str() + "\n" + *excluded_);
-    return beyond && beyond->empty();
+    return TRY(git_.run({"rev-list", "--max-count=1", "--stdin"}, commit.str() + "\n" + *excluded_)).empty();
 }
 
 Result<std::optional<std::string>> work_at_stake(const Project& project, Task& task, UsersRefs& users_refs) {
@@ -73,14 +90,20 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     const auto& record = task.record;
     if (record.throwaway) return std::nullopt;
     if (!TRY(is_merged(project, record, TRY(work_of(project, task)), users_refs))) return "work that is not merged";
-    if (const auto attempt = attempt_of(project, record);
+    if (const auto attempt = TRY(attempt_of(project, record));
         attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt}, users_refs)))
         return "a failed attempt that is on no branch";
     if (!record.kept_layers.empty()) return fmt::format("work that is only in {}", record.kept_layers.back());
-    if (const auto saved = TRY(list_refs(repository.git, {saved_prefix(task.name())})); !saved.empty()) {
-        return fmt::format("commits that are only in {}", saved.begin()->first);
+    if (const auto saved = TRY(saved_only_here(repository.git, task.name(), users_refs)))
+        return fmt::format("commits that are only in {}", *saved);
+    for (const auto& [prefix, submodule] : TRY(submodules_of(project, record))) {
+        UsersRefs its_refs(submodule.git);
+        if (const auto saved = TRY(saved_only_here(submodule.git, task.name(), its_refs)))
+            return fmt::format("commits that are only in {} of the submodule {}", *saved, prefix);
     }
-    if (has_edits_in_worktree(record)) return fmt::format("uncommitted edits in {}", record.worktree);
+    if (TRY(has_edits_in_worktree(record))) return fmt::format("uncommitted edits in {}", record.worktree);
+    if (const auto ignored = TRY(ignored_in_worktree(record)); !ignored.empty())
+        return fmt::format("ignored files in {}: {}", record.worktree, some_of(ignored));
     return std::nullopt;
 }
 

@@ -10,8 +10,7 @@ namespace berm {
 class UsersRefs {
 public:
     explicit UsersRefs(const Git& git) : git_(git) {}
-    // False also if git cannot tell.
-    bool reach(const ObjectId& commit);
+    Result<bool> reach(const ObjectId& commit);
 
 private:
     const Git& git_;

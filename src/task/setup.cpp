@@ -16,6 +16,7 @@
 #include "task/shell_line.hpp"
 #include "workspace/digest.hpp"
 #include "workspace/history.hpp"
+#include "workspace/merging.hpp"
 
 namespace berm {
 namespace {
@@ -45,9 +46,9 @@ Strings copied_toolchains(const Options& options) {
 // Commits that none of the user's own refs holds may be a task's, as with `--from agent/NAME`. Returns the user's
 // commit that they build on, or `start` itself.
 Result<ObjectId> users_part_of(const Git& git, const ObjectId& start) {
-    const auto head = find_commit(git, "HEAD");
-    Strings words{"rev-list",   "--boundary", start.str(),           "--not",     "--exclude=agent/*",
-                  "--branches", "--tags",     "--exclude=*/agent/*", "--remotes", "--glob=refs/stash*"};
+    const auto head = TRY(find_commit(git, "HEAD"));
+    Strings words{"rev-list", "--boundary", start.str(), "--not", "--glob=refs/stash*"};
+    append(words, users_refs_arguments());
     if (head) words.push_back(head->str());
     const auto listed = TRY(git.run(words));
     for (const auto line : split(listed, '\n')) {
@@ -99,7 +100,8 @@ public:
 
         if (!std::ranges::any_of(TRY(changes_between(git_, start_, commit)), is_input)) {
             auto id = TRY(layer_of_start(use));
-            if (use == SetupFor::work || !is_stale_for(layers_.path_of(id), git_, commit, use)) return id;
+            if (use == SetupFor::work || !is_stale_for(layers_.path_of(id), context_.repository, commit, use))
+                return id;
         }
         return layer_of_result(commit, use);
     }
@@ -123,7 +125,7 @@ private:
         auto key = key_;
         if (context_.task.record.start_is_foreign || options_.is_on("untrusted")) key.push_back(tree);
         for (const auto& id : layers_.in_slot(family("start", key))) {
-            if (!is_stale_for(layers_.path_of(id), git_, start_, use) && layers_.has(id)) return id;
+            if (!is_stale_for(layers_.path_of(id), context_.repository, start_, use) && layers_.has(id)) return id;
         }
         return ensure({family("start", key) + digest_of({tree}), start_, {RequestReplay::Mode::record}});
     }
@@ -288,7 +290,7 @@ private:
         const auto began = time_now();
         const auto keep = [&](const Path& layer, const std::vector<Path>& beneath) -> Result<> {
             TRY(keep_untracked(layer, beneath));
-            TRY(note_source(layer, job.source));
+            TRY(note_source(layer, context_.repository, job.source));
             const auto planted = job.is_planted ? TRY(drop_roots(layer, job.is_planted)) : std::vector<Path>{};
             if (!planted.empty())
                 task.record.notices.push_back("setup made what is frozen or a test, which was left out: " +

@@ -12,6 +12,14 @@ public:
     static std::vector<Store> all(const Path& data);
 
     Result<> make(const Path& common_directory) const;
+    [[nodiscard]] bool is_made() const { return exists(folder_ / "repository"); }
+    // Whether it was made for this very folder, whatever that was called then.
+    [[nodiscard]] bool was_made_for(const Path& common_directory) const;
+    static bool is_same_folder(const Path& one, const Path& other);
+    // Gives it to a repository whose own store is not made. It stays where it is, since its tasks may be running.
+    Result<> hand_over(const Store& unmade, const Path& common_directory) const;
+    // Waits until no other process is changing the checkout.
+    [[nodiscard]] Result<Fd> take_turn_at_checkout() const;
     [[nodiscard]] const Path& folder() const { return folder_; }
     [[nodiscard]] Path repository() const { return contents_of(folder_ / "repository"); }
     [[nodiscard]] Path scratch() const { return folder_ / "scratch"; }

@@ -61,7 +61,9 @@ Strings closing_lines(const Project& project, Task& task) {
     if (!stats) return {stats.error().message};
     Strings paths;
     for (const auto& stat : *stats) paths.push_back(stat.path.str());
-    const auto attempt = attempt_of(project, task.record);
+    const auto set_aside = attempt_of(project, task.record);
+    if (!set_aside) return {set_aside.error().message};
+    const auto& attempt = *set_aside;
     const auto place = attempt == work->tip ? "in the failed attempt, which is on no branch" : "on " + name.branch();
     Strings lines{fmt::format("{} {}{}{}", summarize(*stats), place, paths.empty() ? "" : ": ", some_of(paths))};
     const Gates gates(task.record, task.record.configured);

@@ -8,7 +8,7 @@ namespace {
 
 enum class Lock : std::uint8_t { running, change };
 
-flock range_of(Lock lock) {
+struct flock range_of(Lock lock) {
     return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(lock), .l_len = 1};
 }
 

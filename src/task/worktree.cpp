@@ -1,6 +1,8 @@
 #include "task/worktree.hpp"
 
 #include "review/change/change.hpp"
+#include "rules/generated.hpp"
+#include "workspace/carried_layer.hpp"
 #include "workspace/checkout.hpp"
 
 namespace berm {
@@ -10,12 +12,20 @@ std::string left_at_ref(const TaskName& name) {
     return name.pin_prefix() + "left-at";
 }
 
-bool is_left_behind(const Repository& opened, const TaskName& name) {
-    return find_commit(opened.git, left_at_ref(name)) && !opened.git.run({"symbolic-ref", "--quiet", "HEAD"});
+Result<bool> is_left_behind(const Repository& opened, const TaskName& name) {
+    return TRY(find_ref(opened.git, left_at_ref(name))) && !TRY(opened.git.ask({"symbolic-ref", "--quiet", "HEAD"}));
 }
 
-bool has_own_commits(const Repository& opened, const TaskName& name) {
-    return find_commit(opened.git, "HEAD") != find_commit(opened.git, left_at_ref(name));
+Result<bool> has_own_commits(const Repository& opened, const TaskName& name) {
+    return TRY(find_commit(opened.git, "HEAD")) != TRY(find_ref(opened.git, left_at_ref(name)));
+}
+
+Result<std::optional<Repository>> opened_worktree(const TaskRecord& record) {
+    if (record.worktree.empty() || !exists(record.worktree / ".git")) return std::nullopt;
+    auto opened = Repository::at(record.worktree);
+    if (opened) return std::optional(std::move(*opened));
+    return fail("cannot look into {}: {}. If the repository was moved, `git worktree repair` mends that",
+                record.worktree, opened.error().message);
 }
 
 Result<Strings> risky_paths(const Repository& repository, const ObjectId& from, const Work& work, const Path& scratch) {
@@ -51,10 +61,10 @@ Result<std::optional<std::string>> move_worktree(const Repository& repository, c
 }
 
 Result<bool> rejoin_worktree(const TaskRecord& record, const ObjectId& tip) {
-    const auto opened = Repository::at(record.worktree);
-    if (record.worktree.empty() || !opened || !is_left_behind(*opened, record.name)) return false;
-    const auto head = find_commit(opened->git, "HEAD");
-    if (!head || has_own_commits(*opened, record.name)) {
+    const auto opened = TRY(opened_worktree(record));
+    if (!opened || !TRY(is_left_behind(*opened, record.name))) return false;
+    const auto head = TRY(find_commit(opened->git, "HEAD"));
+    if (!head || TRY(has_own_commits(*opened, record.name))) {
         return refuse(
             "{} has commits that are on no branch. Keep them with `git switch -c NAME` there, and open the task "
             "elsewhere with --path",
@@ -66,11 +76,21 @@ Result<bool> rejoin_worktree(const TaskRecord& record, const ObjectId& tip) {
     return true;
 }
 
-bool has_edits_in_worktree(const TaskRecord& record) {
-    const auto opened = Repository::at(record.worktree);
-    const auto checkout = opened ? inspect_checkout(*opened) : Result<Checkout>{};
-    if (opened && is_left_behind(*opened, record.name) && has_own_commits(*opened, record.name)) return true;
-    return !checkout || !checkout->is_clean();
+Result<bool> has_edits_in_worktree(const TaskRecord& record) {
+    const auto opened = TRY(opened_worktree(record));
+    if (!opened) return false;
+    if (TRY(is_left_behind(*opened, record.name)) && TRY(has_own_commits(*opened, record.name))) return true;
+    const auto checkout = TRY(inspect_checkout(*opened));
+    return !checkout.is_clean() || !checkout.nested_repositories.empty();
+}
+
+Result<Strings> ignored_in_worktree(const TaskRecord& record) {
+    const auto opened = TRY(opened_worktree(record));
+    if (!opened) return Strings{};
+    auto ignored = TRY(inspect_checkout(*opened)).ignored;
+    for (const auto& dependency : find_dependencies(opened->top, ignored)) std::erase(ignored, dependency.path);
+    std::erase_if(ignored, [&](const Path& path) { return is_in_cache(path) || is_generated(opened->top / path); });
+    return names_of(ignored);
 }
 
 }  // namespace berm

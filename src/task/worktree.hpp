@@ -13,6 +13,8 @@ Result<std::optional<std::string>> move_worktree(const Repository& repository, c
 // Puts one that was left behind on the branch again. False if there is none.
 Result<bool> rejoin_worktree(const TaskRecord& record, const ObjectId& tip);
 // Uncommitted ones, or commits made while it was left behind.
-bool has_edits_in_worktree(const TaskRecord& record);
+Result<bool> has_edits_in_worktree(const TaskRecord& record);
+// Ignored files that the user made there, such as a .env. Installed packages and caches can be made again.
+Result<Strings> ignored_in_worktree(const TaskRecord& record);
 
 }  // namespace berm

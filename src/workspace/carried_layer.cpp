@@ -23,8 +23,6 @@ constexpr std::array version_files{".python-version", ".nvmrc",         ".node-v
 constexpr std::array environment_parts{"bin", "etc", "include", "lib", "lib64", "share", "pyvenv.cfg", ".gitignore"};
 // At the top of a dependency folder, these hold credentials for a registry.
 constexpr std::array credential_names{".env", ".npmrc", "pip.conf", "auth.json"};
-constexpr std::array lock_files{"package-lock.json", "pnpm-lock.yaml", "yarn.lock",    "bun.lock", "uv.lock",
-                                "poetry.lock",       "composer.lock",  "Gemfile.lock", "go.sum"};
 
 std::optional<Path> dependency_root(const Path& project, const Path& path) {
     if (contains(version_files, path.name())) return path;
@@ -40,37 +38,15 @@ std::optional<Path> dependency_root(const Path& project, const Path& path) {
     return std::nullopt;
 }
 
-std::string stamp_of(const std::string& name, const FileStatus& status) {
-    return fmt::format("{} {} {} {}.{}", name, status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                       status.st_mtim.tv_nsec);
-}
-
-void stamp_path(const Path& path, Strings& stamps) {
-    if (const auto status = status_of(path)) stamps.push_back(stamp_of(path.str(), *status));
-}
-
-void stamp_children(const Path& folder, Strings& stamps) {
-    stamp_path(folder, stamps);
-    for (const auto& name : names_in(folder)) stamp_path(folder / name, stamps);
-}
-
 void walk_if_folder(const Path& path, const std::function<void(const std::string&, const FileStatus&)>& visit) {
     if (const auto folder = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) walk_tree(*folder, visit);
 }
 
-// Installers add and replace whole packages, so the top levels tell, and a full walk would cost more than a whole
-// start. Builds rewrite files at any depth.
-void stamp(const Path& project, const Carried& carried, Strings& stamps) {
-    const auto path = project / carried.path;
-    stamp_children(path, stamps);
-    if (carried.on_request) {
-        return walk_if_folder(
-            path, [&](const std::string& name, const FileStatus& status) { stamps.push_back(stamp_of(name, status)); });
-    }
-    for (const char* name : lock_files) stamp_path((project / carried.root).parent() / name, stamps);
-    const auto libraries = project / carried.root / "lib";
-    if (!path.contains(libraries)) return;
-    for (const auto& python : names_in(libraries)) stamp_children(libraries / python / "site-packages", stamps);
+// Every entry counts, since people edit a dependency in place to debug it.
+std::string stamp_of_tree(const Path& path) {
+    auto stamp = stamp_of(path.str(), status_of(path).value_or(FileStatus{}));
+    walk_if_folder(path, [&](const std::string& name, const FileStatus& status) { stamp += stamp_of(name, status); });
+    return stamp;
 }
 
 Result<> build(const Path& project, const std::string& top_folder, const std::vector<Carried>& group,
@@ -116,7 +92,7 @@ Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path
     for (const auto& group : groups) {
         const auto& top_folder = group.first.second;
         auto stamps = hidden.lines();
-        for (const auto& item : group.second) stamp(project, item, stamps);
+        for (const auto& item : group.second) stamps.push_back(stamp_of_tree(project / item.path));
         const auto slot = digest_of({project.str(), top_folder, group.first.first ? "requested" : ""});
         ids.push_back(fmt::format("carried_{}-{}", slot, digest_of(stamps)));
         TRY(store.ensure(ids.back(), [&](const Path& draft) -> Result<> {

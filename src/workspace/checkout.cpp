@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/tree.hpp"
+#include "workspace/uncommitted.hpp"
 
 namespace berm {
 namespace {
@@ -133,9 +134,7 @@ Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout&
     const auto tree = TRY(git.run_for_id({"write-tree", "--missing-ok"}));
     if (checkout.head && tree == TRY(tree_of(git, *checkout.head))) return Snapshot{*checkout.head, notices};
     const auto authorship = TRY(fixed_authorship(git, checkout.head));
-    return Snapshot{
-        TRY(make_commit(repository, {tree, checkout.head, "Uncommitted work when the task started", authorship})),
-        notices};
+    return Snapshot{TRY(make_commit(repository, {tree, checkout.head, uncommitted_subject, authorship})), notices};
 }
 
 Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to) {

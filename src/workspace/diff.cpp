@@ -20,11 +20,11 @@ Result<> for_each_repository(const Repository& repository, const Work& work, con
     if (!exists(repository.top / ".gitmodules")) return {};
     for (const auto& change : TRY(changes_between(raw, work.base, work.tip))) {
         if (change.mode != gitlink_mode || change.kind != 'M') continue;
-        const auto submodule = Repository::at(repository.top / change.path);
-        const auto before = raw.run_for_id({"rev-parse", fmt::format("{}:{}", work.base, change.path)});
-        if (!submodule || !before) continue;
-        const auto base = find_commit(submodule->git, before->str());
-        const auto tip = find_commit(submodule->git, change.object);
+        const auto submodule = repository.related(repository.top / change.path);
+        const auto before = TRY(raw.run_for_id({"rev-parse", fmt::format("{}:{}", work.base, change.path)}));
+        if (!submodule) continue;
+        const auto base = TRY(find_commit(submodule->git, before.str()));
+        const auto tip = TRY(find_commit(submodule->git, change.object));
         if (base && tip) TRY(for_each_repository(*submodule, {*base, *tip}, empty, prefix / change.path, visit));
     }
     return {};

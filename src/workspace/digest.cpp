@@ -23,6 +23,11 @@ std::string digest_of(const Strings& values) {
     return to_hex({reinterpret_cast<const char*>(digest.data()), 12});
 }
 
+std::string stamp_of(const std::string& name, const FileStatus& status) {
+    return fmt::format("{} {} {} {}.{}\n", name, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                       status.st_ctim.tv_nsec);
+}
+
 std::string git_hash_of(std::string_view bytes, std::size_t id_size) {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
     if (id_size == SHA_DIGEST_LENGTH) {

@@ -1,12 +1,13 @@
 #pragma once
 
-#include "base/fd.hpp"
-#include "base/text.hpp"
+#include "base/files.hpp"
 
 namespace berm {
 
 // A name for a list of values: 96 bits of their SHA-256, in hex.
 std::string digest_of(const Strings& values);
+// Text that changes when a file does. It has the time of the last change, which no program can set back.
+std::string stamp_of(const std::string& name, const FileStatus& status);
 // SHA-1 or SHA-256, by the size of a repository's ids, as bytes.
 std::string git_hash_of(std::string_view bytes, std::size_t id_size);
 // Of the rest of a file, in hex.

@@ -104,9 +104,12 @@ Git Git::with_index(const Path& index) const {
     return with_variables({"GIT_INDEX_FILE=" + index.str()});
 }
 
-Git Git::with_objects(const Path& own, const Path& borrowed) const {
+Git Git::with_objects(const Path& own, const std::vector<Path>& borrowed) const {
+    Strings quoted;
+    quoted.reserve(borrowed.size());
+    for (const auto& folder : borrowed) quoted.push_back(git_quoted(folder.str()));
     return with_variables(
-        {"GIT_OBJECT_DIRECTORY=" + own.str(), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git_quoted(borrowed.str())});
+        {"GIT_OBJECT_DIRECTORY=" + own.str(), "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + join(quoted, ":")});
 }
 
 Git Git::refusing_if_old() const {
@@ -142,6 +145,12 @@ Result<std::string> Git::run(const Strings& arguments, std::string_view input) c
     if (output || !is_for_want_of_space(output.error(), base_.directory / ".git")) return output;
     errno = ENOSPC;
     return system_failure("finish git", arguments.front());
+}
+
+Result<std::optional<std::string>> Git::ask(const Strings& arguments) const {
+    const auto answer = TRY(attempt(arguments));
+    if (answer.status == 1) return std::nullopt;
+    return std::optional(TRY(output_of(answer, arguments.front())));
 }
 
 Result<ObjectId> Git::run_for_id(const Strings& arguments, std::string_view input) const {

@@ -24,7 +24,7 @@ public:
     [[nodiscard]] Git with_work_tree(const Path& tree) const;
     [[nodiscard]] Git with_index(const Path& index) const;
     // New objects go to `own`. Nothing but that and `borrowed` can be read.
-    [[nodiscard]] Git with_objects(const Path& own, const Path& borrowed) const;
+    [[nodiscard]] Git with_objects(const Path& own, const std::vector<Path>& borrowed) const;
 
     // Before 2.31, git would pass over the settings in silence. This makes it refuse to run.
     [[nodiscard]] Git refusing_if_old() const;
@@ -38,6 +38,8 @@ public:
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {}) const;
     // The output of a command that must succeed.
     [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
+    // For commands whose status 1 means no. Any other failure is an error, and never an answer.
+    [[nodiscard]] Result<std::optional<std::string>> ask(const Strings& arguments) const;
     [[nodiscard]] Result<ObjectId> run_for_id(const Strings& arguments, std::string_view input = {}) const;
 
 private:

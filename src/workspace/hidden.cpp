@@ -70,12 +70,12 @@ Result<ObjectId> without_hidden(LayerStore& store, const Repository& repository,
         const auto earlier = store.in_slot(slot);
         const auto clean = earlier.empty() ? "" : contents_of(store.path_of(earlier.front()) / "clean");
         const auto commit =
-            TRY(hider.commit_for(start, clean.empty() ? std::nullopt : find_commit(repository.git, clean)));
+            TRY(hider.commit_for(start, clean.empty() ? std::nullopt : TRY(find_commit(repository.git, clean))));
         return write_file(draft / (commit == start ? "clean" : "made-up"), commit.str());
     }));
     if (exists(store.path_of(id) / "clean")) return start;
     // The user's git may have collected it since.
-    const auto made_up = find_commit(repository.git, contents_of(store.path_of(id) / "made-up"));
+    const auto made_up = TRY(find_commit(repository.git, contents_of(store.path_of(id) / "made-up")));
     return made_up ? *made_up : hider.commit_for(start, std::nullopt);
 }
 

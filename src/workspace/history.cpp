@@ -29,43 +29,26 @@ Failure not_stored(std::string_view sign) {
         ENOSPC});
 }
 
-Result<NewCommit> copy_of(const Git& git, const ObjectId& commit, const ObjectId& tree) {
-    const auto text = TRY(git.run(
-        {"rev-list", "-1", "--no-commit-header", "--date=raw", "--format=%an%x00%ae%x00%ad%x00%B", commit.str()}));
-    const auto [name, after_name] = cut(text, '\0');
-    const auto [email, after_email] = cut(after_name, '\0');
-    const auto [date, message] = cut(after_email, '\0');
-    NewCommit copy{.tree = tree, .message = std::string(trim(message))};
-    if (!name.empty() && !date.empty()) {
-        copy.authorship = {fmt::format("GIT_AUTHOR_NAME={}", name), fmt::format("GIT_AUTHOR_EMAIL={}", email),
-                           fmt::format("GIT_AUTHOR_DATE=@{}", date)};
-    }
-    return copy;
-}
-
-// Nothing where a step conflicts.
-Result<std::optional<ObjectId>> replay_each(const Repository& repository, const Work& work, ObjectId onto, bool sign) {
-    const auto& git = repository.git;
-    const auto steps = TRY(git.run({"rev-list", "--first-parent", "--reverse", work.tip.str(), "^" + work.base.str()}));
-    auto previous = work.base;
-    for (const auto line : split(steps, '\n')) {
-        const auto step = TRY(ObjectId::parse(line));
-        const auto merged = TRY(merge_trees(repository, std::exchange(previous, step), onto, step));
-        if (!merged.conflicts.empty()) return std::nullopt;
-        if (merged.tree == TRY(tree_of(git, onto))) continue;
-        auto copy = TRY(copy_of(git, step, merged.tree));
-        copy.parent = onto;
-        copy.sign = sign;
-        onto = TRY(make_commit(repository, copy));
-    }
-    return std::optional(onto);
+Result<std::optional<ObjectId>> id_in(const std::optional<std::string>& answer) {
+    if (!answer) return std::nullopt;
+    return std::optional(TRY(ObjectId::parse(trim(*answer))));
 }
 
 }  // namespace
 
-std::optional<ObjectId> find_commit(const Git& git, const std::string& revision) {
-    auto found = git.run_for_id({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"});
-    return found ? std::optional(std::move(*found)) : std::nullopt;
+Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& revision) {
+    return id_in(TRY(git.ask({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"})));
+}
+
+Result<std::optional<ObjectId>> find_ref(const Git& git, const std::string& ref) {
+    const auto answer = TRY(git.attempt({"for-each-ref", "--format=%(objectname) %(refname)", ref}));
+    const auto listing = TRY(output_of(answer, "for-each-ref"));
+    if (answer.errors.find(ref + "\n") != std::string::npos)
+        return fail("git cannot read {}: {}. `git fsck` says more", ref, trim(answer.errors));
+    for (const auto line : split(listing, '\n')) {
+        if (const auto [id, name] = cut(line, ' '); name == ref) return id_in(std::string(id));
+    }
+    return std::nullopt;
 }
 
 Result<ObjectId> tree_of(const Git& git, const ObjectId& commit) {
@@ -76,8 +59,12 @@ Result<ObjectId> empty_tree(const Git& git) {
     return git.run_for_id({"mktree"});
 }
 
-bool is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer) {
-    return older == newer || git.run({"merge-base", "--is-ancestor", older.str(), newer.str()});
+Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer) {
+    return older == newer || TRY(git.ask({"merge-base", "--is-ancestor", older.str(), newer.str()})).has_value();
+}
+
+Result<std::optional<ObjectId>> merge_base(const Git& git, const ObjectId& one, const ObjectId& other) {
+    return id_in(TRY(git.ask({"merge-base", one.str(), other.str()})));
 }
 
 Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings& prefixes) {
@@ -157,60 +144,21 @@ Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& 
     return entries;
 }
 
+Result<std::string> committer_of(const Repository& repository) {
+    const auto line =
+        TRY(repository.git.with_variables(fallback_identity(repository)).run({"var", "GIT_COMMITTER_IDENT"}));
+    return std::string(trim(line));
+}
+
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit) {
     Strings arguments{"commit-tree", commit.sign ? "-S" : "--no-gpg-sign", commit.tree.str()};
     if (commit.parent) append(arguments, {"-p", commit.parent->str()});
+    for (const auto& parent : commit.merged) {
+        if (parent != commit.parent) append(arguments, {"-p", parent.str()});
+    }
     return repository.git.with_variables(fallback_identity(repository))
         .with_variables(commit.authorship)
         .run_for_id(arguments, commit.message + "\n");
-}
-
-Result<MergedTree> merge_trees(const Repository& repository, const ObjectId& base, const ObjectId& ours,
-                               const ObjectId& theirs) {
-    const auto& git = repository.git;
-    const auto our_tree = TRY(tree_of(git, ours));
-    const auto their_tree = TRY(tree_of(git, theirs));
-    if (our_tree == TRY(tree_of(git, base))) return MergedTree{their_tree};
-
-    // Before 2.40, merge-tree cannot be told the base. So both sides become children of it.
-    const auto left = TRY(make_commit(repository, {our_tree, base, "ours"}));
-    const auto right = TRY(make_commit(repository, {their_tree, base, "theirs"}));
-    auto outcome =
-        TRY(git.attempt({"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", left.str(), right.str()}));
-    const auto pieces = split(outcome.output, '\0');
-    if (outcome.status > 1 || pieces.empty()) return Failure(output_of(outcome, "merge-tree").error());
-    MergedTree merged{TRY(ObjectId::parse(pieces.front())), {pieces.begin() + 1, pieces.end()}};
-    if (outcome.status == 1 && merged.conflicts.empty()) merged.conflicts.emplace_back("a renamed folder");
-    return merged;
-}
-
-Strings with_conflict_markers(const Repository& repository, const Strings& paths, const ObjectId& commit) {
-    if (paths.empty()) return {};
-    const auto found =
-        repository.git.run({"grep", "--no-textconv", "--no-color", "--text", "-lzE", "^<{7} ", commit.str()})
-            .value_or("");
-    const std::set<std::string_view> suspects(paths.begin(), paths.end());
-    Strings marked;
-    for (const auto line : split(found, '\0')) {
-        if (const auto path = cut(line, ':').second; suspects.contains(path)) marked.emplace_back(path);
-    }
-    return marked;
-}
-
-Result<Replayed> replay(const Repository& repository, const Work& work, const ObjectId& onto, const Replay& how) {
-    const auto& git = repository.git;
-    const auto whole = TRY(merge_trees(repository, work.base, onto, work.tip));
-    if (whole.conflicts.empty() && whole.tree == TRY(tree_of(git, onto))) return Replayed{onto};
-    if (whole.conflicts.empty() && !how.squash) {
-        if (work.base == onto && !how.sign && is_ancestor(git, onto, work.tip)) return Replayed{work.tip};
-        const auto tip = TRY(replay_each(repository, work, onto, how.sign));
-        if (tip && whole.tree == TRY(tree_of(git, *tip))) return Replayed{*tip};
-    }
-    const auto subjects = TRY(git.run(
-        {"rev-list", "--reverse", "--no-commit-header", "--format=* %s", work.tip.str(), "^" + work.base.str()}));
-    const auto message = fmt::format("{}\n\n{}", how.squashed_message, trim(subjects));
-    return Replayed{TRY(make_commit(repository, {whole.tree, onto, message, {}, how.sign && whole.conflicts.empty()})),
-                    whole.conflicts};
 }
 
 }  // namespace berm

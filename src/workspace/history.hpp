@@ -7,10 +7,15 @@
 // Reading and making commits and refs, without a work tree.
 namespace berm {
 
-std::optional<ObjectId> find_commit(const Git& git, const std::string& revision);
+// Nothing means that git found none. A git that failed is an error.
+Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& revision);
+// The same for the full name of a ref. One that is damaged is an error too.
+Result<std::optional<ObjectId>> find_ref(const Git& git, const std::string& ref);
 Result<ObjectId> tree_of(const Git& git, const ObjectId& commit);
 Result<ObjectId> empty_tree(const Git& git);
-bool is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer);
+Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer);
+// Nothing for two histories that share no commit.
+Result<std::optional<ObjectId>> merge_base(const Git& git, const ObjectId& one, const ObjectId& other);
 
 // The refs at or beneath any of `prefixes`.
 Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings& prefixes);
@@ -44,38 +49,18 @@ struct NewCommit {
     std::string message;
     Strings authorship;  // GIT_AUTHOR_ and GIT_COMMITTER_ variables; the user and the present by default
     bool sign = false;
+    std::vector<ObjectId> merged;  // further parents
 };
+// The user and the present, as a commit's header has them.
+Result<std::string> committer_of(const Repository& repository);
 // berm's own, at the time of `head`, so that the same content gives the same commit.
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head);
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit);
-
-struct MergedTree {
-    ObjectId tree;  // with markers where it conflicts
-    Strings conflicts;
-};
-// Applies the difference from `base` to `theirs` to `ours`. All three are commits.
-Result<MergedTree> merge_trees(const Repository& repository, const ObjectId& base, const ObjectId& ours,
-                               const ObjectId& theirs);
-
-// Those of `paths` that hold conflict markers in a commit.
-Strings with_conflict_markers(const Repository& repository, const Strings& paths, const ObjectId& commit);
 
 // A stretch of history: what `tip` has beyond `base`.
 struct Work {
     ObjectId base;
     ObjectId tip;
 };
-
-struct Replay {
-    bool squash = false;
-    bool sign = false;
-    std::string squashed_message;
-};
-struct Replayed {
-    ObjectId tip;
-    Strings conflicts;  // if any, `tip` is one commit that holds the markers
-};
-// Makes the same commits on top of `onto`. Where only a step on the way conflicts, they become one commit.
-Result<Replayed> replay(const Repository& repository, const Work& work, const ObjectId& onto, const Replay& how);
 
 }  // namespace berm

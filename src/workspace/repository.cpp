@@ -1,6 +1,6 @@
 #include "workspace/repository.hpp"
 
-#include "base/files.hpp"
+#include "base/tree.hpp"
 #include "workspace/plain_repository.hpp"
 
 namespace berm {
@@ -27,7 +27,30 @@ Repository with_safe_git(const Git& git, const GitConfig& config, const Path& to
             config, top, own, common};
 }
 
+Repository writing_to(Repository repository, std::shared_ptr<const ScratchFolder> objects) {
+    repository.git = repository.git.with_objects(objects->path(), {repository.common_directory / "objects"})
+                         .with_settings({{"core.fsync", "none"}, {"core.loosecompression", "0"}});
+    repository.temporary_objects = std::move(objects);
+    return repository;
+}
+
 }  // namespace
+
+Result<Repository> Repository::with_temporary_objects(const Path& scratch) const {
+    if (temporary_objects) return *this;
+    return writing_to(*this, std::make_shared<const ScratchFolder>(TRY(ScratchFolder::make_in(scratch))));
+}
+
+Result<Repository> Repository::related(const Path& other_top) const {
+    auto other = TRY(at(other_top));
+    return temporary_objects ? writing_to(std::move(other), temporary_objects) : other;
+}
+
+std::vector<Path> Repository::object_folders() const {
+    std::vector<Path> folders{common_directory / "objects"};
+    if (temporary_objects) folders.push_back(temporary_objects->path());
+    return folders;
+}
 
 Result<Repository> Repository::around(const Path& directory) {
     const auto git = TRY(Git::find(directory));

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <memory>
+
 #include "workspace/git_config.hpp"
 
 namespace berm {
+
+class ScratchFolder;
 
 // One of the user's checkouts, and a git that is safe to run in it.
 struct Repository {
@@ -10,7 +14,14 @@ struct Repository {
     GitConfig config;
     Path top;
     Path git_directory;
-    Path common_directory;  // shared by all linked worktrees
+    Path common_directory;                                   // shared by all linked worktrees
+    std::shared_ptr<const ScratchFolder> temporary_objects;  // where new objects go, if not into the repository
+
+    // For work that is only looked at, which must not make the user's repository grow. No ref may name what it makes.
+    [[nodiscard]] Result<Repository> with_temporary_objects(const Path& scratch) const;
+    // Like `at`, for a submodule or a worktree whose new objects last as long as this one's.
+    [[nodiscard]] Result<Repository> related(const Path& other_top) const;
+    [[nodiscard]] std::vector<Path> object_folders() const;
 
     // The repository around a folder, whose path has its links resolved.
     static Result<Repository> around(const Path& directory);

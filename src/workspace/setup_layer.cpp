@@ -76,11 +76,16 @@ Result<> note_files_read(const Path& layer, const Strings& paths) {
     return write_file(layer / "read", nul_terminated(marked));
 }
 
-Result<> note_source(const Path& layer, const ObjectId& commit) {
+Result<> note_source(const Path& layer, const Repository& repository, const ObjectId& commit) {
+    // A later commit is compared with this one, which may never get into the user's repository.
+    if (repository.temporary_objects) TRY(copy_tree(repository.temporary_objects->path(), layer / "objects"));
     return write_file(layer / "source", commit.str());
 }
 
-bool is_stale_for(const Path& layer, const Git& git, const ObjectId& commit, SetupFor use) {
+bool is_stale_for(const Path& layer, const Repository& repository, const ObjectId& commit, SetupFor use) {
+    const auto git = exists(layer / "objects")
+                         ? repository.git.with_objects(layer / "objects", repository.object_folders())
+                         : repository.git;
     const auto source = ObjectId::parse(contents_of(layer / "source"));
     const auto changes =
         source ? changes_between(git, *source, commit, Listing::files_and_folders) : Failure(source.error());

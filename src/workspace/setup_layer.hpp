@@ -17,7 +17,7 @@ std::vector<Path> roots_of_setup(const Path& layer);
 bool would_shadow(const std::vector<Path>& roots, const std::vector<Path>& source);
 
 Result<> note_files_read(const Path& layer, const Strings& paths);
-Result<> note_source(const Path& layer, const ObjectId& commit);
+Result<> note_source(const Path& layer, const Repository& repository, const ObjectId& commit);
 
 // A task can build again for itself. A clean room must not run what setup built from other files.
 enum class SetupFor : std::uint8_t { work, verdict };
@@ -25,7 +25,7 @@ enum class SetupFor : std::uint8_t { work, verdict };
 // Whether setup might leave something else on this commit than it did on the layer's source. For work, that takes a
 // change in a file that it opened or a folder that it listed. Nothing shows that it tested for a path or a mode, so for
 // a verdict only edits to unread files leave the layer good.
-bool is_stale_for(const Path& layer, const Git& git, const ObjectId& commit, SetupFor use);
+bool is_stale_for(const Path& layer, const Repository& repository, const ObjectId& commit, SetupFor use);
 // Takes the roots that `is_unwanted` picks out of the layer, and returns them.
 Result<std::vector<Path>> drop_roots(const Path& layer, const std::function<bool(const Path&, bool)>& is_unwanted);
 

@@ -25,7 +25,8 @@ constexpr std::size_t most_patched = 2000;
 std::string slot_for(const Repository& repository, const Path& prefix) {
     const auto& config = repository.config;
     Strings shaping{layer_format, prefix.str(), contents_of(repository.common_directory / "shallow"),
-                    contents_of(repository.common_directory / "info/attributes")};
+                    contents_of(repository.common_directory / "info/attributes"),
+                    contents_of(personal_git_file(config.get("core.attributesfile"), "attributes"))};
     if (config.is_true("core.sparsecheckout"))
         shaping.push_back(contents_of(repository.git_directory / "info/sparse-checkout"));
     for (const auto& entry : config.entries()) {
@@ -97,10 +98,10 @@ public:
         std::optional<Cached> latest;
         std::optional<Cached> ancestor;
         for (const auto& id : store_.in_slot(slot)) {
-            const auto cached = cached_layer(id);
+            const auto cached = TRY(cached_layer(id));
             if (!cached) continue;
             if (!latest) latest = cached;
-            if (!is_ancestor(git_, cached->commit, commit_)) continue;
+            if (!TRY(is_ancestor(git_, cached->commit, commit_))) continue;
             ancestor = cached;
             break;
         }
@@ -115,8 +116,8 @@ private:
     [[nodiscard]] SourceLayer layer(const LayerId& id) const { return {store_.path_of(id), draft_.prefix}; }
 
     // Nothing if the user's git has since thrown its commit away.
-    [[nodiscard]] std::optional<Cached> cached_layer(const LayerId& id) const {
-        const auto commit = find_commit(git_, contents_of(store_.path_of(id) / "commit"));
+    [[nodiscard]] Result<std::optional<Cached>> cached_layer(const LayerId& id) const {
+        const auto commit = TRY(find_commit(git_, contents_of(store_.path_of(id) / "commit")));
         return commit ? std::optional(Cached{id, *commit}) : std::nullopt;
     }
 
@@ -141,8 +142,8 @@ private:
                                 "--non-empty",         "--delta-base-offset",
                                 "--window=0",          "--all-progress",
                                 (packs / "pack").str()};
-        const auto packer = git_.with_objects(draft_.objects(), repository_.common_directory / "objects")
-                                .with_settings({{"core.fsync", "none"}});
+        const auto packer =
+            git_.with_objects(draft_.objects(), repository_.object_folders()).with_settings({{"core.fsync", "none"}});
         TRY(run_with_progress(packer, arguments, wanted, "copying the history, once"));
 
         for (const auto& name : names_in(packs)) {
@@ -157,7 +158,7 @@ private:
     // With a layer beneath, only the files that differ are written.
     Result<> write_files(std::optional<Cached> beneath) {
         if (beneath && store_.stack_of(beneath->id).size() >= deepest_stack)
-            beneath = cached_layer(store_.stack_of(beneath->id).back());
+            beneath = TRY(cached_layer(store_.stack_of(beneath->id).back()));
         const auto changes = beneath ? TRY(changes_between(git_, beneath->commit, commit_, Listing::files_and_folders))
                                      : std::vector<Change>{};
         // New attributes can change how any file is written, and a new submodule's empty folder would hide nothing.

@@ -25,7 +25,8 @@ bool touches_uncommitted(const Checkout& checkout, const std::vector<Change>& ch
     return std::ranges::any_of(changes, [&](const Change& change) { return uncommitted.contains(change.path); });
 }
 
-Result<Taken> apply_to(const Repository& repository, const Checkout& checkout, const Work& work, const Path& scratch) {
+Result<Taken> apply_to(const Repository& users, const Checkout& checkout, const Work& work, const Path& scratch) {
+    const auto repository = TRY(users.with_temporary_objects(scratch));
     const auto folder = TRY(ScratchFolder::make_in(scratch));
     const auto index = folder.path() / "index";
     const auto present = TRY(snapshot_checkout(repository, checkout, index)).commit;
@@ -74,11 +75,11 @@ Result<Taken> branch_work(const Repository& repository, const Work& work, const 
                           const std::string& branch) {
     const auto& git = repository.git;
     const auto ref = "refs/heads/" + branch;
-    if (branch.starts_with('-') || branch == "HEAD" || !git.run({"check-ref-format", ref})) {
+    if (branch.starts_with('-') || branch == "HEAD" || !TRY(git.ask({"check-ref-format", ref}))) {
         return fail("'{}' is not a name that git allows for a branch. Try one like fix/login", branch);
     }
-    if (find_commit(git, ref)) return fail("the branch {} exists already. Give --into a new name", branch);
-    const auto head = find_commit(git, "HEAD");
+    if (TRY(find_ref(git, ref))) return fail("the branch {} exists already. Give --into a new name", branch);
+    const auto head = TRY(find_commit(git, "HEAD"));
     if (!head) return fail("this repository has no commit for the branch to start from. Use `berm apply`");
     const auto replayed = TRY(replay(repository, work, *head, how));
     if (!replayed.conflicts.empty()) return Taken{.conflicts = replayed.conflicts};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/history.hpp"
+#include "workspace/merging.hpp"
 
 // Bringing a task's work into the user's checkout. It is all worked out first, so a refusal changes nothing.
 namespace berm {

@@ -51,7 +51,7 @@ public:
             notice("{} was left out: it is a repository of its own, and not a submodule", prefix / path);
         }
         for (const auto& [path, commit] : layer.submodules())
-            TRY(add_submodule(prefix / path, from ? std::optional(commit) : std::nullopt));
+            TRY(add_submodule(repository, prefix / path, from ? std::optional(commit) : std::nullopt));
         return {};
     }
 
@@ -139,10 +139,10 @@ private:
         return snapshot.commit;
     }
 
-    Result<> add_submodule(const Path& prefix, const std::optional<ObjectId>& from) {
+    Result<> add_submodule(const Repository& outer, const Path& prefix, const std::optional<ObjectId>& from) {
         if (!exists(project_ / prefix / ".git")) return {};  // as in the checkout, it is an empty folder
-        const auto submodule = Repository::at(project_ / prefix);
-        if (submodule && (!from || find_commit(submodule->git, from->str())))
+        const auto submodule = outer.related(project_ / prefix);
+        if (submodule && (!from || TRY(find_commit(submodule->git, from->str()))))
             return add_repository(*submodule, prefix, from);
         notice("the submodule {} is empty inside: {}. `git submodule update` mends that", prefix,
                submodule ? "its commit has not been fetched" : submodule.error().message);

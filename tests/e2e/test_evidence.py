@@ -387,3 +387,29 @@ def test_a_new_test_file_that_the_build_names_is_no_changed_test(w):
     commit(w, "true")
     found = judge(w, "echo 'int more;' > tests/more.c; sed -i '1s,$, tests/more.c,' Makefile", "--verify", "make test")
     assert found["verdict"] == "passed", found
+
+
+def test_verify_does_not_clear_half_an_edit_of_an_agent_that_failed(w):
+    project(w)
+    w.berm("loop", "--name", "t", *JUDGED, "-p", "Tidy", "--max-rounds", 1, "--", "sh", "-c", "echo 'x = 1' >> calc.py; exit 1", status=1)
+    assert verify(w)["verdict"] == "passed"
+    assert "the agent ended with an error, and no test proves the change" in held_back(w, "merge", "t")
+    w.berm("merge", "t", "--accept", "unverified")
+    assert w.host("git log -1 --format=%s") == "Tidy"
+
+
+def test_a_loop_without_its_virtual_environment_runs_no_round(w):
+    done = w.berm("loop", "--verify", ". .venv/bin/activate && python -m pytest", "--", "true", status=2)
+    assert "no round was run" in done.err and ".venv/bin/activate" in done.err
+
+
+def test_a_resumed_loop_is_judged_under_its_new_options_before_any_round(w):
+    project(w, ZERO, SUM, OFFLINE)
+    w.berm("loop", "--name", "t", *JUDGED, "--max-rounds", 1, "--", "sh", "-c", FIX, status=1)
+    assert "green after 1 round" in w.berm("resume", "t", "--known-failing", "test_vpn").err
+
+
+def test_a_held_out_test_can_prove_a_change(w):
+    project(w, test_held=HELD)
+    assert judge(w, FIX, "--hold-out", "tests/test_held.py")["verdict"] == "passed"
+    assert "unproved" not in kinds(w, serious=False)

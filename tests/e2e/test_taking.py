@@ -117,7 +117,8 @@ def test_merge_leaves_other_uncommitted_work_as_it_is(w):
 def test_work_that_builds_on_uncommitted_work_is_applied_with_a_notice(w):
     w.host("echo mine >> README.md; echo mine > notes.txt; echo mine > doomed.txt")
     task(w, "echo task | tee -a README.md notes.txt; rm doomed.txt")
-    assert "since it touches your own uncommitted work" in w.berm("merge", "t").err
+    assert_refused(w, "merge", "t", saying="doomed.txt")
+    assert "since it touches your own uncommitted work" in w.berm("merge", "t", "--accept", "uncommitted").err
     assert subjects(w, "main") == ["first"]
     assert w.host("cat README.md notes.txt; test ! -e doomed.txt") == "# greeter\nmine\ntask\nmine\ntask"
 

@@ -149,7 +149,7 @@ RISKY = "mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml"
 def test_each_kind_must_be_accepted_and_the_log_has_it(w):
     w.box(RISKY, *VERIFY)
     assert "`--accept unverified,ci` takes it" in held_back(w, "merge", "t")
-    assert "`--accept unverified` takes it" in held_back(w, "merge", "t", "--accept", "ci")
+    assert "`--accept ci,unverified` takes it" in held_back(w, "merge", "t", "--accept", "ci")
     assert "there is no kind 'cl'" in w.berm("merge", "t", "--accept", "cl", status=2).err
     assert "`--accept ci` takes it" in held_back(w, "open", "t")
     w.berm("merge", "t", "--accept", "CI", "--accept", "unverified")

@@ -43,8 +43,9 @@ std::string stat_table(const std::vector<FileStat>& files) {
 }
 
 Result<int> diff(const Arguments& arguments) {
-    const auto project = TRY(Project::here());
-    auto task = TRY(task_to_look_at(project, arguments.task()));
+    const auto here = TRY(Project::here());
+    auto task = TRY(task_to_look_at(here, arguments.task()));
+    const auto project = TRY(here.with_temporary_objects());
     const auto work = TRY(work_to_look_at(project, task, arguments));
     const auto repository = project.checkout_of(task.record);
     const auto scratch = project.store.scratch();

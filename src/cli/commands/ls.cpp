@@ -25,7 +25,7 @@ std::string brief_command(const Strings& command) {
 Result<int> list(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto tasks = TRY(view_all(project));
-    add_verdicts(project, tasks);
+    TRY(add_verdicts(project, tasks));
     if (arguments.options.has("json")) {
         print(tasks_as_json(tasks));
         return 0;

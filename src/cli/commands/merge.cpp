@@ -11,6 +11,7 @@ Result<int> merge(const Arguments& arguments) {
                          const auto& repository = project.repository;
                          const Replay how{.squash = arguments.options.has("squash") || task.record.markers_in_history,
                                           .sign = repository.config.is_true("commit.gpgsign"),
+                                          .may_rewrite = true,  // the gate has asked
                                           .squashed_message = commit_message(task.name())};
                          return into ? branch_work(repository, work, how, *into)
                                      : merge_work(repository, work, how, project.store.scratch());

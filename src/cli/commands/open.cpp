@@ -12,7 +12,7 @@ Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
                           const std::optional<std::string>& chosen) {
     const auto& repository = project.repository;
     const Path place = chosen.value_or(fmt::format("{}-{}", repository.top, task.name()));
-    if (!find_commit(repository.git, task.name().branch_ref()))
+    if (!TRY(find_ref(repository.git, task.name().branch_ref())))
         TRY(set_ref(repository.git, task.name().branch_ref(), work.tip));
     if (!chosen && TRY(rejoin_worktree(task.record, work.tip))) return task.record.worktree;
     if (exists(place)) return fail("{} exists already. Choose another place with --path", place);

@@ -34,8 +34,9 @@ std::string advice_on(const TaskName& name, const Work& work, const review::Find
 }
 
 Result<int> review_task(const Arguments& arguments) {
-    const auto project = TRY(Project::here());
-    auto task = TRY(task_to_look_at(project, arguments.task()));
+    const auto here = TRY(Project::here());
+    auto task = TRY(task_to_look_at(here, arguments.task()));
+    const auto project = TRY(here.with_temporary_objects());
     const auto work = TRY(work_to_look_at(project, task, arguments));
     const auto gates = TRY(Gates::of(project, task.record));
     const auto findings = TRY(findings_on(project, task, gates, work));

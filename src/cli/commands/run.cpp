@@ -15,11 +15,12 @@ namespace {
 enum class Starts : std::uint8_t { what_was_typed, shell };
 
 Result<int> start(const Arguments& arguments, Starts what) {
-    const auto project = TRY(Project::here());
+    auto project = TRY(Project::here());
     const auto configuration =
         TRY(configure(project, project.repository, arguments.sandbox.followed_by(arguments.options)));
     const auto& options = configuration.options;
     const auto task = TRY(new_task_of(options));
+    if (task.throwaway) project = TRY(project.with_temporary_objects());
     const auto attachment = options.is_on("detach") ? Attachment::detached : Attachment::attached;
     LaunchRequest request{arguments.sandbox, arguments.command, wiring_like_ours(attachment), attachment};
     if (what == Starts::shell) {

@@ -12,13 +12,14 @@ Result<std::vector<FileStat>> changed_files(const Project& project, Task& task) 
 }
 
 Result<int> show(const Arguments& arguments) {
-    const auto project = TRY(Project::here());
-    auto task = TRY(task_to_look_at(project, arguments.task()));
+    const auto here = TRY(Project::here());
+    auto task = TRY(task_to_look_at(here, arguments.task()));
+    const auto project = TRY(here.with_temporary_objects());
     const auto state = task.state();
     const auto files = changed_files(project, task);
     if (!files) say(files.error().message);
-    TaskView view{task.record, state, find_commit(project.repository.git, task.name().branch_ref())};
-    add_verdicts(project, {&view, 1});
+    TaskView view{task.record, state, TRY(find_ref(project.repository.git, task.name().branch_ref()))};
+    TRY(add_verdicts(project, {&view, 1}));
     if (arguments.options.has("json")) {
         print(task_as_json(view, files.value_or(std::vector<FileStat>{})));
         return 0;

@@ -72,9 +72,9 @@ private:
                                  is_added ? "adds a submodule, whose files were not read" : "removes a submodule"});
             return {};
         }
-        const auto submodule = Repository::at(repository.top / change.path);
-        const auto base = submodule ? find_commit(submodule->git, change.before.front().object) : std::nullopt;
-        const auto tip = submodule ? find_commit(submodule->git, change.after.object) : std::nullopt;
+        const auto submodule = repository.related(repository.top / change.path);
+        const auto base = submodule ? TRY(find_commit(submodule->git, change.before.front().object)) : std::nullopt;
+        const auto tip = submodule ? TRY(find_commit(submodule->git, change.after.object)) : std::nullopt;
         if (base && tip) return visit(*submodule, {*base, *tip}, path);
         findings_.push_back({"unread", Severity::ask, path, "moves a submodule whose commits are not here to read"});
         return {};

@@ -63,7 +63,7 @@ public:
 
         // A round's supervisor may have written it since, or the launch have left it half changed.
         TRY(hold_settled(project_, task_));
-        if (!outcome) TRY(set_attempt_aside(project_, task_));
+        if (!outcome) TRY(give_up());
         state().is_under_way = state().branch_has_attempt = false;
         task_.record.notices = told_;
         TRY(task_.save());
@@ -97,7 +97,8 @@ private:
         const auto step = state().steps_done;
         const auto steps = state().steps.size();
         int idle_rounds = 0;
-        auto last = StepState::red;
+        auto last = TRY(judge_under_new_settings());
+        if (last == StepState::done) return {};
         for (std::uint32_t round = 1; round <= most_rounds_ && !is_out_of_time(); ++round) {
             tell(fmt::format("{}round {} of {}: {}", steps > 1 ? fmt::format("step {} of {}, ", step + 1, steps) : "",
                              round, most_rounds_, subject_line_of(state().steps[step])));
@@ -120,6 +121,29 @@ private:
         if (is_out_of_time())
             return refuse("the time limit of {} was reached", configuration_.options.last("timeout").value_or(""));
         return refuse("the cap of {} was reached{}", count_of(most_rounds_, "round"), way_past(last));
+    }
+
+    // An attempt may be green under the options that `resume` gave, and its old failure must not reach a prompt.
+    Result<StepState> judge_under_new_settings() {
+        if (!state().branch_has_attempt || state().half_done) return StepState::red;
+        const auto tip = TRY(work_of(project_, task_)).tip;
+        const auto tree = TRY(tree_of(repository_.git, tip));
+        const bool was_judged =
+            std::ranges::any_of(task_.record.verifications, [&](const Verification& one) { return one.tree == tree; });
+        if (!was_judged || tip == state().green ||
+            gates_.verification_of(repository_.git, task_.record, tip) != nullptr)
+            return StepState::red;
+        return judge(tip, 0);
+    }
+
+    // The attempt may be merged as it is, so it gets the step's message too.
+    Result<> give_up() {
+        const auto tip = TRY(find_ref(repository_.git, task_.name().branch_ref()));
+        if (tip && !TRY(attempt_of(project_, task_.record))) {
+            if (const auto commit = TRY(commit_of_step(*tip)); commit != state().green)
+                TRY(move_branch(project_, task_.record, commit));
+        }
+        return give_up_step(project_, task_);
     }
 
     // For a step whose only fault is one that the user may accept.
@@ -182,16 +206,18 @@ private:
         }
         if (outcome == StepState::done) {
             // The user may have committed to the branch meanwhile.
-            const auto present = find_commit(repository_.git, task_.name().branch_ref()).value_or(tip);
+            const auto present = TRY(find_ref(repository_.git, task_.name().branch_ref())).value_or(tip);
             const auto whole = present == tip ? commit
                                               : TRY(replay(repository_, {tip, present}, commit,
                                                            {.squashed_message = commit_message(task_.name())}))
                                                     .tip;
             TRY(move_branch(project_, task_.record, whole));
             state().green = whole;
+            state().before_move.reset();
             ++state().steps_done;
             task_.record.markers_in_history = false;
         }
+        state().half_done = agent_status == 0 || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
         state().failure = failure;
         TRY(task_.save());
         return outcome;
@@ -213,7 +239,7 @@ private:
         const Work step{task_.record.loop->green, work.tip};
         const auto frozen = TRY(gates_.all_frozen_in(repository_, step, project_.store.scratch()));
         if (!frozen.empty()) return "it changes what is frozen: " + some_of(names_of(frozen));
-        const auto marked = with_conflict_markers(repository_, task_.record.conflicts, work.tip);
+        const auto marked = TRY(with_conflict_markers(repository_, task_.record.conflicts, work.tip));
         return marked.empty() ? "" : "it leaves conflict markers in " + some_of(marked);
     }
 
@@ -223,6 +249,8 @@ private:
         const auto& loop = state();
         const auto tree = TRY(tree_of(git, tip));
         if (tree == TRY(tree_of(git, loop.green))) return loop.green;
+        // One commit would put other people's work under the user's name.
+        if (!TRY(has_only_own_commits(git, {loop.green, tip}, loop.green))) return tip;
         const auto& prompt = loop.steps[loop.steps_done];
         auto message = subject_line_of(prompt);
         if (message != prompt) message += "\n\n" + prompt;
@@ -230,7 +258,8 @@ private:
                                            "--format=%s", tip.str(), "^" + loop.green.str()}));
         std::string own;
         for (const auto subject : split(subjects, '\n')) {
-            if (subject != commit_message(task_.name())) own += "\n* " + inert(subject.substr(0, 200));
+            if (subject != commit_message(task_.name()) && subject != subject_line_of(prompt))
+                own += "\n* " + inert(subject.substr(0, 200));
         }
         return make_commit(repository_, {tree, loop.green, own.empty() ? message : message + "\n" + own});
     }

@@ -127,6 +127,8 @@ HeldOutEvidence compare_held_out(const HeldOutTallies& start, const HeldOutTalli
         const auto without = in_result.earlier_fate_of(test);
         if (is_failure(fate) && !is_failure(without) && !is_known(test, known_failing)) evidence.failed.add(test.str());
         if (!is_failure(fate) && has_run(fate) && without == Fate::absent) ++evidence.passed;
+        if (fate == Fate::passed && without == Fate::absent && since_start.earlier_fate_of(test) == Fate::failed)
+            evidence.proves_change = true;
     }
     for (const auto& [test, fate] : start.with.tests()) {
         const bool is_held_out = in_start.earlier_fate_of(test) == Fate::absent;

@@ -10,7 +10,8 @@ namespace {
 
 constexpr auto no_runner_signs = std::to_array<std::string_view>({"] Error 127",
                                                                   "] Error 126",
-
+                                                                  ".: cannot open ",
+                                                                  "/activate: No such file",
                                                                   "Missing script:",
                                                                   "no test specified",
                                                                   "could not determine executable to run",

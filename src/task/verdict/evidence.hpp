@@ -43,6 +43,7 @@ struct HeldOutEvidence {
     std::size_t passed = 0;
     TestList failed;  // or did not run
     std::string output;
+    bool proves_change = false;  // one of them fails on the start; not stored
 };
 
 // Why a verdict is not `passed`. Each is also a kind of finding.

@@ -42,7 +42,8 @@ public:
         const auto& shown = compared_.evidence;
         const bool mends_command = baseline_ != nullptr && baseline_->best().status != 0 && own_->best().status == 0 &&
                                    baseline_->best().has_ended_by_itself() && shown.flaky.empty();
-        found_.is_proved = !shown.proved.empty() || !shown.fixed.empty() || mends_command;
+        found_.is_proved = !shown.proved.empty() || !shown.fixed.empty() || mends_command ||
+                           (found_.held_out && found_.held_out->proves_change);
         return found_;
     }
 

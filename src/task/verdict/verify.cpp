@@ -51,6 +51,8 @@ Strings hints_on(const TaskContext& context, const Judgement& judgement) {
 std::string describe_ground(const Judgement& judgement) {
     Strings parts;
     if (judgement.tests && judgement.tests->ran() != 0) parts.push_back(describe_counts(*judgement.tests));
+    if (judgement.tests && !judgement.tests->flaky.empty() && judgement.own->status != 0)
+        parts.push_back(describe(judgement.tests->flaky, "both passed and failed", "both passed and failed"));
     for (const auto& objection : judgement.objections) {
         if (!objection.reason.empty()) parts.push_back(objection.reason);
     }
@@ -92,6 +94,8 @@ public:
         found.rerun_files = judgement.rerun_files;
         if (!found.passed() && (judgement.telling->status != 0 || !judgement.held_out))
             found.output = judgement.telling->output;
+        if (!found.output.empty() && judgement.telling != judgement.own)
+            found.output += "berm: that is the output of the start's tests on the result\n";
         if (const auto sign = found.passed() ? std::nullopt : sign_of_no_runner(run)) found.sign_of_no_runner = *sign;
         auto notices = run.notices;
         append(notices, hints_on(context_, judgement));

@@ -114,7 +114,7 @@ Result<TaskCommits> import_commits(const ImportContext& context) {
     const auto& git = context.repository.git;
     if (refs.head && quarantine.has_new(*refs.head)) {
         if (!TRY(passed(context, quarantine.admit(*refs.head), "the task's commits"))) return commits;
-        if (is_ancestor(git, context.start, *refs.head)) {
+        if (TRY(is_ancestor(git, context.start, *refs.head))) {
             commits.head = *refs.head;
         } else {
             commits.others.emplace_back("rewritten", *refs.head);
@@ -122,7 +122,8 @@ Result<TaskCommits> import_commits(const ImportContext& context) {
     }
     for (const auto& [ref, named] : refs.named) {
         const auto tip = ref.starts_with("refs/tags/") ? quarantine.peeled(named) : named;
-        if (tip == refs.head || !quarantine.has_new(tip) || is_ancestor(git, tip, commits.head)) continue;
+        if (tip == refs.head || !quarantine.has_new(tip) || is_ancestor(git, tip, commits.head).value_or(false))
+            continue;
         const auto name = ref.starts_with("refs/heads/") ? ref.substr(11) : ref;
         if (TRY(passed(context, quarantine.admit(tip), "the commits on " + name)))
             commits.others.emplace_back(name, tip);

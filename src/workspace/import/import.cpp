@@ -4,6 +4,7 @@
 #include "workspace/import/commits.hpp"
 #include "workspace/import/restorer.hpp"
 #include "workspace/import/tree_builder.hpp"
+#include "workspace/merging.hpp"
 
 namespace berm {
 namespace {
@@ -52,7 +53,8 @@ public:
         for (const auto& folder : survey.submodules) {
             const auto recorded =
                 TRY(ObjectId::parse(builder.tracked().find(folder.path).value_or(TrackedFile{}).object));
-            if (const auto tip = TRY(import_submodule({given.prefix / folder.path, folder.whole}, recorded))) {
+            if (const auto tip =
+                    TRY(import_submodule(repository, {given.prefix / folder.path, folder.whole}, recorded))) {
                 builder.set(folder.path, {std::string(gitlink_mode), tip->str()});
             }
         }
@@ -126,10 +128,11 @@ private:
     }
 
     // The submodule's new commit, if it has one.
-    Result<std::optional<ObjectId>> import_submodule(const LayerFolder& folder, const ObjectId& recorded) {
+    Result<std::optional<ObjectId>> import_submodule(const Repository& outer, const LayerFolder& folder,
+                                                     const ObjectId& recorded) {
         const auto* given = find_given(folder.path);
         const auto repository =
-            given != nullptr ? Repository::at(project_ / folder.path) : fail("it is not checked out on the host");
+            given != nullptr ? outer.related(project_ / folder.path) : fail("it is not checked out on the host");
         if (repository) {
             const auto tip = TRY(import_repository(*repository, *given, folder.whole));
             if (tip == given->real_start()) return std::nullopt;

@@ -19,7 +19,7 @@ Result<> feed(const Git& git, const Strings& arguments, const Path& input) {
 }
 
 Git isolated(const ImportContext& context, const Path& objects) {
-    return context.repository.git.with_objects(objects, context.given.objects())
+    return context.repository.git.with_objects(objects, {context.given.objects()})
         .with_settings({{"core.fsync", "none"}});
 }
 
@@ -56,7 +56,7 @@ Result<> Quarantine::receive(const std::vector<LayerFile>& files) {
 }
 
 bool Quarantine::has_new(const ObjectId& tip) const {
-    return !is_ancestor(isolated(context_, context_.given.objects()), tip, context_.start);
+    return !is_ancestor(isolated(context_, context_.given.objects()), tip, context_.start).value_or(false);
 }
 
 Result<> Quarantine::refuse_tree_bombs(const Git& checked, const std::string& range) const {
@@ -101,7 +101,7 @@ Result<> Quarantine::admit(const ObjectId& tip) {
     TRY(make_folders(round.path() / "checked/pack"));
     const auto checked = isolated(context_, round.path() / "checked");
     TRY(feed(checked, {"index-pack", "--stdin", "--fsck-objects"}, pack));
-    if (find_commit(checked, tip.str()) != tip) return fail("{} is not a commit", tip.brief());
+    if (TRY(find_commit(checked, tip.str())) != tip) return fail("{} is not a commit", tip.brief());
     TRY(checked.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
     TRY(refuse_tree_bombs(checked, range));
     TRY(refuse_unfiltered(checked, range));

@@ -13,7 +13,9 @@ public:
     // Takes the loose objects and packs among the files of the task's object folder.
     Result<> receive(const std::vector<LayerFile>& files);
     // The commit that a tag names.
-    [[nodiscard]] ObjectId peeled(const ObjectId& tag) const { return find_commit(suspect_, tag.str()).value_or(tag); }
+    [[nodiscard]] ObjectId peeled(const ObjectId& tag) const {
+        return find_commit(suspect_, tag.str()).value_or(tag).value_or(tag);
+    }
     // False for what was already in the sandbox's history.
     [[nodiscard]] bool has_new(const ObjectId& tip) const;
     // Checks a commit and all beneath it, strictly, then copies them to the user's repository.

@@ -1,0 +1,85 @@
+"""`merge` agrees with git, whatever the task or the user did to the history."""
+
+import pytest
+from gates import TEST, held_back, kinds
+from repositories import assert_sound, commit, on_branch, refs, subjects, task
+from world import FIX
+
+
+def opened(w):
+    return w.berm("open", "t").out.strip()
+
+
+@pytest.mark.parametrize("scratch", [False, True])
+@pytest.mark.parametrize("resolve", ["git merge main || true; git checkout --ours README.md; git commit -qam resolved",
+                                     "git rebase main || true; git checkout --theirs README.md; git add -u; GIT_EDITOR=: git rebase --continue"])
+def test_a_conflict_that_the_user_resolved_on_the_branch_merges(w, resolve, scratch):
+    if scratch:
+        w.write("scratch.txt", "mine\n")
+    task(w, "echo task > README.md")
+    w.host("echo mine > README.md; git commit -qam mine")
+    held_back(w, "merge", "t")
+    w.host(resolve, cwd=opened(w))
+    w.berm("merge", "t")
+    assert w.host("git show HEAD:README.md; git status --porcelain") == "task" + "\n?? scratch.txt" * scratch
+    assert "mine" in subjects(w, "main") and "scratch.txt" not in w.host("git log -m --stat main")
+    assert_sound(w)
+
+
+def test_the_users_own_commits_on_the_branch_are_not_reviewed_as_the_tasks(w):
+    task(w, FIX)
+    commit(w, "mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml")
+    w.host("git merge -q --no-edit main", cwd=opened(w))
+    assert kinds(w) == set() and "ci.yml" not in w.berm("diff", "t").out
+
+
+def test_a_merge_inside_the_task_stays_a_merge_on_a_moved_head(w):
+    task(w, f"""git switch -qc side; touch side; git add side; git commit -qm side --author 'Ann <ann@example.test>'
+                git switch -q agent/t; {FIX}; git commit -qam fix; git merge -q side -m joined; git commit -q --allow-empty -m empty""")
+    commit(w, "touch other", "other")
+    w.berm("merge", "t")
+    assert w.host("git log --format='%s %an' --first-parent; git log -1 --format='%s %an' HEAD~^2").splitlines() == [
+        "empty Tester", "joined Tester", "fix Tester", "other Tester", "first Tester", "side Ann"]
+    assert refs(w, "refs/berm-replay") == []
+    assert_sound(w)
+
+
+def test_commits_stay_apart_where_only_a_step_on_the_way_conflicts(w):
+    task(w, f"echo task > README.md; git commit -qam try; git revert --no-edit HEAD; {FIX}; git commit -qam fix")
+    commit(w, "echo mine > README.md", "mine")
+    w.berm("merge", "t")
+    assert w.host("git rev-parse HEAD^2") == w.host("git rev-parse agent/t")
+    assert w.host(f"cat README.md; {TEST}") == "mine"
+
+
+@pytest.mark.parametrize("script, asks", [
+    ("git checkout HEAD~ README.md", True), ("rm notes.txt", True), ("echo other > notes.txt", True),
+    ("git checkout HEAD~ README.md; echo task >> README.md", True), ("echo more | tee -a README.md notes.txt", False)])
+@pytest.mark.parametrize("command", ["merge", "apply"])
+def test_uncommitted_work_is_never_removed_without_a_yes(w, command, script, asks):
+    w.host("echo mine >> README.md; echo notes > notes.txt")
+    task(w, script)
+    if asks:
+        assert "it removes your uncommitted work" in held_back(w, command, "t")
+    w.berm(command, "t", *(["--accept", "uncommitted"] if asks else []))
+    assert w.host("git diff --name-only agent/t -- README.md") == ""
+
+
+def test_merges_take_turns(w):
+    names = [f"t{number}" for number in range(5)]
+    for name in names:
+        task(w, f"touch {name}", name=name)
+    merges = [w.start([w.program, "merge", name]) for name in names]
+    assert [merge.finish().status for merge in merges] == [0] * len(names)
+    assert w.host("git status --porcelain") == "" and w.host("git ls-files 't?'").split() == names
+
+
+def test_a_loop_that_cannot_resolve_a_move_leaves_its_branch_as_it_was(w):
+    w.berm("loop", "--name", "t", "--verify", TEST, "--", "sh", "-c", f"test $BERM_ROUND != 1 || {{ {FIX}; echo task > README.md; }}")
+    green = w.host("git rev-parse agent/t")
+    commit(w, "echo mine > README.md")
+    assert "is where it was before" in w.berm("resume", "t", "--onto", "main", status=1).err
+    assert w.host("git rev-parse agent/t") == green and on_branch(w, "README.md") == "task"
+    assert w.json("show", "t")["verdict"] == "passed"
+    w.host("git reset -q --hard HEAD~")
+    w.berm("merge", "t")
