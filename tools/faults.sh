@@ -7,7 +7,7 @@ run_fault_tests() {
     stage tests
     cd "$staged" || exit
     local suite=(env "BERM_PROGRAM=$staged/bin/berm" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -ra -p no:cacheprovider
-        -n "$(($(nproc) + 1))" tests/e2e/test_faults.py --all-faults "$@")
+        -n "$(($(nproc) + 1))" tests/e2e/test_{faults,nothing_lost,random_histories}.py --all-faults "$@")
     if ((EUID == 0)); then unprivileged "${suite[@]}"; else "${suite[@]}"; fi
 }
 

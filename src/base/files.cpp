@@ -90,6 +90,10 @@ bool exists(const Path& path) {
     return status_of(path).has_value();
 }
 
+bool is_real_folder(const Path& path) {
+    return S_ISDIR(status_of(path).value_or(FileStatus{}).st_mode);
+}
+
 bool is_folder(const Path& path) {
     FileStatus status{};
     return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);

@@ -25,6 +25,7 @@ Result<Fd> make_folders_beneath(const Fd& folder, const Path& path);
 std::optional<FileStatus> status_of(const Path& path);
 std::optional<FileStatus> status_of(const Fd& folder, const std::string& name);
 bool exists(const Path& path);
+bool is_real_folder(const Path& path);
 // This one does.
 bool is_folder(const Path& path);
 

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -18,7 +19,7 @@ namespace {
 // Folders nested deeper than this are moved to the top and removed from there, so that descriptors never run out.
 constexpr int deepest_removal = 64;
 
-Result<Fd> open_as_owner(const Fd& parent, const std::string& name) {
+Result<Fd> open_to_empty(const Fd& parent, const std::string& name) {
     const auto status = status_of(parent, name);
     if (status && S_ISDIR(status->st_mode) && (status->st_mode & S_IRWXU) != S_IRWXU) {
         best_effort(fchmodat(parent.get(), name.c_str(), S_IRWXU, 0));
@@ -30,7 +31,7 @@ Result<> empty_folder(const Fd& top, const Fd& folder, int depth, bool& moved) {
     for (const auto& name : TRY(list_folder(folder))) {
         if (unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) continue;
         if (errno != EISDIR) return system_failure("remove", name);
-        auto opened = open_as_owner(folder, name);
+        auto opened = open_to_empty(folder, name);
         // An overlay that Docker mounted leaves an empty folder of root's.
         if (!opened && unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR) == 0) continue;
         auto inner = TRY(std::move(opened));
@@ -63,7 +64,7 @@ Result<> remove_tree(const Path& path) {
     if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
     if (errno != EISDIR) return system_failure("remove", path.str());
     const auto parent = TRY(open_file(path.parent(), O_PATH | O_DIRECTORY));
-    auto top = TRY(open_as_owner(parent, path.name()));
+    auto top = TRY(open_to_empty(parent, path.name()));
     for (bool moved = true; moved;) {
         moved = false;
         TRY(empty_folder(top, top, 0, moved));
@@ -139,6 +140,11 @@ bool is_whiteout(const FileStatus& status) {
 Result<> make_whiteout(const Path& path) {
     TRY(make_folders(path.parent()));
     return check(mknod(path.c_str(), S_IFCHR, 0), "mark as deleted", path.str());
+}
+
+bool is_opaque(const Path& folder) {
+    char value = 0;
+    return lgetxattr(folder.c_str(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
 }
 
 Result<ScratchFolder> ScratchFolder::make_in(const Path& parent) {

@@ -22,6 +22,8 @@ void walk_tree(const Fd& folder, const std::function<void(const std::string&, co
 // Overlay file systems record a deletion as the character device 0:0, which anyone may make.
 bool is_whiteout(const FileStatus& status);
 Result<> make_whiteout(const Path& path);
+// Whether a folder of a layer hides what the layers beneath have at its place.
+bool is_opaque(const Path& folder);
 
 // A folder that is removed with this object. It is locked meanwhile, so that a stale one can be told from any PID
 // namespace.

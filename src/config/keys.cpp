@@ -114,6 +114,7 @@ constexpr std::array keys{
     Key{"env_file", "env-file", paths, loosens, any_text, "gives tasks the variables in"},
     Key{"copy", "copy", paths, loosens, any_text, "lets tasks read"},
     Key{"carry", "carry", paths, loosens, any_text, "lets tasks read the ignored"},
+    Key{"branches", "branch", list, loosens, any_text, "lets tasks read the branches"},
     Key{"isolation", "isolation", one, loosens, any_text, "picks the isolation tier"},
     Key{"min_isolation", "min-isolation", one, tightens, checked_by<parse_isolation>, ""},
     Key{"runtime", "runtime", one, loosens, checked_by<check_plain_name>, "starts containers with the runtime"},

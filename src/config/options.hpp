@@ -55,6 +55,8 @@ inline constexpr std::array sandbox_options{
     OptionSpec{"env-file", Takes::path, "FILE", "Set the variables of a .env file inside"},
     OptionSpec{"copy", Takes::path, "PATH", "Show a host file or folder; writes to it stay inside"},
     OptionSpec{"carry", Takes::path, "DIR", "Bring an ignored folder of the project, such as build output"},
+    OptionSpec{"branch", Takes::value, "GLOB",
+               "Show these local branches too, beside the default one and the upstream"},
     OptionSpec{"hide", Takes::glob, "GLOB", "Keep these paths from the task, in files and in history"},
     OptionSpec{"freeze", Takes::glob, "GLOB",
                "Make these paths, or @tests, read-only, and refuse a result that changes one"},

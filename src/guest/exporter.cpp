@@ -6,6 +6,7 @@
 #include "base/process.hpp"
 #include "base/tree.hpp"
 #include "confine/seccomp.hpp"
+#include "guest/collect/collector.hpp"
 
 namespace berm::guest {
 namespace {
@@ -14,7 +15,7 @@ using namespace protocol;
 
 constexpr std::size_t entries_per_message = 1000;
 
-bool is_opaque(const Fd& parent, const std::string& name) {
+bool is_replaced(const Fd& parent, const std::string& name) {
     const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
     char value = 0;
     return folder && fgetxattr(folder->get(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
@@ -22,7 +23,7 @@ bool is_opaque(const Fd& parent, const std::string& name) {
 
 // git cannot hold a socket, pipe or device, so one counts as a deletion, as a whiteout does.
 EntryKind kind_of(const Fd& parent, const std::string& name, const FileStatus& status) {
-    if (S_ISDIR(status.st_mode)) return is_opaque(parent, name) ? EntryKind::replaced_folder : EntryKind::folder;
+    if (S_ISDIR(status.st_mode)) return is_replaced(parent, name) ? EntryKind::replaced_folder : EntryKind::folder;
     if (S_ISLNK(status.st_mode)) return EntryKind::link;
     if (S_ISREG(status.st_mode)) return (status.st_mode & S_IXUSR) != 0 ? EntryKind::executable : EntryKind::file;
     return EntryKind::deleted;
@@ -68,7 +69,12 @@ Result<> send_file(Link& host, const Fd& layer, const Path& path) {
 
 Result<> answer_about_layer(Link& host, const Path& layer) {
     const auto top = TRY(open_file(layer, O_PATH | O_DIRECTORY));
+    Collector collector(host, layer);
     while (auto message = host.receive(for_ever)) {
+        if (collector.answer(*message)) {
+            TRY(host.flush(for_ever));
+            continue;
+        }
         const auto* folders = std::get_if<ListFolders>(&*message);
         const auto* files = std::get_if<ReadFiles>(&*message);
         if (folders == nullptr && files == nullptr) return Link::unexpected(*message);

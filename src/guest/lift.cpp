@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "base/tree.hpp"
+#include "protocol/collector_messages.hpp"
 
 namespace berm::guest {
 namespace {
@@ -84,31 +85,33 @@ Result<> move_entries(const Fd& parent, const std::string& name, const Fd& twin_
     return {};
 }
 
-// Renaming onto a folder that is not empty changes nothing, and the overlay says EXDEV before it says ENOTEMPTY.
-Result<bool> reaches_lower_layer(const Fd& parent, const std::string& name, const Fd& twin,
-                                 const std::string& twin_name) {
-    TRY(check(mkdirat(twin.get(), "filler", 0700), "make a folder"));
-    const bool refused = renameat(parent.get(), name.c_str(), parent.get(), twin_name.c_str()) != 0 && errno == EXDEV;
-    TRY(check(unlinkat(twin.get(), "filler", AT_REMOVEDIR), "remove a folder"));
-    return refused;
+// Moving a folder to another parent writes to it.
+Result<> put_in_place(const Fd& holder, const Fd& parent, const std::string& name) {
+    const auto writable = TRY(OpenFolder::open(holder, name));
+    return check(renameat(holder.get(), name.c_str(), parent.get(), name.c_str()), "rename", name);
 }
 
 }  // namespace
 
 Result<> lift_folder(const Fd& parent, const std::string& name) {
-    const auto twin_name = fmt::format(".berm-moving-{}", getpid());
-    TRY(check(mkdirat(parent.get(), twin_name.c_str(), 0700), "make a folder"));
-    const auto twin = TRY(open_beneath(parent, twin_name, O_PATH));
-    const auto needed = reaches_lower_layer(parent, name, twin, twin_name);
-    auto ready = needed.value_or(false) ? make_ready(parent, name, twin) : Result<>{};
-    if (!needed.value_or(false) || !ready) {
-        best_effort(remove_tree(fmt::format("/proc/self/fd/{}/{}", parent.get(), twin_name)));
+    // The twin has the folder's own name inside a holder, so that the host can put it back if the sandbox ends midway.
+    const auto holder_name = fmt::format("{}{}", protocol::moving_folder_prefix, getpid());
+    TRY(check(mkdirat(parent.get(), holder_name.c_str(), 0700), "make a folder"));
+    const auto holder = TRY(open_beneath(parent, holder_name, O_PATH));
+    const auto twin = make_folders_beneath(holder, name);
+    // Renaming onto a folder that is not empty changes nothing, and the overlay says EXDEV before it says ENOTEMPTY.
+    const bool reaches_lower_layer =
+        twin && renameat(parent.get(), name.c_str(), parent.get(), holder_name.c_str()) != 0 && errno == EXDEV;
+    auto ready = reaches_lower_layer ? make_ready(parent, name, *twin) : Result<>{};
+    if (!reaches_lower_layer || !ready) {
+        best_effort(remove_tree(fmt::format("/proc/self/fd/{}/{}", parent.get(), holder_name)));
         return ready;
     }
-    auto moved = move_entries(parent, name, parent, twin_name);
-    if (moved) return check(renameat(parent.get(), twin_name.c_str(), parent.get(), name.c_str()), "rename", name);
+    auto moved = move_entries(parent, name, holder, name);
+    if (moved) moved = put_in_place(holder, parent, name);
     // NOLINTNEXTLINE(readability-suspicious-call-argument): this is the way back
-    best_effort(move_entries(parent, twin_name, parent, name));
+    if (!moved) best_effort(move_entries(holder, name, parent, name));
+    unlinkat(parent.get(), holder_name.c_str(), AT_REMOVEDIR);
     return moved;
 }
 

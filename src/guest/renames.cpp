@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
@@ -36,6 +37,7 @@ struct Rename {
     Place from;
     Place to;
     unsigned flags = 0;
+    bool is_between_twins = false;  // two hard links to one file
 };
 
 Result<Place> find_place(pid_t caller, int folder, std::uint64_t address) {
@@ -66,8 +68,25 @@ std::uint64_t mount_of(const Fd& folder) {
     return status.stx_mnt_id;
 }
 
+// An overlay can give two links to one file different inode numbers. A mark on one shows whether it is the other.
+bool are_twins(const Place& one, const Place& other, const FileStatus& status) {
+    const auto access_time_of_other = [&] {
+        return status_of(other.parent, other.name).value_or(FileStatus{}).st_atim.tv_sec;
+    };
+    const auto set_access_time = [&](timespec time) {
+        const std::array times{time, timespec{0, UTIME_OMIT}};
+        return utimensat(one.parent.get(), one.name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0;
+    };
+    const auto before = status_of(other.parent, other.name);
+    if (!before || before->st_nlink != status.st_nlink || before->st_size != status.st_size) return false;
+    const auto mark = before->st_atim.tv_sec - 1;
+    const bool shows = set_access_time({mark, 0}) && access_time_of_other() == mark;
+    set_access_time(status.st_atim);
+    return shows;
+}
+
 // Fails for the renames that need no help.
-Result<Rename> folder_rename_of(const seccomp_notif& request) {
+Result<Rename> troubled_rename_of(const seccomp_notif& request) {
     const auto& call = request.data;
     const auto caller = static_cast<pid_t>(request.pid);
     const bool relative = call.nr == SYS_renameat || call.nr == SYS_renameat2;
@@ -77,11 +96,15 @@ Result<Rename> folder_rename_of(const seccomp_notif& request) {
     };
     Rename rename{.from = TRY(place(0)), .flags = call.nr == SYS_renameat2 ? static_cast<unsigned>(call.args[4]) : 0};
     const bool exchange = (rename.flags & RENAME_EXCHANGE) != 0;
-    if (!exchange && !rename.from.is_folder()) return Failure(Error{});
+    const auto source = status_of(rename.from.parent, rename.from.name).value_or(FileStatus{});
+    const bool is_file = !exchange && !S_ISDIR(source.st_mode);
+    if (is_file && (source.st_nlink < 2 || rename.flags != 0)) return Failure(Error{});
     rename.to = TRY(place(1));
     struct statfs system{};
     const bool on_overlay = fstatfs(rename.from.parent.get(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
     if (!on_overlay || mount_of(rename.from.parent) != mount_of(rename.to.parent)) return Failure(Error{});
+    rename.is_between_twins = is_file && are_twins(rename.from, rename.to, source);
+    if (is_file && !rename.is_between_twins) return Failure(Error{});
     return rename;
 }
 
@@ -118,8 +141,14 @@ int prepare(const Rename& rename) {
 }  // namespace
 
 void answer_rename(const Fd& listener, const seccomp_notif& request) {
-    const auto rename = folder_rename_of(request);
+    const auto rename = troubled_rename_of(request);
     if (!rename) return respond(listener, request, 0);
+    // That rename does nothing and succeeds, but an overlay can answer ESTALE.
+    if (rename->is_between_twins) {
+        seccomp_notif_resp done{.id = request.id};
+        ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &done);
+        return;
+    }
     // A large folder takes a while, and the terminal must stay alive meanwhile.
     auto worker = Child::fork([&] {
         close_all_except({listener.get(), rename->from.parent.get(), rename->to.parent.get()});

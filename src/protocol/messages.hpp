@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "protocol/collector_messages.hpp"
 #include "protocol/container_messages.hpp"
 #include "protocol/machine_messages.hpp"
 #include "protocol/pod_messages.hpp"
@@ -303,7 +304,8 @@ using Message = std::variant<Hello, Failed, Data, Credit, End, Reset, Configure,
                              Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone, CommandAnswer, Questions,
                              Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram,
                              ProgramEnded, Boot, MachineUse, OpenLayer, SetUpDocker, ContainerPort, Put, FillPod, Tree,
-                             TakeCheckpoint, CheckpointTaken, Delivered, ReportPiece>;
+                             TakeCheckpoint, CheckpointTaken, Delivered, ReportPiece, OpenRepository, RepositoryState,
+                             CommitFiles, PathNotes, FilesCommitted, ListHeld, HeldCommits, PackCommits>;
 
 // For std::visit.
 template <class... Handlers>

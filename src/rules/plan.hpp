@@ -85,6 +85,7 @@ struct WorkspacePlan {
     std::vector<std::pair<Path, Path>> object_stores;
     std::vector<Path> frozen;  // files and folders that cannot be written, relative to the project
     Path setup;                // the layer that Tier::keep_as_layer made, for what it has outside the project
+    Path kept;  // what the task's earlier sandboxes wrote that is not on its branch; never for setup or a clean room
 };
 
 struct HomeMove {

@@ -13,6 +13,7 @@
 #include "task/removal.hpp"
 #include "task/setup.hpp"
 #include "task/supervisor.hpp"
+#include "task/task_files.hpp"
 
 namespace berm {
 namespace {
@@ -51,6 +52,15 @@ Result<WorkspaceRequest> workspace_for(const Options& options, const Repository&
     return WorkspaceRequest{.requested = TRY(requested_from_project(options, repository.top)),
                             .hidden = hidden_by(options, repository.top),
                             .frozen = frozen_by(options, repository.top)};
+}
+
+Result<std::optional<BranchWish>> branches_wished(const Options& options, bool starts_at_checkout,
+                                                  const std::optional<std::string>& started_on) {
+    if (starts_at_checkout && !options.is_on("untrusted"))
+        return std::optional(BranchWish{started_on, options.all("branch")});
+    if (options.has("branch"))
+        return fail("--branch: a task that is untrusted or has --from sees only its start. Leave one of them out");
+    return std::nullopt;
 }
 
 // The record has setup's notices, if any.
@@ -129,10 +139,11 @@ Result<Claimed> claim_name(const Project& project, const NewTask& wanted) {
 Result<> pin_starts(const Repository& repository, TaskRecord& record, const Given& given) {
     const auto prefix = record.name.pin_prefix();
     const auto& own = given.repositories.front();
-    TRY(repository.git.run(
-        {"update-ref", "--stdin"},
-        fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start, own.start) +
-            (own.stands_for ? fmt::format("update {}real {}\n", prefix, *own.stands_for) : "")));
+    auto orders = fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start, own.start);
+    if (own.stands_for) orders += fmt::format("update {}real {}\n", prefix, *own.stands_for);
+    for (const auto& base : own.bases)
+        orders += fmt::format("update {}bases/{} {}\n", prefix, &base - own.bases.data(), base);
+    TRY(repository.git.run({"update-ref", "--stdin"}, orders));
     for (const auto& submodule : given.repositories) {
         if (submodule.prefix.empty()) continue;
         if (!contains(record.submodules, submodule.prefix)) record.submodules.push_back(submodule.prefix);
@@ -149,6 +160,7 @@ Result<Launched> hand_over(Supervision supervision, const LaunchRequest& request
     record.isolation = supervision.tier.name();
     record.exit_code.reset();
     record.allowed_later.clear();
+    note_places(record, supervision.plan, supervision.project.host);
     supervision.state = supervision.task.sandbox();
     if (request.logs_in) supervision.purpose = Purpose::login;
     if (request.round) {
@@ -175,6 +187,7 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
     const auto fitted = TRY(fit_requested_agent(plan, project.host, options, request, false));
     auto workspace_request = TRY(workspace_for(options, repository));
     if (wanted.from) workspace_request.from = TRY(commit_named(repository, "--from", *wanted.from));
+    workspace_request.base_branches = TRY(branches_wished(options, !wanted.from, std::nullopt));
     const bool is_from_foreign = workspace_request.from && TRY(is_foreign(repository, *workspace_request.from));
 
     auto layers = project.store.layers();
@@ -207,6 +220,7 @@ Result<Begun> begin(const Project& project, const NewTask& wanted, const Configu
         return Failure(pinned.error());
     }
     note_start(task->record, configuration, *workspace);
+    if (workspace_request.base_branches) task->record.started_on = workspace->started_on;
     if (const auto idle = frozen_in_vain(request.options, repository.top); !idle.empty())
         task->record.notices.push_back("--freeze names what the checkout does not have, from its top: " +
                                        some_of(idle));
@@ -265,6 +279,7 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     }
     auto workspace_request = TRY(workspace_for(options, repository));
     workspace_request.branch = task.name().branch();
+    workspace_request.base_branches = TRY(branches_wished(options, record.started_on.has_value(), record.started_on));
     const auto target = onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt;
     const auto tip = TRY(refresh_branch(project, task, target));
     workspace_request.from = tip;
@@ -284,6 +299,7 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     record.options = again.options;
     note_start(record, configuration, workspace);
     note_agent(record, again, plan, fitted);
+    TRY(offer_task_files(task, workspace_request, workspace.plan, workspace.given, layers));
     plan.workspace = std::move(workspace.plan);
     record.unexported = std::move(workspace.given);
     if (!request.round) tell_early(again, record, configuration);

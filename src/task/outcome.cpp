@@ -3,8 +3,9 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "task/conversation.hpp"
+#include "task/task_files.hpp"
 #include "task/worktree.hpp"
-#include "tiers/tier.hpp"
+#include "tiers/collector.hpp"
 #include "workspace/checkout.hpp"
 #include "workspace/import/import.hpp"
 #include "workspace/uncommitted.hpp"
@@ -12,26 +13,46 @@
 namespace berm {
 namespace {
 
-Result<Imported> import_layer(const Project& project, const Repository& repository, const Task& task,
-                              const Given& given, const ImportLimits& limits = {}) {
-    const auto* tier = TRY(find_tier(task.record.isolation));
-    const auto kept = TRY(tier->reopen(task.sandbox()));
-    LayerReader reader(*kept.exporter, limits);
+Result<Imported> import_files(const Project& project, const Repository& repository, const Task& task,
+                              const LeftFiles& left, const ImportLimits& limits = {}) {
+    const auto& given = task.record.unexported.value();
     const auto layers = project.store.layers();
-    auto imported =
-        import_work(repository, reader, {layers, given, task.name().branch(), commit_message(task.name()), kept.whole});
-    if (imported) append(imported->notices, kept.notices);
-    const bool lost_exporter = !imported && (imported.error().code == EPIPE || imported.error().code == ETIMEDOUT);
-    return lost_exporter ? Failure(kept.explain_loss(imported.error())) : std::move(imported);
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto collector =
+        TRY(start_collector(*TRY(find_tier(task.record.isolation)), left,
+                            {.workspace = layers_for_collector(layers, given),
+                             .git = repository.git.program(),
+                             .project = task.record.checkout,
+                             .home = project.host.home,
+                             .concealed = {project.host.data, repository.top, repository.common_directory},
+                             .scratch = scratch.path()}));
+    return import_work(repository, *collector.link,
+                       {layers, given, task.name().branch(), commit_message(task.name()), collector.git.str(),
+                        collector.is_whole, collector.places, limits});
 }
 
-// An export that has stalled never recovers, and a fresh one does the same work. One that is only slow gets longer.
-Result<Imported> import_finished_layer(const Project& project, const Repository& repository, const Task& task) {
-    const auto& given = *task.record.unexported;
-    auto imported = import_layer(project, repository, task, given, {.silence = std::chrono::seconds(20)});
-    if (imported || imported.error().code != ETIMEDOUT) return imported;
-    task.folder.log(EventKind::task, "the export stalled, and was started again");
-    return import_layer(project, repository, task, given);
+Result<Imported> import_ended(const Project& project, const Repository& repository, const Task& task,
+                              const LeftFiles& left) {
+    // A collector that has stalled never recovers, and a fresh one does the same work. One that is only slow gets
+    // longer.
+    auto first = import_files(project, repository, task, left, {.silence = std::chrono::seconds(20)});
+    const bool has_stalled = !first && first.error().code == ETIMEDOUT;
+    if (has_stalled) task.folder.log(EventKind::task, "the export stalled, and was started again");
+    auto imported = TRY(has_stalled ? import_files(project, repository, task, left) : std::move(first));
+    if (imported.report.half_moved.empty()) return imported;
+    for (const auto& holder : imported.report.half_moved) best_effort(undo_half_move(left, holder));
+    imported = TRY(import_files(project, repository, task, left));
+    if (const auto& stuck = imported.report.half_moved; !stuck.empty())
+        imported.report.leave_behind("not on the branch, since a rename was cut short: " + some_of(names_of(stuck)));
+    return imported;
+}
+
+Result<Work> snapshot_of(const Project& project, const Task& task) {
+    const auto repository = project.checkout_of(task.record);
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto left = TRY(TRY(find_tier(task.record.isolation))->left_files(task.sandbox(), scratch.path()));
+    const auto work = TRY(import_files(project, repository, task, left)).repositories.back();
+    return Work{TRY(start_after(repository, task.record.start, work.tip, work.is_off_branch)), work.tip};
 }
 
 // The user may have committed to the branch meanwhile, or have it checked out.
@@ -54,38 +75,69 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
     return {};
 }
 
+// The task may have left its start behind, by a rebase or on another branch.
+Result<> follow_new_base(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
+    const auto start = TRY(start_after(repository, record.start, work.tip, work.is_off_branch));
+    if (start == record.start) return {};
+    TRY(set_ref(repository.git, record.name.pin_prefix() + "start", start));
+    if (record.loop && record.loop->green == record.start) record.loop->green = start;
+    record.start = start;
+    return {};
+}
+
+Result<> save_commits(const Git& git, const std::vector<SavedCommit>& commits, const std::string& place,
+                      TaskRecord& record) {
+    std::set<std::string> orders;
+    std::map<bool, Strings> names;
+    for (const auto& [label, tip, is_superseded] : commits) {
+        const auto ref = (is_superseded ? superseded_prefix(record.name) : saved_prefix(record.name)) + tip.brief();
+        if (orders.insert(fmt::format("update {} {}\n", ref, tip)).second)
+            names[is_superseded].push_back(is_superseded ? ref : fmt::format("{} as {}", label, ref));
+    }
+    if (!orders.empty()) TRY(git.run({"update-ref", "--stdin"}, join({orders.begin(), orders.end()}, "")));
+    for (const auto& [is_superseded, refs] : names) {
+        record.notices.push_back(fmt::format(
+            "commits that {} were saved{}: {}",
+            is_superseded ? "the task amended, rebased or reset away" : "are not on the branch", place, some_of(refs)));
+    }
+    return {};
+}
+
+Result<> note_conflict_markers(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
+    Strings changed;
+    for (const auto& change : TRY(changes_between(repository.git, work.start, work.tip)))
+        changed.push_back(change.path.str());
+    const auto marked = TRY(with_conflict_markers(repository, changed, work.tip));
+    if (marked.empty()) return {};
+    record.notices.push_back("the task ended in the middle of a merge or a rebase, with conflict markers in " +
+                             some_of(marked));
+    append(record.conflicts, marked);
+    record.markers_in_history = true;
+    return {};
+}
+
 Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord& record, const Path& scratch) {
-    const auto place = work.prefix.empty() ? "" : fmt::format(" in the submodule {}", work.prefix);
+    const bool is_project = work.prefix.empty();
+    const auto place = is_project ? "" : fmt::format(" in the submodule {}", work.prefix);
     auto others = work.others;
     if (work.tip != work.start) {
+        // Saved first, since the branch is about to let go of it.
+        if (is_project && work.start != record.start && !TRY(is_ancestor(repository.git, work.start, work.tip)))
+            TRY(save_commits(repository.git, {{"the earlier work", work.start, !work.is_off_branch}}, place, record));
         if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
             // The layer is then kept, and the next command tries again.
             if (advanced.error().code == ENOSPC) return advanced;
             record.notices.push_back(
                 fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
-            others.emplace_back("result", work.tip);
-        } else if (!work.prefix.empty()) {
+            others.push_back({"result", work.tip});
+        } else if (is_project) {
+            TRY(follow_new_base(repository, work, record));
+        } else {
             record.notices.push_back(fmt::format("the edits{} are on its own branch {}", place, record.name.branch()));
         }
     }
-    const auto marked =
-        work.prefix.empty() ? TRY(with_conflict_markers(repository, work.maybe_conflicted, work.tip)) : Strings{};
-    if (!marked.empty()) {
-        record.notices.push_back("the task ended in the middle of a merge or a rebase, with conflict markers in " +
-                                 some_of(marked));
-        append(record.conflicts, marked);
-        record.markers_in_history = true;
-    }
-    Strings saved;
-    for (const auto& [label, tip] : others) {
-        const auto ref = saved_prefix(record.name) + tip.brief();
-        TRY(set_ref(repository.git, ref, tip));
-        saved.push_back(fmt::format("{} as {}", label, ref));
-    }
-    if (!saved.empty())
-        record.notices.push_back(
-            fmt::format("commits that are not on the branch were saved{}: {}", place, some_of(saved)));
-    return {};
+    if (is_project && work.is_midway) TRY(note_conflict_markers(repository, work, record));
+    return save_commits(repository.git, others, place, record);
 }
 
 // Commits of the user's own that were merged into the branch are no part of the task's work.
@@ -119,28 +171,41 @@ Result<> bring_back(const Project& project, Task& task) {
     TRY(tier->kill(task.sandbox()));
     const auto conversation = keep_conversation(task);
     const auto repository = project.checkout_of(task.record);
-    const auto imported = TRY(import_finished_layer(project, repository, task));
+    const auto left = TRY(tier->left_files(task.sandbox(), task.sandbox() / "live"));
+    const auto imported = TRY(import_ended(project, repository, task, left));
 
     auto record = task.record;
     if (!conversation)
         record.notices.push_back("the agent's conversation was not kept: " + conversation.error().message);
-    append(record.notices, imported.notices);
+    append(record.notices, imported.report.notices);
+    append(record.notices, left.notices);
     for (const auto& work : imported.repositories) {
         TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record,
                  project.store.scratch()));
     }
-    if (imported.left_work_behind) {
-        record.kept_layers.push_back(tier->kept_files(task.sandbox()));
+    const bool left_work_behind = imported.report.left_work_behind || !left.rest.empty();
+    if (left_work_behind) {
+        record.kept_layers.push_back(left.rest.empty() ? project_layer_of(left) : left.rest);
         record.notices.push_back(
             fmt::format("what is not on the branch stays in {} until `berm rm`", record.kept_layers.back()));
     }
-    record.unexported.reset();
+    const auto given = std::exchange(record.unexported, std::nullopt).value();
     std::swap(task.record, record);
     if (auto saved = task.save(); !saved) {
         task.record = std::move(record);
         return saved;
     }
-    if (!imported.left_work_behind) best_effort(tier->discard(task.sandbox()));
+    // Only now may files leave the layer, since no import will read it again.
+    const bool had_files = exists(kept_folder(task.folder));
+    const auto kept = keep_task_files(task, left, given, imported.report.ignored, project.host.home);
+    if (!kept) {
+        task.record.kept_layers.push_back(task.sandbox());
+        task.record.notices.push_back(
+            fmt::format("the ignored files and the home stay in {} until `berm rm`, and not for `berm resume`: {}",
+                        task.sandbox(), kept.error().message));
+    }
+    if (!kept || had_files || exists(kept_folder(task.folder))) best_effort(task.save());
+    if (kept && !left_work_behind) best_effort(tier->discard(task.sandbox()));
     return {};
 }
 
@@ -162,11 +227,10 @@ Result<> hold_settled(const Project& project, Task& task) {
 
 Result<Work> work_of(const Project& project, Task& task) {
     if (task.state() == TaskState::running && task.record.unexported) {
-        const auto snapshot = import_layer(project, project.checkout_of(task.record), task, *task.record.unexported);
+        auto snapshot = snapshot_of(project, task);
         // If it finished meanwhile, the layer may have been half removed.
         TRY(task.reload());
-        if (task.record.unexported && !snapshot) return Failure(snapshot.error());
-        if (task.record.unexported) return Work{task.record.start, snapshot->repositories.back().tip};
+        if (task.record.unexported) return snapshot;
     } else if (task.record.throwaway) {
         return Work{task.record.start, task.record.start};
     } else if (task.record.unexported) {

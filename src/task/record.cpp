@@ -49,10 +49,14 @@ Options options_of(const Json& value) {
 Json given_to_json(const Given& given) {
     array repositories;
     for (const auto& one : given.repositories) {
+        array bases;
+        for (const auto& base : one.bases) bases.emplace_back(base.str());
         repositories.push_back(object{{"prefix", to_json(one.prefix.str())},
                                       {"start", one.start.str()},
                                       {"layer", to_json(one.layer)},
-                                      {"stands_for", or_null(one.stands_for)}});
+                                      {"stands_for", or_null(one.stands_for)},
+                                      {"bases", bases},
+                                      {"bases_layer", to_json(one.bases_layer)}});
     }
     return object{{"repositories", repositories},
                   {"carried", to_json(names_of(given.carried))},
@@ -67,9 +71,28 @@ Result<Given> given_of(const Json& value) {
         given.repositories.push_back({text_of(one.at("prefix")), std::move(start), text_of(one.at("layer"))});
         if (const auto* real = optional_field(one, "stands_for"))
             given.repositories.back().stands_for = TRY(ObjectId::parse(text_of(*real)));
+        for (const auto& base : array_at(one, "/bases"))
+            given.repositories.back().bases.push_back(TRY(ObjectId::parse(text_of(base))));
+        given.repositories.back().bases_layer = text_at(one, "/bases_layer");
     }
     if (const auto* hidden = optional_field(value, "hidden")) given.hidden = strings_of(*hidden);
     return given;
+}
+
+Json kept_to_json(const KeptState& kept) {
+    return object{{"shares", to_json(names_of(kept.places.shares))},
+                  {"copies", to_json(names_of(kept.places.copies))},
+                  {"given_in_home", to_json(names_of(kept.places.given_in_home))},
+                  {"outputs", to_json(kept.outputs)},
+                  {"copies_written", to_json(kept.copies_written)},
+                  {"size", kept.size.count}};
+}
+
+KeptState kept_of(const Json& value) {
+    return {{paths_of(value.at("shares")), paths_of(value.at("copies")), paths_of(value.at("given_in_home"))},
+            strings_of(value.at("outputs")),
+            strings_of(value.at("copies_written")),
+            {value.at("size").to_number<std::uint64_t>()}};
 }
 
 Json loop_to_json(const LoopState& loop) {
@@ -177,6 +200,7 @@ Result<TaskRecord> record_of(const Json& value) {
     if (const auto* foreign = optional_field(value, "start_is_foreign")) record.start_is_foreign = foreign->as_bool();
     if (const auto* loop = optional_field(value, "loop")) record.loop = TRY(loop_of(*loop));
     for (const auto& one : array_at(value, "/verifications")) record.verifications.push_back(TRY(verification_of(one)));
+    if (const auto* branch = optional_field(value, "started_on")) record.started_on = text_of(*branch);
     record.throwaway = value.at("throwaway").as_bool();
     record.sandbox_number = value.at("sandbox_number").to_number<int>();
     record.isolation = text_of(value.at("isolation"));
@@ -196,6 +220,7 @@ Result<TaskRecord> record_of(const Json& value) {
     record.markers_in_history = value.at("markers_in_history").as_bool();
     record.submodules = paths_of(value.at("submodules"));
     record.kept_layers = paths_of(value.at("kept_layers"));
+    if (const auto* kept = optional_field(value, "kept")) record.kept = kept_of(*kept);
     record.worktree = text_of(value.at("worktree"));
     return record;
 }
@@ -227,6 +252,7 @@ std::string to_text(const TaskRecord& record) {
         {"start_is_foreign", record.start_is_foreign},
         {"loop", record.loop ? loop_to_json(*record.loop) : Json()},
         {"verifications", verifications_to_json(record.verifications)},
+        {"started_on", record.started_on ? to_json(*record.started_on) : Json()},
         {"throwaway", record.throwaway},
         {"sandbox_number", record.sandbox_number},
         {"isolation", to_json(record.isolation)},
@@ -243,6 +269,7 @@ std::string to_text(const TaskRecord& record) {
         {"markers_in_history", record.markers_in_history},
         {"submodules", to_json(names_of(record.submodules))},
         {"kept_layers", to_json(names_of(record.kept_layers))},
+        {"kept", kept_to_json(record.kept)},
         {"worktree", to_json(record.worktree.str())},
     });
 }

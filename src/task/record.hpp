@@ -55,6 +55,19 @@ struct LoopState {
     [[nodiscard]] bool is_finished() const { return steps_done >= steps.size(); }
 };
 
+// What a task keeps beside its branch.
+struct KeptState {
+    // Of its latest sandbox.
+    struct Places {
+        std::vector<Path> shares;
+        std::vector<Path> copies;         // those of the shares that the user named
+        std::vector<Path> given_in_home;  // berm writes these anew at each start
+    } places;
+    Strings outputs;  // they are work until the task is merged
+    Strings copies_written;
+    Bytes size;
+};
+
 struct TaskRecord {
     TaskName name;
     // The task's own work is what its branch has beyond this.
@@ -68,8 +81,9 @@ struct TaskRecord {
     Strings approved;  // the scopes of questions that were answered "for this task"
     std::optional<AgentRun> agent;
     std::vector<Path> kept_in_home;
-    Strings network_paths;          // the MCP servers through which text came and went
-    bool start_is_foreign = false;  // it is no state of the user's checkout, so its setup serves no other
+    Strings network_paths;                  // the MCP servers through which text came and went
+    bool start_is_foreign = false;          // it is no state of the user's checkout, so its setup serves no other
+    std::optional<std::string> started_on;  // the checkout's branch then; nothing if the task sees only its start
     std::optional<LoopState> loop;
     std::vector<Verification> verifications;  // the latest last
 
@@ -92,7 +106,8 @@ struct TaskRecord {
     bool markers_in_history = false;   // so its commits are merged as one
     std::vector<Path> submodules;      // those that have refs of this task
     std::vector<Path> kept_layers;     // they hold work that is on no branch
-    Path worktree;                     // made by `berm open`
+    KeptState kept;
+    Path worktree;  // made by `berm open`
 
     [[nodiscard]] Options all_options() const { return configured.followed_by(options); }
 };

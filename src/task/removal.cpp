@@ -5,6 +5,7 @@
 
 #include "base/tree.hpp"
 #include "task/outcome.hpp"
+#include "task/task_files.hpp"
 #include "task/worktree.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
@@ -89,7 +90,8 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     const auto& repository = project.repository;
     const auto& record = task.record;
     if (record.throwaway) return std::nullopt;
-    if (!TRY(is_merged(project, record, TRY(work_of(project, task)), users_refs))) return "work that is not merged";
+    const auto work = TRY(work_of(project, task));
+    if (!TRY(is_merged(project, record, work, users_refs))) return "work that is not merged";
     if (const auto attempt = TRY(attempt_of(project, record));
         attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt}, users_refs)))
         return "a failed attempt that is on no branch";
@@ -101,6 +103,10 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
         if (const auto saved = TRY(saved_only_here(submodule.git, task.name(), its_refs)))
             return fmt::format("commits that are only in {} of the submodule {}", *saved, prefix);
     }
+    // Beside work that was merged, ignored files are only what its build left.
+    auto files = record.kept.copies_written;
+    if (work.base == work.tip && !record.taken) append(files, record.kept.outputs);
+    if (!files.empty()) return fmt::format("files that are only in {}: {}", kept_folder(task.folder), some_of(files));
     if (TRY(has_edits_in_worktree(record))) return fmt::format("uncommitted edits in {}", record.worktree);
     if (const auto ignored = TRY(ignored_in_worktree(record)); !ignored.empty())
         return fmt::format("ignored files in {}: {}", record.worktree, some_of(ignored));

@@ -28,6 +28,7 @@ object fields_of(const TaskView& task) {
             {"command", to_json(record.command)},
             {"agent", record.agent ? to_json(record.agent->name) : Json()},
             {"network_paths", to_json(record.network_paths)},
+            {"disk", record.kept.size.count},
             {"start", record.start.str()},
             {"tip", or_null(task.tip)}};
 }

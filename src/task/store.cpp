@@ -128,7 +128,8 @@ std::size_t Store::prune_layers(LayerStore::Prune extent) const {
             }
             if (!task->record.unexported) continue;
             const auto& given = *task->record.unexported;
-            for (const auto& repository : given.repositories) in_use.insert(repository.layer);
+            for (const auto& repository : given.repositories) in_use.insert({repository.layer, repository.bases_layer});
+            in_use.erase("");
             in_use.insert(given.carried_layers.begin(), given.carried_layers.end());
         }
         return in_use;

@@ -54,8 +54,11 @@ Strings closing_lines(const Project& project, Task& task) {
     if (!work) return {work.error().message};
     if (work->base == work->tip)
         return {"nothing changed that git would keep, so there is no branch",
-                fmt::format("next: `berm resume {0}{1}` or `berm rm {0}`; `berm gc` removes all such tasks", name,
-                            task.record.loop && task.record.loop->is_finished() ? " -p TEXT" : "")};
+                fmt::format("next: `berm resume {0}{1}` or `berm rm {0}`{2}", name,
+                            task.record.loop && task.record.loop->is_finished() ? " -p TEXT" : "",
+                            task.record.kept.outputs.empty() && task.record.kept.copies_written.empty()
+                                ? "; `berm gc` removes all such tasks"
+                                : "")};
 
     const auto stats = stat_work(project.checkout_of(task.record), *work, project.store.scratch());
     if (!stats) return {stats.error().message};

@@ -7,6 +7,10 @@
 
 namespace berm {
 
+namespace native {
+struct Root;
+}
+
 // What a sandbox enforces, in words for `show` and `doctor`: {"memory", "watchdog"}.
 using Features = std::vector<std::pair<std::string, std::string>>;
 
@@ -41,12 +45,11 @@ public:
     [[nodiscard]] virtual protocol::ResourceUse resource_use() const = 0;
 };
 
-// What a task left of the project.
-struct KeptLayer {
-    std::shared_ptr<protocol::Link> exporter;  // answers ListFolders and ReadFiles, and keeps its sandbox alive
-    bool whole = false;                        // it is the whole project, not a difference from the layers
-    std::function<Error(const Error&)> explain_loss = std::identity{};
+// What a sandbox wrote, as folders of the host in the form of a native sandbox's state.
+struct LeftFiles {
+    Path folder;
     Strings notices;
+    Path rest;  // where the remainder is, if not all could be brought there
 };
 
 // What a start has of its supervisor.
@@ -79,16 +82,18 @@ public:
     [[nodiscard]] virtual Result<> kill(const Path& state) const = 0;
     // The same, for one whose work is not wanted.
     [[nodiscard]] virtual Result<> abandon(const Path& state) const { return kill(state); }
-    // Starts a fresh, offline sandbox on the throwaway layer of another, which may still be running.
-    [[nodiscard]] virtual Result<KeptLayer> reopen(const Path& state) const = 0;
+    // The sandbox may still be running. A copy of a running one's files goes into `scratch`.
+    [[nodiscard]] virtual Result<LeftFiles> left_files(const Path& state, const Path& scratch) const = 0;
+    // Starts the collector's guest in this root, in a native sandbox unless the tier overrides it. The link keeps it
+    // alive.
+    [[nodiscard]] virtual Result<std::shared_ptr<protocol::Link>> run_collector(const native::Root& root,
+                                                                                const LeftFiles& left) const;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
     // Moves what it can out of the home of a sandbox that has ended, following no link.
     [[nodiscard]] virtual Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const = 0;
     // Moves what a sandbox that has ended wrote into a folder. Its `project` has the project's part, which the caller
     // sorts out. The rest is for a later plan's `workspace.setup`.
     [[nodiscard]] virtual Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const = 0;
-    // Where a user can find the files of a layer that was not discarded.
-    [[nodiscard]] virtual Path kept_files(const Path& state) const = 0;
     // Whether a path of the host's system is in the sandbox.
     [[nodiscard]] virtual bool shows_system_path(const Plan& plan, const Path& path) const = 0;
 };

@@ -8,6 +8,21 @@
 namespace berm {
 namespace {
 
+// A history that cannot be read, as in a partial clone, is not known to be clean.
+Result<bool> is_in_history(const Git& git, const Path& prefix, const ObjectId& tip,
+                           const std::optional<ObjectId>& clean, const Globs& hidden) {
+    Strings range{"rev-list", tip.str()};
+    if (clean) range.push_back("^" + clean->str());
+    // Each version of a file first appears in a commit where it differs from every parent.
+    auto listing = TRY(
+        git.start({"diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--name-only", "--no-renames", "--no-commit-id"},
+                  TRY(git.run(range))));
+    bool found = false;
+    Records names('\0', [&](std::string_view path) { found = found || hidden.match(prefix / path); });
+    TRY(output_of(listing.finish([&](std::string_view bytes) { names.feed(bytes); }), "diff-tree"));
+    return found;
+}
+
 class Hider {
 public:
     Hider(const LayerStore& store, const Repository& repository, const Path& prefix, const Globs& hidden)
@@ -22,8 +37,7 @@ public:
             if (hidden_.match(prefix_ / path, line.starts_with(gitlink_mode)))
                 removals += fmt::format("0 {}\t{}", start, path) + '\0';
         }
-        // A history that cannot be read, as in a partial clone, is not known to be clean.
-        if (removals.empty() && !is_in_history(start, clean).value_or(true)) return start;
+        if (removals.empty() && !is_in_history(git_, prefix_, start, clean, hidden_).value_or(true)) return start;
 
         const auto scratch = TRY(ScratchFolder::make_in(store_.scratch()));
         const auto git = git_.with_index(scratch.path() / "index");
@@ -35,19 +49,6 @@ public:
     }
 
 private:
-    Result<bool> is_in_history(const ObjectId& start, const std::optional<ObjectId>& clean) {
-        Strings range{"rev-list", start.str()};
-        if (clean) range.push_back("^" + clean->str());
-        // Each version of a file first appears in a commit where it differs from every parent.
-        auto listing = TRY(git_.start(
-            {"diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--name-only", "--no-renames", "--no-commit-id"},
-            TRY(git_.run(range))));
-        bool found = false;
-        Records names('\0', [&](std::string_view path) { found = found || hidden_.match(prefix_ / path); });
-        TRY(output_of(listing.finish([&](std::string_view bytes) { names.feed(bytes); }), "diff-tree"));
-        return found;
-    }
-
     const LayerStore& store_;
     const Repository& repository_;
     const Git& git_;
@@ -77,6 +78,10 @@ Result<ObjectId> without_hidden(LayerStore& store, const Repository& repository,
     // The user's git may have collected it since.
     const auto made_up = TRY(find_commit(repository.git, contents_of(store.path_of(id) / "made-up")));
     return made_up ? *made_up : hider.commit_for(start, std::nullopt);
+}
+
+bool has_hidden_history(const Git& git, const Work& work, const Globs& hidden) {
+    return !hidden.empty() && is_in_history(git, {}, work.tip, work.base, hidden).value_or(true);
 }
 
 Result<> remove_hidden(const Path& top, const Path& folder, const Globs& hidden) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "rules/globs.hpp"
+#include "workspace/history.hpp"
 #include "workspace/layer_store.hpp"
-#include "workspace/repository.hpp"
 
 namespace berm {
 
@@ -14,5 +14,8 @@ Result<ObjectId> without_hidden(LayerStore& store, const Repository& repository,
 
 // Removes what is hidden from a folder that berm made. `folder` is relative to `top`, which stands for the project.
 Result<> remove_hidden(const Path& top, const Path& folder, const Globs& hidden);
+
+// Whether the commits of the work may have a hidden path. Its base must have none.
+bool has_hidden_history(const Git& git, const Work& work, const Globs& hidden);
 
 }  // namespace berm

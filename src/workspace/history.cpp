@@ -79,8 +79,8 @@ Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings&
     return refs;
 }
 
-Result<> check_stored(const Git& git, const ObjectId& base, const ObjectId& tip) {
-    const auto walked = git.run({"rev-list", "--objects", "--quiet", tip.str(), "^" + base.str()});
+Result<> check_stored(const Git& git, const std::string& range) {
+    const auto walked = git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range);
     return walked ? Result<>{} : not_stored(walked.error().message);
 }
 

@@ -20,7 +20,7 @@ Result<std::optional<ObjectId>> merge_base(const Git& git, const ObjectId& one, 
 // The refs at or beneath any of `prefixes`.
 Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings& prefixes);
 // git syncs new objects in batches, and reports success even when it then has no room to move them into place.
-Result<> check_stored(const Git& git, const ObjectId& base, const ObjectId& tip);
+Result<> check_stored(const Git& git, const std::string& range);
 Result<> check_stored(const Repository& repository, const Strings& objects);
 
 Result<> set_ref(const Git& git, const std::string& ref, const ObjectId& commit);

@@ -20,7 +20,7 @@ constexpr std::time_t longest_unused = std::time_t{30} * 24 * 3600;
 
 int versions_kept(const LayerId& id) {
     if (id.starts_with(source_slot_prefix)) return source_versions_kept;
-    return id.starts_with("setup_") ? setup_versions_kept : 1;
+    return id.starts_with("setup_") || id.starts_with("bases_") ? setup_versions_kept : 1;
 }
 
 timespec last_used(const Path& layer) {

@@ -16,7 +16,9 @@ std::string setting(std::string_view whole_key, std::string_view value) {
                        key.field, git_quoted(value));
 }
 
-std::string private_config(const GitConfig& config) {
+}  // namespace
+
+std::string config_without_filters(const GitConfig& config) {
     const bool extended = config.get("extensions.objectformat") || config.get("extensions.partialclone");
     auto text = setting("core.repositoryformatversion", extended ? "1" : "0") + setting("gc.auto", "0") +
                 setting("maintenance.auto", "false");
@@ -30,14 +32,9 @@ std::string private_config(const GitConfig& config) {
             text += setting(entry.key, entry.value);
         }
     }
-    if (config.has_lfs()) {
-        text += setting("filter.lfs.process", "git-lfs filter-process") + setting("filter.lfs.required", "true") +
-                setting("lfs.skipdownloaderrors", "true");
-    }
     return text;
 }
 
-// The user's own ignore rules, so that `git add -A` inside leaves out what theirs would.
 std::string personal_ignore_rules(const Repository& repository) {
     // The repository's own configuration could name any file of the user's here.
     const auto file = personal_git_file(repository.config.get_trusted("core.excludesfile"), "ignore");
@@ -51,20 +48,28 @@ std::string personal_ignore_rules(const Repository& repository) {
     return rules;
 }
 
-}  // namespace
-
 std::vector<PlannedFile> private_git_files(const Repository& repository, const SourceLayer& layer,
                                            const ObjectId& start, const std::string& branch,
-                                           const Checkout* started_from) {
-    auto refs = fmt::format("{} refs/heads/{}\n", start, branch) + layer.tags();
-    if (started_from != nullptr && started_from->head && !started_from->branch.empty() &&
-        !Path(started_from->branch).contains(branch)) {
-        refs += fmt::format("{} refs/heads/{}\n", *started_from->head, started_from->branch);
+                                           const BaseBranches& bases) {
+    const auto own_ref = "refs/heads/" + branch;
+    auto refs = fmt::format("{} {}\n", start, own_ref) + layer.tags();
+    for (const auto line : split(bases.refs, '\n')) {
+        if (!Path(cut(line, ' ').second).contains(own_ref)) refs.append(line) += '\n';
+    }
+    auto config = config_without_filters(repository.config);
+    if (repository.config.has_lfs()) {
+        config += setting("filter.lfs.process", "git-lfs filter-process") + setting("filter.lfs.required", "true") +
+                  setting("lfs.skipdownloaderrors", "true");
     }
     const auto directory = layer.prefix / ".git";
-    std::vector<PlannedFile> files{{directory / "HEAD", fmt::format("ref: refs/heads/{}\n", branch)},
-                                   {directory / "config", private_config(repository.config)},
+    std::vector<PlannedFile> files{{directory / "HEAD", fmt::format("ref: {}\n", own_ref)},
+                                   {directory / "config", config},
                                    {directory / "packed-refs", refs}};
+    for (const auto& [name, target] : bases.symbolic_refs)
+        files.push_back({directory / name, fmt::format("ref: {}\n", target)});
+    if (!bases.layer.empty())
+        files.push_back({directory / "objects/info/alternates",
+                         fmt::format("{}\n{}\n", borrowed_objects_path(layer.prefix), borrowed_bases_path)});
     if (auto rules = personal_ignore_rules(repository); !rules.empty())
         files.push_back({directory / "info/exclude", std::move(rules)});
     return files;

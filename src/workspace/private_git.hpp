@@ -1,16 +1,17 @@
 #pragma once
 
 #include "rules/plan.hpp"
-#include "workspace/checkout.hpp"
+#include "workspace/base_branches.hpp"
 #include "workspace/source_layer.hpp"
 
 namespace berm {
 
-// The files that make a source layer's .git a repository on `branch`, at `start`, with nothing secret in it. The
-// user's own branch is there too where it is part of that history.
+// The files that make a source layer's .git a repository on `branch`, at `start`, with nothing secret in it.
 std::vector<PlannedFile> private_git_files(const Repository& repository, const SourceLayer& layer,
-                                           const ObjectId& start, const std::string& branch,
-                                           const Checkout* started_from);
+                                           const ObjectId& start, const std::string& branch, const BaseBranches& bases);
+// Two parts of those: the settings that shape a commit, and the user's own ignore rules.
+std::string config_without_filters(const GitConfig& config);
+std::string personal_ignore_rules(const Repository& repository);
 
 // The user's name, for every repository in the sandbox.
 PlannedFile system_git_config(const Repository& repository);

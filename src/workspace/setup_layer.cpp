@@ -6,10 +6,6 @@
 namespace berm {
 namespace {
 
-bool is_real_folder(const Path& path) {
-    return S_ISDIR(status_of(path).value_or(FileStatus{}).st_mode);
-}
-
 // Each goes into new folders, since the overlay may have marked the old ones as replacing what is beneath them.
 Result<> move_untracked(const Path& layer, const Path& folder, const std::vector<Path>& source,
                         std::vector<Path>& roots, std::vector<Path>& touched) {

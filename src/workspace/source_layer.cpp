@@ -38,22 +38,6 @@ std::string slot_for(const Repository& repository, const Path& prefix) {
     return std::string(source_slot_prefix) + digest_of(shaping);
 }
 
-// Changes when a tag does, and costs no process.
-std::string tags_stamp(const Repository& repository) {
-    std::string stamp;
-    const auto note = [&](const FileStatus& status) {
-        stamp += fmt::format("{}.{} ", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-    };
-    note(status_of(repository.common_directory / "packed-refs").value_or(FileStatus{}));
-    if (const auto tags = open_file(repository.common_directory / "refs/tags", O_RDONLY | O_DIRECTORY)) {
-        walk_tree(*tags, [&](const std::string& name, const FileStatus& status) {
-            stamp += name;
-            note(status);
-        });
-    }
-    return stamp;
-}
-
 // git reports "Updating files:  45% (450/1000)".
 Result<> run_with_progress(const Git& git, const Strings& arguments, std::string_view input, std::string label) {
     Progress progress(std::move(label));
@@ -123,7 +107,6 @@ private:
 
     Result<> write_objects(const std::optional<Cached>& ancestor) {
         const auto packs = draft_.objects() / "pack";
-        TRY(make_folders(packs));
         const auto tags = TRY(
             git_.run({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
         TRY(write_file(draft_.folder / "tags", tags));
@@ -133,23 +116,7 @@ private:
         const auto inherited = ancestor ? names_in(layer(ancestor->id).objects() / "pack") : Strings{};
         const bool incremental = ancestor && inherited.size() < most_pack_files;
         if (incremental) wanted += "^" + ancestor->commit.str() + "\n";
-        const bool partial = repository_.config.is_partial_clone();
-        // pack-objects' own walk gives up at a tree that was never fetched.
-        if (partial)
-            wanted =
-                TRY(git_.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"}, wanted));
-        const Strings arguments{"pack-objects",        partial ? "--no-revs" : "--revs",
-                                "--non-empty",         "--delta-base-offset",
-                                "--window=0",          "--all-progress",
-                                (packs / "pack").str()};
-        const auto packer =
-            git_.with_objects(draft_.objects(), repository_.object_folders()).with_settings({{"core.fsync", "none"}});
-        TRY(run_with_progress(packer, arguments, wanted, "copying the history, once"));
-
-        for (const auto& name : names_in(packs)) {
-            if (partial && name.ends_with(".pack"))
-                TRY(write_file(packs / (name.substr(0, name.size() - 4) + "promisor"), ""));
-        }
+        TRY(pack_history(repository_, wanted, draft_.objects()));
         for (const auto& name : incremental ? inherited : Strings{})
             TRY(link_or_copy(layer(ancestor->id).objects() / "pack" / name, packs / name));
         return {};
@@ -286,6 +253,50 @@ private:
 
 }  // namespace
 
+std::string stamp_of_refs(const Repository& repository, const Strings& folders, std::string_view passed_over) {
+    const auto& common = repository.common_directory;
+    std::string stamp;
+    const auto note = [&](const std::string& name, const FileStatus& status) { stamp += stamp_of(name, status); };
+    for (const char* table : {"packed-refs", "reftable/tables.list", "shallow"})
+        note(table, status_of(common / table).value_or(FileStatus{}));
+    for (const auto& folder : folders) {
+        for (const auto& name : names_in(common / folder)) {
+            if (name == passed_over) continue;
+            note(name, status_of(common / folder / name).value_or(FileStatus{}));
+            if (const auto inner = open_file(common / folder / name, O_RDONLY | O_DIRECTORY)) walk_tree(*inner, note);
+        }
+    }
+    return stamp;
+}
+
+Result<> pack_history(const Repository& repository, std::string range, const Path& objects) {
+    const auto packs = objects / "pack";
+    TRY(make_folders(packs));
+    const bool partial = repository.config.is_partial_clone();
+    // pack-objects' own walk gives up at a tree that was never fetched.
+    if (partial)
+        range = TRY(repository.git.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
+                                       range));
+    const Strings arguments{"pack-objects",        partial ? "--no-revs" : "--revs",
+                            "--non-empty",         "--delta-base-offset",
+                            "--window=0",          "--all-progress",
+                            (packs / "pack").str()};
+    const auto packer =
+        repository.git.with_objects(objects, repository.object_folders()).with_settings({{"core.fsync", "none"}});
+    TRY(run_with_progress(packer, arguments, range, "copying the history, once"));
+    for (const auto& name : names_in(packs)) {
+        if (partial && name.ends_with(".pack"))
+            TRY(write_file(packs / (name.substr(0, name.size() - 4) + "promisor"), ""));
+    }
+    return {};
+}
+
+std::vector<Path> stack_of_source(const LayerStore& store, const LayerId& id, const Path& prefix) {
+    std::vector<Path> stack{SourceLayer{store.path_of(id), prefix}.git_files()};
+    for (const auto& lower : store.stack_of(id)) stack.push_back(store.path_of(lower) / "files");
+    return stack;
+}
+
 Path borrowed_objects_path(const Path& prefix) {
     return Path("/.berm/objects") / (prefix.empty() ? "project" : digest_of({prefix.str()}));
 }
@@ -303,7 +314,7 @@ std::map<Path, ObjectId> SourceLayer::submodules() const {
 Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& repository, const Path& prefix,
                                     const ObjectId& commit) {
     const auto slot = slot_for(repository, prefix);
-    auto id = slot + "-" + digest_of({commit.str(), tags_stamp(repository)});
+    auto id = slot + "-" + digest_of({commit.str(), stamp_of_refs(repository, {"refs/tags"})});
     while (lacks_downloaded_content(repository, store.path_of(id))) id = fmt::format("{}-{}", slot, digest_of({id}));
     TRY(store.ensure(
         id, [&](const Path& draft) { return Builder(store, repository, {draft, prefix}, commit).build(slot); }));

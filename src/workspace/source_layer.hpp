@@ -27,6 +27,13 @@ struct SourceLayer {
 // Where the git directory at `prefix` expects its layer's objects, inside a sandbox.
 Path borrowed_objects_path(const Path& prefix);
 
+// The folders that make up the repository in an overlay, topmost first.
+std::vector<Path> stack_of_source(const LayerStore& store, const LayerId& id, const Path& prefix);
+// Text that changes when a ref in one of these folders does, and costs no process.
+std::string stamp_of_refs(const Repository& repository, const Strings& folders, std::string_view passed_over = {});
+// Makes a folder of objects that has just the history of a range, given as lines for rev-list.
+Result<> pack_history(const Repository& repository, std::string range, const Path& objects);
+
 Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& repository, const Path& prefix,
                                     const ObjectId& commit);
 

@@ -33,14 +33,15 @@ public:
         const SourceLayer layer{store_.path_of(id), prefix};
 
         auto& plan = workspace_.plan;
-        std::vector<Path> stack{layer.git_files()};
-        for (const auto& lower : store_.stack_of(id)) stack.push_back(store_.path_of(lower) / "files");
+        const auto stack = stack_of_source(store_, id, prefix);
         plan.layers.insert(plan.layers.begin(), stack.begin(), stack.end());
         plan.object_stores.emplace_back(layer.objects(), borrowed_objects_path(prefix));
-        append(plan.seeds,
-               private_git_files(repository, layer, start, request_.branch, from || is_made_up ? nullptr : &checkout));
+        const auto bases = TRY(branches_for(repository, prefix, checkout, from, is_made_up));
+        if (!bases.layer.empty())
+            plan.object_stores.emplace_back(objects_of_bases(store_, bases.layer), borrowed_bases_path);
+        append(plan.seeds, private_git_files(repository, layer, start, request_.branch, bases));
         workspace_.given.repositories.push_back(
-            {prefix, start, id, is_made_up ? std::optional(real_start) : std::nullopt});
+            {prefix, start, id, is_made_up ? std::optional(real_start) : std::nullopt, bases.tips, bases.layer});
         append(plan.frozen, TRY(frozen_roots(store_, repository.git, prefix, start, request_.frozen)));
         warn_of_tracked_secrets(layer);
         if (std::ranges::any_of(request_.requested, [&](const Path& path) { return is_folder(project_ / path); }))
@@ -102,6 +103,24 @@ private:
     template <class... Args>
     void notice(fmt::format_string<Args...> format, Args&&... args) {
         workspace_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
+    }
+
+    Result<BaseBranches> branches_for(const Repository& repository, const Path& prefix, const Checkout& checkout,
+                                      const std::optional<ObjectId>& from, bool is_made_up) {
+        const auto committed = from ? from : checkout.head;
+        if (prefix.empty()) workspace_.started_on = checkout.branch;
+        if (is_made_up || !committed) return BaseBranches{};
+        if (!prefix.empty() || !request_.base_branches) {
+            if (from || checkout.branch.empty()) return BaseBranches{};
+            return BaseBranches{fmt::format("{} refs/heads/{}\n", *committed, checkout.branch)};
+        }
+        auto wish = *request_.base_branches;
+        wish.started_on = wish.started_on.value_or(checkout.branch);
+        auto bases = TRY(find_base_branches(store_, repository, *committed, wish, request_.hidden));
+        if (!bases.withheld.empty())
+            notice("the task does not see these branches, since their history has hidden files: {}",
+                   some_of(bases.withheld));
+        return bases;
     }
 
     // They then stay out of the start commit too, which the task's branch is built on.

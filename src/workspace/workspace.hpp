@@ -2,12 +2,9 @@
 
 #include "rules/globs.hpp"
 #include "rules/plan.hpp"
-#include "workspace/layer_store.hpp"
-#include "workspace/object_id.hpp"
+#include "workspace/base_branches.hpp"
 
 namespace berm {
-
-struct Repository;
 
 // The project's repository, or one of its submodules, as a sandbox was given it.
 struct GivenRepository {
@@ -15,6 +12,8 @@ struct GivenRepository {
     ObjectId start;
     LayerId layer;
     std::optional<ObjectId> stands_for;  // where `start` is made up, to leave hidden files out
+    std::vector<ObjectId> bases;         // the tips of the user's branches that are ahead of the start
+    LayerId bases_layer;
 
     [[nodiscard]] const ObjectId& real_start() const { return stands_for ? *stands_for : start; }
 };
@@ -30,7 +29,8 @@ struct Given {
 struct WorkspaceRequest {
     std::optional<ObjectId> from;  // the checkout as it is, by default
     std::string branch;
-    std::vector<Path> requested;  // ignored paths to bring
+    std::optional<BranchWish> base_branches;  // without it, the task has only its start
+    std::vector<Path> requested;              // ignored paths to bring
     Globs hidden;
     Globs frozen;
     bool carries_dependencies = true;
@@ -41,6 +41,7 @@ struct WorkspaceRequest {
 struct Workspace {
     WorkspacePlan plan;
     Given given;
+    std::string started_on;  // the checkout's branch
     Strings notices;
 };
 

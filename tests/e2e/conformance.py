@@ -32,6 +32,9 @@ SUITE = {
         *every_kind_of_change_gives_the_tree_that_git_itself_would a_task_that_changes_nothing_has_no_branch
         thousands_of_files_come_back side_branches_and_stashes_are_saved files_and_folders_that_the_task_made_unreadable_come_back
         a_link_to_a_host_file_comes_back_as_a_link_and_is_never_followed""",
+    "test_saved_work": "edits_in_the_tasks_own_worktree_are_saved a_staged_file_comes_back",
+    "test_history": "a_merge_of_main_stays_a_merge",
+    "test_kept_files": "*installs_outputs_and_the_home_outlast_the_sandbox_and_no_other_sees_them writes_to_a_copied_folder_are_named_kept_and_spared",
     "test_recovery": """
         a_command_that_ignores_the_request_to_stop_is_killed work_comes_back_unasked_after_kill_9_of_the_front_process
         *work_survives_kill_9_of_the_supervisor several_commands_at_once_recover_the_work_once
@@ -74,6 +77,10 @@ DIFFERENCES = {
     # A pod has nothing of the host's system.
     "test_toolchains_and_caches_are_copy_on_write": {"kubernetes"},
     "test_etc_describes_the_sandbox_and_not_the_host": {"kubernetes"},
+    # Only the project and the agent's conversation come back from a pod.
+    "test_installs_outputs_and_the_home_outlast_the_sandbox_and_no_other_sees_them": {"kubernetes"},
+    "test_writes_to_a_copied_folder_are_named_kept_and_spared": {"kubernetes"},
+    "test_edits_in_the_tasks_own_worktree_are_saved": {"kubernetes"},
 }
 
 

@@ -100,13 +100,6 @@ def test_a_commit_that_only_a_tag_names_is_saved(w):
     assert refs(w, "refs/tags") == []
 
 
-def test_amended_history_comes_back_as_files_and_is_saved(w):
-    task(w, f"{FIX}; git commit -qa --amend -m amended")
-    assert subjects(w, "agent/t") == ["first", CLOSING]
-    assert changes(w) == {"src/greet.py": "M"}
-    assert [subjects(w, ref) for ref in saved(w)] == [["amended"]]
-
-
 def test_going_back_to_an_older_commit_comes_back_as_a_change(w):
     commit(w, "echo second > second.txt")
     task(w, "git reset -q --hard HEAD~")
@@ -129,11 +122,11 @@ def test_files_come_back_from_a_damaged_git_directory(w, damage):
     assert_sound(w)
 
 
-def test_the_starting_ignore_rules_decide_what_comes_back(any_workspace):
+def test_the_tasks_own_ignore_rules_decide_and_what_they_leave_out_is_named(any_workspace):
     w = any_workspace
-    task(w, """echo hidden.txt > .gitignore; echo sly > .git/info/exclude
-               mkdir build; touch hidden.txt sly build/x .env""")
-    assert changes(w) == {".gitignore": "M", "hidden.txt": "A", "sly": "A"}
+    done = task(w, "echo mine.txt > .gitignore; echo sly > .git/info/exclude; mkdir build; echo x | tee mine.txt sly build/x")
+    assert changes(w) == {".gitignore": "M", "build/x": "A"}
+    assert ": mine.txt, sly\n" in done.err
 
 
 def test_an_ignored_file_that_the_task_commits_comes_back(any_workspace):
@@ -163,12 +156,12 @@ def test_code_in_a_folder_that_is_taken_for_generated_is_not_lost(w):
     assert "app/main.py" in changes(w) or (kept_layer(done) / "app/main.py").exists()
 
 
-def test_the_starting_attributes_decide_how_files_are_stored(any_workspace):
+def test_the_tasks_own_attributes_decide_how_files_are_stored(any_workspace):
     w = any_workspace
-    commit(w, "echo '*.txt text' > .gitattributes")
-    task(w, "echo '*.dat text' > .gitattributes; printf 'a\\r\\nb' | tee new.txt new.dat")
-    assert (on_branch(w, "new.txt"), on_branch(w, "new.dat")) == ("a\nb", "a\r\nb")
-    assert on_branch(w, ".gitattributes") == "*.dat text"
+    commit(w, "echo '* text eol=lf' > .gitattributes")
+    task(w, r"""echo '*.png binary' >> .gitattributes; printf 'a\r\nb' > done.png; git add -A; git commit -qm picture
+                printf 'a\r\nb' | tee new.txt new.png""")
+    assert [on_branch(w, name) for name in ("new.txt", "new.png", "done.png")] == ["a\nb", "a\r\nb", "a\r\nb"]
 
 
 def test_files_and_folders_that_the_task_made_unreadable_come_back(any_workspace):
@@ -272,7 +265,8 @@ def test_a_commit_whose_parent_only_the_host_has_is_refused(w):
 def test_a_head_that_names_a_commit_only_the_host_has_brings_nothing_of_it(w):
     private = commit(w, f"git switch -qc private; echo {SECRET} > private.txt")
     w.host("git switch -q main")
-    assert_only_files_came_back(w, task(w, f"{FIX}; git add -A; echo {private} > .git/HEAD"))
+    assert "git directory is damaged" in task(w, f"{FIX}; git add -A; echo {private} > .git/HEAD").err
+    assert subjects(w, "main..agent/t") == [CLOSING] and changes(w) == {"src/greet.py": "M"}
 
 
 def test_an_object_under_a_false_name_is_refused(w):
@@ -287,18 +281,17 @@ def test_an_object_under_a_false_name_is_refused(w):
     assert not has_object(w, name)
 
 
-def test_an_object_that_claims_to_be_huge_is_refused_before_it_is_inflated(w):
+def test_an_object_that_claims_to_be_huge_is_refused(w):
     forge = "import sys, zlib; sys.stdout.buffer.write(zlib.compress(b'blob 5000000000' + bytes(1000000)))"
-    done = task(w, f"""{FIX}; git commit -qam fix; mkdir -p .git/objects/00
-                       python3 -c "{forge}" > .git/objects/00/{"1" * 38}""")
-    assert "is over the limit of 1G" in done.err
+    done = task(w, f"""{FIX}; mkdir -p .git/objects/00; python3 -c "{forge}" > .git/objects/00/{"1" * 38}
+                       {commit_tree_with(f"100644 blob 00{'1' * 38} huge")}""")
     assert_only_files_came_back(w, done)
 
 
-def test_a_pack_that_claims_millions_of_objects_is_refused(w):
-    done = task(w, f"{FIX}; git commit -qam fix; printf 'PACK\\0\\0\\0\\2\\1\\0\\0\\0' > .git/objects/pack/pack-x.pack")
-    assert "more than 1000000 objects" in done.err
-    assert_only_files_came_back(w, done)
+def test_junk_that_no_commit_names_never_reaches_the_host(w):
+    done = task(w, f"""{FIX}; git commit -qam fix; printf 'PACK\\0\\0\\0\\2\\1\\0\\0\\0' > .git/objects/pack/pack-x.pack
+                       echo junk | git hash-object -w --stdin""")
+    assert subjects(w, "main..agent/t") == ["fix"] and not has_object(w, done.out.strip())
 
 
 @pytest.mark.unsanitized("ASan cannot start under a limit on address space")

@@ -2,7 +2,7 @@
 
 import pytest
 from gates import TEST, held_back, kinds
-from repositories import assert_sound, commit, on_branch, refs, subjects, task
+from repositories import assert_sound, commit, look, on_branch, refs, subjects, task
 from world import FIX
 
 
@@ -83,3 +83,103 @@ def test_a_loop_that_cannot_resolve_a_move_leaves_its_branch_as_it_was(w):
     assert w.json("show", "t")["verdict"] == "passed"
     w.host("git reset -q --hard HEAD~")
     w.berm("merge", "t")
+
+
+def behind_main(w):
+    """Leaves the user on a feature branch, with a colleague's commit on main and origin/main."""
+    w.host("""git branch feature; echo c > colleague; git add colleague; git commit -qm colleague --author 'Cy <cy@example.test>'
+              git update-ref refs/remotes/origin/main main; git switch -qc private; git switch -q feature""")
+    commit(w, "echo f > mine", "mine")
+
+
+BRANCHES = "git for-each-ref --format='%(refname:short)' | grep -v agent/ || true"
+
+
+@pytest.mark.parametrize("options, seen", [
+    ([], "feature main origin/main"), (["--branch", "priv*"], "feature main private origin/main"), (["--from", "HEAD"], ""),
+    (["--untrusted", "--isolation", "native"], "feature"), (["--hide", "colleague"], "feature")])
+def test_the_base_branch_is_inside(w, options, seen):
+    behind_main(w)
+    done = w.box(f"{BRANCHES}; git cat-file --batch-all-objects --batch | grep -ac '^author Cy' || true", "--rm", *options)
+    assert done.out.split() == [*seen.split(), str(int("main" in seen))]
+    assert ("their history has hidden files: refs/heads/main, refs/remotes/origin/main" in done.err) == ("--hide" in options)
+
+
+def test_the_base_branch_is_the_remotes_default_and_follows_a_fetch(w):
+    w.host("git branch -m trunk; git clone -q . ../clone")
+    origin, w.project = w.project, w.home / "clone"
+    w.host("git switch -qc feature")
+    assert look(w, BRANCHES).split() == ["feature", "trunk", "origin/HEAD", "origin/trunk"]
+    commit(w, "touch later", "later", cwd=origin)
+    w.host("git fetch -q")
+    assert look(w, "git log -1 --format=%s origin") == "later"
+    assert "matches no local branch" in w.box("true", "--rm", "--branch", "nothing", status=125).err
+
+
+@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.parametrize("merge", ["git merge -q --no-edit origin/main", "git merge -q --no-commit origin/main"])
+def test_a_merge_of_main_stays_a_merge(w, merge, moved):
+    behind_main(w)
+    w.write("scratch.txt", "mine\n")
+    task(w, f"{merge}; {FIX}")
+    if moved:
+        w.host("touch moved; git add moved; git commit -qm moved")
+    w.berm("merge", "t")
+    assert w.host("git merge-base --is-ancestor origin/main HEAD; git log --format=%an -- colleague; git status --porcelain") == "Cy\n?? scratch.txt"
+    assert "scratch" not in w.host(f"{TEST}; git log -m --stat")
+
+
+def test_a_loop_keeps_a_merge_of_main(w):
+    behind_main(w)
+    w.berm("loop", "--name", "t", "--verify", TEST, "--", "sh", "-c", f"git merge -q --no-edit main; {FIX}")
+    w.berm("merge", "t")
+    assert w.host("git log --format=%an -- colleague") == "Cy"
+
+
+@pytest.mark.parametrize("scratch", [False, True])
+@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.parametrize("switch", ["true", "git switch -qc other"])
+def test_a_rebase_stays_a_rebase_once_it_is_accepted(w, switch, moved, scratch):
+    behind_main(w)
+    if scratch:
+        w.write("scratch.txt", "mine\n")
+    task(w, f"{switch}; {FIX}; git commit -qam fix; git rebase -q origin/main")
+    if moved:
+        w.host("touch moved; git add moved; git commit -qm moved")
+    assert "merging rewrites or drops 1 commit of your branch" in held_back(w, "merge", "t")
+    w.berm("merge", "t", "--accept", "history")
+    assert subjects(w, "feature") == ["first", "colleague", "mine", "fix"] + ["moved"] * moved
+    assert w.host("git status --porcelain") == "?? scratch.txt" * scratch
+    assert "already has all the work" in w.berm("merge", "t").err
+    w.berm("rm", "t")
+
+
+def test_an_amended_commit_of_the_users_needs_a_yes(w):
+    commit(w, "touch second", "second")
+    task(w, f"{FIX}; git commit -qa --amend -m amended")
+    assert kinds(w) == {"history"}
+    w.berm("merge", "t", "--accept", "history")
+    assert subjects(w, "main") == ["first", "amended"]
+
+
+@pytest.mark.parametrize("script", [
+    f"git checkout -qb fix main; {FIX}", f"git reset -q --hard HEAD~; {FIX}; git commit -qam fix", f"{FIX}; git commit -qa --amend -m fix"])
+def test_uncommitted_work_stays_the_users_wherever_the_task_went(w, script):
+    w.host("echo mine > README.md; echo notes > notes.txt")
+    task(w, script)
+    w.berm("merge", "t")
+    assert w.host(f"{TEST}; cat README.md notes.txt; git diff --name-only HEAD~ HEAD; git status --porcelain") == "mine\nnotes\nsrc/greet.py\n M README.md\n?? notes.txt"
+
+
+def test_work_that_began_on_main_adds_to_the_users_branch(w):
+    behind_main(w)
+    task(w, f"git checkout -qb fix main; {FIX}; git commit -qam fix")
+    w.berm("merge", "t")
+    assert w.host("git rev-parse HEAD^2") == w.host("git rev-parse agent/t")
+    assert w.host(f"{TEST}; cat mine colleague") == "f\nc"
+
+
+def test_a_merge_that_drops_what_it_merged_needs_a_yes(w):
+    behind_main(w)
+    task(w, f"git merge -q --no-edit -s ours main; {FIX}")
+    assert "undoes its changes to colleague" in held_back(w, "merge", "t")

@@ -200,3 +200,8 @@ def test_killing_the_caller_midway_loses_no_file(w):
         report([len(os.listdir()), len(glob.glob("*/inner/*"))])
     """
     assert inside(w, probe) == [1, 500]
+
+
+@pytest.mark.parametrize("steps", ["os.link('file', 'twin'); rename('twin', 'file')", "os.link('file', 'twin'); rename('file', 'twin')"])
+def test_a_hard_link_can_be_renamed_over_its_twin(w, steps):
+    assert_same_as_outside(w, steps, "ok")

@@ -283,7 +283,7 @@ def test_a_merge_in_the_opened_folder_does_not_count_as_taking_the_work(w):
 
 def test_resume_goes_on_from_the_branch_with_the_same_command_and_options(any_workspace):
     w = any_workspace
-    task(w, "test ! -e ~/left; touch ~/left; echo $WORD >> log.txt; cat node_modules/pad/index.js", "--env", "WORD=one")
+    task(w, "test ! -e /tmp/left; touch /tmp/left; echo $WORD >> log.txt; cat node_modules/pad/index.js", "--env", "WORD=one")
     assert w.berm("resume", "t").out == "pad\n"
     w.berm("resume", "t", "--env", "WORD=two")
     w.berm("resume", "t", "--", "sh", "-c", "exit 7", status=7)

@@ -189,10 +189,10 @@ def test_the_same_state_uses_the_same_layers(w):
 
 def test_a_later_commit_costs_only_its_difference(w):
     look(w, "true")
-    first = layers(w)
+    first = layers(w, "source")
     commit(w, FIX)
     look(w, "true")
-    (added,) = layers(w) - first
+    (added,) = layers(w, "source") - first
     files = added / "files"
     assert [str(path.relative_to(files)) for path in files.rglob("*") if path.is_file()] == ["src/greet.py"]
 

@@ -6,7 +6,7 @@
 #include "pod/unpacker.hpp"
 #include "target.hpp"
 #include "tiers/kubernetes/pod_status.hpp"
-#include "workspace/import/commits.hpp"
+#include "workspace/import/collector_link.hpp"
 #include "workspace/import/object_budget.hpp"
 #include "workspace/import/tree_sizes.hpp"
 
@@ -51,7 +51,6 @@ bool check_layer(std::string_view input) {
     for (const auto& file : files)
         require(pod::is_plain_path(file.path.str()) && Path("top").contains(file.path), "a name stays in its folder");
     if (files.empty()) return false;
-    require(reader.read_text(files.front(), 8).value_or("").size() <= 8, "a text is no longer than was asked");
     const auto missed = reader.fetch(files, "top", yard.inside());
     yard.require_no_escape();
     std::uint64_t stored = 0;
@@ -64,38 +63,24 @@ bool check_layer(std::string_view input) {
     return missed.has_value();
 }
 
-bool check_refs(std::string_view input) {
-    const auto files_named = [](const Strings& names) {
-        Entries listing;
-        for (const auto& name : names) listing.entries.push_back({name, EntryKind::file});
-        return listing;
-    };
-    // With no objects, no git is started. Then come the listings of .git, its logs, its branches and its tags.
-    std::vector<protocol::Message> answers{Done{}, files_named({"HEAD", "packed-refs"}),
-                                           Done{}, files_named({"stash"}),
-                                           Done{}, files_named({"b"}),
-                                           Done{}, Done{}};
-    const auto texts = parts_of<4>(input);  // packed-refs, the branch, the stash, HEAD
-    for (const auto& text : texts) {
-        if (!text.empty()) answers.emplace_back(Content{text});
-        answers.emplace_back(Done{});
+// "KIND PATH" a line.
+bool check_path_notes(std::string_view input) {
+    protocol::PathNotes sent;
+    for (const auto line : split(input, '\n')) {
+        const auto [kind, path] = cut(line, ' ');
+        sent.notes.push_back({static_cast<protocol::LeftOut>(parse_unsigned(kind).value_or(0)), std::string(path)});
     }
-    Peer exporter(frames_of(answers));
-    protocol::Link link(std::move(exporter.near));
-    LayerReader reader(link);
-    const Repository repository{{}, GitConfig("")};
-    const auto start = ObjectId::parse(std::string(40, '0')).value();
-    ImportReport report;
-    const auto commits = import_commits({repository, reader, {"/nonexistent"}, start, "b", {}, report});
-    require(commits && commits->head == start, "no text in a ref fails an import, or moves it without objects");
-    const auto head = trim(texts.back());
-    const auto names_head = [&](std::string_view line) {
-        return cut(line, ' ').second == head.substr(5) && ObjectId::parse(trim(cut(line, ' ').first));
-    };
-    const bool may_resolve = ObjectId::parse(head) || head == "ref: refs/heads/b" || head.starts_with("ref: stash-") ||
-                             (head.starts_with("ref: ") && std::ranges::any_of(split(texts.front(), '\n'), names_head));
-    require(may_resolve || !report.notices.empty(), "a HEAD that leads nowhere is reported");
-    return report.notices.empty();
+    Peer collector(frames_of({sent, protocol::FilesCommitted{}}));
+    protocol::Link link(std::move(collector.near));
+    std::vector<protocol::PathNote> notes;
+    if (!CollectorLink(link, {}).commit_files({}, notes)) return false;
+    for (const auto& note : notes) {
+        const auto place = (Path("/top") / note.path).normal();
+        require(note.why == protocol::LeftOut::unread ||
+                    (Path("/top").contains(place) && !Path("/top/.git").contains(place) && place != "/top"),
+                "a path stays among the repository's files");
+    }
+    return true;
 }
 
 constexpr std::size_t sha1_size = 20;
@@ -123,15 +108,6 @@ bool takes_pack(std::string_view pack) {
     return true;
 }
 
-bool takes_loose(std::string_view content) {
-    ObjectBudget budget(small_objects);
-    if (!budget.add_loose(compressed(content, Wrapper::zlib))) return false;
-    require(parse_unsigned(cut(cut(content, '\0').first, ' ').second) == budget.inflated().count &&
-                budget.inflated() <= small_objects.one_object,
-            "a loose object is charged what its header says");
-    return true;
-}
-
 bool takes_tree(std::string_view body) {
     TreeSizes sizes(1);
     if (!sizes.add("top", body)) return false;
@@ -140,8 +116,7 @@ bool takes_tree(std::string_view body) {
 }
 
 bool check_git_objects(std::string_view input) {
-    best_effort(ObjectBudget(small_objects).add_loose(input));
-    return std::ranges::max({takes_pack(input), takes_pack(pack_of(input)), takes_loose(input), takes_tree(input)});
+    return std::ranges::max({takes_pack(input), takes_pack(pack_of(input)), takes_tree(input)});
 }
 
 // "KIND PATH BYTES" a line, or "=BYTES" for more of a file.
@@ -190,16 +165,13 @@ Targets export_targets() {
     return {
         {"layer",
          check_layer,
-         {"1 4 a\n3 1 link\n2 9 b\n.0\n4 0 d\n.0\n1 2 c\n.0\n=text\n.0\n=te\n=xt\n.0\n=/\n.0\n=script\n.0\n.1"}},
-        {"refs",
-         check_refs,
-         {of_parts({"# pack-refs\n" + id + " refs/heads/p\n" + id + " refs/tags/v1\n^" + id, id + "\n",
-                    id + " " + id + " me", "ref: refs/heads/p\n"})}},
+         {"1 4 a\n3 1 link\n2 9 b\n.0\n4 0 d\n.0\n1 2 c\n.0\n=te\n=xt\n.0\n=/\n.0\n=script\n.0\n.1"}},
+        {"path-notes", check_path_notes, {"0 build/out\n2 a.bin\n6 ../cut\n7 src/.berm-move-8"}},
         // As a header, "3" is a blob of three bytes, and "r" a difference of two from the object with that id.
         {"git-objects",
          check_git_objects,
          {of_parts({"3 abc", "\xb1\1 seventeen letters", "\x64\x0c \3\5\x90\3", "r" + id.substr(20) + " \1\2"}),
-          pack_of("3 abc"), "blob 3\0abc"s, "100644 f\0a40000 d\0b"s}},
+          pack_of("3 abc"), "100644 f\0a40000 d\0b"s}},
         {"pod-tree", check_pod_tree, {"2 d\n0 d/f text\n=more\n1 l /\n1 m d\n3 d\n0 l over\n4 m\n5 d/w"}},
         {"pod-manifest", check_pod_manifest, {"1110 16877 changes\0000101 12 changes/a b\0"s}},
         {"pod-status",

@@ -61,7 +61,6 @@ TEST(ObjectBudget, StaysWithinItsLimitsOnDamagedInput) {
         bytes[*rc::gen::inRange<std::size_t>(0, bytes.size())] = byte;
         ObjectBudget budget({.inflated_objects = {50}});
         RC_ASSERT(!budget.add_pack(bytes, id_size) || budget.inflated().count <= 50U);
-        RC_ASSERT(!ObjectBudget({}).add_loose(bytes.substr(0, 2) + "?"));
     });
 }
 
@@ -70,7 +69,6 @@ TEST(ObjectBudget, RefusesBombsByTheirHeaders) {
     const auto delta = number(1) + number(1ULL << 40U);
     const auto bomb = header(7, delta.size()) + std::string(id_size, 'b') + deflated(delta);
     EXPECT_EQ(error_of(ObjectBudget({}).add_pack(pack({bomb}), id_size)), refusal);
-    EXPECT_EQ(error_of(ObjectBudget({}).add_loose(deflated(std::string("blob 1099511627776\0x", 20)))), refusal);
     EXPECT_EQ(error_of(ObjectBudget({.objects = 1}).add_pack(pack({blob("a"), blob("b")}), id_size)),
               "they have more than 1 objects");
 }

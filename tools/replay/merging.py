@@ -44,10 +44,13 @@ def replay_fix(project: Project, fix: Fix) -> Record:
     project.fill_mirror(fix.commit, commands.setup)
     began = time.monotonic()
     init = project.berm("init")
-    half = loop(project, "half", fix, fix.patch(fix.tests), "--max-rounds", "1")
+    # As `init` advises where the start is red.
+    old_failures = project.berm_json("verify", "--start")["tests"]["still_failing"] if "`known_failing`" in init.err else []
+    excused = [f"--known-failing={test}" for test in old_failures]
+    half = loop(project, "half", fix, fix.patch(fix.tests), "--max-rounds", "1", *excused)
     project.inside.git("reset", "-q", "--hard", fix.parent)
-    whole = loop(project, "whole", fix, fix.whole())
-    record = {"subject": fix.subject, **commands._asdict(), "init_status": init.status, "half": half, "whole": whole,
+    whole = loop(project, "whole", fix, fix.whole(), *excused)
+    record = {"subject": fix.subject, **commands._asdict(), "init_status": init.status, "known_failing": old_failures, "half": half, "whole": whole,
               "seconds": round(time.monotonic() - began, 1), "not_in_mirror": project.mirror.misses[:20]}
     if "changed-test" in whole["accepts"]:
         # The question is true if the old tests fail on the new code. Otherwise the log must show a test that was removed.

@@ -54,6 +54,7 @@ def summarize(results: Results, first: bool) -> Record:
         "fixes": len(fixes),
         "merged_whole": len(merged),
         "merged_with_an_accept": sum(bool(one["accepts"]) for one in merged),
+        "merged_with_known_failing": sum(bool(one.get("known_failing")) for one in fixes if one["whole"]["landed"] == "whole"),
         "accepts": Counter(kind for one in merged for kind in one["accepts"]),
         "merged_with_a_proved_test": sum(bool(one["proved"]) for one in merged),
         "landed_in_part": sum(one["whole"]["landed"] == "part" for one in fixes),

@@ -54,7 +54,9 @@ public:
         if (as_json) return print(collection_as_json(removed_, kept_, layers_));
         say(fmt::format("removed {} and {}", count_of(removed_.size(), "task"), count_of(layers_, "cached layer")));
         if (!kept_.empty())
-            say(fmt::format("kept, as running, opened or not merged: {}. `berm rm TASK` removes one", some_of(kept_)));
+            say(fmt::format(
+                "kept, as running, opened or not merged: {}. `berm rm TASK` says what one holds, and removes it",
+                some_of(kept_)));
     }
 
     [[nodiscard]] int status() const { return declined_ ? 1 : 0; }
@@ -64,7 +66,8 @@ private:
         const auto name = TaskName::parse(folder_name);
         if (!name) return true;
         const auto prefix = name->pin_prefix();
-        return delete_refs(project_.repository.git, {prefix + "start", prefix + "sandbox", prefix + "real"})
+        return delete_refs(project_.repository.git,
+                           {prefix + "start", prefix + "sandbox", prefix + "real", prefix + "bases"})
             .has_value();
     }
 

@@ -13,6 +13,14 @@ std::string result_of(const TaskView& task) {
     return task.tip || task.attempt ? "to review" : "no change";
 }
 
+std::string brief_size(Bytes size) {
+    if (size.count == 0) return "-";
+    auto number = (size.count + 1023) / 1024;
+    std::string_view units = "KMGT";
+    for (; number >= 10'000 && units.size() > 1; units.remove_prefix(1)) number = (number + 1023) / 1024;
+    return fmt::format("{}{}", number, units.front());
+}
+
 std::string brief_command(const Strings& command) {
     constexpr std::size_t longest = 48;
     auto text = inert(shell_words(command));
@@ -38,15 +46,15 @@ Result<int> list(const Arguments& arguments) {
     std::size_t width = 4;
     for (const auto& task : tasks) width = std::max(width, task.record.name.str().size());
     const auto row = [&](auto... cells) {
-        return fmt::format("{1:{0}}  {2:11}  {3:4}  {4:9}  {5:7}  {6}\n", width, cells...);
+        return fmt::format("{1:{0}}  {2:11}  {3:4}  {4:9}  {5:7}  {6:5}  {7}\n", width, cells...);
     };
-    auto table = row("NAME", "STATE", "EXIT", "RESULT", "AGE", "COMMAND");
+    auto table = row("NAME", "STATE", "EXIT", "RESULT", "AGE", "DISK", "COMMAND");
     for (const auto& task : tasks) {
         const auto& record = task.record;
         const auto age =
             std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
         table += row(record.name.str(), name_of(task.state), record.exit_code ? std::to_string(*record.exit_code) : "-",
-                     result_of(task), describe(age), brief_command(record.command));
+                     result_of(task), describe(age), brief_size(record.kept.size), brief_command(record.command));
     }
     print(table);
     return 0;

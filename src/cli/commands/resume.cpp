@@ -6,6 +6,7 @@
 #include "task/outcome.hpp"
 #include "task/planning.hpp"
 #include "task/refresh.hpp"
+#include "task/task_files.hpp"
 
 namespace berm::cli {
 namespace {
@@ -38,6 +39,11 @@ Result<int> resume(const Arguments& arguments) {
     const auto attachment = arguments.options.is_on("detach") ? Attachment::detached : Attachment::attached;
     LaunchRequest request{arguments.sandbox, arguments.command, wiring_like_ours(attachment), attachment};
     const auto prompt = TRY(prompt_of(arguments));
+    if (arguments.options.has("fresh")) {
+        TRY(hold_settled(project, task));
+        TRY(drop_task_files(task));
+        TRY(task.save());
+    }
     if (const auto& loop = task.record.loop; loop && arguments.command.empty()) {
         if (!loop->is_finished() || prompt || arguments.options.has("onto"))
             return resume_loop(project, task, arguments, prompt, attachment);
@@ -61,6 +67,7 @@ Command resume_command() {
         .command = CommandWords::optional,
         .options = {prompt_option,
                     {"onto", Takes::value, "REF", "First move the work onto this commit; conflicts stay in the files"},
+                    {"fresh", Takes::nothing, "", "Throw away the ignored files and the home that the task kept"},
                     {"detach", Takes::nothing, "", "Run in the background"},
                     accept_in_loop_option},
         .sandbox = SandboxUse::starts};

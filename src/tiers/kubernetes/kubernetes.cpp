@@ -54,13 +54,11 @@ public:
         return {};
     }
 
-    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
+    [[nodiscard]] Result<LeftFiles> left_files(const Path& state, const Path& /*scratch*/) const override {
         const auto note = TRY(PodNote::of_sandbox(state));
         if (const auto taken = note ? take_checkpoint(*note, Moment::running) : Result<>{}; !taken)
             say("this is as of the last checkpoint, since the pod gave no new one: " + taken.error().message);
-        auto kept = TRY(FolderTier::reopen(state));
-        kept.notices = notices_in(state);
-        return kept;
+        return LeftFiles{state, notices_in(state)};
     }
 
     [[nodiscard]] bool shows_system_path(const Plan& /*plan*/, const Path& /*path*/) const override { return false; }

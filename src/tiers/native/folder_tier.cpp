@@ -53,13 +53,8 @@ Result<> FolderTier::kill(const Path& state) const {
     return Box::end_recorded(State{state}.identity());
 }
 
-Result<KeptLayer> FolderTier::reopen(const Path& state) const {
-    const auto files = kept_files(state);
-    const auto root = TRY(export_root(files));
-    const std::shared_ptr box =
-        TRY(Box::start({.root = root, .user = {.uid = 1000, .gid = 1000}, .role = Role::export_layer}));
-    TRY(box->await_ready(guest_patience));
-    return KeptLayer{{box, &box->guest()}, files == State{state}.copy()};
+Result<LeftFiles> FolderTier::left_files(const Path& state, const Path& /*scratch*/) const {
+    return LeftFiles{state};
 }
 
 Result<> FolderTier::discard(const Path& state) const {
@@ -76,12 +71,7 @@ Result<> FolderTier::take_from_home(const Path& state, const std::vector<HomeMov
 }
 
 Result<> FolderTier::keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const {
-    return move_into_layer(plan, {state}, kept_files(state), {layer});
-}
-
-Path FolderTier::kept_files(const Path& state) const {
-    const State kept{state};
-    return exists(kept.copy()) ? kept.copy() : kept.changes();
+    return move_into_layer(plan, {state}, State{state}.project(), {layer});
 }
 
 }  // namespace berm::native

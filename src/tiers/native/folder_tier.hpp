@@ -13,12 +13,11 @@ const Obstacle& obstacle_to_notifications();
 class FolderTier : public Tier {
 public:
     [[nodiscard]] Result<> kill(const Path& state) const override;
-    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override;
+    [[nodiscard]] Result<LeftFiles> left_files(const Path& state, const Path& scratch) const override;
     [[nodiscard]] Result<> discard(const Path& state) const override;
     [[nodiscard]] bool shows_system_path(const Plan& plan, const Path& path) const override;
     [[nodiscard]] Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const override;
     [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override;
-    [[nodiscard]] Path kept_files(const Path& state) const override;
 
 protected:
     using Attempt = std::function<Result<std::unique_ptr<Sandbox>>(Workspace, Strings notices)>;

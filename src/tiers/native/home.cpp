@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/tree.hpp"
+#include "tiers/kept_files.hpp"
 
 namespace berm::native {
 
@@ -19,7 +20,7 @@ Result<> fill_home(const Plan& plan, const State& state) {
             TRY(check(renameat(AT_FDCWD, source.c_str(), parent.get(), target.name().c_str()), "restore",
                       target.str()));
     }
-    return {};
+    return restore_outside_project(plan, state);
 }
 
 Result<> move_out_of_home(const State& state, const Path& path, const Path& destination) {

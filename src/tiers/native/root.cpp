@@ -8,6 +8,7 @@
 #include "base/tree.hpp"
 #include "confine/landlock.hpp"
 #include "protocol/messages.hpp"
+#include "tiers/kept_files.hpp"
 
 namespace berm::native {
 namespace {
@@ -138,15 +139,16 @@ void add_devices(Root& root, Bytes memory) {
 
 // On disk, so that large temporary files count against the disk limit and not against memory.
 void add_scratch_folders(Root& root, const Plan& plan, const State& state) {
-    for (const auto& [target, name] : {std::pair{plan.home, "home"}, {"/tmp", "tmp"}, {"/var/tmp", "var-tmp"}}) {
-        root.sources.push_back({.path = state.folder / name, .is_for_all = target != plan.home});
+    for (const auto& [target, source] :
+         {std::pair{plan.home, state.home()}, {"/tmp", state.tmp()}, {"/var/tmp", state.var_tmp()}}) {
+        root.sources.push_back({.path = source, .is_for_all = target != plan.home});
         root.writable.push_back(target.str());
         if (const SetupLayer setup{plan.workspace.setup}; target == plan.home && setup.has(setup.home())) {
             const auto work = state.folder / "home-work";
             root.sources.push_back({work});
             root.mounts.push_back({target, Overlay{.lower = {setup.home()}, .upper = state.home(), .work = work}});
         } else {
-            root.mounts.push_back({target, Bind{state.folder / name, Access::writable}});
+            root.mounts.push_back({target, Bind{source, Access::writable}});
         }
     }
     if (plan.home_alias != plan.home) root.mounts.push_back({plan.home_alias, Link{plan.home.str()}, true});
@@ -223,6 +225,10 @@ bool SetupLayer::has(const Path& part) const {
            open_beneath(open_file(folder, O_PATH).value_or(Fd()), part.relative_to(folder), O_PATH | O_DIRECTORY);
 }
 
+Path State::project() const {
+    return exists(copy()) ? copy() : changes();
+}
+
 void Root::add(const Root& more) {
     append(mounts, more.mounts);
     append(personal, more.personal);
@@ -289,7 +295,7 @@ Result<> fill_workspace(const WorkspacePlan& workspace, const State& state, Work
         for (const auto& layer : workspace.layers | std::views::reverse) TRY(copy_tree(layer, top));
     }
     for (const auto& seed : workspace.seeds) TRY(place_file(top / seed.path, seed.content, seed.mode));
-    return {};
+    return restore_in_project(workspace, top, kind);
 }
 
 Root own_root(const Plan& plan, const State& state, Workspace workspace) {
@@ -319,15 +325,17 @@ bool is_shown_system_path(const Plan& plan, const Path& path) {
            std::ranges::none_of(plan.concealed, holds_path);
 }
 
-Result<Root> export_root(const Path& layer) {
+Result<Root> collector_root(const std::vector<Path>& concealed) {
     auto root = TRY(root_with_guest());
-#ifdef __SANITIZE_ADDRESS__
-    // That build's guest is not static, and ASan reads /proc.
     add_system_folders(root);
+    std::erase_if(root.mounts, [](const Mount& mount) {
+        return Path("/sys").contains(mount.target) || Path("/var").contains(mount.target);
+    });
+    conceal(root, {.project = "/nonexistent", .home = "/nonexistent", .concealed = concealed});
+    root.mounts.push_back({"/etc/ld.so.cache", Bind{"/etc/ld.so.cache"}, true});
+#ifdef __SANITIZE_ADDRESS__
     root.mounts.push_back({"/proc", Proc{}});
 #endif
-    root.personal.push_back(layer);
-    root.mounts.push_back({protocol::exported_layer, Bind{layer}});
     return root;
 }
 

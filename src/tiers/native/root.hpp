@@ -16,7 +16,11 @@ struct State {
 
     [[nodiscard]] Path changes() const { return folder / "changes"; }
     [[nodiscard]] Path copy() const { return folder / "copy"; }
+    // Whichever of those two it has.
+    [[nodiscard]] Path project() const;
     [[nodiscard]] Path home() const { return folder / "home"; }
+    [[nodiscard]] Path tmp() const { return folder / "tmp"; }
+    [[nodiscard]] Path var_tmp() const { return folder / "var-tmp"; }
     [[nodiscard]] Path share(std::size_t index) const { return folder / fmt::format("share{}", index); }
     [[nodiscard]] Path identity() const { return folder / "process"; }
 };
@@ -74,7 +78,8 @@ std::vector<Path> concealed_by(const Plan& plan);
 // Returns where the root has it. Outside the system's folders, it must be one static file.
 Path show_program(Root& root, const Path& program);
 
-Result<Root> export_root(const Path& layer);
+// The least that git needs of the host's system, with the guest.
+Result<Root> collector_root(const std::vector<Path>& concealed);
 bool is_shown_system_path(const Plan& plan, const Path& path);
 
 }  // namespace berm::native

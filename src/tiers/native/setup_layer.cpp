@@ -1,25 +1,9 @@
 #include "tiers/native/setup_layer.hpp"
 
-#include <fcntl.h>
-
+#include "base/task_tree.hpp"
 #include "base/tree.hpp"
 
 namespace berm::native {
-namespace {
-
-// Mount points leave empty folders and files behind, which are not worth an overlay.
-bool holds_anything(const Path& folder) {
-    bool found = false;
-    if (const auto opened = open_file(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
-        walk_tree(*opened, [&](const std::string& /*name*/, const FileStatus& status) {
-            found = found || (!S_ISDIR(status.st_mode) && status.st_size != 0);
-        });
-    }
-    return found;
-}
-
-}  // namespace
-
 Result<> move_into_layer(const Plan& plan, const State& state, const Path& project, const SetupLayer& layer) {
     TRY(move_tree(project, layer.folder / "project"));
     if (holds_anything(state.home())) TRY(move_tree(state.home(), layer.home()));

@@ -87,13 +87,12 @@ Features describe_container(const Plan& plan, const std::string& runtime, const 
 }
 
 // It has no capability, so it cannot read what the task made unreadable. The caller then keeps the layer.
-Result<std::shared_ptr<protocol::Link>> export_in_container(const Path& files, const Path& data) {
+Result<std::shared_ptr<protocol::Link>> collect_in_container(const native::Root& root, const Path& data) {
     struct Exporter {
         ScratchFolder scratch;
         std::unique_ptr<DockerContainer> container;
     };
     const auto exporter = std::make_shared<Exporter>(Exporter{TRY(ScratchFolder::make_in(data / "scratch"))});
-    const auto root = TRY(native::export_root(files));
     exporter->container = TRY(
         DockerContainer::start(TRY(DockerClient::find()), {.root = root,
                                                            .data = data,
@@ -155,9 +154,10 @@ public:
     [[nodiscard]] Result<> kill(const Path& state) const override { return DockerContainer::end_recorded({state}); }
 
     // A machine may have Docker because it allows no user namespaces.
-    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
-        if (auto quick = FolderTier::reopen(state)) return quick;
-        return KeptLayer{TRY(export_in_container(kept_files(state), contents_of(state / "data"))), true};
+    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const native::Root& root,
+                                                                        const LeftFiles& left) const override {
+        if (auto quick = FolderTier::run_collector(root, left)) return quick;
+        return collect_in_container(root, contents_of(left.folder / "data"));
     }
 };
 

@@ -4,6 +4,7 @@
 #include <sys/xattr.h>
 
 #include "base/files.hpp"
+#include "tiers/native/root.hpp"
 #include "workspace/import/layer_reader.hpp"
 
 namespace berm::vm {
@@ -11,14 +12,7 @@ namespace {
 
 using protocol::EntryKind;
 
-Result<std::vector<LayerFile>> entries_in(LayerReader& reader, const std::vector<Path>& folders) {
-    std::vector<LayerFile> entries;
-    for (const auto& listing : TRY(reader.list(folders))) {
-        if (!listing) return fail("a folder of the machine's disk cannot be read, or has too many entries");
-        append(entries, *listing);
-    }
-    return entries;
-}
+constexpr std::size_t longest_path = 3500;
 
 Result<> make_entry(const Fd& top, const LayerFile& entry) {
     if (entry.kind == EntryKind::deleted) {
@@ -40,38 +34,73 @@ void set_time_and_mode(const Fd& top, const LayerFile& file) {
     best_effort(fchmodat(parent->get(), file.path.name().c_str(), mode, AT_SYMLINK_NOFOLLOW));
 }
 
-}  // namespace
-
-Result<> copy_out(protocol::Link& exporter, const std::vector<Path>& paths, const Path& destination) {
-    LayerReader reader(exporter);
+Result<> copy_entries(LayerReader& reader, std::vector<LayerFile> level, const Path& destination,
+                      std::vector<Path>& missed) {
     TRY(make_folders(destination));
     const auto top = TRY(open_file(destination, O_PATH | O_DIRECTORY));
-    std::vector<LayerFile> level;
-    for (const auto& path : paths) {
-        for (const auto& entry : entries_in(reader, {path.parent()}).value_or(std::vector<LayerFile>{})) {
-            if (entry.path == path) level.push_back(entry);
-        }
-    }
     std::vector<LayerFile> files;
     for (std::size_t depth = 0; !level.empty(); ++depth) {
-        if (depth > reader.limits().deepest_folder)
-            return fail("a folder of the machine's disk is nested too deep to keep");
         std::vector<Path> folders;
-        for (const auto& entry : level) {
-            if (is_folder(entry.kind)) folders.push_back(entry.path);
-            if (is_folder(entry.kind) || entry.kind == EntryKind::deleted) {
+        for (const auto& entry : std::exchange(level, {})) {
+            if (depth > reader.limits().deepest_folder || entry.path.str().size() > longest_path) {
+                missed.emplace_back(entry.path.str().substr(0, 60) + "...");
+            } else if (is_folder(entry.kind) || entry.kind == EntryKind::deleted) {
                 TRY(make_entry(top, entry));
                 if (is_folder(entry.kind)) set_time_and_mode(top, entry);
+                if (is_folder(entry.kind)) folders.push_back(entry.path);
             } else {
                 files.push_back(entry);
             }
         }
-        level = TRY(entries_in(reader, folders));
+        const auto listings = TRY(reader.list(folders));
+        for (const auto& listing : listings) {
+            if (!listing) missed.push_back(folders.at(&listing - listings.data()));
+            if (listing) append(level, *listing);
+        }
     }
-    const auto missed = TRY(reader.fetch(files, {}, destination));
-    if (!missed.empty()) return fail("these are too large to take from the machine: {}", some_of(names_of(missed)));
+    append(missed, TRY(reader.fetch(files, {}, destination)));
     for (const auto& file : files) set_time_and_mode(top, file);
     return {};
+}
+
+Result<std::vector<LayerFile>> top_entries(LayerReader& reader) {
+    auto listing = TRY(reader.list({Path()})).front();
+    if (!listing) return fail("the machine's disk cannot be read");
+    return std::move(*listing);
+}
+
+}  // namespace
+
+Result<std::vector<Path>> copy_export(protocol::Link& exporter, const Path& destination) {
+    LayerReader reader(exporter);
+    std::vector<Path> missed;
+    TRY(copy_entries(reader, TRY(top_entries(reader)), destination, missed));
+    return missed;
+}
+
+Result<std::vector<Path>> copy_state(protocol::Link& exporter, const Path& destination, const Strings& more,
+                                     Duration patience) {
+    LayerReader reader(exporter, {.silence = patience});
+    const auto tops = TRY(top_entries(reader));
+    std::vector<Path> missed;
+    const auto copy = [&](const std::function<bool(const Path&)>& is_wanted) {
+        auto wanted = tops;
+        std::erase_if(wanted,
+                      [&](const LayerFile& top) { return !is_wanted(top.path) || top.kind == EntryKind::link; });
+        return copy_entries(reader, wanted, destination, missed);
+    };
+    const native::State on_disk;
+    TRY(copy([&](const Path& top) { return top == on_disk.changes(); }));
+    if (!is_real_folder(destination / on_disk.changes()))
+        return fail("the machine's disk has lost the project's layer");
+    // Temporary files are wanted only for the worktrees that may be among them.
+    const bool has_worktrees = exists(destination / on_disk.changes() / ".git/worktrees");
+    TRY(copy([&](const Path& top) {
+        return top == on_disk.home() || contains(more, top.str()) ||
+               (top.str().starts_with("share") && !contains(top.str(), '-')) ||
+               (has_worktrees && (top == on_disk.tmp() || top == on_disk.var_tmp()));
+    }));
+    return missed;
 }
 
 }  // namespace berm::vm

@@ -5,8 +5,12 @@
 
 namespace berm::vm {
 
-// Copies files and folders of an export to the same paths beneath `destination`, as an overlay's upper layer has them.
-// One that is missing is passed over.
-Result<> copy_out(protocol::Link& exporter, const std::vector<Path>& paths, const Path& destination);
+// These copy from an export as an overlay's upper layer has it, and return what was too large or too deep.
+
+// All of it.
+Result<std::vector<Path>> copy_export(protocol::Link& exporter, const Path& destination);
+// Of a machine's disk: the project's layer first, then the home, the shares, and `more` of its top folders.
+Result<std::vector<Path>> copy_state(protocol::Link& exporter, const Path& destination, const Strings& more,
+                                     Duration patience);
 
 }  // namespace berm::vm

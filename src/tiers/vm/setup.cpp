@@ -43,7 +43,9 @@ Result<Duration> time_boot(const Kit& kit, const Proof& monitor, const Path& dat
     const auto machine = TRY(Machine::start(spec));
     TRY(machine->await_ready());
     const auto took = std::chrono::ceil<Duration>(Clock::now() - began);
-    if (TRY(LayerReader(machine->guest()).read_text({"proof"}, greeting.size())) != greeting)
+    TRY(LayerReader(machine->guest())
+            .fetch({{"proof", protocol::EntryKind::file, greeting.size()}}, {}, scratch.path() / "read"));
+    if (contents_of(scratch.path() / "read/proof") != greeting)
         return fail("the machine booted, but cannot read the host's files");
     return took;
 }

@@ -13,6 +13,7 @@
 #include "tiers/vm/copy_out.hpp"
 #include "tiers/vm/images.hpp"
 #include "tiers/vm/sandbox.hpp"
+#include "workspace/import/layer_reader.hpp"
 
 namespace berm::vm {
 namespace {
@@ -164,12 +165,13 @@ public:
 
     [[nodiscard]] Result<> kill(const Path& state) const override { return MachineState{state}.await_rest(); }
 
-    [[nodiscard]] Result<KeptLayer> reopen(const Path& state) const override {
-        if (auto live = connect_in(TRY(open_file(state, O_PATH | O_DIRECTORY)), live_export_socket))
-            return KeptLayer{std::make_shared<protocol::Link>(std::move(*live))};
-        const std::shared_ptr machine = TRY(open_disk({state}, native::State{protocol::machine_disk}.changes()));
-        return KeptLayer{
-            {machine, &machine->guest()}, false, [machine](const Error& error) { return machine->explain(error); }};
+    [[nodiscard]] Result<LeftFiles> left_files(const Path& state, const Path& scratch) const override {
+        if (auto live = connect_in(TRY(open_file(state, O_PATH | O_DIRECTORY)), live_export_socket)) {
+            protocol::Link exporter(std::move(*live));
+            TRY(copy_export(exporter, native::State{scratch}.changes()));
+            return LeftFiles{scratch};
+        }
+        return unpack({state});
     }
 
     [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
@@ -181,24 +183,16 @@ public:
     [[nodiscard]] Result<> take_from_home(const Path& folder, const std::vector<HomeMove>& moves) const override {
         const MachineState state{folder};
         // The seed is still there if the machine never started.
-        auto home = state.seed();
-        if (!exists(home.folder)) {
-            std::vector<Path> paths;
-            paths.reserve(moves.size());
-            for (const auto& move : moves) paths.push_back(native::State{}.home() / move.in_home);
-            home = TRY(unpack(state, paths));
-        }
+        const auto home = exists(state.seed().folder) ? state.seed() : native::State{TRY(unpack(state)).folder};
         for (const auto& [outside, in_home] : moves) best_effort(native::move_out_of_home(home, in_home, outside));
         return {};
     }
 
     [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override {
-        const native::State on_disk;
-        std::vector<Path> paths{on_disk.changes(), on_disk.home()};
-        for (std::size_t index = 0; index < plan.shares.size(); ++index) paths.push_back(on_disk.share(index));
         const bool keeps_system = plan.as_root && !plan.image;
-        if (keeps_system) paths.emplace_back(system_changes);
-        const auto unpacked = TRY(unpack({state}, paths));
+        const auto left = TRY(unpack({state}, keeps_system));
+        if (!left.rest.empty()) return fail("{}", join(left.notices, "; "));
+        const native::State unpacked{left.folder};
         // The next machine makes this link anew.
         if (const auto var = open_beneath(TRY(open_file(unpacked.folder, O_PATH)), Path(system_changes) / "var",
                                           O_PATH | O_DIRECTORY))
@@ -206,8 +200,6 @@ public:
         if (keeps_system) TRY(move_tree(unpacked.folder / system_changes, layer / system_changes));
         return native::move_into_layer(plan, unpacked, unpacked.changes(), {layer});
     }
-
-    [[nodiscard]] Path kept_files(const Path& state) const override { return MachineState{state}.disk(); }
 
 private:
     // A task may have shaped the file system, so a fresh machine reads it.
@@ -230,11 +222,31 @@ private:
         return machine;
     }
 
-    [[nodiscard]] Result<native::State> unpack(const MachineState& state, const std::vector<Path>& paths) const {
-        native::State unpacked{state.folder / "unpacked"};
-        TRY(remove_tree(unpacked.folder));
-        TRY(copy_out(TRY(open_disk(state, protocol::machine_disk))->guest(), paths, unpacked.folder));
-        return unpacked;
+    // It boots a machine, so it is done once. `missed` is written last, and shows that the copy is whole.
+    [[nodiscard]] Result<LeftFiles> unpack(const MachineState& state, bool with_system = false) const {
+        const auto folder = state.folder / "unpacked";
+        const auto note = folder / "missed";
+        if (!exists(note)) {
+            auto missed = copy_disk(state, folder, with_system, std::chrono::seconds(20));
+            // An export that has stalled never recovers. One that is only slow gets longer.
+            if (!missed && missed.error().code == ETIMEDOUT)
+                missed = copy_disk(state, folder, with_system, ImportLimits{}.silence);
+            const auto names = TRY(std::move(missed));
+            TRY(replace_file(note, names.empty() ? "" : some_of(names_of(names)), Durability::cached));
+        }
+        const auto missed = TRY(read_file(note));
+        if (missed.empty()) return LeftFiles{folder};
+        return LeftFiles{folder, {"too large or too deep to take from the machine: " + missed}, state.disk()};
+    }
+
+    [[nodiscard]] Result<std::vector<Path>> copy_disk(const MachineState& state, const Path& folder, bool with_system,
+                                                      Duration patience) const {
+        TRY(remove_tree(folder));
+        const auto machine = TRY(open_disk(state, protocol::machine_disk));
+        auto missed = copy_state(machine->guest(), folder, with_system ? Strings{system_changes} : Strings{}, patience);
+        const bool is_lost = !missed && (missed.error().code == EPIPE || missed.error().code == ETIMEDOUT);
+        return is_lost ? Failure(Error{machine->explain(missed.error()).message, missed.error().code})
+                       : std::move(missed);
     }
 
     Isolation isolation_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "workspace/import/layer_reader.hpp"
+#include "workspace/import/collector_link.hpp"
 #include "workspace/source_layer.hpp"
 
 namespace berm {
@@ -8,6 +8,9 @@ namespace berm {
 struct ImportReport {
     Strings notices;
     bool left_work_behind = false;  // so the layer must be kept
+    // These are relative to the project.
+    std::vector<Path> ignored;
+    std::vector<Path> half_moved;
 
     void leave_behind(std::string notice) {
         notices.push_back(std::move(notice));
@@ -19,23 +22,18 @@ struct ImportReport {
 struct ImportContext {
     const Repository& repository;
     LayerReader& reader;
+    CollectorLink& collector;
     SourceLayer given;
+    std::vector<Path> given_objects;
     ObjectId start;
-    std::string branch;
+    std::vector<ObjectId> bases;  // the tips of the other branches that the task was given
     Path scratch;
     ImportReport& report;
 
     [[nodiscard]] const Path& prefix() const { return given.prefix; }
-    [[nodiscard]] Path index() const { return scratch / "index"; }
-    // A git that reads attributes from the starting state alone. Its index is a part of the given one.
+    // A git that reads attributes from the starting state alone. It must not write its index.
     [[nodiscard]] Git at_start() const {
-        return repository.git.with_work_tree(scratch / "tree")
-            .with_index(index())
-            .with_settings({{"core.filemode", "true"},
-                            {"core.symlinks", "true"},
-                            {"core.ignorecase", "false"},
-                            {"core.sparsecheckout", "false"},
-                            {"index.sparse", "false"}});
+        return repository.git.with_work_tree(scratch / "empty").with_index(given.index());
     }
 };
 

@@ -1,83 +1,128 @@
 #include "workspace/import/import.hpp"
 
 #include "base/tree.hpp"
-#include "workspace/import/commits.hpp"
+#include "workspace/base_branches.hpp"
+#include "workspace/frozen.hpp"
 #include "workspace/import/restorer.hpp"
-#include "workspace/import/tree_builder.hpp"
+#include "workspace/import/task_work.hpp"
 #include "workspace/merging.hpp"
+#include "workspace/private_git.hpp"
 
 namespace berm {
 namespace {
 
-// Then a file's absence no longer means that it was deleted.
-Result<bool> has_narrowed_checkout(const ImportContext& context) {
-    const auto patterns = context.prefix() / ".git/info/sparse-checkout";
-    const auto files = TRY(context.reader.list_files(patterns.parent(), 1));
-    const auto found = std::ranges::find(files, patterns, &LayerFile::path);
-    return found != files.end() && TRY(context.reader.read_text(*found, mebibytes(1).count)) !=
-                                       contents_of(context.given.git_files() / patterns);
+Path start_directory_in_collector(const Path& prefix) {
+    return borrowed_objects_path(prefix).str() + "-start";
 }
 
 class Importer {
 public:
-    Importer(const Path& project, LayerReader& reader, const ImportRequest& request)
-        : project_(project), reader_(reader), request_(request) {}
+    Importer(const Path& project, protocol::Link& collector, const ImportRequest& request)
+        : project_(project),
+          reader_(collector, request.limits),
+          collector_(collector, reader_.limits()),
+          request_(request) {}
 
-    Result<ObjectId> import_repository(const Repository& repository, const GivenRepository& given, bool whole) {
-        const auto scratch = TRY(ScratchFolder::make_in(request_.store.scratch()));
+    Result<ObjectId> import_repository(const Repository& repository, const GivenRepository& given) {
         const SourceLayer layer{request_.store.path_of(given.layer), given.prefix};
-        const ImportContext context{repository, reader_, layer, given.start, request_.branch, scratch.path(), report_};
-        auto builder = TRY(TreeBuilder::open(context));
-        auto commits = TRY(import_commits(context));
+        const auto submodules = TRY(import_submodules(repository, layer));
 
-        SurveyRules rules{.tracked = builder.tracked(), .carried = request_.given.carried};
-        const auto committed = TRY(changes_between(repository.git, given.start, commits.head));
-        for (const auto& change : committed) {
-            if (change.kind == 'D') {
-                rules.untracked.insert(change.path);
-                continue;
-            }
-            rules.committed.insert(change.path.str());
-            if (is_known_only_from_commits(builder.tracked(), given.prefix, change))
-                builder.set(change.path, {change.mode, change.object});
-        }
-        auto survey = TRY(survey_layer(context, rules, whole));
-        if (!survey.removed.empty() && TRY(has_narrowed_checkout(context))) {
-            report_.notices.emplace_back(
-                "the task changed its sparse checkout, so only deletions that it committed count");
-            std::erase_if(survey.removed, [&](const Path& path) { return !rules.untracked.contains(path); });
-            for (const auto& change : committed) {
-                if (change.kind != 'D') builder.set(change.path, {change.mode, change.object});
-            }
-        }
-        for (const auto& folder : survey.submodules) {
-            const auto recorded =
-                TRY(ObjectId::parse(builder.tracked().find(folder.path).value_or(TrackedFile{}).object));
-            if (const auto tip =
-                    TRY(import_submodule(repository, {given.prefix / folder.path, folder.whole}, recorded))) {
-                builder.set(folder.path, {std::string(gitlink_mode), tip->str()});
-            }
-        }
+        const auto scratch = TRY(ScratchFolder::make_in(request_.store.scratch()));
+        TRY(make_folders(scratch.path() / "empty"));
+        ImportContext context{repository,  reader_,     collector_,     layer,  {layer.objects()},
+                              given.start, given.bases, scratch.path(), report_};
+        if (!given.bases_layer.empty())
+            context.given_objects.push_back(objects_of_bases(request_.store, given.bases_layer));
+        auto found = TRY(collect_work(context, description_of(repository, given), !given.stands_for));
+        const auto files = TRY(with_submodules(context, found.files, submodules));
 
-        auto tip = commits.head;
-        const bool untouched =
-            survey.written.empty() && survey.removed.empty() && survey.submodules.empty() && tip == given.start;
-        if (!untouched) {
-            const auto tree = TRY(builder.write_tree(survey));
-            if (tree.after != (tip == given.start ? tree.before : TRY(tree_of(repository.git, tip))))
-                tip = TRY(make_commit(repository, {tree.after, tip, request_.message}));
+        auto tip = found.head;
+        if (files != tip || found.merge_head) {
+            const auto tree = TRY(tree_of(repository.git, files));
+            NewCommit closing{tree, tip, request_.message};
+            if (found.merge_head) closing.merged = {*found.merge_head};
+            if (found.merge_head || tree != TRY(tree_of(repository.git, tip)))
+                tip = TRY(make_commit(repository, closing));
         }
-        ImportedWork work{given.prefix, given.real_start(), tip, std::move(commits.others)};
-        if (!hidden_.empty()) TRY(restore_hidden(context, commits.head, work));
+        ImportedWork work{given.prefix,        given.real_start(), tip, std::move(found.others),
+                          found.is_off_branch, found.is_midway};
+        if (!hidden_.empty()) TRY(restore_hidden(context, found.head, work));
         done_.push_back(std::move(work));
-        for (const auto& file : commits.midway ? survey.written : std::vector<LayerFile>{})
-            done_.back().maybe_conflicted.push_back(file.path.str());
         return done_.back().tip;
     }
 
-    Imported take() { return {std::move(done_), std::move(report_.notices), report_.left_work_behind}; }
+    Imported take() { return {std::move(done_), std::move(report_)}; }
 
 private:
+    struct Submodule {
+        Path path;
+        ObjectId commit;                   // that the result must name
+        std::optional<ObjectId> only_for;  // if set, just in place of this one
+    };
+
+    [[nodiscard]] protocol::OpenRepository description_of(const Repository& repository,
+                                                          const GivenRepository& given) const {
+        const auto& filters = repository.config.filters();
+        Strings objects{borrowed_objects_path(given.prefix).str()};
+        if (!given.bases_layer.empty()) objects.emplace_back(borrowed_bases_path);
+        return {.git = request_.git,
+                .prefix = given.prefix.str(),
+                .start = given.start.str(),
+                .branch_ref = "refs/heads/" + request_.branch,
+                .start_directory = start_directory_in_collector(given.prefix).str(),
+                .given_objects = objects,
+                .config = config_without_filters(repository.config),
+                .ignore_rules = personal_ignore_rules(repository),
+                .attributes =
+                    contents_of(personal_git_file(repository.config.get_trusted("core.attributesfile"), "attributes")),
+                .filters = {filters.begin(), filters.end()},
+                .carried = names_of(request_.given.carried),
+                .is_whole = request_.is_whole,
+                .places = request_.places};
+    }
+
+    Result<std::vector<Submodule>> import_submodules(const Repository& outer, const SourceLayer& layer) {
+        std::vector<Submodule> found;
+        const auto& all = request_.given.repositories;
+        for (const auto& [path, recorded] : layer.submodules()) {
+            const auto prefix = layer.prefix / path;
+            const auto given = std::ranges::find(all, prefix, &GivenRepository::prefix);
+            if (given == all.end() || !exists(project_ / prefix / ".git")) {
+                if (const auto listing = TRY(reader_.list({prefix})).front(); listing && !listing->empty())
+                    report_.leave_behind(fmt::format(
+                        "the edits in the submodule {} are not on the branch: it is not checked out on the host",
+                        prefix));
+                continue;
+            }
+            const auto repository = TRY(outer.related(project_ / prefix));
+            auto tip = TRY(import_repository(repository, *given));
+            if (tip == given->real_start()) {
+                // `git add -A` records the commit that holds the user's uncommitted work there.
+                if (given->start != recorded) found.push_back({path, recorded, given->start});
+                continue;
+            }
+            if (given->real_start() != recorded && TRY(is_ancestor(repository.git, given->real_start(), tip)))
+                tip = TRY(without_users_edits(repository, recorded));
+            found.push_back({path, tip});
+        }
+        return found;
+    }
+
+    static Result<ObjectId> with_submodules(const ImportContext& context, const ObjectId& files,
+                                            const std::vector<Submodule>& submodules) {
+        std::vector<Change> changes;
+        for (const auto& [path, commit, only_for] : submodules) {
+            const auto entry = TRY(context.repository.git.run(
+                {"--literal-pathspecs", "ls-tree", "--full-tree", files.str(), "--", path.str()}));
+            const auto names = [&](const ObjectId& id) {
+                return entry.starts_with(fmt::format("{} commit {}", gitlink_mode, id));
+            };
+            if (entry.starts_with(gitlink_mode) && !names(commit) && (!only_for || names(*only_for)))
+                changes.push_back({'M', path, std::string(gitlink_mode), commit.str()});
+        }
+        return with_files(context.repository, files, changes, context.scratch);
+    }
+
     Result<> restore_hidden(const ImportContext& context, const ObjectId& committed, ImportedWork& work) {
         for (const auto& given : request_.given.repositories) {
             if (given.stands_for) gitlinks_[given.start.str()] = std::nullopt;
@@ -90,26 +135,9 @@ private:
         const auto& git = context.repository.git;
         if (const auto own = TRY(restorer.restore(committed)); TRY(tree_of(git, own)) == TRY(tree_of(git, work.tip)))
             work.tip = own;
-        for (auto& [label, tip] : work.others) tip = TRY(restorer.restore(tip));
+        for (auto& other : work.others) other.id = TRY(restorer.restore(other.id));
         restorer.add_own_to(gitlinks_);
         return {};
-    }
-
-    // In no layer: a carried file that the task committed, and a submodule or sparse file that it changed without
-    // having it.
-    [[nodiscard]] bool is_known_only_from_commits(const Tracked& tracked, const Path& prefix,
-                                                  const Change& change) const {
-        const auto path = prefix / change.path;
-        if (change.mode == gitlink_mode)
-            return change.kind == 'M' && tracked.find(change.path) && find_given(path) == nullptr;
-        if (const auto file = tracked.find(change.path)) return file->sparse;
-        return std::ranges::any_of(request_.given.carried, [&](const Path& root) { return root.contains(path); });
-    }
-
-    [[nodiscard]] const GivenRepository* find_given(const Path& prefix) const {
-        const auto& all = request_.given.repositories;
-        const auto found = std::ranges::find(all, prefix, &GivenRepository::prefix);
-        return found == all.end() ? nullptr : &*found;
     }
 
     // The project will name the submodule's commit, and that must not carry what the user had left uncommitted there.
@@ -127,28 +155,9 @@ private:
         return work.tip;
     }
 
-    // The submodule's new commit, if it has one.
-    Result<std::optional<ObjectId>> import_submodule(const Repository& outer, const LayerFolder& folder,
-                                                     const ObjectId& recorded) {
-        const auto* given = find_given(folder.path);
-        const auto repository =
-            given != nullptr ? outer.related(project_ / folder.path) : fail("it is not checked out on the host");
-        if (repository) {
-            const auto tip = TRY(import_repository(*repository, *given, folder.whole));
-            if (tip == given->real_start()) return std::nullopt;
-            return std::optional(given->real_start() == recorded ? tip
-                                                                 : TRY(without_users_edits(*repository, recorded)));
-        }
-        const auto listing = TRY(reader_.list({folder.path})).front();
-        if (!listing || !listing->empty()) {
-            report_.leave_behind(fmt::format("the edits in the submodule {} are not on the branch: {}", folder.path,
-                                             repository.error().message));
-        }
-        return std::nullopt;
-    }
-
     const Path& project_;
-    LayerReader& reader_;
+    LayerReader reader_;
+    CollectorLink collector_;
     const ImportRequest& request_;
     const Globs hidden_{request_.given.hidden};
     Restorer::Gitlinks gitlinks_;
@@ -158,9 +167,25 @@ private:
 
 }  // namespace
 
-Result<Imported> import_work(const Repository& repository, LayerReader& reader, const ImportRequest& request) {
-    Importer importer(repository.top, reader, request);
-    TRY(importer.import_repository(repository, request.given.repositories.at(0), request.whole));
+WorkspacePlan layers_for_collector(const LayerStore& store, const Given& given) {
+    WorkspacePlan plan;
+    for (const auto& repository : given.repositories) {
+        const SourceLayer layer{store.path_of(repository.layer), repository.prefix};
+        const auto stack = stack_of_source(store, repository.layer, repository.prefix);
+        plan.layers.insert(plan.layers.begin(), stack.begin(), stack.end());
+        plan.object_stores.emplace_back(layer.objects(), borrowed_objects_path(repository.prefix));
+        plan.object_stores.emplace_back(layer.index().parent(), start_directory_in_collector(repository.prefix));
+        if (!repository.bases_layer.empty())
+            plan.object_stores.emplace_back(objects_of_bases(store, repository.bases_layer), borrowed_bases_path);
+    }
+    // The task may have committed a carried file without writing it.
+    for (const auto& id : given.carried_layers) plan.layers.push_back(store.path_of(id) / "files");
+    return plan;
+}
+
+Result<Imported> import_work(const Repository& repository, protocol::Link& collector, const ImportRequest& request) {
+    Importer importer(repository.top, collector, request);
+    TRY(importer.import_repository(repository, request.given.repositories.at(0)));
     return importer.take();
 }
 

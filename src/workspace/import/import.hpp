@@ -1,23 +1,29 @@
 #pragma once
 
-#include "workspace/import/layer_reader.hpp"
+#include "workspace/import/context.hpp"
 #include "workspace/workspace.hpp"
 
 namespace berm {
+
+struct SavedCommit {
+    std::string label;  // what the task called it
+    ObjectId id;
+    bool is_superseded = false;  // it was amended, rebased or reset away
+};
 
 // The work in one repository. Its objects are in the user's repository; no ref names them yet.
 struct ImportedWork {
     Path prefix;
     ObjectId start;
-    ObjectId tip;  // the start, where nothing changed
-    std::vector<std::pair<std::string, ObjectId>> others;
-    Strings maybe_conflicted;  // the files that it wrote, if it ended in a merge or a rebase
+    ObjectId tip;  // the start, where nothing changed. It need not descend from the start.
+    std::vector<SavedCommit> others;
+    bool is_off_branch = false;  // the task ended on another branch than its own, or on none
+    bool is_midway = false;      // it ended in a merge or a rebase
 };
 
 struct Imported {
     std::vector<ImportedWork> repositories;  // the project's last
-    Strings notices;
-    bool left_work_behind = false;
+    ImportReport report;
 };
 
 struct ImportRequest {
@@ -25,10 +31,18 @@ struct ImportRequest {
     const Given& given;
     std::string branch;
     std::string message;  // for the commit of what the task left uncommitted
-    bool whole = false;   // the layer is the whole project
+    // What the collector's sandbox has.
+    std::string git;
+    bool is_whole = false;
+    std::vector<protocol::WritablePlace> places;
+    ImportLimits limits;
 };
 
-// The one way out of a sandbox. The files are the truth: the tip has them whatever became of the task's commits.
-Result<Imported> import_work(const Repository& repository, LayerReader& reader, const ImportRequest& request);
+// What that sandbox must show of the layers that the task was given.
+WorkspacePlan layers_for_collector(const LayerStore& store, const Given& given);
+
+// The one way out of a sandbox. The task's commits come back as they are. The files are the truth: the tip has them
+// whatever became of those commits.
+Result<Imported> import_work(const Repository& repository, protocol::Link& collector, const ImportRequest& request);
 
 }  // namespace berm

@@ -88,17 +88,6 @@ Result<bool> LayerReader::receive_content(std::uint64_t longest,
     }
 }
 
-Result<std::string> LayerReader::read_text(const LayerFile& file, std::size_t longest) {
-    std::string text;
-    if (file.size > longest) return text;
-    exporter_.send(ReadFiles{{file.path.str()}});
-    const bool whole = TRY(receive_content(longest + growth_allowed, [&](std::string_view bytes) -> Result<> {
-        text += bytes;
-        return {};
-    }));
-    return whole && text.size() <= longest ? text : "";
-}
-
 Result<bool> LayerReader::receive_file(const LayerFile& file, const Path& path, const Fd& destination) {
     const auto parent = TRY(make_folders_beneath(destination, path.parent()));
     if (file.kind == EntryKind::link) {

@@ -13,7 +13,6 @@ struct ImportLimits {
     std::uint64_t objects = 1'000'000;
     Bytes one_object = gibibytes(1);
     Bytes inflated_objects = gibibytes(4);
-    std::size_t longest_path = 3000;
     std::size_t deepest_folder = 128;
     Duration silence = std::chrono::minutes(2);
 };
@@ -43,8 +42,6 @@ public:
     // Every file beneath a folder, down to `depth` levels.
     Result<std::vector<LayerFile>> list_files(const Path& folder, int depth);
 
-    // Empty where it is unreadable or longer than `longest`.
-    Result<std::string> read_text(const LayerFile& file, std::size_t longest);
     // Writes each file beneath `destination`, at its path less `prefix`. Returns those that did not come.
     Result<std::vector<Path>> fetch(const std::vector<LayerFile>& files, const Path& prefix, const Path& destination);
 

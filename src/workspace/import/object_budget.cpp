@@ -74,13 +74,6 @@ Result<> ObjectBudget::charge(std::uint64_t objects, std::uint64_t bytes) {
     return {};
 }
 
-Result<> ObjectBudget::add_loose(std::string_view file) {
-    const auto inflated = TRY(inflate_up_to(file, head_size));
-    const auto size = parse_unsigned(cut(cut(inflated.head, '\0').first, ' ').second);
-    if (!size || !contains(inflated.head, '\0')) return malformed();
-    return charge(1, *size);
-}
-
 Result<> ObjectBudget::add_packed_object(std::string_view& rest, std::size_t id_size) {
     const auto first = TRY(take_byte(rest));
     const auto type = (first >> 4U) & 7U;

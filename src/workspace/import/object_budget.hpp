@@ -10,7 +10,6 @@ class ObjectBudget {
 public:
     explicit ObjectBudget(const ImportLimits& limits) : limits_(limits) {}
 
-    Result<> add_loose(std::string_view file);
     // `id_size` is the length of an object id, in bytes.
     Result<> add_pack(std::string_view file, std::size_t id_size);
 

@@ -18,45 +18,24 @@ Result<> feed(const Git& git, const Strings& arguments, const Path& input) {
     return {};
 }
 
-Git isolated(const ImportContext& context, const Path& objects) {
-    return context.repository.git.with_objects(objects, {context.given.objects()})
-        .with_settings({{"core.fsync", "none"}});
+// What git and the limits say of the task's objects is a refusal. A full disk is not.
+Result<> as_refusal(Result<> outcome) {
+    if (!outcome && outcome.error().code == 0) outcome.error().code = work_refused;
+    return outcome;
 }
 
 }  // namespace
 
 Quarantine::Quarantine(const ImportContext& context)
-    : context_(context), received_(context.scratch / "received"), suspect_(isolated(context, received_)) {}
-
-Result<> Quarantine::receive(const std::vector<LayerFile>& files) {
-    // Indexes, bitmaps, commit graphs and alternates are claims, and stay behind.
-    const auto is_pack = [](const Path& path) {
-        return path.parent().name() == "pack" && path.name().ends_with(".pack");
-    };
-    std::vector<LayerFile> objects;
-    for (const auto& file : files) {
-        const auto folder = file.path.parent().name();
-        if (is_pack(file.path) || (folder.size() == 2 && ObjectId::parse(folder + file.path.name())))
-            objects.push_back(file);
-    }
-    const auto folder = context_.prefix() / ".git/objects";
-    if (!TRY(context_.reader.fetch(objects, folder, received_)).empty())
-        return fail("their objects are too large, or unreadable");
-
-    ObjectBudget budget(context_.reader.limits());
-    std::vector<Path> packs;
-    for (const auto& object : objects) {
-        const auto path = received_ / object.path.relative_to(folder);
-        if (is_pack(path)) packs.push_back(path);
-        const auto file = TRY(MappedFile::open(path));
-        TRY(is_pack(path) ? budget.add_pack(file.bytes(), context_.start.size()) : budget.add_loose(file.bytes()));
-    }
-    for (const auto& pack : packs) TRY(suspect_.run({"index-pack", pack.str()}));
-    return {};
+    : context_(context), object_folders_(context.given_objects), known_{context.start.str()} {
+    for (const auto& base : context.bases) known_.push_back(base.str());
 }
 
-bool Quarantine::has_new(const ObjectId& tip) const {
-    return !is_ancestor(isolated(context_, context_.given.objects()), tip, context_.start).value_or(false);
+Result<bool> Quarantine::was_given(const ObjectId& commit) const {
+    for (const auto& base : context_.bases) {
+        if (TRY(is_ancestor(context_.repository.git, commit, base))) return true;
+    }
+    return is_ancestor(context_.repository.git, commit, context_.start);
 }
 
 Result<> Quarantine::refuse_tree_bombs(const Git& checked, const std::string& range) const {
@@ -89,27 +68,50 @@ Result<> Quarantine::refuse_unfiltered(const Git& checked, const std::string& ra
     return fail("they hold files that a git filter should have changed first: {}", some_of(names_of(filtered)));
 }
 
-Result<> Quarantine::admit(const ObjectId& tip) {
-    const auto range = fmt::format("{}\n^{}\n", tip, context_.start);
-    const auto round = TRY(ScratchFolder::make_in(context_.scratch));
-    const auto named =
-        TRY(suspect_.with_settings({{"pack.packsizelimit", "0"}})
-                .run({"pack-objects", "--revs", "--window=0", "--quiet", (round.path() / "new").str()}, range));
-    const auto pack = round.path() / fmt::format("new-{}.pack", trim(named));
+Result<> Quarantine::check(const Git& git, const Path& pack, const std::vector<ObjectId>& tips,
+                           const std::string& range, Holds holds) const {
+    auto limits = context_.reader.limits();
+    if (holds == Holds::loose_files) {
+        limits.objects = limits.entries;
+        limits.one_object = limits.one_file;
+        limits.inflated_objects = {limits.all_files.count + limits.inflated_objects.count};
+    }
+    TRY(ObjectBudget(limits).add_pack(TRY(MappedFile::open(pack)).bytes(), context_.start.size()));
+    // Indexed afresh, each object is known only by its true hash.
+    TRY(git.run({"index-pack", "--fsck-objects", pack.str()}));
+    std::string peeled;
+    for (const auto& tip : tips) peeled += tip.str() + "\n";
+    const auto types = TRY(git.run({"cat-file", "--batch-check=%(objecttype)"}, peeled));
+    if (std::ranges::count(split(types, '\n'), "commit") != std::ssize(tips))
+        return fail("one of them is not a commit");
+    TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
+    TRY(refuse_tree_bombs(git, range));
+    return refuse_unfiltered(git, range);
+}
 
-    // A loose object's name is a claim too. Indexed afresh, each is known only by its true hash.
-    TRY(make_folders(round.path() / "checked/pack"));
-    const auto checked = isolated(context_, round.path() / "checked");
-    TRY(feed(checked, {"index-pack", "--stdin", "--fsck-objects"}, pack));
-    if (TRY(find_commit(checked, tip.str())) != tip) return fail("{} is not a commit", tip.brief());
-    TRY(checked.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
-    TRY(refuse_tree_bombs(checked, range));
-    TRY(refuse_unfiltered(checked, range));
+Result<> Quarantine::admit(const std::vector<ObjectId>& tips, Holds holds, protocol::Reliance reliance) {
+    protocol::PackCommits request{.known = known_, .reliance = reliance};
+    // Without the task's objects, the collector knows only what it was given.
+    if (reliance == protocol::Reliance::nothing) request.known.resize(1 + context_.bases.size());
+    for (const auto& tip : tips) {
+        if (!contains(known_, tip.str())) request.tips.push_back(tip.str());
+    }
+    if (request.tips.empty()) return {};
+    const auto range = fmt::format("{}\n^{}\n", join(request.tips, "\n"), join(known_, "\n^"));
+    const auto objects = context_.scratch / fmt::format("objects-{}", ++rounds_);
+    const auto pack = objects / "pack/pack-new.pack";
+    TRY(make_folders(pack.parent()));
+    TRY(context_.collector.fetch_pack(request, pack));
+    const auto& git = context_.repository.git;
+    TRY(as_refusal(check(git.with_objects(objects, object_folders_).with_settings({{"core.fsync", "none"}}), pack, tips,
+                         range, holds)));
 
     const bool small = status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack;
-    const auto& git = context_.repository.git;
     TRY(feed(git, small ? Strings{"unpack-objects", "-q"} : Strings{"index-pack", "--stdin"}, pack));
-    return check_stored(git, context_.start, tip);
+    TRY(check_stored(git, range));
+    object_folders_.push_back(objects);
+    append(known_, request.tips);
+    return {};
 }
 
 }  // namespace berm

@@ -4,30 +4,32 @@
 
 namespace berm {
 
-// Holds a task's objects apart from the user's. Here git sees only those and what the sandbox was given, so a commit
-// cannot refer to an object that only the host has, such as a stash.
+// Holds a task's objects apart from the user's until they are checked. Here git sees only those and what the sandbox
+// was given, so a commit cannot refer to an object that only the host has, such as a stash.
 class Quarantine {
 public:
     explicit Quarantine(const ImportContext& context);
 
-    // Takes the loose objects and packs among the files of the task's object folder.
-    Result<> receive(const std::vector<LayerFile>& files);
-    // The commit that a tag names.
-    [[nodiscard]] ObjectId peeled(const ObjectId& tag) const {
-        return find_commit(suspect_, tag.str()).value_or(tag).value_or(tag);
-    }
-    // False for what was already in the sandbox's history.
-    [[nodiscard]] bool has_new(const ObjectId& tip) const;
-    // Checks a commit and all beneath it, strictly, then copies them to the user's repository.
-    Result<> admit(const ObjectId& tip);
+    // Takes commits and all beneath them from the collector, checks them strictly, and copies them to the user's
+    // repository. If a check fails, the error's code is `work_refused`.
+    enum class Holds : std::uint8_t { commits, loose_files };
+    Result<> admit(const std::vector<ObjectId>& tips, Holds holds = Holds::commits,
+                   protocol::Reliance reliance = protocol::Reliance::objects);
+    // Whether the sandbox was given this commit.
+    [[nodiscard]] Result<bool> was_given(const ObjectId& commit) const;
+    // The tips of what was given or admitted.
+    [[nodiscard]] const Strings& known() const { return known_; }
 
 private:
+    Result<> check(const Git& git, const Path& pack, const std::vector<ObjectId>& tips, const std::string& range,
+                   Holds holds) const;
     Result<> refuse_tree_bombs(const Git& checked, const std::string& range) const;
     Result<> refuse_unfiltered(const Git& checked, const std::string& range) const;
 
     const ImportContext& context_;
-    Path received_;
-    Git suspect_;
+    std::vector<Path> object_folders_;  // of what is known
+    Strings known_;
+    int rounds_ = 0;
 };
 
 }  // namespace berm

@@ -34,7 +34,9 @@ Result<Strings> Restorer::written_by(const ObjectId& commit) const {
 }
 
 Result<ObjectId> Restorer::tree_for(const ObjectId& commit) const {
-    const auto git = context_.at_start().with_index(context_.scratch / "restored-index");
+    const auto git = context_.at_start()
+                         .with_index(context_.scratch / "restored-index")
+                         .with_settings({{"core.sparsecheckout", "false"}});
     std::string removals;
     std::string additions;
     for (const auto& change : TRY(changes_between(git, context_.start, commit))) {
@@ -72,8 +74,9 @@ Result<ObjectId> Restorer::rewrite(const ObjectId& commit) const {
 }
 
 Result<ObjectId> Restorer::restore(const ObjectId& tip) {
-    const auto listing = TRY(
-        context_.repository.git.run({"rev-list", "--topo-order", "--reverse", tip.str(), "^" + context_.start.str()}));
+    Strings arguments{"rev-list", "--topo-order", "--reverse", tip.str(), "^" + context_.start.str()};
+    for (const auto& base : context_.bases) arguments.push_back("^" + base.str());
+    const auto listing = TRY(context_.repository.git.run(arguments));
     const auto commits = split(listing, '\n');
     if (commits.size() > most_commits) {
         return make_commit(

@@ -1,0 +1,93 @@
+#include "base/task_tree.hpp"
+
+#include <fcntl.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/tree.hpp"
+
+namespace berm {
+namespace {
+
+constexpr const char* opaque_mark = "user.overlay.opaque";
+// Each level holds two descriptors.
+constexpr std::ptrdiff_t deepest_linked = 128;
+
+Result<> mark_opaque(const Fd& folder) {
+    return check(fsetxattr(folder.get(), opaque_mark, "y", 1, 0), "mark a folder as replaced");
+}
+
+Result<> link_beneath(const Fd& from, const Fd& to, const Path& folder, const std::function<bool(const Path&)>& skip) {
+    for (const auto& name : TRY(list_folder(from))) {
+        const auto path = folder / name;
+        const auto status = status_of(from, name);
+        const auto present = status_of(to, name);
+        if (!status || (skip && skip(path)) || S_ISSOCK(status->st_mode) || S_ISFIFO(status->st_mode)) continue;
+        if (!S_ISDIR(status->st_mode)) {
+            if (!present)
+                TRY(check(linkat(from.get(), name.c_str(), to.get(), name.c_str(), 0), "restore", path.str()));
+            continue;
+        }
+        if ((present && !S_ISDIR(present->st_mode)) || std::ranges::count(path.str(), '/') > deepest_linked) continue;
+        if (!present)
+            TRY(check(mkdirat(to.get(), name.c_str(), (status->st_mode & 0777) | S_IRWXU), "restore", path.str()));
+        const auto source = TRY(open_as_owner(from, name));
+        const auto target = TRY(open_as_owner(to, name));
+        if (!present && fgetxattr(source.get(), opaque_mark, nullptr, 0) > 0) TRY(mark_opaque(target));
+        TRY(link_beneath(source, target, path, skip));
+    }
+    return {};
+}
+
+}  // namespace
+
+Result<Fd> open_as_owner(const Fd& top, const Path& folder) {
+    const auto unlock = [](const Fd& opened) {
+        const auto mode = status_of(opened, "").value_or(FileStatus{}).st_mode;
+        if ((mode & S_IRWXU) != S_IRWXU)
+            chmod(fmt::format("/proc/self/fd/{}", opened.get()).c_str(), (mode & 0777) | S_IRWXU);
+    };
+    auto current = TRY(duplicate(top.get()));
+    for (const auto name : split(folder.str(), '/')) {
+        unlock(current);
+        current = TRY(open_beneath(current, name, O_PATH | O_DIRECTORY));
+    }
+    unlock(current);
+    return open_beneath(current, {}, O_RDONLY | O_DIRECTORY);
+}
+
+Result<> merge_into_layer(const Fd& from, const Fd& to) {
+    for (const auto& name : TRY(list_folder(from))) {
+        const bool is_folder = S_ISDIR(status_of(from, name).value_or(FileStatus{}).st_mode);
+        const auto present = status_of(to, name);
+        if (is_folder && present && S_ISDIR(present->st_mode)) {
+            TRY(merge_into_layer(TRY(open_as_owner(from, name)), TRY(open_as_owner(to, name))));
+            TRY(check(unlinkat(from.get(), name.c_str(), AT_REMOVEDIR), "remove", name));
+            continue;
+        }
+        // The whiteout hid a lower folder, whose files have all moved or were deleted.
+        if (is_folder && present) TRY(mark_opaque(TRY(open_as_owner(from, name))));
+        if (present) TRY(remove_tree(fmt::format("/proc/self/fd/{}/{}", to.get(), name)));
+        TRY(check(renameat(from.get(), name.c_str(), to.get(), name.c_str()), "move", name));
+    }
+    return {};
+}
+
+Result<> link_missing(const Fd& from, const Fd& to, const std::function<bool(const Path&)>& skip) {
+    return link_beneath(from, to, {}, skip);
+}
+
+bool holds_anything(const Path& path) {
+    const auto counts = [](const FileStatus& status) {
+        return !S_ISDIR(status.st_mode) && (status.st_size != 0 || is_whiteout(status));
+    };
+    bool found = counts(status_of(path).value_or(FileStatus{}));
+    if (const auto opened = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW))
+        walk_tree(*opened,
+                  [&](const std::string& /*name*/, const FileStatus& status) { found = found || counts(status); });
+    return found;
+}
+
+}  // namespace berm

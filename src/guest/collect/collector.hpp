@@ -1,0 +1,34 @@
+#pragma once
+
+#include "guest/collect/leftovers.hpp"
+#include "protocol/link.hpp"
+
+namespace berm::guest {
+
+// Answers the host's questions about a task's work, one repository after another. A question that fails is answered
+// with Failed, and the host may then ask for less.
+class Collector {
+public:
+    Collector(protocol::Link& host, Path layer) : host_(host), layer_(std::move(layer)) {}
+
+    // False if the message is not for the collector.
+    bool answer(const protocol::Message& message);
+
+private:
+    Result<> open(const protocol::OpenRepository& given);
+    Result<> inspect(protocol::RepositoryState& state);
+    [[nodiscard]] std::optional<Path> place_of_worktree(const std::string& name) const;
+    Result<> commit(const protocol::CommitFiles& request);
+    Result<> pack(const protocol::PackCommits& request);
+
+    protocol::Link& host_;
+    Path layer_;
+    protocol::OpenRepository given_;
+    Path scratch_;
+    WorkTree main_;
+    std::optional<CleanGit> history_;
+    std::optional<Child> pipe_opener_;
+    int opened_ = 0;
+};
+
+}  // namespace berm::guest

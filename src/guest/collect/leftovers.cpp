@@ -1,0 +1,267 @@
+#include "guest/collect/leftovers.hpp"
+
+#include <cerrno>
+#include <map>
+#include <set>
+
+#include "base/tree.hpp"
+#include "guest/collect/changed_paths.hpp"
+#include "rules/generated.hpp"
+
+namespace berm::guest {
+namespace {
+
+using namespace protocol;
+
+constexpr std::size_t longest_path = 3000;
+constexpr std::ptrdiff_t deepest_folder = 128;
+constexpr std::string_view submodule_mode = "160000";
+
+std::string_view after_fields(std::string_view line, int count) {
+    while (count-- > 0) line = cut(line, ' ').second;
+    return line;
+}
+
+std::string as_input(const std::vector<Path>& paths) {
+    std::string list;
+    for (const auto& path : paths) list += path.str() + '\0';
+    return list;
+}
+
+Strings limited_to(Strings arguments, const std::optional<Strings>& paths) {
+    arguments.emplace_back("--");
+    if (paths) append(arguments, *paths);
+    return arguments;
+}
+
+class Committer {
+public:
+    Committer(const OpenRepository& given, const CleanGit& git, const WorkTree& tree, const CommitFiles& request)
+        : given_(given), git_(git.with_work_tree(tree.top)), tree_(tree), request_(request), changed_(tree.changed) {}
+
+    Result<Leftovers> run() {
+        TRY(prepare_index());
+        if (!changed_ || !changed_->empty()) TRY(read_status());
+        TRY(set_filtered_aside());
+        if (has_overwritten_staged_ && !has_conflicts_) result_.committed.staged = TRY(commit_index());
+        if (!removed_.empty()) TRY(git_.run({"update-index", "--force-remove", "-z", "--stdin"}, as_input(removed_)));
+        TRY(add(written_));
+        if (has_staged_ || !removed_.empty() || !written_.empty()) result_.committed.commit = TRY(commit_index());
+        return std::move(result_);
+    }
+
+private:
+    Result<> prepare_index() {
+        const auto index = git_.directory() / "index";
+        const bool is_tasks = request_.reliance == Reliance::index;
+        const auto source = (is_tasks ? tree_.git_directory : Path(given_.start_directory)) / "index";
+        if (!S_ISREG(status_of(source).value_or(FileStatus{}).st_mode)) return fail("the task's index is gone");
+        // The copy keeps its time, by which git knows which entries to doubt.
+        TRY(copy_tree(source, index));
+        TRY(remove_tree(git_.directory() / "HEAD"));
+        TRY(write_file(git_.directory() / "HEAD", request_.parent + "\n"));
+        const bool has_moved = request_.parent != given_.start;
+        if (!is_tasks && has_moved) TRY(git_.run({"read-tree", "-i", "--reset", request_.parent}));
+        if (!has_moved && !(is_tasks && tree_.has_own_index)) return {};
+
+        // Where the index has moved and the files have not, the layer shows nothing.
+        if (changed_) {
+            const auto listing = TRY(git_.run({"diff-index", "--cached", "--name-only", "-z", given_.start}));
+            for (const auto path : split(listing, '\0')) changed_->emplace_back(path);
+            if (changed_->size() > 2 * most_paths_named || (has_moved && changed_->empty())) changed_.reset();
+        }
+        return is_tasks && tree_.has_own_index && (!changed_ || !changed_->empty()) ? notice_overlooked() : Result<>{};
+    }
+
+    // git can be told to overlook edits to a file, and then they would be lost with the sandbox.
+    Result<> notice_overlooked() const {
+        const auto listing = TRY(git_.run(limited_to({"ls-files", "-v", "-z"}, changed_)));
+        std::vector<Path> overlooked;
+        for (const auto line : split(listing, '\0')) {
+            const bool is_flagged = line.front() == 'h' || line.front() == 's' || line.front() == 'S';
+            if (is_flagged && exists(tree_.top / line.substr(2))) overlooked.emplace_back(line.substr(2));
+        }
+        for (const char* flag : {"--no-assume-unchanged", "--no-skip-worktree"}) {
+            if (!overlooked.empty()) TRY(git_.run({"update-index", flag, "-z", "--stdin"}, as_input(overlooked)));
+        }
+        return {};
+    }
+
+    Result<> read_status() {
+        const auto status =
+            TRY(git_.attempt(limited_to({"status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all",
+                                         "--ignored=matching", "--ignore-submodules=dirty"},
+                                        changed_)));
+        if (status.status != 0) return failure_of(status, "status");
+        for (const auto line : split(status.errors, '\n')) {
+            if (line.starts_with("warning: could not open directory '")) note_unread(cut(line, '\'').second);
+        }
+        for (const auto line : split(status.output, '\0')) {
+            if (line.starts_with("1 ")) take_tracked(line);
+            if (line.starts_with("u ")) {
+                has_conflicts_ = has_staged_ = true;
+                take_file(after_fields(line, 10));
+            }
+            if (line.starts_with("? ")) TRY(take_untracked(line.substr(2), line.ends_with('/')));
+            if (line.starts_with("! ") && exists(tree_.layer / Path(line.substr(2))))
+                note(LeftOut::ignored, line.substr(2));
+        }
+        return {};
+    }
+
+    void take_tracked(std::string_view line) {
+        const char staged = line.at(2);
+        const char edited = line.at(3);
+        const Path path = after_fields(line, 8);
+        has_staged_ = has_staged_ || staged != '.';
+        if (after_fields(line, 5).starts_with(submodule_mode)) {
+            // The host sets the commit of each submodule that it gave.
+            if (after_fields(line, 3).starts_with("0") || edited == 'T') note(LeftOut::repository, path);
+            return;
+        }
+        if (edited == '.') return;
+        has_overwritten_staged_ = has_overwritten_staged_ || (staged != '.' && staged != 'D');
+        if (edited == 'D') return removed_.push_back(path);
+        take_file(path);
+    }
+
+    Result<> take_untracked(const Path& path, bool is_repository) {
+        const auto lies_in = [&](const Path& folder) { return folder.contains(path); };
+        if (std::ranges::any_of(tree_.others, lies_in) || !exists(tree_.layer / path)) return {};
+        const auto in_project = Path(given_.prefix) / path;
+        if (request_.worktree.empty() &&
+            std::ranges::any_of(given_.carried, [&](const Path root) { return root.contains(in_project); })) {
+            note(LeftOut::ignored, path);
+            return {};
+        }
+        Path folder;
+        for (const auto name : split(path.str(), '/')) {
+            folder = folder / name;
+            if (TRY(is_set_apart(folder))) return {};
+        }
+        if (!is_repository) {
+            take_file(path);
+            return {};
+        }
+        // git would record only its commit, which the host does not have.
+        note(LeftOut::repository, path);
+        const auto inner =
+            git_.with_work_tree(tree_.top / path).with_variable("GIT_INDEX_FILE", git_.directory() / "none");
+        const auto listing = TRY(inner.run({"ls-files", "--others", "--exclude-standard", "-z"}));
+        for (const auto name : split(listing, '\0')) TRY(take_untracked(path / name, name.ends_with('/')));
+        return {};
+    }
+
+    // A first `npm install` must not land on the branch for want of an ignore rule.
+    Result<bool> is_set_apart(const Path& path) {
+        if (const auto known = set_apart_.find(path); known != set_apart_.end()) return known->second;
+        const bool is_half_moved = path.name().starts_with(moving_folder_prefix);
+        const bool is_apart =
+            is_half_moved || (is_generated(tree_.top / path) && TRY(git_.run({"ls-files", "--", path.str()})).empty());
+        if (is_apart) note(is_half_moved ? LeftOut::half_moved : LeftOut::generated, path);
+        return set_apart_[path] = is_apart;
+    }
+
+    void take_file(const Path& path) {
+        if (path.str().size() > longest_path || std::ranges::count(path.str(), '/') > deepest_folder)
+            return note_unread(path.str());
+        const auto status = status_of(tree_.top / path).value_or(FileStatus{});
+        const auto size = static_cast<std::uint64_t>(status.st_size);
+        // git cannot hold a socket or a pipe.
+        if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) return removed_.push_back(path);
+        if (request_.without_gitmodules && path.name() == ".gitmodules") return note(LeftOut::refused, path);
+        if (size > request_.largest_file || bytes_ + size > request_.all_files) return note(LeftOut::too_large, path);
+        bytes_ += size;
+        written_.push_back(path);
+    }
+
+    // The start's attributes count too, or a task could have a secret stored in clear by removing its line.
+    Result<> set_filtered_aside() {
+        if (given_.filters.empty() || written_.empty()) return {};
+        const auto input = as_input(written_);
+        const auto at_start = git_.with_variable("GIT_INDEX_FILE", Path(given_.start_directory) / "index");
+        const auto answers = TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input)) +
+                             TRY(git_.run({"check-attr", "-z", "--stdin", "filter"}, input));
+        std::map<Path, std::string> filters;
+        for (std::string_view rest = answers; !rest.empty();) {
+            const auto [path, after_path] = cut(rest, '\0');
+            const auto [filter, after_filter] = cut(cut(after_path, '\0').second, '\0');
+            if (contains(given_.filters, filter)) filters.emplace(path, filter);
+            rest = after_filter;
+        }
+        std::erase_if(written_, [&](const Path& path) {
+            const auto filter = filters.find(path);
+            const auto status = status_of(tree_.top / path).value_or(FileStatus{});
+            if (filter == filters.end() || !S_ISREG(status.st_mode)) return false;
+            if (exists(tree_.layer / path))
+                result_.notes.push_back({LeftOut::filtered, path.str(), filter->second,
+                                         static_cast<std::uint64_t>(status.st_size), (status.st_mode & S_IXUSR) != 0});
+            return true;
+        });
+        return {};
+    }
+
+    // One file that git will not take must not cost the rest, so a failure is narrowed down by halves.
+    Result<> add(const std::vector<Path>& paths) {
+        if (paths.empty()) return {};
+        // --remove is for a file that a running task deletes meanwhile.
+        const auto outcome =
+            TRY(git_.attempt({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, as_input(paths)));
+        if (outcome.status == 0 && outcome.errors.find("Ignoring path") == std::string::npos) return {};
+        if (auto failure = failure_of(outcome, "update-index"); failure.value().code == ENOSPC || outcome.status > 128)
+            return failure;
+        if (paths.size() == 1) {
+            note(LeftOut::refused, paths.front());
+            return {};
+        }
+        const auto middle = paths.begin() + (std::ssize(paths) / 2);
+        TRY(add({paths.begin(), middle}));
+        return add({middle, paths.end()});
+    }
+
+    Result<std::string> commit_index() const {
+        const auto tree = TRY(git_.run({"write-tree", "--missing-ok"}));
+        const auto commit = TRY(git_.run({"commit-tree", "-p", request_.parent, "-m",
+                                          "Files that the task left uncommitted", std::string(trim(tree))}));
+        return std::string(trim(commit));
+    }
+
+    void note(LeftOut why, const Path& path) {
+        if (path.str().size() <= longest_path) result_.notes.push_back({why, path.str()});
+    }
+    void note_unread(std::string_view path) {
+        result_.notes.push_back({LeftOut::unread, std::string(path.substr(0, 60))});
+    }
+
+    const OpenRepository& given_;
+    CleanGit git_;
+    const WorkTree& tree_;
+    const CommitFiles& request_;
+    std::optional<Strings> changed_;
+    std::vector<Path> removed_;
+    std::vector<Path> written_;
+    std::map<Path, bool> set_apart_;
+    std::uint64_t bytes_ = 0;
+    bool has_staged_ = false;
+    bool has_overwritten_staged_ = false;
+    bool has_conflicts_ = false;
+    Leftovers result_;
+};
+
+}  // namespace
+
+Result<Leftovers> commit_leftovers(const OpenRepository& given, const CleanGit& git, const WorkTree& tree,
+                                   const CommitFiles& request) {
+    const auto own = top_of(given) / ".git";
+    Strings shaping{"info/exclude", "info/attributes"};
+    for (const auto& name : names_in(own)) {
+        if (name.starts_with("sharedindex.")) shaping.push_back(name);
+    }
+    for (const auto& name : request.reliance == Reliance::nothing ? Strings{} : shaping) {
+        if (S_ISREG(status_of(own / name).value_or(FileStatus{}).st_mode))
+            TRY(copy_tree(own / name, git.directory() / name));
+    }
+    return Committer(given, git, tree, request).run();
+}
+
+}  // namespace berm::guest

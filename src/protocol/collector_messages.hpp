@@ -1,0 +1,113 @@
+#pragma once
+
+#include "base/fields.hpp"
+#include "base/text.hpp"
+
+// Between berm and the collector: the offline sandbox in which git says what a task's work is. Every answer is a claim.
+namespace berm::protocol {
+
+// What the collector's sandbox shows. Only the last can be written.
+namespace in_collector {
+constexpr const char* project = "/project";  // as the task last saw it
+constexpr const char* state = "/.berm/state";
+constexpr const char* scratch = "/.berm/scratch";
+}  // namespace in_collector
+
+// The reason in a Failed that is no fault of the task's data.
+constexpr const char* disk_is_full = "the disk is full";
+// The guest rebuilds a folder inside one whose name starts with this, before a rename.
+constexpr const char* moving_folder_prefix = ".berm-move-";
+
+struct WritablePlace {  // of a folder that the task could write
+    std::string in_task;
+    std::string in_collector;
+    BERM_FIELDS(in_task, in_collector)
+};
+
+struct OpenRepository {  // the project's or a submodule's; answered by RepositoryState
+    std::string git;
+    std::string prefix;
+    std::string start;
+    std::string branch_ref;
+    std::string start_directory;  // the git directory as the task was given it
+    Strings given_objects;
+    std::string config;
+    std::string ignore_rules;  // the user's own
+    std::string attributes;
+    Strings filters;        // their files are only listed, since the filters run on the host
+    Strings carried;        // relative to the project
+    bool is_whole = false;  // the layer is the whole project
+    std::vector<WritablePlace> places;
+    BERM_FIELDS(git, prefix, start, branch_ref, start_directory, given_objects, config, ignore_rules, attributes,
+                filters, carried, is_whole, places)
+};
+struct NamedCommit {
+    std::string id;
+    std::string name;
+    bool is_superseded = false;
+    BERM_FIELDS(id, name, is_superseded)
+};
+struct RepositoryState {
+    bool is_untouched = false;
+    bool is_damaged = false;
+    bool has_objects = false;
+    std::string head;
+    std::string branch_tip;  // of the task's own branch
+    bool is_off_branch = false;
+    bool is_midway = false;  // in a merge, a rebase or the like
+    std::string merge_head;
+    std::vector<NamedCommit> worktrees;  // with their heads
+    BERM_FIELDS(is_untouched, is_damaged, has_objects, head, branch_tip, is_off_branch, is_midway, merge_head,
+                worktrees)
+};
+
+// How much of the task's git directory is used: with less, more kinds of damage are survived.
+enum class Reliance : std::uint8_t { index, objects, nothing };
+
+struct CommitFiles {       // answered by any PathNotes, then FilesCommitted
+    std::string worktree;  // empty for the main one
+    std::string parent;
+    Reliance reliance{};
+    bool without_gitmodules = false;
+    std::uint64_t largest_file = 0;
+    std::uint64_t all_files = 0;
+    BERM_FIELDS(worktree, parent, reliance, without_gitmodules, largest_file, all_files)
+};
+// Why a path is not in that commit.
+enum class LeftOut : std::uint8_t { ignored, generated, filtered, repository, refused, too_large, unread, half_moved };
+struct PathNote {
+    LeftOut why{};
+    std::string path;  // within the repository
+    std::string filter;
+    std::uint64_t size = 0;
+    bool is_executable = false;
+    BERM_FIELDS(why, path, filter, size, is_executable)
+};
+struct PathNotes {
+    std::vector<PathNote> notes;
+    BERM_FIELDS(notes)
+};
+struct FilesCommitted {
+    std::string commit;  // empty where the files are the parent's
+    std::string staged;  // a commit of the index, where that holds content which no file has any more
+    BERM_FIELDS(commit, staged)
+};
+
+struct ListHeld {  // the commits that a ref, a reflog or a half-done operation holds, and these do not reach
+    Strings known;
+    BERM_FIELDS(known)
+};
+struct HeldCommits {
+    std::vector<NamedCommit> commits;
+    bool is_complete = false;
+    BERM_FIELDS(commits, is_complete)
+};
+
+struct PackCommits {  // answered by Content, then Done
+    Strings tips;
+    Strings known;
+    Reliance reliance{};
+    BERM_FIELDS(tips, known, reliance)
+};
+
+}  // namespace berm::protocol

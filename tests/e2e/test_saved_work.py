@@ -1,0 +1,103 @@
+"""Whatever the task's git holds is saved and named, and none of the task's git settings runs."""
+
+import pytest
+from repositories import add_submodule, assert_sound, changes, commit, on_branch, refs, subjects, task
+from world import FIX, wait_until
+
+
+def held_in(w, kind):
+    return w.host(f"git log -p -m --glob=refs/berm/t/{kind} --not main")
+
+
+@pytest.mark.parametrize("script", [
+    "git switch -q --detach; git commit -qam lone; git switch -q agent/t",
+    "git switch -qc gone; git commit -qam gone; git switch -q agent/t; git branch -qD gone",
+    "git update-ref refs/odd/place $(git stash create); git checkout -q .",
+    "git tag -am note keep $(git stash create); git checkout -q .",
+    "git notes add -F README.md; git checkout -q .",
+    "git add README.md; git show HEAD:README.md > README.md",
+    "git add README.md; rm README.md",
+    "git stash -q; git switch -qc side; touch a; git add a; git commit -qm a; git switch -q agent/t; git stash pop -q; git merge -q --autostash --no-ff --no-commit side",
+])
+def test_work_that_is_on_no_branch_is_saved_and_holds_up_removal(w, script):
+    done = task(w, f"echo WORK > README.md; {script}")
+    assert "+WORK" in held_in(w, "saved") and "were saved" in done.err
+    w.berm("merge", "t")
+    assert "commits that are only in refs/berm/t/saved/" in w.berm("rm", "t", status=1).err
+    assert_sound(w)
+
+
+@pytest.mark.parametrize("redo", ["git commit -qa --amend -m fix", "git reset -q HEAD~; git commit -qam fix"])
+def test_superseded_commits_are_saved_and_hold_nothing_up(w, redo):
+    task(w, f"echo WORK > README.md; git commit -qam try; git checkout -q HEAD~ README.md; {FIX}; {redo}")
+    assert "+WORK" in held_in(w, "superseded") and subjects(w, "main..agent/t") == ["fix"]
+    w.berm("merge", "t")
+    w.berm("rm", "t")
+
+
+@pytest.mark.parametrize("place", ["../second", "/tmp/second", ".trees/second", "build/second"])
+def test_edits_in_the_tasks_own_worktree_are_saved(w, place):
+    done = task(w, f"git worktree add -q {place}; {FIX}; echo WORK > {place}/README.md; echo NEW > {place}/new")
+    assert "+WORK" in held_in(w, "saved") and "+NEW" in held_in(w, "saved") and "the worktree second as refs/berm/t/saved/" in done.err
+    assert changes(w) == {"src/greet.py": "M"}
+
+
+def test_a_worktree_whose_work_was_merged_leaves_nothing(w):
+    task(w, f"git worktree add -q .trees/f; (cd .trees/f; {FIX}; git commit -qam fix); git merge -q f")
+    assert subjects(w, "main..agent/t") == ["fix"] and refs(w, "refs/berm/t/saved") == []
+
+
+def test_a_staged_file_comes_back(any_workspace):
+    w = any_workspace
+    task(w, "mkdir build; echo WORK > build/tool; touch build/not; git add -f build/tool")
+    assert changes(w) == {"build/tool": "A"}
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_comes_back(w, flag):
+    task(w, f"git update-index {flag} README.md; echo WORK > README.md")
+    assert on_branch(w, "README.md") == "WORK"
+
+
+def test_commits_come_back_among_thousands_of_refs(w):
+    task(w, f"""seq 3000 | sed 's,.*,create refs/heads/a& HEAD,' | git update-ref --stdin; {FIX}; git commit -qam mine
+                git switch -qc zz; echo WORK > README.md; git commit -qam last; git switch -q agent/t""")
+    assert subjects(w, "main..agent/t") == ["mine"] and "+WORK" in held_in(w, "saved")
+
+
+def test_a_task_that_ends_on_a_look_at_an_old_commit_keeps_its_branch(w):
+    task(w, f"{FIX}; git commit -qam fix; git switch -q --detach main")
+    assert subjects(w, "main..agent/t") == ["fix"]
+
+
+@pytest.mark.parametrize("then", ["git commit -qam older", "true"])
+def test_a_submodule_stays_where_the_task_pinned_it(w, then):
+    library = add_submodule(w)
+    commit(w, "echo two > lib.txt", cwd=library)
+    commit(w, "true")
+    task(w, f"git -C lib checkout -q HEAD~; {then}")
+    assert w.host("git rev-parse agent/t:lib") == w.host("git rev-parse HEAD~", cwd=library)
+
+
+def test_no_hook_monitor_or_filter_of_the_tasks_runs_when_its_work_is_collected(w):
+    plant = r"""printf '#!/bin/sh\necho ran\nexit 1\n' > .git/bad; chmod +x .git/bad; cp .git/bad .git/hooks/post-index-change
+        git config filter.mine.clean 'echo changed'; git config core.fsmonitor .git/bad
+        echo '*.md filter=mine' > .git/info/attributes; echo WORK > README.md"""
+    assert w.host(f"git clone -q . ../control; cd ../control; {plant}; git add -A 2>/dev/null; git show :README.md") == "changed"
+    task(w, plant)
+    assert on_branch(w, "README.md") == "WORK"
+
+
+def test_a_named_pipe_that_git_would_read_holds_nothing_up(w):
+    task(w, f"{FIX}; mkfifo src/.gitignore src/.gitattributes; touch src/new")
+    assert changes(w) == {"src/greet.py": "M", "src/new": "A"}
+
+
+def test_a_rename_that_is_cut_short_is_undone(w):
+    commit(w, "for n in $(seq 60); do mkdir -p big/$n; (cd big/$n; seq 100 | xargs touch); done")
+    w.berm("run", "--name", "t", "--detach", "--", "sh", "-c",
+           f"{FIX}; rm big/1/1; mv big moved & until test -n \"$(find .berm-move-* -type f 2>/dev/null | head -1)\" -o -d moved; do :; done; kill -KILL -1")
+    wait_until(lambda: w.json("show", "t")["state"] == "finished", "the task ended")
+    files = w.host("git ls-tree -r --name-only agent/t").split()
+    assert not [name for name in files if "berm-move" in name] and "Hello" in on_branch(w, "src/greet.py")
+    assert sum(name.startswith("big/") for name in files) in (0, 5999) and sum(name.startswith(("big/", "moved/")) for name in files) == 5999
