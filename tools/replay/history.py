@@ -53,6 +53,8 @@ def reason_to_drop(project: Project, fix: Fix) -> str | None:
     whole = project.run_outside(fix.commit, commands)
     if whole.status is None:
         return "setup fails"
+    if whole.status == 0 and whole.counts is None:
+        return "the suite runs no tests with the fix"
     old_failures = 0
     if whole.status != 0:
         parent = project.run_outside(fix.parent, commands)
