@@ -7,9 +7,13 @@
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
 #include "workspace/digest.hpp"
+#include "workspace/git.hpp"
 
 namespace berm {
 namespace {
+
+// Lists the paths that were kept from a copy of the project, where no whiteout shows what the task deleted.
+constexpr const char* whole_paths = "whole";
 
 // No kept link may stand on the way to a mount.
 Result<> restore_beneath_mounts(const Plan& plan, const Path& kept, const Path& upper, const Path& target) {
@@ -50,6 +54,8 @@ Result<> keep_files(const LeftFiles& left, const std::vector<Path>& in_project, 
         const auto parent = open_as_owner(layer, path.parent());
         if (parent && status_of(*parent, path.name())) TRY(move_tree(state.project() / path, kept.project() / path));
     }
+    if (state.project() == state.copy() && exists(kept.project()))
+        TRY(write_file(kept.folder / whole_paths, nul_terminated(in_project)));
     if (is_real_folder(state.home()) && !names_in(state.home()).empty()) TRY(move_tree(state.home(), kept.home()));
     for (const auto& target : shares) {
         const auto upper = state.share(&target - shares.data());
@@ -61,9 +67,15 @@ Result<> keep_files(const LeftFiles& left, const std::vector<Path>& in_project, 
 Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, native::Workspace kind) {
     const auto kept = KeptFiles{workspace.kept}.project();
     if (workspace.kept.empty() || !is_real_folder(kept)) return {};
+    const auto opened = TRY(open_file(top, O_RDONLY | O_DIRECTORY));
+    if (kind == native::Workspace::overlay) return link_missing(TRY(open_file(kept, O_RDONLY | O_DIRECTORY)), opened);
     // A copy has the carried files already, and the task's versions must take their place.
-    if (kind == native::Workspace::copy) return copy_tree(kept, top);
-    return link_missing(TRY(open_file(kept, O_RDONLY | O_DIRECTORY)), TRY(open_file(top, O_RDONLY | O_DIRECTORY)));
+    const auto replaced = contents_of(workspace.kept / whole_paths);
+    for (const Path path : split(replaced, '\0')) {
+        if (exists(kept / path) && open_beneath(opened, path.parent(), O_PATH | O_DIRECTORY))
+            TRY(remove_tree(top / path));
+    }
+    return copy_tree(kept, top);
 }
 
 Result<> restore_outside_project(const Plan& plan, const native::State& state) {

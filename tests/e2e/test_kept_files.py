@@ -24,7 +24,7 @@ def test_they_last_through_later_sandboxes_until_a_fresh_one(any_workspace):
     w = any_workspace
     task(w, WRITE)
     again(w, "echo more >> build/report")
-    assert again(w, READ).out.split()[:4] == ["report", "more", "added", "tool"]
+    assert again(w, READ).out.split() == ["report", "more", "added", "tool"]
     assert look(w, READ) == again(w, READ, "--fresh").out.strip() == "pad"
 
 
