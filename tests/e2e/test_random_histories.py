@@ -55,14 +55,16 @@ def test_a_task_and_its_merge_give_what_git_gives(w, seed):
     tree = w.host("git add -A; git write-tree", cwd=plain)
     tip = w.attempt("git rev-parse -q --verify agent/t").out.strip() or "feature"
     assert w.host(f"git rev-parse {tip}^{{tree}}") == tree, where
-    assert head in w.host(f"git rev-list -2 {tip}").split(), where
     assert held <= commits_in(w, "--all"), where
+    # A history that shares nothing with the user's is saved, and only its files go on the branch.
+    is_related = w.attempt(f"git merge-base feature {head}").status == 0
+    assert (head in w.host(f"git log -1 --format='%H %P' {tip}").split()) == is_related, where
 
     # Then the user moves on, and merges.
     moves = chance.choice(["true", "echo later > later; git add later; git commit -qm later", "git merge -q --no-edit main"])
     w.host(SETTINGS + moves + "; echo notes > notes")
     w.host(SETTINGS + f"git commit -qm rest || true; git switch -q feature; {moves}", cwd=plain)
-    is_rewritten = w.attempt(f"git merge-base --is-ancestor $(git log -1 --format=%H --grep=^mine feature) {tip}").status != 0
+    is_rewritten = not is_related or w.attempt(f"git merge-base --is-ancestor $(git log -1 --format=%H --grep=^mine feature) {tip}").status != 0
     merged = w.berm("merge", "t", "--accept", "history,executable,link,weakened-test,hidden-text,auto-run", status=None)
     assert w.host("cat notes; git status --porcelain -- notes") == "notes\n?? notes", f"{where}\n{merged}"
     if not is_rewritten and w.attempt(SETTINGS + "git merge -q --no-edit agent/t", cwd=plain).status == 0:

@@ -53,6 +53,11 @@ def test_a_staged_file_comes_back(any_workspace):
     assert changes(w) == {"build/tool": "A"}
 
 
+def test_a_file_that_only_left_the_index_stays(w):
+    task(w, f"git rm -q --cached README.md; {FIX}")
+    assert changes(w) == {"src/greet.py": "M"}
+
+
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
 def test_an_edit_that_git_was_told_to_overlook_comes_back(w, flag):
     task(w, f"git update-index {flag} README.md; echo WORK > README.md")

@@ -72,7 +72,9 @@ public:
         for (const auto id : visited) {
             if (!replaced.contains(id)) add(id, "a commit on no branch");
         }
-        for (const auto id : replaced) add(id, "an earlier version", true);
+        // This has them all, and also the commit that the oldest entry of each log moved away from.
+        const auto all = TRY(git_.run({"rev-list", "--no-walk", "--reflog"}));
+        for (const auto id : split(all, '\n')) add(id, "an earlier version", true);
         return {};
     }
 

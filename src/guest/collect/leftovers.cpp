@@ -127,11 +127,11 @@ private:
 
     Result<> take_untracked(const Path& path, bool is_repository) {
         const auto lies_in = [&](const Path& folder) { return folder.contains(path); };
-        if (std::ranges::any_of(tree_.others, lies_in) || !exists(tree_.layer / path)) return {};
+        if (std::ranges::any_of(tree_.others, lies_in)) return {};
         const auto in_project = Path(given_.prefix) / path;
         if (request_.worktree.empty() &&
             std::ranges::any_of(given_.carried, [&](const Path root) { return root.contains(in_project); })) {
-            note(LeftOut::ignored, path);
+            if (exists(tree_.layer / path)) note(LeftOut::ignored, path);
             return {};
         }
         Path folder;
@@ -140,6 +140,7 @@ private:
             if (TRY(is_set_apart(folder))) return {};
         }
         if (!is_repository) {
+            if (!exists(tree_.layer / path)) only_untracked_.insert(path);
             take_file(path);
             return {};
         }
@@ -189,15 +190,20 @@ private:
             if (contains(given_.filters, filter)) filters.emplace(path, filter);
             rest = after_filter;
         }
+        std::vector<Path> as_at_start;
         std::erase_if(written_, [&](const Path& path) {
             const auto filter = filters.find(path);
             const auto status = status_of(tree_.top / path).value_or(FileStatus{});
             if (filter == filters.end() || !S_ISREG(status.st_mode)) return false;
+            if (only_untracked_.contains(path)) as_at_start.push_back(path);
             if (exists(tree_.layer / path))
                 result_.notes.push_back({LeftOut::filtered, path.str(), filter->second,
                                          static_cast<std::uint64_t>(status.st_size), (status.st_mode & S_IXUSR) != 0});
             return true;
         });
+        if (!as_at_start.empty())
+            TRY(git_.run({"reset", "-q", given_.start, "--pathspec-from-file=-", "--pathspec-file-nul"},
+                         as_input(as_at_start)));
         return {};
     }
 
@@ -240,6 +246,7 @@ private:
     std::optional<Strings> changed_;
     std::vector<Path> removed_;
     std::vector<Path> written_;
+    std::set<Path> only_untracked_;  // the start's files, which the task took out of the index and left alone
     std::map<Path, bool> set_apart_;
     std::uint64_t bytes_ = 0;
     bool has_staged_ = false;
