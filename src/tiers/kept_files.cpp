@@ -6,8 +6,8 @@
 
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
+#include "rules/git_text.hpp"
 #include "workspace/digest.hpp"
-#include "workspace/git.hpp"
 
 namespace berm {
 namespace {

@@ -9,11 +9,6 @@
 namespace berm {
 namespace {
 
-std::string_view after_fields(std::string_view line, int count) {
-    while (count-- > 0) line = cut(line, ' ').second;
-    return line;
-}
-
 // Whether something is at `path` that will not be removed first.
 bool is_occupied(const Path& top, const Path& path, const std::set<Path>& removed) {
     const auto status = status_of(top / path);

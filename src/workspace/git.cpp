@@ -185,19 +185,4 @@ Result<std::string> output_of(const Result<Captured>& captured, std::string_view
                 may_be_full ? ". The disk may be full: free some space (`berm gc` may help)" : "");
 }
 
-std::string nul_terminated(const std::vector<Path>& paths) {
-    std::string list;
-    for (const auto& path : paths) list += path.str() + '\0';
-    return list;
-}
-
-std::string git_quoted(std::string_view text) {
-    std::string result = "\"";
-    for (const char letter : text) {
-        if (letter == '"' || letter == '\\' || letter == '\n') result += '\\';
-        result += letter == '\n' ? 'n' : letter;
-    }
-    return result + '"';
-}
-
 }  // namespace berm

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/process.hpp"
+#include "rules/git_text.hpp"
 #include "workspace/object_id.hpp"
 
 namespace berm {
@@ -50,10 +51,5 @@ Failure git_is_too_old();
 
 // The output, or git's own complaint as an error.
 Result<std::string> output_of(const Result<Captured>& captured, std::string_view command);
-
-// Input for -z options.
-std::string nul_terminated(const std::vector<Path>& paths);
-// In double quotes, as git's configuration and path lists take them.
-std::string git_quoted(std::string_view text);
 
 }  // namespace berm

@@ -55,6 +55,14 @@ def test_deleting_everything_comes_back_as_deletions(any_workspace):
     assert w.host("git ls-tree -r agent/t") == ""
 
 
+def test_changes_among_thousands_of_files_give_the_tree_that_git_itself_would(w):
+    commit(w, "for n in $(seq 40); do mkdir -p many/$n; (cd many/$n; seq 100 | xargs touch); done; mkdir -p old/node_modules/.bin; touch old/node_modules/.bin/a; git add -f old")
+    script = f"""{FIX}; chmod +x many/1/1; rm -r many/2 many/3/3; echo x > many/2; mkdir many/3/3; echo x > 'many/3/3/"odd\n name'
+        ln -s 1 many/link; touch many/4/4; mkdir build; echo x > build/x; echo x > old/node_modules/.bin/a"""
+    task(w, script)
+    assert w.host("git rev-parse agent/t^{tree}") == w.host(f"{script}; git add -A; git write-tree")
+
+
 def test_thousands_of_files_come_back(w):
     task(w, "for n in 1 2 3; do mkdir -p many/$n; (cd many/$n; seq 1100 | xargs touch); done")
     assert len(changes(w)) == 3300

@@ -104,7 +104,13 @@ Result<> Collector::inspect(RepositoryState& state) {
         TRY(remove_tree(directory / "HEAD"));
         TRY(write_file(directory / "HEAD", own_head + "\n"));
     }
-    state.head = git.commit_named("HEAD");
+    // Refs that the task has not written are as it was given them.
+    const auto written = main_.layer / ".git";
+    const bool is_as_given =
+        !given_.is_whole && head == own_head && !state.has_objects && !is_opaque(written) &&
+        !exists(written / "logs") && !exists(written / "refs/heads") &&
+        small_file(written / "packed-refs").starts_with(fmt::format("{} {}\n", given_.start, given_.branch_ref));
+    state.head = is_as_given ? given_.start : git.commit_named("HEAD");
     state.is_damaged = state.head.empty() || !is_valid_head(head);
     state.is_off_branch = !state.is_damaged && head != own_head;
     state.branch_tip = head == own_head ? state.head : git.commit_named(given_.branch_ref);

@@ -73,7 +73,7 @@ public:
             if (!replaced.contains(id)) add(id, "a commit on no branch");
         }
         // This has them all, and also the commit that the oldest entry of each log moved away from.
-        const auto all = TRY(git_.run({"rev-list", "--no-walk", "--reflog"}));
+        const auto all = TRY(git_.run({"rev-list", "--no-walk", "--reflog", "--stdin"}));
         for (const auto id : split(all, '\n')) add(id, "an earlier version", true);
         return {};
     }

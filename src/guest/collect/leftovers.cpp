@@ -7,6 +7,7 @@
 #include "base/tree.hpp"
 #include "guest/collect/changed_paths.hpp"
 #include "rules/generated.hpp"
+#include "rules/git_text.hpp"
 
 namespace berm::guest {
 namespace {
@@ -15,18 +16,10 @@ using namespace protocol;
 
 constexpr std::size_t longest_path = 3000;
 constexpr std::ptrdiff_t deepest_folder = 128;
+constexpr off_t smallest_index_to_spare = 200'000;
+// A partial index has no times, so git reads each of its files.
+constexpr std::ptrdiff_t most_entries_read_again = 1000;
 constexpr std::string_view submodule_mode = "160000";
-
-std::string_view after_fields(std::string_view line, int count) {
-    while (count-- > 0) line = cut(line, ' ').second;
-    return line;
-}
-
-std::string as_input(const std::vector<Path>& paths) {
-    std::string list;
-    for (const auto& path : paths) list += path.str() + '\0';
-    return list;
-}
 
 Strings limited_to(Strings arguments, const std::optional<Strings>& paths) {
     arguments.emplace_back("--");
@@ -44,7 +37,8 @@ public:
         if (!changed_ || !changed_->empty()) TRY(read_status());
         TRY(set_filtered_aside());
         if (has_overwritten_staged_ && !has_conflicts_) result_.committed.staged = TRY(commit_index());
-        if (!removed_.empty()) TRY(git_.run({"update-index", "--force-remove", "-z", "--stdin"}, as_input(removed_)));
+        if (!removed_.empty())
+            TRY(git_.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(removed_)));
         TRY(add(written_));
         if (has_staged_ || !removed_.empty() || !written_.empty()) result_.committed.commit = TRY(commit_index());
         return std::move(result_);
@@ -56,11 +50,14 @@ private:
         const bool is_tasks = request_.reliance == Reliance::index;
         const auto source = (is_tasks ? tree_.git_directory : Path(given_.start_directory)) / "index";
         if (!S_ISREG(status_of(source).value_or(FileStatus{}).st_mode)) return fail("the task's index is gone");
-        // The copy keeps its time, by which git knows which entries to doubt.
-        TRY(copy_tree(source, index));
         TRY(remove_tree(git_.directory() / "HEAD"));
         TRY(write_file(git_.directory() / "HEAD", request_.parent + "\n"));
         const bool has_moved = request_.parent != given_.start;
+        // `git status` shows no staged change outside the changed paths.
+        has_staged_ = has_moved;
+        if (!has_moved && !tree_.has_own_index && changed_ && TRY(make_partial_index(source))) return {};
+        // The copy keeps its time, by which git knows which entries to doubt.
+        TRY(copy_tree(source, index));
         if (!is_tasks && has_moved) TRY(git_.run({"read-tree", "-i", "--reset", request_.parent}));
         if (!has_moved && !(is_tasks && tree_.has_own_index)) return {};
 
@@ -68,9 +65,47 @@ private:
         if (changed_) {
             const auto listing = TRY(git_.run({"diff-index", "--cached", "--name-only", "-z", given_.start}));
             for (const auto path : split(listing, '\0')) changed_->emplace_back(path);
-            if (changed_->size() > 2 * most_paths_named || (has_moved && changed_->empty())) changed_.reset();
+            if (changed_->size() > 2 * most_paths_named) changed_.reset();
         }
         return is_tasks && tree_.has_own_index && (!changed_ || !changed_->empty()) ? notice_overlooked() : Result<>{};
+    }
+
+    // git reads and writes a whole index to change one entry. While a large one is still the start's, an index of just
+    // the changed paths does as well.
+    Result<bool> make_partial_index(const Path& whole) {
+        const bool is_sparse = exists(Path(given_.start_directory) / "info/sparse-checkout");
+        if (is_sparse || changed_->empty() || status_of(whole).value_or(FileStatus{}).st_size < smallest_index_to_spare)
+            return false;
+        const auto entries = TRY(git_.run(limited_to({"ls-tree", "-r", "-z", given_.start}, changed_)));
+        if (std::ranges::count(entries, '\0') > most_entries_read_again) return false;
+        if (!entries.empty()) TRY(git_.run({"update-index", "-z", "--index-info"}, entries));
+        return is_partial_ = true;
+    }
+
+    // fast-import reads and writes only the trees on the way to a change.
+    Result<std::string> commit_partial_index() const {
+        const auto listing = TRY(
+            git_.run(limited_to({"diff-index", "--cached", "-z", "--ignore-submodules=none", given_.start}, changed_)));
+        const auto pieces = split(listing, '\0');
+        std::string removals;
+        std::string additions;
+        for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
+            const auto fields = split(pieces[at], ' ');
+            const auto path = git_quoted(pieces[at + 1]);
+            if (fields.at(4) == "D") removals += fmt::format("D {}\n", path);
+            if (fields.at(4) != "D") additions += fmt::format("M {} {} {}\n", fields.at(1), fields.at(3), path);
+        }
+        if (pieces.empty()) return "";
+        const auto commit = TRY(git_.run({"-c", "fastimport.unpacklimit=0", "fast-import", "--quiet", "--force"},
+                                         fmt::format("commit refs/files\nmark :1\ncommitter berm <berm@localhost> 0 "
+                                                     "+0000\ndata 0\nfrom {}\n{}{}\nget-mark :1\n",
+                                                     given_.start, removals, additions)));
+        return std::string(trim(commit));
+    }
+
+    Result<bool> tracks_any_of(const Path& path) const {
+        const auto arguments = is_partial_ ? Strings{"ls-tree", given_.start} : Strings{"ls-files"};
+        return !TRY(git_.run(limited_to(arguments, Strings{path.str()}))).empty();
     }
 
     // git can be told to overlook edits to a file, and then they would be lost with the sandbox.
@@ -82,7 +117,7 @@ private:
             if (is_flagged && exists(tree_.top / line.substr(2))) overlooked.emplace_back(line.substr(2));
         }
         for (const char* flag : {"--no-assume-unchanged", "--no-skip-worktree"}) {
-            if (!overlooked.empty()) TRY(git_.run({"update-index", flag, "-z", "--stdin"}, as_input(overlooked)));
+            if (!overlooked.empty()) TRY(git_.run({"update-index", flag, "-z", "--stdin"}, nul_terminated(overlooked)));
         }
         return {};
     }
@@ -157,8 +192,7 @@ private:
     Result<bool> is_set_apart(const Path& path) {
         if (const auto known = set_apart_.find(path); known != set_apart_.end()) return known->second;
         const bool is_half_moved = path.name().starts_with(moving_folder_prefix);
-        const bool is_apart =
-            is_half_moved || (is_generated(tree_.top / path) && TRY(git_.run({"ls-files", "--", path.str()})).empty());
+        const bool is_apart = is_half_moved || (is_generated(tree_.top / path) && !TRY(tracks_any_of(path)));
         if (is_apart) note(is_half_moved ? LeftOut::half_moved : LeftOut::generated, path);
         return set_apart_[path] = is_apart;
     }
@@ -179,10 +213,14 @@ private:
     // The start's attributes count too, or a task could have a secret stored in clear by removing its line.
     Result<> set_filtered_aside() {
         if (given_.filters.empty() || written_.empty()) return {};
-        const auto input = as_input(written_);
+        const auto input = nul_terminated(written_);
         const auto at_start = git_.with_variable("GIT_INDEX_FILE", Path(given_.start_directory) / "index");
-        const auto answers = TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input)) +
-                             TRY(git_.run({"check-attr", "-z", "--stdin", "filter"}, input));
+        const auto holds_attributes = [](const Path& path) { return path.name() == ".gitattributes"; };
+        const bool is_as_at_start = is_partial_ && std::ranges::none_of(written_, holds_attributes) &&
+                                    std::ranges::none_of(removed_, holds_attributes);
+        auto answers =
+            is_as_at_start ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
+        answers += TRY(git_.run({"check-attr", "-z", "--stdin", "filter"}, input));
         std::map<Path, std::string> filters;
         for (std::string_view rest = answers; !rest.empty();) {
             const auto [path, after_path] = cut(rest, '\0');
@@ -203,7 +241,7 @@ private:
         });
         if (!as_at_start.empty())
             TRY(git_.run({"reset", "-q", given_.start, "--pathspec-from-file=-", "--pathspec-file-nul"},
-                         as_input(as_at_start)));
+                         nul_terminated(as_at_start)));
         return {};
     }
 
@@ -211,8 +249,8 @@ private:
     Result<> add(const std::vector<Path>& paths) {
         if (paths.empty()) return {};
         // --remove is for a file that a running task deletes meanwhile.
-        const auto outcome =
-            TRY(git_.attempt({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, as_input(paths)));
+        const auto outcome = TRY(
+            git_.attempt({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(paths)));
         if (outcome.status == 0 && outcome.errors.find("Ignoring path") == std::string::npos) return {};
         if (auto failure = failure_of(outcome, "update-index"); failure.value().code == ENOSPC || outcome.status > 128)
             return failure;
@@ -226,7 +264,9 @@ private:
     }
 
     Result<std::string> commit_index() const {
+        if (is_partial_) return commit_partial_index();
         const auto tree = TRY(git_.run({"write-tree", "--missing-ok"}));
+        if (tree == TRY(git_.run({"rev-parse", request_.parent + "^{tree}"}))) return "";
         const auto commit = TRY(git_.run({"commit-tree", "-p", request_.parent, "-m",
                                           "Files that the task left uncommitted", std::string(trim(tree))}));
         return std::string(trim(commit));
@@ -249,6 +289,7 @@ private:
     std::set<Path> only_untracked_;  // the start's files, which the task took out of the index and left alone
     std::map<Path, bool> set_apart_;
     std::uint64_t bytes_ = 0;
+    bool is_partial_ = false;
     bool has_staged_ = false;
     bool has_overwritten_staged_ = false;
     bool has_conflicts_ = false;

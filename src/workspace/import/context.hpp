@@ -26,6 +26,7 @@ struct ImportContext {
     SourceLayer given;
     std::vector<Path> given_objects;
     ObjectId start;
+    ObjectId start_tree;
     std::vector<ObjectId> bases;  // the tips of the other branches that the task was given
     Path scratch;
     ImportReport& report;

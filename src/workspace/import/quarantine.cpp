@@ -18,6 +18,16 @@ Result<> feed(const Git& git, const Strings& arguments, const Path& input) {
     return {};
 }
 
+Result<Strings> objects_in(const Git& git, const Path& index, const ObjectId& sample) {
+    constexpr std::size_t sha1_size = 20;
+    const auto listing =
+        TRY(git.run({"show-index", sample.size() == sha1_size ? "--object-format=sha1" : "--object-format=sha256"},
+                    TRY(read_file(index))));
+    Strings ids;
+    for (const auto line : split(listing, '\n')) ids.emplace_back(cut(after_fields(line, 1), ' ').first);
+    return ids;
+}
+
 // What git and the limits say of the task's objects is a refusal. A full disk is not.
 Result<> as_refusal(Result<> outcome) {
     if (!outcome && outcome.error().code == 0) outcome.error().code = work_refused;
@@ -42,14 +52,21 @@ Result<> Quarantine::refuse_tree_bombs(const Git& checked, const std::string& ra
     const auto& limits = context_.reader.limits();
     const auto listing = TRY(checked.run({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
     const auto listed = split(listing, '\n');
-    const auto start = TRY(tree_of(checked, context_.start)).str();
+    const auto& start = context_.start_tree.str();
+    TreeSizes sizes(start.size() / 2);
+    const auto too_many = fail("they add more than {} files", limits.entries);
+    if (listed.size() == 1)
+        return TRY(sizes.growth(checked, start, std::string(listed.front()), limits.deepest_folder + 1)) <=
+                       limits.entries
+                   ? Result<>{}
+                   : too_many;
     Strings trees(listed.begin(), listed.end());
     trees.push_back(start);
-    TreeSizes sizes(start.size() / 2);
     TRY(sizes.load(checked, trees, limits.deepest_folder + 1));
     const auto most = sizes.paths_in(start) + limits.entries;
-    if (std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; })) return {};
-    return fail("they add more than {} files", limits.entries);
+    return std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; })
+               ? Result<>{}
+               : too_many;
 }
 
 // The sandbox has no filter but LFS, so what it committed to such a path is plain text.
@@ -78,13 +95,15 @@ Result<> Quarantine::check(const Git& git, const Path& pack, const std::vector<O
     }
     TRY(ObjectBudget(limits).add_pack(TRY(MappedFile::open(pack)).bytes(), context_.start.size()));
     // Indexed afresh, each object is known only by its true hash.
-    TRY(git.run({"index-pack", "--fsck-objects", pack.str()}));
+    // --strict also asks that all which they name is there, which a partial clone cannot promise.
+    const bool is_partial = context_.repository.config.is_partial_clone();
+    TRY(git.run({"index-pack", is_partial ? "--fsck-objects" : "--strict", pack.str()}));
     std::string peeled;
     for (const auto& tip : tips) peeled += tip.str() + "\n";
     const auto types = TRY(git.run({"cat-file", "--batch-check=%(objecttype)"}, peeled));
     if (std::ranges::count(split(types, '\n'), "commit") != std::ssize(tips))
         return fail("one of them is not a commit");
-    TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
+    if (is_partial) TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
     TRY(refuse_tree_bombs(git, range));
     return refuse_unfiltered(git, range);
 }
@@ -108,7 +127,8 @@ Result<> Quarantine::admit(const std::vector<ObjectId>& tips, Holds holds, proto
 
     const bool small = status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack;
     TRY(feed(git, small ? Strings{"unpack-objects", "-q"} : Strings{"index-pack", "--stdin"}, pack));
-    TRY(check_stored(git, range));
+    TRY(small ? check_stored(context_.repository, TRY(objects_in(git, objects / "pack/pack-new.idx", context_.start)))
+              : check_stored(git, range));
     object_folders_.push_back(objects);
     append(known_, request.tips);
     return {};

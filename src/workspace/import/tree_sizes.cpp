@@ -38,18 +38,48 @@ Result<> TreeSizes::take_batch(std::string& output) {
     return {};
 }
 
+Result<> TreeSizes::read(const Git& git, const Strings& trees) {
+    std::string output;
+    Result<> parsed;
+    auto reading = TRY(git.start({"cat-file", "--batch"}, join(trees, "\n") + "\n"));
+    TRY(output_of(reading.finish([&](std::string_view chunk) {
+        if (parsed) parsed = take_batch(output.append(chunk));
+    }),
+                  "cat-file"));
+    return parsed;
+}
+
+// A level at a time. A tree counts up for each place that it has in `to`, and down for each in `from`, so what the two
+// share is never read.
+Result<std::uint64_t> TreeSizes::growth(const Git& git, const std::string& from, const std::string& to,
+                                        std::size_t deepest) {
+    std::map<std::string, double> level;
+    --level[from];
+    ++level[to];
+    double added = 0;  // a bomb passes any integer
+    while (true) {
+        std::erase_if(level, [](const auto& tree) { return tree.second == 0; });
+        if (level.empty()) break;
+        if (deepest-- == 0) return fail("their folders are nested too deep");
+        Strings unread;
+        for (const auto& [id, places] : level) {
+            if (!trees_.contains(id)) unread.push_back(id);
+        }
+        if (!unread.empty()) TRY(read(git, unread));
+        for (const auto& [id, places] : std::exchange(level, {})) {
+            added += places * static_cast<double>(trees_[id].entries);
+            for (const auto& subtree : trees_[id].subtrees) level[subtree] += places;
+        }
+        if (added >= static_cast<double>(countless)) return countless;
+    }
+    return static_cast<std::uint64_t>(std::max(added, 0.0));
+}
+
 Result<> TreeSizes::load(const Git& git, Strings trees, std::size_t deepest) {
     for (std::set<std::string> level(trees.begin(), trees.end()); !level.empty();) {
         if (deepest-- == 0) return fail("their folders are nested too deep");
         trees.assign(level.begin(), level.end());
-        std::string output;
-        Result<> parsed;
-        auto reading = TRY(git.start({"cat-file", "--batch"}, join(trees, "\n") + "\n"));
-        TRY(output_of(reading.finish([&](std::string_view chunk) {
-            if (parsed) parsed = take_batch(output.append(chunk));
-        }),
-                      "cat-file"));
-        TRY(parsed);
+        TRY(read(git, trees));
         level.clear();
         for (const auto& id : trees) {
             for (const auto& subtree : trees_[id].subtrees) {
@@ -61,7 +91,6 @@ Result<> TreeSizes::load(const Git& git, Strings trees, std::size_t deepest) {
 }
 
 std::uint64_t TreeSizes::paths_in(const std::string& id) {
-    constexpr std::uint64_t countless = 1ULL << 40U;
     // Without recursion, since a chain of trees can be as long as the task likes. Hashes allow no cycle.
     for (Strings waiting{id}; !waiting.empty();) {
         auto& tree = trees_[waiting.back()];

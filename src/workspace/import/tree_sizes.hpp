@@ -16,7 +16,8 @@ public:
     Result<> load(const Git& git, Strings trees, std::size_t deepest);
     // Takes the body of a tree object.
     Result<> add(const std::string& id, std::string_view body);
-    // It stops counting at 2^40.
+    // How many more paths one tree has than another. This and `paths_in` stop counting at 2^40.
+    Result<std::uint64_t> growth(const Git& git, const std::string& from, const std::string& to, std::size_t deepest);
     std::uint64_t paths_in(const std::string& id);
 
 private:
@@ -25,6 +26,8 @@ private:
         Strings subtrees;
         std::optional<std::uint64_t> paths;
     };
+    static constexpr std::uint64_t countless = 1ULL << 40U;
+    Result<> read(const Git& git, const Strings& trees);
     Result<> take_batch(std::string& output);
 
     std::size_t id_size_;
