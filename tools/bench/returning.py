@@ -33,17 +33,17 @@ def many_commits(rig: Rig) -> dict[str, float]:
     project = rig.new_project("commits")
     project.run([rig.berm, "run", "--name", "t", "--", "sh", "-ec",
                  f"for n in $(seq {COMMITS}); do echo $n >> notes$((n % 20)); git add -A; git commit -qm $n; done"])
-    project.run("touch moved; git add moved; git commit -qm moved; git tag moved")
+    project.run("touch moved; git add moved; git commit -qm moved; git tag onto")
 
     def rebase() -> float:
         project.run("git switch -q --detach agent/t")
-        seconds = project.seconds_of(["git", "rebase", "-q", "moved"])
+        seconds = project.seconds_of(["git", "rebase", "-q", "onto"])
         project.run("git switch -q -f master")
         return seconds
 
     def merge() -> float:
         seconds = project.seconds_of([rig.berm, "merge", "t"])
-        project.run("git reset -q --hard moved")
+        project.run("git reset -q --hard onto")
         return seconds
 
     return take_turns({"git": rebase, "berm": merge}, ROUNDS, warm_up=0)
