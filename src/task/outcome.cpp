@@ -52,7 +52,8 @@ Result<Work> snapshot_of(const Project& project, const Task& task) {
     const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
     const auto left = TRY(TRY(find_tier(task.record.isolation))->left_files(task.sandbox(), scratch.path()));
     const auto work = TRY(import_files(project, repository, task, left)).repositories.back();
-    return Work{TRY(start_after(repository, task.record.start, work.tip, work.is_off_branch)), work.tip};
+    const auto fork = work.is_off_branch ? TRY(fork_of(repository.git, task.record.start, work.tip)) : std::nullopt;
+    return Work{fork ? *fork : TRY(base_of_result(repository, task.record.start, work.tip)), work.tip};
 }
 
 // The user may have committed to the branch meanwhile, or have it checked out.
@@ -75,13 +76,13 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
     return {};
 }
 
-// The task may have left its start behind, by a rebase or on another branch.
+// A loop is always judged against the start that it was given, or its agent could choose one with fewer tests.
 Result<> follow_new_base(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
-    const auto start = TRY(start_after(repository, record.start, work.tip, work.is_off_branch));
-    if (start == record.start) return {};
-    TRY(set_ref(repository.git, record.name.pin_prefix() + "start", start));
-    if (record.loop && record.loop->green == record.start) record.loop->green = start;
-    record.start = start;
+    const auto start =
+        work.is_off_branch && !record.loop ? TRY(fork_of(repository.git, record.start, work.tip)) : std::nullopt;
+    if (!start) return {};
+    TRY(set_ref(repository.git, record.name.pin_prefix() + "start", *start));
+    record.start = *start;
     return {};
 }
 
@@ -239,6 +240,11 @@ Result<Work> work_of(const Project& project, Task& task) {
     auto tip = TRY(find_ref(project.repository.git, task.name().branch_ref()));
     if (!tip) tip = TRY(attempt_of(project, task.record));
     return work_up_to(project.repository, task.record, tip.value_or(task.record.start));
+}
+
+Result<Work> work_to_judge(const Project& project, const TaskRecord& record, const Work& work) {
+    const bool is_before_start = TRY(is_ancestor(project.repository.git, work.base, record.start));
+    return is_before_start ? Work{record.start, work.tip} : work;
 }
 
 Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record) {

@@ -16,6 +16,8 @@ Result<> hold_settled(const Project& project, Task& task);
 // The task's own work. For a running task it is a snapshot, which is on no branch. For a loop in which no step
 // passed, it is the attempt.
 Result<Work> work_of(const Project& project, Task& task);
+// The work as a verdict sees it. A task that dropped the user's uncommitted work must still pass the tests in that.
+Result<Work> work_to_judge(const Project& project, const TaskRecord& record, const Work& work);
 // What a loop did after its last green commit, if it ended without another.
 Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record);
 
@@ -30,7 +32,7 @@ std::string commit_message(const TaskName& name);
 
 // The refs of commits that are not on the task's branch begin with this.
 std::string saved_prefix(const TaskName& name);
-// The same for commits that were amended, rebased or reset away. They never hold up removing the task.
+// The same for commits that were amended, rebased or reset away. They never hold up removing a merged task.
 std::string superseded_prefix(const TaskName& name);
 
 }  // namespace berm

@@ -53,9 +53,9 @@ Result<> remove_from_submodules(const Project& project, const TaskRecord& record
     return {};
 }
 
-// The first of the task's saved refs whose commits the user has not taken.
-Result<std::optional<std::string>> saved_only_here(const Git& git, const TaskName& name, UsersRefs& users_refs) {
-    for (const auto& [ref, commit] : TRY(list_refs(git, {saved_prefix(name)}))) {
+// The first ref beneath a prefix whose commits the user has not taken.
+Result<std::optional<std::string>> saved_only_here(const Git& git, const std::string& prefix, UsersRefs& users_refs) {
+    for (const auto& [ref, commit] : TRY(list_refs(git, {prefix}))) {
         if (!TRY(users_refs.reach(commit))) return std::optional(ref);
     }
     return std::nullopt;
@@ -96,16 +96,20 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
         attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt}, users_refs)))
         return "a failed attempt that is on no branch";
     if (!record.kept_layers.empty()) return fmt::format("work that is only in {}", record.kept_layers.back());
-    if (const auto saved = TRY(saved_only_here(repository.git, task.name(), users_refs)))
+    if (const auto saved = TRY(saved_only_here(repository.git, saved_prefix(task.name()), users_refs)))
         return fmt::format("commits that are only in {}", *saved);
     for (const auto& [prefix, submodule] : TRY(submodules_of(project, record))) {
         UsersRefs its_refs(submodule.git);
-        if (const auto saved = TRY(saved_only_here(submodule.git, task.name(), its_refs)))
+        if (const auto saved = TRY(saved_only_here(submodule.git, saved_prefix(task.name()), its_refs)))
             return fmt::format("commits that are only in {} of the submodule {}", *saved, prefix);
     }
     // Beside work that was merged, ignored files are only what its build left.
     auto files = record.kept.copies_written;
-    if (work.base == work.tip && !record.taken) append(files, record.kept.outputs);
+    if (work.base == work.tip && !record.taken) {
+        append(files, record.kept.outputs);
+        if (const auto ref = TRY(saved_only_here(repository.git, superseded_prefix(task.name()), users_refs)))
+            return fmt::format("commits that are only in {}", *ref);
+    }
     if (!files.empty()) return fmt::format("files that are only in {}: {}", kept_folder(task.folder), some_of(files));
     if (TRY(has_edits_in_worktree(record))) return fmt::format("uncommitted edits in {}", record.worktree);
     if (const auto ignored = TRY(ignored_in_worktree(record)); !ignored.empty())

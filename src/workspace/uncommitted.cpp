@@ -22,13 +22,10 @@ Result<ObjectId> base_of_result(const Repository& repository, const ObjectId& st
     return committed == start || TRY(holds_work(repository, tip, {committed, start})) ? start : committed;
 }
 
-Result<ObjectId> start_after(const Repository& repository, const ObjectId& start, const ObjectId& tip,
-                             bool is_off_branch) {
-    const auto& git = repository.git;
-    if (!is_off_branch) return base_of_result(repository, start, tip);
+Result<std::optional<ObjectId>> fork_of(const Git& git, const ObjectId& start, const ObjectId& tip) {
     const auto committed = TRY(committed_part_of(git, start));
     const auto fork = TRY(merge_base(git, committed, tip));
-    if (!fork || fork == committed) return base_of_result(repository, start, tip);
+    if (!fork || fork == committed) return std::nullopt;
     // A rebase keeps each commit's author, time and subject.
     const auto marks_of = [&](const ObjectId& end) {
         return git.run({"rev-list", "--no-commit-header", "--format=%ae %at %s", end.str(), "^" + fork->str()});
@@ -39,7 +36,7 @@ Result<ObjectId> start_after(const Repository& repository, const ObjectId& start
     const std::set originals(lines.begin(), lines.end());
     const bool has_copies =
         std::ranges::any_of(split(tasks, '\n'), [&](std::string_view mark) { return originals.contains(mark); });
-    return has_copies ? base_of_result(repository, start, tip) : *fork;
+    return has_copies ? std::nullopt : fork;
 }
 
 Result<std::optional<ObjectId>> without_uncommitted(const Repository& repository, const Work& work) {

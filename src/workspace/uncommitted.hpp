@@ -14,10 +14,9 @@ Result<ObjectId> committed_part_of(const Git& git, const ObjectId& start);
 Result<bool> holds_work(const Repository& repository, const ObjectId& commit, const Work& work);
 // What a result is compared with: its start, less the uncommitted work if the result was not built on that.
 Result<ObjectId> base_of_result(const Repository& repository, const ObjectId& start, const ObjectId& tip);
-// The same when a sandbox ends. Work that the task began on another branch is compared with where that forked, so
-// that it adds to the user's commits and replaces none.
-Result<ObjectId> start_after(const Repository& repository, const ObjectId& start, const ObjectId& tip,
-                             bool is_off_branch);
+// For work that the task began on another branch: where that forked from the start. Compared with that, the work adds
+// to the user's commits and replaces none. Nothing if it has those commits, or copies of them.
+Result<std::optional<ObjectId>> fork_of(const Git& git, const ObjectId& start, const ObjectId& tip);
 // For work whose base is uncommitted work: its history as if that had never been there. Nothing if it builds on that.
 Result<std::optional<ObjectId>> without_uncommitted(const Repository& repository, const Work& work);
 

@@ -413,3 +413,12 @@ def test_a_held_out_test_can_prove_a_change(w):
     project(w, test_held=HELD)
     assert judge(w, FIX, "--hold-out", "tests/test_held.py")["verdict"] == "passed"
     assert "unproved" not in kinds(w, serious=False)
+
+
+@pytest.mark.parametrize("drop", ["git reset -q --hard HEAD~", "git switch -qc other main"])
+def test_a_task_that_drops_the_users_uncommitted_test_has_not_passed(w, drop):
+    project(w)
+    w.host(append(SUM))
+    script = f"test $BERM_ROUND = 2 || {drop}; echo 'x = 1' >> calc.py"
+    assert judge(w, script.replace("$BERM_ROUND", "1"))["verdict"] == "failed"
+    w.berm("loop", "--name", "u", *JUDGED, "--max-rounds", 1, "--", "sh", "-c", script, status=1)

@@ -106,3 +106,9 @@ def test_a_rename_that_is_cut_short_is_undone(w):
     files = w.host("git ls-tree -r --name-only agent/t").split()
     assert not [name for name in files if "berm-move" in name] and "Hello" in on_branch(w, "src/greet.py")
     assert sum(name.startswith("big/") for name in files) in (0, 5999) and sum(name.startswith(("big/", "moved/")) for name in files) == 5999
+
+
+def test_gc_spares_a_task_whose_only_commit_was_reset_away(w):
+    task(w, "echo WORK > README.md; git commit -qam try; git reset -q --hard HEAD~")
+    w.berm("gc")
+    assert "+WORK" in held_in(w, "superseded")

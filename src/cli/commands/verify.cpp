@@ -38,7 +38,7 @@ Result<Verification> verify_task(const Project& project, const Arguments& argume
     if (task.record.throwaway) return fail("{} was started with --rm, so nothing of it was kept", task.name());
     task.record.options = task.record.options.followed_by(arguments.sandbox);
     if (!arguments.sandbox.values().empty()) TRY(check_options(project, task.record));
-    const auto work = TRY(work_to_look_at(project, task, arguments));
+    const auto work = TRY(work_to_judge(project, task.record, TRY(work_to_look_at(project, task, arguments))));
     auto found = TRY(verify_held(project, task, {.work = work, .on_line = on_line}));
     if (on_line) say_verdict_on_task(task.name(), found);
     return found;

@@ -57,15 +57,20 @@ Result<FilesCommitted> CollectorLink::commit_files(CommitFiles request, std::vec
     request.largest_file = limits_.one_file.count;
     request.all_files = limits_.all_files.count;
     collector_.send(request);
+    bool is_sound = true;
     for (notes.clear(); notes.size() <= limits_.entries;) {
         auto message = TRY(receive());
-        if (auto* committed = std::get_if<FilesCommitted>(&message)) return std::move(*committed);
+        if (auto* committed = std::get_if<FilesCommitted>(&message)) {
+            // A forged index can hold such a path.
+            if (!is_sound) return Failure(Error{"the collector named a malformed path", work_refused});
+            return std::move(*committed);
+        }
         const auto* batch = std::get_if<PathNotes>(&message);
         if (batch == nullptr || batch->notes.empty()) return Link::unexpected(message);
         for (const auto& note : batch->notes) {
             // The name of what was not read is cut short, and is only shown.
-            if (note.why > LeftOut::half_moved || (note.why != LeftOut::unread && !stays_inside(note.path)))
-                return fail("the collector named a malformed path");
+            is_sound =
+                is_sound && note.why <= LeftOut::half_moved && (note.why == LeftOut::unread || stays_inside(note.path));
             notes.push_back(note);
         }
     }
