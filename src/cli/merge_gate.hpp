@@ -21,6 +21,6 @@ Result<Strings> accepted_kinds(const Arguments& arguments);
 Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Arguments& arguments,
                               Taking asked);
 // Where the checkout has moved on, what would land is not what was verified, so it is verified now.
-Result<> verify_landing(const Project& project, Task& task, const Work& work, const Strings& accepted, Taking asked);
+Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked);
 
 }  // namespace berm::cli

@@ -7,7 +7,7 @@
 namespace berm::cli {
 
 // It leaves no task behind.
-Result<Verification> verify_checkout(const Project& project, const Options& typed, const LineHandler& on_line);
+Result<Verification> verify_checkout(const Project& users, const Options& typed, const LineHandler& on_line);
 // With what to do about a red one.
 void say_verdict_on_start(const Verification& found);
 

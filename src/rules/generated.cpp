@@ -10,7 +10,7 @@ bool is_cache_name(std::string_view name) {
 }
 
 bool holds_any_of(const Path& folder, std::string_view names) {
-    return std::ranges::any_of(split(names, ' '), [&](const Path name) { return exists(folder / name); });
+    return std::ranges::any_of(split(names, ' '), [&](const Path& name) { return exists(folder / name); });
 }
 
 }  // namespace

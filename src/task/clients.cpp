@@ -212,7 +212,7 @@ void Clients::watch_for_stall(Client& client) {
     });
 }
 
-void Clients::catch_up(Client& client) {
+void Clients::catch_up(Client& client) const {
     const auto is_far_behind = [](const auto& lane) { return lane.second >= stream_window / 2; };
     if (!client.is_behind || std::ranges::any_of(client.unacknowledged, is_far_behind)) return;
     client.is_behind = false;

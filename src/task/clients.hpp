@@ -67,7 +67,7 @@ private:
     void end_session(protocol::SessionId session, std::uint8_t status);
     void tell(protocol::SessionId session, const protocol::Message& message);
     void watch_for_stall(Client& client);
-    void catch_up(Client& client);
+    void catch_up(Client& client) const;
     void send_output(Client& client, protocol::Lane lane, const std::string& bytes);
     void release_credit(protocol::SessionId session);
 

@@ -68,7 +68,7 @@ public:
     Result<std::string> write(const Original& original, const ObjectId& tree, const Strings& parents) {
         if (sign_) return TRY(write_signed(original, tree, parents)).str();
         if (committer_.empty()) committer_ = TRY(committer_of(repository_));
-        const auto mark = fmt::format(":{}", ++marks_);
+        auto mark = fmt::format(":{}", ++marks_);
         const auto author = original.date.empty()
                                 ? committer_
                                 : fmt::format("{} <{}> {}", original.name, original.email, original.date);

@@ -42,6 +42,11 @@ Targets result_targets() {
         "Test project /b\n1/2 Test #1: a ...   Passed  0 sec\n2/2 Test #2: b ...***Skipped 0 sec\n100% tests passed\n";
     const std::string tap =
         "TAP version 14\n    ok 1 - a # SKIP\n    1..1\nnot ok 1 - b\n  ---\n  c: d\n  ...\n1..1\nBail out!\n";
+    const std::string cargo =
+        "     Running unittests src/lib.rs (deps/a-1)\nrunning 1 test\ntest a - should panic ... ok\nfailures:\n    "
+        "a\ntest result: FAILED\n"
+        "   Doc-tests a\nrunning 1 test\ntest src/lib.rs - a (line 1) ... ignored\nerror: test failed\nerror: could "
+        "not compile `a` (test \"b\")\n";
     return {
         {"test-journal",
          check_report_of_kind<ReportKind::journal>,
@@ -55,11 +60,7 @@ Targets result_targets() {
         {"test-output",
          check_report_of_kind<ReportKind::screen>,
          {tap, cases, ctest, "[ERROR] Failed to execute goal x on project a: Compilation failure\n",
-          "Execution failed for task ':compileJava'.\n",
-          "     Running unittests src/lib.rs (deps/a-1)\nrunning 1 test\ntest a - should panic ... ok\nfailures:\n    "
-          "a\ntest result: FAILED\n"
-          "   Doc-tests a\nrunning 1 test\ntest src/lib.rs - a (line 1) ... ignored\nerror: test failed\nerror: could "
-          "not compile `a` (test \"b\")\n"}},
+          "Execution failed for task ':compileJava'.\n", cargo}},
         {"ctest-logs", check_ctest_logs, {of_parts({ctest, "1/2 Test: a\n" + cases + "<end of output>\n"})}},
         {"results-answer", check_parsers_answer, {"runner\tgo\npassed\ts\ta\ncut-short\nproblem\tnone\nend\n"}},
     };

@@ -115,7 +115,7 @@ Result<> Collector::inspect(RepositoryState& state) {
     state.is_off_branch = !state.is_damaged && head != own_head;
     state.branch_tip = head == own_head ? state.head : git.commit_named(given_.branch_ref);
     state.is_midway = std::ranges::any_of(split("MERGE_HEAD REBASE_HEAD CHERRY_PICK_HEAD REVERT_HEAD", ' '),
-                                          [&](const Path name) { return exists(directory / name); });
+                                          [&](const Path& name) { return exists(directory / name); });
     if (exists(directory / "MERGE_HEAD")) state.merge_head = git.commit_named("MERGE_HEAD");
     for (const auto& name : names_in(directory / "worktrees")) {
         const auto place = place_of_worktree(name);

@@ -165,7 +165,7 @@ private:
         if (std::ranges::any_of(tree_.others, lies_in)) return {};
         const auto in_project = Path(given_.prefix) / path;
         if (request_.worktree.empty() &&
-            std::ranges::any_of(given_.carried, [&](const Path root) { return root.contains(in_project); })) {
+            std::ranges::any_of(given_.carried, [&](const Path& root) { return root.contains(in_project); })) {
             if (exists(tree_.layer / path)) note(LeftOut::ignored, path);
             return {};
         }

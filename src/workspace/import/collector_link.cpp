@@ -85,8 +85,9 @@ Result<> CollectorLink::fetch_pack(const PackCommits& request, const Path& file)
         if (std::holds_alternative<Done>(message)) return {};
         const auto* content = std::get_if<Content>(&message);
         if (content == nullptr || content->bytes.empty()) return Link::unexpected(message);
+        pack_bytes_ += content->bytes.size();
         // The files, and beside them the commits.
-        if ((pack_bytes_ += content->bytes.size()) > 2 * limits_.all_files.count)
+        if (pack_bytes_ > 2 * limits_.all_files.count)
             return fail("the task's work is larger than {}", Bytes{2 * limits_.all_files.count});
         TRY(write_all(pack.get(), content->bytes));
     }
