@@ -35,6 +35,17 @@ Result<Fd> write_new(const Path& path, std::string_view bytes, mode_t mode) {
     return file;
 }
 
+// For gVisor, which lacks openat2.
+Result<Fd> open_name_by_name(const Fd& folder, const Path& path, int flags, mode_t mode) {
+    errno = EXDEV;
+    if (path.is_absolute() || path.name() == "..") return system_failure("open", path.str());
+    const auto parent =
+        path.parent().empty() ? Fd() : TRY(open_name_by_name(folder, path.parent(), O_PATH | O_DIRECTORY, 0));
+    const std::string name(path.empty() ? "." : path.name());
+    return own(openat((parent ? parent : folder).get(), name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, mode), "open",
+               path.str());
+}
+
 }  // namespace
 
 Result<Fd> open_file(const Path& path, int flags, mode_t mode) {
@@ -45,8 +56,9 @@ Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mo
     open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
                  .mode = mode,
                  .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-    return own(syscall(SYS_openat2, folder.get(), path.empty() ? "." : path.c_str(), &how, sizeof how), "open",
-               path.str());
+    const auto opened = syscall(SYS_openat2, folder.get(), path.empty() ? "." : path.c_str(), &how, sizeof how);
+    return opened < 0 && errno == ENOSYS ? open_name_by_name(folder, path, flags, mode)
+                                         : own(opened, "open", path.str());
 }
 
 Result<Fd> open_in_root(const Fd& folder, const Path& path, int flags) {

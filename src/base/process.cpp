@@ -132,31 +132,35 @@ Result<Capture> Capture::start(const Invocation& invocation, const Fd& input) {
     return Capture(std::move(child), std::move(output.reader), std::move(errors.reader));
 }
 
-Result<Captured> Capture::finish(const ChunkHandler& on_output, const ChunkHandler& on_errors) {
+Result<bool> Capture::read_more(int milliseconds, const ChunkHandler& on_output, const ChunkHandler& on_errors) {
     constexpr std::size_t most_errors = 65536;
-    Captured captured;
-    while (output_ || errors_) {
-        std::array<pollfd, 2> watched{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
-        TRY(check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for a program"));
-        if (watched[0].revents != 0) {
-            const auto chunk = TRY(read_some(output_.get()));
-            if (chunk.empty()) output_.close();
-            if (on_output) {
-                on_output(chunk);
-            } else {
-                captured.output += chunk;
-            }
-        }
-        if (watched[1].revents != 0) {
-            const auto chunk = TRY(read_some(errors_.get()));
-            if (chunk.empty()) errors_.close();
-            if (on_errors) on_errors(chunk);
-            if (captured.errors.size() > most_errors) captured.errors.erase(0, most_errors / 2);
-            captured.errors += chunk;
+    if (!output_ && !errors_) return false;
+    std::array<pollfd, 2> watched{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+    TRY(check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), milliseconds)), "wait for a program"));
+    if (watched[0].revents != 0) {
+        const auto chunk = TRY(read_some(output_.get()));
+        if (chunk.empty()) output_.close();
+        if (on_output) {
+            on_output(chunk);
+        } else {
+            captured_.output += chunk;
         }
     }
-    captured.status = child_.wait();
-    return captured;
+    if (watched[1].revents != 0) {
+        const auto chunk = TRY(read_some(errors_.get()));
+        if (chunk.empty()) errors_.close();
+        if (on_errors) on_errors(chunk);
+        if (captured_.errors.size() > most_errors) captured_.errors.erase(0, most_errors / 2);
+        captured_.errors += chunk;
+    }
+    return true;
+}
+
+Result<Captured> Capture::finish(const ChunkHandler& on_output, const ChunkHandler& on_errors) {
+    while (TRY(read_more(-1, on_output, on_errors))) {
+    }
+    captured_.status = child_.wait();
+    return std::move(captured_);
 }
 
 Result<Fd> input_of(std::string_view bytes) {

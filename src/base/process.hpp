@@ -73,6 +73,8 @@ public:
     static Result<Capture> start(const Invocation& invocation, const Fd& input);
     // With a handler, output goes to it instead of the result. Errors go to both.
     Result<Captured> finish(const ChunkHandler& on_output = {}, const ChunkHandler& on_errors = {});
+    // One step of `finish`, which waits no longer than this. False once the program has closed both streams.
+    Result<bool> read_more(int milliseconds, const ChunkHandler& on_output, const ChunkHandler& on_errors = {});
 
 private:
     Capture(Child child, Fd output, Fd errors)
@@ -80,6 +82,7 @@ private:
     Child child_;
     Fd output_;
     Fd errors_;
+    Captured captured_;
 };
 
 // A file in memory that holds `bytes`: input that cannot deadlock against output.

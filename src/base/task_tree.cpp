@@ -1,7 +1,6 @@
 #include "base/task_tree.hpp"
 
 #include <fcntl.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -11,13 +10,8 @@
 namespace berm {
 namespace {
 
-constexpr const char* opaque_mark = "user.overlay.opaque";
 // Each level holds two descriptors.
 constexpr std::ptrdiff_t deepest_linked = 128;
-
-Result<> mark_opaque(const Fd& folder) {
-    return check(fsetxattr(folder.get(), opaque_mark, "y", 1, 0), "mark a folder as replaced");
-}
 
 Result<> link_beneath(const Fd& from, const Fd& to, const Path& folder, const std::function<bool(const Path&)>& skip) {
     for (const auto& name : TRY(list_folder(from))) {
@@ -35,7 +29,7 @@ Result<> link_beneath(const Fd& from, const Fd& to, const Path& folder, const st
             TRY(check(mkdirat(to.get(), name.c_str(), (status->st_mode & 0777) | S_IRWXU), "restore", path.str()));
         const auto source = TRY(open_as_owner(from, name));
         const auto target = TRY(open_as_owner(to, name));
-        if (!present && fgetxattr(source.get(), opaque_mark, nullptr, 0) > 0) TRY(mark_opaque(target));
+        if (!present && is_opaque(source)) TRY(make_opaque(target));
         TRY(link_beneath(source, target, path, skip));
     }
     return {};
@@ -68,7 +62,7 @@ Result<> merge_into_layer(const Fd& from, const Fd& to) {
             continue;
         }
         // The whiteout hid a lower folder, whose files have all moved or were deleted.
-        if (is_folder && present) TRY(mark_opaque(TRY(open_as_owner(from, name))));
+        if (is_folder && present) TRY(make_opaque(TRY(open_as_owner(from, name))));
         if (present) TRY(remove_tree(fmt::format("/proc/self/fd/{}/{}", to.get(), name)));
         TRY(check(renameat(from.get(), name.c_str(), to.get(), name.c_str()), "move", name));
     }

@@ -18,6 +18,7 @@ namespace {
 
 // Folders nested deeper than this are moved to the top and removed from there, so that descriptors never run out.
 constexpr int deepest_removal = 64;
+constexpr const char* opaque_mark = "user.overlay.opaque";
 
 Result<Fd> open_to_empty(const Fd& parent, const std::string& name) {
     const auto status = status_of(parent, name);
@@ -144,7 +145,16 @@ Result<> make_whiteout(const Path& path) {
 
 bool is_opaque(const Path& folder) {
     char value = 0;
-    return lgetxattr(folder.c_str(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
+    return lgetxattr(folder.c_str(), opaque_mark, &value, 1) == 1 && value == 'y';
+}
+
+bool is_opaque(const Fd& folder) {
+    char value = 0;
+    return fgetxattr(folder.get(), opaque_mark, &value, 1) == 1 && value == 'y';
+}
+
+Result<> make_opaque(const Fd& folder) {
+    return check(fsetxattr(folder.get(), opaque_mark, "y", 1, 0), "mark a folder as replaced");
 }
 
 Result<ScratchFolder> ScratchFolder::make_in(const Path& parent) {

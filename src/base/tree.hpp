@@ -24,6 +24,8 @@ bool is_whiteout(const FileStatus& status);
 Result<> make_whiteout(const Path& path);
 // Whether a folder of a layer hides what the layers beneath have at its place.
 bool is_opaque(const Path& folder);
+bool is_opaque(const Fd& folder);
+Result<> make_opaque(const Fd& folder);
 
 // A folder that is removed with this object. It is locked meanwhile, so that a stale one can be told from any PID
 // namespace.

@@ -1,7 +1,6 @@
 #include "guest/exporter.hpp"
 
 #include <fcntl.h>
-#include <sys/xattr.h>
 
 #include "base/process.hpp"
 #include "base/tree.hpp"
@@ -17,8 +16,7 @@ constexpr std::size_t entries_per_message = 1000;
 
 bool is_replaced(const Fd& parent, const std::string& name) {
     const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
-    char value = 0;
-    return folder && fgetxattr(folder->get(), "user.overlay.opaque", &value, 1) == 1 && value == 'y';
+    return folder && is_opaque(*folder);
 }
 
 // git cannot hold a socket, pipe or device, so one counts as a deletion, as a whiteout does.

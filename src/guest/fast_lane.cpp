@@ -58,9 +58,10 @@ private:
         seccomp_notif request{};
         if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
             usleep(100);  // its caller was interrupted, or the last process is gone
-        } else if (is_exec(request) && screener.is_plainly_allowed(request)) {
+        } else if (is_exec(request) ? screener.is_plainly_allowed(request)
+                                    : request.data.nr == SYS_rt_sigaction && !Restarter::is_needed_after(request)) {
             respond(listener, request, 0);
-        } else if (!is_exec(request) && request.data.nr != SYS_bind) {
+        } else if (is_rename(request)) {
             answer_rename(listener, request);
         } else if (send(others.get(), &request, sizeof request, 0) < 0) {
             respond(listener, request, EPERM);

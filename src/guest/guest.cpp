@@ -105,6 +105,7 @@ private:
     void reap() {
         int status = 0;
         for (pid_t pid = 0; !main_status_ && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+            if (!must_trace(settings_) && restarter_.take(pid, status)) continue;
             const auto found = std::ranges::find(sessions_, pid, [](const auto& entry) { return entry.second->pid(); });
             // A terminal's leader is not traced.
             if (must_trace(settings_) && (found == sessions_.end() || !found->second->has_terminal()))
@@ -155,7 +156,8 @@ private:
     Tracer tracer_;
     Fd no_listener_;
     Commands commands_{loop_, host_, tracer_, settings_.commands};
-    Notifications notifications_{loop_, commands_, [this](Port port) { return network_.needs_port(port); }};
+    Restarter restarter_;
+    Notifications notifications_{loop_, commands_, restarter_, [this](Port port) { return network_.needs_port(port); }};
     Decoys decoys_{loop_, host_};
     Reads reads_{loop_};
     std::optional<ReportFiles> report_files_;

@@ -16,6 +16,10 @@ bool is_exec(const seccomp_notif& request) {
     return request.data.nr == SYS_execve || request.data.nr == SYS_execveat;
 }
 
+bool is_rename(const seccomp_notif& request) {
+    return !is_exec(request) && !contains(std::array{SYS_bind, SYS_rt_sigaction, SYS_ptrace}, request.data.nr);
+}
+
 void respond(const Fd& listener, const seccomp_notif& request, int error) {
     seccomp_notif_resp response{.id = request.id, .error = -error};
     if (error == 0) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
@@ -46,6 +50,11 @@ void Notifications::dispatch(const Served& served, const seccomp_notif& request)
     } else if (request.data.nr == SYS_bind) {
         share_port(request);
         respond(served.listener, request, 0);
+    } else if (request.data.nr == SYS_rt_sigaction) {
+        if (Restarter::is_needed_after(request)) Restarter::adopt(static_cast<pid_t>(request.pid));
+        respond(served.listener, request, 0);
+    } else if (request.data.nr == SYS_ptrace) {
+        restarter_.hand_over(served.listener, request);
     } else {
         answer_rename(served.listener, request);
     }

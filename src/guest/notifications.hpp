@@ -6,11 +6,13 @@
 
 #include "base/loop.hpp"
 #include "guest/commands.hpp"
+#include "guest/restarter.hpp"
 #include "rules/units.hpp"
 
 namespace berm::guest {
 
 bool is_exec(const seccomp_notif& request);
+bool is_rename(const seccomp_notif& request);
 
 // Lets a waiting system call go on, or with an error, fails it.
 void respond(const Fd& listener, const seccomp_notif& request, int error);
@@ -19,8 +21,8 @@ void respond(const Fd& listener, const seccomp_notif& request, int error);
 // the caller's own rights.
 class Notifications {
 public:
-    Notifications(Loop& loop, Commands& commands, std::function<bool(Port)> needs_port)
-        : loop_(loop), commands_(commands), needs_port_(std::move(needs_port)) {}
+    Notifications(Loop& loop, Commands& commands, Restarter& restarter, std::function<bool(Port)> needs_port)
+        : loop_(loop), commands_(commands), restarter_(restarter), needs_port_(std::move(needs_port)) {}
 
     // Until its last process is gone.
     void answer(Fd listener, const protocol::Spawn& spawn);
@@ -42,6 +44,7 @@ private:
 
     Loop& loop_;
     Commands& commands_;
+    Restarter& restarter_;
     std::function<bool(Port)> needs_port_;
     std::map<int, Served> served_;
 };

@@ -127,7 +127,7 @@ Result<LayerId> ImageStore::take_folder(const Path& folder, const std::string& t
         if (names_in(files).size() > most_top_names)
             return fail("it has more than {} names at its top", most_top_names);
         if (!exists(files / "etc")) TRY(make_folders(files / "etc"));
-        if (!S_ISDIR(status_of(files / "etc").value_or(FileStatus{}).st_mode)) return fail("its /etc is not a folder");
+        if (!is_real_folder(files / "etc")) return fail("its /etc is not a folder");
         return write_file(draft / "environment", join(packed.environment(), std::string(1, '\0')));
     }));
     return id;

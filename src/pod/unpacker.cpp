@@ -1,7 +1,6 @@
 #include "pod/unpacker.hpp"
 
 #include <fcntl.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/tree.hpp"
@@ -34,7 +33,8 @@ Result<> Unpacker::put(const Put& entry) {
     const auto whole = place_.str() + (place_.empty() || entry.path.empty() ? "" : "/") + entry.path;
     if (!is_plain_path(whole) || entry.kind > Put::Kind::whiteout) return fail("a tree has a malformed entry");
     const Path path = whole;
-    const bool is_layered = !layered_.empty() && layered_.contains(path.parent());
+    const bool is_layered =
+        std::ranges::any_of(layered_, [&](const Path& layer) { return layer.contains(path.parent()); });
     parent_ = TRY(make_folders_beneath(top_, path.parent()));
     name_ = path.name();
     modified_ = entry.modified;
@@ -55,8 +55,7 @@ Result<> Unpacker::put(const Put& entry) {
         case Put::Kind::new_folder: {
             if (!merges) TRY(check(mkdirat(parent_.get(), name_.c_str(), 0700), "make the folder", whole));
             const auto folder = TRY(open_beneath(parent_, name_, O_RDONLY | O_DIRECTORY));
-            if (entry.kind == Put::Kind::new_folder && is_layered)
-                TRY(check(fsetxattr(folder.get(), "user.overlay.opaque", "y", 1, 0), "mark as replaced", whole));
+            if (entry.kind == Put::Kind::new_folder && is_layered) TRY(make_opaque(folder));
             return check(fchmod(folder.get(), (entry.mode & 0777) | S_IRWXU), "set the mode of", whole);
         }
         case Put::Kind::whiteout:

@@ -7,8 +7,8 @@ namespace berm::pod {
 // Writes a tree's messages beneath a folder. It believes nothing: no path leaves the folder or passes through a link.
 class Unpacker {
 public:
-    // With `layered`, what lies beneath that folder is written as an overlay's upper layer.
-    Unpacker(const Fd& top, Path place, Path layered = {})
+    // What lies beneath one of the `layered` folders is written as an overlay's upper layer.
+    Unpacker(const Fd& top, Path place, std::vector<Path> layered = {})
         : top_(top), place_(std::move(place)), layered_(std::move(layered)) {}
 
     Result<> take(const protocol::Message& message);
@@ -19,7 +19,7 @@ private:
 
     const Fd& top_;
     Path place_;
-    Path layered_;
+    std::vector<Path> layered_;
     // The file that Content goes to.
     Fd file_;
     Fd parent_;

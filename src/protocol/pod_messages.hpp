@@ -12,6 +12,7 @@ constexpr const char* guest_in_image = "/berm-guest";
 constexpr const char* pod_volume = "/work";
 constexpr const char* pod_project = "changes";
 constexpr const char* pod_home = "home";
+constexpr const char* pod_share_prefix = "share";  // a number follows, as in a native sandbox's state
 constexpr const char* pod_guest = "berm/guest";
 constexpr const char* pod_layer_cache = "/cache";
 

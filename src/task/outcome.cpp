@@ -25,7 +25,8 @@ Result<Imported> import_files(const Project& project, const Repository& reposito
                              .project = task.record.checkout,
                              .home = project.host.home,
                              .concealed = {project.host.data, repository.top, repository.common_directory},
-                             .scratch = scratch.path()}));
+                             .scratch = scratch.path(),
+                             .sandbox = task.sandbox()}));
     return import_work(repository, *collector.link,
                        {layers, given, task.name().branch(), commit_message(task.name()), collector.git.str(),
                         collector.is_whole, collector.places, limits});
@@ -47,12 +48,19 @@ Result<Imported> import_ended(const Project& project, const Repository& reposito
     return imported;
 }
 
+// Where the task left its branch for another of the user's, its work starts there. A loop is always judged against the
+// start that it was given, or its agent could choose one with fewer tests.
+Result<std::optional<ObjectId>> new_start_of(const Git& git, const ImportedWork& work, const TaskRecord& record) {
+    if (!work.is_off_branch || record.loop) return std::nullopt;
+    return fork_of(git, record.start, work.tip);
+}
+
 Result<Work> snapshot_of(const Project& project, const Task& task) {
     const auto repository = project.checkout_of(task.record);
     const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
     const auto left = TRY(TRY(find_tier(task.record.isolation))->left_files(task.sandbox(), scratch.path()));
     const auto work = TRY(import_files(project, repository, task, left)).repositories.back();
-    const auto fork = work.is_off_branch ? TRY(fork_of(repository.git, task.record.start, work.tip)) : std::nullopt;
+    const auto fork = TRY(new_start_of(repository.git, work, task.record));
     return Work{fork ? *fork : TRY(base_of_result(repository, task.record.start, work.tip)), work.tip};
 }
 
@@ -76,10 +84,8 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
     return {};
 }
 
-// A loop is always judged against the start that it was given, or its agent could choose one with fewer tests.
 Result<> follow_new_base(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
-    const auto start =
-        work.is_off_branch && !record.loop ? TRY(fork_of(repository.git, record.start, work.tip)) : std::nullopt;
+    const auto start = TRY(new_start_of(repository.git, work, record));
     if (!start) return {};
     TRY(set_ref(repository.git, record.name.pin_prefix() + "start", *start));
     record.start = *start;
@@ -237,8 +243,9 @@ Result<Work> work_of(const Project& project, Task& task) {
     } else if (task.record.unexported) {
         TRY(hold_settled(project, task));
     }
-    auto tip = TRY(find_ref(project.repository.git, task.name().branch_ref()));
-    if (!tip) tip = TRY(attempt_of(project, task.record));
+    const auto branch = TRY(find_branch(project.repository.git, task.name().branch_ref()));
+    if (branch && branch->parents == std::vector{task.record.start}) return Work{task.record.start, branch->id};
+    const auto tip = branch ? std::optional(branch->id) : TRY(attempt_of(project, task.record));
     return work_up_to(project.repository, task.record, tip.value_or(task.record.start));
 }
 

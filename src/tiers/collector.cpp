@@ -30,8 +30,14 @@ Result<Path> show_git(native::Root& root, const CollectorPlan& plan) {
 
 }  // namespace
 
-Result<std::shared_ptr<protocol::Link>> Tier::run_collector(const native::Root& root, const LeftFiles& /*left*/) const {
-    auto whole = root;
+native::Root CollectorRoot::whole() const {
+    auto root = system;
+    root.add(files);
+    return root;
+}
+
+Result<std::shared_ptr<protocol::Link>> Tier::run_collector(const CollectorRoot& root, const Path& /*state*/) const {
+    auto whole = root.whole();
     for (const char* device : {"/dev/null", "/dev/urandom"})
         whole.mounts.push_back({device, confine::Bind{device, confine::Access::device}});
     const std::shared_ptr box = TRY(
@@ -45,12 +51,14 @@ Result<StartedCollector> start_collector(const Tier& tier, const LeftFiles& left
     const native::State state{left.folder};
     const auto layer = state.project();
     const bool is_whole = layer == state.copy();
-    auto root = TRY(native::collector_root(plan.concealed));
-    const auto git = TRY(show_git(root, plan));
-    append(root.personal, {state.folder, plan.scratch});
-    append(root.mounts, {{protocol::exported_layer, confine::Bind{layer}},
-                         {inside::state, confine::Bind{state.folder}},
-                         {inside::scratch, confine::Bind{plan.scratch, confine::Access::writable}}});
+    auto system = TRY(native::collector_root(plan.concealed));
+    const auto git = TRY(show_git(system, plan));
+    const auto writable = plan.scratch / "writable";
+    TRY(make_folders(writable));
+    native::Root root{.mounts = {{protocol::exported_layer, confine::Bind{layer}},
+                                 {inside::state, confine::Bind{state.folder}},
+                                 {inside::scratch, confine::Bind{writable, confine::Access::writable}}},
+                      .personal = {state.folder, writable}};
     for (const auto& [source, target] : plan.workspace.object_stores)
         root.add({.mounts = {{target, confine::Bind{source}}}, .personal = {source}});
     if (is_whole) {
@@ -61,13 +69,14 @@ Result<StartedCollector> start_collector(const Tier& tier, const LeftFiles& left
         root.add({.mounts = {{inside::project, view}}, .personal = plan.workspace.layers});
     }
     const native::State shown{inside::state};
-    return StartedCollector{TRY(tier.run_collector(root, left)),
-                            git,
-                            is_whole,
-                            {{plan.project.str(), inside::project},
-                             {plan.home.str(), shown.home().str()},
-                             {"/tmp", shown.tmp().str()},
-                             {"/var/tmp", shown.var_tmp().str()}}};
+    return StartedCollector{
+        TRY(tier.run_collector({system, root, git, left.folder, plan.concealed, plan.scratch}, plan.sandbox)),
+        git,
+        is_whole,
+        {{plan.project.str(), inside::project},
+         {plan.home.str(), shown.home().str()},
+         {"/tmp", shown.tmp().str()},
+         {"/var/tmp", shown.var_tmp().str()}}};
 }
 
 Path project_layer_of(const LeftFiles& left) {

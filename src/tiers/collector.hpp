@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tiers/native/root.hpp"
 #include "tiers/tier.hpp"
 
 // The fresh, offline sandbox in which git looks at what a task left.
@@ -12,6 +13,19 @@ struct CollectorPlan {
     Path home;
     std::vector<Path> concealed;
     Path scratch;
+    Path sandbox;  // the state of the task's own
+};
+
+// What a tier must show to the collector.
+struct CollectorRoot {
+    native::Root system;  // the guest, and the host's folders that git needs
+    native::Root files;   // the task's, read-only, and one folder to write in
+    Path git;
+    Path left;  // the folder of LeftFiles
+    std::vector<Path> concealed;
+    Path scratch;  // for the tier's own use
+
+    [[nodiscard]] native::Root whole() const;
 };
 
 struct StartedCollector {

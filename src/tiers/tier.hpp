@@ -7,9 +7,7 @@
 
 namespace berm {
 
-namespace native {
-struct Root;
-}
+struct CollectorRoot;
 
 // What a sandbox enforces, in words for `show` and `doctor`: {"memory", "watchdog"}.
 using Features = std::vector<std::pair<std::string, std::string>>;
@@ -84,10 +82,10 @@ public:
     [[nodiscard]] virtual Result<> abandon(const Path& state) const { return kill(state); }
     // The sandbox may still be running. A copy of a running one's files goes into `scratch`.
     [[nodiscard]] virtual Result<LeftFiles> left_files(const Path& state, const Path& scratch) const = 0;
-    // Starts the collector's guest in this root, in a native sandbox unless the tier overrides it. The link keeps it
-    // alive.
-    [[nodiscard]] virtual Result<std::shared_ptr<protocol::Link>> run_collector(const native::Root& root,
-                                                                                const LeftFiles& left) const;
+    // Starts the collector for the sandbox that has this state. The link keeps it alive. It is a native sandbox, unless
+    // the tier overrides this.
+    [[nodiscard]] virtual Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
+                                                                                const Path& state) const;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
     // Moves what it can out of the home of a sandbox that has ended, following no link.
     [[nodiscard]] virtual Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const = 0;

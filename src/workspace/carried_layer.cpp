@@ -38,25 +38,15 @@ std::optional<Path> dependency_root(const Path& project, const Path& path) {
     return std::nullopt;
 }
 
-void walk_if_folder(const Path& path, const std::function<void(const std::string&, const FileStatus&)>& visit) {
-    if (const auto folder = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) walk_tree(*folder, visit);
-}
-
-// Every entry counts, since people edit a dependency in place to debug it.
-std::string stamp_of_tree(const Path& path) {
-    auto stamp = stamp_of(path.str(), status_of(path).value_or(FileStatus{}));
-    walk_if_folder(path, [&](const std::string& name, const FileStatus& status) { stamp += stamp_of(name, status); });
-    return stamp;
-}
-
 Result<> build(const Path& project, const std::string& top_folder, const std::vector<Carried>& group,
                const Path& files) {
     Progress progress(fmt::format("copying {}, once", top_folder));
     std::uint64_t total = 0;
     std::uint64_t done = 0;
     for (const auto& carried : group) {
-        walk_if_folder(project / carried.path,
-                       [&](const std::string& /*name*/, const FileStatus& /*status*/) { progress.show(0, ++total); });
+        if (const auto folder = open_file(project / carried.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW))
+            walk_tree(*folder,
+                      [&](const std::string& /*name*/, const FileStatus& /*status*/) { progress.show(0, ++total); });
     }
     TRY(make_folders(files));
     const auto top = TRY(open_file(files, O_PATH | O_DIRECTORY));
@@ -83,7 +73,8 @@ std::vector<Carried> find_dependencies(const Path& project, const std::vector<Pa
 }
 
 Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
-                                                   const std::vector<Carried>& carried, const Globs& hidden) {
+                                                   const std::vector<Carried>& carried, const Globs& hidden,
+                                                   CarriedStamps& known) {
     std::map<std::pair<bool, std::string>, std::vector<Carried>, std::greater<>> groups;
     for (const auto& item : carried)
         groups[{item.on_request, std::string(cut(item.path.str(), '/').first)}].push_back(item);
@@ -92,7 +83,7 @@ Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path
     for (const auto& group : groups) {
         const auto& top_folder = group.first.second;
         auto stamps = hidden.lines();
-        for (const auto& item : group.second) stamps.push_back(stamp_of_tree(project / item.path));
+        for (const auto& item : group.second) stamps.push_back(known.of(item.path));
         const auto slot = digest_of({project.str(), top_folder, group.first.first ? "requested" : ""});
         ids.push_back(fmt::format("carried_{}-{}", slot, digest_of(stamps)));
         TRY(store.ensure(ids.back(), [&](const Path& draft) -> Result<> {
@@ -100,6 +91,7 @@ Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path
             return remove_hidden(draft / "files", {}, hidden);
         }));
     }
+    known.remember();
     return ids;
 }
 

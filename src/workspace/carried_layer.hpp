@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rules/globs.hpp"
+#include "workspace/carried_stamps.hpp"
 #include "workspace/layer_store.hpp"
 
 // Copies of ignored folders. Every path here is relative to the project.
@@ -17,7 +18,8 @@ std::vector<Carried> find_dependencies(const Path& project, const std::vector<Pa
 
 // One layer for each top folder, so that a change to one does not copy the others again.
 Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
-                                                   const std::vector<Carried>& carried, const Globs& hidden);
+                                                   const std::vector<Carried>& carried, const Globs& hidden,
+                                                   CarriedStamps& known);
 
 struct TimedFile {
     Path path;

@@ -60,13 +60,16 @@ void undo_partial_move(const Git& git, const Path& top, const std::vector<Change
 }  // namespace
 
 Result<Checkout> inspect_checkout(const Repository& repository) {
-    return parse_status(TRY(ask_for_status(repository)));
+    return parse_status(TRY(output_of(TRY(start_status(repository, StatusOf::all_files)).finish(), "status")));
 }
 
-Result<std::string> ask_for_status(const Repository& repository) {
+Result<Capture> start_status(const Repository& repository, StatusOf files) {
     // git would look into a submodule with that submodule's own configuration.
-    return repository.git.run({"status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames",
-                               "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"});
+    Strings arguments{"status",       "--porcelain=v2",           "-z", "--branch", "--no-ahead-behind",
+                      "--no-renames", "--ignore-submodules=dirty"};
+    append(arguments, files == StatusOf::all_files ? Strings{"--untracked-files=all", "--ignored=matching"}
+                                                   : Strings{"--untracked-files=no"});
+    return repository.git.start(arguments);
 }
 
 Result<Checkout> parse_status(std::string_view status) {

@@ -18,8 +18,9 @@ struct Checkout {
 };
 
 Result<Checkout> inspect_checkout(const Repository& repository);
-// Its two halves.
-Result<std::string> ask_for_status(const Repository& repository);
+// Its two halves. The search for untracked and ignored files takes half of git's time.
+enum class StatusOf : std::uint8_t { all_files, tracked_files };
+Result<Capture> start_status(const Repository& repository, StatusOf files);
 Result<Checkout> parse_status(std::string_view status);
 
 struct Snapshot {

@@ -2,11 +2,13 @@
 
 // The newer interface would link and start all of OpenSSL.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include <fcntl.h>
 #include <openssl/sha.h>
 
 #include <array>
 
 #include "base/encoding.hpp"
+#include "base/tree.hpp"
 
 namespace berm {
 
@@ -26,6 +28,18 @@ std::string digest_of(const Strings& values) {
 std::string stamp_of(const std::string& name, const FileStatus& status) {
     return fmt::format("{} {} {} {}.{}\n", name, status.st_ino, status.st_size, status.st_ctim.tv_sec,
                        status.st_ctim.tv_nsec);
+}
+
+std::string stamp_of_tree(const Path& path) {
+    constexpr std::size_t longest_piece = 65536;
+    auto stamps = stamp_of(path.str(), status_of(path).value_or(FileStatus{}));
+    if (const auto folder = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
+        walk_tree(*folder, [&](const std::string& name, const FileStatus& status) {
+            stamps += stamp_of(name, status);
+            if (stamps.size() > longest_piece) stamps = digest_of({stamps});
+        });
+    }
+    return digest_of({stamps});
 }
 
 std::string git_hash_of(std::string_view bytes, std::size_t id_size) {

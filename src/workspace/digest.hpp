@@ -8,6 +8,8 @@ namespace berm {
 std::string digest_of(const Strings& values);
 // Text that changes when a file does. It has the time of the last change, which no program can set back.
 std::string stamp_of(const std::string& name, const FileStatus& status);
+// A digest of that for a file or a folder, and for every entry beneath it.
+std::string stamp_of_tree(const Path& path);
 // SHA-1 or SHA-256, by the size of a repository's ids, as bytes.
 std::string git_hash_of(std::string_view bytes, std::size_t id_size);
 // Of the rest of a file, in hex.

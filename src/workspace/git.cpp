@@ -167,10 +167,8 @@ Result<std::string> output_of(const Result<Captured>& captured, std::string_view
     if (captured->status == 0) return captured->output;
     const auto& errors = captured->errors;
     if (errors.starts_with("unknown option: --config-env")) return git_is_too_old();
-    for (const char* sign : {"No space left on device", "Disk quota exceeded", "Out of diskspace"}) {
-        errno = ENOSPC;
-        if (errors.find(sign) != std::string::npos) return system_failure("finish git", command);
-    }
+    errno = ENOSPC;
+    if (tells_of_full_disk(errors)) return system_failure("finish git", command);
     Strings lines;
     for (const auto overwritten : split(errors, '\n')) {
         // An error may follow a count of progress, on the same line.

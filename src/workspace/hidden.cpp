@@ -88,7 +88,7 @@ Result<> remove_hidden(const Path& top, const Path& folder, const Globs& hidden)
     if (hidden.empty()) return {};
     for (const auto& name : names_in(top / folder)) {
         const auto path = folder / name;
-        const bool is_inner_folder = S_ISDIR(status_of(top / path).value_or(FileStatus{}).st_mode);
+        const bool is_inner_folder = is_real_folder(top / path);
         if (hidden.match(path, is_inner_folder)) {
             TRY(remove_tree(top / path));
         } else if (is_inner_folder) {

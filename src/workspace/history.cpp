@@ -34,6 +34,17 @@ Result<std::optional<ObjectId>> id_in(const std::optional<std::string>& answer) 
     return std::optional(TRY(ObjectId::parse(trim(*answer))));
 }
 
+Result<std::optional<std::string>> describe_ref(const Git& git, const std::string& ref, const std::string& format) {
+    const auto answer = TRY(git.attempt({"for-each-ref", "--format=%(refname) " + format, ref}));
+    const auto listing = TRY(output_of(answer, "for-each-ref"));
+    if (answer.errors.find(ref + "\n") != std::string::npos)
+        return fail("git cannot read {}: {}. `git fsck` says more", ref, trim(answer.errors));
+    for (const auto line : split(listing, '\n')) {
+        if (const auto [name, fields] = cut(line, ' '); name == ref) return std::optional(std::string(fields));
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& revision) {
@@ -41,14 +52,16 @@ Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& r
 }
 
 Result<std::optional<ObjectId>> find_ref(const Git& git, const std::string& ref) {
-    const auto answer = TRY(git.attempt({"for-each-ref", "--format=%(objectname) %(refname)", ref}));
-    const auto listing = TRY(output_of(answer, "for-each-ref"));
-    if (answer.errors.find(ref + "\n") != std::string::npos)
-        return fail("git cannot read {}: {}. `git fsck` says more", ref, trim(answer.errors));
-    for (const auto line : split(listing, '\n')) {
-        if (const auto [id, name] = cut(line, ' '); name == ref) return id_in(std::string(id));
-    }
-    return std::nullopt;
+    return id_in(TRY(describe_ref(git, ref, "%(objectname)")));
+}
+
+Result<std::optional<BranchTip>> find_branch(const Git& git, const std::string& ref) {
+    const auto ids = TRY(describe_ref(git, ref, "%(objectname) %(parent)"));
+    if (!ids) return std::nullopt;
+    const auto [id, parents] = cut(*ids, ' ');
+    BranchTip tip{TRY(ObjectId::parse(id))};
+    for (const auto parent : split(parents, ' ')) tip.parents.push_back(TRY(ObjectId::parse(parent)));
+    return std::optional(std::move(tip));
 }
 
 Result<ObjectId> tree_of(const Git& git, const ObjectId& commit) {

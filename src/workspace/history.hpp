@@ -11,6 +11,11 @@ namespace berm {
 Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& revision);
 // The same for the full name of a ref. One that is damaged is an error too.
 Result<std::optional<ObjectId>> find_ref(const Git& git, const std::string& ref);
+struct BranchTip {
+    ObjectId id;
+    std::vector<ObjectId> parents;
+};
+Result<std::optional<BranchTip>> find_branch(const Git& git, const std::string& ref);
 Result<ObjectId> tree_of(const Git& git, const ObjectId& commit);
 Result<ObjectId> empty_tree(const Git& git);
 Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer);

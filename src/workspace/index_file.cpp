@@ -111,14 +111,6 @@ const IndexFile::Entry* IndexFile::find(std::string_view path) const {
     return found != entries_.end() && found->path == path ? &*found : nullptr;
 }
 
-std::span<const IndexFile::Entry> IndexFile::beneath(const Path& folder) const {
-    if (folder.empty()) return entries_;
-    const auto first_from = [&](char next) {
-        return std::ranges::lower_bound(entries_, std::string_view(folder.str() + next), {}, &Entry::path);
-    };
-    return {first_from('/'), first_from('/' + 1)};
-}
-
 IndexFile::Entries IndexFile::named(std::string_view name) const {
     Entries found;
     for (const auto& entry : entries_) {
@@ -139,10 +131,6 @@ bool IndexFile::is_submodule(const Entry& entry) {
 
 std::string IndexFile::object_of(const Entry& entry) const {
     return to_hex(entry.fields.substr(id_offset, id_size_));
-}
-
-bool IndexFile::is_sparse(const Entry& entry) const {
-    return (from_big_endian(entry.fields.substr(id_offset + id_size_ + 2)) & notable_flag) != 0;
 }
 
 std::string IndexFile::with_only(Entries chosen) const {

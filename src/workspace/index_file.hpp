@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <set>
-#include <span>
 
 #include "workspace/mapped_file.hpp"
 
@@ -26,15 +25,12 @@ public:
     // Sorted by path.
     [[nodiscard]] const Entries& entries() const { return entries_; }
     [[nodiscard]] const Entry* find(std::string_view path) const;
-    [[nodiscard]] std::span<const Entry> beneath(const Path& folder) const;
     // The files of this name, in any folder.
     [[nodiscard]] Entries named(std::string_view name) const;
 
     [[nodiscard]] static std::string mode_of(const Entry& entry);
     [[nodiscard]] static bool is_submodule(const Entry& entry);
     [[nodiscard]] std::string object_of(const Entry& entry) const;
-    // Not checked out.
-    [[nodiscard]] bool is_sparse(const Entry& entry) const;
 
     // The bytes of an index of just these entries, which may be in any order, and repeat.
     [[nodiscard]] std::string with_only(Entries chosen) const;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/result.hpp"
+#include "rules/git_text.hpp"
 
 namespace berm {
 
@@ -11,10 +12,7 @@ namespace berm {
 class ObjectId {
 public:
     static Result<ObjectId> parse(std::string_view text) {
-        if ((text.size() != 40 && text.size() != 64) ||
-            text.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
-            return fail("'{}' is not the id of a git object", text.substr(0, 80));
-        }
+        if (!is_object_id(text)) return fail("'{}' is not the id of a git object", text.substr(0, 80));
         return ObjectId(text);
     }
 

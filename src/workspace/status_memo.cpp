@@ -112,21 +112,41 @@ public:
         : repository_(repository),
           wanted_(wanted),
           file_(folder / digest_of({repository.top.str(), wanted == Wanted::names ? "names" : ""})),
-          top_(open_file(repository.top, O_PATH | O_DIRECTORY).value_or(Fd())) {}
+          top_(open_file(repository.top, O_PATH | O_DIRECTORY).value_or(Fd())),
+          stored_(contents_of(file_)) {}
 
-    [[nodiscard]] std::optional<std::string> recall() const {
-        const auto text = contents_of(file_);
-        const auto [seal, sealed] = cut(text, '\n');
-        const auto [size_text, rest] = cut(sealed, '\n');
-        const auto size = parse_unsigned(size_text);
-        if (!size || *size > rest.size() || seal_of(sealed, rest.substr(*size), std::nullopt) != seal)
+    [[nodiscard]] std::optional<std::string_view> recall() const {
+        const auto [seal, sealed] = cut(stored_, '\n');
+        const auto answer = last_answer();
+        if (!answer || seal_of(sealed, cut(sealed, '\n').second.substr(answer->size()), std::nullopt) != seal)
             return std::nullopt;
-        return std::string(rest.substr(0, *size));
+        return answer;
     }
 
-    void keep(const std::string& answer, const Checkout& checkout, WallClock::time_point asked) const {
-        auto paths = files_beside(repository_, checkout);
-        const auto inside = paths ? WorkTreeWalk(checkout, wanted_).run(top_) : std::nullopt;
+    // Asks git, and keeps the answer.
+    [[nodiscard]] Result<Checkout> renew() const {
+        const auto asked = WallClock::now();
+        auto asking = TRY(start_status(repository_, StatusOf::all_files));
+        // The walk must know what is ignored. That seldom changes, so it need not wait for git.
+        const auto last = last_answer();
+        const auto earlier = last ? parse_status(*last) : fail("none");
+        auto inside = earlier ? WorkTreeWalk(*earlier, wanted_).run(top_) : std::nullopt;
+        const auto answer = TRY(output_of(asking.finish(), "status"));
+        auto checkout = TRY(parse_status(answer));
+        if (!earlier || earlier->ignored != checkout.ignored) inside = WorkTreeWalk(checkout, wanted_).run(top_);
+        keep(answer, files_beside(repository_, checkout), inside, asked);
+        return checkout;
+    }
+
+private:
+    [[nodiscard]] std::optional<std::string_view> last_answer() const {
+        const auto [size_text, rest] = cut(cut(stored_, '\n').second, '\n');
+        const auto size = parse_unsigned(size_text);
+        return size && *size <= rest.size() ? std::optional(rest.substr(0, *size)) : std::nullopt;
+    }
+
+    void keep(const std::string& answer, std::optional<std::vector<Path>> paths,
+              const std::optional<std::vector<Path>>& inside, WallClock::time_point asked) const {
         if (!paths || !inside) return;
         append(*paths, *inside);
         const auto listed = nul_terminated(*paths);
@@ -137,7 +157,6 @@ public:
             best_effort(write_file(file_, *seal + "\n" + sealed, 0600));
     }
 
-private:
     // A link among git's own files is followed, and one in the work tree is not.
     [[nodiscard]] std::optional<FileStatus> look_at(const Path& path) const {
         FileStatus status{};
@@ -182,30 +201,42 @@ private:
     Wanted wanted_;
     Path file_;
     Fd top_;
+    std::string stored_;
 };
 
-bool is_worth_a_memo(const Repository& repository, Wanted wanted) {
-    const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
-    // With reftable, no one file has the branch.
-    return (wanted == Wanted::names || std::cmp_less(index.st_size, most_files_watched * usual_entry_size)) &&
-           !repository.config.get("extensions.refstorage");
+// git looks at the tracked files, and only the names of the others are remembered.
+Result<Checkout> recall_large_checkout(const Repository& repository, const Path& folder) {
+    std::optional tracked = TRY(start_status(repository, StatusOf::tracked_files));
+    const Memo memo(repository, Wanted::names, folder);
+    const auto answer = memo.recall();
+    if (!answer) {
+        tracked.reset();
+        return memo.renew();
+    }
+    auto names = TRY(parse_status(*answer));
+    auto checkout = TRY(parse_status(TRY(output_of(tracked->finish(), "status"))));
+    append(checkout.edited, names.untracked);
+    checkout.ignored = std::move(names.ignored);
+    checkout.untracked = std::move(names.untracked);
+    checkout.nested_repositories = std::move(names.nested_repositories);
+    return checkout;
 }
 
 Result<Checkout> through_memo(const Repository& repository, Wanted wanted, const Path& folder) {
+    // With reftable, no one file has the branch.
+    if (repository.config.get("extensions.refstorage")) return inspect_checkout(repository);
+    const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
+    if (wanted == Wanted::everything && std::cmp_greater_equal(index.st_size, most_files_watched * usual_entry_size))
+        return recall_large_checkout(repository, folder);
     const Memo memo(repository, wanted, folder);
-    if (const auto answer = memo.recall()) return parse_status(*answer);
-    const auto asked = WallClock::now();
-    const auto answer = TRY(ask_for_status(repository));
-    auto checkout = TRY(parse_status(answer));
-    memo.keep(answer, checkout, asked);
-    return checkout;
+    const auto answer = memo.recall();
+    return answer ? parse_status(*answer) : memo.renew();
 }
 
 }  // namespace
 
 Result<Checkout> recall_checkout(const Repository& repository, Wanted wanted, const Path& folder) {
-    auto checkout = TRY(is_worth_a_memo(repository, wanted) ? through_memo(repository, wanted, folder)
-                                                            : inspect_checkout(repository));
+    auto checkout = TRY(through_memo(repository, wanted, folder));
     if (wanted == Wanted::everything) return checkout;
     return Checkout{.ignored = std::move(checkout.ignored),
                     .untracked = std::move(checkout.untracked),

@@ -18,7 +18,7 @@ namespace {
 class Preparation {
 public:
     Preparation(LayerStore& store, const Path& project, const WorkspaceRequest& request)
-        : store_(store), project_(project), request_(request) {}
+        : store_(store), project_(project), request_(request), stamps_(project, store.memos()) {}
 
     Result<> add_repository(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
         auto checkout = TRY(recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos()));
@@ -57,6 +57,7 @@ public:
     }
 
     Result<Workspace> finish() {
+        stamps_.await();
         auto carried = find_dependencies(project_, ignored_);
         // At another commit, these may be tracked.
         if (request_.from)
@@ -80,7 +81,7 @@ public:
             if (carried.size() == known) notice("{} needs no --carry or --copy: git does not ignore it", path);
         }
         auto& given = workspace_.given;
-        given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried, request_.hidden));
+        given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried, request_.hidden, stamps_));
         given.hidden = request_.hidden.lines();
         if (!timed_.empty()) given.carried_layers.push_back(TRY(ensure_timed_layer(store_, project_, timed_)));
         std::vector<Path> layers;
@@ -246,6 +247,7 @@ private:
     LayerStore& store_;
     const Path& project_;
     const WorkspaceRequest& request_;
+    CarriedStamps stamps_;
     Workspace workspace_;
     std::vector<Path> ignored_;
     std::vector<Path> secrets_;  // untracked

@@ -30,11 +30,15 @@ SUITE = {
     "test_renames": "git_mv_of_a_folder_comes_back_as_a_rename a_folder_of_a_cache_can_be_renamed",
     "test_export": """
         *every_kind_of_change_gives_the_tree_that_git_itself_would a_task_that_changes_nothing_has_no_branch
+        many_new_files_are_converted_as_git_converts_them
         thousands_of_files_come_back side_branches_and_stashes_are_saved files_and_folders_that_the_task_made_unreadable_come_back
         a_link_to_a_host_file_comes_back_as_a_link_and_is_never_followed""",
     "test_saved_work": "edits_in_the_tasks_own_worktree_are_saved a_staged_file_comes_back",
+    "test_repositories": """
+        a_global_filter_runs_on_the_way_in_and_out edits_in_a_submodule_come_back_on_its_own_branch""",
     "test_history": "a_merge_of_main_stays_a_merge",
-    "test_kept_files": "*installs_outputs_and_the_home_outlast_the_sandbox_and_no_other_sees_them writes_to_a_copied_folder_are_named_kept_and_spared",
+    "test_kept_files": "*installs_outputs_and_the_home_outlast_the_sandbox_and_no_other_sees_them writes_to_a_copied_folder_are_named_kept_and_spared "
+                       "a_copied_file_and_a_deletion_from_a_copied_folder_last",
     "test_recovery": """
         a_command_that_ignores_the_request_to_stop_is_killed work_comes_back_unasked_after_kill_9_of_the_front_process
         *work_survives_kill_9_of_the_supervisor several_commands_at_once_recover_the_work_once
@@ -78,8 +82,6 @@ DIFFERENCES = {
     "test_toolchains_and_caches_are_copy_on_write": {"kubernetes"},
     "test_etc_describes_the_sandbox_and_not_the_host": {"kubernetes"},
     # Only the project and the agent's conversation come back from a pod.
-    "test_installs_outputs_and_the_home_outlast_the_sandbox_and_no_other_sees_them": {"kubernetes"},
-    "test_writes_to_a_copied_folder_are_named_kept_and_spared": {"kubernetes"},
     "test_edits_in_the_tasks_own_worktree_are_saved": {"kubernetes"},
 }
 

@@ -20,6 +20,7 @@ def pytest_addoption(parser):
     parser.addoption("--containers", action="store_true", help="the same for the container tiers")
     parser.addoption("--pods", action="store_true", help="the same for the Kubernetes tier")
     parser.addoption("--all-faults", action="store_true", help="every fault of test_faults.py, and not a sample")
+    parser.addoption("--histories", type=int, help="how many random histories test_random_histories.py tries")
     parser.addoption("--sanitized", action="store_true", help="berm is the build of `./dev test sanitizers`")
 
 

@@ -106,9 +106,20 @@ def test_an_engine_that_fails_is_quoted_and_leaves_nothing(w):
     assert "runsc ended. It said: no platform" in done.err and w.json("ls") == [] and processes_with_mounts_of(w) == []
 
 
+@pytest.mark.parametrize("tier, program", [("gvisor", "runsc"), ("podman", "podman")])
+def test_work_is_collected_in_the_tasks_engine_and_nowhere_else(w, program):
+    running = w.box_in_background("echo new > new; echo ready; read go", "--name", "t")
+    assert running.line() == "ready"
+    w.write(w.root / "bin" / program, "#!/bin/sh\necho 'out of order' >&2; exit 1\n")
+    done = w.berm("diff", "t", env={"PATH": f"{w.root}/bin:{w.env['PATH']}"}, status=2)
+    assert done.out == "" and f"{program} ended. It said: out of order" in done.err
+    assert "+new" in w.berm("diff", "t").out
+
+
 def test_a_runtime_can_be_named(w):
     use_engine(w, "docker")
-    done = w.box("uname -r", "--isolation", "docker", "--runtime", "runsc")
+    done = w.box("uname -r | tee kernel", "--name", "t", "--isolation", "docker", "--runtime", "runsc")
+    assert w.host("git show agent/t:kernel") == done.out.strip()
     assert done.out.strip() != os.uname().release and "weakest" not in done.err
     assert "nknown runtime" in w.box("true", "--isolation", "docker", "--runtime", "kata", status=125).err
     assert claims_of(w) == []

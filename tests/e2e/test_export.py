@@ -313,3 +313,10 @@ def test_a_commit_that_unfolds_into_a_billion_files_is_refused(w):
     running = w.start(["prlimit", "--as=1000000000", w.program, "run", "--name", "t", "--", "sh", "-ec",
                        f"{FIX}; {script}; {commit_tree_with('040000 tree $id bomb')}"])
     assert_only_files_came_back(w, running.finish())
+
+
+def test_many_new_files_are_converted_as_git_converts_them(w):
+    script = r"echo '*.txt text' > .gitattributes; mkdir many; for n in $(seq 150); do printf '%s\r\n' $n | tee many/$n.txt > many/$n.bin; done"
+    task(w, script)
+    assert w.host("git rev-parse agent/t^{tree}") == w.host(f"{script}; git add -A; git write-tree")
+    assert w.host("git cat-file -s agent/t:many/1.txt; git cat-file -s agent/t:many/1.bin").split() == ["2", "3"]

@@ -83,3 +83,11 @@ def test_writes_to_a_copied_folder_are_named_kept_and_spared(w):
     w.berm("merge", "t")
     assert "~/sibling" in w.berm("rm", "t", status=1).err
     assert w.host("git log -1 --format=%s", cwd=w.home / "sibling") == "first"
+
+
+def test_a_copied_file_and_a_deletion_from_a_copied_folder_last(w):
+    file, gone = w.write(w.home / "notes", "mine\n"), w.write(w.home / "shown/gone", "x")
+    w.write(w.home / "shown/stays", "x")
+    task(w, "echo more >> ~/notes; rm ~/shown/gone; mkdir node_modules/.cache; touch node_modules/.cache/CACHEDIR.TAG", "--copy", file, "--copy", gone.parent)
+    assert again(w, "cat ~/notes; ls ~/shown; ls node_modules/.cache").out.split() == ["mine", "more", "stays", "CACHEDIR.TAG"]
+    assert file.read_text() == "mine\n" and gone.exists()

@@ -12,7 +12,8 @@ NAMES = ["a", "b", "d/a", "d/b", "d/e/a", "x.log", "crlf.txt"]
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(ALL if metafunc.config.getoption("all_faults") else SAMPLE))
+    count = metafunc.config.getoption("histories") or (ALL if metafunc.config.getoption("all_faults") else SAMPLE)
+    metafunc.parametrize("seed", range(count))
 
 
 def operation(chance, number):
@@ -23,13 +24,19 @@ def operation(chance, number):
         write, write, write, f"{write}; git add -f {name}", f"{write}; git add -A; git commit -qm c{number}",
         f"{write}; git add -A; git commit -qm c{number} --author 'Ann <ann@example.test>'",
         f"rm -r {name}", "rm -r d", f"git mv {name} {other}", "mv d d2", f"chmod +x {name}", f"ln -s {other} link{number}",
-        f"git rm -q --cached {name}", f"echo {name} >> .gitignore", ": > .gitignore", 
+        f"git rm -q --cached {name}", f"echo {name} >> .gitignore", ": > .gitignore",
         f"echo 'new{number} text' >> .gitattributes; printf 'a\\r\\n' > new{number}",
         "git stash -q", "git stash -qu", "git stash pop -q", "git reset -q", "git checkout -q .",
         f"git commit -qa --amend -m c{number}", "git reset -q --soft HEAD~", "git merge -q --no-edit main || git merge --abort",
         "git rebase -q main || git rebase --abort", "git cherry-pick main || git cherry-pick --abort", "git gc -q",
         f"git switch -qc side{number}; {write}; git add -A; git commit -qm side{number}; git switch -q -",
         f"git switch -q --detach; {write}; git add -A; git commit -qm lone{number}; git switch -q -",
+        f"git worktree add -q --detach ../tree{number} && (cd ../tree{number}; {write}; git add -A; git commit -qm tree{number})",
+        f"git switch -qc gone{number}; {write}; git add -A; git commit -qm gone{number}; git switch -q -; git branch -qD gone{number}",
+        f"git tag -a -m tag v{number}", f"git notes add -m note{number}", "git revert --no-edit HEAD || git revert --abort",
+        "git clean -qfd", "git reset -q --hard", f"{write}; git add -N {name}", f"git update-index --chmod=+x {name}",
+        f"rm -r {name}; mkdir -p {name}; echo {number} > {name}/inner", "rm -r d; echo file > d", "rm -r d/e; ln -s .. d/e",
+        f"mkdir many{number}; seq 250 | split -l1 - many{number}/",
     ])
 
 
@@ -39,6 +46,9 @@ def commits_in(w, revisions, **where):
 
 def test_a_task_and_its_merge_give_what_git_gives(w, seed):
     chance = random.Random(seed)
+    if chance.random() < 0.25:
+        # berm treats a large index differently. Long names make one from few files.
+        w.host("name=$(printf %0200d 0); mkdir -p $name/$name/$name; cd $name/$name/$name; touch $(seq -f $name%g 250)")
     w.host(SETTINGS + """rm -r .env node_modules; mkdir -p d/e; for name in a b d/a d/e/a; do echo $name > $name; done
         echo '*.log' >> .gitignore; git add -A; git commit -qm files; git branch feature
         echo c > colleague; git add -A; git commit -qm colleague --author 'Cy <cy@example.test>'
@@ -62,7 +72,8 @@ def test_a_task_and_its_merge_give_what_git_gives(w, seed):
     assert (head in w.host(f"git log -1 --format='%H %P' {tip}").split()) == is_related, where
 
     # Then the user moves on, and merges.
-    moves = chance.choice(["true", "echo later > later; git add later; git commit -qm later", "git merge -q --no-edit main"])
+    moves = chance.choice(["true", "echo later > later; git add later; git commit -qm later", "git merge -q --no-edit main",
+                           "echo later >> b; git commit -qam later", "git mv d/a moved; git commit -qm later"])
     w.host(SETTINGS + moves + "; echo notes > notes")
     w.host(SETTINGS + f"git commit -qm rest || true; git switch -q feature; {moves}", cwd=plain)
     is_rewritten = not is_related or w.attempt(f"git merge-base --is-ancestor $(git log -1 --format=%H --grep=^mine feature) {tip}").status != 0

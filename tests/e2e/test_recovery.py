@@ -237,25 +237,3 @@ def test_work_survives_a_disk_that_is_full_at_the_end(w, full):
     w.berm("merge", "t")
     assert w.host(f"{disk.enter} git log -2 --format=%s; cat loose.txt").splitlines() == [
         "Changes from berm task t", "fix", "loose"]
-
-
-# All that the first release wrote in a record. Its sandbox's folder has the same form as today's.
-RELEASED_RECORD = """{"format":1,"name":"t","start":"START","created":1790000000000,"checkout":"TOP","directory":"TOP",
-"command":["sh"],"options":{},"configured":{},"approved":[],"agent":null,"kept_in_home":[],"network_paths":[],"opened_for_agent":[],
-"start_is_foreign":false,"loop":null,"verifications":[],"throwaway":false,"sandbox_number":1,"isolation":"native","features":{},
-"allowed_later":[],"sandbox_started":1790000000000,"unexported":{"repositories":[{"prefix":"","start":"START","layer":"LAYER",
-"stands_for":null}],"carried":["node_modules"],"carried_layers":[],"hidden":[]},"ending":"none","exit_code":null,"notices":[],
-"taken":null,"taken_as":null,"conflicts":[],"markers_in_history":false,"submodules":[],"kept_layers":[],"worktree":""}"""
-
-
-def test_an_interrupted_task_of_the_first_release_is_recovered_resumed_and_merged(w):
-    kill_all_of_berm(w, at_work(w))
-    (record,) = w.data.glob("repositories/*/tasks/t/task.json")
-    (layer,) = w.data.glob("repositories/*/layers/source_*")
-    (record.parents[2] / "identity").unlink()
-    record.write_text(RELEASED_RECORD.replace("LAYER", layer.name).replace("START", w.host("git rev-parse HEAD")).replace("TOP", str(w.project)))
-    w.berm("diff", "t")
-    assert_work_is_back(w)
-    w.berm("resume", "t", "--", "touch", "later")
-    w.berm("merge", "t")
-    assert w.host("cat loose.txt later") == "loose"

@@ -151,26 +151,68 @@ def test_folder_renames_are_whole_under_a_storm_of_signals(w):
     assert inside(w, probe) == outside(w, probe) == [["ok"], True, [3] * 100]
 
 
-def test_a_rename_that_a_signal_interrupts_has_moved_nothing(any_workspace):
-    # Python's handlers lack SA_RESTART, and the kernel lets them interrupt a call that the guest has not yet taken.
-    # A copy needs no guest, so it is never interrupted.
-    w = any_workspace
-    make_folders(w, 100, 1)
-    probe = """
-        os.chdir("node_modules/many")
-        signal.signal(signal.SIGALRM, lambda *_: None)
-        signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
-        seen = set()
-        for n in range(100):
-            for old, new in ((f"{n}/inner/0", f"{n}/inner/1"), (f"{n}", f"new{n}")):
-                seen.add((outcome(os.rename, old, new), os.path.exists(old), os.path.exists(new)))
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        report(sorted(seen))
-    """
-    moved, interrupted = ["ok", False, True], ["EINTR", True, False]
-    allowed = [[moved]] if w.env["BERM_WORKSPACE"] == "copy" else [[moved], [interrupted, moved]]
-    assert inside(w, probe) in allowed
-    assert outside(w, probe) == [moved]
+# Python's handlers lack SA_RESTART, and the kernel lets such a one cut short a call that the guest has not yet taken.
+STORM = """
+import atexit, threading, time
+def storm(number=signal.SIGALRM):
+    signal.signal(number, lambda *_: None)
+    atexit.register(signal.signal, number, signal.SIG_IGN)
+    parent = os.getpid()
+    if os.fork() == 0:
+        while os.getppid() == parent:
+            os.kill(parent, number)
+            time.sleep(0.0002)
+        os._exit(0)
+
+def renames():
+    open("a", "w").close()
+    return sorted({outcome(os.replace, *names) for _ in range(2500) for names in ("ab", "ba")})
+
+def tracer():
+    return int(open("/proc/self/status").read().split("TracerPid:")[1].split()[0])
+"""
+
+
+@pytest.mark.parametrize("steps", [
+    "storm(); report(renames())",
+    "storm(signal.SIGUSR1); report(renames())",
+    "signal.signal(signal.SIGALRM, lambda *_: None)\nif os.fork(): os.wait()\n"
+    "else: signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002); report(renames())",
+    "go = threading.Event(); thread = threading.Thread(target=lambda: go.wait() and report(renames())); thread.start()\n"
+    "storm(); signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM]); go.set()"])
+def test_no_signal_handler_cuts_a_rename_short(w, steps):
+    assert inside(w, STORM + steps) == outside(w, STORM + steps) == ["ok"]
+
+
+def test_only_a_program_with_such_a_handler_is_traced(w):
+    probe = STORM + """
+seen = [tracer()]
+signal.signal(signal.SIGALRM, lambda *_: None)
+report(seen + [tracer(), int(os.popen("grep TracerPid /proc/self/status").read().split()[1])])"""
+    assert inside(w, probe) == [0, 1, 0]
+
+
+def test_a_traced_program_can_be_stopped_and_debugged(w):
+    probe = STORM + """
+TRACEME, DETACH, SEIZE = 0, 17, 0x4206
+signal.signal(signal.SIGALRM, lambda *_: None)
+sleeper = os.fork() or time.sleep(60)
+os.kill(sleeper, signal.SIGSTOP)
+seen = [os.WIFSTOPPED(os.waitpid(sleeper, os.WUNTRACED)[1])]
+os.kill(sleeper, signal.SIGCONT)
+seen += [os.WIFCONTINUED(os.waitpid(sleeper, os.WCONTINUED)[1]), call("ptrace", SEIZE, sleeper, 0, 0)]
+os.kill(sleeper, signal.SIGKILL)
+child = os.fork() or os._exit(call("ptrace", TRACEME, 0, 0, 0) != "ok" or tracer() != os.getppid())
+report(seen + [os.waitpid(child, 0)[1]])"""
+    assert inside(w, probe) == outside(w, probe) == [True, True, "ok", 0]
+
+
+def test_an_ignored_signal_does_not_wake_a_traced_program(w):
+    probe = STORM + """
+signal.signal(signal.SIGALRM, lambda *_: None)
+os.fork() or os._exit(time.sleep(0.1) or 0)
+report(libc.epoll_wait(libc.epoll_create1(0), ctypes.create_string_buffer(16), 1, 400))"""
+    assert inside(w, probe) == outside(w, probe) == 0
 
 
 def test_of_racing_renames_of_one_folder_exactly_one_wins(w):

@@ -27,14 +27,14 @@ CHANGES = {
 
 @pytest.fixture
 def asks_git(w):
-    """Runs a task, and says whether it took a `git status`."""
+    """Runs a task, and says whether it took a whole `git status`."""
     calls = w.root / "calls"
     w.write(w.root / "spy/git", f'#!/bin/sh\necho "$*" >> {calls}\nexec {shutil.which("git")} "$@"\n')
 
     def run(*options):
         calls.write_text("")
         look(w, "true", *options, env={"PATH": f"{w.root}/spy:{w.env['PATH']}"})
-        return "--porcelain=v2" in calls.read_text()
+        return "--untracked-files=all" in calls.read_text()
     return run
 
 
@@ -43,8 +43,12 @@ def forget(w):
     shutil.rmtree(memos)
 
 
+@pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_task_sees_the_change_as_it_would_with_nothing_remembered(w, asks_git, change):
+def test_a_task_sees_the_change_as_it_would_with_nothing_remembered(w, asks_git, change, is_large):
+    if is_large:
+        # Few files with long names make as large an index as many files do.
+        w.host("name=$(printf %0200d 0); mkdir -p $name/$name/$name; cd $name/$name/$name; touch $(seq -f $name%g 200)")
     commit(w, "git branch earlier; echo '*.log' >> .gitignore")
     w.host("mkdir empty loose; echo x | tee notes.txt out.log loose/file; echo notes.txt > ~/rules")
     assert asks_git()
@@ -74,6 +78,6 @@ def test_a_submodules_new_commit_is_seen(w):
 def test_a_damaged_memo_is_not_believed(w, asks_git):
     w.write("notes.txt", "mine\n")
     wait_until(lambda: not asks_git(), "the status was remembered")
-    (memo,) = w.data.glob("repositories/*/layers/.memos/*")
+    (memo,) = (file for file in w.data.glob("repositories/*/layers/.memos/*") if b"notes.txt" in file.read_bytes())
     memo.write_bytes(memo.read_bytes().replace(b"? notes.txt", b"! notes.txt"))
     assert look(w, "git ls-files notes.txt") == "notes.txt"

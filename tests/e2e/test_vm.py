@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from gates import held_back
 from internet import Recorder
-from machines import MACHINES, MICRO, SMALL, monitor_of, processes_of
+from machines import MACHINES, MICRO, QEMU, SMALL, monitor_of, processes_of, with_monitor
 from probes import status_of
 from world import FIX, SECRET
 
@@ -135,3 +135,14 @@ def test_what_roots_setup_installs_is_there_for_the_task_and_the_clean_room(w):
 def test_a_low_io_limit_loses_nothing_at_the_end(w):
     w.box(f"head -c 12M /dev/urandom > /dev/shm/x; {FIX}; cat /dev/shm/x >> big", "--name", "t", "--io", "512K", *MICRO, env={"BERM_VM_PATIENCE": "60s"})
     assert w.host("git cat-file -s agent/t:big") == str(12 << 20)
+
+
+@pytest.mark.slow
+def test_work_is_collected_in_a_machine_and_nowhere_else(w):
+    with_monitor(w, f'#!/bin/sh\nexec {QEMU} "$@"\n')
+    running = w.box_in_background("echo new > new; echo ready; read go", "--name", "t", *MICRO)
+    assert running.line() == "ready"
+    assert "+new" in w.berm("diff", "t").out
+    w.write(w.root / "monitor", "#!/bin/sh\necho 'out of order' >&2; exit 1\n")
+    done = w.berm("diff", "t", status=2)
+    assert done.out == "" and "out of order" in done.err

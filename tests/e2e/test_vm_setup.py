@@ -170,6 +170,10 @@ def test_tasks_run_from_cached_images_on_every_monitor(fresh, toolchain):
     w.write(w.home / ".cargo/bin/newer", "#!/bin/sh\n")
     said = work_from_images(w, "qemu-q35", "--isolation", "vm")
     assert "an image of the host's tools" in said and "host's system" not in said
+    deep = w.write(w.home / ".cargo/registry/a/b/c/d/file", "one")
+    for text in ("one", "two"):
+        deep.write_text(text)
+        assert w.box(f"cat {deep}", "--rm", *MICRO).out == text
     w.berm("gc", "--all", "--force")
     assert not list(w.data.rglob("image"))
 

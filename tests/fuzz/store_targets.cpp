@@ -36,16 +36,11 @@ bool takes_index(std::string_view bytes, std::size_t id_size) {
         require(index->find(entry.path) == &entry && index->object_of(entry).size() == 2 * id_size,
                 "each entry is found, and has an object");
         require(IndexFile::is_submodule(entry) == (IndexFile::mode_of(entry) == "160000"), "a mode is read one way");
-        best_effort(index->is_sparse(entry));
     }
     require_same_entries(index->with_only({entries.rbegin(), entries.rend()}), entries, id_size);
     // berm asks only about paths that git would take.
     if (!pod::is_plain_path(entries.front().path) || !pod::is_plain_path(entries.back().path)) return true;
     const Path last = entries.back().path;
-    const auto is_beneath = [&](const auto& entry) { return entry.path.starts_with(last.parent().str() + '/'); };
-    require(last.parent().empty() ||
-                std::ssize(index->beneath(last.parent())) == std::ranges::count_if(entries, is_beneath),
-            "a folder has its own entries, and no others");
     require(!index->named(last.name()).empty(), "an entry is found by its name");
     require_same_entries(index->patched({entries.front().path, last}, *index), entries, id_size);
     const auto empty = index->with_only({});

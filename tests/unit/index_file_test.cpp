@@ -58,15 +58,13 @@ TEST(IndexFile, ReadsEveryVersion) {
     });
 }
 
-TEST(IndexFile, FindsWhatIsBeneathAFolder) {
+TEST(IndexFile, FindsAnEntryByItsPath) {
     for_all([] {
         const auto files = any_indexed_files();
-        const auto folder = *any_indexed_path();
+        const auto path = *any_indexed_path();
         const auto bytes = index_bytes_of(files, 2);
         const auto index = IndexFile::parse(bytes, sha1_size);
-        const auto is_beneath = [&](const auto& file) { return file.first.starts_with(folder + "/"); };
-        RC_ASSERT(std::ssize(index->beneath(folder)) == std::ranges::count_if(files, is_beneath));
-        RC_ASSERT((index->find(folder) != nullptr) == files.contains(folder));
+        RC_ASSERT((index->find(path) != nullptr) == files.contains(path));
     });
 }
 

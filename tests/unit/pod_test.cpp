@@ -70,7 +70,7 @@ TEST(Checkpoints, AddUpToWhatThePodHolds) {
         for (int checkpoint = 0; checkpoint < 3; ++checkpoint) {
             for (int count = 0; count < 3; ++count) change_something(project);
             auto manifest = pod::Manifest::parse(stored).value();
-            pod::Unpacker unpacker(state, {}, "changes");
+            pod::Unpacker unpacker(state, {}, {"changes"});
             const auto sent = manifest.send_changes(volume, {{"changes"}, 1U << 20U},
                                                     [&](const auto& message) { return unpacker.take(message); });
             RC_ASSERT(error_of(sent) == "(no error)");
@@ -98,7 +98,7 @@ TEST(Unpacker, WritesNothingOutsideItsFolder) {
         const auto outside = scratch.path() / "outside";
         RC_ASSERT(place_file(outside / "a", "kept") && make_folders(scratch.path() / "top"));
         const auto top = open_file(scratch.path() / "top", O_PATH).value();
-        pod::Unpacker unpacker(top, {}, "a");
+        pod::Unpacker unpacker(top, {}, {"a"});
         for (int count = 0; count < 8; ++count) {
             const auto path = *rc::gen::element<std::string>("a", "a/a", "a/a/a", "..", "../outside/a",
                                                              "a/../../outside", outside.str() + "/a", "");

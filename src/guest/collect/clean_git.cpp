@@ -1,11 +1,11 @@
 #include "guest/collect/clean_git.hpp"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
 
 #include "base/tree.hpp"
+#include "rules/git_text.hpp"
 
 namespace berm::guest {
 namespace {
@@ -43,7 +43,7 @@ std::string settings_in(const Path& directory) {
     return fmt::format(
         "[core]\nhookspath = /dev/null\nfsmonitor = false\nfsync = none\nsafecrlf = false\ncommitgraph = false\n"
         "multipackindex = false\nloosecompression = 0\nsplitindex = false\nexcludesfile = {0}/users-ignore\n"
-        "attributesfile = {0}/users-attributes\n[pack]\nusebitmaps = false\n",
+        "attributesfile = {0}/users-attributes\n[pack]\nusebitmaps = false\n[fastimport]\nunpacklimit = 0\n",
         directory);
 }
 
@@ -65,11 +65,10 @@ std::string small_file(const Path& path) {
 
 Failure failure_of(const Captured& outcome, std::string_view command) {
     const auto lines = split(outcome.errors, '\n');
-    const auto says = [&](const char* words) { return outcome.errors.find(words) != std::string::npos; };
-    const bool is_full = says("No space left on device") || says("Disk quota exceeded") || says("Out of diskspace");
     const auto reason =
         lines.empty() ? fmt::format("status {}", outcome.status) : std::string(lines.back().substr(0, 300));
-    return Failure(Error{fmt::format("git {} failed: {}", command, reason), is_full ? ENOSPC : 0});
+    return Failure(
+        Error{fmt::format("git {} failed: {}", command, reason), tells_of_full_disk(outcome.errors) ? ENOSPC : 0});
 }
 
 Result<CleanGit> CleanGit::make(protocol::Link& host, const protocol::OpenRepository& given, const Path& directory,
@@ -99,7 +98,9 @@ Result<CleanGit> CleanGit::make(protocol::Link& host, const protocol::OpenReposi
         {"GIT_DIR=" + directory.str(), "GIT_OBJECT_DIRECTORY=" + objects.str(), "GIT_CONFIG_NOSYSTEM=1",
          "GIT_ATTR_NOSYSTEM=1", "GIT_LITERAL_PATHSPECS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_REPLACE_OBJECTS=1",
          "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LC_ALL=C", "PATH=/usr/bin:/bin", "GIT_AUTHOR_NAME=berm",
-         "GIT_AUTHOR_EMAIL=berm@localhost", "GIT_COMMITTER_NAME=berm", "GIT_COMMITTER_EMAIL=berm@localhost"}};
+         "GIT_AUTHOR_EMAIL=berm@localhost", "GIT_COMMITTER_NAME=berm", "GIT_COMMITTER_EMAIL=berm@localhost",
+         // Otherwise the heap shrinks and grows again for each object that git compresses.
+         "MALLOC_TOP_PAD_=1000000"}};
     return git.with_work_tree(top_of(given)).relying_on(reliance);
 }
 
@@ -126,31 +127,32 @@ CleanGit CleanGit::relying_on(Reliance reliance) const {
     return with_variable("GIT_ALTERNATE_OBJECT_DIRECTORIES", join(folders, ":"));
 }
 
-Result<Captured> CleanGit::attempt(const Strings& arguments, std::string_view input,
-                                   const ChunkHandler& on_output) const {
+Result<> CleanGit::set_head(const std::string& text) const {
+    return replace_with_file(directory_ / "HEAD", text + "\n");
+}
+
+Result<Capture> CleanGit::start(const Strings& arguments, std::string_view input) const {
     auto invocation = base_;
     append(invocation.arguments, arguments);
-    const auto file = TRY(input_of(input));
-    const auto errors = TRY(input_of(""));
-    auto output = TRY(make_pipe());
-    auto child = TRY(Child::spawn(invocation, file.get(), output.writer.get(), errors.get()));
-    output.writer.close();
-    Captured outcome;
-    for (auto told = Clock::now();;) {
-        if (Clock::now() - told >= std::chrono::seconds(1)) {
-            host_->send(protocol::Notice{});
-            TRY(host_->flush(protocol::for_ever));
-            told = Clock::now();
-        }
-        if (!wait_for(output.reader.get(), POLLIN, 1000)) continue;
-        const auto bytes = TRY(read_some(output.reader.get()));
-        if (bytes.empty()) break;
-        on_output ? on_output(bytes) : void(outcome.output += bytes);
+    return Capture::start(invocation, TRY(input_of(input)));
+}
+
+Result<Captured> CleanGit::finish(Capture& running, const ChunkHandler& on_output) const {
+    // One clock serves all runs, since many short ones can also keep the host waiting.
+    static auto told = Clock::now();
+    while (TRY(running.read_more(1000, on_output))) {
+        if (Clock::now() - told < std::chrono::seconds(1)) continue;
+        host_->send(protocol::Notice{});
+        TRY(host_->flush(protocol::for_ever));
+        told = Clock::now();
     }
-    outcome.status = child.wait();
-    TRY(check(lseek(errors.get(), 0, SEEK_SET), "read git's errors"));
-    outcome.errors = TRY(read_all(errors.get()));
-    return outcome;
+    return running.finish();
+}
+
+Result<Captured> CleanGit::attempt(const Strings& arguments, std::string_view input,
+                                   const ChunkHandler& on_output) const {
+    auto running = TRY(start(arguments, input));
+    return finish(running, on_output);
 }
 
 Result<std::string> CleanGit::run(const Strings& arguments, std::string_view input) const {

@@ -18,6 +18,12 @@ public:
     [[nodiscard]] CleanGit relying_on(protocol::Reliance reliance) const;
     [[nodiscard]] const Path& directory() const { return directory_; }
 
+    // A commit's id, or "ref: " and a name.
+    [[nodiscard]] Result<> set_head(const std::string& text) const;
+
+    [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input) const;
+    // Meanwhile it tells the host each second that git is still at work.
+    [[nodiscard]] Result<Captured> finish(Capture& running, const ChunkHandler& on_output = {}) const;
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {},
                                            const ChunkHandler& on_output = {}) const;
     [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
@@ -25,7 +31,7 @@ public:
     [[nodiscard]] std::string commit_named(const std::string& name) const;
 
 private:
-    protocol::Link* host_ = nullptr;  // told each second that git is still at work
+    protocol::Link* host_ = nullptr;
     Invocation base_;
     Path directory_;
     Strings given_objects_;

@@ -10,6 +10,7 @@
 #include "base/tree.hpp"
 #include "guest/collect/changed_paths.hpp"
 #include "guest/collect/held_commits.hpp"
+#include "rules/git_text.hpp"
 
 namespace berm::guest {
 namespace {
@@ -50,8 +51,18 @@ bool holds_objects(const Path& objects) {
 }
 
 bool is_valid_head(std::string_view text) {
-    return text.starts_with("ref: refs/") ||
-           (text.size() >= 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos);
+    return text.starts_with("ref: refs/") || is_object_id(text);
+}
+
+// Whether a layer has no more of a git directory than the task was given, apart from an index.
+bool has_given_refs(const Path& written, const OpenRepository& given) {
+    const auto is_plain = [](const std::string& name) {
+        return contains(split("HEAD config index info lfs objects packed-refs refs", ' '), name);
+    };
+    return is_real_folder(written) && !is_opaque(written) && std::ranges::all_of(names_in(written), is_plain) &&
+           !exists(written / "refs/heads") &&
+           small_file(written / "HEAD") == fmt::format("ref: {}\n", given.branch_ref) &&
+           small_file(written / "packed-refs").starts_with(fmt::format("{} {}\n", given.start, given.branch_ref));
 }
 
 }  // namespace
@@ -60,9 +71,9 @@ bool Collector::answer(const Message& message) {
     Result<> answered;
     if (const auto* given = std::get_if<OpenRepository>(&message)) {
         answered = open(*given);
-    } else if (const auto* files = std::get_if<CommitFiles>(&message); files != nullptr && history_) {
+    } else if (const auto* files = std::get_if<CommitFiles>(&message); files != nullptr && opened_ != 0) {
         answered = commit(*files);
-    } else if (const auto* commits = std::get_if<PackCommits>(&message); commits != nullptr && history_) {
+    } else if (const auto* commits = std::get_if<PackCommits>(&message); commits != nullptr && opened_ != 0) {
         answered = pack(*commits);
     } else if (const auto* list = std::get_if<ListHeld>(&message); list != nullptr && history_) {
         host_.send(list_held(*history_, list->known).value_or(HeldCommits{}));
@@ -77,6 +88,7 @@ Result<> Collector::open(const OpenRepository& given) {
     given_ = given;
     scratch_ = Path(in_collector::scratch) / std::to_string(++opened_);
     history_.reset();
+    from_start_.reset();
     const auto written = layer_ / given.prefix / ".git";
     main_ = {.top = top_of(given),
              .git_directory = top_of(given) / ".git",
@@ -94,23 +106,18 @@ Result<> Collector::open(const OpenRepository& given) {
 
 Result<> Collector::inspect(RepositoryState& state) {
     if (!pipe_opener_) pipe_opener_.emplace(TRY(Child::fork([&] { return keep_opening_pipes(layer_); })));
+    if (!given_.is_whole && !state.has_objects && has_given_refs(main_.layer / ".git", given_)) {
+        state.head = state.branch_tip = given_.start;
+        return {};
+    }
     const auto& git = history_.emplace(
         TRY(CleanGit::make(host_, given_, scratch_ / "history", main_.git_directory, Reliance::objects)));
     const auto& directory = git.directory();
     const auto own_head = "ref: " + given_.branch_ref;
     const std::string head(trim(small_file(directory / "HEAD")));
     // With no sound HEAD, git does not take the folder for a repository.
-    if (!is_valid_head(head)) {
-        TRY(remove_tree(directory / "HEAD"));
-        TRY(write_file(directory / "HEAD", own_head + "\n"));
-    }
-    // Refs that the task has not written are as it was given them.
-    const auto written = main_.layer / ".git";
-    const bool is_as_given =
-        !given_.is_whole && head == own_head && !state.has_objects && !is_opaque(written) &&
-        !exists(written / "logs") && !exists(written / "refs/heads") &&
-        small_file(written / "packed-refs").starts_with(fmt::format("{} {}\n", given_.start, given_.branch_ref));
-    state.head = is_as_given ? given_.start : git.commit_named("HEAD");
+    if (!is_valid_head(head)) TRY(git.set_head(own_head));
+    state.head = git.commit_named("HEAD");
     state.is_damaged = state.head.empty() || !is_valid_head(head);
     state.is_off_branch = !state.is_damaged && head != own_head;
     state.branch_tip = head == own_head ? state.head : git.commit_named(given_.branch_ref);
@@ -141,6 +148,12 @@ std::optional<Path> Collector::place_of_worktree(const std::string& name) const 
     return std::nullopt;
 }
 
+Result<CleanGit> Collector::fresh_git(Reliance reliance) {
+    from_start_.reset();
+    return from_start_.emplace(
+        TRY(CleanGit::make(host_, given_, scratch_ / "files", given_.start_directory, reliance)));
+}
+
 Result<> Collector::commit(const CommitFiles& request) {
     auto tree = main_;
     if (!request.worktree.empty()) {
@@ -154,8 +167,7 @@ Result<> Collector::commit(const CommitFiles& request) {
                 .layer = *place,
                 .has_own_index = true};
     }
-    const auto git = TRY(CleanGit::make(host_, given_, scratch_ / "files", given_.start_directory, request.reliance));
-    const auto [committed, notes] = TRY(commit_leftovers(given_, git, tree, request));
+    const auto [committed, notes] = TRY(commit_leftovers(given_, TRY(fresh_git(request.reliance)), tree, request));
     for (std::span rest(notes); !rest.empty();) {
         const auto batch = rest.first(std::min(rest.size(), notes_per_message));
         host_.send(PathNotes{{batch.begin(), batch.end()}});
@@ -170,8 +182,8 @@ Result<> Collector::pack(const PackCommits& request) {
     auto range = join(request.tips, "\n") + "\n";
     for (const auto& id : request.known) range += "^" + id + "\n";
     // The task's refs may be damaged, and are not needed.
-    const auto git = TRY(CleanGit::make(host_, given_, scratch_ / "packing", given_.start_directory, request.reliance));
-    TRY(write_file(git.directory() / "HEAD", given_.start + "\n"));
+    const auto git = from_start_ ? from_start_->relying_on(request.reliance) : TRY(fresh_git(request.reliance));
+    TRY(git.set_head(given_.start));
     Result<> sent;
     const auto outcome =
         TRY(git.attempt({"pack-objects", "--revs", "--stdout", "--window=0", "--quiet", "--delta-base-offset"}, range,

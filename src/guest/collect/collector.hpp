@@ -18,6 +18,8 @@ private:
     Result<> open(const protocol::OpenRepository& given);
     Result<> inspect(protocol::RepositoryState& state);
     [[nodiscard]] std::optional<Path> place_of_worktree(const std::string& name) const;
+    // On a new copy of the git directory that the task was given.
+    Result<CleanGit> fresh_git(protocol::Reliance reliance);
     Result<> commit(const protocol::CommitFiles& request);
     Result<> pack(const protocol::PackCommits& request);
 
@@ -26,7 +28,8 @@ private:
     protocol::OpenRepository given_;
     Path scratch_;
     WorkTree main_;
-    std::optional<CleanGit> history_;
+    std::optional<CleanGit> history_;  // on the task's refs, where it has changed any
+    std::optional<CleanGit> from_start_;
     std::optional<Child> pipe_opener_;
     int opened_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "rules/git_text.hpp"
 
 namespace berm::guest {
 namespace {
@@ -108,7 +109,7 @@ public:
 
 private:
     void add(std::string_view id, std::string_view name, bool is_superseded = false) {
-        if (id.size() >= 40 && id.find_first_not_of("0123456789abcdef") == std::string_view::npos)
+        if (is_object_id(id))
             all_.push_back({std::string(id), std::string(name.substr(0, longest_name)), is_superseded});
     }
 

@@ -6,6 +6,7 @@
 
 #include "base/tree.hpp"
 #include "guest/collect/changed_paths.hpp"
+#include "guest/collect/small_files.hpp"
 #include "rules/generated.hpp"
 #include "rules/git_text.hpp"
 
@@ -39,6 +40,7 @@ public:
         if (has_overwritten_staged_ && !has_conflicts_) result_.committed.staged = TRY(commit_index());
         if (!removed_.empty())
             TRY(git_.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(removed_)));
+        TRY(pack_small_files(git_, tree_.top, written_));
         TRY(add(written_));
         if (has_staged_ || !removed_.empty() || !written_.empty()) result_.committed.commit = TRY(commit_index());
         return std::move(result_);
@@ -50,8 +52,7 @@ private:
         const bool is_tasks = request_.reliance == Reliance::index;
         const auto source = (is_tasks ? tree_.git_directory : Path(given_.start_directory)) / "index";
         if (!S_ISREG(status_of(source).value_or(FileStatus{}).st_mode)) return fail("the task's index is gone");
-        TRY(remove_tree(git_.directory() / "HEAD"));
-        TRY(write_file(git_.directory() / "HEAD", request_.parent + "\n"));
+        TRY(git_.set_head(request_.parent));
         const bool has_moved = request_.parent != given_.start;
         // `git status` shows no staged change outside the changed paths.
         has_staged_ = has_moved;
@@ -79,6 +80,8 @@ private:
         const auto entries = TRY(git_.run(limited_to({"ls-tree", "-r", "-z", given_.start}, changed_)));
         if (std::ranges::count(entries, '\0') > most_entries_read_again) return false;
         if (!entries.empty()) TRY(git_.run({"update-index", "-z", "--index-info"}, entries));
+        // `git status` would read every tree of a HEAD, to compare it with the index.
+        TRY(git_.set_head("ref: refs/heads/unborn"));
         return is_partial_ = true;
     }
 
@@ -96,7 +99,7 @@ private:
             if (fields.at(4) != "D") additions += fmt::format("M {} {} {}\n", fields.at(1), fields.at(3), path);
         }
         if (pieces.empty()) return "";
-        const auto commit = TRY(git_.run({"-c", "fastimport.unpacklimit=0", "fast-import", "--quiet", "--force"},
+        const auto commit = TRY(git_.run({"fast-import", "--quiet", "--force"},
                                          fmt::format("commit refs/files\nmark :1\ncommitter berm <berm@localhost> 0 "
                                                      "+0000\ndata 0\nfrom {}\n{}{}\nget-mark :1\n",
                                                      given_.start, removals, additions)));
@@ -145,13 +148,14 @@ private:
     }
 
     void take_tracked(std::string_view line) {
-        const char staged = line.at(2);
+        const char staged = is_partial_ ? '.' : line.at(2);
         const char edited = line.at(3);
         const Path path = after_fields(line, 8);
         has_staged_ = has_staged_ || staged != '.';
         if (after_fields(line, 5).starts_with(submodule_mode)) {
             // The host sets the commit of each submodule that it gave.
-            if (after_fields(line, 3).starts_with("0") || edited == 'T') note(LeftOut::repository, path);
+            const bool is_new = !is_partial_ && after_fields(line, 3).starts_with("0");
+            if (is_new || edited == 'T') note(LeftOut::repository, path);
             return;
         }
         if (edited == '.') return;

@@ -59,9 +59,9 @@ Result<> add_entropy(const std::string& bytes) {
 Result<> tune_kernel(const Boot& boot) {
     const timespec now{boot.nanoseconds / 1'000'000'000, boot.nanoseconds % 1'000'000'000};
     TRY(check(clock_settime(CLOCK_REALTIME, &now), "set the clock"));
+    TRY(add_entropy(boot.entropy));
     if (boot.role == Boot::Role::exporter) return {};
     if (!confine::can_report_calls()) return fail("this kernel is too old. Give `berm vm setup` Linux 5.19 or later");
-    TRY(add_entropy(boot.entropy));
     TRY(check(sethostname("berm", 4), "set the host name"));
     // What a crash could lose is then a second or two of writing, and the rest is soon written at the end.
     TRY(write_file("/proc/sys/vm/dirty_expire_centisecs", "100"));

@@ -46,8 +46,10 @@ Result<Fd> await_guest() {
 
 Result<> keep_stream() {
     TRY(make_folders(keepers_folder(), 0700));
-    TRY(write_file(keepers_folder() / start_manifest,
-                   TRY(pod::Manifest::of_start(TRY(open_volume()), {pod_project, pod_home})).str()));
+    auto roots = names_in(pod_volume);
+    std::erase_if(roots, [](const std::string& name) { return !name.starts_with(pod_share_prefix); });
+    append(roots, {pod_project, pod_home});
+    TRY(write_file(keepers_folder() / start_manifest, TRY(pod::Manifest::of_start(TRY(open_volume()), roots)).str()));
     const auto folder = TRY(open_file(keepers_folder(), O_PATH | O_DIRECTORY));
     const auto streams = TRY(listen_in(folder, stream_socket));
     const auto endings = TRY(listen_in(folder, ending_socket));

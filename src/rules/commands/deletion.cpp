@@ -70,9 +70,8 @@ bool deletes_outside(const Matched& command) {
         return std::ranges::any_of(own, holds_target) || (holds_target(temporary) && !temporary.contains(home)) ||
                (!holds_target(home) && std::ranges::any_of(scratch, holds_target));
     };
-    return std::ranges::any_of(targets_of(command), [&](const Path& target) {
-        return !is_disposable(target) && S_ISDIR(status_of(target).value_or(FileStatus{}).st_mode);
-    });
+    return std::ranges::any_of(targets_of(command),
+                               [&](const Path& target) { return !is_disposable(target) && is_real_folder(target); });
 }
 
 }  // namespace berm

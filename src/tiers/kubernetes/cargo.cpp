@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/process.hpp"
+#include "base/tree.hpp"
 #include "confine/landlock.hpp"
 #include "tiers/native/home.hpp"
 #include "tiers/native/usage.hpp"
@@ -90,7 +91,7 @@ Result<> Cargo::add_system(const Plan& plan, const native::State& state) {
     mounts_["/tmp"] = {"tmp", true};
     mounts_["/var/tmp"] = {"var-tmp", true};
     for (const auto& share : plan.shares) {
-        const Path place = fmt::format("shares/{}", &share - plan.shares.data());
+        const Path place = state.share(&share - plan.shares.data()).name();
         TRY(add(share.source, place, Life::changing));
         parcels_.back().hidden = share.hidden;
         mounts_[share.target] = {place, !share.is_program};
@@ -100,7 +101,16 @@ Result<> Cargo::add_system(const Plan& plan, const native::State& state) {
 
 Result<> Cargo::add_home(const Plan& plan, const native::State& state) {
     TRY(make_folders(state.home()));
+    // A share's kept files are restored into these, and its checkpoints are laid there.
+    std::vector<Path> written;
+    for (const auto& share : plan.shares) {
+        if (share.is_program) continue;
+        const auto& upper = written.emplace_back(state.share(&share - plan.shares.data()));
+        TRY(is_folder(share.source) ? make_folders(upper) : copy_tree(share.source, upper));
+    }
     TRY(native::fill_home(plan, state));
+    for (const auto& upper : plan.workspace.kept.empty() ? std::vector<Path>{} : written)
+        TRY(add(upper, upper.name(), Life::changing));
     // The runtime would make the way to a mount as root.
     const auto home = TRY(open_file(state.home(), O_PATH | O_DIRECTORY));
     for (const auto& [target, mount] : mounts_) {

@@ -27,6 +27,10 @@ constexpr std::string_view arrived_prefix = "arrived-";
 constexpr Duration longest_pause = std::chrono::minutes(2);
 constexpr std::uint64_t most_entries = 4'000'000;
 
+const char* mark_of(Moment moment) {
+    return moment == Moment::kept_files ? "collected-all" : final_mark;
+}
+
 Result<Fd> take_turn(const Path& state) {
     auto folder = TRY(open_file(state, O_RDONLY | O_DIRECTORY));
     TRY(check(TEMP_FAILURE_RETRY(flock(folder.get(), LOCK_EX)), "lock", state.str()));
@@ -35,9 +39,13 @@ Result<Fd> take_turn(const Path& state) {
 
 // Laying one twice gives the same files.
 Result<> lay_arrived(const Fd& top, const Path& state, Durability durability = Durability::on_disk) {
-    for (const auto& name : names_in(state)) {
+    const auto names = names_in(state);
+    std::vector<Path> layers{pod_project};
+    std::ranges::copy_if(names, std::back_inserter(layers),
+                         [](const std::string& name) { return name.starts_with(pod_share_prefix); });
+    for (const auto& name : names) {
         if (!name.starts_with(arrived_prefix)) continue;
-        pod::Unpacker unpacker(top, {}, pod_project);
+        pod::Unpacker unpacker(top, {}, layers);
         TRY(pod::replay(TRY(open_file(state / name, O_RDONLY)),
                         [&](const Message& message) { return unpacker.take(message); }));
         // The pod will not send these files again.
@@ -48,8 +56,18 @@ Result<> lay_arrived(const Fd& top, const Path& state, Durability durability = D
     return {};
 }
 
+bool is_in_scope(const Put& put, const CheckpointScope& scope) {
+    const auto top = cut(put.path, '/').first;
+    const auto lies_in = [&](const std::string& root) { return cut(root, '/').first == top; };
+    // A share may be one file.
+    const bool fits_top =
+        put.kind == Put::Kind::folder || (put.kind == Put::Kind::file && top.starts_with(pod_share_prefix));
+    return pod::is_plain_path(put.path) && std::ranges::any_of(scope.roots, lies_in) && (top != put.path || fits_top) &&
+           put.kind <= Put::Kind::whiteout;
+}
+
 // The keeper shares a kernel with the task, so it is held to what it was asked for. Returns how many entries came.
-Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const Fd& file) {
+Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const CheckpointScope& scope, const Fd& file) {
     const auto most_bytes = note.scope.most_bytes + mebibytes(512).count;
     // It is written twice.
     const auto room = TRY(free_space(note.state)) / 3;
@@ -60,11 +78,7 @@ Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const F
         const auto* put = std::get_if<Put>(&message);
         const bool is_done = std::holds_alternative<Done>(message);
         if (put != nullptr) {
-            const auto top = cut(put->path, '/').first;
-            const bool is_folder = put->kind == Put::Kind::folder;
-            if (!pod::is_plain_path(put->path) || (top != pod_project && top != pod_home) ||
-                (top == put->path && !is_folder) || put->kind > Put::Kind::whiteout)
-                return fail("the pod sent a file that is not the task's");
+            if (!is_in_scope(*put, scope)) return fail("the pod sent a file that is not the task's");
             is_in_file = put->kind == Put::Kind::file;
             ++entries;
         } else if (!is_done && !(is_in_file && std::holds_alternative<Content>(message))) {
@@ -81,24 +95,32 @@ Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const F
     }
 }
 
-Result<> ask_for_checkpoint(Link& keeper, const PodNote& note, Moment moment, const Fd& top) {
+// Returns the first few paths that the pod left out.
+Result<Strings> ask_for_checkpoint(Link& keeper, const PodNote& note, const CheckpointScope& scope, Moment moment,
+                                   const Fd& top) {
     const auto& state = note.state;
-    const TakeCheckpoint request{contents_of(state / latest_file), random_hex(8), note.scope, moment == Moment::last};
+    const TakeCheckpoint request{contents_of(state / latest_file), random_hex(8), scope, moment != Moment::running};
     TRY(keeper.expect_hello(longest_pause));
     keeper.send(request);
     const auto arriving = state / "arriving";
     const auto file = TRY(open_file(arriving, O_WRONLY | O_CREAT | O_TRUNC));
-    const auto entries = TRY(receive_changes(keeper, note, file));
-    const auto left_out = TRY(keeper.expect<CheckpointTaken>(longest_pause)).left_out;
-    if (moment == Moment::last && !left_out.empty())
-        TRY(write_file(state / loss_file,
-                       "these were lost with the pod, as they are past --disk, too many or nested too deep: " +
-                           some_of(left_out).substr(0, 1000)));
+    const auto entries = TRY(receive_changes(keeper, note, scope, file));
+    auto left_out = TRY(keeper.expect<CheckpointTaken>(longest_pause)).left_out;
     TRY(check(rename(arriving.c_str(), (state / fmt::format("{}{}", arrived_prefix, request.name)).c_str()), "keep",
               arriving.str()));
     TRY(lay_arrived(top, state, moment == Moment::running && entries != 0 ? Durability::on_disk : Durability::cached));
-    if (moment == Moment::running) return {};
-    TRY(write_file(state / final_mark, ""));
+    return left_out;
+}
+
+Result<> close_with(Link& keeper, const PodNote& note, Moment moment, const Strings& left_out) {
+    const auto loss =
+        "lost with the pod, as they are past --disk, too many or nested too deep: " + some_of(left_out).substr(0, 1000);
+    if (!left_out.empty() && moment == Moment::last) TRY(write_file(note.state / loss_file, "these were " + loss));
+    if (!left_out.empty() && moment == Moment::kept_files && !exists(note.state / loss_file))
+        add_notice(note.state, "these ignored files were " + loss);
+    TRY(write_file(note.state / mark_of(moment), ""));
+    // Stop lets an evicted pod go.
+    if (moment == Moment::last && !note.kept_roots.empty()) return {};
     keeper.send(Stop{});
     best_effort(keeper.receive(std::chrono::seconds(2)));
     return {};
@@ -118,7 +140,14 @@ Result<> note_loss(const Path& state, const std::string& why) {
 
 Result<> save_work(const PodNote& note) {
     const auto taken = take_checkpoint(note, Moment::last);
-    if (taken) return {};
+    if (taken) {
+        // Installs can be gigabytes, and an evicted pod has only seconds. So they come after the work.
+        const auto kept = note.kept_roots.empty() ? Result<>{} : take_checkpoint(note, Moment::kept_files);
+        if (!kept)
+            add_notice(note.state,
+                       "the pod's installs, home and --copy folders could not be fetched: " + kept.error().message);
+        return {};
+    }
     const auto status = PodStatus::of(note.cluster, note.name());
     if (status && !status->keeper_runs)
         return note_loss(note.state, status->reason.empty() ? "it ended" : status->reason);
@@ -135,13 +164,16 @@ Result<> save_work(const PodNote& note) {
 Result<> take_checkpoint(const PodNote& note, Moment moment) {
     const auto top = TRY(take_turn(note.state));
     TRY(lay_arrived(top, note.state));
-    if (exists(note.state / final_mark)) return {};
+    if (exists(note.state / mark_of(moment))) return {};
     if (native::measure_folder(note.state).count / 2 > note.scope.most_bytes + gibibytes(1).count)
         return fail("the pod's checkpoints are far over its disk limit of {}", Bytes{note.scope.most_bytes});
     auto visit = TRY(note.cluster.visit(note.name(), keeper_container, keeper_command("checkpoint")));
     Link keeper(std::move(visit.stream));
-    const auto taken = ask_for_checkpoint(keeper, note, moment, top);
-    return taken ? taken : Failure(visit.log.explain(taken.error()));
+    const auto scope =
+        moment == Moment::kept_files ? CheckpointScope{note.kept_roots, note.scope.most_bytes, true} : note.scope;
+    const auto left_out = ask_for_checkpoint(keeper, note, scope, moment, top);
+    if (!left_out) return Failure(visit.log.explain(left_out.error()));
+    return moment == Moment::running ? Result<>{} : close_with(keeper, note, moment, *left_out);
 }
 
 Result<> close_checkpoints(const Path& state) {

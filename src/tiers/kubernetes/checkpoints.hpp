@@ -6,7 +6,11 @@
 // export then reads.
 namespace berm::kubernetes {
 
-enum class Moment : std::uint8_t { running, last };
+enum class Moment : std::uint8_t {
+    running,
+    last,        // of the work; it ends the task
+    kept_files,  // after that: the installs, the home and the shares
+};
 Result<> take_checkpoint(const PodNote& note, Moment moment);
 // For a sandbox that has no pod any more. It finishes laying one whose process was killed.
 Result<> close_checkpoints(const Path& state);

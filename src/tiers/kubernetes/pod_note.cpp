@@ -29,7 +29,8 @@ Result<Fd> PodNote::write() const {
                     {"server", cluster.server},
                     {"most_bytes", scope.most_bytes},
                     {"keeps_work", keeps_work ? 1 : 0},
-                    {"deadline", deadline}};
+                    {"deadline", deadline},
+                    {"kept", to_json(kept_roots)}};
     TRY(replace_file(state / way_to_note, file.str(), Durability::on_disk));
     return write_locked_note(file, json_line(json), Durability::on_disk);
 }
@@ -45,7 +46,8 @@ Result<PodNote> PodNote::read(const Path& file) {
                    {strings_of(array_at(json, "/roots")), static_cast<std::uint64_t>(number_at(json, "/most_bytes")),
                     number_at(json, "/caches") != 0},
                    number_at(json, "/keeps_work") != 0,
-                   number_at(json, "/deadline")};
+                   number_at(json, "/deadline"),
+                   strings_of(array_at(json, "/kept"))};
 }
 
 Result<std::optional<PodNote>> PodNote::of_sandbox(const Path& state) {

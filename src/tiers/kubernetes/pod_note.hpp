@@ -12,6 +12,7 @@ struct PodNote {
     protocol::CheckpointScope scope;
     bool keeps_work = false;
     std::int64_t deadline = 0;  // in seconds since 1970
+    Strings kept_roots;         // what is fetched whole for the task's next sandbox, once its work is safe
 
     [[nodiscard]] std::string name() const { return file.name(); }
 

@@ -33,6 +33,15 @@ Strings roots_for(const Plan& plan) {
     return roots;
 }
 
+Strings kept_roots_for(const Plan& plan) {
+    if (plan.keeps != Keeps::project) return {};
+    Strings roots{pod_project, pod_home};
+    for (const auto& share : plan.shares) {
+        if (!share.is_program) roots.emplace_back(native::State{}.share(&share - plan.shares.data()).name());
+    }
+    return roots;
+}
+
 Features describe_features(const Plan& plan, const PodNote& note, const Ready& ready) {
     const auto& limits = plan.limits;
     Features features{
@@ -68,7 +77,8 @@ Result<std::unique_ptr<Sandbox>> PodSandbox::start(const Cluster& cluster, const
         state,
         {roots_for(plan), plan.limits.disk.count, plan.keeps == Keeps::project_and_home},
         plan.keeps != Keeps::nothing,
-        std::time(nullptr) + (lifetime + std::chrono::ceil<std::chrono::seconds>(plan.pod.patience)).count()};
+        std::time(nullptr) + (lifetime + std::chrono::ceil<std::chrono::seconds>(plan.pod.patience)).count(),
+        kept_roots_for(plan)};
     TRY(sandbox->create(wish));
     TRY(sandbox->fill(cargo, uid, starter));
     TRY(sandbox->meet_guest(cargo.mounts(), starter));

@@ -50,8 +50,7 @@ void add_system_folders(Root& root) {
     // Locally built servers keep their sockets here. An overlay stops a connection, where a read-only mount does not.
     Overlay local{.lower = {"/usr/local"}};
     // A shell that finds no sudo starts nothing, so no rule could say how to get a package.
-    if (!exists("/usr/bin/sudo") && S_ISDIR(status_of("/usr/local/bin").value_or(FileStatus{}).st_mode) &&
-        !exists("/usr/local/bin/sudo"))
+    if (!exists("/usr/bin/sudo") && is_real_folder("/usr/local/bin") && !exists("/usr/local/bin/sudo"))
         local.added.emplace_back("bin/sudo",
                                  File{"#!/bin/sh\necho 'berm: the sandbox has no root' >&2\nexit 1\n", 0755});
     if (is_folder("/usr/local")) root.mounts.push_back({"/usr/local", local, true});

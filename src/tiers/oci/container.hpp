@@ -11,6 +11,10 @@ inline const Strings& guest_command() {
     return command;
 }
 
+inline Strings collector_command() {
+    return {protocol::guest_in_box, "export", "on-pipes"};
+}
+
 // With links resolved. The error names the package.
 Result<Path> find_engine(const std::string& program, std::string_view package);
 // Whether the runtime's containers are processes of the host's kernel. An unknown one is taken to be so, and checked.

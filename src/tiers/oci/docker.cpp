@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/tree.hpp"
 #include "confine/privileges.hpp"
+#include "tiers/collector.hpp"
 #include "tiers/native/folder_tier.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/oci/docker_container.hpp"
@@ -86,21 +87,24 @@ Features describe_container(const Plan& plan, const std::string& runtime, const 
     return features;
 }
 
+// Names the runtime of a sandbox that has a kernel of its own.
+Path runtime_note(const Path& state) {
+    return state / "runtime";
+}
+
 // It has no capability, so it cannot read what the task made unreadable. The caller then keeps the layer.
-Result<std::shared_ptr<protocol::Link>> collect_in_container(const native::Root& root, const Path& data) {
-    struct Exporter {
-        ScratchFolder scratch;
-        std::unique_ptr<DockerContainer> container;
-    };
-    const auto exporter = std::make_shared<Exporter>(Exporter{TRY(ScratchFolder::make_in(data / "scratch"))});
-    exporter->container = TRY(
-        DockerContainer::start(TRY(DockerClient::find()), {.root = root,
-                                                           .data = data,
-                                                           .state = {exporter->scratch.path()},
-                                                           .user = real_user(),
-                                                           .command = {protocol::guest_in_box, "export", "on-pipes"}}));
-    TRY(exporter->container->guest().expect<protocol::Ready>(native::guest_patience));
-    return std::shared_ptr<protocol::Link>(exporter, &exporter->container->guest());
+Result<std::shared_ptr<protocol::Link>> collect_in_container(const CollectorRoot& root, const Path& state) {
+    const auto runtime = contents_of(runtime_note(state));
+    const auto whole = root.whole();
+    const std::shared_ptr container = TRY(DockerContainer::start(
+        TRY(DockerClient::find()), {.root = whole,
+                                    .data = contents_of(state / "data"),
+                                    .state = {root.scratch},
+                                    .user = real_user(),
+                                    .options = runtime.empty() ? Strings{} : Strings{"--runtime=" + runtime},
+                                    .command = collector_command()}));
+    TRY(container->guest().expect<protocol::Ready>(native::guest_patience));
+    return std::shared_ptr<protocol::Link>(container, &container->guest());
 }
 
 class DockerTier : public native::FolderTier {
@@ -118,6 +122,7 @@ public:
         const auto plan = with_user(wanted, real_user().uid, real_user().gid);
         const auto docker = TRY(DockerClient::find());
         TRY(make_folders(state, 0700));
+        if (!shares_host_kernel(plan.runtime)) TRY(write_file(runtime_note(state), plan.runtime));
         auto sandbox = std::make_unique<DockerSandbox>();
         auto root = native::task_root(plan, {state}, native::Workspace::copy);
         TRY(sandbox->fill_state(plan, root, {state}, native::Workspace::copy));
@@ -153,11 +158,13 @@ public:
 
     [[nodiscard]] Result<> kill(const Path& state) const override { return DockerContainer::end_recorded({state}); }
 
-    // A machine may have Docker because it allows no user namespaces.
-    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const native::Root& root,
-                                                                        const LeftFiles& left) const override {
-        if (auto quick = FolderTier::run_collector(root, left)) return quick;
-        return collect_in_container(root, contents_of(left.folder / "data"));
+    // A native sandbox is stricter than a plain container. But a machine may have Docker because it allows no user
+    // namespaces.
+    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
+                                                                        const Path& state) const override {
+        if (exists(runtime_note(state))) return collect_in_container(root, state);
+        auto plain = FolderTier::run_collector(root, state);
+        return plain ? plain : collect_in_container(root, state);
     }
 };
 

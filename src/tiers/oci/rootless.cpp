@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 #include "confine/namespaces.hpp"
 #include "confine/privileges.hpp"
+#include "tiers/collector.hpp"
 #include "tiers/native/folder_tier.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/native/settings.hpp"
@@ -25,8 +26,8 @@ Path in_yard(const Path& target) {
     return Path(task_root) / target.relative_to("/");
 }
 
-Result<native::Root> yard_around(const native::Root& task, const Plan& plan) {
-    auto yard = native::system_without(native::concealed_by(plan));
+Result<native::Root> yard_around(const native::Root& task, const std::vector<Path>& concealed, Bytes memory) {
+    auto yard = native::system_without(concealed);
     yard.add(TRY(native::kernel_root(mebibytes(64))));
     // A new /proc or /sys can be mounted only where no part of the old one is covered.
     std::erase_if(yard.mounts, [](const confine::Mount& mount) {
@@ -39,7 +40,7 @@ Result<native::Root> yard_around(const native::Root& task, const Plan& plan) {
     auto inner = task;
     std::erase_if(inner.mounts, [](const confine::Mount& mount) { return Path("/sys").contains(mount.target); });
     for (const char* folder : {"/dev", "/proc", "/sys"}) inner.mounts.push_back({folder, confine::Folder{}});
-    inner.mounts.push_back(native::memory_folder("/run", plan.limits.memory));
+    inner.mounts.push_back(native::memory_folder("/run", memory));
     for (auto& mount : inner.mounts) mount.target = in_yard(mount.target);
     yard.add(inner);
     return yard;
@@ -88,19 +89,48 @@ public:
         return is_gvisor() ? start(Workspace::copy, {}) : start_preferring_overlay(plan, state, start);
     }
 
+    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
+                                                                        const Path& /*state*/) const override {
+        constexpr Bytes memory = mebibytes(64);
+        auto shown = root.whole();
+        // The engines would make these, but the root is read-only.
+        append(shown.mounts, {{"/tmp", confine::Folder{}},
+                              {"/etc/mtab", confine::Link{"/proc/self/mounts"}},
+                              {"/etc/hostname", confine::File{}},
+                              {"/etc/resolv.conf", confine::File{}}});
+        auto yard = TRY(yard_around(shown, root.concealed, memory));
+        // The task may have closed a file to its owner.
+        const auto engine = TRY(call_engine(yard, {collector_command(), {"CAP_DAC_READ_SEARCH"}, "", memory}));
+        const auto sandbox = std::make_shared<YardSandbox>(TRY(make_log()));
+        sandbox->box = TRY(native::Box::start({.root = yard,
+                                               .role = native::Role::run_engine,
+                                               .user_namespaces = true,
+                                               .engine = engine,
+                                               .engine_errors = &sandbox->log.writer()}));
+        if (const auto ready = sandbox->box->await_ready(native::guest_patience); !ready)
+            return Failure(sandbox->log.explain(ready.error()));
+        return std::shared_ptr<protocol::Link>(sandbox, &sandbox->guest());
+    }
+
 private:
     [[nodiscard]] bool is_gvisor() const { return isolation_ == Isolation::gvisor; }
+    [[nodiscard]] Result<EngineLog> make_log() const { return EngineLog::make(is_gvisor() ? "runsc" : "podman"); }
+    [[nodiscard]] Result<Invocation> call_engine(native::Root& yard, const EngineJob& job) const {
+        return is_gvisor() ? call_gvisor(yard, job) : call_podman(yard, job);
+    }
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const native::State& state,
                                                               Workspace kind, Strings notices) const {
-        auto sandbox = std::make_unique<YardSandbox>(TRY(EngineLog::make(is_gvisor() ? "runsc" : "podman")));
+        auto sandbox = std::make_unique<YardSandbox>(TRY(make_log()));
         sandbox->remarks = std::move(notices);
         TRY(sandbox->set_limits(plan.limits, state.folder));
         auto root = native::task_root(plan, state, kind);
         TRY(sandbox->fill_state(plan, root, state, kind));
         root.add(TRY(native::guest_root()));
-        auto yard = TRY(yard_around(root, plan));
-        const auto engine = TRY(is_gvisor() ? call_gvisor(yard) : call_podman(yard, plan));
+        auto yard = TRY(yard_around(root, native::concealed_by(plan), plan.limits.memory));
+        // The guest needs these for its first steps. It drops them before it starts anything.
+        const auto engine = TRY(
+            call_engine(yard, {guest_command(), {"CAP_NET_ADMIN", "CAP_SETFCAP"}, plan.runtime, plan.limits.memory}));
         sandbox->box = TRY(native::Box::start({.root = yard,
                                                .role = native::Role::run_engine,
                                                .user_namespaces = true,

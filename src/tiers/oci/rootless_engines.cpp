@@ -7,8 +7,6 @@
 namespace berm::oci {
 namespace {
 
-// For the guest's first steps. It then drops them, before it starts anything.
-constexpr std::array first_capabilities{"CAP_NET_ADMIN", "CAP_SETFCAP"};
 // Later versions would keep the task's writes in a file of their own.
 constexpr std::array gvisor_flags{"rootless", "network=none", "ignore-cgroups", "overlay2=none",
                                   "file-access-mounts=exclusive"};
@@ -17,10 +15,10 @@ Strings engine_environment() {
     return {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/run", "XDG_RUNTIME_DIR=/run"};
 }
 
-std::string gvisor_bundle() {
+std::string gvisor_bundle(const EngineJob& job) {
     using boost::json::array;
     using boost::json::object;
-    const auto kept = to_json(Strings(first_capabilities.begin(), first_capabilities.end()));
+    const auto kept = to_json(job.capabilities);
     array namespaces;
     for (const char* type : {"pid", "mount", "network", "ipc", "uts"}) namespaces.emplace_back(object{{"type", type}});
     // Unless it is named, gVisor lays a file system in memory over /tmp.
@@ -39,7 +37,7 @@ std::string gvisor_bundle() {
         {"mounts", mounts},
         {"process", object{{"user", object{{"uid", 0}, {"gid", 0}}},
                            {"cwd", "/"},
-                           {"args", to_json(guest_command())},
+                           {"args", to_json(job.command)},
                            {"noNewPrivileges", true},
                            {"capabilities", object{{"bounding", kept}, {"effective", kept}, {"permitted", kept}}}}},
         {"linux", object{{"namespaces", namespaces}}}});
@@ -62,15 +60,15 @@ Result<Path> find_podman() {
     return find_engine("podman", "the package podman");
 }
 
-Result<Invocation> call_gvisor(native::Root& yard) {
-    yard.mounts.push_back({"/bundle/config.json", confine::File{gvisor_bundle()}});
+Result<Invocation> call_gvisor(native::Root& yard, const EngineJob& job) {
+    yard.mounts.push_back({"/bundle/config.json", confine::File{gvisor_bundle(job)}});
     Strings arguments{native::show_program(yard, TRY(find_gvisor())).str(), "--root=/run/runsc"};
     for (const char* flag : gvisor_flags) arguments.push_back(fmt::format("--{}", flag));
     append(arguments, {"run", "--bundle=/bundle", "berm"});
     return Invocation{arguments, engine_environment()};
 }
 
-Result<Invocation> call_podman(native::Root& yard, const Plan& plan) {
+Result<Invocation> call_podman(native::Root& yard, const EngineJob& job) {
     if (exists("/etc/containers")) yard.mounts.push_back({"/etc/containers", confine::Bind{"/etc/containers"}});
     Strings arguments{native::show_program(yard, TRY(find_podman())).str(),
                       "--root=/run/storage",
@@ -80,16 +78,16 @@ Result<Invocation> call_podman(native::Root& yard, const Plan& plan) {
                       "--cgroup-manager=cgroupfs",
                       "--events-backend=none",
                       "--log-level=error"};
-    if (const auto runtime = TRY(runtime_for_podman(plan.runtime)))
+    if (const auto runtime = TRY(runtime_for_podman(job.runtime)))
         arguments.push_back("--runtime=" + native::show_program(yard, *runtime).str());
     append(arguments,
            {"run", "--interactive", "--log-driver=none", "--cgroups=no-conmon", "--init=false", "--hostname=berm",
             "--network=none", "--no-hosts", "--passwd=false", "--sysctl=net.ipv4.ip_unprivileged_port_start=0",
             "--security-opt=no-new-privileges", "--security-opt=label=disable", "--cap-drop=all",
-            fmt::format("--tmpfs=/dev/shm:exec,mode=1777,size={}", plan.limits.memory.count / 2)});
-    for (const char* capability : first_capabilities) arguments.push_back(fmt::format("--cap-add={}", capability));
+            fmt::format("--tmpfs=/dev/shm:exec,mode=1777,size={}", job.memory.count / 2)});
+    for (const auto& capability : job.capabilities) arguments.push_back(fmt::format("--cap-add={}", capability));
     append(arguments, {"--rootfs", task_root});
-    append(arguments, guest_command());
+    append(arguments, job.command);
     // As `podman unshare` sets them. Without, it takes itself for the host's root, and wants control groups.
     auto environment = engine_environment();
     append(environment,

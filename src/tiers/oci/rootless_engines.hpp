@@ -9,9 +9,16 @@ namespace berm::oci {
 
 constexpr const char* task_root = "/box";
 
+struct EngineJob {
+    Strings command;
+    Strings capabilities;  // over the yard's namespaces alone
+    std::string runtime;   // for Podman; empty for its usual one
+    Bytes memory;
+};
+
 // These add what the engine needs to the yard.
-Result<Invocation> call_gvisor(native::Root& yard);
-Result<Invocation> call_podman(native::Root& yard, const Plan& plan);
+Result<Invocation> call_gvisor(native::Root& yard, const EngineJob& job);
+Result<Invocation> call_podman(native::Root& yard, const EngineJob& job);
 
 Result<Path> find_gvisor();
 Result<Path> find_podman();

@@ -1,9 +1,8 @@
 #include "tiers/vm/copy_out.hpp"
 
 #include <fcntl.h>
-#include <sys/xattr.h>
 
-#include "base/files.hpp"
+#include "base/tree.hpp"
 #include "tiers/native/root.hpp"
 #include "workspace/import/layer_reader.hpp"
 
@@ -21,8 +20,7 @@ Result<> make_entry(const Fd& top, const LayerFile& entry) {
     }
     TRY(make_folders_beneath(top, entry.path));
     if (entry.kind != EntryKind::replaced_folder) return {};
-    const auto folder = TRY(open_beneath(top, entry.path, O_RDONLY | O_DIRECTORY));
-    return check(fsetxattr(folder.get(), "user.overlay.opaque", "y", 1, 0), "mark as replaced", entry.path.str());
+    return make_opaque(TRY(open_beneath(top, entry.path, O_RDONLY | O_DIRECTORY)));
 }
 
 // Build tools go by times, and some programs refuse a folder that others can read.

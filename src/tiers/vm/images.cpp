@@ -21,32 +21,18 @@ LayerStore image_store(const Path& data) {
     return {data / "images", data / "scratch"};
 }
 
-// A full walk would cost more than a boot. Installing or removing a program changes a folder near the top.
-void stamp(const Path& path, int depth, Strings& stamps) {
-    const auto status = status_of(path);
-    if (!status) return;
-    stamps.push_back(fmt::format("{} {} {} {}.{}", path, status->st_ino, status->st_size, status->st_mtim.tv_sec,
-                                 status->st_mtim.tv_nsec));
-    if (depth == 0 || !S_ISDIR(status->st_mode)) return;
-    for (const auto& name : names_in(path)) stamp(path / name, depth - 1, stamps);
-}
-
 LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
     Strings stamps{std::to_string(plan.user.uid)};
-    if (volume == Volume::system) {
-        for (const char* packages : {"/var/lib/rpm", "/var/lib/pacman/local"}) stamp(packages, 1, stamps);
-    }
-    // berm's own layers are named by their content.
-    const auto note = [&](const Path& source, int depth) {
-        stamps.push_back(source.str());
-        if (!plan.data.contains(source)) stamp(source, depth, stamps);
+    // berm's own layers are named by their content. Anything else may have changed at any depth.
+    const auto note = [&](const Path& source) {
+        stamps.push_back(plan.data.contains(source) ? source.str() : stamp_of_tree(real_path(source).value_or(source)));
     };
     for (const auto& mount : layout.volumes.at(volume)) {
         stamps.push_back(fmt::format("{} {}", mount.target, mount.what.index()));
-        std::visit(protocol::Cases{[&](const Bind& bind) { note(bind.source, 2); },
+        std::visit(protocol::Cases{[&](const Bind& bind) { note(bind.source); },
                                    [&](const confine::Link& link) { stamps.push_back(link.text); },
                                    [&](const Overlay& overlay) {
-                                       for (const auto& lower : overlay.lower) note(lower, 3);
+                                       for (const auto& lower : overlay.lower) note(lower);
                                        append(stamps, names_of(overlay.hidden));
                                    },
                                    [](const auto& /*other*/) {}},

@@ -134,7 +134,7 @@ private:
         for (const auto& name : names_in(folder)) {
             if (name.find(".ko") != std::string::npos) {
                 files_.emplace(module_name(name), folder / name);
-            } else if (S_ISDIR(status_of(folder / name).value_or(FileStatus{}).st_mode)) {
+            } else if (is_real_folder(folder / name)) {
                 list(folder / name);
             }
         }

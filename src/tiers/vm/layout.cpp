@@ -14,10 +14,6 @@ using namespace confine;
 using protocol::GuestMount;
 using Kind = GuestMount::Kind;
 
-GuestMount bind_in_guest(const Path& target, const Path& source, Access access = Access::read_only) {
-    return {target.str(), Kind::bind, source.str(), static_cast<std::uint8_t>(access)};
-}
-
 class Sorter {
 public:
     Sorter(const Plan& plan, const native::State& seed) : plan_(plan), seed_(seed) {}
@@ -55,14 +51,6 @@ private:
     }
     [[nodiscard]] Path upper_of(const Path& target) const { return seed_.folder / system_changes / target; }
 
-    // Returns where the machine finds it.
-    Path show(Volume volume, const Path& name, Mount mount) {
-        const auto place = Path(name_of(volume)) / name;
-        layout_.targets[Path(in_cell::share) / place] = std::exchange(mount.target, Path(in_cell::share) / place);
-        layout_.volumes[volume].push_back(std::move(mount));
-        return Path(protocol::machine_share) / place;
-    }
-
     void add_system(const Mount& mount) {
         const auto* link = std::get_if<confine::Link>(&mount.what);
         if (Path("/sys").contains(mount.target)) {
@@ -72,7 +60,7 @@ private:
             layout_.mounts.push_back({mount.target.str(), Kind::link, link->text});
         } else {
             tops_[Path("/") / split(mount.target.str(), '/').front()] = true;
-            show(Volume::system, mount.target, mount);
+            layout_.show(Volume::system, mount.target, mount);
         }
     }
 
@@ -100,7 +88,7 @@ private:
         const auto* overlay = std::get_if<Overlay>(&mount.what);
         if ((share != nullptr && share->required) || (overlay != nullptr && !overlay->added.empty()))
             volume = Volume::copies;
-        return show(volume, std::to_string(layout_.volumes[volume].size()), mount);
+        return layout_.show(volume, std::to_string(layout_.volumes[volume].size()), mount);
     }
 
     GuestMount translate(const Mount& mount, const Bind& bind) {
@@ -150,6 +138,17 @@ private:
 const char* name_of(Volume volume) {
     constexpr std::array names{"system", "tools", "project", "copies"};
     return names.at(static_cast<std::size_t>(volume));
+}
+
+GuestMount bind_in_guest(const Path& target, const Path& source, Access access) {
+    return {target.str(), Kind::bind, source.str(), static_cast<std::uint8_t>(access)};
+}
+
+Path Layout::show(Volume volume, const Path& name, Mount mount) {
+    const auto place = Path(name_of(volume)) / name;
+    targets[Path(in_cell::share) / place] = std::exchange(mount.target, Path(in_cell::share) / place);
+    volumes[volume].push_back(std::move(mount));
+    return Path(protocol::machine_share) / place;
 }
 
 native::Root Layout::showing(std::optional<Volume> only) const {

@@ -21,9 +21,14 @@ struct Layout {
     std::vector<protocol::GuestMount> mounts;
     native::Root whole;
 
+    // Adds a mount to a volume, and returns where the machine finds it.
+    Path show(Volume volume, const Path& name, confine::Mount mount);
     // What a cell needs to show some of the volumes.
     [[nodiscard]] native::Root showing(std::optional<Volume> only) const;
 };
+
+protocol::GuestMount bind_in_guest(const Path& target, const Path& source,
+                                   confine::Access access = confine::Access::read_only);
 
 // `seed` becomes what the disk starts with. Its folders are as in a native sandbox's state.
 Result<Layout> lay_out(const Plan& plan, const native::State& seed);

@@ -78,7 +78,8 @@ Result<native::Root> cell_root(const MachineSpec& spec, const MonitorCall& call,
               .impersonal = {spec.kit.kernel()},
               .readable = {"/vm"},
               .writable = {in_cell::disk}});
-    if (spec.makes_disk) root.mounts.push_back({seed_in_cell, Bind{spec.state.seed().folder}});
+    if (!spec.seed.empty()) root.mounts.push_back({seed_in_cell, Bind{spec.seed}});
+    if (!spec.seed.empty() && !spec.state.folder.contains(spec.seed)) root.personal.push_back(spec.seed);
     for (std::size_t index = 0; index < spec.images.size(); ++index)
         root.add({.mounts = {{hardware.images[index], Bind{spec.images[index]}}},
                   .personal = {spec.images[index].parent()}});
@@ -135,11 +136,12 @@ Result<std::unique_ptr<Machine>> Machine::start(const MachineSpec& spec) {
 
 Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
     const auto& limits = spec.limits;
+    const bool makes_disk = !spec.seed.empty();
     name_ = facts_of(spec.monitor.monitor).name;
-    disk_lock_ = TRY(open_file(spec.state.disk(), spec.makes_disk ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR));
+    disk_lock_ = TRY(open_file(spec.state.disk(), makes_disk ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR));
     TRY(check(TEMP_FAILURE_RETRY(flock(disk_lock_.get(), LOCK_EX)), "lock", spec.state.disk().str()));
     TRY(spec.state.await_rest());
-    if (spec.makes_disk)
+    if (makes_disk)
         TRY(check(ftruncate(disk_lock_.get(), static_cast<off_t>(limits.disk.count / 4096 * 4096)), "make",
                   spec.state.disk().str()));
 
@@ -164,7 +166,7 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
                         cgroup_.get(),
                         spec.state.identity(),
                         {static_cast<std::uint64_t>(status_of(spec.state.disk()).value_or(FileStatus{}).st_size)}})));
-    if (spec.makes_disk) TRY(format_disk(*cell_));
+    if (makes_disk) TRY(format_disk(*cell_));
 
     auto boot = spec.boot;
     boot.has_share = hardware.has_share;

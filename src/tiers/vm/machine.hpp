@@ -24,7 +24,7 @@ struct MachineSpec {
     Limits limits;
     Identity user;
     std::vector<Path> concealed;
-    bool makes_disk = false;  // from the seed
+    Path seed;  // if given, the disk is made anew from this folder
     std::optional<native::Root> share;
     std::vector<Path> images;
     protocol::Boot boot;

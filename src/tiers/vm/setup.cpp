@@ -29,7 +29,7 @@ Result<Duration> time_boot(const Kit& kit, const Proof& monitor, const Path& dat
                      .state = state,
                      .limits = {.memory = mebibytes(256), .disk = mebibytes(16)},
                      .user = user,
-                     .makes_disk = true,
+                     .seed = state.seed().folder,
                      .boot = {.role = protocol::Boot::Role::exporter,
                               .mounts = export_mounts(Path(protocol::machine_share) / name_of(volume)),
                               .uid = user.uid,

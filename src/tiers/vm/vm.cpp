@@ -10,6 +10,8 @@
 #include "tiers/native/home.hpp"
 #include "tiers/native/settings.hpp"
 #include "tiers/native/setup_layer.hpp"
+#include "tiers/native/usage.hpp"
+#include "tiers/vm/collector_layout.hpp"
 #include "tiers/vm/copy_out.hpp"
 #include "tiers/vm/images.hpp"
 #include "tiers/vm/sandbox.hpp"
@@ -90,7 +92,37 @@ Result<> note_origin(const Plan& plan, const MachineState& state, const Kit& kit
                       json_line(boost::json::object{{"data", to_json(plan.data.str())},
                                                     {"kit", to_json(kit.files.parent().str())},
                                                     {"emulated", monitor.emulated ? 1 : 0},
+                                                    {"memory", plan.limits.memory.count},
                                                     {"concealed", to_json(names_of(native::concealed_by(plan)))}}));
+}
+
+struct Origin {
+    Path data;
+    Kit kit;
+    Proof monitor;
+    Bytes memory;
+    std::vector<Path> concealed;
+};
+
+Result<Origin> origin_of(const MachineState& state, Isolation isolation) {
+    const auto json = parse_json(TRY(read_file(state.origin()))).value_or(Json());
+    const Path data = text_at(json, "/data");
+    auto found = load_kit(text_at(json, "/kit"));
+    const auto kit = TRY(found ? std::move(found) : load_kit(kit_folder(data)));
+    Origin origin{data, kit,
+                  TRY(kit.monitor_for(isolation, number_at(json, "/emulated") != 0 || is_emulation_allowed())),
+                  Bytes{static_cast<std::uint64_t>(number_at(json, "/memory"))}};
+    for (const auto& path : array_at(json, "/concealed")) origin.concealed.emplace_back(text_of(path));
+    return origin;
+}
+
+// Whoever reads a task's files in a machine.
+Identity reader() {
+    return {.uid = 1000, .gid = 1000};
+}
+
+Boot boot_to_read(std::vector<protocol::GuestMount> mounts) {
+    return {.role = Boot::Role::exporter, .mounts = std::move(mounts), .uid = reader().uid, .gid = reader().gid};
 }
 
 class MachineTier : public Tier {
@@ -137,7 +169,7 @@ public:
                                 .limits = plan.limits,
                                 .user = plan.user,
                                 .concealed = native::concealed_by(plan),
-                                .makes_disk = true,
+                                .seed = state.seed().folder,
                                 .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
                                 .images = images.files,
                                 .boot = boot_for(plan, layout)}));
@@ -174,6 +206,34 @@ public:
         return unpack({state});
     }
 
+    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
+                                                                        const Path& state) const override {
+        const auto origin = TRY(origin_of({state}, isolation_));
+        const auto layout = TRY(lay_out_collector(root));
+        const bool has_share = uses_share(origin.monitor);
+        const Plan plan{.project = "/nonexistent",
+                        .home = "/nonexistent",
+                        .user = reader(),
+                        .concealed = origin.concealed,
+                        .data = origin.data};
+        const auto images = has_share ? Images{} : TRY(ensure_images(plan, layout, root.scratch));
+        // The disk is sparse. It has an inode for each 16K, and git may add an object for each file.
+        const Bytes disk{gibibytes(1).count + (12 * native::measure_folder(root.left).count)};
+        const std::shared_ptr machine = TRY(Machine::start(
+            {.kit = origin.kit,
+             .monitor = origin.monitor,
+             .state = {root.scratch},
+             .limits = {.cpus = Millicores{1000}, .memory = std::max(origin.memory, mebibytes(512)), .disk = disk},
+             .user = reader(),
+             .concealed = origin.concealed,
+             .seed = root.left,
+             .share = has_share ? std::optional(layout.showing({})) : std::nullopt,
+             .images = images.files,
+             .boot = boot_to_read(layout.mounts)}));
+        TRY(machine->await_ready());
+        return std::shared_ptr<protocol::Link>(machine, &machine->guest());
+    }
+
     [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
 
     [[nodiscard]] bool shows_system_path(const Plan& plan, const Path& path) const override {
@@ -204,20 +264,14 @@ public:
 private:
     // A task may have shaped the file system, so a fresh machine reads it.
     [[nodiscard]] Result<std::unique_ptr<Machine>> open_disk(const MachineState& state, const Path& part) const {
-        const auto origin = parse_json(TRY(read_file(state.origin()))).value_or(Json());
-        auto found = load_kit(text_at(origin, "/kit"));
-        const auto kit = TRY(found ? std::move(found) : load_kit(kit_folder(text_at(origin, "/data"))));
-        std::vector<Path> concealed;
-        for (const auto& path : array_at(origin, "/concealed")) concealed.emplace_back(text_of(path));
-        const Identity user{.uid = 1000, .gid = 1000};
-        auto machine = TRY(Machine::start(
-            {.kit = kit,
-             .monitor = TRY(kit.monitor_for(isolation_, number_at(origin, "/emulated") != 0 || is_emulation_allowed())),
-             .state = state,
-             .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
-             .user = user,
-             .concealed = concealed,
-             .boot = {.role = Boot::Role::exporter, .mounts = export_mounts(part), .uid = user.uid, .gid = user.gid}}));
+        const auto origin = TRY(origin_of(state, isolation_));
+        auto machine = TRY(Machine::start({.kit = origin.kit,
+                                           .monitor = origin.monitor,
+                                           .state = state,
+                                           .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
+                                           .user = reader(),
+                                           .concealed = origin.concealed,
+                                           .boot = boot_to_read(export_mounts(part))}));
         TRY(machine->await_ready());
         return machine;
     }

@@ -26,12 +26,16 @@ struct ImportContext {
     SourceLayer given;
     std::vector<Path> given_objects;
     ObjectId start;
-    ObjectId start_tree;
-    std::vector<ObjectId> bases;  // the tips of the other branches that the task was given
+    std::map<ObjectId, ObjectId>& trees;  // of the commits that the quarantine has looked at
+    std::vector<ObjectId> bases;          // the tips of the other branches that the task was given
     Path scratch;
     ImportReport& report;
 
     [[nodiscard]] const Path& prefix() const { return given.prefix; }
+    [[nodiscard]] Result<ObjectId> tree_of(const ObjectId& commit) const {
+        const auto known = trees.find(commit);
+        return known != trees.end() ? known->second : berm::tree_of(repository.git, commit);
+    }
     // A git that reads attributes from the starting state alone. It must not write its index.
     [[nodiscard]] Git at_start() const {
         return repository.git.with_work_tree(scratch / "empty").with_index(given.index());

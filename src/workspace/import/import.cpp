@@ -27,11 +27,11 @@ public:
         const SourceLayer layer{request_.store.path_of(given.layer), given.prefix};
         const auto submodules = TRY(import_submodules(repository, layer));
 
-        const auto start_tree = TRY(tree_of(repository.git, given.start));
+        std::map<ObjectId, ObjectId> trees;
         const auto scratch = TRY(ScratchFolder::make_in(request_.store.scratch()));
         TRY(make_folders(scratch.path() / "empty"));
-        ImportContext context{repository,  reader_,    collector_,  layer,          {layer.objects()},
-                              given.start, start_tree, given.bases, scratch.path(), report_};
+        ImportContext context{repository,  reader_, collector_,  layer,          {layer.objects()},
+                              given.start, trees,   given.bases, scratch.path(), report_};
         if (!given.bases_layer.empty())
             context.given_objects.push_back(objects_of_bases(request_.store, given.bases_layer));
         auto found = TRY(collect_work(context, description_of(repository, given), !given.stands_for));
@@ -39,11 +39,10 @@ public:
 
         auto tip = found.head;
         if (files != tip || found.merge_head) {
-            const auto tree = TRY(tree_of(repository.git, files));
+            const auto tree = TRY(context.tree_of(files));
             NewCommit closing{tree, tip, request_.message};
             if (found.merge_head) closing.merged = {*found.merge_head};
-            if (found.merge_head || tree != (tip == given.start ? start_tree : TRY(tree_of(repository.git, tip))))
-                tip = TRY(make_commit(repository, closing));
+            if (found.merge_head || tree != TRY(context.tree_of(tip))) tip = TRY(make_commit(repository, closing));
         }
         ImportedWork work{given.prefix,        given.real_start(), tip, std::move(found.others),
                           found.is_off_branch, found.is_midway};

@@ -18,14 +18,17 @@ Result<> feed(const Git& git, const Strings& arguments, const Path& input) {
     return {};
 }
 
-Result<Strings> objects_in(const Git& git, const Path& index, const ObjectId& sample) {
+// Copies a small pack's objects out of it, as `git fetch` does.
+Result<> unpack(const Repository& repository, const Path& pack, const Path& index, const ObjectId& sample) {
     constexpr std::size_t sha1_size = 20;
-    const auto listing =
-        TRY(git.run({"show-index", sample.size() == sha1_size ? "--object-format=sha1" : "--object-format=sha256"},
-                    TRY(read_file(index))));
+    auto listing = TRY(repository.git.start(
+        {"show-index", sample.size() == sha1_size ? "--object-format=sha1" : "--object-format=sha256"},
+        TRY(open_file(index, O_RDONLY))));
+    TRY(feed(repository.git, {"unpack-objects", "-q"}, pack));
+    const auto lines = TRY(output_of(listing.finish(), "show-index"));
     Strings ids;
-    for (const auto line : split(listing, '\n')) ids.emplace_back(cut(after_fields(line, 1), ' ').first);
-    return ids;
+    for (const auto line : split(lines, '\n')) ids.emplace_back(cut(after_fields(line, 1), ' ').first);
+    return check_stored(repository, ids);
 }
 
 // What git and the limits say of the task's objects is a refusal. A full disk is not.
@@ -48,21 +51,34 @@ Result<bool> Quarantine::was_given(const ObjectId& commit) const {
     return is_ancestor(context_.repository.git, commit, context_.start);
 }
 
-Result<> Quarantine::refuse_tree_bombs(const Git& checked, const std::string& range) const {
+Result<> Quarantine::note_trees(ObjectReader& objects, std::vector<ObjectId> commits) const {
+    commits.push_back(context_.start);
+    Strings names;
+    for (const auto& commit : commits) append(names, {commit.str(), commit.str() + "^{tree}"});
+    std::size_t answered = 0;
+    return objects.read(names, ObjectReader::Part::header, [&](const ObjectReader::Object& object) -> Result<> {
+        const bool is_tree = answered % 2 != 0;
+        if (object.type != (is_tree ? "tree" : "commit")) return fail("one of them is not a commit");
+        if (is_tree) context_.trees.emplace(commits.at(answered / 2), TRY(ObjectId::parse(object.id)));
+        ++answered;
+        return {};
+    });
+}
+
+Result<> Quarantine::refuse_tree_bombs(ObjectReader& objects, std::string_view listing) const {
     const auto& limits = context_.reader.limits();
-    const auto listing = TRY(checked.run({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
     const auto listed = split(listing, '\n');
-    const auto& start = context_.start_tree.str();
+    const auto start = TRY(context_.tree_of(context_.start)).str();
     TreeSizes sizes(start.size() / 2);
     const auto too_many = fail("they add more than {} files", limits.entries);
     if (listed.size() == 1)
-        return TRY(sizes.growth(checked, start, std::string(listed.front()), limits.deepest_folder + 1)) <=
+        return TRY(sizes.growth(objects, start, std::string(listed.front()), limits.deepest_folder + 1)) <=
                        limits.entries
                    ? Result<>{}
                    : too_many;
     Strings trees(listed.begin(), listed.end());
     trees.push_back(start);
-    TRY(sizes.load(checked, trees, limits.deepest_folder + 1));
+    TRY(sizes.load(objects, trees, limits.deepest_folder + 1));
     const auto most = sizes.paths_in(start) + limits.entries;
     return std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; })
                ? Result<>{}
@@ -97,14 +113,12 @@ Result<> Quarantine::check(const Git& git, const Path& pack, const std::vector<O
     // Indexed afresh, each object is known only by its true hash.
     // --strict also asks that all which they name is there, which a partial clone cannot promise.
     const bool is_partial = context_.repository.config.is_partial_clone();
+    auto objects = TRY(ObjectReader::start(git));  // it gets ready meanwhile
     TRY(git.run({"index-pack", is_partial ? "--fsck-objects" : "--strict", pack.str()}));
-    std::string peeled;
-    for (const auto& tip : tips) peeled += tip.str() + "\n";
-    const auto types = TRY(git.run({"cat-file", "--batch-check=%(objecttype)"}, peeled));
-    if (std::ranges::count(split(types, '\n'), "commit") != std::ssize(tips))
-        return fail("one of them is not a commit");
+    auto trees = TRY(git.start({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
+    TRY(note_trees(objects, tips));
     if (is_partial) TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
-    TRY(refuse_tree_bombs(git, range));
+    TRY(refuse_tree_bombs(objects, TRY(output_of(trees.finish(), "rev-list"))));
     return refuse_unfiltered(git, range);
 }
 
@@ -125,10 +139,12 @@ Result<> Quarantine::admit(const std::vector<ObjectId>& tips, Holds holds, proto
     TRY(as_refusal(check(git.with_objects(objects, object_folders_).with_settings({{"core.fsync", "none"}}), pack, tips,
                          range, holds)));
 
-    const bool small = status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack;
-    TRY(feed(git, small ? Strings{"unpack-objects", "-q"} : Strings{"index-pack", "--stdin"}, pack));
-    TRY(small ? check_stored(context_.repository, TRY(objects_in(git, objects / "pack/pack-new.idx", context_.start)))
-              : check_stored(git, range));
+    if (status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack) {
+        TRY(unpack(context_.repository, pack, objects / "pack/pack-new.idx", context_.start));
+    } else {
+        TRY(feed(git, {"index-pack", "--stdin"}, pack));
+        TRY(check_stored(git, range));
+    }
     object_folders_.push_back(objects);
     append(known_, request.tips);
     return {};

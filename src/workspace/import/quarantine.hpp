@@ -1,6 +1,7 @@
 #pragma once
 
 #include "workspace/import/context.hpp"
+#include "workspace/import/object_reader.hpp"
 
 namespace berm {
 
@@ -23,7 +24,10 @@ public:
 private:
     Result<> check(const Git& git, const Path& pack, const std::vector<ObjectId>& tips, const std::string& range,
                    Holds holds) const;
-    Result<> refuse_tree_bombs(const Git& checked, const std::string& range) const;
+    // Fails unless each is a commit.
+    Result<> note_trees(ObjectReader& objects, std::vector<ObjectId> commits) const;
+    // `listing` has the tree of each new commit, one a line.
+    Result<> refuse_tree_bombs(ObjectReader& objects, std::string_view listing) const;
     Result<> refuse_unfiltered(const Git& checked, const std::string& range) const;
 
     const ImportContext& context_;

@@ -22,36 +22,15 @@ Result<> TreeSizes::add(const std::string& id, std::string_view body) {
     return {};
 }
 
-// Takes the whole objects off the front of what `git cat-file --batch` has printed so far.
-Result<> TreeSizes::take_batch(std::string& output) {
-    std::string_view rest = output;
-    while (contains(rest, '\n')) {
-        const auto [header, after] = cut(rest, '\n');
-        const auto fields = split(header, ' ');
-        if (fields.size() != 3 || fields[1] != "tree") return fail("a tree is missing");
-        const auto size = parse_unsigned(fields[2]).value_or(0);
-        if (after.size() <= size) break;
-        TRY(add(std::string(fields[0]), after.substr(0, size)));
-        rest = after.substr(size + 1);
-    }
-    output.erase(0, output.size() - rest.size());
-    return {};
-}
-
-Result<> TreeSizes::read(const Git& git, const Strings& trees) {
-    std::string output;
-    Result<> parsed;
-    auto reading = TRY(git.start({"cat-file", "--batch"}, join(trees, "\n") + "\n"));
-    TRY(output_of(reading.finish([&](std::string_view chunk) {
-        if (parsed) parsed = take_batch(output.append(chunk));
-    }),
-                  "cat-file"));
-    return parsed;
+Result<> TreeSizes::read(ObjectReader& objects, const Strings& trees) {
+    return objects.read(trees, ObjectReader::Part::whole, [this](const ObjectReader::Object& object) {
+        return object.type == "tree" ? add(std::string(object.id), object.body) : fail("a tree is missing");
+    });
 }
 
 // A level at a time. A tree counts up for each place that it has in `to`, and down for each in `from`, so what the two
 // share is never read.
-Result<std::uint64_t> TreeSizes::growth(const Git& git, const std::string& from, const std::string& to,
+Result<std::uint64_t> TreeSizes::growth(ObjectReader& objects, const std::string& from, const std::string& to,
                                         std::size_t deepest) {
     std::map<std::string, double> level;
     --level[from];
@@ -65,7 +44,7 @@ Result<std::uint64_t> TreeSizes::growth(const Git& git, const std::string& from,
         for (const auto& [id, places] : level) {
             if (!trees_.contains(id)) unread.push_back(id);
         }
-        if (!unread.empty()) TRY(read(git, unread));
+        if (!unread.empty()) TRY(read(objects, unread));
         for (const auto& [id, places] : std::exchange(level, {})) {
             added += places * static_cast<double>(trees_[id].entries);
             for (const auto& subtree : trees_[id].subtrees) level[subtree] += places;
@@ -75,11 +54,11 @@ Result<std::uint64_t> TreeSizes::growth(const Git& git, const std::string& from,
     return static_cast<std::uint64_t>(std::max(added, 0.0));
 }
 
-Result<> TreeSizes::load(const Git& git, Strings trees, std::size_t deepest) {
+Result<> TreeSizes::load(ObjectReader& objects, Strings trees, std::size_t deepest) {
     for (std::set<std::string> level(trees.begin(), trees.end()); !level.empty();) {
         if (deepest-- == 0) return fail("their folders are nested too deep");
         trees.assign(level.begin(), level.end());
-        TRY(read(git, trees));
+        TRY(read(objects, trees));
         level.clear();
         for (const auto& id : trees) {
             for (const auto& subtree : trees_[id].subtrees) {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "workspace/git.hpp"
+#include "workspace/import/object_reader.hpp"
 
 namespace berm {
 
@@ -13,11 +13,12 @@ public:
     explicit TreeSizes(std::size_t id_size) : id_size_(id_size) {}
 
     // Reads these trees and all beneath them.
-    Result<> load(const Git& git, Strings trees, std::size_t deepest);
+    Result<> load(ObjectReader& objects, Strings trees, std::size_t deepest);
     // Takes the body of a tree object.
     Result<> add(const std::string& id, std::string_view body);
     // How many more paths one tree has than another. This and `paths_in` stop counting at 2^40.
-    Result<std::uint64_t> growth(const Git& git, const std::string& from, const std::string& to, std::size_t deepest);
+    Result<std::uint64_t> growth(ObjectReader& objects, const std::string& from, const std::string& to,
+                                 std::size_t deepest);
     std::uint64_t paths_in(const std::string& id);
 
 private:
@@ -27,8 +28,7 @@ private:
         std::optional<std::uint64_t> paths;
     };
     static constexpr std::uint64_t countless = 1ULL << 40U;
-    Result<> read(const Git& git, const Strings& trees);
-    Result<> take_batch(std::string& output);
+    Result<> read(ObjectReader& objects, const Strings& trees);
 
     std::size_t id_size_;
     std::map<std::string, Tree> trees_;
