@@ -9,6 +9,7 @@
 #include "task/worktree.hpp"
 #include "tiers/tier.hpp"
 #include "workspace/checkout.hpp"
+#include "workspace/merging.hpp"
 #include "workspace/uncommitted.hpp"
 
 namespace berm {
@@ -25,7 +26,7 @@ Result<bool> is_merged(const Project& project, const TaskRecord& record, const W
     if (merged_as && TRY(users_refs.reach(*merged_as))) return true;
     const auto head = TRY(find_commit(repository.git, "HEAD"));
     if (!head || TRY(worktree_of(repository, record.name.branch_ref())) == repository.top) return false;
-    return holds_work(repository, *head, work);
+    return TRY(holds_work(repository, *head, work)) && !TRY(is_only_history(repository.git, work));
 }
 
 // With the task's prefix. One that is no longer checked out is passed over.

@@ -23,7 +23,7 @@ public:
     // Nothing where only one new commit will do.
     Result<MaybeCommit> join(const Work& work) const {
         if (TRY(has_only_own_commits(git_, work, onto_))) {
-            if (tree_ == TRY(tree_of(git_, onto_))) return MaybeCommit(onto_);
+            if (tree_ == TRY(tree_of(git_, onto_)) && !TRY(is_only_history(git_, work))) return MaybeCommit(onto_);
             if (work.base == onto_ && !how_.sign) return MaybeCommit(work.tip);
             if (auto moved = TRY(transplant_to_tree(work, onto_))) return moved;
         }
@@ -71,6 +71,10 @@ Result<bool> has_only_own_commits(const Git& git, const Work& work, const Object
     append(unshared, users_refs_arguments());
     const auto all = TRY(count_commits(git, work, {}));
     return all == TRY(count_commits(git, work, {"--ancestry-path"})) && all == TRY(count_commits(git, work, unshared));
+}
+
+Result<bool> is_only_history(const Git& git, const Work& work) {
+    return work.base != work.tip && TRY(tree_of(git, work.base)) == TRY(tree_of(git, work.tip));
 }
 
 Strings users_refs_arguments() {

@@ -33,6 +33,8 @@ Result<Replayed> replay(const Repository& repository, const Work& work, const Ob
 
 // Whether every commit of the work builds on its base and is on no branch of the user's, so that copies do no harm.
 Result<bool> has_only_own_commits(const Git& git, const Work& work, const ObjectId& onto);
+// Whether it has commits, but ends with the files that it began with. No files then show that it was merged.
+Result<bool> is_only_history(const Git& git, const Work& work);
 // The arguments with which rev-list names the branches and tags that are no task's.
 Strings users_refs_arguments();
 

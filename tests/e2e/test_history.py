@@ -183,3 +183,15 @@ def test_a_merge_that_drops_what_it_merged_needs_a_yes(w):
     behind_main(w)
     task(w, f"git merge -q --no-edit -s ours main; {FIX}")
     assert "undoes its changes to colleague" in held_back(w, "merge", "t")
+
+
+@pytest.mark.parametrize("has_moved", [False, True])
+def test_commits_that_undo_each_other_are_work_and_merge(w, has_moved):
+    task(w, "echo idea > idea; git add idea; git commit -qm idea; git revert --no-edit HEAD")
+    if has_moved:
+        commit(w, "echo later > later")
+    assert "work that is not merged" in w.berm("rm", "t", status=1).err
+    w.berm("merge", "t")
+    assert "already has all the work" in w.berm("merge", "t").err
+    assert subjects(w, "HEAD")[1 + has_moved:] == ["idea", 'Revert "idea"']
+    w.berm("rm", "t")
