@@ -20,8 +20,11 @@ Result<> link_beneath(const Fd& from, const Fd& to, const Path& folder, const st
         const auto present = status_of(to, name);
         if (!status || (skip && skip(path)) || S_ISSOCK(status->st_mode) || S_ISFIFO(status->st_mode)) continue;
         if (!S_ISDIR(status->st_mode)) {
+            // Docker's whiteouts are root's, and only an owner may link to one.
             if (!present)
-                TRY(check(linkat(from.get(), name.c_str(), to.get(), name.c_str(), 0), "restore", path.str()));
+                TRY(check(is_whiteout(*status) ? mknodat(to.get(), name.c_str(), S_IFCHR, 0)
+                                               : linkat(from.get(), name.c_str(), to.get(), name.c_str(), 0),
+                          "restore", path.str()));
             continue;
         }
         if ((present && !S_ISDIR(present->st_mode)) || std::ranges::count(path.str(), '/') > deepest_linked) continue;

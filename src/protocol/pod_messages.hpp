@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "base/fields.hpp"
 #include "base/text.hpp"
 
@@ -13,6 +15,7 @@ constexpr const char* pod_volume = "/work";
 constexpr const char* pod_project = "changes";
 constexpr const char* pod_home = "home";
 constexpr const char* pod_share_prefix = "share";  // a number follows, as in a native sandbox's state
+inline constexpr std::array pod_temporary_folders{"tmp", "var-tmp"};
 constexpr const char* pod_guest = "berm/guest";
 constexpr const char* pod_layer_cache = "/cache";
 

@@ -6,6 +6,14 @@
 namespace berm {
 namespace {
 
+bool is_only_copied(const Path& layer, const Path& file) {
+    const auto mark = status_of(layer / copy_mark);
+    const auto status = status_of(file);
+    return mark && status &&
+           std::pair{status->st_ctim.tv_sec, status->st_ctim.tv_nsec} <
+               std::pair{mark->st_mtim.tv_sec, mark->st_mtim.tv_nsec};
+}
+
 // Each goes into new folders, since the overlay may have marked the old ones as replacing what is beneath them.
 Result<> move_untracked(const Path& layer, const Path& folder, const std::vector<Path>& source,
                         std::vector<Path>& roots, std::vector<Path>& touched) {
@@ -19,7 +27,7 @@ Result<> move_untracked(const Path& layer, const Path& folder, const std::vector
             roots.push_back(path);
         } else if (is_real_folder(*tracked) && is_real_folder(written)) {
             TRY(move_untracked(layer, path, source, roots, touched));
-        } else {
+        } else if (!is_only_copied(layer, written)) {
             touched.push_back(Path("/") / path);
         }
     }

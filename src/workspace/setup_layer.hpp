@@ -6,6 +6,9 @@
 // The project's part of what a setup command left.
 namespace berm {
 
+// Where setup ran in a copy of the project, this file is newer than all that was copied.
+constexpr const char* copy_mark = "copied";
+
 // Where a stack of layers, topmost first, holds a path. It follows no link.
 std::optional<Path> find_in_layers(const std::vector<Path>& layers, const Path& path);
 

@@ -81,8 +81,6 @@ DIFFERENCES = {
     # A pod has nothing of the host's system.
     "test_toolchains_and_caches_are_copy_on_write": {"kubernetes"},
     "test_etc_describes_the_sandbox_and_not_the_host": {"kubernetes"},
-    # Only the project and the agent's conversation come back from a pod.
-    "test_edits_in_the_tasks_own_worktree_are_saved": {"kubernetes"},
 }
 
 

@@ -170,7 +170,8 @@ def test_a_resumed_task_can_mend_a_service_that_it_broke(w):
 BUILD = ("--setup", "mkdir -p build; cp src/*.py build", "--verify", "python3 build/greet.py")
 
 
-def test_the_clean_room_never_runs_what_setup_built_from_other_files(w):
+def test_the_clean_room_never_runs_what_setup_built_from_other_files(any_workspace):
+    w = any_workspace
     w.box("echo 'oops(' >> src/greet.py; python3 build/greet.py", "--name", "t", *BUILD)
     assert "SyntaxError" in w.berm("verify", "t", status=1).out
     w.box("echo more >> README.md", "--name", "unread", *BUILD)
@@ -195,7 +196,8 @@ LOOKS = {"added": ("cat src/deep/*", "echo x > src/deep/new"), "new folder": ("f
 
 
 @pytest.mark.parametrize("kind", LOOKS)
-def test_a_verdict_never_rests_on_what_setup_saw_before_the_change(w, kind):
+def test_a_verdict_never_rests_on_what_setup_saw_before_the_change(any_workspace, kind):
+    w = any_workspace
     look, change = LOOKS[kind]
     commit(w, f"echo '({look}) > seen' > look.sh")
     done = w.box(f"cat seen; {change}", "--name", "t", "--setup", "sh look.sh", "--verify", "cat seen")

@@ -115,7 +115,7 @@ Result<> fill_pod(Link& host) {
     TRY(check(setegid(order.uid), "become the task's group"));
     TRY(check(seteuid(order.uid), "become the task's user"));
     const auto volume = TRY(open_file(pod_volume, O_PATH | O_DIRECTORY));
-    for (const char* name : {"tmp", "var-tmp"}) {
+    for (const char* name : pod_temporary_folders) {
         TRY(make_folders_beneath(volume, name));
         TRY(check(fchmodat(volume.get(), name, 01777, 0), "set the mode of", name));
     }

@@ -49,6 +49,7 @@ Result<> keep_stream() {
     auto roots = names_in(pod_volume);
     std::erase_if(roots, [](const std::string& name) { return !name.starts_with(pod_share_prefix); });
     append(roots, {pod_project, pod_home});
+    roots.insert(roots.end(), pod_temporary_folders.begin(), pod_temporary_folders.end());
     TRY(write_file(keepers_folder() / start_manifest, TRY(pod::Manifest::of_start(TRY(open_volume()), roots)).str()));
     const auto folder = TRY(open_file(keepers_folder(), O_PATH | O_DIRECTORY));
     const auto streams = TRY(listen_in(folder, stream_socket));

@@ -112,6 +112,14 @@ Result<Strings> ask_for_checkpoint(Link& keeper, const PodNote& note, const Chec
     return left_out;
 }
 
+CheckpointScope scope_of_kept_files(const PodNote& note) {
+    auto roots = note.kept_roots;
+    // Temporary files are wanted only for the worktrees that may be among them.
+    if (exists(note.state / pod_project / ".git/worktrees"))
+        roots.insert(roots.end(), pod_temporary_folders.begin(), pod_temporary_folders.end());
+    return {.roots = roots, .most_bytes = note.scope.most_bytes, .has_caches = true};
+}
+
 Result<> close_with(Link& keeper, const PodNote& note, Moment moment, const Strings& left_out) {
     const auto loss =
         "lost with the pod, as they are past --disk, too many or nested too deep: " + some_of(left_out).substr(0, 1000);
@@ -169,8 +177,7 @@ Result<> take_checkpoint(const PodNote& note, Moment moment) {
         return fail("the pod's checkpoints are far over its disk limit of {}", Bytes{note.scope.most_bytes});
     auto visit = TRY(note.cluster.visit(note.name(), keeper_container, keeper_command("checkpoint")));
     Link keeper(std::move(visit.stream));
-    const auto scope =
-        moment == Moment::kept_files ? CheckpointScope{note.kept_roots, note.scope.most_bytes, true} : note.scope;
+    const auto scope = moment == Moment::kept_files ? scope_of_kept_files(note) : note.scope;
     const auto left_out = ask_for_checkpoint(keeper, note, scope, moment, top);
     if (!left_out) return Failure(visit.log.explain(left_out.error()));
     return moment == Moment::running ? Result<>{} : close_with(keeper, note, moment, *left_out);

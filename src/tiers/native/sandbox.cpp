@@ -1,6 +1,9 @@
 #include "tiers/native/sandbox.hpp"
 
+#include <unistd.h>
+
 #include "tiers/native/home.hpp"
+#include "workspace/setup_layer.hpp"
 
 namespace berm::native {
 namespace {
@@ -35,6 +38,10 @@ Result<> WatchedSandbox::fill_state(const Plan& plan, const Root& root, const St
     watched.limits = plan.limits;
     TRY(fill_workspace(plan.workspace, state, kind));
     if (kind == Workspace::copy) watched.head_start = measure_folder(state.folder);
+    if (kind == Workspace::copy && plan.keeps == Keeps::project_and_home) {
+        usleep(11'000);  // the times of files advance in ticks of up to 10 ms
+        TRY(write_file(state.folder / copy_mark, ""));
+    }
     TRY(make_sources(root));
     return fill_home(plan, state);
 }
