@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from internet import Recorder
 from test_recovery import kill_all_of_berm
-from world import SECRET
+from world import SECRET, fails
 
 KEY = "dummy-key-5f0c91aa7e3b"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -336,7 +336,7 @@ def test_with_a_local_model_the_vendor_is_closed(w, net):
     presets(w, PRESET + WITH_KEY)
     model_server(net, "vllm", 32768)
     vendor, w.env["MINE_KEY"] = net.serve_https("api.example"), KEY
-    done = run(w, f"! {{ {ask('https://api.example/v1/chat')}; }}", "--local-model", "m")
+    done = run(w, fails(ask("https://api.example/v1/chat")), "--local-model", "m")
     assert done.out == "\n" and "--allow api.example" in done.err and not vendor.requests
     assert run(w, ask("https://api.example/v1/chat")).out.endswith("\nfar\n")
 

@@ -3,7 +3,7 @@
 import pytest
 from gates import held_back, kinds
 from repositories import add_submodule, commit
-from world import FIX
+from world import FIX, fails
 
 FREEZE = ("--freeze", "src/deep/")
 READ_ONLY, BUSY = "Read-only file system", "Device or resource busy"
@@ -104,7 +104,7 @@ def test_a_path_in_a_submodule_is_frozen(w, pattern):
 
 def test_past_the_mounts_the_gate_decides(w):
     commit(w, "mkdir many; cd many; seq -f test_%04g.py 1 600 | xargs touch")
-    w.box("! touch many/test_0001.py; echo x > many/test_0600.py", "--name", "t", "--freeze", "@tests")
+    w.box(f"{fails('touch many/test_0001.py')}; echo x > many/test_0600.py", "--name", "t", "--freeze", "@tests")
     assert "many/test_0600.py: it is frozen" in held_back(w, "merge", "t")
 
 
@@ -121,7 +121,7 @@ def test_a_name_that_the_checkout_lacks_is_pointed_out(w):
 def test_what_a_frozen_link_leads_to_is_frozen_and_so_is_the_link(w, folder):
     commit(w, f"mkdir {folder}; echo false > {folder}/a.sh; ln -s {folder} tests")
     w.box("echo true > tests/a.sh", "--rm")
-    done = w.box("! (echo true > tests/a.sh); rm tests", "--name", "t", "--freeze", "tests/")
+    done = w.box(f"{fails('(echo true > tests/a.sh)')}; rm tests", "--name", "t", "--freeze", "tests/")
     assert READ_ONLY in done.err and kinds(w) == {"frozen"}
 
 

@@ -4,7 +4,7 @@ import json
 import tomllib
 
 import pytest
-from world import SECRET
+from world import SECRET, fails
 
 # Its prompt is a script.
 AGENT = '#!/bin/sh\nfor last; do :; done\nexec sh -ec "${last#--prompt=}"\n'
@@ -181,7 +181,7 @@ def test_a_url_server_of_any_agents_gets_its_key_and_the_task_does_not(w, net, o
     far, other = net.serve_https("far.example", port=8443), net.serve_https("far.example")
     give(w, owner, tracker={"url": "https://far.example:8443/mcp", **fields})
     w.env["TRACKER"] = SECRET
-    done = run(w, f"./call tracker; ! curl -s https://far.example/; {EVERYTHING}", "--mcp", "tracker")
+    done = run(w, f"./call tracker; {fails('curl -s https://far.example/')}; {EVERYTHING}", "--mcp", "tracker")
     assert done.out.startswith("far\n") and SECRET not in done.out + done.err
     assert [(one["path"], one["headers"]["Authorization"]) for one in far.requests] == [("/mcp", f"Bearer {SECRET}")]
     assert other.connections == 0 and w.host("curl -s https://far.example/") == "far"

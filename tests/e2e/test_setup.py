@@ -6,7 +6,7 @@ import pytest
 from gates import kinds, verdict
 from registries import hide_machine_settings, npm_registry
 from repositories import commit
-from world import SECRET
+from world import SECRET, fails
 
 # What it installs differs each time that it runs.
 STAMP = "mkdir -p deps; cat /proc/sys/kernel/random/uuid > deps/stamp"
@@ -23,7 +23,7 @@ def test_npm_installs_in_setup_and_the_task_works_offline(w, net):
     commit(w, """echo '{"dependencies": {"greeting": "1.0.0"}}' > package.json""")
     options = ("--setup", "npm install --no-audit --no-update-notifier", "--verify", "node -e 'require(\"greeting\")'")
 
-    done = w.box("node -e 'require(\"greeting\")'; ls node_modules; ! getent hosts registry.npmjs.org; echo more >> README.md",
+    done = w.box(f"""node -e 'require("greeting")'; ls node_modules; {fails('getent hosts registry.npmjs.org')}; echo more >> README.md""",
                  "--name", "t", *options)
     assert done.out == "from npm\ngreeting\n" and "with no network" in done.err
     assert [file["path"] for file in w.json("show", "t")["files"]] == ["README.md"]

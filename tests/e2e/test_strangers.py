@@ -77,7 +77,7 @@ def test_a_url_is_cloned_untrusted_and_its_task_is_found_from_the_same_folder(w)
     here = {"cwd": w.root}
     url = f"file://{w.project}"
     assert "needs a virtual machine" in w.box("true", "--repo", url, status=125, **here).err
-    w.box(f"test -f ~/.aws/credentials; ! test -e .env; {FIX}", "--repo", url, "--isolation", "native", "--name", "t", **here)
+    w.box(f"test -f ~/.aws/credentials; test ! -e .env; {FIX}", "--repo", url, "--isolation", "native", "--name", "t", **here)
     assert "+" in w.berm("diff", "t", **here).out and w.json("ls", **here)[0]["name"] == "t"
     assert w.json("ls") == [] and w.json("ls", "--repo", url)[0]["name"] == "t"
     assert "no task named t" in w.berm("rm", "t", "--force", status=2).err
@@ -115,7 +115,7 @@ def test_a_folder_without_git_gets_its_work_back_as_edits_and_nothing_else(w):
     assert "`berm run --repo . ...`" in w.box("true", status=125, cwd=folder).err
 
     here = {"cwd": folder, "env": {"PATH": f"{folder}/bin:{w.env['PATH']}"}}
-    w.box(f"! test -e .env; cat node_modules/pad/index.js; {FIX}", "--repo", ".", "--name", "t", "--verify", TEST, **here)
+    w.box(f"test ! -e .env; cat node_modules/pad/index.js; {FIX}", "--repo", ".", "--name", "t", "--verify", TEST, **here)
     assert [file["path"] for file in w.json("show", "t", cwd=folder / "src")["files"]] == ["src/greet.py"]
     w.berm("verify", "t", **here)
     assert w.berm("merge", "t", **here).err.startswith("berm: applied t as uncommitted edits (1 file)\n")

@@ -8,7 +8,7 @@ from gates import held_back
 from internet import Recorder
 from machines import MACHINES, MICRO, QEMU, SMALL, monitor_of, processes_of, with_monitor
 from probes import status_of
-from world import FIX, SECRET
+from world import FIX, SECRET, fails
 
 pytestmark = pytest.mark.machine
 
@@ -65,7 +65,7 @@ def test_root_installs_a_package_through_the_gateway_and_the_host_has_none_of_it
     script = ("rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] http://apt.test/ ./' > /etc/apt/sources.list;"
               "sudo apt-get -qq update >&2; sudo apt-get -qq install berm-test-greet >&2; berm-test-greet")
     assert "the sandbox has no root" in w.box("sudo true", "--rm", *MICRO, status=None).err
-    done = w.box(f"id -u; {script}; ! curl -s http://other.test/; ! (echo > test_greet.py); touch conftest.py; {FIX}; git commit -qam fix",
+    done = w.box(f"id -u; {script}; {fails('curl -s http://other.test/')}; {fails('(echo > test_greet.py)')}; touch conftest.py; {FIX}; git commit -qam fix",
                  "--name", "t", "--root", "--allow-read", "apt.test", "--freeze", "@tests", *MICRO)
     assert done.out == "0\ngreetings\n" and "refused other.test" in done.err and "Read-only file system" in done.err
     assert "_http._tcp" not in done.err and "berm: refused `rm" not in done.err
@@ -76,7 +76,7 @@ def test_root_installs_a_package_through_the_gateway_and_the_host_has_none_of_it
 
 def test_the_limits_are_the_machines_own(w):
     hold = "python3 -c 'print(len(bytes(1) * (%d << 20)) >> 20)'"
-    done = w.box(f"nproc; {hold % 50}; ! {hold % 215}; ! (head -c 20M /dev/zero > /tmp/a && head -c 20M /dev/zero > /tmp/b)",
+    done = w.box(f"nproc; {hold % 50}; {fails(hold % 215)}; ! (head -c 20M /dev/zero > /tmp/a && head -c 20M /dev/zero > /tmp/b)",
                  "--rm", "--isolation", "microvm", "--cpus", "1", "--memory", "256M", "--disk", "32M", "--io", "100M")
     assert done.out == "1\n50\n" and "No space left on device" in done.err
     assert "the memory limit of 256M was reached" in done.err and "the disk limit of 32M was reached" in done.err
@@ -126,7 +126,7 @@ def test_a_project_in_a_system_folder_is_shown_only_as_its_layers(w):
 @pytest.mark.slow
 def test_what_roots_setup_installs_is_there_for_the_task_and_the_clean_room(w):
     setup = "printf '#!/bin/sh\\necho hi\\n' > /usr/bin/greet; chmod 700 /usr/bin/greet; rm /usr/bin/yes"
-    done = w.box("greet; stat -c %a /usr/bin/greet; ! test -e /usr/bin/yes; touch new", "--name", "t", "--root", "--setup", setup, "--verify", "greet", *MICRO)
+    done = w.box("greet; stat -c %a /usr/bin/greet; test ! -e /usr/bin/yes; touch new", "--name", "t", "--root", "--setup", setup, "--verify", "greet", *MICRO)
     assert done.out == "hi\n700\n" and w.berm("verify", "t").out.startswith("hi\n")
     assert os.path.exists("/usr/bin/yes") and not os.path.exists("/usr/bin/greet")
 

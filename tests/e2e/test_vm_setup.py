@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from machines import MICRO, SMALL, install_stand_in, kit_files, processes_of, with_fake_kvm, with_monitor
-from world import FIX, SECRET
+from world import FIX, SECRET, fails
 
 pytestmark = pytest.mark.machine
 
@@ -137,7 +137,7 @@ def test_a_kernel_without_shares_gets_images(fresh):
 def work_from_images(w, monitor, *options):
     w.write(w.home / "notes/deep/er/still/note", monitor)
     done = w.berm("run", "--name", monitor, "--copy", w.home / "notes", *SMALL, *options, "--", "sh", "-ec",
-                  f"tool; cat ~/notes/deep/er/still/note; ! cat ~/.cargo/bin/.env; {FIX}; python3 test_greet.py; git mv src lib; git commit -qam fix",
+                  f"tool; cat ~/notes/deep/er/still/note; {fails('cat ~/.cargo/bin/.env')}; {FIX}; python3 test_greet.py; git mv src lib; git commit -qam fix",
                   patience=900)
     assert done.out == f"ran\n{monitor}" and "Hello" in w.host(f"git show agent/{monitor}:lib/greet.py")
     features = w.json("show", monitor)["features"]

@@ -24,6 +24,11 @@ PROJECT = {
 FIX = "sed -i s/Helo/Hello/ src/greet.py"
 
 
+def fails(command):
+    """For a script, which ends here if the command succeeds. `! command` would go on."""
+    return f"if {command}; then exit 99; fi"
+
+
 class Done:
     """A finished command."""
 
