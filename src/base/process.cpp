@@ -101,8 +101,9 @@ Result<Child> Child::spawn(const Invocation& invocation, int input, int output, 
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error == 0) return Child(pid);
+    const bool lacks_folder = !invocation.directory.empty() && !is_folder(invocation.directory);
     errno = error;
-    return system_failure("run", program);
+    return lacks_folder ? system_failure("enter", invocation.directory.str()) : system_failure("run", program);
 }
 
 Result<Child> Child::fork(const std::function<int()>& work, unsigned long clone_flags) {

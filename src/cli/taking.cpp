@@ -83,6 +83,10 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     if (taken->as == Taken::As::commits && !task.record.verifications.empty() && !task.record.start_is_foreign &&
         TRY(holds_uncommitted_work(project.repository, whole.base)))
         say("the task began with uncommitted work of yours, and its verdict may depend on that");
+    if (taken->as != Taken::As::nothing && task.record.start_is_foreign &&
+        TRY(is_foreign(project.repository, work.base)))
+        say(fmt::format("only the task's own work was taken, and not the commits of its start, {}, that you lack",
+                        whole.base.brief()));
     if (TRY(has_edits_in_worktree(task.record))) {
         say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
                         task.record.worktree));

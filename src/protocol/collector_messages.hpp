@@ -57,8 +57,9 @@ struct RepositoryState {
     bool is_midway = false;  // in a merge, a rebase or the like
     std::string merge_head;
     std::vector<NamedCommit> worktrees;  // with their heads
+    bool has_more_worktrees = false;
     BERM_FIELDS(is_untouched, is_damaged, has_objects, head, branch_tip, is_off_branch, is_midway, merge_head,
-                worktrees)
+                worktrees, has_more_worktrees)
 };
 
 // How much of the task's git directory is used: with less, more kinds of damage are survived.
@@ -74,7 +75,17 @@ struct CommitFiles {       // answered by any PathNotes, then FilesCommitted
     BERM_FIELDS(worktree, parent, reliance, without_gitmodules, largest_file, all_files)
 };
 // Why a path is not in that commit.
-enum class LeftOut : std::uint8_t { ignored, generated, filtered, repository, refused, too_large, unread, half_moved };
+enum class LeftOut : std::uint8_t {
+    ignored,
+    generated,
+    filtered,
+    repository,
+    submodule,
+    refused,
+    too_large,
+    unread,
+    half_moved
+};
 struct PathNote {
     LeftOut why{};
     std::string path;  // within the repository
@@ -100,7 +111,8 @@ struct ListHeld {  // the commits that a ref, a reflog or a half-done operation 
 struct HeldCommits {
     std::vector<NamedCommit> commits;
     bool is_complete = false;
-    BERM_FIELDS(commits, is_complete)
+    std::vector<NamedCommit> tags;  // the annotated ones that the task made, by their own ids
+    BERM_FIELDS(commits, is_complete, tags)
 };
 
 struct PackCommits {  // answered by Content, then Done

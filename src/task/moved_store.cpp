@@ -24,6 +24,18 @@ Result<bool> is_left_by_its_repository(const Store& store, const Git& git) {
     return !pins_a_task_of(TRY(list_refs(original, {"refs/berm"})), store);
 }
 
+// A worktree from `berm open` names its git directory by the old path.
+void repair_worktrees(const Store& store, const Path& new_directory) {
+    const auto old_start = fmt::format("gitdir: {}/", store.repository());
+    for (const auto& name : store.task_names()) {
+        const auto task = store.load(name);
+        if (!task || task->record.worktree.empty()) continue;
+        const auto file = task->record.worktree / ".git";
+        if (const auto text = contents_of(file); text.starts_with(old_start))
+            best_effort(write_file(file, fmt::format("gitdir: {}/{}", new_directory, text.substr(old_start.size()))));
+    }
+}
+
 }  // namespace
 
 Result<Store> find_store(const Path& data, const Repository& repository) {
@@ -39,6 +51,7 @@ Result<Store> find_store(const Path& data, const Repository& repository) {
                                  : pins_a_task_of(pins, store) && TRY(is_left_by_its_repository(store, repository.git));
         if (!is_ours) continue;
         say(fmt::format("this repository has moved from {}, and its tasks have come along", store.repository()));
+        repair_worktrees(store, directory);
         TRY(store.hand_over(own, directory));
         return store;
     }

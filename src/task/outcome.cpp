@@ -96,16 +96,20 @@ Result<> save_commits(const Git& git, const std::vector<SavedCommit>& commits, c
                       TaskRecord& record) {
     std::set<std::string> orders;
     std::map<bool, Strings> names;
-    for (const auto& [label, tip, is_superseded] : commits) {
-        const auto ref = (is_superseded ? superseded_prefix(record.name) : saved_prefix(record.name)) + tip.brief();
+    for (const auto& [label, tip, is_superseded, is_tag] : commits) {
+        const auto kept = is_tag ? saved_tags_prefix(record.name) : saved_prefix(record.name);
+        const auto ref = (is_superseded ? superseded_prefix(record.name) : kept) + tip.brief();
         if (orders.insert(fmt::format("update {} {}\n", ref, tip)).second)
             names[is_superseded].push_back(is_superseded ? ref : fmt::format("{} as {}", label, ref));
     }
     if (!orders.empty()) TRY(git.run({"update-ref", "--stdin"}, join({orders.begin(), orders.end()}, "")));
     for (const auto& [is_superseded, refs] : names) {
+        auto named = some_of(refs);
+        if (!named.ends_with(refs.back()))
+            named += fmt::format(" (`git for-each-ref {}` lists all)", record.name.pin_prefix());
         record.notices.push_back(fmt::format(
             "commits that {} were saved{}: {}",
-            is_superseded ? "the task amended, rebased or reset away" : "are not on the branch", place, some_of(refs)));
+            is_superseded ? "the task amended, rebased or reset away" : "are not on the branch", place, named));
     }
     return {};
 }
@@ -165,6 +169,10 @@ std::string commit_message(const TaskName& name) {
 
 std::string saved_prefix(const TaskName& name) {
     return name.pin_prefix() + "saved/";
+}
+
+std::string saved_tags_prefix(const TaskName& name) {
+    return saved_prefix(name) + "tags/";
 }
 
 std::string superseded_prefix(const TaskName& name) {

@@ -32,6 +32,7 @@ std::string commit_message(const TaskName& name);
 
 // The refs of commits that are not on the task's branch begin with this.
 std::string saved_prefix(const TaskName& name);
+std::string saved_tags_prefix(const TaskName& name);  // beneath that
 // The same for commits that were amended, rebased or reset away. They never hold up removing a merged task.
 std::string superseded_prefix(const TaskName& name);
 

@@ -31,15 +31,36 @@ Result<ObjectId> tip_of_branch(const Project& project, const TaskRecord& record)
     return TRY(find_ref(project.repository.git, record.name.branch_ref())).value_or(record.start);
 }
 
+// It refuses a conflict that no markers can show, as in a binary file, since one side would then be dropped unseen.
 Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& record, const Work& work,
                                           const ObjectId& onto) {
     const auto replayed =
         TRY(replay(project.repository, work, onto, {.squashed_message = commit_message(record.name)}));
-    append(record.conflicts, replayed.conflicts);
-    record.markers_in_history = record.markers_in_history || !replayed.conflicts.empty();
-    if (!replayed.conflicts.empty())
-        say("conflicts are left in the files, for the task to resolve: " + some_of(replayed.conflicts));
+    if (replayed.conflicts.empty()) return replayed.tip;
+    const auto marked = TRY(with_conflict_markers(project.repository, replayed.conflicts, replayed.tip));
+    auto unmarked = replayed.conflicts;
+    std::erase_if(unmarked, [&](const std::string& path) { return contains(marked, path); });
+    if (!unmarked.empty()) {
+        return refuse(
+            "{0} was not moved, since markers cannot show its conflicts in {1}. Let git resolve them: have the task "
+            "merge your branch, or run `berm open {0}` and merge there",
+            record.name, some_of(unmarked));
+    }
+    append(record.conflicts, marked);
+    record.markers_in_history = true;
+    say("the task's commits are now one, and conflicts are left in the files, for the task to resolve: " +
+        some_of(marked));
     return replayed.tip;
+}
+
+// If that is refused, the step begins anew.
+Result<ObjectId> replay_attempt(const Project& project, TaskRecord& record, const Work& attempt, const ObjectId& onto) {
+    auto replayed = replay_leaving_conflicts(project, record, attempt, onto);
+    if (replayed || replayed.error().code != answer_is_no) return replayed;
+    const auto ref = saved_prefix(record.name) + attempt.tip.brief();
+    TRY(set_ref(project.repository.git, ref, attempt.tip));
+    say("the failed attempt conflicts with the branch, and is saved as " + ref);
+    return onto;
 }
 
 Result<ObjectId> move_onto(const Project& project, Task& task, const ObjectId& tip, const ObjectId& onto) {
@@ -70,7 +91,7 @@ Result<ObjectId> put_attempt_back(const Project& project, Task& task, const Obje
         loop.green = tip;
     } else if (!TRY(is_ancestor(git, *attempt, tip))) {
         const auto base = std::exchange(loop.green, tip);
-        whole = base == tip ? *attempt : TRY(replay_leaving_conflicts(project, task.record, {base, *attempt}, tip));
+        whole = base == tip ? *attempt : TRY(replay_attempt(project, task.record, {base, *attempt}, tip));
         TRY(move_branch(project, task.record, whole));
     }
     loop.branch_has_attempt = attempt.has_value();

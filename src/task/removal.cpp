@@ -62,6 +62,14 @@ Result<std::optional<std::string>> saved_only_here(const Git& git, const std::st
     return std::nullopt;
 }
 
+// A branch can have a tag's commit, but not its message.
+Result<std::optional<std::string>> tag_only_here(const Git& git, const TaskName& name) {
+    for (const auto& [ref, tag] : TRY(list_refs(git, {saved_tags_prefix(name)}))) {
+        if (TRY(git.run({"for-each-ref", "--points-at", tag.str(), "refs/tags"})).empty()) return std::optional(ref);
+    }
+    return std::nullopt;
+}
+
 Result<> remove_worktree(const Project& project, const Task& task) {
     forget_if_gone(project.repository, task.record.worktree);
     const auto worktree = TRY(worktree_of(project.repository, task.name().branch_ref()));
@@ -99,6 +107,8 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     if (!record.kept_layers.empty()) return fmt::format("work that is only in {}", record.kept_layers.back());
     if (const auto saved = TRY(saved_only_here(repository.git, saved_prefix(task.name()), users_refs)))
         return fmt::format("commits that are only in {}", *saved);
+    if (const auto tag = TRY(tag_only_here(repository.git, task.name())))
+        return fmt::format("a tag that is only in {0} (`git tag NAME {0}` keeps it)", *tag);
     for (const auto& [prefix, submodule] : TRY(submodules_of(project, record))) {
         UsersRefs its_refs(submodule.git);
         if (const auto saved = TRY(saved_only_here(submodule.git, saved_prefix(task.name()), its_refs)))

@@ -144,7 +144,13 @@ Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, co
     }
     TRY(git.attempt({"update-index", "-q", "--ignore-submodules", "--refresh"}));
     // Once the trial has passed, none of these files holds an edit of the user's.
-    TRY(git.run({"read-tree", "--dry-run", "-m", "-u", from.str(), to.str()}));
+    if (const auto tried = git.run({"read-tree", "--dry-run", "-m", "-u", from.str(), to.str()}); !tried) {
+        if (tried.error().message.find("not uptodate") == std::string::npos) return Failure(tried.error());
+        return refuse(
+            "it would overwrite an edit of yours, perhaps under --assume-unchanged or --skip-worktree. Commit or undo "
+            "that first ({})",
+            tried.error().message);
+    }
     const auto moved = git.run({"read-tree", "-m", "-u", from.str(), to.str()});
     if (moved) return {};
     undo_partial_move(git, top, changes);

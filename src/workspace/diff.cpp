@@ -20,12 +20,13 @@ Result<> for_each_repository(const Repository& repository, const Work& work, con
     if (!exists(repository.top / ".gitmodules")) return {};
     for (const auto& change : TRY(changes_between(raw, work.base, work.tip))) {
         if (change.mode != gitlink_mode || change.kind != 'M') continue;
-        const auto submodule = repository.related(repository.top / change.path);
+        const auto top = repository.top / change.path;
+        if (!exists(top / ".git") || real_path(top).value_or("") != top) continue;
+        const auto submodule = TRY(repository.related(top));
         const auto before = TRY(raw.run_for_id({"rev-parse", fmt::format("{}:{}", work.base, change.path)}));
-        if (!submodule) continue;
-        const auto base = TRY(find_commit(submodule->git, before.str()));
-        const auto tip = TRY(find_commit(submodule->git, change.object));
-        if (base && tip) TRY(for_each_repository(*submodule, {*base, *tip}, empty, prefix / change.path, visit));
+        const auto base = TRY(find_commit(submodule.git, before.str()));
+        const auto tip = TRY(find_commit(submodule.git, change.object));
+        if (base && tip) TRY(for_each_repository(submodule, {*base, *tip}, empty, prefix / change.path, visit));
     }
     return {};
 }

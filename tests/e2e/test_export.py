@@ -206,8 +206,9 @@ def test_names_that_git_refuses_cost_nothing_else(w):
     assert_sound(w)
 
 
-def test_a_repository_that_the_task_made_comes_back_as_files(w):
-    done = task(w, "git init -q inner; cd inner; echo x > x; git add x; git commit -qm x")
+@pytest.mark.parametrize("then", ["true", "git add -A", "git add -A; git commit -qm inner"])
+def test_a_repository_that_the_task_made_comes_back_as_files(w, then):
+    done = task(w, f"git init -q inner; cd inner; echo x > x; git add x; git commit -qm x; cd ..; {then}")
     assert changes(w) == {"inner/x": "A"}
     assert (kept_layer(done) / "inner/.git/HEAD").exists()
 

@@ -195,3 +195,30 @@ def test_commits_that_undo_each_other_are_work_and_merge(w, has_moved):
     assert "already has all the work" in w.berm("merge", "t").err
     assert subjects(w, "HEAD")[1 + has_moved:] == ["idea", 'Revert "idea"']
     w.berm("rm", "t")
+
+
+@pytest.mark.parametrize("tasks, users", [(r"printf '\0task' > README.md", r"printf '\0mine' > README.md"), ("rm README.md", "echo mine > README.md")])
+def test_a_conflict_that_markers_cannot_show_moves_nothing(w, tasks, users):
+    task(w, tasks)
+    commit(w, users)
+    tip = w.host("git rev-parse agent/t")
+    assert "markers cannot show its conflicts in README.md" in w.berm("resume", "t", "--onto", "main", "--", "true", status=125).err
+    assert w.host("git rev-parse agent/t") == tip
+    w.berm("resume", "t", "--", "sh", "-c", "git merge main; echo both > README.md; git commit -qam merged")
+    w.berm("merge", "t")
+    assert w.host("cat README.md") == "both"
+
+
+def test_an_opened_task_goes_on_after_its_repository_has_moved(w):
+    task(w, FIX)
+    opened = w.berm("open", "t").out.strip()
+    w.project = w.project.rename(w.home / "moved")
+    w.berm("resume", "t", "--", "touch", "new")
+    assert w.host("ls new; git status --porcelain", cwd=opened) == "new"
+
+
+def test_an_edit_that_git_overlooks_is_not_overwritten(w):
+    task(w, "echo task > README.md")
+    w.host("git update-index --assume-unchanged README.md; echo mine > README.md")
+    assert "it would overwrite an edit of yours" in w.berm("merge", "t", status=1).err
+    assert w.host("cat README.md") == "mine"

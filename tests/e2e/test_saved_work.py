@@ -1,7 +1,7 @@
 """Whatever the task's git holds is saved and named, and none of the task's git settings runs."""
 
 import pytest
-from repositories import add_submodule, assert_sound, changes, commit, on_branch, refs, subjects, task
+from repositories import add_submodule, assert_sound, changes, commit, kept_layer, on_branch, refs, subjects, task
 from world import FIX, wait_until
 
 
@@ -40,6 +40,11 @@ def test_edits_in_the_tasks_own_worktree_are_saved(w, place):
     done = task(w, f"git worktree add -q {place}; {FIX}; echo WORK > {place}/README.md; echo NEW > {place}/new")
     assert "+WORK" in held_in(w, "saved") and "+NEW" in held_in(w, "saved") and "the worktree second as refs/berm/t/saved/" in done.err
     assert changes(w) == {"src/greet.py": "M"}
+
+
+def test_a_worktree_on_a_branch_with_no_commit_is_saved(w):
+    task(w, "git worktree add -q --detach .trees/pages; cd .trees/pages; git switch -q --orphan pages; echo WORK > index.html")
+    assert "+WORK" in held_in(w, "saved")
 
 
 def test_a_worktree_whose_work_was_merged_leaves_nothing(w):
@@ -112,3 +117,31 @@ def test_gc_spares_a_task_whose_only_commit_was_reset_away(w):
     task(w, "echo WORK > README.md; git commit -qam try; git reset -q --hard HEAD~")
     w.berm("gc")
     assert "+WORK" in held_in(w, "superseded")
+
+
+def test_work_in_a_submodule_that_was_moved_is_kept_and_named(w):
+    add_submodule(w)
+    done = task(w, "git mv lib moved; git commit -qm move; echo WORK > moved/new")
+    assert "that the task added or moved is not on the branch: moved" in done.err and (kept_layer(done) / "moved/new").exists()
+    assert changes(w) == {".gitmodules": "M", "lib": "D", "moved": "A"}
+    w.berm("rm", "t", status=1)
+
+
+@pytest.mark.parametrize("has_commit", [False, True])
+def test_a_submodule_that_was_emptied_loses_no_file(w, has_commit):
+    library = add_submodule(w)
+    done = task(w, f"{FIX}; {'git -C lib commit -qm WORK --allow-empty;' * has_commit} git submodule -q deinit -f lib")
+    assert changes(w) == {"src/greet.py": "M"} and refs(w, "refs/heads/agent", cwd=library) == []
+    assert ("a submodule's commits are only in .git/modules" in done.err) == has_commit
+
+
+def test_an_annotated_tag_is_saved_until_the_user_has_it(w):
+    w.host("git tag -am old v1")
+    done = task(w, f"{FIX}; git commit -qam fix; git tag -am WORK v2")
+    (ref,) = refs(w, "refs/berm/t/saved")
+    assert f"the tag v2 as {ref}" in done.err
+    w.berm("merge", "t")
+    assert f"`git tag NAME {ref}` keeps it" in w.berm("rm", "t", status=1).err
+    w.host(f"git tag v2 {ref}")
+    w.berm("rm", "t")
+    assert w.host("git tag -n v2").split() == ["v2", "WORK"]

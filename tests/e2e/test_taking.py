@@ -69,7 +69,7 @@ def test_merge_takes_only_the_tasks_commits_from_another_branch(w):
     commit(w, "git switch -qc side; touch side", "side")
     w.host("git switch -q main")
     task(w, FIX, "--from", "side")
-    w.berm("merge", "t")
+    assert "only the task's own work was taken" in w.berm("merge", "t").err
     assert subjects(w, "main") == ["first", CLOSING]
     assert not (w.project / "side").exists()
 

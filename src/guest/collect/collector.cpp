@@ -96,7 +96,8 @@ Result<> Collector::open(const OpenRepository& given) {
              .changed = given.is_whole ? std::nullopt : changed_paths(layer_, given.prefix),
              .has_own_index = exists(written / "index")};
     RepositoryState state{.has_objects = holds_objects(written / "objects")};
-    const bool is_gone = real_path(main_.top).value_or("") != main_.top || !is_folder(main_.top);
+    const bool is_gone = real_path(main_.top).value_or("") != main_.top || !is_folder(main_.top) ||
+                         (!given.prefix.empty() && names_in(main_.top).empty());  // as after `git submodule deinit`
     state.is_untouched = is_gone || (main_.changed && main_.changed->empty() && !main_.has_own_index &&
                                      !state.has_objects && !exists(written / "logs"));
     if (!state.is_untouched) TRY(inspect(state));
@@ -128,9 +129,13 @@ Result<> Collector::inspect(RepositoryState& state) {
         const auto place = place_of_worktree(name);
         if (place && main_.top.contains(*place) && *place != main_.top)
             main_.others.push_back(place->relative_to(main_.top));
-        auto commit =
-            state.worktrees.size() < most_worktrees ? git.commit_named(fmt::format("worktrees/{}/HEAD", name)) : "";
-        if (!commit.empty()) state.worktrees.push_back({std::move(commit), name});
+        if (state.worktrees.size() == most_worktrees) {
+            state.has_more_worktrees = true;
+            continue;
+        }
+        // One on a branch with no commit yet has files all the same.
+        const auto commit = git.commit_named(fmt::format("worktrees/{}/HEAD", name));
+        state.worktrees.push_back({commit.empty() ? given_.start : commit, name});
     }
     return {};
 }

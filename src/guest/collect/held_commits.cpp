@@ -31,14 +31,31 @@ public:
     explicit Holders(const CleanGit& git) : git_(git) {}
 
     Result<> read_refs() {
-        const auto listing = TRY(git_.run(
-            {"for-each-ref",
-             "--format=%(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end) %(refname:lstrip=2)"}));
+        const auto listing =
+            TRY(git_.run({"for-each-ref", "--format=%(objectname):%(*objectname):%(*objecttype) %(refname:lstrip=2)"}));
         for (const auto line : split(listing, '\n')) {
-            const auto [id, name] = cut(line, ' ');
-            add(id, name.empty() ? "a stash" : name);
+            const auto [ids, name] = cut(line, ' ');
+            const auto [id, tagged] = cut(ids, ':');
+            const auto [target, type] = cut(tagged, ':');
+            add(target.empty() ? id : target, name.empty() ? "a stash" : name);
+            if (type == "commit") tags_.push_back({std::string(id), std::string(name.substr(0, longest_name))});
         }
         return {};
+    }
+
+    // A tag's message is nowhere else.
+    [[nodiscard]] Result<std::vector<NamedCommit>> new_tags() const {
+        std::string ids;
+        for (const auto& tag : tags_) ids += tag.id + "\n";
+        const auto answers =
+            ids.empty() ? ""
+                        : TRY(git_.relying_on(protocol::Reliance::nothing).run({"cat-file", "--batch-check"}, ids));
+        std::vector<NamedCommit> found;
+        const auto lines = split(answers, '\n');
+        for (std::size_t at = 0; at < lines.size(); ++at) {
+            if (lines[at].ends_with(" missing")) found.push_back(tags_.at(at));
+        }
+        return found;
     }
 
     void read_operations() {
@@ -115,6 +132,7 @@ private:
 
     const CleanGit& git_;
     std::vector<NamedCommit> all_;
+    std::vector<NamedCommit> tags_;
 };
 
 }  // namespace
@@ -125,9 +143,11 @@ Result<protocol::HeldCommits> list_held(const CleanGit& git, const Strings& know
     holders.read_operations();
     const bool has_reflogs = holders.read_reflogs().has_value();
     auto tips = TRY(holders.tips(known));
-    const bool is_complete = has_refs && has_reflogs && tips.size() <= most_held;
+    auto tags = TRY(holders.new_tags());
+    const bool is_complete = has_refs && has_reflogs && tips.size() + tags.size() <= most_held;
     tips.resize(std::min(tips.size(), most_held));
-    return protocol::HeldCommits{std::move(tips), is_complete};
+    tags.resize(std::min(tags.size(), most_held - tips.size()));
+    return protocol::HeldCommits{std::move(tips), is_complete, std::move(tags)};
 }
 
 }  // namespace berm::guest

@@ -62,13 +62,29 @@ private:
         if (!is_tasks && has_moved) TRY(git_.run({"read-tree", "-i", "--reset", request_.parent}));
         if (!has_moved && !(is_tasks && tree_.has_own_index)) return {};
 
-        // Where the index has moved and the files have not, the layer shows nothing.
-        if (changed_) {
-            const auto listing = TRY(git_.run({"diff-index", "--cached", "--name-only", "-z", given_.start}));
-            for (const auto path : split(listing, '\0')) changed_->emplace_back(path);
-            if (changed_->size() > 2 * most_paths_named) changed_.reset();
+        const auto listing = TRY(git_.run({"diff-index", "--cached", "-z", "--ignore-submodules=none", given_.start}));
+        const auto pieces = split(listing, '\0');
+        for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
+            // Where the index has moved and the files have not, the layer shows nothing.
+            if (changed_) changed_->emplace_back(pieces[at + 1]);
+            const auto modes = split(pieces[at].substr(1), ' ');
+            if (modes.at(1) == submodule_mode && modes.at(0) != submodule_mode) TRY(take_new_gitlink(pieces[at + 1]));
         }
+        if (changed_ && changed_->size() > 2 * most_paths_named) changed_.reset();
         return is_tasks && tree_.has_own_index && (!changed_ || !changed_->empty()) ? notice_overlooked() : Result<>{};
+    }
+
+    // It names a commit that the host may never get. Unless it is a submodule's, its files take its place.
+    Result<> take_new_gitlink(const Path& path) {
+        if (!exists(tree_.top / path / ".git") || contains(tree_.others, path)) return {};
+        const auto declared = TRY(
+            git_.attempt({"config", "--file", ".gitmodules", "--fixed-value", "--get-regexp", "[.]path$", path.str()}));
+        if (declared.status == 0) {
+            note(LeftOut::submodule, path);
+            return {};
+        }
+        TRY(git_.run({"update-index", "--force-remove", "--", path.str()}));
+        return {};
     }
 
     // git reads and writes a whole index to change one entry. While a large one is still the start's, an index of just
@@ -154,8 +170,7 @@ private:
         has_staged_ = has_staged_ || staged != '.';
         if (after_fields(line, 5).starts_with(submodule_mode)) {
             // The host sets the commit of each submodule that it gave.
-            const bool is_new = !is_partial_ && after_fields(line, 3).starts_with("0");
-            if (is_new || edited == 'T') note(LeftOut::repository, path);
+            if (edited == 'T') note(LeftOut::repository, path);
             return;
         }
         if (edited == '.') return;

@@ -105,7 +105,19 @@ private:
                 tip = TRY(without_users_edits(repository, recorded));
             found.push_back({path, tip});
         }
+        if (!layer.submodules().empty()) TRY(note_absorbed_history(layer.prefix / ".git/modules"));
         return found;
+    }
+
+    // git moves a submodule's git directory there when it removes the submodule, and the collector does not follow.
+    Result<> note_absorbed_history(const Path& modules) {
+        constexpr int deepest_object = 10;
+        const auto is_object = [](const LayerFile& file) {
+            return file.path.parent().parent().name() == "objects" && file.path.parent().name() != "info";
+        };
+        if (std::ranges::any_of(TRY(reader_.list_files(modules, deepest_object)), is_object))
+            report_.leave_behind(fmt::format("a submodule's commits are only in {}", modules));
+        return {};
     }
 
     static Result<ObjectId> with_submodules(const ImportContext& context, const ObjectId& files,

@@ -9,6 +9,7 @@ struct SavedCommit {
     std::string label;  // what the task called it
     ObjectId id;
     bool is_superseded = false;  // it was amended, rebased or reset away
+    bool is_tag = false;         // an annotated one, which `id` names in place of its commit
 };
 
 // The work in one repository. Its objects are in the user's repository; no ref names them yet.

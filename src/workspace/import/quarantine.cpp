@@ -51,10 +51,11 @@ Result<bool> Quarantine::was_given(const ObjectId& commit) const {
     return is_ancestor(context_.repository.git, commit, context_.start);
 }
 
-Result<> Quarantine::note_trees(ObjectReader& objects, std::vector<ObjectId> commits) const {
+Result<> Quarantine::note_trees(ObjectReader& objects, std::vector<ObjectId> commits, Holds holds) const {
     commits.push_back(context_.start);
     Strings names;
-    for (const auto& commit : commits) append(names, {commit.str(), commit.str() + "^{tree}"});
+    for (const auto& commit : commits)
+        append(names, {commit.str() + (holds == Holds::tags ? "^{commit}" : ""), commit.str() + "^{tree}"});
     std::size_t answered = 0;
     return objects.read(names, ObjectReader::Part::header, [&](const ObjectReader::Object& object) -> Result<> {
         const bool is_tree = answered % 2 != 0;
@@ -116,7 +117,7 @@ Result<> Quarantine::check(const Git& git, const Path& pack, const std::vector<O
     auto objects = TRY(ObjectReader::start(git));  // it gets ready meanwhile
     TRY(git.run({"index-pack", is_partial ? "--fsck-objects" : "--strict", pack.str()}));
     auto trees = TRY(git.start({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
-    TRY(note_trees(objects, tips));
+    TRY(note_trees(objects, tips, holds));
     if (is_partial) TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
     TRY(refuse_tree_bombs(objects, TRY(output_of(trees.finish(), "rev-list"))));
     return refuse_unfiltered(git, range);

@@ -13,7 +13,7 @@ public:
 
     // Takes commits and all beneath them from the collector, checks them strictly, and copies them to the user's
     // repository. If a check fails, the error's code is `work_refused`.
-    enum class Holds : std::uint8_t { commits, loose_files };
+    enum class Holds : std::uint8_t { commits, loose_files, tags };
     Result<> admit(const std::vector<ObjectId>& tips, Holds holds = Holds::commits,
                    protocol::Reliance reliance = protocol::Reliance::objects);
     // Whether the sandbox was given this commit.
@@ -24,8 +24,8 @@ public:
 private:
     Result<> check(const Git& git, const Path& pack, const std::vector<ObjectId>& tips, const std::string& range,
                    Holds holds) const;
-    // Fails unless each is a commit.
-    Result<> note_trees(ObjectReader& objects, std::vector<ObjectId> commits) const;
+    // Fails unless each is a commit, or for tags, leads to one.
+    Result<> note_trees(ObjectReader& objects, std::vector<ObjectId> commits, Holds holds) const;
     // `listing` has the tree of each new commit, one a line.
     Result<> refuse_tree_bombs(ObjectReader& objects, std::string_view listing) const;
     Result<> refuse_unfiltered(const Git& checked, const std::string& range) const;

@@ -29,6 +29,8 @@ public:
         if (reliance_ != Reliance::nothing) {
             TRY(take_merge_head());
             for (const auto& worktree : state_.worktrees) TRY(take_worktree(worktree));
+            if (state_.has_more_worktrees)
+                report_.leave_behind("the task made too many worktrees, so some were not saved");
         }
         if (state_.has_objects) {
             TRY(take_held());
@@ -177,6 +179,16 @@ private:
             if (TRY(passed(admitted, "the commits on " + commit.name)))
                 work_.others.push_back({commit.name, tip, commit.is_superseded});
         }
+        return take_tags(held.tags);
+    }
+
+    Result<> take_tags(const std::vector<NamedCommit>& tags) {
+        std::vector<ObjectId> ids;
+        ids.reserve(tags.size());
+        for (const auto& tag : tags) ids.push_back(TRY(ObjectId::parse(tag.id)));
+        if (!TRY(passed(quarantine_.admit(ids, Quarantine::Holds::tags), "the task's tags"))) return {};
+        for (const auto& tag : tags)
+            work_.others.push_back({.label = "the tag " + tag.name, .id = ids.at(&tag - tags.data()), .is_tag = true});
         return {};
     }
 
@@ -195,6 +207,7 @@ private:
         const auto& limits = context_.reader.limits();
         const std::map<LeftOut, std::string> reasons{
             {LeftOut::repository, "the history of repositories that the task made is not on the branch"},
+            {LeftOut::submodule, "work inside a submodule that the task added or moved is not on the branch"},
             {LeftOut::refused, "not on the branch, since git refuses them"},
             {LeftOut::unread, "not on the branch, as too deep or unreadable"},
             {LeftOut::too_large, fmt::format("not on the branch, as past the limits of {} a file and {} in all",
