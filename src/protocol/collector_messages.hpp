@@ -34,10 +34,10 @@ struct OpenRepository {  // the project's or a submodule's; answered by Reposito
     std::string config;
     std::string ignore_rules;  // the user's own
     std::string attributes;
-    Strings filters;        // their files are only listed, since the filters run on the host
-    Strings carried;        // relative to the project
-    bool is_whole = false;  // the layer is the whole project
-    std::vector<WritablePlace> places;
+    Strings filters;                    // their files are only listed, since the filters run on the host
+    Strings carried;                    // relative to the project
+    bool is_whole = false;              // the layer is the whole project
+    std::vector<WritablePlace> places;  // the project, then the home, then others
     BERM_FIELDS(git, prefix, start, branch_ref, start_directory, given_objects, config, ignore_rules, attributes,
                 filters, carried, is_whole, places)
 };
@@ -47,6 +47,7 @@ struct NamedCommit {
     bool is_superseded = false;
     BERM_FIELDS(id, name, is_superseded)
 };
+enum class Unfinished : std::uint8_t { nothing, rebase, patches, bisect };
 struct RepositoryState {
     bool is_untouched = false;
     bool is_damaged = false;
@@ -58,8 +59,9 @@ struct RepositoryState {
     std::string merge_head;
     std::vector<NamedCommit> worktrees;  // with their heads
     bool has_more_worktrees = false;
+    Unfinished unfinished{};
     BERM_FIELDS(is_untouched, is_damaged, has_objects, head, branch_tip, is_off_branch, is_midway, merge_head,
-                worktrees, has_more_worktrees)
+                worktrees, has_more_worktrees, unfinished)
 };
 
 // How much of the task's git directory is used: with less, more kinds of damage are survived.

@@ -8,6 +8,7 @@
 #include "base/tree.hpp"
 #include "config/path_presets.hpp"
 #include "rules/generated.hpp"
+#include "task/former_worktrees.hpp"
 #include "tiers/kept_files.hpp"
 #include "workspace/carried_layer.hpp"
 #include "workspace/setup_layer.hpp"
@@ -17,6 +18,7 @@ namespace berm {
 namespace {
 
 constexpr std::size_t most_outputs_named = 50;
+constexpr const char* exclude_file = ".git/info/exclude";
 
 // They are made afresh at each start, so that one round cannot steer or unleash the next.
 const Globs& agent_settings() {
@@ -96,6 +98,28 @@ std::vector<Path> hidden_beneath(const Globs& hidden, const Path& top, const Pat
     return found;
 }
 
+// Without its own rules in .git/info/exclude, the task's next sandbox would put the files that they ignored on the
+// branch.
+Result<> keep_ignore_rules(const Path& layer, const KeptFiles& kept) {
+    constexpr off_t largest = 65536;
+    const auto file = open_beneath(TRY(open_file(layer, O_PATH | O_DIRECTORY)), exclude_file, O_RDONLY | O_NONBLOCK);
+    const auto status = file ? status_of(*file, "") : std::nullopt;
+    if (!status || !S_ISREG(status->st_mode) || status->st_size > largest) return {};
+    return write_file(kept.folder / "exclude", TRY(read_all(file->get())));
+}
+
+void restore_ignore_rules(const KeptFiles& kept, WorkspacePlan& workspace) {
+    const auto rules = contents_of(kept.folder / "exclude");
+    if (rules.empty()) return;
+    auto seed = std::ranges::find(workspace.seeds, Path(exclude_file), &PlannedFile::path);
+    if (seed == workspace.seeds.end()) seed = workspace.seeds.insert(seed, {exclude_file});
+    const auto given = seed->content;
+    const auto known = split(given, '\n');
+    for (const auto line : split(rules, '\n')) {
+        if (!contains(known, line)) seed->content.append(line) += '\n';
+    }
+}
+
 }  // namespace
 
 Path kept_folder(const TaskFolder& folder) {
@@ -130,6 +154,7 @@ Result<> keep_task_files(Task& task, const LeftFiles& left, const Given& given, 
     TRY(keep_files(left, roots, state.places.shares, draft));
     std::erase_if(roots, [&](const Path& root) { return !exists(draft.project() / root); });
     remove_given_from_home(draft.home(), state.places.given_in_home);
+    const auto earlier_work = state.copies_written;
     TRY(drop_task_files(task));
     if (roots.empty() && !holds_anything(draft.folder)) return {};
 
@@ -144,6 +169,10 @@ Result<> keep_task_files(Task& task, const LeftFiles& left, const Given& given, 
             state.copies_written.push_back(home.contains(target) ? "~/" + target.relative_to(home).str()
                                                                  : target.str());
     }
+    const auto layer = native::State{left.folder}.project();
+    if (task.record.sandbox_number > 1)
+        append(state.copies_written, edited_former_worktrees(draft, layer, task.record.sandbox_started, earlier_work));
+    if (!roots.empty()) TRY(keep_ignore_rules(layer, draft));
     state.size = size_of(draft.folder);
     TRY(write_file(draft.folder / "roots", nul_terminated(roots)));
     TRY(move_tree(draft.folder, kept_folder(task.folder)));
@@ -176,16 +205,24 @@ Result<> offer_task_files(Task& task, const WorkspaceRequest& request, Workspace
         return {};
     };
     const auto listed = contents_of(kept.folder / "roots");
+    Strings in_the_way;
     for (const Path root : split(listed, '\0')) {
-        if (would_shadow({root}, source) || request.frozen.match(root, is_real_folder(kept.project() / root)))
-            TRY(set_aside(root));
+        if (!exists(kept.project() / root)) continue;
+        if (!would_shadow({root}, source) && !request.frozen.match(root, is_real_folder(kept.project() / root)))
+            continue;
+        TRY(set_aside(root));
+        in_the_way.push_back(root.str());
     }
+    if (!in_the_way.empty())
+        task.record.notices.push_back(
+            fmt::format("kept files that are now tracked or frozen were moved to {}: {}", aside, some_of(in_the_way)));
     const auto hidden =
         request.hidden.empty() ? std::vector<Path>{} : hidden_beneath(request.hidden, kept.project(), {});
     for (const auto& path : hidden) TRY(set_aside(path));
     if (!hidden.empty())
         task.record.notices.push_back(
             fmt::format("kept files that are now hidden were moved to {}: {}", aside, some_of(names_of(hidden))));
+    restore_ignore_rules(kept, workspace);
     workspace.kept = kept.folder;
     return {};
 }

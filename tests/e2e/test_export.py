@@ -321,3 +321,16 @@ def test_many_new_files_are_converted_as_git_converts_them(w):
     task(w, script)
     assert w.host("git rev-parse agent/t^{tree}") == w.host(f"{script}; git add -A; git write-tree")
     assert w.host("git cat-file -s agent/t:many/1.txt; git cat-file -s agent/t:many/1.bin").split() == ["2", "3"]
+
+
+@pytest.mark.parametrize("setting", [
+    "mkdir -p ~/.config/git; echo local.txt > ~/.config/git/ignore",
+    "git config --global core.excludesFile '~/rules'; echo local.txt > ~/rules",
+    "git config core.excludesFile .git/rules; echo local.txt > .git/rules",
+    "git config core.autocrlf true", "git config --global core.autocrlf input", "git config core.fileMode false"])
+def test_the_tasks_own_git_settings_decide_what_is_added(w, setting):
+    work = r"printf 'line\r\n' | tee local.txt > new.txt; chmod +x README.md"
+    task(w, work, name="control")
+    task(w, f"{setting}; {work}")
+    tree = w.host(f"{setting}; {work}; git add -A; git write-tree")
+    assert w.host("git rev-parse agent/control^{tree}") != tree == w.host("git rev-parse agent/t^{tree}")

@@ -49,7 +49,8 @@ def test_a_rule_that_was_tightened_since_holds_for_kept_files(w):
 def test_a_tracked_file_wins_over_a_kept_one(w):
     task(w, f"{FIX}; mkdir build; echo kept > build/report")
     commit(w, "mkdir build; echo tracked > build/report; git add -f build")
-    assert again(w, "cat build/report", "--onto", "main").out == "tracked\n"
+    done = again(w, "cat build/report", "--onto", "main")
+    assert done.out == "tracked\n" and "now tracked or frozen were moved to" in done.err
 
 
 def test_a_kept_link_leads_none_of_berms_writes_to_the_host(w):
@@ -91,3 +92,26 @@ def test_a_copied_file_and_a_deletion_from_a_copied_folder_last(w):
     task(w, "echo more >> ~/notes; rm ~/shown/gone; mkdir node_modules/.cache; touch node_modules/.cache/CACHEDIR.TAG", "--copy", file, "--copy", gone.parent)
     assert again(w, "cat ~/notes; ls ~/shown; ls node_modules/.cache").out.split() == ["mine", "more", "stays", "CACHEDIR.TAG"]
     assert file.read_text() == "mine\n" and gone.exists()
+
+
+def test_a_file_that_the_task_excluded_stays_off_the_branch(any_workspace):
+    w = any_workspace
+    task(w, f"{FIX}; echo local >> .git/info/exclude; echo kept > local")
+    assert again(w, "cat local").out == again(w, "cat local").out == "kept\n"
+    assert w.host("git diff --name-only main agent/t") == "src/greet.py"
+
+
+@pytest.mark.parametrize("place", ["~/second", "build/second"])
+def test_later_edits_in_a_worktree_of_an_earlier_sandbox_are_work(w, place):
+    task(w, f"{FIX}; git worktree add -q {place}")
+    w.berm("merge", "t")
+    again(w, f"echo WORK >> {place}/README.md")
+    again(w, "true")
+    assert f"kept: {place}" in w.berm("rm", "t", status=1).err
+
+
+def test_such_a_worktree_holds_up_no_removal_while_it_is_untouched(w):
+    task(w, f"{FIX}; git worktree add -q ~/second")
+    again(w, "cat ~/second/README.md")
+    w.berm("merge", "t")
+    w.berm("rm", "t")

@@ -145,3 +145,24 @@ def test_an_annotated_tag_is_saved_until_the_user_has_it(w):
     w.host(f"git tag v2 {ref}")
     w.berm("rm", "t")
     assert w.host("git tag -n v2").split() == ["v2", "WORK"]
+
+
+def test_a_bisect_with_edits_keeps_the_branch(w):
+    task(w, "for n in 1 2 3 4; do echo $n > $n; git add $n; git commit -qm $n; done; git bisect start HEAD main; echo WORK > README.md")
+    assert subjects(w, "main..agent/t") == ["1", "2", "3", "4"] and "+WORK" in held_in(w, "saved")
+
+
+def test_a_rebase_that_stopped_is_named(w):
+    done = task(w, f"""{FIX}; git commit -qam fix; echo WORK > README.md; git commit -qam later
+                       GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -i main""")
+    assert "in the middle of a rebase" in done.err and "+WORK" in held_in(w, "saved")
+
+
+def test_patches_that_git_am_has_not_applied_are_kept(w):
+    done = task(w, r"printf 'From: A <a@example.test>\nSubject: p\n\n---\n--- a/README.md\n+++ b/README.md\n@@ -1 +1 @@\n-other\n+WORK\n' | git am || true")
+    assert "in the middle of `git am`" in done.err and "+WORK" in (kept_layer(done) / ".git/rebase-apply/0001").read_text()
+
+
+def test_ignored_files_of_a_worktree_are_named(w):
+    done = task(w, "git worktree add -q /tmp/second; mkdir /tmp/second/build; echo x > /tmp/second/build/report")
+    assert "ignored, so not saved with the worktree second: build\n" in done.err

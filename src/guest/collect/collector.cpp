@@ -10,6 +10,7 @@
 #include "base/tree.hpp"
 #include "guest/collect/changed_paths.hpp"
 #include "guest/collect/held_commits.hpp"
+#include "guest/collect/task_settings.hpp"
 #include "rules/git_text.hpp"
 
 namespace berm::guest {
@@ -52,6 +53,12 @@ bool holds_objects(const Path& objects) {
 
 bool is_valid_head(std::string_view text) {
     return text.starts_with("ref: refs/") || is_object_id(text);
+}
+
+Unfinished unfinished_in(const Path& directory) {
+    if (exists(directory / "rebase-apply/applying")) return Unfinished::patches;
+    if (exists(directory / "rebase-merge") || exists(directory / "rebase-apply")) return Unfinished::rebase;
+    return exists(directory / "BISECT_START") ? Unfinished::bisect : Unfinished::nothing;
 }
 
 // Whether a layer has no more of a git directory than the task was given, apart from an index.
@@ -124,6 +131,7 @@ Result<> Collector::inspect(RepositoryState& state) {
     state.branch_tip = head == own_head ? state.head : git.commit_named(given_.branch_ref);
     state.is_midway = std::ranges::any_of(split("MERGE_HEAD REBASE_HEAD CHERRY_PICK_HEAD REVERT_HEAD", ' '),
                                           [&](const Path& name) { return exists(directory / name); });
+    state.unfinished = unfinished_in(directory);
     if (exists(directory / "MERGE_HEAD")) state.merge_head = git.commit_named("MERGE_HEAD");
     for (const auto& name : names_in(directory / "worktrees")) {
         const auto place = place_of_worktree(name);
@@ -145,12 +153,8 @@ std::optional<Path> Collector::place_of_worktree(const std::string& name) const 
     const auto record = Path(given_.places.front().in_task) / given_.prefix / ".git/worktrees" / name;
     const Path named = trim(small_file(main_.git_directory / "worktrees" / name / "gitdir"));
     const auto in_task = (named.is_absolute() ? named : record / named).normal().parent();
-    for (const auto& place : given_.places) {
-        if (!Path(place.in_task).contains(in_task)) continue;
-        auto found = Path(place.in_collector) / in_task.relative_to(place.in_task);
-        if (exists(found / ".git") && real_path(found).value_or("") == found) return found;
-    }
-    return std::nullopt;
+    auto found = place_in_collector(given_, in_task);
+    return found && exists(*found / ".git") && real_path(*found).value_or("") == *found ? found : std::nullopt;
 }
 
 Result<CleanGit> Collector::fresh_git(Reliance reliance) {

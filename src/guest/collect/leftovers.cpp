@@ -7,6 +7,7 @@
 #include "base/tree.hpp"
 #include "guest/collect/changed_paths.hpp"
 #include "guest/collect/small_files.hpp"
+#include "guest/collect/task_settings.hpp"
 #include "rules/generated.hpp"
 #include "rules/git_text.hpp"
 
@@ -328,6 +329,7 @@ Result<Leftovers> commit_leftovers(const OpenRepository& given, const CleanGit& 
         if (S_ISREG(status_of(own / name).value_or(FileStatus{}).st_mode))
             TRY(copy_tree(own / name, git.directory() / name));
     }
+    if (request.reliance == Reliance::index) TRY(adopt_task_settings(given, git));
     return Committer(given, git, tree, request).run();
 }
 

@@ -211,6 +211,8 @@ private:
                                               : TRY(replay(repository_, {tip, present}, commit,
                                                            {.squashed_message = commit_message(task_.name())}))
                                                     .tip;
+            if (commit != tip && tip != state().green)
+                TRY(set_ref(repository_.git, superseded_prefix(task_.name()) + tip.brief(), tip));
             TRY(move_branch(project_, task_.record, whole));
             state().green = whole;
             state().before_move.reset();

@@ -36,6 +36,11 @@ public:
             TRY(take_held());
             TRY(import_lfs_objects(context_));
         }
+        if (state_.unfinished == Unfinished::rebase)
+            report_.notices.emplace_back(
+                "the task ended in the middle of a rebase, so the branch lacks the commits that were still to come");
+        if (state_.unfinished == Unfinished::patches)
+            report_.leave_behind("the task ended in the middle of `git am`, with patches left in .git/rebase-apply");
         work_.is_midway = state_.is_midway;
         return std::move(work_);
     }
@@ -109,9 +114,12 @@ private:
 
     // A task that ends while it only looks at another commit has not given up its own.
     Result<> return_to_branch() {
-        if (!work_.is_off_branch || state_.is_midway || work_.files != work_.head || state_.branch_tip.empty() ||
-            !TRY(quarantine_.was_given(work_.head)))
+        if (!work_.is_off_branch || state_.is_midway || state_.branch_tip.empty()) return {};
+        if (state_.unfinished == Unfinished::bisect) {
+            if (work_.files != work_.head) work_.others.push_back({"the edits during a bisect", work_.files});
+        } else if (work_.files != work_.head || !TRY(quarantine_.was_given(work_.head))) {
             return {};
+        }
         const auto tip = TRY(ObjectId::parse(state_.branch_tip));
         if (!TRY(passed(quarantine_.admit({tip}), "the task's commits"))) {
             refused_ = state_.branch_tip;
@@ -151,6 +159,13 @@ private:
         };
         if (std::ranges::any_of(notes, is_lost))
             report_.leave_behind(fmt::format("some files of the worktree {} could not be saved", worktree.name));
+        Strings ignored;
+        for (const auto& note : notes) {
+            if (note.why == LeftOut::ignored && !is_in_cache(note.path)) ignored.push_back(note.path);
+        }
+        if (!ignored.empty())
+            report_.notices.push_back(
+                fmt::format("ignored, so not saved with the worktree {}: {}", worktree.name, some_of(ignored)));
         const auto tip = files.value_or(head);
         if (tip != head ||
             !(TRY(is_ancestor(context_.repository.git, head, work_.head)) || TRY(quarantine_.was_given(head))))
