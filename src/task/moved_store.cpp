@@ -46,6 +46,8 @@ Result<Store> find_store(const Path& data, const Repository& repository) {
     // A move to another disk changes the folder's identity, but not its refs.
     const auto pins = TRY(list_refs(repository.git, {"refs/berm"}));
     for (const auto& store : others) {
+        // It may be this repository's own, which a full disk or another command has left half made.
+        if (!store.is_made()) continue;
         const bool is_ours = store.was_made_for(directory)
                                  ? !Store::is_same_folder(store.repository(), directory)
                                  : pins_a_task_of(pins, store) && TRY(is_left_by_its_repository(store, repository.git));

@@ -73,6 +73,14 @@ def test_a_copy_of_a_repository_does_not_take_its_tasks(w):
     assert (names(w, cwd=w.home / "copy"), names(w)) == ([], ["t"])
 
 
+def test_a_store_that_is_half_made_is_not_taken_for_a_moved_one(w):
+    w.box("true", "--rm")
+    (note,) = w.data.glob("repositories/*/repository")
+    note.unlink()
+    assert "has moved" not in w.box("touch new", "--name", "t").err
+    w.berm("merge", "t")
+
+
 def test_a_task_can_be_stopped_after_its_repository_has_moved(w):
     w.box_in_background(f"{FIX}; touch done; sleep 600", "--name", "t")
     wait_until(lambda: "done" in w.berm("diff", "t", "--stat").out, "the task has made its edit")
