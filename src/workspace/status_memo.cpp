@@ -37,16 +37,25 @@ bool was_settled_at(WallClock::time_point asked, const FileStatus& status) {
                asked;
 }
 
+// What an answer rests on.
+enum class Basis : std::uint8_t {
+    all_files,
+    folders,        // and the index
+    folders_alone,  // the caller compares the tracked paths, which a commit seldom changes
+};
+
 // What git reads outside the work tree, apart from its configuration. Nothing if that cannot be told.
-std::optional<std::vector<Path>> files_beside(const Repository& repository, const Checkout& checkout) {
+std::optional<std::vector<Path>> files_beside(const Repository& repository, const Checkout& checkout, Basis basis) {
     const auto& own = repository.git_directory;
     const auto& common = repository.common_directory;
-    std::vector<Path> files{own / "index",           own / "HEAD",         common / "packed-refs",
-                            common / "info/exclude", "/etc/gitattributes", common / "info/attributes"};
-    const auto branch = "refs/heads/" + checkout.branch;
-    const auto direct = checkout.branch.empty() && checkout.head ? checkout.head->str() : "ref: " + branch;
-    if (trim(contents_of(own / "HEAD")) != direct) return std::nullopt;
-    if (!checkout.branch.empty()) files.push_back(common / branch);
+    std::vector<Path> files{common / "info/exclude", "/etc/gitattributes", common / "info/attributes"};
+    if (basis != Basis::folders_alone) {
+        const auto branch = "refs/heads/" + checkout.branch;
+        const auto direct = checkout.branch.empty() && checkout.head ? checkout.head->str() : "ref: " + branch;
+        if (trim(contents_of(own / "HEAD")) != direct) return std::nullopt;
+        append(files, {own / "index", own / "HEAD", common / "packed-refs"});
+        if (!checkout.branch.empty()) files.push_back(common / branch);
+    }
     for (const auto& [key, usual] : {std::pair{"core.excludesfile", "ignore"}, {"core.attributesfile", "attributes"}}) {
         files.push_back(personal_git_file(repository.config.get(key), usual));
         if (!files.back().is_absolute()) return std::nullopt;
@@ -57,11 +66,11 @@ std::optional<std::vector<Path>> files_beside(const Repository& repository, cons
 // The folders that git looked into, and the files there that count.
 class WorkTreeWalk {
 public:
-    WorkTreeWalk(const Checkout& checkout, Wanted wanted)
-        : ignored_(checkout.ignored.begin(), checkout.ignored.end()), wanted_(wanted) {}
+    WorkTreeWalk(const Checkout& checkout, Basis basis)
+        : ignored_(checkout.ignored.begin(), checkout.ignored.end()), basis_(basis) {}
 
     std::optional<std::vector<Path>> run(const Fd& top) {
-        const auto most = wanted_ == Wanted::everything ? 2 * most_files_watched : most_folders_watched;
+        const auto most = basis_ == Basis::all_files ? 2 * most_files_watched : most_folders_watched;
         while (!waiting_.empty()) {
             const auto folder = std::move(waiting_.back());
             waiting_.pop_back();
@@ -89,18 +98,18 @@ private:
         if (name == ".git") {
             if (folder.empty()) return true;
             // A submodule's commit is in a git directory of its own.
-            if (wanted_ == Wanted::everything) return false;
+            if (basis_ == Basis::all_files) return false;
             found_.push_back(folder / ".git/HEAD");
         } else if (type == DT_DIR) {
             if (!ignored_.contains(folder / name)) waiting_.push_back(folder / name);
-        } else if (holds_rules || (wanted_ == Wanted::everything && !ignored_.contains(folder / name))) {
+        } else if (holds_rules || (basis_ == Basis::all_files && !ignored_.contains(folder / name))) {
             found_.push_back(folder / name);
         }
         return true;
     }
 
     std::set<Path> ignored_;
-    Wanted wanted_;
+    Basis basis_;
     std::vector<Path> waiting_{""};
     std::vector<Path> found_;
 };
@@ -108,10 +117,10 @@ private:
 // Its file is a seal, the size of the answer, the answer, and the paths that the answer rests on.
 class Memo {
 public:
-    Memo(const Repository& repository, Wanted wanted, const Path& folder)
+    Memo(const Repository& repository, Basis basis, const Path& folder)
         : repository_(repository),
-          wanted_(wanted),
-          file_(folder / digest_of({repository.top.str(), wanted == Wanted::names ? "names" : ""})),
+          basis_(basis),
+          file_(folder / digest_of({repository.top.str(), std::to_string(static_cast<int>(basis))})),
           top_(open_file(repository.top, O_PATH | O_DIRECTORY).value_or(Fd())),
           stored_(contents_of(file_)) {}
 
@@ -123,18 +132,20 @@ public:
         return answer;
     }
 
-    // Asks git, and keeps the answer.
-    [[nodiscard]] Result<Checkout> renew() const {
-        const auto asked = WallClock::now();
+    // Asks git, and keeps the answer after a heading, which must rest on no earlier look than this object's making.
+    [[nodiscard]] Result<Checkout> renew(const std::function<Result<std::string>()>& make_heading = {}) const {
         auto asking = TRY(start_status(repository_, StatusOf::all_files));
+        const auto heading = make_heading ? TRY(make_heading()) : "";
         // The walk must know what is ignored. That seldom changes, so it need not wait for git.
         const auto last = last_answer();
         const auto earlier = last ? parse_status(*last) : fail("none");
-        auto inside = earlier ? WorkTreeWalk(*earlier, wanted_).run(top_) : std::nullopt;
+        auto inside = earlier ? WorkTreeWalk(*earlier, basis_).run(top_) : std::nullopt;
         const auto answer = TRY(output_of(asking.finish(), "status"));
         auto checkout = TRY(parse_status(answer));
-        if (!earlier || earlier->ignored != checkout.ignored) inside = WorkTreeWalk(checkout, wanted_).run(top_);
-        keep(answer, files_beside(repository_, checkout), inside, asked);
+        if (!earlier || earlier->ignored != checkout.ignored) inside = WorkTreeWalk(checkout, basis_).run(top_);
+        const auto index = repository_.git_directory / "index";
+        if (was_still(index, look_at(index), began_))
+            keep(heading + answer, files_beside(repository_, checkout, basis_), inside);
         return checkout;
     }
 
@@ -146,13 +157,13 @@ private:
     }
 
     void keep(const std::string& answer, std::optional<std::vector<Path>> paths,
-              const std::optional<std::vector<Path>>& inside, WallClock::time_point asked) const {
+              const std::optional<std::vector<Path>>& inside) const {
         if (!paths || !inside) return;
         append(*paths, *inside);
         const auto listed = nul_terminated(*paths);
         const auto sealed = fmt::format("{}\n{}{}", answer.size(), answer, listed);
         // The seal also shows a file that is half written.
-        if (const auto seal = seal_of(sealed, listed, asked);
+        if (const auto seal = seal_of(sealed, listed, began_);
             seal && remove_tree(file_) && make_folders(file_.parent(), 0700))
             best_effort(write_file(file_, *seal + "\n" + sealed, 0600));
     }
@@ -198,20 +209,30 @@ private:
     }
 
     const Repository& repository_;
-    Wanted wanted_;
+    Basis basis_;
     Path file_;
     Fd top_;
     std::string stored_;
+    WallClock::time_point began_ = WallClock::now();
 };
 
 // git looks at the tracked files, and only the names of the others are remembered.
 Result<Checkout> recall_large_checkout(const Repository& repository, const Path& folder) {
-    std::optional tracked = TRY(start_status(repository, StatusOf::tracked_files));
-    const Memo memo(repository, Wanted::names, folder);
+    const Memo memo(repository, Basis::folders_alone, folder);
+    auto listing = TRY(repository.git.start({"ls-files", "-z", "-t"}));
+    const auto make_heading = [&]() -> Result<std::string> {
+        const auto paths = '\0' + TRY(output_of(listing.finish(), "ls-files"));
+        // git reads the rules of a file that is not checked out from the index.
+        const bool is_sparse = paths.find(std::string_view("\0S ", 3)) != std::string::npos;
+        const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
+        return fmt::format("# tracked {}", digest_of({paths, is_sparse ? stamp_of("", index) : ""})) + '\0';
+    };
     const auto answer = memo.recall();
-    if (!answer) {
+    if (!answer) return memo.renew(make_heading);
+    std::optional tracked = TRY(start_status(repository, StatusOf::tracked_files));
+    if (auto heading = TRY(make_heading()); !answer->starts_with(heading)) {
         tracked.reset();
-        return memo.renew();
+        return memo.renew([&] { return heading; });
     }
     auto names = TRY(parse_status(*answer));
     auto checkout = TRY(parse_status(TRY(output_of(tracked->finish(), "status"))));
@@ -228,7 +249,7 @@ Result<Checkout> through_memo(const Repository& repository, Wanted wanted, const
     const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
     if (wanted == Wanted::everything && std::cmp_greater_equal(index.st_size, most_files_watched * usual_entry_size))
         return recall_large_checkout(repository, folder);
-    const Memo memo(repository, wanted, folder);
+    const Memo memo(repository, wanted == Wanted::everything ? Basis::all_files : Basis::folders, folder);
     const auto answer = memo.recall();
     return answer ? parse_status(*answer) : memo.renew();
 }

@@ -15,6 +15,7 @@ CHANGES = {
     "a deletion": "rm src/deep/data.txt",
     "a mode": "chmod +x README.md",
     "an ignored file that is staged": "git add -f out.log",
+    "a file that leaves the index and is ignored": "git rm -q --cached kept.log",
     "a branch that moves": "git update-ref refs/heads/main HEAD~",
     "another branch": "git symbolic-ref HEAD refs/heads/earlier",
     "an ignore rule": "echo notes.txt >> .gitignore",
@@ -49,7 +50,7 @@ def test_a_task_sees_the_change_as_it_would_with_nothing_remembered(w, asks_git,
     if is_large:
         # Few files with long names make as large an index as many files do.
         w.host("name=$(printf %0200d 0); mkdir -p $name/$name/$name; cd $name/$name/$name; touch $(seq -f $name%g 200)")
-    commit(w, "git branch earlier; echo '*.log' >> .gitignore")
+    commit(w, "git branch earlier; touch kept.log; git add kept.log; echo '*.log' >> .gitignore")
     w.host("mkdir empty loose; echo x | tee notes.txt out.log loose/file; echo notes.txt > ~/rules")
     assert asks_git()
     wait_until(lambda: not asks_git(), "the status was remembered")
