@@ -166,7 +166,7 @@ Targets export_targets() {
         {"layer",
          check_layer,
          {"1 4 a\n3 1 link\n2 9 b\n.0\n4 0 d\n.0\n1 2 c\n.0\n=te\n=xt\n.0\n=/\n.0\n=script\n.0\n.1"}},
-        {"path-notes", check_path_notes, {"0 build/out\n2 a.bin\n6 ../cut\n7 src/.berm-move-8"}},
+        {"path-notes", check_path_notes, {"0 build/out\n2 a.bin\n7 ../cut\n8 src/.berm-move-8"}},
         // As a header, "3" is a blob of three bytes, and "r" a difference of two from the object with that id.
         {"git-objects",
          check_git_objects,
