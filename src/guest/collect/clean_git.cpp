@@ -39,6 +39,19 @@ Result<> copy_metadata(const Path& source, const Path& target, const Path& folde
     return {};
 }
 
+// gVisor takes milliseconds over each file of the host's, and a task may have thousands of refs. Its memory is quick.
+Result<> hold_refs_in_memory(const Path& directory) {
+    const Path memory = "/dev/shm";
+    if (free_space(memory).value_or(0) < gibibytes(1).count) return {};
+    const auto place = memory / fmt::format("{}-{}", directory.parent().name(), directory.name());
+    TRY(remove_tree(place));
+    for (const char* name : {"refs", "logs"}) {
+        TRY(make_folders(place / name));
+        TRY(check(symlink((place / name).c_str(), (directory / name).c_str()), "link", name));
+    }
+    return {};
+}
+
 std::string settings_in(const Path& directory) {
     return fmt::format(
         "[core]\nhookspath = /dev/null\nfsmonitor = false\nfsync = none\nsafecrlf = false\ncommitgraph = false\n"
@@ -75,6 +88,7 @@ Result<CleanGit> CleanGit::make(protocol::Link& host, const protocol::OpenReposi
                                 const Path& source, Reliance reliance) {
     TRY(remove_tree(directory));
     TRY(make_folders(directory));
+    TRY(hold_refs_in_memory(directory));
     if (is_real_folder(source)) TRY(copy_metadata(source, directory, {}, 0));
     if (!is_folder(directory / "refs")) TRY(remove_tree(directory / "refs"));
     TRY(make_folders(directory / "refs"));
