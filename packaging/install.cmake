@@ -1,8 +1,8 @@
 install(TARGETS berm DESTINATION bin)
-install(TARGETS berm-guest berm-gateway berm-docker berm-unpack berm-results DESTINATION libexec/berm)
+install(TARGETS ${helper_programs} DESTINATION libexec/berm)
 install(FILES packaging/berm.apparmor packaging/kubernetes.yaml DESTINATION share/berm)
 install(DIRECTORY docs presets DESTINATION share/doc/berm)
-install(FILES README.md LICENSE DESTINATION share/doc/berm)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/berm)
 
 find_program(PYTHON python3 REQUIRED)
 file(GLOB manual_templates packaging/*.in packaging/completions/*.in)

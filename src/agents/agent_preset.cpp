@@ -4,8 +4,9 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "config/keys.hpp"
-#include "rules/task_name.hpp"
+#include "base/spelling.hpp"
+#include "settings/settings.hpp"
+#include "settings/task_name.hpp"
 #include "toml/packed.hpp"
 
 namespace berm::agents {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/host.hpp"
 #include "base/text.hpp"
-#include "config/host.hpp"
 
 // docs/agents.md explains the fields. Paths are relative to the home.
 namespace berm::agents {

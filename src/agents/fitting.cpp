@@ -3,8 +3,8 @@
 #include <bit>
 #include <ctime>
 
+#include "agents/agent_setup.hpp"
 #include "agents/login_store.hpp"
-#include "agents/outfit.hpp"
 #include "agents/rules_text.hpp"
 #include "agents/settings_file.hpp"
 
@@ -23,9 +23,9 @@ Blanks first_blanks(const Plan& plan) {
     return {{"home", plan.home.str()}, {"project", plan.project.str()}, {"now", {time.data(), length}}};
 }
 
-Result<> use_local_model(Outfit& outfit, const Fitting& fitting) {
-    const auto& agent = outfit.agent;
-    const auto& model = outfit.plan.gateway.model;
+Result<> use_local_model(AgentSetup& setup, const Fitting& fitting) {
+    const auto& agent = setup.agent;
+    const auto& model = setup.plan.gateway.model;
     if (!agent.local)
         return fail("{} cannot use a local model: {}. {}, and leave --local-model out", agent.title, agent.no_local,
                     ways_to_a_model(agent));
@@ -40,14 +40,14 @@ Result<> use_local_model(Outfit& outfit, const Fitting& fitting) {
             model.name, context, agent.title, context < needed ? needed : wanted,
             context < needed ? "to work at all" : "to work well", wanted);
         if (context < needed && fitting.run.prompt) return fail("{}", problem);
-        outfit.notices.push_back(problem);
+        setup.notices.push_back(problem);
     }
-    drop_other_keys(outfit, "");
-    outfit.blanks["model"] = model.name;
-    outfit.blanks["model_url"] = fmt::format("http://127.0.0.1:{}", static_cast<unsigned>(model.inside().port));
-    outfit.blanks["context"] = std::to_string(context != 0 ? context : comfortable_context);
-    outfit.blanks["output"] = std::to_string(std::clamp<std::uint64_t>(context / 8, 4096, 32000));
-    return outfit.add(*agent.local);
+    drop_other_keys(setup, "");
+    setup.blanks["model"] = model.name;
+    setup.blanks["model_url"] = fmt::format("http://127.0.0.1:{}", static_cast<unsigned>(model.inside().port));
+    setup.blanks["context"] = std::to_string(context != 0 ? context : comfortable_context);
+    setup.blanks["output"] = std::to_string(std::clamp<std::uint64_t>(context / 8, 4096, 32000));
+    return setup.add(*agent.local);
 }
 
 Result<Strings> form_of(const AgentPreset& agent, const Fitting& fitting) {
@@ -61,9 +61,9 @@ Result<Strings> form_of(const AgentPreset& agent, const Fitting& fitting) {
     return prompt ? agent.unattended : agent.interactive;
 }
 
-void write_settings(const Outfit& outfit) {
-    for (const auto& [file, settings] : outfit.settings)
-        outfit.plan.home_files.push_back({file, settings_text(file, settings), 0600});
+void write_settings(const AgentSetup& setup) {
+    for (const auto& [file, settings] : setup.settings_files)
+        setup.plan.home_files.push_back({file, settings_text(file, settings), 0600});
 }
 
 }  // namespace
@@ -71,34 +71,34 @@ void write_settings(const Outfit& outfit) {
 Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
     const auto agent = find_agent(fitting.host, fitting.run.name);
     if (!agent) return fail("{}", agent.error().message);
-    Outfit outfit{fitting.host, *agent, fitting.options, plan, first_blanks(plan)};
-    const auto program = TRY(outfit.bring_program());
+    AgentSetup setup{fitting.host, *agent, fitting.settings, plan, first_blanks(plan)};
+    const auto program = TRY(setup.bring_program());
     const auto form = TRY(form_of(*agent, fitting));
-    TRY(bring_home(outfit, rules_text(fitting.options, Reader::in_sandbox)));
-    TRY(outfit.add(agent->additions));
-    TRY(plan.gateway.model.name.empty() ? bring_credentials(outfit) : use_local_model(outfit, fitting));
-    TRY(bring_mcp_servers(outfit));
-    write_settings(outfit);
+    TRY(bring_home(setup, rules_text(fitting.settings, Reader::in_sandbox)));
+    TRY(setup.add(agent->additions));
+    TRY(plan.gateway.model.name.empty() ? bring_credentials(setup) : use_local_model(setup, fitting));
+    TRY(bring_mcp_servers(setup));
+    write_settings(setup);
 
-    append(outfit.arguments, fitting.run.arguments);
-    if (fitting.run.prompt) outfit.blanks["prompt"] = *fitting.run.prompt;
+    append(setup.arguments, fitting.run.arguments);
+    if (fitting.run.prompt) setup.blanks["prompt"] = *fitting.run.prompt;
     plan.command = {program.str()};
     for (const auto& word : form)
-        append(plan.command, word == "${arguments}" ? outfit.arguments : Strings{TRY(fill_in(word, outfit.blanks))});
+        append(plan.command, word == "${arguments}" ? setup.arguments : Strings{TRY(fill_in(word, setup.blanks))});
     if (!contains(form, "${arguments}"))
-        plan.command.insert(plan.command.begin() + 1, outfit.arguments.begin(), outfit.arguments.end());
+        plan.command.insert(plan.command.begin() + 1, setup.arguments.begin(), setup.arguments.end());
     plan.asking.unasked = agent->unasked;
     plan.kept_in_home = {agent->conversation.begin(), agent->conversation.end()};
-    return Fitted{outfit.notices, outfit.opened, outfit.network_paths};
+    return Fitted{setup.notices, setup.opened, setup.network_paths};
 }
 
 Result<> fit_login(Plan& plan, const Host& host, const AgentPreset& agent, const Strings& arguments) {
     const auto program = TRY(find_agent_program(agent, host, plan.project));
-    const Options none;
-    Outfit outfit{host, agent, none, plan, first_blanks(plan)};
-    outfit.show_program(program);
-    TRY(outfit.add(agent.additions));
-    write_settings(outfit);
+    const Settings none;
+    AgentSetup setup{host, agent, none, plan, first_blanks(plan)};
+    setup.show_program(program);
+    TRY(setup.add(agent.additions));
+    write_settings(setup);
     plan.command = {program.str()};
     append(plan.command, agent.login->command);
     append(plan.command, arguments);

@@ -3,9 +3,9 @@
 #include <functional>
 
 #include "agents/agent_preset.hpp"
-#include "config/options.hpp"
-#include "rules/agent_run.hpp"
-#include "rules/plan.hpp"
+#include "agents/agent_run.hpp"
+#include "boundary/plan.hpp"
+#include "settings/settings.hpp"
 
 namespace berm::agents {
 
@@ -20,7 +20,7 @@ struct Fitted {
 
 struct Fitting {
     const Host& host;
-    const Options& options;
+    const Settings& settings;
     const AgentRun& run;
     bool continues = false;  // a conversation of this task was kept
     // The tokens that the local server gives a request, or 0 where it does not say.

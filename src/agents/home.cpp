@@ -1,8 +1,8 @@
-#include "agents/outfit.hpp"
+#include "agents/agent_setup.hpp"
 #include "agents/secret_text.hpp"
 #include "agents/settings_file.hpp"
 #include "base/files.hpp"
-#include "workspace/secret_files.hpp"
+#include "boundary/view/secret_files.hpp"
 
 namespace berm::agents {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::array passed_over{".git", "node_modules", ".venv", "__pycache__",
 
 class Copier {
 public:
-    explicit Copier(Outfit& outfit) : outfit_(outfit) {}
+    explicit Copier(AgentSetup& setup) : setup_(setup) {}
 
     // Links are followed, as dotfile managers make them.
     void copy(const Path& source, const Path& target) {
@@ -23,7 +23,7 @@ public:
         const auto status = real ? status_of(*real) : std::nullopt;
         if (!status || contains(passed_over, source.name())) return;
         const auto leads_back = [&](const Path& entered) { return real->contains(entered); };
-        if (S_ISDIR(status->st_mode) ? leads_back(outfit_.host.home) || std::ranges::any_of(entered_, leads_back)
+        if (S_ISDIR(status->st_mode) ? leads_back(setup_.host.home) || std::ranges::any_of(entered_, leads_back)
                                      : !S_ISREG(status->st_mode)) {
             odd_.push_back(target.str());
         } else if (S_ISDIR(status->st_mode) && entered_.size() < deepest && ++entries_ <= most_files) {
@@ -36,7 +36,7 @@ public:
             too_much_.push_back(target.str());
         } else {
             bytes_ += status->st_size;
-            outfit_.plan.home_files.push_back({target, text_of_file(*real, target), status->st_mode & 0755});
+            setup_.plan.home_files.push_back({target, text_of_file(*real, target), status->st_mode & 0755});
         }
     }
 
@@ -49,11 +49,11 @@ public:
     }
 
     void copy_settings(const Path& file, const Strings& names, bool only_those) {
-        const auto& agent = outfit_.agent;
+        const auto& agent = setup_.agent;
         Strings unread;
-        auto read = read_agent_settings(agent.on_host(outfit_.host, file), &unread);
+        auto read = read_agent_settings(agent.on_host(setup_.host, file), &unread);
         for (const auto& name : unread) odd_.push_back(fmt::format("{} in {}", name, file));
-        if (!read) return outfit_.notices.push_back(read.error().message + ", so the agent starts without it");
+        if (!read) return setup_.notices.push_back(read.error().message + ", so the agent starts without it");
         auto settings = only_those ? Json(boost::json::object()) : *read;
         for (const auto& name : names) {
             if (!only_those) remove_setting(settings, name);
@@ -63,21 +63,20 @@ public:
         if (file == Path(agent.mcp.file)) remove_setting(settings, agent.mcp.key);
         for (const auto& name : remove_secret_settings(settings))
             secret_.push_back(fmt::format("{} in {}", name, file));
-        if (!settings.get_object().empty()) outfit_.settings[file] = std::move(settings);
+        if (!settings.get_object().empty()) setup_.settings_files[file] = std::move(settings);
     }
 
     void report() {
         if (!secret_.empty())
-            outfit_.notices.push_back("left out of the agent's home, as it may hold a secret: " + some_of(secret_));
+            setup_.notices.push_back("left out of the agent's home, as it may hold a secret: " + some_of(secret_));
         if (!odd_.empty())
-            outfit_.notices.push_back("left out of the agent's home, as berm cannot copy it: " + some_of(odd_));
+            setup_.notices.push_back("left out of the agent's home, as berm cannot copy it: " + some_of(odd_));
         if (!too_much_.empty())
-            outfit_.notices.push_back("left out of the agent's home, as past 5,000 files or 32M: " +
-                                      some_of(too_much_));
+            setup_.notices.push_back("left out of the agent's home, as past 5,000 files or 32M: " + some_of(too_much_));
     }
 
 private:
-    Outfit& outfit_;
+    AgentSetup& setup_;
     std::size_t entries_ = 0;
     std::size_t bytes_ = 0;
     Strings secret_;
@@ -88,15 +87,15 @@ private:
 
 }  // namespace
 
-Result<> bring_home(Outfit& outfit, const std::string& rules) {
-    const auto& agent = outfit.agent;
-    Copier copier(outfit);
-    for (const Path path : agent.copied) copier.copy(agent.on_host(outfit.host, path), path);
+Result<> bring_home(AgentSetup& setup, const std::string& rules) {
+    const auto& agent = setup.agent;
+    Copier copier(setup);
+    for (const Path path : agent.copied) copier.copy(agent.on_host(setup.host, path), path);
     for (const auto& [file, names] : agent.settings_without) copier.copy_settings(file, names, false);
     for (const auto& [file, names] : agent.settings_only) copier.copy_settings(file, names, true);
     if (!agent.instructions.empty()) {
-        const auto own = copier.text_of_file(agent.on_host(outfit.host, agent.instructions), agent.instructions);
-        outfit.plan.home_files.push_back({agent.instructions, own.empty() ? rules : own + "\n\n" + rules});
+        const auto own = copier.text_of_file(agent.on_host(setup.host, agent.instructions), agent.instructions);
+        setup.plan.home_files.push_back({agent.instructions, own.empty() ? rules : own + "\n\n" + rules});
     }
     copier.report();
     return {};

@@ -1,13 +1,14 @@
 #include <set>
 #include <span>
 
+#include "agents/agent_setup.hpp"
 #include "agents/mcp_servers.hpp"
-#include "agents/outfit.hpp"
 #include "agents/secret_text.hpp"
 #include "agents/settings_file.hpp"
+#include "base/address.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "rules/address.hpp"
+#include "boundary/network_policy.hpp"
 
 namespace berm::agents {
 namespace {
@@ -30,29 +31,29 @@ bool has_secret_option(const Strings& words) {
 }
 
 // Only the agent whose settings had them knows what they mean.
-Json other_fields_of(Outfit& outfit, const McpServer& server) {
+Json other_fields_of(AgentSetup& setup, const McpServer& server) {
     auto fields = server.other_fields;
     auto lost = remove_secret_settings(fields);
-    if (server.agent != outfit.agent.name) {
+    if (server.agent != setup.agent.name) {
         for (const auto& field : fields.get_object()) lost.emplace_back(field.key());
         fields.emplace_object();
     }
     if (!lost.empty())
-        outfit.notices.push_back(
+        setup.notices.push_back(
             fmt::format("the MCP server {} runs without its settings {}", server.name, join(lost, ", ")));
     return fields;
 }
 
-bool is_in_project(const Outfit& outfit, const Path& program) {
-    const auto& project = outfit.plan.project;
-    return !program.is_absolute() || project.contains(outfit.host.in_box(program.normal())) ||
+bool is_in_project(const AgentSetup& setup, const Path& program) {
+    const auto& project = setup.plan.project;
+    return !program.is_absolute() || project.contains(setup.host.in_box(program.normal())) ||
            project.contains(real_path(program.parent()).value_or("/"));
 }
 
-Result<std::string> run_inside(Outfit& outfit, McpServer server) {
-    const auto& plan = outfit.plan;
+Result<std::string> run_inside(AgentSetup& setup, McpServer server) {
+    const auto& plan = setup.plan;
     const auto notice = [&](const std::string& text) {
-        outfit.notices.push_back(fmt::format("the MCP server {} {}", server.name, text));
+        setup.notices.push_back(fmt::format("the MCP server {} {}", server.name, text));
     };
     if (holds_secret(join(server.command, " ")) || has_secret_option(server.command))
         return fail(
@@ -69,11 +70,11 @@ Result<std::string> run_inside(Outfit& outfit, McpServer server) {
     const Path program = server.command.front();
     const auto found = program.is_absolute() ? program : find_program(program.str(), environment_variable("PATH"));
     std::vector<Path> named(server.command.begin() + 1, server.command.end());
-    if (found && is_in_project(outfit, *found)) {
+    if (found && is_in_project(setup, *found)) {
         // The repository chooses where its links lead.
         named.push_back(real_path(*found).value_or(""));
     } else if (found && exists(*found)) {
-        outfit.show_program(*found);
+        setup.show_program(*found);
     }
     if (program.is_absolute() && !exists(program)) return fail("its program, {}, does not exist. Install it", program);
     if (!contains(program.str(), '/') && !found)
@@ -86,21 +87,21 @@ Result<std::string> run_inside(Outfit& outfit, McpServer server) {
     }
     for (const auto& [runner, host, preset] :
          {std::tuple{"npx", "registry.npmjs.org", "@npm"}, {"uvx", "pypi.org", "@pypi"}}) {
-        if (program.name() == runner && !plan.gateway.rules.decide({host, https_port}))
+        if (program.name() == runner && !decide(plan.gateway.rules, {host, https_port}))
             notice(fmt::format("may need --allow {} to download itself", preset));
     }
     if (server.browses()) {
-        outfit.network_paths.push_back(server.name);
+        setup.network_paths.push_back(server.name);
         notice("is a network path: it brings pages in, and can send the project out, through the hosts that you allow");
     }
-    return fill_in(outfit.agent.mcp.stdio,
+    return fill_in(setup.agent.mcp.stdio,
                    {{"command", program.str()},
                     {"args", json_line(to_json(Strings(server.command.begin() + 1, server.command.end())))},
                     {"command_line", json_line(to_json(server.command))},
                     {"env", as_json(server.environment)}});
 }
 
-Result<> hold_back_keys(Outfit& outfit, McpServer& server, const Url& url) {
+Result<> hold_back_keys(AgentSetup& setup, McpServer& server, const Url& url) {
     for (auto& [name, value] : server.headers) {
         if (!names_secret(name) && !holds_secret(value)) continue;
         const auto [scheme, after] = cut(value, ' ');
@@ -111,21 +112,21 @@ Result<> hold_back_keys(Outfit& outfit, McpServer& server, const Url& url) {
             return fail(
                 "its header {} is empty, or is not one in which berm can swap a key. Check the variable that it names",
                 name);
-        const auto placeholder = outfit.add_secret(
+        const auto placeholder = setup.add_secret(
             {.name = "the key of " + server.name, .host = {url.endpoint.host, {url.endpoint.port}}, .value = key});
         value = after.empty() ? placeholder : fmt::format("{} {}", scheme, placeholder);
     }
     return {};
 }
 
-Result<std::string> grant(Outfit& outfit, McpServer server) {
-    auto& plan = outfit.plan;
-    const auto& form = server.is_sse ? outfit.agent.mcp.sse : outfit.agent.mcp.http;
-    if (form.empty()) return fail("{} cannot use a server of its kind", outfit.agent.title);
+Result<std::string> grant(AgentSetup& setup, McpServer server) {
+    auto& plan = setup.plan;
+    const auto& form = server.is_sse ? setup.agent.mcp.sse : setup.agent.mcp.http;
+    if (form.empty()) return fail("{} cannot use a server of its kind", setup.agent.title);
     const auto url = TRY(Url::parse(server.url));
     if (!url.credentials.empty() || holds_secret(server.url))
         return fail("its address looks as if it holds a secret, which the task could read. Move that to a header");
-    TRY(hold_back_keys(outfit, server, url));
+    TRY(hold_back_keys(setup, server, url));
     const auto& [host, port] = url.endpoint;
     const auto address = IpAddress::parse(host);
     if (!url.secure && (host == "localhost" || host == "127.0.0.1" || host == "::1")) {
@@ -138,9 +139,9 @@ Result<std::string> grant(Outfit& outfit, McpServer server) {
         if (address && !address->is_loopback() && !contains(plan.local_addresses, host))
             plan.local_addresses.push_back(host);
     }
-    outfit.opened.push_back(fmt::format("the MCP server {} at {}", server.name, url.endpoint));
-    outfit.network_paths.push_back(server.name);
-    outfit.notices.push_back(
+    setup.opened.push_back(fmt::format("the MCP server {} at {}", server.name, url.endpoint));
+    setup.network_paths.push_back(server.name);
+    setup.notices.push_back(
         fmt::format("the MCP server {} is a network path: it runs outside the sandbox, and {}", server.name,
                     server.browses() ? "can reach any host for the task" : "sees whatever the task sends it"));
     return fill_in(form, {{"url", server.url}, {"headers", as_json(server.headers)}});
@@ -148,22 +149,22 @@ Result<std::string> grant(Outfit& outfit, McpServer server) {
 
 }  // namespace
 
-Result<> bring_mcp_servers(Outfit& outfit) {
-    const auto& agent = outfit.agent;
-    const auto wanted = outfit.options.all("mcp");
-    auto servers = mcp_servers_of(agent, outfit.host, outfit.plan.project);
+Result<> bring_mcp_servers(AgentSetup& setup) {
+    const auto& agent = setup.agent;
+    const auto wanted = setup.settings.mcp;
+    auto servers = mcp_servers_of(agent, setup.host, setup.plan.project);
     Strings left_out;
     for (const auto& server : servers) {
         if (!contains(wanted, server.name)) left_out.push_back(server.name);
     }
     if (!left_out.empty())
-        outfit.notices.push_back(
+        setup.notices.push_back(
             fmt::format("MCP servers left out: {} (--mcp NAME passes one in)", join(left_out, ", ")));
     if (wanted.empty()) return {};
     if (agent.mcp.file.empty())
         return fail("--mcp: berm cannot give {} an MCP server. Leave the option out", agent.title);
-    for (const auto& other : TRY(all_agents(outfit.host)))
-        append(servers, mcp_servers_of(other, outfit.host, outfit.plan.project));
+    for (const auto& other : TRY(all_agents(setup.host)))
+        append(servers, mcp_servers_of(other, setup.host, setup.plan.project));
 
     for (const auto& name : std::set(wanted.begin(), wanted.end())) {
         const auto server = std::ranges::find(servers, name, &McpServer::name);
@@ -174,12 +175,11 @@ Result<> bring_mcp_servers(Outfit& outfit) {
                 "--mcp: no agent's settings of yours have a server '{}'. They have {}. Add it on the host first", name,
                 names.empty() ? "none" : join({names.begin(), names.end()}, ", "));
         }
-        const auto entry = server->command.empty() ? grant(outfit, *server) : run_inside(outfit, *server);
+        const auto entry = server->command.empty() ? grant(setup, *server) : run_inside(setup, *server);
         if (!entry) return fail("--mcp {}: {}", name, entry.error().message);
-        for (const auto& fields : {json_line(other_fields_of(outfit, *server)), *entry})
-            TRY(outfit.lay_over_file(agent.mcp.file,
-                                     fmt::format("{{{}: {{{}: {}}}}}", json_line(to_json(agent.mcp.key)),
-                                                 json_line(to_json(name)), fields)));
+        for (const auto& fields : {json_line(other_fields_of(setup, *server)), *entry})
+            TRY(setup.lay_over_file(agent.mcp.file, fmt::format("{{{}: {{{}: {}}}}}", json_line(to_json(agent.mcp.key)),
+                                                                json_line(to_json(name)), fields)));
     }
     return {};
 }

@@ -2,7 +2,8 @@
 
 #include <span>
 
-#include "config/path_presets.hpp"
+#include "protocol/command_rules.hpp"
+#include "settings/path_presets.hpp"
 
 namespace berm::agents {
 namespace {
@@ -24,7 +25,7 @@ std::string as_code(const Strings& values) {
 
 }  // namespace
 
-std::string rules_text(const Options& options, Reader reader) {
+std::string rules_text(const Settings& settings, Reader reader) {
     std::string text = "## The berm sandbox\n\n";
     text += reader == Reader::in_sandbox ? "You are in a berm sandbox."
                                          : "Where the variable `BERM_TASK` is set, you are in a berm sandbox.";
@@ -32,48 +33,46 @@ std::string rules_text(const Options& options, Reader reader) {
     const auto line = [&](const Strings& values, fmt::format_string<std::string> form) {
         if (!values.empty()) text += "- " + fmt::format(form, as_code(values)) + "\n";
     };
-    if (const auto verify = options.last("verify"))
-        line({*verify}, "The test command is {}. Run it before you finish.");
-    auto frozen = options.all("freeze");
+    if (const auto verify = settings.verify) line({*verify}, "The test command is {}. Run it before you finish.");
+    auto frozen = settings.freeze;
     if (std::erase(frozen, tests_preset) != 0)
         text += "- Tests, their data and the test runner's settings are frozen. Do not change or add any.\n";
     line(frozen, "These paths are frozen, and work that changes them is refused: {}.");
-    if (options.has("tests"))
+    if (!settings.tests.empty())
         text +=
             "- Add tests that fail without your change. The tests that exist now must also pass as they are written "
             "now.\n";
-    line(options.all("known-failing"), "These tests fail already, and need not pass: {}.");
-    line(options.all("service"), "These services are running already, with logs in /tmp/berm-services: {}.");
-    line(options.all("hide"), "These paths are hidden from you on purpose, so do not recreate them: {}.");
+    line(settings.known_failing, "These tests fail already, and need not pass: {}.");
+    line(settings.services, "These services are running already, with logs in /tmp/berm-services: {}.");
+    line(settings.hide, "These paths are hidden from you on purpose, so do not recreate them: {}.");
 
     Strings reachable;
-    Strings downloads = options.all("allow-read");
-    for (const auto& word : options.all("allow"))
+    Strings downloads = settings.allow_read;
+    for (const auto& word : settings.allow)
         (word.starts_with('@') && !word.ends_with(":write") ? downloads : reachable).push_back(word);
-    append(reachable, options.all("allow-private"));
-    for (const auto& secret : options.all("secret")) reachable.emplace_back(cut(secret, '@').second);
-    for (const auto& port : options.all("host-port")) reachable.push_back("localhost:" + port);
+    append(reachable, settings.allow_private);
+    for (const auto& secret : settings.secrets) reachable.emplace_back(cut(secret, '@').second);
+    for (const auto& port : settings.host_ports)
+        reachable.push_back(fmt::format("localhost:{}", static_cast<unsigned>(port)));
     line(reachable, "You can reach {}.");
     line(downloads, "You can download from, and not upload to, {}.");
     text += reachable.empty() && downloads.empty() ? "- There is no network" : "- There is no other network";
-    text += lower_case(options.last("unlisted-hosts").value_or("")) == "ask"
-                ? ", unless the user approves a host when you try it.\n"
-                : ".\n";
+    text += settings.unlisted_hosts == Answer::ask ? ", unless the user approves a host when you try it.\n" : ".\n";
 
-    text += options.is_on("root") ? "- You are root of a virtual machine, and may install system packages. You have"
-                                  : "- There is no root or `sudo`, and you have";
+    text += settings.root ? "- You are root of a virtual machine, and may install system packages. You have"
+                          : "- There is no root or `sudo`, and you have";
     text += " none of the user's credentials.\n";
-    text += options.is_on("docker") ? "- `docker` runs containers that have no network and no host mounts. Their "
-                                      "published ports are on localhost. It cannot build images.\n"
-                                    : "- There is no Docker.\n";
+    text += settings.docker ? "- `docker` runs containers that have no network and no host mounts. Their "
+                              "published ports are on localhost. It cannot build images.\n"
+                            : "- There is no Docker.\n";
     text +=
         "- Pushing, publishing, deploying, adding a dependency and writing to an outside database need the user's "
         "approval.\n";
-    line(options.all("ask-commands"), "So do {}.");
-    line(options.all("never-commands"), "These commands are refused: {}.");
-    if (lower_case(options.last("unlisted-commands").value_or("allow")) != "allow") {
+    line(settings.ask_commands, "So do {}.");
+    line(settings.never_commands, "These commands are refused: {}.");
+    if (settings.unlisted_commands != Answer::allow) {
         text += "- Only reading, git, build and test commands run freely.\n";
-        line(options.all("allow-commands"), "So do {}.");
+        line(settings.allow_commands, "So do {}.");
     }
     return text +
            "- A line that starts with `berm: refused` is a rule, not a fault. Do not work around it: go on without "

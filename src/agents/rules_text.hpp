@@ -1,14 +1,14 @@
 #pragma once
 
 #include "base/result.hpp"
-#include "config/options.hpp"
+#include "settings/settings.hpp"
 
 // What an agent is told of its boundary, in Markdown.
 namespace berm::agents {
 
 enum class Reader : std::uint8_t { in_sandbox, anywhere };
 
-std::string rules_text(const Options& options, Reader reader);
+std::string rules_text(const Settings& settings, Reader reader);
 
 // A document with its one marked block set to these rules, and the rest as it was.
 Result<std::string> with_rules_block(std::string_view document, const std::string& rules);

@@ -54,6 +54,12 @@ Result<> write_file(const Path& path, std::string_view bytes, mode_t mode = 0644
 // Writes a file and whatever folders it needs.
 Result<> place_file(const Path& path, std::string_view bytes, mode_t mode = 0644);
 
+struct PlannedFile {
+    Path path;
+    std::string content;
+    mode_t mode = 0644;
+};
+
 enum class Durability : std::uint8_t { cached, on_disk };
 // Readers see the old content or the new, never a part.
 Result<> replace_file(const Path& path, std::string_view bytes, Durability durability);

@@ -1,5 +1,6 @@
 #include "base/process.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -77,13 +78,20 @@ int shell_status(int wait_status) {
     return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
-Result<Child> Child::spawn(const Invocation& invocation, int input, int output, int errors, int fourth) {
+Result<Child> Child::spawn(const Invocation& invocation, int input, int output, int errors,
+                           const std::vector<int>& more) {
+    // By way of high numbers, since one of them may have the number that an earlier one gets.
+    std::vector<Fd> lifted;
+    lifted.reserve(more.size());
+    for (const int descriptor : more)
+        lifted.push_back(TRY(own(fcntl(descriptor, F_DUPFD_CLOEXEC, 10), "pass a descriptor")));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-    if (fourth >= 0) posix_spawn_file_actions_adddup2(&actions, fourth, 3);
+    for (int number = 3; const auto& descriptor : lifted)
+        posix_spawn_file_actions_adddup2(&actions, descriptor.get(), number++);
     if (!invocation.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
 
     posix_spawnattr_t attributes;

@@ -37,8 +37,9 @@ struct Invocation {
 // A process that is killed and reaped with this object, unless it was waited for.
 class Child {
 public:
-    // `fourth`, if given, becomes descriptor 3.
-    static Result<Child> spawn(const Invocation& invocation, int input, int output, int errors, int fourth = -1);
+    // `more` become the descriptors from 3 on.
+    static Result<Child> spawn(const Invocation& invocation, int input, int output, int errors,
+                               const std::vector<int>& more = {});
     // Runs `work` in a copy of this single-threaded process, in new namespaces if `clone_flags` asks.
     static Result<Child> fork(const std::function<int()>& work, unsigned long clone_flags = 0);
 

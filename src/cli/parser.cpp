@@ -4,42 +4,61 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
-#include "config/keys.hpp"
-#include "rules/image_name.hpp"
+#include "base/image_name.hpp"
+#include "base/spelling.hpp"
+#include "settings/settings.hpp"
 
 namespace berm::cli {
 namespace {
 
-void declare(CLI::App& app, const OptionSpec& spec, Options& into) {
+// In the order of SettingSpec::Group.
+constexpr std::array group_headings{
+    "Options", "Everyday settings", "What a task sees", "The network", "Verdicts and the loop",
+    "Limits",  "The system inside", "Isolation"};
+
+bool is_for_every_sandbox(const SettingSpec& spec) {
+    return spec.group != SettingSpec::Group::own && spec.group != SettingSpec::Group::files_only;
+}
+
+std::string help_of(const SettingSpec& spec) {
+    const std::string_view usual = spec.takes == Takes::nothing || *spec.standard == '\0' ? spec.unset : spec.standard;
+    const std::string_view help = spec.help;
+    return usual.empty() || help.starts_with(usual) ? spec.help : fmt::format("{} (default: {})", help, usual);
+}
+
+void declare(CLI::App& app, const OptionSpec& spec, Options& into, const std::string& help,
+             const char* heading = group_headings.front()) {
     const std::string name = spec.name;
     const auto flag = (name == "follow" || name == "prompt" ? fmt::format("-{},--", name.front()) : "--") + name;
     if (spec.takes == Takes::nothing) {
         // `--rm=false` undoes what a configuration file says.
         app.add_flag_function(
-            flag,
-            [&into, spec](std::int64_t count) {
-                if (count > 0 || key_of_option(spec.name) != nullptr)
-                    into.add(spec.name, {count > 0 ? "true" : "false"});
-            },
-            spec.help);
+               flag,
+               [&into, spec](std::int64_t count) {
+                   if (count > 0 || setting_with_option(spec.name) != nullptr)
+                       into.add(spec, {count > 0 ? "true" : "false"});
+               },
+               help)
+            ->group(heading);
         return;
     }
     const auto store = [&into, spec](const CLI::results_t& given) {
         for (const auto& value : given) {
             // A task keeps its options, and may be resumed from another folder.
             if (spec.takes == Takes::image) {
-                into.add(spec.name, {anchored_image(value, real_path(".").value_or("/"))});
+                into.add(spec, {anchored_image(value, real_path(".").value_or("/"))});
                 continue;
             }
             const bool is_path = spec.takes == Takes::path ||
                                  (spec.takes == Takes::glob && (value.starts_with("./") || value.starts_with("../")));
             const bool is_relative_path = is_path && !value.starts_with('/');
             const auto whole = is_relative_path ? (real_path(".").value_or("/") / value).str() : value;
-            into.add(spec.name, {is_path ? Path(whole).normal().str() : whole});
+            into.add(spec, {is_path ? Path(whole).normal().str() : whole});
         }
         return true;
     };
-    app.add_option(flag, store, spec.help)
+    app.add_option(flag, store, help)
+        ->group(heading)
         ->type_name(spec.placeholder)
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
@@ -89,8 +108,9 @@ Result<> check_words(const Command& command, const Arguments& arguments, bool ha
     if (const auto unknown = std::ranges::find_if(words, is_option); unknown != words.end()) {
         Strings known{"--help"};
         for (const auto& spec : command.options) known.push_back(fmt::format("--{}", spec.name));
-        for (const auto& spec : sandbox_options) {
-            if (command.sandbox != SandboxUse::none) known.push_back(fmt::format("--{}", spec.name));
+        for (const auto* spec : all_settings()) {
+            if (command.sandbox != SandboxUse::none && is_for_every_sandbox(*spec))
+                known.push_back(fmt::format("--{}", spec->name));
         }
         const auto typed = cut(*unknown, '=').first;
         return fail("`berm {0}` has no option {1}. The nearest is {2}, and `berm {0} --help` lists them", command.name,
@@ -114,6 +134,7 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
 
     CLI::App app(command.summary);
     app.allow_extras();
+    app.get_help_ptr()->group(group_headings.front());
     if (command.sandbox != SandboxUse::none) {
         app.footer(
             "A sandbox has the project, with its uncommitted work and installed dependencies, and your toolchains.\n"
@@ -122,16 +143,13 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
     }
     app.formatter(std::make_shared<HelpFormatter>(usage_of(command)));
     try {
-        for (const auto& spec : command.options) declare(app, spec, arguments.options);
-        if (command.has_project)
-            declare(app,
-                    {"repo", Takes::value, "PATH_OR_URL",
-                     "Another project: a folder, with or without git, or a URL to clone"},
-                    arguments.options);
+        for (const auto& spec : command.options) declare(app, spec, arguments.options, spec.help);
+        if (command.has_project) declare(app, repo_option, arguments.options, repo_option.help);
         Strings last_first(std::make_reverse_iterator(separator), words.rend());
-        for (const auto& spec : sandbox_options) {
-            if (command.sandbox != SandboxUse::none && may_be_meant(spec, last_first))
-                declare(app, spec, arguments.sandbox);
+        for (const auto* spec : all_settings()) {
+            if (command.sandbox != SandboxUse::none && is_for_every_sandbox(*spec) && may_be_meant(*spec, last_first))
+                declare(app, *spec, arguments.sandbox, help_of(*spec),
+                        group_headings.at(static_cast<std::size_t>(spec->group)));
         }
         app.parse(std::move(last_first));
     } catch (const CLI::CallForHelp&) {

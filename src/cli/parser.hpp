@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/command.hpp"
+#include "cli/commands/commands.hpp"
 
 namespace berm::cli {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "task/outside_projects.hpp"
-#include "task/project.hpp"
-#include "workspace/digest.hpp"
+#include "base/digest.hpp"
+#include "task/store/outside_projects.hpp"
+#include "task/store/project.hpp"
 
 namespace berm::cli {
 namespace {
@@ -47,7 +47,7 @@ Result<> go_to_named(const Host& host, const Path& here, const std::string& name
 }  // namespace
 
 Result<> go_to_project(const Command& command, const Arguments& arguments) {
-    const auto named = arguments.options.last("repo");
+    const auto named = arguments.options.last(repo_option);
     const bool starts_task = command.sandbox != SandboxUse::none && command.tasks != TaskWords::one;
     if (!command.has_project || (!named && starts_task)) return {};
     const auto host = TRY(Host::find());
@@ -65,19 +65,19 @@ Result<> go_to_project(const Command& command, const Arguments& arguments) {
 }
 
 Result<Options> with_commands_anchored(const Options& typed) {
-    const Strings commands{"setup", "verify", "service"};
-    if (typed.only(commands).values().empty()) return typed;
-    const auto project = TRY(Project::here());
-    const auto folder = project.directory.relative_to(project.repository.top);
-    auto values = typed.values();
-    for (auto& [name, given] : values) {
-        if (folder.empty() || !contains(commands, name)) continue;
-        for (auto& command : given) {
-            if (!trim(command).empty())
+    auto anchored = typed;
+    for (const auto* spec : all_settings()) {
+        if (spec->takes != Takes::command || !typed.has(*spec)) continue;
+        const auto project = TRY(Project::here());
+        const auto folder = project.directory.relative_to(project.repository.top);
+        auto commands = typed.all(*spec);
+        for (auto& command : commands) {
+            if (!folder.empty() && !trim(command).empty())
                 command.insert(0, fmt::format("cd {} || exit; ", shell_words({"./" + folder.str()})));
         }
+        anchored.remove(*spec).add(*spec, commands);
     }
-    return Options(values);
+    return anchored;
 }
 
 }  // namespace berm::cli

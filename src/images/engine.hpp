@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/path.hpp"
-#include "rules/image_build.hpp"
-#include "rules/units.hpp"
+#include "base/units.hpp"
+#include "protocol/documents.hpp"
 
 // The images that Docker or Podman holds, through their own programs.
 namespace berm::images {

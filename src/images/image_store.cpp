@@ -4,11 +4,11 @@
 #include <map>
 
 #include "base/console.hpp"
+#include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "images/engine.hpp"
 #include "images/packed_image.hpp"
 #include "images/tools.hpp"
-#include "workspace/digest.hpp"
 
 namespace berm::images {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "boundary/plan.hpp"
 #include "images/registry.hpp"
-#include "rules/image_build.hpp"
-#include "rules/plan.hpp"
-#include "workspace/layer_store.hpp"
+#include "layers/layer_store.hpp"
+#include "protocol/documents.hpp"
 
 namespace berm::images {
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "images/tools.hpp"
-#include "workspace/digest.hpp"
 
 namespace berm::images {
 namespace {
@@ -47,13 +47,13 @@ Result<PackedImage> PackedImage::open(const Path& folder, const std::string& tag
         return read_document(TRY(image.open_checked(blob)));
     };
     if (const auto index = image.open_part("index.json")) {
-        image.manifest_ = TRY(find_manifest(TRY(read_document(*index)), tag, read));
+        image.manifest_ = TRY(inspect_manifest({TRY(read_document(*index)), tag}, read));
     } else if (const auto saved = image.open_part("manifest.json")) {
-        image.manifest_ = TRY(find_saved_manifest(TRY(read_document(*saved)), tag, read));
+        image.manifest_ = TRY(inspect_manifest({TRY(read_document(*saved)), tag, true}, read));
     } else {
         return fail("it has neither index.json nor manifest.json. Give an OCI layout, or what `docker save` writes");
     }
-    image.environment_ = TRY(environment_in(TRY(read(image.manifest_.config))));
+    image.environment_ = TRY(inspect_image_environment(TRY(read(image.manifest_.config))));
     return image;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/fd.hpp"
-#include "images/manifest.hpp"
-#include "rules/units.hpp"
+#include "base/units.hpp"
+#include "boundary/helper/inspect.hpp"
 
 namespace berm::images {
 
@@ -22,7 +22,7 @@ private:
     [[nodiscard]] Result<Fd> open_checked(const Blob& blob) const;
 
     Fd folder_;
-    Manifest manifest_;
+    ImageManifest manifest_;
     Strings environment_;
 };
 

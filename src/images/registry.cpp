@@ -1,14 +1,16 @@
 #include "images/registry.hpp"
 
 #include <netdb.h>
+#include "base/address.hpp"
 #include "base/console.hpp"
+#include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/loop.hpp"
 #include "base/process.hpp"
-#include "images/manifest.hpp"
+#include "base/tree.hpp"
+#include "boundary/helper/inspect.hpp"
+#include "images/skopeo_sandbox.hpp"
 #include "images/tools.hpp"
-#include "rules/address.hpp"
-#include "workspace/digest.hpp"
 
 namespace berm::images {
 
@@ -47,6 +49,10 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
     if (host == "localhost" || (address && address->is_loopback())) access.emplace_back("tls-verify=false");
     if (logins == Logins::none) access.emplace_back("no-creds");
 
+    const auto scratch = TRY(ScratchFolder::make_in(layout.parent()));
+    const auto draft = scratch.path() / "layout";
+    const auto sandbox = TRY(sandbox_for_skopeo(*skopeo, name.registry, logins, scratch.path()));
+
     // The copy is of the very manifest that was looked at, where a list gave its digest.
     auto exact = name;
     const auto read = [&](const Blob& blob) -> Result<std::string> {
@@ -54,14 +60,14 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
         Strings command{skopeo->str(), "--command-timeout=60s", "inspect", "--raw"};
         for (const auto& option : access) command.push_back("--" + option);
         command.push_back("docker://" + exact.str());
-        auto text = TRY(output_of(command));
+        auto text = TRY(output_of(command, {}, &sandbox));
         // This command of skopeo's checks nothing.
         if (!exact.digest.empty() && exact.digest != "sha256:" + TRY(sha256_of(TRY(input_of(text)))))
             return fail("the registry's answer does not have the digest {}", exact.digest);
         return text;
     };
     std::uint64_t total = 0;
-    for (const auto& layer : TRY(find_manifest(TRY(read({})), "", read)).layers)
+    for (const auto& layer : TRY(inspect_manifest({TRY(read({}))}, read)).layers)
         total += std::min(layer.size, most.count + 1);
     if (total > most.count) return Failure(Error{"", too_large});
 
@@ -71,19 +77,22 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
         !exists(Path(environment_variable("HOME")) / ".config/containers/policy.json"))
         command.emplace_back("--insecure-policy");
     for (const auto& option : access) command.push_back("--src-" + option);
-    append(command, {"docker://" + exact.str(), fmt::format("oci:{}:image", layout)});
+    append(command, {"docker://" + exact.str(), fmt::format("oci:{}:image", draft)});
     Progress progress("fetching " + name.str());
     constexpr auto patience = std::chrono::minutes(2);
     auto last_growth = std::pair{Clock::now(), Bytes{}};
-    TRY(output_of(command, [&]() -> Result<> {
-        const auto fetched = size_of(layout);
-        if (fetched.count >= last_growth.second.count + mebibytes(1).count) last_growth = {Clock::now(), fetched};
-        if (Clock::now() > last_growth.first + patience)
-            return fail("the registry has sent less than 1M in {}", describe(patience));
-        progress.show(fetched.count, total);
-        return fetched > most ? Failure(Error{"", too_large}) : Result<>{};
-    }));
-    return {};
+    TRY(output_of(
+        command,
+        [&]() -> Result<> {
+            const auto fetched = size_of(draft);
+            if (fetched.count >= last_growth.second.count + mebibytes(1).count) last_growth = {Clock::now(), fetched};
+            if (Clock::now() > last_growth.first + patience)
+                return fail("the registry has sent less than 1M in {}", describe(patience));
+            progress.show(fetched.count, total);
+            return fetched > most ? Failure(Error{"", too_large}) : Result<>{};
+        },
+        &sandbox));
+    return move_tree(draft, layout);
 }
 
 }  // namespace berm::images

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "rules/address.hpp"
-#include "rules/image_name.hpp"
+#include "base/address.hpp"
+#include "base/image_name.hpp"
 
 namespace berm::images {
 

@@ -10,7 +10,7 @@
 #include <span>
 
 #include "base/tree.hpp"
-#include "workspace/git.hpp"
+#include "boundary/git/git.hpp"
 
 namespace berm::images {
 namespace {
@@ -26,7 +26,8 @@ std::optional<Path> find_tool(const std::string& name) {
     return find_program(name, safe_search_path());
 }
 
-Result<Captured> run_tool(const Strings& command, const Fd& input, const std::function<Result<>()>& look) {
+Result<Captured> run_tool(const Strings& command, const Fd& input, const std::function<Result<>()>& look,
+                          const ToolSandbox* sandbox) {
     const auto nothing = TRY(input_of(""));
     const auto output = TRY(input_of(""));
     const auto errors = TRY(input_of(""));
@@ -36,7 +37,16 @@ Result<Captured> run_tool(const Strings& command, const Fd& input, const std::fu
         dup2((input ? input : nothing).get(), STDIN_FILENO);
         dup2(output.get(), STDOUT_FILENO);
         dup2(errors.get(), STDERR_FILENO);
-        // It starts helpers by name.
+        if (sandbox != nullptr) {
+            close_all_except({});
+            const auto confined = confine::confine_helper(sandbox->rights);
+            if (confined)
+                execve(command.front().c_str(), pointers_to(command).data(), pointers_to(sandbox->environment).data());
+            best_effort(write_all(STDERR_FILENO, confined ? system_failure("run", command.front()).value().message
+                                                          : confined.error().message));
+            return 127;
+        }
+        // An engine's client starts helpers by name.
         setenv("PATH", search_path.c_str(), 1);
         if (chdir("/") == 0) execv(command.front().c_str(), pointers_to(command).data());
         return 127;
@@ -49,8 +59,9 @@ Result<Captured> run_tool(const Strings& command, const Fd& input, const std::fu
     return Captured{status, TRY(read_back(output)), TRY(read_back(errors))};
 }
 
-Result<std::string> output_of(const Strings& command, const std::function<Result<>()>& look) {
-    auto ran = TRY(run_tool(command, {}, look));
+Result<std::string> output_of(const Strings& command, const std::function<Result<>()>& look,
+                              const ToolSandbox* sandbox) {
+    auto ran = TRY(run_tool(command, {}, look, sandbox));
     if (ran.status == 0) return std::move(ran.output);
     const auto lines = split(ran.errors, '\n');
     const auto last = std::span(lines).last(std::min<std::size_t>(lines.size(), 4));

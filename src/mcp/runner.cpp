@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/files.hpp"
-#include "rules/units.hpp"
+#include "base/units.hpp"
 
 namespace berm::mcp {
 namespace {

@@ -9,7 +9,7 @@
 #include "agents/rules_text.hpp"
 #include "base/console.hpp"
 #include "mcp/tools.hpp"
-#include "task/project_file.hpp"
+#include "task/store/project_file.hpp"
 
 namespace berm::mcp {
 namespace {
@@ -154,7 +154,7 @@ Result<> serve(const Project& project, const Options& options, std::string_view 
     const auto instructions =
         "Run this project's code only through these tools. Call start_task first; finish_task hands the work to the "
         "user.\n\n" +
-        agents::rules_text(configuration.options, agents::Reader::anywhere);
+        agents::rules_text(configuration.settings, agents::Reader::anywhere);
     return Server(project, options, version, instructions).run();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "task/project.hpp"
+#include "task/store/project.hpp"
 
 namespace berm::mcp {
 

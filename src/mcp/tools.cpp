@@ -1,10 +1,10 @@
 #include "mcp/tools.hpp"
 
 #include "base/files.hpp"
-#include "task/findings.hpp"
-#include "task/outcome.hpp"
-#include "task/summary.hpp"
-#include "workspace/diff.hpp"
+#include "git/diff.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/summary.hpp"
+#include "verdict/findings.hpp"
 
 namespace berm::mcp {
 namespace {

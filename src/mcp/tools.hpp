@@ -2,7 +2,7 @@
 
 #include "base/json.hpp"
 #include "mcp/runner.hpp"
-#include "task/project.hpp"
+#include "task/store/project.hpp"
 
 namespace berm::mcp {
 

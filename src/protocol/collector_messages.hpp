@@ -1,9 +1,11 @@
 #pragma once
 
-#include "base/fields.hpp"
-#include "base/text.hpp"
+// The hop between berm and the collector: the offline sandbox in which git says what a task's work is. Every answer is
+// a claim.
 
-// Between berm and the collector: the offline sandbox in which git says what a task's work is. Every answer is a claim.
+#include "base/text.hpp"
+#include "protocol/link.hpp"
+
 namespace berm::protocol {
 
 // What the collector's sandbox shows. Only the last can be written.
@@ -21,7 +23,6 @@ constexpr const char* moving_folder_prefix = ".berm-move-";
 struct WritablePlace {  // of a folder that the task could write
     std::string in_task;
     std::string in_collector;
-    BERM_FIELDS(in_task, in_collector)
 };
 
 struct OpenRepository {  // the project's or a submodule's; answered by RepositoryState
@@ -38,14 +39,11 @@ struct OpenRepository {  // the project's or a submodule's; answered by Reposito
     Strings carried;                    // relative to the project
     bool is_whole = false;              // the layer is the whole project
     std::vector<WritablePlace> places;  // the project, then the home, then others
-    BERM_FIELDS(git, prefix, start, branch_ref, start_directory, given_objects, config, ignore_rules, attributes,
-                filters, carried, is_whole, places)
 };
 struct NamedCommit {
     std::string id;
     std::string name;
     bool is_superseded = false;
-    BERM_FIELDS(id, name, is_superseded)
 };
 enum class Unfinished : std::uint8_t { nothing, rebase, patches, bisect };
 struct RepositoryState {
@@ -60,8 +58,6 @@ struct RepositoryState {
     std::vector<NamedCommit> worktrees;  // with their heads
     bool has_more_worktrees = false;
     Unfinished unfinished{};
-    BERM_FIELDS(is_untouched, is_damaged, has_objects, head, branch_tip, is_off_branch, is_midway, merge_head,
-                worktrees, has_more_worktrees, unfinished)
 };
 
 // How much of the task's git directory is used: with less, more kinds of damage are survived.
@@ -74,7 +70,6 @@ struct CommitFiles {       // answered by any PathNotes, then FilesCommitted
     bool without_gitmodules = false;
     std::uint64_t largest_file = 0;
     std::uint64_t all_files = 0;
-    BERM_FIELDS(worktree, parent, reliance, without_gitmodules, largest_file, all_files)
 };
 // Why a path is not in that commit.
 enum class LeftOut : std::uint8_t {
@@ -94,34 +89,55 @@ struct PathNote {
     std::string filter;
     std::uint64_t size = 0;
     bool is_executable = false;
-    BERM_FIELDS(why, path, filter, size, is_executable)
 };
 struct PathNotes {
     std::vector<PathNote> notes;
-    BERM_FIELDS(notes)
 };
 struct FilesCommitted {
     std::string commit;  // empty where the files are the parent's
     std::string staged;  // a commit of the index, where that holds content which no file has any more
-    BERM_FIELDS(commit, staged)
 };
 
 struct ListHeld {  // the commits that a ref, a reflog or a half-done operation holds, and these do not reach
     Strings known;
-    BERM_FIELDS(known)
 };
 struct HeldCommits {
     std::vector<NamedCommit> commits;
     bool is_complete = false;
     std::vector<NamedCommit> tags;  // the annotated ones that the task made, by their own ids
-    BERM_FIELDS(commits, is_complete, tags)
 };
 
 struct PackCommits {  // answered by Content, then Done
     Strings tips;
     Strings known;
     Reliance reliance{};
-    BERM_FIELDS(tips, known, reliance)
 };
+
+// Reading a kept layer. Each path asked for is answered in order, and closed by Done.
+constexpr const char* exported_layer = "/layer";
+constexpr const char* live_layer = "/.berm/layer";
+struct ListFolders {
+    Strings paths;
+};
+struct ReadFiles {
+    Strings paths;
+};
+enum class EntryKind : std::uint8_t { deleted, file, executable, link, folder, replaced_folder };
+struct Entry {
+    std::string name;
+    EntryKind kind{};
+    std::uint64_t size = 0;
+    std::int64_t modified = 0;  // nanoseconds since 1970
+    std::uint16_t mode = 0;
+};
+struct Entries {
+    std::vector<Entry> entries;
+};
+
+using ToCollector = std::variant<ListFolders, ReadFiles, OpenRepository, CommitFiles, ListHeld, PackCommits>;
+// A Notice says that git is still at work.
+using FromCollector = std::variant<Hello, Failed, Ready, Notice, Entries, Content, Done, RepositoryState, PathNotes,
+                                   FilesCommitted, HeldCommits>;
+using ExportLink = Link<ToCollector, FromCollector>;
 
 }  // namespace berm::protocol

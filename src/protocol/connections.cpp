@@ -4,16 +4,6 @@
 
 namespace berm::protocol {
 
-std::optional<StreamId> connection_of(const Message& message) {
-    const auto stream = std::visit(
-        [](const auto& body) {
-            if constexpr (requires { body.stream; }) return body.stream;
-            return StreamId{};
-        },
-        message);
-    return stream >= first_connection ? std::optional(stream) : std::nullopt;
-}
-
 void Listeners::add(Fd socket, Handler handler) {
     auto& listener = listeners_.emplace_back(Listener{std::move(socket), std::move(handler)});
     listener.watch = loop_.watch(listener.socket.get(), POLLIN, [&listener] { accept_from(listener); });
@@ -70,12 +60,9 @@ Result<> Connections::dial_loopback_port(StreamId stream, Port port) {
     return {};
 }
 
-Result<> Connections::handle(StreamId stream, Message& message) {
-    const auto waiting = dialling_.find(stream);
-    if (waiting == dialling_.end()) {
-        TRY(streams_.handle(message));
-        return {};
-    }
+Result<> Connections::take(StreamMessage& message) {
+    const auto waiting = dialling_.find(stream_in(message));
+    if (waiting == dialling_.end()) return streams_.take(message);
     const auto* data = std::get_if<Data>(&message);
     waiting->second.early_bytes += data != nullptr ? data->bytes.size() + 1 : 1;
     if (waiting->second.early_bytes > most_unacknowledged) return fail("a stream ran past its window");
@@ -100,7 +87,7 @@ void Connections::finish_dialling(StreamId stream) {
     if (!connected) unanswered_.insert(done.port);
     if (!connected || !streams_.connect(stream, std::move(done.socket))) return turn_down(stream);
     for (const auto& message : done.early) {
-        if (auto handled = streams_.handle(message); !handled) link_.close(handled.error());
+        if (auto handled = streams_.take(message); !handled) link_.close(handled.error());
     }
 }
 

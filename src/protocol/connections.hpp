@@ -9,8 +9,6 @@
 // TCP connections over a link. Either side can listen, and either can dial.
 namespace berm::protocol {
 
-std::optional<StreamId> connection_of(const Message& message);
-
 class Listeners {
 public:
     using Handler = std::function<void(Fd connection)>;
@@ -37,8 +35,9 @@ private:
 class Connections {
 public:
     enum class Side : std::uint8_t { guest, host };
-    Connections(Loop& loop, Link& link, Streams& streams, Side side)
-        : loop_(loop), link_(link), streams_(streams), side_(side) {}
+    template <class AnyLink>
+    Connections(Loop& loop, const AnyLink& link, Streams& streams, Side side)
+        : loop_(loop), link_(link.stream()), streams_(streams), side_(side) {}
 
     // Asks the other side to take an accepted connection to `destination`.
     void offer(Fd connection, const Endpoint& destination);
@@ -48,8 +47,14 @@ public:
     Result<> join(StreamId stream, Fd socket);
     void turn_down(StreamId stream) { link_.send(End{stream, true}); }
 
-    // Takes any other message about a connection.
-    Result<> handle(StreamId stream, Message& message);
+    // Takes any other message about a connection. False if the message is about none.
+    template <class Messages>
+    Result<bool> handle(Messages& message) {
+        auto about_connection =
+            stream_in(message) >= first_connection ? narrowed<StreamMessage>(message) : std::nullopt;
+        if (about_connection) TRY(take(*about_connection));
+        return about_connection.has_value();
+    }
 
     [[nodiscard]] bool is_delivering() const { return !dialling_.empty() || streams_.has_unwritten(); }
     [[nodiscard]] const std::set<Port>& unanswered() const { return unanswered_; }
@@ -60,17 +65,18 @@ private:
         Family family = Family::ipv4;
         Fd socket;
         Loop::Watch watch;
-        std::vector<Message> early;  // what the peer sent meanwhile
+        std::vector<StreamMessage> early;  // what the peer sent meanwhile
         std::size_t early_bytes = 0;
     };
 
+    Result<> take(StreamMessage& message);
     // False if there is no room, and the stream has been turned down.
     Result<bool> admit(StreamId stream);
     void dial(StreamId stream);
     void finish_dialling(StreamId stream);
 
     Loop& loop_;
-    Link& link_;
+    Link<ConnectionMessage, ConnectionMessage> link_;
     Streams& streams_;
     Side side_;
     std::uint32_t offered_ = 0;

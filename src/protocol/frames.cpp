@@ -1,102 +1,123 @@
 #include "protocol/frames.hpp"
 
 #include <bit>
+#include <boost/mp11/algorithm.hpp>
+#include <boost/pfr/core.hpp>
 #include <cstring>
+
+#include "protocol/collector_messages.hpp"
+#include "protocol/container_messages.hpp"
+#include "protocol/inspect_messages.hpp"
+#include "protocol/machine_messages.hpp"
+#include "protocol/pod_messages.hpp"
+#include "protocol/quarantine_messages.hpp"
+#include "protocol/review_messages.hpp"
+#include "protocol/streams.hpp"
+#include "protocol/terminal_messages.hpp"
 
 namespace berm::protocol {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
+// A message's place in this list is its tag on every hop. Add at the end: a pod or a supervisor can outlive an upgrade.
+using Tags = boost::mp11::mp_list<
+    Hello, Failed, Data, Credit, End, Reset, Configure, Ready, Spawn, Signal, Resize, Stop, Suspended, Exited, Connect,
+    ListFolders, ReadFiles, Entries, Content, Done, Attach, Detach, Started, Finished, Lookup, Route, Clash,
+    SetUpGateway, GatewayReady, NewRules, Decided, Notice, ChangeNetwork, CommandRefused, CommandWaits, CommandGone,
+    CommandAnswer, Questions, Reply, Inspect, Status, ExamineModel, ModelFacts, DecoyOpened, FilesRead, RunProgram,
+    ProgramEnded, Boot, MachineUse, OpenLayer, SetUpDocker, ContainerPort, Put, FillPod, Tree, TakeCheckpoint,
+    CheckpointTaken, Delivered, ReportPiece, OpenRepository, RepositoryState, CommitFiles, PathNotes, FilesCommitted,
+    ListHeld, HeldCommits, PackCommits, SetUpDialler, Dial, OpenAuthorities, DialFailed, ParseReports, TestReport,
+    ParseToml, TomlEntries, ParseDevcontainer, Devcontainer, DetectStacks, StarterFile, FindManifest, Blob,
+    ImageManifest, ParseImageConfig, ImageEnvironment, ReviewChange, FindingList, FindChangedTestSettings, PathList,
+    FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
+    OpenQuarantine, CheckPack, PackChecked>;
+
+template <class Body>
+    requires boost::mp11::mp_contains<Tags, Body>::value
+constexpr std::uint8_t tag_of = boost::mp11::mp_find<Tags, Body>::value;
+
 template <class T>
-concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
+concept Scalar = std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, Duration>;
+template <class T>
+concept Optional = requires(T value) { value.has_value(); };
 
-class Encoder {
-public:
-    explicit Encoder(std::string& out) : out_(out) {}
-
-    template <class T>
-    void put(const T& value) {
-        if constexpr (Scalar<T>) {
-            out_.append(reinterpret_cast<const char*>(&value), sizeof value);
-        } else if constexpr (requires { value.fields(); }) {
-            std::apply([this](const auto&... field) { (this->put(field), ...); }, value.fields());
+template <class T>
+void put(std::string& out, const T& value) {
+    if constexpr (Scalar<T>) {
+        out.append(reinterpret_cast<const char*>(&value), sizeof value);
+    } else if constexpr (std::is_aggregate_v<T>) {
+        boost::pfr::for_each_field(value, [&](const auto& member) { put(out, member); });
+    } else if constexpr (Optional<T>) {
+        put(out, value.has_value());
+        if (value) put(out, *value);
+    } else if constexpr (std::is_same_v<T, Path>) {
+        put(out, value.str());
+    } else {
+        put(out, static_cast<std::uint32_t>(value.size()));
+        if constexpr (std::is_same_v<T, std::string>) {
+            out += value;
         } else {
-            put(static_cast<std::uint32_t>(value.size()));
-            if constexpr (std::is_same_v<T, std::string>) {
-                out_ += value;
-            } else {
-                for (const auto& item : value) put(item);
+            for (const auto& item : value) put(out, item);
+        }
+    }
+}
+
+// Takes a value off the front of `rest`. False if the bytes are no such value.
+template <class T>
+bool take(std::string_view& rest, T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+        std::uint8_t byte = 0;
+        if (!take(rest, byte) || byte > 1) return false;
+        value = byte == 1;
+    } else if constexpr (Scalar<T>) {
+        if (rest.size() < sizeof value) return false;
+        rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&value), sizeof value));
+    } else if constexpr (std::is_aggregate_v<T>) {
+        bool is_whole = true;
+        boost::pfr::for_each_field(value, [&](auto& member) { is_whole = is_whole && take(rest, member); });
+        return is_whole;
+    } else if constexpr (Optional<T>) {
+        bool is_set = false;
+        return take(rest, is_set) && (!is_set || take(rest, value.emplace()));
+    } else {
+        std::uint32_t count = 0;
+        if (!take(rest, count) || count > rest.size()) return false;
+        if constexpr (std::is_constructible_v<T, std::string_view>) {
+            value = T(rest.substr(0, count));
+            rest.remove_prefix(count);
+        } else {
+            while (value.size() < count) {
+                if (!take(rest, value.emplace_back())) return false;
             }
         }
     }
+    return true;
+}
 
-private:
-    std::string& out_;
-};
-
-class Decoder {
-public:
-    explicit Decoder(std::string_view bytes) : rest_(bytes) {}
-
-    [[nodiscard]] bool at_end() const { return rest_.empty(); }
-
-    template <class T>
-    bool get(T& value) {
-        if constexpr (std::is_same_v<T, bool>) {
-            std::uint8_t byte = 0;
-            if (!get(byte) || byte > 1) return false;
-            value = byte == 1;
-            return true;
-        } else if constexpr (Scalar<T>) {
-            if (rest_.size() < sizeof value) return false;
-            rest_.copy(reinterpret_cast<char*>(&value), sizeof value);
-            rest_.remove_prefix(sizeof value);
-            return true;
-        } else if constexpr (requires { value.fields(); }) {
-            return std::apply([this](auto&... field) { return (this->get(field) && ...); }, value.fields());
-        } else {
-            std::uint32_t count = 0;
-            return get(count) && count <= rest_.size() && get_items(value, count);
-        }
-    }
-
-    template <std::size_t Tag = 0>
-    bool get_message(std::size_t tag, Message& message) {
-        if constexpr (Tag == std::variant_size_v<Message>) {
-            return false;
-        } else {
-            return tag == Tag ? get(message.emplace<Tag>()) : get_message<Tag + 1>(tag, message);
-        }
-    }
-
-private:
-    bool get_items(std::string& text, std::uint32_t count) {
-        text = rest_.substr(0, count);
-        rest_.remove_prefix(count);
-        return true;
-    }
-
-    template <class Item>
-    bool get_items(std::vector<Item>& items, std::uint32_t count) {
-        while (items.size() < count) {
-            if (!get(items.emplace_back())) return false;
-        }
-        return true;
-    }
-
-    std::string_view rest_;
-};
+template <class... Bodies>
+Result<> decode(std::string_view frame, std::variant<Bodies...>& message) {
+    std::uint8_t tag = 0;
+    if (take(frame, tag) && ((tag != tag_of<Bodies>) && ...))
+        return fail("a message of kind {} is not for this link", tag);
+    const bool is_whole = ((tag == tag_of<Bodies> && take(frame, message.template emplace<Bodies>())) || ...);
+    return is_whole && frame.empty() ? Result<>{} : fail("a message is malformed");
+}
 
 }  // namespace
 
-void encode(const Message& message, std::string& frames) {
+template <class Messages>
+void encode(const Messages& message, std::string& frames) {
     const auto start = frames.size();
     std::uint32_t length = 0;
-    Encoder encoder(frames);
-    encoder.put(length);
-    encoder.put(static_cast<std::uint8_t>(message.index()));
-    std::visit([&](const auto& body) { encoder.put(body); }, message);
+    put(frames, length);
+    std::visit(
+        [&]<class Body>(const Body& body) {
+            put(frames, tag_of<Body>);
+            put(frames, body);
+        },
+        message);
     length = static_cast<std::uint32_t>(frames.size() - start - sizeof length);
     std::memcpy(&frames[start], &length, sizeof length);
 }
@@ -106,21 +127,63 @@ void FrameReader::feed(std::string_view bytes) {
     buffer_ += bytes;
 }
 
-Result<std::optional<Message>> FrameReader::next() {
-    const auto waiting = std::string_view(buffer_).substr(consumed_);
+Result<std::optional<std::string_view>> FrameReader::next_frame(std::size_t largest) {
+    auto waiting = std::string_view(buffer_).substr(consumed_);
     std::uint32_t length = 0;
-    if (!Decoder(waiting).get(length)) return std::nullopt;
-    if (length > largest_frame) return fail("a message of {} bytes is over the limit of {}", length, largest_frame);
-    if (waiting.size() < sizeof length + length) return std::nullopt;
+    if (!take(waiting, length)) return std::nullopt;
+    if (length > largest) return fail("a message of {} bytes is over the limit of {}", length, largest);
+    if (waiting.size() < length) return std::nullopt;
     consumed_ += sizeof length + length;
+    return std::optional(waiting.substr(0, length));
+}
 
-    Decoder decoder(waiting.substr(sizeof length, length));
-    std::uint8_t tag = 0;
-    Message message;
-    if (!decoder.get(tag) || !decoder.get_message(tag, message) || !decoder.at_end()) {
-        return fail("a message is malformed");
-    }
+template <class Messages>
+Result<std::optional<Messages>> FrameReader::next() {
+    const auto frame = TRY(next_frame(largest_frame_of<Messages>));
+    if (!frame) return std::nullopt;
+    Messages message;
+    TRY(decode(*frame, message));
     return std::optional(std::move(message));
 }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
+#define BERM_CODEC(Messages)                             \
+    template void encode(const Messages&, std::string&); \
+    template Result<std::optional<Messages>> FrameReader::next()
+// NOLINTEND(bugprone-macro-parentheses)
+BERM_CODEC(StreamMessage);
+BERM_CODEC(ConnectionMessage);
+BERM_CODEC(ToGuest);
+BERM_CODEC(FromGuest);
+BERM_CODEC(ToSupervisor);
+BERM_CODEC(FromSupervisor);
+BERM_CODEC(ToGateway);
+BERM_CODEC(FromGateway);
+BERM_CODEC(ToDialler);
+BERM_CODEC(DialRequest);
+BERM_CODEC(DialAnswer);
+BERM_CODEC(ToFilter);
+BERM_CODEC(FromFilter);
+BERM_CODEC(ToCollector);
+BERM_CODEC(FromCollector);
+BERM_CODEC(ToRunner);
+BERM_CODEC(FromRunner);
+BERM_CODEC(ToMachine);
+BERM_CODEC(FromMachine);
+BERM_CODEC(TreeMessage);
+BERM_CODEC(ToFiller);
+BERM_CODEC(FromFiller);
+BERM_CODEC(ToSidecar);
+BERM_CODEC(FromSidecar);
+BERM_CODEC(Resumed);
+BERM_CODEC(ToResults);
+BERM_CODEC(FromResults);
+BERM_CODEC(ToInspect);
+BERM_CODEC(FromInspect);
+BERM_CODEC(ToReview);
+BERM_CODEC(FromReview);
+BERM_CODEC(ToQuarantine);
+BERM_CODEC(FromQuarantine);
+BERM_CODEC(FromDialler);
 
 }  // namespace berm::protocol

@@ -13,20 +13,20 @@ constexpr std::size_t largest_backlog = (most_connections * stream_window) + (st
 
 }  // namespace
 
-Link::Link(Fd stream, Fd output) : stream_(std::move(stream)), output_(std::move(output)) {
+FrameStream::FrameStream(Fd stream, Fd output) : stream_(std::move(stream)), output_(std::move(output)) {
     if (output_) best_effort(set_nonblocking(output_));
     if (auto made = set_nonblocking(stream_); !made) close(made.error());
 }
 
-void Link::send(const Message& message) {
+void FrameStream::send(const std::function<void(std::string&)>& write) {
     if (closed_) return;
     const bool was_waiting = has_backlog();
-    encode(message, outgoing_);
+    write(outgoing_);
     if (!was_waiting) write_waiting();
     if (outgoing_.size() - written_ > largest_backlog) close({"the other side has stopped reading"});
 }
 
-void Link::write_waiting() {
+void FrameStream::write_waiting() {
     const auto count = write(output(), outgoing_.data() + written_, outgoing_.size() - written_);
     if (count >= 0) {
         written_ += count;
@@ -37,7 +37,7 @@ void Link::write_waiting() {
     if (writable_) writable_->events = has_backlog() ? POLLOUT : 0;
 }
 
-Result<> Link::read_waiting() {
+Result<> FrameStream::read_waiting() {
     const auto bytes = read_some(stream_.get());
     if (!bytes && bytes.error().code == EAGAIN) return {};
     if (!bytes || bytes->empty()) return Failure(Error{"the connection was closed", EPIPE});
@@ -45,7 +45,7 @@ Result<> Link::read_waiting() {
     return {};
 }
 
-Result<> Link::flush(Duration patience) {
+Result<> FrameStream::flush(Duration patience) {
     while (!closed_ && has_backlog()) {
         if (!wait_for(output(), POLLOUT, static_cast<int>(patience.count()))) {
             return fail("the other side took nothing for {}", describe(patience));
@@ -55,12 +55,12 @@ Result<> Link::flush(Duration patience) {
     return {};
 }
 
-Result<Message> Link::receive(Duration patience) {
+Result<> FrameStream::await(Duration patience, const std::function<Result<bool>(FrameReader&)>& take) {
     TRY(flush(patience));
     // One limit for the whole message, which a peer could send a byte at a time.
     const auto due = Clock::now() + patience;
     while (!closed_) {
-        if (auto message = TRY(incoming_.next())) return std::move(*message);
+        if (TRY(take(incoming_))) return {};
         const auto left = std::max(std::chrono::ceil<Duration>(due - Clock::now()), Duration{});
         if (!wait_for(stream_.get(), POLLIN, static_cast<int>((patience < Duration{} ? patience : left).count())))
             return Failure(Error{fmt::format("no answer came for {}", describe(patience)), ETIMEDOUT});
@@ -69,20 +69,8 @@ Result<Message> Link::receive(Duration patience) {
     return Failure(*closed_);
 }
 
-Result<> Link::expect_hello(Duration patience) {
-    const auto hello = TRY(expect<Hello>(patience));
-    if (hello.speaks == version) return {};
-    return fail("berm speaks protocol {} and its other programs speak {}. Install both from one release", version,
-                hello.speaks);
-}
-
-Failure Link::unexpected(const Message& message) {
-    if (const auto* failed = std::get_if<Failed>(&message)) return fail("{}", failed->reason.substr(0, 4096));
-    return fail("a message of kind {} came out of turn", message.index());
-}
-
-void Link::serve(Loop& loop, MessageHandler handler) {
-    handler_ = std::move(handler);
+void FrameStream::serve(Loop& loop, std::function<Result<bool>(FrameReader&)> take) {
+    take_ = std::move(take);
     if (closed_) return;
     readable_ = loop.watch(stream_.get(), POLLIN, [this] {
         auto outcome = dispatch();
@@ -94,16 +82,13 @@ void Link::serve(Loop& loop, MessageHandler handler) {
     writable_ = loop.watch(output(), has_backlog() ? POLLOUT : 0, [this] { write_waiting(); });
 }
 
-Result<> Link::dispatch() {
-    while (!closed_) {
-        auto message = TRY(incoming_.next());
-        if (!message) break;
-        TRY(handler_(*message));
+Result<> FrameStream::dispatch() {
+    while (!closed_ && TRY(take_(incoming_))) {
     }
     return {};
 }
 
-void Link::close(Error reason) {
+void FrameStream::close(Error reason) {
     if (!closed_) closed_ = std::move(reason);
     readable_.reset();
     writable_.reset();

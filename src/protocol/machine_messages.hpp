@@ -1,23 +1,23 @@
 #pragma once
 
-#include "base/fields.hpp"
-#include "protocol/terminal_messages.hpp"
+// The hops of a virtual machine: to the guest that runs its monitor, and to its kernel's first process.
 
-// What the VM tiers add.
+#include "protocol/guest_messages.hpp"
+
 namespace berm::protocol {
 
-// To a keeper: the guest program as process 1 of a native sandbox, where it runs a monitor or a tool for the host.
+// To a program runner: the guest program as process 1 of a native sandbox, where it runs a monitor or a tool for the
+// host.
 struct RunProgram {
     Strings command;
-    // A monitor's stream comes back through the hatch. Its own end is descriptor 3, unless it dials this socket.
+    // A monitor's stream comes back through the gateway socket. Its own end is descriptor 3, unless it dials this
+    // socket.
     bool is_monitor = false;
     std::string socket;
-    BERM_FIELDS(command, is_monitor, socket)
 };
 struct ProgramEnded {  // Stop brings this on at once
     std::uint8_t status = 0;
     std::string last_output;
-    BERM_FIELDS(status, last_output)
 };
 // What a machine gets to write out its work, once its host is gone.
 constexpr std::chrono::seconds machine_grace{20};
@@ -42,7 +42,6 @@ struct GuestMount {
     std::string upper;
     std::string work;
     bool optional = false;
-    BERM_FIELDS(target, kind, source, access, upper, work, optional)
 };
 
 // The answer to a machine's Hello. A guest then starts in it, and says Hello again.
@@ -60,16 +59,14 @@ struct Boot {
     Strings addresses;
     std::int64_t nanoseconds = 0;  // since 1970
     std::string entropy;
-    BERM_FIELDS(role, has_share, images, mounts, uid, gid, umask, most_processes, most_unwritten, addresses,
-                nanoseconds, entropy)
 };
 
-struct MachineUse {  // every second, and before the command's end
-    ResourceUse use;
-    std::uint64_t memory_kills = 0;
-    bool disk_is_full = false;
-    bool disk_has_failed = false;
-    BERM_FIELDS(use, memory_kills, disk_is_full, disk_has_failed)
-};
+using ToRunner = std::variant<Configure, RunProgram, Stop>;
+using FromRunner = std::variant<Hello, Failed, Ready, ProgramEnded>;
+using RunnerLink = Link<ToRunner, FromRunner>;
+
+using ToMachine = std::variant<Boot>;
+using FromMachine = std::variant<Hello, Failed>;
+using BootLink = Link<ToMachine, FromMachine>;
 
 }  // namespace berm::protocol

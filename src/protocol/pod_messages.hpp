@@ -1,11 +1,12 @@
 #pragma once
 
+// The hops of a pod: bringing its files in, taking checkpoints out, and the stream that survives breaks.
+
 #include <array>
 
-#include "base/fields.hpp"
 #include "base/text.hpp"
+#include "protocol/link.hpp"
 
-// What the Kubernetes tier adds.
 namespace berm::protocol {
 
 // Where the guest image has its program. It only fills the volume, which brings the guest that does the rest.
@@ -34,27 +35,23 @@ struct Put {
     std::uint16_t mode = 0;
     std::int64_t modified = 0;  // nanoseconds since 1970
     std::string bytes;
-    BERM_FIELDS(path, kind, mode, modified, bytes)
 };
 
 // To the first container. Trees follow, and then Stop.
 struct FillPod {
     std::uint32_t uid = 0;
     Strings addresses;
-    BERM_FIELDS(uid, addresses)
 };
 struct Tree {
     std::string place;  // in the volume
     // The SHA-256 of its messages, if it never changes. With one, Done answers whether the pod has it already.
     std::string id;
-    BERM_FIELDS(place, id)
 };
 
 struct CheckpointScope {
     Strings roots;
     std::uint64_t most_bytes = 0;  // of all files that differ from the start
     bool has_caches = false;       // new folders of dependencies and build output
-    BERM_FIELDS(roots, most_bytes, has_caches)
 };
 // Answered by a tree of what changed, and CheckpointTaken.
 struct TakeCheckpoint {
@@ -62,17 +59,28 @@ struct TakeCheckpoint {
     std::string name;
     CheckpointScope scope;
     bool is_last = false;  // the task is ended first
-    BERM_FIELDS(since, name, scope, is_last)
 };
 struct CheckpointTaken {
     Strings left_out;  // the first few
-    BERM_FIELDS(left_out)
 };
 
-// On a tether: how much of the stream has reached its reader. It is the first message each way, and the heartbeat.
+// On a resumable stream: how much of the stream has reached its reader. It is the first message each way, and the
+// heartbeat.
 struct Delivered {
     std::uint64_t bytes = 0;
-    BERM_FIELDS(bytes)
 };
+
+using TreeMessage = std::variant<Put, Content, Done>;
+
+using ToFiller = std::variant<FillPod, Tree, Put, Content, Done, Stop>;
+using FromFiller = std::variant<Hello, Failed, Done, Ready>;
+using FillLink = Link<ToFiller, FromFiller>;
+
+using ToSidecar = std::variant<TakeCheckpoint, Stop>;
+using FromSidecar = std::variant<Hello, Failed, Put, Content, Done, CheckpointTaken>;
+using CheckpointLink = Link<ToSidecar, FromSidecar>;
+
+using Resumed = std::variant<Delivered, Data, End>;
+using ResumedLink = Link<Resumed, Resumed>;
 
 }  // namespace berm::protocol

@@ -1,15 +1,18 @@
 #pragma once
 
-#include "base/fields.hpp"
-#include "base/text.hpp"
-
 // How the reports of test runners travel: from a clean room's guest, through the supervisor, to berm-results.
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "protocol/link.hpp"
+#include "protocol/report_limits.hpp"
+#include "protocol/test_report.hpp"
+
 namespace berm::protocol {
 
 struct ReportSearch {
     std::string project;  // empty where no reports are wanted
     Strings globs;        // the user's JUnit XML and TAP files
-    BERM_FIELDS(project, globs)
 };
 
 enum class ReportKind : std::uint8_t {
@@ -31,7 +34,15 @@ struct ReportPiece {  // just before the command's end
     ReportKind kind{};
     std::string name;  // of the file that starts with this piece; empty where the last one goes on
     std::string bytes;
-    BERM_FIELDS(kind, name, bytes)
 };
+
+struct ParseReports {  // the pieces follow, and then Done
+    Path project;      // to take out of the tests' names
+};
+using ToResults = std::variant<ParseReports, ReportPiece, Done>;
+using FromResults = std::variant<Hello, Failed, TestReport>;
+template <>
+inline constexpr std::size_t largest_frame_of<FromResults> = 2 * report_limits::all_name_bytes;
+using ResultsLink = Link<ToResults, FromResults>;
 
 }  // namespace berm::protocol

@@ -116,7 +116,7 @@ void Streams::write_sink(StreamId stream) {
     }
 }
 
-Result<bool> Streams::handle(const Message& message) {
+Result<> Streams::take(const StreamMessage& message) {
     if (const auto* data = std::get_if<Data>(&message)) {
         TRY(accept_data(*data));
     } else if (const auto* credit = std::get_if<Credit>(&message)) {
@@ -132,10 +132,8 @@ Result<bool> Streams::handle(const Message& message) {
         }
     } else if (const auto* reset = std::get_if<Reset>(&message)) {
         sources_.erase(reset->stream);
-    } else {
-        return false;
     }
-    return true;
+    return {};
 }
 
 bool Streams::has_unwritten() const {

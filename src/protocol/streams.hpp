@@ -14,7 +14,8 @@ class Streams {
 public:
     using Filter = std::function<std::string(std::string_view)>;
 
-    Streams(Loop& loop, Link& link) : loop_(loop), link_(link) {}
+    template <class AnyLink>
+    Streams(Loop& loop, const AnyLink& link) : loop_(loop), link_(link.stream()) {}
 
     void send_from(StreamId stream, Fd source, Filter filter = {});
     void receive_into(StreamId stream, Fd sink, Filter filter = {});
@@ -28,7 +29,13 @@ public:
     void stop_receiving(StreamId stream) { sinks_.erase(stream); }
 
     // False if the message is not about a stream.
-    Result<bool> handle(const Message& message);
+    template <class Messages>
+    Result<bool> handle(Messages& message) {
+        const auto about_stream = narrowed<StreamMessage>(message);
+        if (about_stream) TRY(take(*about_stream));
+        return about_stream.has_value();
+    }
+    Result<> take(const StreamMessage& message);
 
     [[nodiscard]] bool has_unwritten() const;
     [[nodiscard]] bool is_open(StreamId stream) const { return sources_.contains(stream) || sinks_.contains(stream); }
@@ -66,7 +73,7 @@ private:
     void write_sink(StreamId stream);
 
     Loop& loop_;
-    Link& link_;
+    Link<StreamMessage, StreamMessage> link_;
     std::map<StreamId, Source> sources_;
     std::map<StreamId, Sink> sinks_;
     std::optional<Error> write_failure_;

@@ -6,10 +6,6 @@
 
 namespace berm::review {
 
-std::string Finding::place() const {
-    return line == 0 ? path.str() : fmt::format("{}:{}", path, line);
-}
-
 std::string_view name_of(Severity severity) {
     constexpr std::array names{"block", "ask", "note"};
     return names.at(static_cast<std::size_t>(severity));
@@ -34,6 +30,26 @@ std::string findings_as_text(const Findings& findings, bool coloured) {
                             finding.path.empty() ? "" : ": ", inert(finding.message));
     }
     return text;
+}
+
+std::string summarize(const Scan& scan) {
+    Strings kinds;
+    std::size_t serious = 0;
+    for (const auto& finding : scan.findings) {
+        if (!finding.holds_back()) continue;
+        ++serious;
+        if (!contains(kinds, finding.kind)) kinds.push_back(finding.kind);
+    }
+    const auto verdict = serious == 0
+                             ? "no pattern of an attack matched"
+                             : fmt::format("{} to read first ({})", count_of(serious, "finding"), join(kinds, ", "));
+    return fmt::format("Scanned {}: {}, and {}", count_of(scan.files, "file"), verdict,
+                       count_of(scan.findings.size() - serious, "note"));
+}
+
+bool has_test_settings(const Path& manifest) {
+    return contains(split("package.json pyproject.toml setup.cfg Cargo.toml Makefile makefile GNUmakefile", ' '),
+                    manifest.name());
 }
 
 }  // namespace berm::review

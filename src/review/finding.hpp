@@ -6,25 +6,9 @@
 #include <vector>
 
 #include "base/path.hpp"
+#include "protocol/findings.hpp"
 
 namespace berm::review {
-
-// From the most serious down.
-enum class Severity : std::uint8_t { block, ask, note };
-
-// Something that a user should know before taking a change, or running a repository.
-struct Finding {
-    std::string kind;
-    Severity severity{};
-    Path path;  // empty where it is about no one file
-    std::string message;
-    std::uint32_t line = 0;
-
-    [[nodiscard]] bool holds_back() const { return severity != Severity::note; }
-    // "src/a.py:12", or less where there is less.
-    [[nodiscard]] std::string place() const;
-};
-using Findings = std::vector<Finding>;
 
 // What `--accept` takes.
 inline constexpr std::array<std::string_view, 24> kinds_of_review{
@@ -38,5 +22,14 @@ std::string_view name_of(Severity severity);
 void put_risky_first(Findings& findings);
 // One inert line each, for a terminal.
 std::string findings_as_text(const Findings& findings, bool coloured);
+
+// One line, which never calls anything safe.
+std::string summarize(const Scan& scan);
+inline constexpr std::string_view what_a_scan_misses =
+    "A scan cannot see what dependencies do, what the project's own code does when it runs, or an attack that is "
+    "worded or encoded in a new way.";
+
+// Whether a file of this name can say how tests are run.
+bool has_test_settings(const Path& manifest);
 
 }  // namespace berm::review

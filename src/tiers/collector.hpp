@@ -1,6 +1,7 @@
 #pragma once
 
-#include "tiers/native/root.hpp"
+#include "boundary/git/git.hpp"
+#include "boundary/sandbox/root.hpp"
 #include "tiers/tier.hpp"
 
 // The fresh, offline sandbox in which git looks at what a task left.
@@ -8,8 +9,8 @@ namespace berm {
 
 struct CollectorPlan {
     WorkspacePlan workspace;  // the layers that lay beneath the task's own
-    Path git;                 // the host's program
-    Path project;             // as the task knew these two
+    ShownGit git;
+    Path project;  // as the task knew these two
     Path home;
     std::vector<Path> concealed;
     Path scratch;
@@ -18,20 +19,19 @@ struct CollectorPlan {
 
 // What a tier must show to the collector.
 struct CollectorRoot {
-    native::Root system;  // the guest, and the host's folders that git needs
-    native::Root files;   // the task's, read-only, and one folder to write in
+    confine::Root system;  // the guest, and the host's folders that git needs
+    confine::Root files;   // the task's, read-only, and one folder to write in
     Path git;
     Path left;  // the folder of LeftFiles
     std::vector<Path> concealed;
     Path scratch;  // for the tier's own use
 
-    [[nodiscard]] native::Root whole() const;
+    [[nodiscard]] confine::Root whole() const;
 };
 
 struct StartedCollector {
-    std::shared_ptr<protocol::Link> link;  // it keeps the sandbox alive
-    Path git;
-    bool is_whole = false;  // the task's layer is the whole project
+    protocol::ExportLink link;  // it keeps the sandbox alive
+    bool is_whole = false;      // the task's layer is the whole project
     std::vector<protocol::WritablePlace> places;
 };
 

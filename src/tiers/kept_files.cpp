@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "base/digest.hpp"
+#include "base/git_text.hpp"
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
-#include "rules/git_text.hpp"
-#include "workspace/digest.hpp"
 
 namespace berm {
 namespace {
@@ -48,7 +48,7 @@ Path KeptFiles::share(const Path& target) const {
 
 Result<> keep_files(const LeftFiles& left, const std::vector<Path>& in_project, const std::vector<Path>& shares,
                     const KeptFiles& kept) {
-    const native::State state{left.folder};
+    const confine::State state{left.folder};
     const auto layer = TRY(open_file(state.project(), O_PATH | O_DIRECTORY));
     for (const auto& path : in_project) {
         const auto parent = open_as_owner(layer, path.parent());
@@ -64,11 +64,11 @@ Result<> keep_files(const LeftFiles& left, const std::vector<Path>& in_project, 
     return {};
 }
 
-Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, native::Workspace kind) {
+Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, confine::Workspace kind) {
     const auto kept = KeptFiles{workspace.kept}.project();
     if (workspace.kept.empty() || !is_real_folder(kept)) return {};
     const auto opened = TRY(open_file(top, O_RDONLY | O_DIRECTORY));
-    if (kind == native::Workspace::overlay) return link_missing(TRY(open_file(kept, O_RDONLY | O_DIRECTORY)), opened);
+    if (kind == confine::Workspace::overlay) return link_missing(TRY(open_file(kept, O_RDONLY | O_DIRECTORY)), opened);
     // A copy has the carried files already, and the task's versions must take their place.
     const auto replaced = contents_of(workspace.kept / whole_paths);
     for (const Path path : split(replaced, '\0')) {
@@ -78,7 +78,7 @@ Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, nat
     return copy_tree(kept, top);
 }
 
-Result<> restore_outside_project(const Plan& plan, const native::State& state) {
+Result<> restore_outside_project(const Plan& plan, const confine::State& state) {
     if (plan.workspace.kept.empty()) return {};
     const KeptFiles kept{plan.workspace.kept};
     TRY(restore_beneath_mounts(plan, kept.home(), state.home(), plan.home));

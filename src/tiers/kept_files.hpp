@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tiers/native/root.hpp"
+#include "boundary/sandbox/root.hpp"
 #include "tiers/tier.hpp"
 
 // What a task's sandbox wrote that is not for its branch, on the way to the same task's next sandbox.
@@ -21,7 +21,7 @@ Result<> keep_files(const LeftFiles& left, const std::vector<Path>& in_project, 
 
 // These two link the plan's kept files into a new sandbox's state, so a start that fails loses nothing. They must come
 // after all that berm itself writes there, since a kept file may be a link.
-Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, native::Workspace kind);
-Result<> restore_outside_project(const Plan& plan, const native::State& state);
+Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, confine::Workspace kind);
+Result<> restore_outside_project(const Plan& plan, const confine::State& state);
 
 }  // namespace berm

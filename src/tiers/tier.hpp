@@ -2,20 +2,25 @@
 
 #include <memory>
 
+#include "boundary/plan.hpp"
+#include "boundary/sandbox/watchdog.hpp"
+#include "images/image_store.hpp"
+#include "planner/planner.hpp"
 #include "protocol/link.hpp"
-#include "rules/plan.hpp"
+#include "settings/command.hpp"
 
 namespace berm {
 
 struct CollectorRoot;
 
+// The link to a guest that is the collector. The link keeps the guest's sandbox alive.
+template <class AnySandbox>
+protocol::ExportLink export_link_of(const std::shared_ptr<AnySandbox>& sandbox) {
+    return protocol::ExportLink(std::shared_ptr<protocol::FrameStream>(sandbox, sandbox->guest().stream().get()));
+}
+
 // What a sandbox enforces, in words for `show` and `doctor`: {"memory", "watchdog"}.
 using Features = std::vector<std::pair<std::string, std::string>>;
-
-struct LimitBreach {
-    std::string message;
-    bool ends_task = false;
-};
 
 // One disposable machine with a guest in it. Destroying this ends it.
 class Sandbox {
@@ -26,13 +31,13 @@ public:
     virtual ~Sandbox() = default;
 
     // The guest has said Ready, and its confinement has been read back.
-    virtual protocol::Link& guest() = 0;
+    virtual protocol::GuestLink& guest() = 0;
     [[nodiscard]] virtual const Features& features() const = 0;
     // Where the sandbox differs from what the user would assume.
     [[nodiscard]] virtual const Strings& notices() const = 0;
-    virtual void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) = 0;
+    virtual void watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) = 0;
     // True if the guest's message was for the tier.
-    virtual Result<bool> handle(const protocol::Message& /*message*/) { return false; }
+    virtual Result<bool> handle(protocol::FromGuest& /*message*/) { return false; }
     // Once the guest's link has closed of itself. This may end the sandbox.
     virtual std::string explain_loss(const Error& error) { return error.message; }
     // Ends it. An error says that some of what it wrote may be lost.
@@ -52,12 +57,21 @@ struct LeftFiles {
 
 // What a start has of its supervisor.
 struct Starter {
-    const Fd& hatch;  // a tier that can gives it to the guest
+    const Settings& settings;
+    const Fd& gateway_socket;  // a tier that can gives it to the guest
     // A start that may take long calls this often, with any news for the user. It fails once the task is not wanted.
     std::function<Result<>(const std::string& news)> keep_waiting = [](const std::string& /*news*/) {
         return Result<>{};
     };
 };
+
+struct Diagnosis {
+    enum class Status : std::uint8_t { ok, warning, failed };
+    std::string name;
+    Status status = Status::ok;
+    std::string detail;
+};
+using Diagnoses = std::vector<Diagnosis>;
 
 // A way of making sandboxes. All that a tier stores of one is beneath its `state` folder.
 class Tier {
@@ -67,7 +81,23 @@ public:
     Tier& operator=(const Tier&) = delete;
     virtual ~Tier() = default;
 
-    [[nodiscard]] virtual std::string name() const = 0;
+    [[nodiscard]] virtual Isolation isolation() const = 0;
+    [[nodiscard]] std::string name() const { return std::string(name_of(isolation())); }
+
+    // Its own commands, its lines in `berm doctor`, and its part of `berm gc`, which gives a count of removed layers.
+    [[nodiscard]] virtual std::vector<Command> commands() const { return {}; }
+    [[nodiscard]] virtual Diagnoses examine(const Host& host, const Settings& settings) const = 0;
+    [[nodiscard]] virtual std::size_t clean_up(const Path& /*data*/, bool /*all*/) const { return 0; }
+
+    // Nothing where a sandbox takes its size from this machine.
+    [[nodiscard]] virtual std::optional<UsualSize> usual_size() const { return std::nullopt; }
+    // The image, for a tier that fetches images by itself.
+    [[nodiscard]] virtual Result<std::optional<Image>> remote_image(const std::optional<images::ImageWish>& /*wish*/,
+                                                                    const Strings& /*packages*/) const {
+        return std::nullopt;
+    }
+    // The tier in which packages are added to an image.
+    [[nodiscard]] virtual const Tier& for_packages() const { return *this; }
 
     // Says what is missing, and how to get it. `data` is berm's folder.
     [[nodiscard]] virtual Result<> probe(const Path& /*data*/) const { return {}; }
@@ -84,8 +114,8 @@ public:
     [[nodiscard]] virtual Result<LeftFiles> left_files(const Path& state, const Path& scratch) const = 0;
     // Starts the collector for the sandbox that has this state. The link keeps it alive. It is a native sandbox, unless
     // the tier overrides this.
-    [[nodiscard]] virtual Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
-                                                                                const Path& state) const;
+    [[nodiscard]] virtual Result<protocol::ExportLink> run_collector(const CollectorRoot& root,
+                                                                     const Path& state) const;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;
     // Moves what it can out of the home of a sandbox that has ended, following no link.
     [[nodiscard]] virtual Result<> take_from_home(const Path& state, const std::vector<HomeMove>& moves) const = 0;
@@ -95,22 +125,5 @@ public:
     // Whether a path of the host's system is in the sandbox.
     [[nodiscard]] virtual bool shows_system_path(const Plan& plan, const Path& path) const = 0;
 };
-
-Result<const Tier*> find_tier(std::string_view name);
-
-struct TierWish {
-    std::string named;  // what --isolation takes
-    Strings floors;
-    std::string earlier;  // the tier that the task last ran in, which `auto` does not go below
-    bool untrusted = false;
-    bool as_root = false;
-    bool names_runtime = false;
-    bool starts_containers = false;
-    Path data;
-};
-// The tier that the wish means, whether or not it is set up.
-Result<const Tier*> pick_tier(const TierWish& wish);
-// The same, if it is.
-Result<const Tier*> ready_tier(const TierWish& wish);
 
 }  // namespace berm

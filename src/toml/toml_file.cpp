@@ -122,12 +122,6 @@ Result<toml::table> parse_table(std::string_view text, std::string_view file_nam
 
 }  // namespace
 
-Strings TomlEntry::texts() const {
-    Strings all;
-    for (const auto& value : values) all.push_back(value.text);
-    return all;
-}
-
 Result<std::vector<TomlEntry>> parse_toml(std::string_view text, std::string_view file_name) {
     std::vector<TomlEntry> entries;
     Strings key;

@@ -1,8 +1,8 @@
-#include "docker/bodies.hpp"
-#include "docker/port_tunnel.hpp"
-#include "docker/routes.hpp"
-#include "docker/upload.hpp"
-#include "docker/views.hpp"
+#include "helpers/docker/bodies.hpp"
+#include "helpers/docker/port_tunnel.hpp"
+#include "helpers/docker/routes.hpp"
+#include "helpers/docker/upload.hpp"
+#include "helpers/docker/views.hpp"
 #include "target.hpp"
 
 namespace berm::fuzz {

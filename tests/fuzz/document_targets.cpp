@@ -1,11 +1,12 @@
 #include <elf.h>
 
 #include "base/encoding.hpp"
+#include "base/image_name.hpp"
 #include "base/json.hpp"
-#include "config/configuration.hpp"
-#include "config/env_file.hpp"
-#include "images/manifest.hpp"
-#include "rules/image_name.hpp"
+#include "helpers/inspect/devcontainer.hpp"
+#include "helpers/inspect/manifest.hpp"
+#include "settings/configuration.hpp"
+#include "settings/env_file.hpp"
 #include "target.hpp"
 #include "tiers/vm/kernel_formats.hpp"
 #include "toml/toml_file.hpp"
@@ -17,11 +18,11 @@ namespace {
 bool check_image_manifest(std::string_view input) {
     const auto parts = parts_of<3>(input);  // a tag, the first document, and each one that it names
     int reads = 0;
-    const auto read = [&](const images::Blob& /*blob*/) -> Result<std::string> {
+    const auto read = [&](const Blob& /*blob*/) -> Result<std::string> {
         require(++reads <= 5, "lists do not lead on for ever");
         return parts[2];
     };
-    const auto manifest = images::find_manifest(parts[1], parts[0], read);
+    const auto manifest = inspect::find_manifest(parts[1], parts[0], read);
     if (manifest) {
         auto blobs = manifest->layers;
         blobs.push_back(manifest->config);
@@ -31,10 +32,10 @@ bool check_image_manifest(std::string_view input) {
                     "a blob lies in its own layout, under its digest");
         }
     }
-    const auto saved = images::find_saved_manifest(parts[1], parts[0], read);
-    for (const auto& layer : saved.value_or(images::Manifest{}).layers)
+    const auto saved = inspect::find_saved_manifest(parts[1], parts[0], read);
+    for (const auto& layer : saved.value_or(ImageManifest{}).layers)
         require(!layer.digests.empty(), "a layer has a digest to be held to");
-    for (const auto& entry : images::environment_in(parts[2]).value_or(Strings{}))
+    for (const auto& entry : inspect::environment_in(parts[2]).value_or(Strings{}))
         require(contains(entry, '=') && !contains(entry, '\0'), "a variable has a value, and no NUL");
     return manifest || saved;
 }
@@ -51,7 +52,7 @@ Strings image_manifest_seeds() {
 
 bool check_devcontainer(std::string_view input) {
     const Path project = "/project";
-    const auto read = Devcontainer::parse(input, ".devcontainer/devcontainer.json", project);
+    const auto read = parse_devcontainer(input, ".devcontainer/devcontainer.json", project);
     if (!read) return false;
     require(read->image.empty() || ImageName::parse(read->image), "an image is a name, and no file of the host's");
     for (const auto& port : read->ports) require(parse_port(port).has_value(), "a port is a number");
@@ -95,15 +96,14 @@ bool check_toml(std::string_view input) {
     best_effort(parse_whole_toml(input, "file"));
     for (const auto& entry : *entries)
         require(entry.line >= 1 && entry.line <= 1 + std::ranges::count(input, '\n'), "a key is on a line of the file");
-    const auto settings = parse_settings(input, "file");
+    const auto settings = parse_settings(std::string(input), "file", Author::user);
     require(settings || settings.error().message.starts_with("file:"), "an error names the file");
-    for (const auto& setting : settings.value_or(std::vector<Setting>{})) {
+    for (const auto& given : settings.value_or(std::vector<SettingValue>{})) {
         // It is shown to people, without escapes.
-        if (setting.value.find_first_of("\"\\") != std::string::npos || inert(setting.value) != setting.value) continue;
-        const auto again = parse_settings(setting.str(), "file");
-        require(
-            again && again->size() == 1 && again->front().key == setting.key && again->front().value == setting.value,
-            "a setting is shown as a file would have it");
+        if (given.value.find_first_of("\"\\") != std::string::npos || inert(given.value) != given.value) continue;
+        const auto again = parse_settings(given.str(), "file", Author::user);
+        require(again && again->size() == 1 && again->front().spec == given.spec && again->front().value == given.value,
+                "a given is shown as a file would have it");
     }
     return true;
 }

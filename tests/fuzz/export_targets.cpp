@@ -1,14 +1,14 @@
 #include <fcntl.h>
 
 #include "base/files.hpp"
+#include "boundary/import/collector_link.hpp"
 #include "fixtures.hpp"
-#include "pod/manifest.hpp"
-#include "pod/unpacker.hpp"
+#include "helpers/quarantine/object_budget.hpp"
+#include "helpers/quarantine/tree_sizes.hpp"
 #include "target.hpp"
 #include "tiers/kubernetes/pod_status.hpp"
-#include "workspace/import/collector_link.hpp"
-#include "workspace/import/object_budget.hpp"
-#include "workspace/import/tree_sizes.hpp"
+#include "transfer/manifest.hpp"
+#include "transfer/unpacker.hpp"
 
 namespace berm::fuzz {
 namespace {
@@ -20,13 +20,13 @@ using protocol::EntryKind;
 
 // A message a line, since a mutation seldom mends the lengths of a frame: "=BYTES" is content, ".OUTCOME" ends an
 // answer, and "KIND SIZE NAME" is an entry.
-std::string export_of(std::string_view script, const Yard& yard) {
-    std::vector<protocol::Message> messages;
+std::string export_of(std::string_view script, const TestFolder& place) {
+    std::vector<protocol::FromCollector> messages;
     for (const auto line : split(script, '\n')) {
         const auto [kind, rest] = cut(line, ' ');
         const auto [size, name] = cut(rest, ' ');
         if (line.starts_with('=')) {
-            messages.emplace_back(Content{yard.tamed_link(line.substr(1))});
+            messages.emplace_back(Content{place.tamed_link(line.substr(1))});
         } else if (line.starts_with('.')) {
             messages.emplace_back(Done{static_cast<protocol::Outcome>(parse_unsigned(line.substr(1)).value_or(0))});
         } else {
@@ -39,9 +39,9 @@ std::string export_of(std::string_view script, const Yard& yard) {
 
 bool check_layer(std::string_view input) {
     constexpr ImportLimits limits{.entries = 12, .one_file = {20}, .all_files = {30}};
-    const Yard yard;
-    Peer exporter(export_of(input, yard));
-    protocol::Link link(std::move(exporter.near));
+    const TestFolder place;
+    Peer exporter(export_of(input, place));
+    protocol::ExportLink link(std::move(exporter.near));
     LayerReader reader(link, limits);
     const auto top = reader.list({"top"});
     if (!top || !top->front()) return false;
@@ -49,12 +49,13 @@ bool check_layer(std::string_view input) {
     append(files, reader.list_files("top/deep", 3).value_or(std::vector<LayerFile>{}));
     require(files.size() <= limits.entries, "entries stay within their limit");
     for (const auto& file : files)
-        require(pod::is_plain_path(file.path.str()) && Path("top").contains(file.path), "a name stays in its folder");
+        require(transfer::is_plain_path(file.path.str()) && Path("top").contains(file.path),
+                "a name stays in its folder");
     if (files.empty()) return false;
-    const auto missed = reader.fetch(files, "top", yard.inside());
-    yard.require_no_escape();
+    const auto missed = reader.fetch(files, "top", place.inside());
+    place.require_no_escape();
     std::uint64_t stored = 0;
-    walk_tree(open_file(yard.inside(), O_RDONLY).value(), [&](const std::string& /*name*/, const FileStatus& status) {
+    walk_tree(open_file(place.inside(), O_RDONLY).value(), [&](const std::string& /*name*/, const FileStatus& status) {
         if (!S_ISREG(status.st_mode)) return;
         stored += status.st_size;
         require(std::cmp_less_equal(status.st_size, limits.one_file.count), "a file stays within its limit");
@@ -70,8 +71,8 @@ bool check_path_notes(std::string_view input) {
         const auto [kind, path] = cut(line, ' ');
         sent.notes.push_back({static_cast<protocol::LeftOut>(parse_unsigned(kind).value_or(0)), std::string(path)});
     }
-    Peer collector(frames_of({sent, protocol::FilesCommitted{}}));
-    protocol::Link link(std::move(collector.near));
+    Peer collector(frames_of<protocol::FromCollector>({sent, protocol::FilesCommitted{}}));
+    protocol::ExportLink link(std::move(collector.near));
     std::vector<protocol::PathNote> notes;
     if (!CollectorLink(link, {}).commit_files({}, notes)) return false;
     for (const auto& note : notes) {
@@ -121,21 +122,21 @@ bool check_git_objects(std::string_view input) {
 
 // "KIND PATH BYTES" a line, or "=BYTES" for more of a file.
 bool check_pod_tree(std::string_view input) {
-    const Yard yard;
-    const auto top = open_file(yard.inside(), O_RDONLY | O_DIRECTORY).value();
-    pod::Unpacker unpacker(top, "tree");
+    const TestFolder place;
+    const auto top = open_file(place.inside(), O_RDONLY | O_DIRECTORY).value();
+    transfer::Unpacker unpacker(top, "tree");
     bool is_taken = false;
     for (const auto line : split(input, '\n')) {
         const auto [kind, rest] = cut(line, ' ');
         const auto [path, bytes] = cut(rest, ' ');
-        // Were a path not checked, it could still climb no further than the yard.
+        // Were a path not checked, it could still climb no further than the test folder.
         if (std::ranges::count(path, '.') > 4) break;
         const protocol::Put put{std::string(path), static_cast<protocol::Put::Kind>(parse_unsigned(kind).value_or(0)),
-                                07777, 0, yard.tamed_link(bytes)};
+                                07777, 0, place.tamed_link(bytes)};
         is_taken = (line.starts_with('=') ? unpacker.take(Content{std::string(line)}) : unpacker.take(put)).has_value();
         if (!is_taken) break;
     }
-    yard.require_no_escape();
+    place.require_no_escape();
     walk_tree(top, [](const std::string& /*name*/, const FileStatus& status) {
         require((status.st_mode & (S_ISUID | S_ISVTX)) == 0, "no special mode is set");
     });
@@ -143,11 +144,11 @@ bool check_pod_tree(std::string_view input) {
 }
 
 bool check_pod_manifest(std::string_view input) {
-    const auto manifest = pod::Manifest::parse(input);
+    const auto manifest = transfer::Manifest::parse(input);
     if (!manifest) return false;
     const auto written = manifest->str();
     require(written.size() <= input.size() + 1, "a list does not grow");
-    require(pod::Manifest::parse(written).value().str() == written, "a list means the same once written anew");
+    require(transfer::Manifest::parse(written).value().str() == written, "a list means the same once written anew");
     return !written.empty();
 }
 

@@ -25,15 +25,15 @@ std::string Peer::heard() const {
     return read_some(far.get()).value_or("");
 }
 
-Yard::Yard() : scratch_(ScratchFolder::make_in(temporary_folder()).value()) {
-    require(make_folders(inside_) && make_folders(neighbour_), "the yard can be made");
+TestFolder::TestFolder() : scratch_(ScratchFolder::make_in(temporary_folder()).value()) {
+    require(make_folders(inside_) && make_folders(neighbour_), "the test folder can be made");
 }
 
-std::string Yard::tamed_link(std::string_view text) const {
+std::string TestFolder::tamed_link(std::string_view text) const {
     return contains(text, '/') || has_text(text, "..") ? neighbour_.str() : std::string(text);
 }
 
-void Yard::require_no_escape() const {
+void TestFolder::require_no_escape() const {
     require(names_in(scratch_.path()) == Strings{"inside", "neighbour"} && names_in(neighbour_).empty(),
             "nothing is written outside the folder");
 }

@@ -17,9 +17,9 @@ struct Peer {
 };
 
 // An empty folder for a parser to write in, and a neighbour that it must leave alone.
-class Yard {
+class TestFolder {
 public:
-    Yard();
+    TestFolder();
 
     [[nodiscard]] const Path& inside() const { return inside_; }
     // The text for a link. One that could lead anywhere leads to the neighbour, so that a real fault harms nothing.

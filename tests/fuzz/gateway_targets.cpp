@@ -3,11 +3,11 @@
 
 #include "base/encoding.hpp"
 #include "fixtures.hpp"
-#include "gateway/downloads.hpp"
-#include "gateway/first_bytes.hpp"
-#include "gateway/http_io.hpp"
-#include "gateway/keys.hpp"
-#include "gateway/model.hpp"
+#include "helpers/gateway/downloads.hpp"
+#include "helpers/gateway/first_bytes.hpp"
+#include "helpers/gateway/http_io.hpp"
+#include "helpers/gateway/keys.hpp"
+#include "helpers/gateway/model.hpp"
 #include "target.hpp"
 
 namespace berm::fuzz {

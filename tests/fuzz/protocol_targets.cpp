@@ -1,29 +1,35 @@
 #include "fixtures.hpp"
-#include "guest/dns.hpp"
-#include "pod/tether.hpp"
+#include "helpers/guest/dns.hpp"
+#include "protocol/gateway_messages.hpp"
+#include "protocol/guest_messages.hpp"
+#include "protocol/inspect_messages.hpp"
+#include "protocol/review_messages.hpp"
 #include "protocol/streams.hpp"
 #include "target.hpp"
+#include "transfer/resumable_stream.hpp"
 
 namespace berm::fuzz {
 namespace {
 
 using protocol::Data;
-using protocol::Message;
+using Message = protocol::FromGuest;
 
 constexpr Duration loop_patience = std::chrono::seconds(5);
 
+template <class Messages>
 struct Deframed {
-    std::vector<Message> messages;
+    std::vector<Messages> messages;
     bool is_refused = false;
 };
 
-Deframed deframe(const std::vector<std::string_view>& pieces) {
-    Deframed read;
+template <class Messages = Message>
+Deframed<Messages> deframe(const std::vector<std::string_view>& pieces) {
+    Deframed<Messages> read;
     protocol::FrameReader reader;
     for (const auto piece : pieces) {
         reader.feed(piece);
-        auto next = reader.next();
-        for (; next && *next; next = reader.next()) read.messages.push_back(std::move(**next));
+        auto next = reader.next<Messages>();
+        for (; next && *next; next = reader.next<Messages>()) read.messages.push_back(std::move(**next));
         read.is_refused = !next;
         if (read.is_refused) break;
     }
@@ -31,9 +37,10 @@ Deframed deframe(const std::vector<std::string_view>& pieces) {
 }
 
 // Up to the first End, or to the last message.
+template <class Messages = Message>
 std::string data_in(std::string_view frames, const std::function<bool(protocol::StreamId)>& is_wanted, bool past_end) {
     std::string bytes;
-    for (const auto& message : deframe({frames}).messages) {
+    for (const auto& message : deframe<Messages>({frames}).messages) {
         const auto* end = std::get_if<protocol::End>(&message);
         if (end != nullptr && is_wanted(end->stream) && !past_end) break;
         const auto* data = std::get_if<Data>(&message);
@@ -42,26 +49,20 @@ std::string data_in(std::string_view frames, const std::function<bool(protocol::
     return bytes;
 }
 
+template <class Messages>
 bool check_frames(std::string_view input) {
-    const auto whole = deframe({input});
-    const auto cut_up = deframe(pieces_of(input));
+    const auto whole = deframe<Messages>({input});
+    const auto cut_up = deframe<Messages>(pieces_of(input));
     const auto written = frames_of(whole.messages);
     require(input.starts_with(written), "a message has one encoding");
     require(frames_of(cut_up.messages) == written && cut_up.is_refused == whole.is_refused, "cuts change nothing");
     return !whole.messages.empty();
 }
 
-template <std::size_t... Tags>
-Strings one_frame_of_each_kind(std::index_sequence<Tags...> /*tags*/) {
-    return {frames_of({Message(std::in_place_index<Tags>)})...};
-}
-
-Strings frame_seeds() {
-    auto seeds = one_frame_of_each_kind(std::make_index_sequence<std::variant_size_v<Message>>());
-    const NetworkRules rules{{{{"a.test", {https_port}}, Permit::download, {"/audit"}}}};
-    seeds.push_back(frames_of({protocol::SetUpGateway{{rules, {{.name = "KEY", .paths = {"/v1"}}}}}}));
-    seeds.push_back(frames_of({protocol::Configure{.commands = {{{"git"}}, {{"push"}}}}, protocol::Entries{{{"a"}}}}));
-    return seeds;
+template <class... Bodies>
+Target frames_target(const char* name, const std::variant<Bodies...>& sample) {
+    using Messages = std::variant<Bodies...>;
+    return {name, check_frames<Messages>, {frames_of<Messages>({sample}), frames_of<Messages>({Bodies{}})...}};
 }
 
 bool check_link(std::string_view input) {
@@ -69,14 +70,14 @@ bool check_link(std::string_view input) {
     Peer peer(input);
     Peer output("");
     Peer connection("a request");
-    protocol::Link link(std::move(peer.near));
+    protocol::GuestLink link(std::move(peer.near));
     protocol::Streams streams(loop, link);
     streams.receive_into({}, std::move(output.near));
     require(streams.connect(protocol::first_connection, std::move(connection.near)).has_value(),
             "a socket can be joined");
     link.serve(loop, [&](Message& message) -> Result<> {
         if (TRY(streams.handle(message))) return {};
-        return protocol::Link::unexpected(message);
+        return protocol::unexpected(message);
     });
     loop.turn_while([&] { return !link.closed(); }, loop_patience);
     require(link.closed().has_value(), "a link closes when its peer has ended");
@@ -89,21 +90,22 @@ bool check_link(std::string_view input) {
     return !written.empty();
 }
 
-bool check_tether(std::string_view input) {
+bool check_resumable_stream(std::string_view input) {
     Loop loop;
     Peer local("for the other end");
-    pod::Tether tether(loop, std::move(local.near));
+    transfer::ResumableStream resumable(loop, std::move(local.near));
     for (const auto& said : parts_of<2>(input)) {
         Peer peer(said);
-        tether.attach(std::move(peer.near));
-        loop.turn_while([&] { return tether.is_attached(); }, loop_patience);
-        require(!tether.is_attached(), "a connection is given up when its peer has ended");
+        resumable.attach(std::move(peer.near));
+        loop.turn_while([&] { return resumable.is_attached(); }, loop_patience);
+        require(!resumable.is_attached(), "a connection is given up when its peer has ended");
         const auto is_any = [](auto /*stream*/) { return true; };
-        require(data_in(said, is_any, true).starts_with(local.heard()), "only data is delivered, in order");
-        require(has_text("for the other end", data_in(peer.heard(), is_any, true)),
+        require(data_in<protocol::Resumed>(said, is_any, true).starts_with(local.heard()),
+                "only data is delivered, in order");
+        require(has_text("for the other end", data_in<protocol::Resumed>(peer.heard(), is_any, true)),
                 "no byte is sent twice on one link");
     }
-    return tether.has_joined();
+    return resumable.has_joined();
 }
 
 bool check_dns(std::string_view input) {
@@ -129,14 +131,21 @@ Targets protocol_targets() {
     using protocol::End;
     constexpr auto connection = protocol::first_connection;
     return {
-        {"frames", check_frames, frame_seeds()},
+        frames_target("guest-frames", Message(protocol::FilesRead{{"a", "b/c"}})),
+        frames_target("collector-frames", protocol::FromCollector(protocol::Entries{{{"a"}}})),
+        frames_target("gateway-frames", protocol::FromGateway(protocol::Decided{"a.test:443"})),
+        frames_target("dial-frames", protocol::DialRequest(protocol::Dial{{"a.test", https_port}})),
+        frames_target("inspect-frames", protocol::FromInspect(Devcontainer{.build = ImageBuild{"Dockerfile"}})),
+        frames_target("review-frames", protocol::FromReview(protocol::FindingList{{{"ci", {}, "a"}}})),
         {"link",
          check_link,
-         {frames_of({Data{{}, "one"}, Data{connection, "reply"}, protocol::Credit{connection, 9}, Data{{}, "two"},
-                     End{}, End{connection, true}, protocol::Reset{connection}, protocol::Failed{"why"}})}},
-        {"tether",
-         check_tether,
-         {of_parts({frames_of({Delivered{0}, Data{{}, "one"}}), frames_of({Delivered{4}, Data{{}, "two"}, End{}})})}},
+         {frames_of<Message>({Data{{}, "one"}, Data{connection, "reply"}, protocol::Credit{connection, 9},
+                              Data{{}, "two"}, End{}, End{connection, true}, protocol::Reset{connection},
+                              protocol::Failed{"why"}})}},
+        {"resumable-stream",
+         check_resumable_stream,
+         {of_parts({frames_of<protocol::Resumed>({Delivered{0}, Data{{}, "one"}}),
+                    frames_of<protocol::Resumed>({Delivered{4}, Data{{}, "two"}, End{}})})}},
         {"dns",
          check_dns,
          {"id\1\0\0\1\0\0\0\0\0\1\3www\7Example\4test\0\0\1\0\1\0\0\x29\x10\0\0\0\0\0\0\0"s,

@@ -1,6 +1,6 @@
-#include "reports/report_lines.hpp"
-#include "results/clean_room_report.hpp"
+#include "helpers/results/clean_room_report.hpp"
 #include "target.hpp"
+#include "task/launch/report_reader.hpp"
 
 namespace berm::fuzz {
 namespace {
@@ -9,9 +9,7 @@ using protocol::ReportKind;
 
 bool check_reports(const std::vector<protocol::ReportPiece>& files) {
     const auto report = results::report_of(files, "/project");
-    const auto lines = report_as_lines(report);
-    const auto taken = report_from_lines(lines);
-    require(taken && report_as_lines(*taken) == lines, "the host takes the answer as it is");
+    require(is_checked(report), "the host takes the answer as it is");
     return !report.tests.empty() && report.problem.empty();
 }
 
@@ -23,14 +21,6 @@ bool check_report_of_kind(std::string_view input) {
 bool check_ctest_logs(std::string_view input) {
     const auto [log, details] = parts_of<2>(input);
     return check_reports({{ReportKind::ctest_log, "log", log}, {ReportKind::ctest_details, "details", details}});
-}
-
-bool check_parsers_answer(std::string_view input) {
-    const auto report = report_from_lines(input);
-    if (!report) return false;
-    for (const auto& test : report->tests)
-        require(inert(test.suite + test.name) == test.suite + test.name, "names are inert");
-    return true;
 }
 
 }  // namespace
@@ -62,7 +52,6 @@ Targets result_targets() {
          {tap, cases, ctest, "[ERROR] Failed to execute goal x on project a: Compilation failure\n",
           "Execution failed for task ':compileJava'.\n", cargo}},
         {"ctest-logs", check_ctest_logs, {of_parts({ctest, "1/2 Test: a\n" + cases + "<end of output>\n"})}},
-        {"results-answer", check_parsers_answer, {"runner\tgo\npassed\ts\ta\ncut-short\nproblem\tnone\nend\n"}},
     };
 }
 

@@ -3,14 +3,14 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "fixtures.hpp"
-#include "pod/unpacker.hpp"
-#include "review/change/examiner.hpp"
-#include "review/change/secrets.hpp"
-#include "review/change/test_settings.hpp"
-#include "review/hidden_text.hpp"
-#include "review/page/page.hpp"
-#include "review/scan/inspector.hpp"
+#include "helpers/review/change/examiner.hpp"
+#include "helpers/review/change/secrets.hpp"
+#include "helpers/review/change/test_settings.hpp"
+#include "helpers/review/hidden_text.hpp"
+#include "helpers/review/page/page.hpp"
+#include "helpers/review/scan/inspector.hpp"
 #include "target.hpp"
+#include "transfer/unpacker.hpp"
 
 namespace berm::fuzz {
 namespace {
@@ -46,7 +46,7 @@ Findings findings_on(const Path& path, std::string_view before, std::string_view
 
 bool check_change(std::string_view input) {
     const auto [path, before, after] = parts_of<3>(input);
-    if (!pod::is_plain_path(path)) return false;
+    if (!transfer::is_plain_path(path)) return false;
     const auto findings = findings_on(path, before, after);
     require_fit_to_show(findings, input);
     for (const auto& finding : findings)
@@ -95,9 +95,9 @@ bool check_hidden_text(std::string_view input) {
 bool check_scan(std::string_view input) {
     static const auto rules = review::scan::Rules::built_in().value();
     const auto [path, text] = parts_of<2>(input);
-    const Yard yard;
-    if (!pod::is_plain_path(path) || !place_file(yard.inside() / path, text)) return false;
-    const auto top = open_file(yard.inside(), O_RDONLY | O_DIRECTORY).value();
+    const TestFolder place;
+    if (!transfer::is_plain_path(path) || !place_file(place.inside() / path, text)) return false;
+    const auto top = open_file(place.inside(), O_RDONLY | O_DIRECTORY).value();
     const review::scan::Listing listing{{path}};
     review::scan::Gathered gathered;
     review::scan::Inspector inspector(rules, top, listing, gathered);

@@ -1,18 +1,19 @@
 #include <arpa/inet.h>
 
+#include "base/address.hpp"
 #include "base/files.hpp"
-#include "config/command_presets.hpp"
+#include "base/image_name.hpp"
+#include "boundary/network_policy.hpp"
+#include "boundary/view/globs.hpp"
+#include "command_rules/built_in.hpp"
+#include "command_rules/conditions.hpp"
+#include "command_rules/judge.hpp"
+#include "command_rules/patterns.hpp"
 #include "fixtures.hpp"
-#include "pod/unpacker.hpp"
-#include "rules/address.hpp"
-#include "rules/commands/conditions.hpp"
-#include "rules/commands/judge.hpp"
-#include "rules/commands/patterns.hpp"
-#include "rules/globs.hpp"
-#include "rules/image_name.hpp"
-#include "rules/task_name.hpp"
+#include "settings/task_name.hpp"
 #include "target.hpp"
-#include "task/shell_line.hpp"
+#include "task/launch/shell_line.hpp"
+#include "transfer/unpacker.hpp"
 
 namespace berm::fuzz {
 namespace {
@@ -67,7 +68,7 @@ bool check_addresses(std::string_view input) {
 bool check_globs(std::string_view input) {
     const auto [lines, name] = parts_of<2>(input);
     const Path path = name;
-    if (!pod::is_plain_path(name)) return false;
+    if (!transfer::is_plain_path(name)) return false;
     const auto listed = split(lines, '\n');
     const Globs globs({listed.begin(), listed.end()});
     const auto line = globs.match(path);
@@ -127,11 +128,11 @@ Ruling ruling_on(const Strings& words, const CommandRules& rules) {
 
 // The conditions only look at the disk.
 struct Workplace {
-    Yard yard;
+    TestFolder place;
     CommandRules rules = built_in_command_rules();
 
     Workplace() {
-        const auto home = real_path(yard.inside()).value();
+        const auto home = real_path(place.inside()).value();
         for (const char* file : {"project/src/a", "project/b", "project/.git/refs/a", "notes/a"})
             require(place_file(home / file, "").has_value(), "the project can be made");
         rules.surroundings = {(home / "project").str(), home.str(), {}, {Port{5432}}, true};

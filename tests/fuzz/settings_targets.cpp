@@ -3,20 +3,20 @@
 #include "agents/blanks.hpp"
 #include "agents/secret_text.hpp"
 #include "agents/settings_file.hpp"
-#include "config/accounts.hpp"
-#include "config/mirrors.hpp"
+#include "boundary/git/git_config.hpp"
 #include "fixtures.hpp"
+#include "git/plain_repository.hpp"
+#include "planner/accounts.hpp"
+#include "planner/mirrors.hpp"
 #include "target.hpp"
-#include "task/loop/steps.hpp"
-#include "workspace/git_config.hpp"
-#include "workspace/plain_repository.hpp"
+#include "verdict/loop/steps.hpp"
 
 namespace berm::fuzz {
 namespace {
 
 bool check_agent_settings(std::string_view input) {
-    const Yard yard;
-    const auto file = yard.inside() / (input.starts_with('{') ? "settings.json" : "settings.toml");
+    const TestFolder place;
+    const auto file = place.inside() / (input.starts_with('{') ? "settings.json" : "settings.toml");
     const auto read = [&](std::string_view text) {
         require(write_file(file, text).has_value(), "the file can be made");
         return agents::read_agent_settings(file);

@@ -2,17 +2,17 @@
 
 #include <fcntl.h>
 
+#include "base/big_endian.hpp"
 #include "base/encoding.hpp"
 #include "fixtures.hpp"
-#include "pod/unpacker.hpp"
+#include "git/checkout.hpp"
+#include "layers/index_file.hpp"
 #include "protocol/login_file.hpp"
 #include "target.hpp"
-#include "task/events.hpp"
-#include "task/output_log.hpp"
-#include "task/record.hpp"
-#include "workspace/big_endian.hpp"
-#include "workspace/checkout.hpp"
-#include "workspace/index_file.hpp"
+#include "task/store/events.hpp"
+#include "task/store/output_log.hpp"
+#include "task/store/record.hpp"
+#include "transfer/unpacker.hpp"
 
 namespace berm::fuzz {
 namespace {
@@ -39,7 +39,7 @@ bool takes_index(std::string_view bytes, std::size_t id_size) {
     }
     require_same_entries(index->with_only({entries.rbegin(), entries.rend()}), entries, id_size);
     // berm asks only about paths that git would take.
-    if (!pod::is_plain_path(entries.front().path) || !pod::is_plain_path(entries.back().path)) return true;
+    if (!transfer::is_plain_path(entries.front().path) || !transfer::is_plain_path(entries.back().path)) return true;
     const Path last = entries.back().path;
     require(!index->named(last.name()).empty(), "an entry is found by its name");
     require_same_entries(index->patched({entries.front().path, last}, *index), entries, id_size);
@@ -90,7 +90,7 @@ bool check_record(std::string_view input) {
 std::string record_seed() {
     const auto id = ObjectId::parse(std::string(40, 'a')).value();
     TaskRecord record{TaskName::parse("a").value(), id, Timestamp(std::chrono::hours(500'000)), "/p", "d", {"make"}};
-    record.options.add("allow", {"a.test"});
+    record.options.add(setting::allow, {"a.test"});
     record.agent = {"agent", "a prompt", {"-x"}};
     record.loop = {{"step"}, {}, id};
     record.verifications = {{id, id, "gates"}};
@@ -107,9 +107,9 @@ bool check_log_line(std::string_view input) {
 }
 
 bool check_login(std::string_view input) {
-    const Yard yard;
-    require(write_file(yard.inside() / "login", input).has_value(), "the file can be made");
-    const auto file = open_file(yard.inside() / "login", O_RDWR).value();
+    const TestFolder place;
+    require(write_file(place.inside() / "login", input).has_value(), "the file can be made");
+    const auto file = open_file(place.inside() / "login", O_RDWR).value();
     const protocol::LoginFile stored(file);
     auto login = stored.read().value_or(std::nullopt);
     if (!login) return false;

@@ -5,8 +5,6 @@
 
 #include <stdexcept>
 
-#include "protocol/frames.hpp"
-
 namespace berm::fuzz {
 
 Targets all_targets() {
@@ -47,12 +45,6 @@ bool has_text(std::string_view whole, std::string_view part) {
 
 bool is_inert_but_for_line_ends(std::string_view text) {
     return std::ranges::all_of(split(text, '\n'), [](std::string_view line) { return inert(line) == line; });
-}
-
-std::string frames_of(const std::vector<protocol::Message>& messages) {
-    std::string frames;
-    for (const auto& message : messages) protocol::encode(message, frames);
-    return frames;
 }
 
 std::string compressed(std::string_view bytes, Wrapper wrapper) {

@@ -5,7 +5,7 @@
 
 #include "base/path.hpp"
 #include "base/text.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/frames.hpp"
 
 namespace berm::fuzz {
 
@@ -54,7 +54,12 @@ std::vector<std::string_view> pieces_of(std::string_view bytes);
 
 bool has_text(std::string_view whole, std::string_view part);
 bool is_inert_but_for_line_ends(std::string_view text);
-std::string frames_of(const std::vector<protocol::Message>& messages);
+template <class Messages>
+std::string frames_of(const std::vector<Messages>& messages) {
+    std::string frames;
+    for (const auto& message : messages) protocol::encode(message, frames);
+    return frames;
+}
 
 enum class Wrapper : std::uint8_t { zlib, gzip };
 std::string compressed(std::string_view bytes, Wrapper wrapper);

@@ -1,5 +1,5 @@
-#include "cli/answer_line.hpp"
-#include "cli/escape_filter.hpp"
+#include "boundary/escape_filter.hpp"
+#include "cli/terminal/answer_line.hpp"
 #include "target.hpp"
 
 namespace berm::fuzz {

@@ -1,5 +1,5 @@
 # Gives each program of the sanitized build a way to report.
-foreach(program berm berm-guest berm-gateway berm-docker berm-unpack berm-results)
+foreach(program berm ${helper_programs})
   add_library(${program}-reports OBJECT tests/sanitizers/reports.cpp)
   target_compile_definitions(${program}-reports PRIVATE BERM_PROGRAM_NAME="${program}")
   target_compile_options(${program}-reports PRIVATE -fno-sanitize=all)

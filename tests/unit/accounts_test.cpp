@@ -1,4 +1,4 @@
-#include "config/accounts.hpp"
+#include "planner/accounts.hpp"
 
 #include <gtest/gtest.h>
 

@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/tree.hpp"
-#include "gateway/keys.hpp"
+#include "helpers/gateway/keys.hpp"
 #include "property.hpp"
 #include "protocol/login_file.hpp"
 
@@ -54,8 +54,9 @@ TEST(SecretText, LosesATokenWhereverItStands) {
 TEST(RulesBlock, IsSetOnceAndLeavesTheRest) {
     for_all([] {
         const auto document = *text_from({"# Notes", "\n", "\r\n", "<!--", "-->", "text"});
-        const auto rules = rules_text(
-            Options({{"freeze", {*text_from({"<!-- berm:end -->", "<!", "--", "`", "\n", "a"})}}}), Reader::anywhere);
+        const auto rules =
+            rules_text(Settings(Options({{"freeze", {*text_from({"<!-- berm:end -->", "<!", "--", "`", "\n", "a"})}}})),
+                       Reader::anywhere);
         const auto once = with_rules_block(document, rules).value();
         RC_ASSERT(once.starts_with(document));
         RC_ASSERT(with_rules_block(once, rules).value() == once);

@@ -1,9 +1,9 @@
 #include "base/files.hpp"
 #include "base/tree.hpp"
-#include "config/command_presets.hpp"
+#include "command_rules/built_in.hpp"
+#include "command_rules/judge.hpp"
+#include "command_rules/patterns.hpp"
 #include "property.hpp"
-#include "rules/commands/judge.hpp"
-#include "rules/commands/patterns.hpp"
 #include "toml/packed.hpp"
 
 namespace berm {

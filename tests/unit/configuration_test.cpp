@@ -1,8 +1,8 @@
-#include "config/configuration.hpp"
+#include "settings/configuration.hpp"
 
-#include "cli/answer_line.hpp"
+#include "boundary/view/globs.hpp"
+#include "cli/terminal/answer_line.hpp"
 #include "property.hpp"
-#include "rules/globs.hpp"
 #include "toml/packed.hpp"
 
 namespace berm {
@@ -12,8 +12,43 @@ using testing::error_of;
 using testing::for_all;
 using testing::text_from;
 
-TEST(Keys, CoverEveryOption) {
-    for (const auto& option : sandbox_options) EXPECT_NE(key_of_option(option.name), nullptr) << option.name;
+TEST(Settings, HaveNamesOfTheirOwnAndDefaultsThatAreRead) {
+    for (const auto* spec : all_settings()) {
+        EXPECT_EQ(setting_with_option(spec->name), spec);
+        EXPECT_EQ(setting_with_key(spec->key), *spec->key == '\0' ? nullptr : spec) << spec->name;
+        EXPECT_TRUE(*spec->standard == '\0' || spec->check(spec->standard)) << spec->name;
+        // `berm trust` has words for all that it can open.
+        EXPECT_TRUE(*spec->opens != '\0' || spec->untrusted == SettingSpec::Untrusted::may_add || *spec->key == '\0')
+            << spec->name;
+    }
+}
+
+TEST(Settings, AreTypedAndTheLastValueCounts) {
+    const Settings settings(Options()
+                                .add(setting::memory, {"1G", "2G"})
+                                .add(setting::host_ports, {"80", "81"})
+                                .add(setting::rm, {"true", "false"})
+                                .add(setting::min_isolation, {"vm", "native"}));
+    EXPECT_EQ(settings.memory, gibibytes(2));
+    EXPECT_EQ(settings.host_ports, (std::vector{Port{80}, Port{81}}));
+    EXPECT_FALSE(settings.rm);
+    EXPECT_EQ(settings.min_isolation.value(), Isolation::vm);
+    EXPECT_EQ(settings.verify_timeout, std::chrono::minutes(30));
+}
+
+TEST(Settings, OfAStoredTaskOpenThoughOneIsBad) {
+    const auto stored = Options().add(setting::pids, {"many"}).add(setting::freeze, {"@gone"});
+    EXPECT_TRUE(error_of(Settings::checked(stored)).starts_with("--freeze: there is no preset @gone"));
+    EXPECT_EQ(Settings(stored).pids, 4096U);
+    EXPECT_EQ(Settings(stored).freeze, Strings{"@gone"});
+}
+
+TEST(Settings, ThatOpenTheNetworkReachNeitherSetupNorACleanRoom) {
+    for (const auto* spec : all_settings()) {
+        if (std::string_view(spec->key).starts_with("network.")) {
+            EXPECT_EQ(spec->affects, 0U) << spec->key;
+        }
+    }
 }
 
 TEST(Settings, AreReadOrNameTheirLine) {
@@ -21,18 +56,20 @@ TEST(Settings, AreReadOrNameTheirLine) {
         const auto text = *text_from({"[network]\n", "[limits]\n", "allow = ", "memory = ", "hide = ", "rm = ", "[",
                                       "]",           "\"a.test\"", "\"1G\"",   "true",      "1",       ",",     "\n",
                                       "\r\n",        "#",          "{",        "}",         "a.",      "\xff"});
-        const auto settings = parse_settings(text, "berm.toml");
+        const auto settings = parse_settings(text, "berm.toml", Author::user);
         RC_ASSERT(settings || error_of(settings).starts_with("berm.toml:"));
     });
 }
 
 TEST(Settings, NameTheKeyBehindAnyOneSlip) {
     for_all([] {
-        const auto& key = all_keys()[*rc::gen::inRange<std::size_t>(0, all_keys().size())];
-        std::string typed = key.name;
+        const auto* key = all_settings()[*rc::gen::inRange<std::size_t>(0, all_settings().size())]->key;
+        std::string typed = key;
+        RC_PRE(!typed.empty());
         typed.insert(*rc::gen::inRange<std::size_t>(0, typed.size()), "z");
-        RC_ASSERT(error_of(parse_settings(typed + " = 1", "f")).find(std::string("The nearest is ") + key.name) !=
-                  std::string::npos);
+        RC_ASSERT(
+            error_of(parse_settings(typed + " = 1", "f", Author::user)).find(std::string("The nearest is ") + key) !=
+            std::string::npos);
     });
 }
 

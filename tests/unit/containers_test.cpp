@@ -1,14 +1,15 @@
-#include "config/devcontainer.hpp"
-#include "docker/bodies.hpp"
-#include "docker/fields.hpp"
-#include "docker/port_tunnel.hpp"
-#include "docker/routes.hpp"
-#include "docker/upload.hpp"
-#include "images/manifest.hpp"
+#include "base/image_name.hpp"
+#include "engine/claim.hpp"
+#include "helpers/docker/bodies.hpp"
+#include "helpers/docker/fields.hpp"
+#include "helpers/docker/port_tunnel.hpp"
+#include "helpers/docker/routes.hpp"
+#include "helpers/docker/upload.hpp"
+#include "helpers/inspect/devcontainer.hpp"
+#include "helpers/inspect/manifest.hpp"
 #include "images/registry.hpp"
 #include "property.hpp"
-#include "rules/image_name.hpp"
-#include "tiers/oci/container.hpp"
+#include "settings/devcontainer.hpp"
 
 namespace berm::testing {
 namespace {
@@ -62,9 +63,9 @@ TEST(Registry, OfAStrangersImageIsNotOnAPrivateNetwork) {
 
 TEST(Runtime, HasAKernelOfItsOwnOnlyIfItIsKnownTo) {
     for (const char* name : {"", "runc", "io.containerd.runc.v2", "nvidia", "sysbox-runc", "katana"})
-        EXPECT_TRUE(oci::shares_host_kernel(name)) << name;
+        EXPECT_TRUE(engine::shares_host_kernel(name)) << name;
     for (const char* name : {"runsc", "runsc-kvm", "io.containerd.kata.v2", "kata-qemu"})
-        EXPECT_FALSE(oci::shares_host_kernel(name)) << name;
+        EXPECT_FALSE(engine::shares_host_kernel(name)) << name;
 }
 
 TEST(ImageManifest, NamesOnlyBlobsOfItsOwnLayout) {
@@ -77,7 +78,7 @@ TEST(ImageManifest, NamesOnlyBlobsOfItsOwnLayout) {
         const auto text =
             json_line(object{{"config", blob()}, {"layers", boost::json::array{blob()}}, {"manifests", any()}});
         const auto manifest =
-            images::find_manifest(text, "", [&](const images::Blob& /*blob*/) -> Result<std::string> { return text; });
+            inspect::find_manifest(text, "", [&](const Blob& /*blob*/) -> Result<std::string> { return text; });
         if (!manifest) return;
         for (const auto& one : {manifest->config, manifest->layers.front()})
             RC_ASSERT(one.path.str() == "blobs/sha256/" + std::string(64, 'a'));
@@ -94,7 +95,7 @@ TEST(Devcontainer, NeverTakesAnythingOfTheHosts) {
         object whole;
         for (int left = *rc::gen::inRange(0, 4); left > 0; --left)
             whole[*rc::gen::elementOf(keys)] = document_from(keys, texts, 2);
-        const auto read = Devcontainer::parse(json_line(whole), ".devcontainer/devcontainer.json", "/project");
+        const auto read = parse_devcontainer(json_line(whole), ".devcontainer/devcontainer.json", "/project");
         if (!read) return;
         const auto taken = read->image + read->setup + join(read->environment, " ");
         RC_ASSERT(taken.find("/usr/bin") == std::string::npos && taken.find("localEnv") == std::string::npos);

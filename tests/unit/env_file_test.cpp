@@ -1,4 +1,4 @@
-#include "config/env_file.hpp"
+#include "settings/env_file.hpp"
 
 #include "property.hpp"
 

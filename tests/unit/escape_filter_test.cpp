@@ -1,4 +1,4 @@
-#include "cli/escape_filter.hpp"
+#include "boundary/escape_filter.hpp"
 
 #include "property.hpp"
 

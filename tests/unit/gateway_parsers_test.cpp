@@ -1,8 +1,8 @@
 #include "base/encoding.hpp"
-#include "gateway/downloads.hpp"
-#include "gateway/first_bytes.hpp"
-#include "gateway/keys.hpp"
-#include "gateway/replay.hpp"
+#include "helpers/gateway/downloads.hpp"
+#include "helpers/gateway/first_bytes.hpp"
+#include "helpers/gateway/keys.hpp"
+#include "helpers/gateway/replay.hpp"
 #include "property.hpp"
 
 namespace berm::testing {

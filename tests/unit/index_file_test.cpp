@@ -1,10 +1,10 @@
-#include "workspace/index_file.hpp"
+#include "layers/index_file.hpp"
 
 #include <algorithm>
 #include <map>
 
+#include "base/big_endian.hpp"
 #include "property.hpp"
-#include "workspace/big_endian.hpp"
 
 namespace berm::testing {
 namespace {

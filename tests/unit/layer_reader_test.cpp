@@ -1,4 +1,4 @@
-#include "workspace/import/layer_reader.hpp"
+#include "boundary/import/layer_reader.hpp"
 
 #include "base/tree.hpp"
 #include "property.hpp"
@@ -11,11 +11,11 @@ using namespace protocol;
 // An exporter that has been taken over, and has its answers ready before it is asked.
 struct LyingExporter {
     std::pair<Fd, Fd> ends = make_socket_pair().value();
-    Link host{std::move(ends.first)};
-    Link guest{std::move(ends.second)};
+    ExportLink host{std::move(ends.first)};
+    ExportLink::Peer guest{std::move(ends.second)};
     ScratchFolder scratch = ScratchFolder::make_in(::testing::TempDir()).value();
 
-    void answer(const std::vector<Message>& messages) {
+    void answer(const std::vector<FromCollector>& messages) {
         for (const auto& message : messages) guest.send(message);
     }
 };

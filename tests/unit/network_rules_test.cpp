@@ -1,7 +1,8 @@
-#include "config/mirrors.hpp"
-#include "config/network_options.hpp"
-#include "gateway/upstream.hpp"
-#include "guest/dns.hpp"
+#include "boundary/network_policy.hpp"
+#include "helpers/gateway/upstream.hpp"
+#include "helpers/guest/dns.hpp"
+#include "planner/mirrors.hpp"
+#include "planner/network_options.hpp"
 #include "property.hpp"
 
 namespace berm::testing {
@@ -41,17 +42,15 @@ TEST(Addresses, ThatArePrivateAreRefusedInEverySpelling) {
                              "64:ff9b:1::1",
                              "2002:7f00:1::",
                              "2001:0:1::1"}) {
-        EXPECT_EQ(error_of(gateway::check_addresses({address("203.0.113.10"), address(text)}, {})),
-                  "it is at a private address")
+        EXPECT_EQ(error_of(check_addresses({address("203.0.113.10"), address(text)}, {})), "it is at a private address")
             << text;
     }
 }
 
 TEST(Addresses, ThatArePublicPassUnlessTheyAreOurOwn) {
     for (const char* text : {"203.0.113.10", "172.32.0.1", "100.128.0.1", "2001:db8::1", "64:ff9b::cb00:710a"}) {
-        EXPECT_TRUE(gateway::check_addresses({address(text)}, {})) << text;
-        EXPECT_EQ(error_of(gateway::check_addresses({address(text)}, {address(text)})),
-                  "it is at this machine's own address");
+        EXPECT_TRUE(check_addresses({address(text)}, {})) << text;
+        EXPECT_EQ(error_of(check_addresses({address(text)}, {address(text)})), "it is at this machine's own address");
     }
 }
 
@@ -75,12 +74,12 @@ TEST(HostNames, ParseToTheSameAgain) {
 
 TEST(NetworkRules, MatchOnLabelBoundaries) {
     const auto network = rules_of({{"*.example.com", Permit::everything}, {"git.test:22", Permit::everything}});
-    EXPECT_TRUE(network.decide({"a.b.example.com", https_port}));
-    EXPECT_TRUE(network.decide({"git.test", Port{22}}));
+    EXPECT_TRUE(decide(network, {"a.b.example.com", https_port}));
+    EXPECT_TRUE(decide(network, {"git.test", Port{22}}));
     for (const char* host : {"example.com", "badexample.com", "a.example.com.other.test", "git.test"})
-        EXPECT_FALSE(network.decide({host, https_port})) << host;
-    EXPECT_FALSE(network.decide({"a.example.com", Port{22}}));
-    EXPECT_FALSE(NetworkRules{}.decide({"example.com", https_port}));
+        EXPECT_FALSE(decide(network, {host, https_port})) << host;
+    EXPECT_FALSE(decide(network, {"a.example.com", Port{22}}));
+    EXPECT_FALSE(decide(NetworkRules{}, {"example.com", https_port}));
 }
 
 TEST(NetworkRules, AreCancelledByALaterRevocation) {
@@ -88,9 +87,9 @@ TEST(NetworkRules, AreCancelledByALaterRevocation) {
                                    {"x.a.test", Permit::revoked},
                                    {"y.a.test", Permit::revoked},
                                    {"y.a.test", Permit::download}});
-    EXPECT_FALSE(network.decide({"x.a.test", http_port}));
-    EXPECT_TRUE(network.decide({"y.a.test", http_port}).value().download_only);
-    EXPECT_FALSE(network.decide({"z.a.test", http_port}).value().download_only);
+    EXPECT_FALSE(decide(network, {"x.a.test", http_port}));
+    EXPECT_TRUE(decide(network, {"y.a.test", http_port}).value().download_only);
+    EXPECT_FALSE(decide(network, {"z.a.test", http_port}).value().download_only);
 }
 
 TEST(Presets, AreDownloadOnlyUnlessAsked) {
@@ -98,8 +97,8 @@ TEST(Presets, AreDownloadOnlyUnlessAsked) {
                                    "@github", "@gitlab", "@huggingface"}) {
         const auto network = rules_of({{name.c_str(), Permit::everything}});
         const Endpoint first{network.rules.at(0).pattern.host, https_port};
-        EXPECT_TRUE(network.decide(first).value().download_only) << name;
-        EXPECT_FALSE(rules_of({{(name + ":write").c_str(), Permit::everything}}).decide(first).value().download_only)
+        EXPECT_TRUE(decide(network, first).value().download_only) << name;
+        EXPECT_FALSE(decide(rules_of({{(name + ":write").c_str(), Permit::everything}}), first).value().download_only)
             << name;
     }
 }

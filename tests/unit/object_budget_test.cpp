@@ -1,9 +1,9 @@
-#include "workspace/import/object_budget.hpp"
+#include "helpers/quarantine/object_budget.hpp"
 
 #include <zlib.h>
 
+#include "helpers/quarantine/tree_sizes.hpp"
 #include "property.hpp"
-#include "workspace/import/tree_sizes.hpp"
 
 namespace berm::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "review/page/page.hpp"
+#include "helpers/review/page/page.hpp"
 
 #include "property.hpp"
 
@@ -43,12 +43,12 @@ Page page_full_of(const std::string& bytes) {
     std::erase(line, '\n');
     std::string name;
     for (const char byte : text) name += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
-    Page page{.task = text,
-              .command = text,
-              .facts = {{text, text}},
-              .verdict = {text, text, line + "\n" + line},
-              .findings = {{text, Severity::ask, Path(text), text, 2}},
-              .next = {{text, text}}};
+    Page page{{.task = text,
+               .command = text,
+               .facts = {{text, text}},
+               .verdict = {text, text, line + "\n" + line},
+               .findings = {{text, Severity::ask, Path(text), text, 2}},
+               .next = {{text, text}}}};
     page.timeline.add({text, text, text, text});
     set_patch(page, fmt::format("diff --git \"a/{0}o\" \"b/{0}\"\nold mode {1}\nnew mode {1}\nrename from \"{0}o\"\n"
                                 "rename to \"{0}\"\n@@ -1,2 +1,2 @@ {1}\n-{1}\n {1}\n+{1}\n\\ {1}\n",
@@ -82,7 +82,7 @@ TEST(ReviewPage, SpellsOutWhatCannotBeSeen) {
 
 TEST(ReviewPage, IsReadyOnlyWhenVerifiedAndNotHeldBack) {
     const auto headline = [](const std::string& verdict, Severity severity) {
-        Page page{.verdict = {verdict}, .findings = {{"kind", severity}}};
+        Page page{{.verdict = {verdict}, .findings = {{"kind", severity}}}};
         set_patch(page, patch_adding("a", 1));
         const auto html = render(page);
         return std::string(cut(std::string_view(html).substr(html.find("<h1>") + 4), '<').first);
@@ -114,7 +114,7 @@ TEST(ReviewPage, EmphasisesTheWordsThatChanged) {
 }
 
 TEST(ReviewPage, CutsAHugeDiffButNotTheLineOfAFinding) {
-    Page page{.task = "t", .findings = {{"secret", Severity::block, "last", "a key", 4000}}};
+    Page page{{.task = "t", .findings = {{"secret", Severity::block, "last", "a key", 4000}}}};
     auto patch = patch_adding("wide", 1, std::string(5000, 'x'));
     for (int number = 0; number < 500; ++number) patch += patch_adding(fmt::format("filler{}", number), 30);
     set_patch(page, patch + patch_adding("last", 5000));
@@ -129,7 +129,7 @@ TEST(ReviewPage, CutsAHugeDiffButNotTheLineOfAFinding) {
 }
 
 TEST(ReviewPage, CutsALongLogButNotItsDenialsAndDecoys) {
-    Page page{.task = "t"};
+    Page page{{.task = "t"}};
     for (int number = 0; number < 1000; ++number) {
         page.timeline.add({"", "network", fmt::format("host{}.test", number), "allow"});
         if (number == 500) page.timeline.add({"", "command", "git push", "deny"});
@@ -146,7 +146,7 @@ TEST(ReviewPage, CutsALongLogButNotItsDenialsAndDecoys) {
 }
 
 TEST(ReviewPage, KeepsTheRiskyFindingsAndTheEndOfTheOutput) {
-    Page page{.task = "t", .verdict = {"failed", "", "first" + std::string(100, '\n') + "\033[1;31mlast\033[m\r\n"}};
+    Page page{{.task = "t", .verdict = {"failed", "", "first" + std::string(100, '\n') + "\033[1;31mlast\033[m\r\n"}}};
     page.findings.assign(400, {"binary", Severity::note});
     page.findings.push_back({"secret", Severity::block});
     const auto html = render(page);

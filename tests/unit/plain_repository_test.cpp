@@ -1,4 +1,4 @@
-#include "workspace/plain_repository.hpp"
+#include "git/plain_repository.hpp"
 
 #include "property.hpp"
 

@@ -8,12 +8,12 @@
 #include <set>
 
 #include "base/tree.hpp"
-#include "pod/manifest.hpp"
-#include "pod/tether.hpp"
-#include "pod/unpacker.hpp"
 #include "property.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
 #include "tiers/kubernetes/pod_status.hpp"
+#include "transfer/manifest.hpp"
+#include "transfer/resumable_stream.hpp"
+#include "transfer/unpacker.hpp"
 
 namespace berm::testing {
 namespace {
@@ -66,11 +66,11 @@ TEST(Checkpoints, AddUpToWhatThePodHolds) {
 
         const auto volume = open_file(project.parent(), O_RDONLY).value();
         const auto state = open_file(layer.parent(), O_RDONLY).value();
-        auto stored = pod::Manifest::of_start(volume, {"changes"}).value().str();
+        auto stored = transfer::Manifest::of_start(volume, {"changes"}).value().str();
         for (int checkpoint = 0; checkpoint < 3; ++checkpoint) {
             for (int count = 0; count < 3; ++count) change_something(project);
-            auto manifest = pod::Manifest::parse(stored).value();
-            pod::Unpacker unpacker(state, {}, {"changes"});
+            auto manifest = transfer::Manifest::parse(stored).value();
+            transfer::Unpacker unpacker(state, {}, {"changes"});
             const auto sent = manifest.send_changes(volume, {{"changes"}, 1U << 20U},
                                                     [&](const auto& message) { return unpacker.take(message); });
             RC_ASSERT(error_of(sent) == "(no error)");
@@ -87,8 +87,8 @@ TEST(Checkpoints, AddUpToWhatThePodHolds) {
 TEST(Manifests, ThatAreDamagedAreRefusedOrReadBackAsTheyStand) {
     for_all([] {
         const auto text = *text_from({"0110", "1111", " ", "7", "a/b", std::string(1, '\0'), "-"});
-        const auto again = pod::Manifest::parse(text).value_or(pod::Manifest()).str();
-        RC_ASSERT(pod::Manifest::parse(again).value().str() == again);
+        const auto again = transfer::Manifest::parse(text).value_or(transfer::Manifest()).str();
+        RC_ASSERT(transfer::Manifest::parse(again).value().str() == again);
     });
 }
 
@@ -98,7 +98,7 @@ TEST(Unpacker, WritesNothingOutsideItsFolder) {
         const auto outside = scratch.path() / "outside";
         RC_ASSERT(place_file(outside / "a", "kept") && make_folders(scratch.path() / "top"));
         const auto top = open_file(scratch.path() / "top", O_PATH).value();
-        pod::Unpacker unpacker(top, {}, {"a"});
+        transfer::Unpacker unpacker(top, {}, {"a"});
         for (int count = 0; count < 8; ++count) {
             const auto path = *rc::gen::element<std::string>("a", "a/a", "a/a/a", "..", "../outside/a",
                                                              "a/../../outside", outside.str() + "/a", "");
@@ -111,14 +111,14 @@ TEST(Unpacker, WritesNothingOutsideItsFolder) {
     });
 }
 
-TEST(Tether, CarriesEveryByteOnceAcrossBreaks) {
+TEST(ResumableStream, CarriesEveryByteOnceAcrossBreaks) {
     best_effort(std::signal(SIGPIPE, SIG_IGN));
     for_all([](const Strings& pieces) {
         Loop loop;
         auto near = make_socket_pair().value();
         auto far = make_socket_pair().value();
-        pod::Tether sender(loop, std::move(near.second));
-        pod::Tether receiver(loop, std::move(far.second));
+        transfer::ResumableStream sender(loop, std::move(near.second));
+        transfer::ResumableStream receiver(loop, std::move(far.second));
         const auto connect = [&] {
             auto wire = make_socket_pair().value();
             sender.attach(std::move(wire.first));
@@ -142,8 +142,8 @@ std::string replaced(std::string text, std::string_view old, std::string_view fr
 }
 
 TEST(Pods, ThatAWebhookOpenedUpAreRefused) {
-    const auto asked =
-        kubernetes::describe_pod({.image = Image{"debian"}, .runtime = "kata"}, {.name = "p", .uid = 10'000});
+    const auto asked = kubernetes::describe_pod({.image = Image{"debian"}, .runtime = "kata"}, Settings(),
+                                                {.name = "p", .uid = 10'000});
     EXPECT_TRUE(kubernetes::check_admitted(
         asked, replaced(asked, R"("hostname":"berm")", R"("hostPID":false,"nodeName":"n")")));
     for (const auto& [old, fresh] :
@@ -164,11 +164,11 @@ TEST(Pods, ThatTheKubeletEndedGiveItsReason) {
         R"({"status": {"phase": "Failed", "reason": "Evicted", "message": "The node was low on memory. ",
         "containerStatuses": [{"name": "keeper", "state": {"running": {}}}]}})");
     EXPECT_EQ(evicted.reason, "Evicted: The node was low on memory.");
-    EXPECT_FALSE(evicted.keeper_runs);
+    EXPECT_FALSE(evicted.sidecar_runs);
     const auto killed = kubernetes::PodStatus::parse(R"({"status": {"phase": "Running", "containerStatuses": [
         {"name": "keeper", "state": {"running": {}}}, {"name": "task", "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]}})");
     EXPECT_EQ(killed.reason, "its container `task`: OOMKilled");
-    EXPECT_TRUE(killed.keeper_runs);
+    EXPECT_TRUE(killed.sidecar_runs);
 }
 
 }  // namespace

@@ -4,11 +4,14 @@
 
 #include "property.hpp"
 #include "protocol/streams.hpp"
+#include "protocol/terminal_messages.hpp"
 
 namespace berm::testing {
 namespace {
 
 using namespace protocol;
+
+using Message = ToGuest;
 
 std::string framed(const Message& message) {
     std::string bytes;
@@ -21,7 +24,7 @@ Result<std::string> reframed(const std::vector<std::string>& pieces) {
     std::string again;
     for (const auto& piece : pieces) {
         reader.feed(piece);
-        while (const auto message = TRY(reader.next())) encode(*message, again);
+        while (const auto message = TRY(reader.next<Message>())) encode(*message, again);
     }
     return again;
 }
@@ -29,8 +32,8 @@ Result<std::string> reframed(const std::vector<std::string>& pieces) {
 TEST(Frames, SurviveBeingCutAnywhere) {
     for_all([](const Strings& words, const std::string& bytes, std::uint32_t number) {
         const auto all = framed(Spawn{SessionId{number}, words, words, bytes, {.input = Wire::terminal}}) +
-                         framed(Data{StreamId{number}, bytes}) + framed(Entries{{{bytes, EntryKind::link, number}}}) +
-                         framed(Detach{});
+                         framed(Data{StreamId{number}, bytes}) + framed(Route{bytes, {Port{80}}, true}) +
+                         framed(Stop{});
         const auto cut_at = *rc::gen::inRange<std::size_t>(0, all.size());
         RC_ASSERT(reframed({all.substr(0, cut_at), all.substr(cut_at)}).value_or("") == all);
     });
@@ -46,7 +49,17 @@ TEST(Frames, ThatAreDamagedAreRefusedOrMeanWhatTheySay) {
 
 TEST(Frames, PastTheLimitAreRefusedByTheirHeader) {
     EXPECT_EQ(error_of(reframed({"\xff\xff\xff\x7f"})), "a message of 2147483647 bytes is over the limit of 4194304");
-    EXPECT_EQ(error_of(reframed({std::string("\x01\0\0\0\xfa", 5)})), "a message is malformed");
+}
+
+TEST(Frames, OfAnotherHopAreRefusedByTheirTag) {
+    std::string reply;
+    encode(ToSupervisor(Reply{"q1", Choice::for_task}), reply);
+    FrameReader from_terminal;
+    FrameReader from_guest;
+    from_terminal.feed(reply);
+    from_guest.feed(reply);
+    EXPECT_TRUE(std::holds_alternative<Reply>(from_terminal.next<ToSupervisor>().value().value()));
+    EXPECT_EQ(error_of(from_guest.next<FromGuest>()), "a message of kind 38 is not for this link");
 }
 
 class Connected : public ::testing::Test {
@@ -57,8 +70,8 @@ public:
         return made;
     }
 
-    void serve(Link& link, Streams& streams) {
-        link.serve(loop, [&](Message& message) -> Result<> {
+    void serve(const auto& link, Streams& streams) {
+        link.serve(loop, [&](auto& message) -> Result<> {
             TRY(streams.handle(message));
             return {};
         });
@@ -66,8 +79,8 @@ public:
 
     std::pair<Fd, Fd> ends = make_socket_pair().value();
     Loop loop;
-    Link near{std::move(ends.first)};
-    Link far{std::move(ends.second)};
+    GuestLink near{std::move(ends.first)};
+    HostLink far{std::move(ends.second)};
     Streams sender{loop, near};
     Streams receiver{loop, far};
 };

@@ -1,4 +1,4 @@
-#include "task/record.hpp"
+#include "task/store/record.hpp"
 
 #include "base/json.hpp"
 #include "property.hpp"

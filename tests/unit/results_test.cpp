@@ -1,9 +1,9 @@
+#include "helpers/results/clean_room_report.hpp"
+#include "helpers/results/names.hpp"
 #include "property.hpp"
-#include "reports/limits.hpp"
-#include "reports/report_lines.hpp"
-#include "reports/report_reader.hpp"
-#include "results/clean_room_report.hpp"
-#include "results/names.hpp"
+#include "protocol/report_limits.hpp"
+#include "protocol/report_lines.hpp"
+#include "task/launch/report_reader.hpp"
 
 namespace berm {
 namespace {
@@ -12,9 +12,14 @@ using protocol::ReportKind;
 
 // The report of one file, with spaces for tabs.
 std::string heard_from(ReportKind kind, const std::string& bytes) {
-    auto lines = report_as_lines(results::report_of({{kind, "file", bytes}}, "/project"));
+    const auto report = results::report_of({{kind, "file", bytes}}, "/project");
+    std::string lines;
+    for (const auto& runner : report.runners) lines += "runner " + runner + "\n";
+    for (const auto& test : report.tests) lines += result_line(test);
+    if (report.is_cut_short) lines += "cut-short\n";
+    if (!report.problem.empty()) lines += "problem " + report.problem + "\n";
     std::ranges::replace(lines, '\t', ' ');
-    return lines.substr(0, lines.size() - std::string_view("end\n").size());
+    return lines;
 }
 
 TEST(Results, NamesLoseWhatVariesBetweenRuns) {
@@ -120,14 +125,15 @@ TEST(Results, TheHostHoldsAGuestToTheLimitOnFiles) {
 TEST(Results, WithNothingToParseNoParserIsStarted) {
     ReportReader reader("/project");
     reader.take_output("all good\n");
-    EXPECT_EQ(report_as_lines(reader.read()), "end\n");
+    const auto report = reader.read();
+    EXPECT_TRUE(report.runners.empty() && report.tests.empty() && report.problem.empty());
 }
 
 TEST(Results, TheHostChecksTheParsersAnswer) {
-    using testing::error_of;
-    EXPECT_EQ(error_of(report_from_lines("passed\ts\ta\n")), "its answer is incomplete");
-    EXPECT_EQ(error_of(report_from_lines("passed\ts\t\033[2J\nend\n")), "its answer has an unchecked name");
-    EXPECT_EQ(error_of(report_from_lines("won\ts\ta\nend\n")), "its answer is malformed");
+    EXPECT_TRUE(is_checked({.tests = {{"s", "a"}}}));
+    EXPECT_FALSE(is_checked({.tests = {{"s", "\033[2J"}}}));
+    EXPECT_FALSE(is_checked({.tests = {{"s", std::string(report_limits::name_bytes + 1, 'a')}}}));
+    EXPECT_FALSE(is_checked({.tests = {{"s", "a", TestOutcome{9}}}}));
 }
 
 TEST(Results, AnyInputGivesAnAnswerThatTheHostTakes) {
@@ -170,10 +176,7 @@ TEST(Results, AnyInputGivesAnAnswerThatTheHostTakes) {
                                                "pytest-of-",
                                                "0x"});
         const auto kind = static_cast<ReportKind>(*rc::gen::inRange(0, static_cast<int>(ReportKind::problem) + 1));
-        const auto lines = report_as_lines(results::report_of({{kind, "file", text}}, "/project"));
-        const auto taken = report_from_lines(lines);
-        RC_ASSERT(taken.has_value());
-        RC_ASSERT(report_as_lines(*taken) == lines);
+        RC_ASSERT(is_checked(results::report_of({{kind, "file", text}}, "/project")));
     });
 }
 

@@ -1,8 +1,8 @@
+#include "helpers/review/change/document.hpp"
+#include "helpers/review/change/examiner.hpp"
+#include "helpers/review/change/secrets.hpp"
+#include "helpers/review/change/test_settings.hpp"
 #include "property.hpp"
-#include "review/change/document.hpp"
-#include "review/change/examiner.hpp"
-#include "review/change/secrets.hpp"
-#include "review/change/test_settings.hpp"
 
 namespace berm::review::change {
 namespace {

@@ -1,4 +1,4 @@
-#include "review/scan/scan.hpp"
+#include "review/reviewer.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,13 +6,14 @@
 #include <map>
 
 #include "base/tree.hpp"
+#include "helpers/review/auto_run.hpp"
+#include "helpers/review/hidden_text.hpp"
+#include "helpers/review/scan/contents.hpp"
+#include "helpers/review/scan/cues.hpp"
+#include "helpers/review/scan/gathered.hpp"
+#include "helpers/review/scan/settings.hpp"
 #include "property.hpp"
-#include "review/auto_run.hpp"
-#include "review/hidden_text.hpp"
-#include "review/scan/contents.hpp"
-#include "review/scan/cues.hpp"
-#include "review/scan/gathered.hpp"
-#include "review/scan/settings.hpp"
+#include "review/reviewer.hpp"
 
 namespace berm::review::scan {
 namespace {

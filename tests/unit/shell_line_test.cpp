@@ -1,4 +1,4 @@
-#include "task/shell_line.hpp"
+#include "task/launch/shell_line.hpp"
 
 #include "property.hpp"
 

@@ -1,6 +1,6 @@
-#include "config/stacks/ci.hpp"
-#include "config/stacks/python_text.hpp"
-#include "config/stacks/words.hpp"
+#include "helpers/inspect/stacks/ci.hpp"
+#include "helpers/inspect/stacks/python_text.hpp"
+#include "helpers/inspect/stacks/words.hpp"
 #include "property.hpp"
 
 namespace berm::testing {

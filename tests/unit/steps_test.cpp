@@ -1,4 +1,4 @@
-#include "task/loop/steps.hpp"
+#include "verdict/loop/steps.hpp"
 
 #include "property.hpp"
 

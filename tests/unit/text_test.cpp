@@ -2,8 +2,8 @@
 
 #include "base/json.hpp"
 #include "base/path.hpp"
+#include "boundary/git/git_config.hpp"
 #include "property.hpp"
-#include "workspace/git_config.hpp"
 
 namespace berm::testing {
 namespace {

@@ -1,7 +1,7 @@
-#include "rules/units.hpp"
+#include "base/units.hpp"
 
 #include "property.hpp"
-#include "rules/task_name.hpp"
+#include "settings/task_name.hpp"
 
 namespace berm::testing {
 namespace {

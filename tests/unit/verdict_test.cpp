@@ -1,7 +1,7 @@
 #include "property.hpp"
-#include "task/verdict/comparison.hpp"
-#include "task/verdict/diagnosis.hpp"
-#include "task/verdict/inline_tests.hpp"
+#include "verdict/comparison.hpp"
+#include "verdict/diagnosis.hpp"
+#include "verdict/inline_tests.hpp"
 
 namespace berm::testing {
 namespace {

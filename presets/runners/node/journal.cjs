@@ -1,4 +1,4 @@
-// Writes what became of each test as soon as it is known. src/results/journal.cpp reads that.
+// Writes what became of each test as soon as it is known. src/helpers/results/journal.cpp reads that.
 'use strict';
 
 // These are taken now, since tests replace them.

@@ -1,4 +1,4 @@
-"""Writes what became of each test as soon as it is known. src/results/journal.cpp reads that."""
+"""Writes what became of each test as soon as it is known. src/helpers/results/journal.cpp reads that."""
 
 # These are imported by name, since tests replace them in their modules.
 from os import O_APPEND, O_CREAT, O_WRONLY, environ, getpid, write

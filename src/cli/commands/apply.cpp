@@ -1,4 +1,4 @@
-#include "cli/taking.hpp"
+#include "cli/tasks/taking.hpp"
 
 namespace berm::cli {
 namespace {

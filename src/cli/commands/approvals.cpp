@@ -1,16 +1,18 @@
 // `approvals`, `approve` and `deny`.
 #include "base/console.hpp"
-#include "cli/command.hpp"
-#include "cli/overview.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/tasks/overview.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec task_option{"task", Takes::nothing, "", "And every one like it, for the rest of its task"};
 
 using protocol::Choice;
 
 Result<int> list_questions(const Arguments& arguments) {
     const auto tasks = look_at_tasks(TRY(Host::find()), Extent::running);
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         print(questions_as_json(tasks));
         return 0;
     }
@@ -53,9 +55,10 @@ Command approve_command() {
             .summary = "Let a waiting command or host go ahead, once",
             .run =
                 [](const Arguments& arguments) {
-                    return reply(arguments.operand, arguments.options.has("task") ? Choice::for_task : Choice::once);
+                    return reply(arguments.operand,
+                                 arguments.options.has(task_option) ? Choice::for_task : Choice::once);
                 },
-            .options = {{"task", Takes::nothing, "", "And every one like it, for the rest of its task"}},
+            .options = {task_option},
             .operand = "ID",
             .has_project = false};
 }

@@ -1,7 +1,7 @@
 #include "base/console.hpp"
-#include "cli/client.hpp"
-#include "cli/running_task.hpp"
-#include "cli/selection.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/terminal/client.hpp"
 
 namespace berm::cli {
 namespace {

@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
-#include "cli/pager.hpp"
-#include "cli/selection.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/terminal/pager.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec stat_option{"stat", Takes::nothing, "", "Only count the lines of each file"};
 
 // Makes each line of a patch inert, and colours it.
 class Painter {
@@ -49,9 +51,9 @@ Result<int> diff(const Arguments& arguments) {
     const auto work = TRY(work_to_look_at(project, task, arguments));
     const auto repository = project.checkout_of(task.record);
     const auto scratch = project.store.scratch();
-    const bool stat_only = arguments.options.has("stat");
+    const bool stat_only = arguments.options.has(stat_option);
 
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         std::string patch;
         if (!stat_only)
             TRY(write_patch(repository, work, scratch, [&](std::string_view line) { patch.append(line) += '\n'; }));
@@ -71,12 +73,11 @@ Result<int> diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
-    return {
-        .name = "diff",
-        .summary = "Show a task's own change, even while it runs",
-        .run = diff,
-        .tasks = TaskWords::one,
-        .options = {{"stat", Takes::nothing, "", "Only count the lines of each file"}, attempt_option, json_option}};
+    return {.name = "diff",
+            .summary = "Show a task's own change, even while it runs",
+            .run = diff,
+            .tasks = TaskWords::one,
+            .options = {stat_option, attempt_option, json_option}};
 }
 
 }  // namespace berm::cli

@@ -1,31 +1,55 @@
 #include "cli/doctor/doctor.hpp"
 
 #include "base/console.hpp"
-#include "cli/command.hpp"
+#include "boundary/git/git.hpp"
+#include "cli/commands/commands.hpp"
+#include "tiers/tiers.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec fix_option{"fix", Takes::nothing, "",
+                                "Install the AppArmor profile, where one is needed; it uses sudo"};
+constexpr OptionSpec prove_option{"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"};
+
+using doctor::Status;
+
+Diagnosis examine_git() {
+    const auto git = Git::find(real_path(".").value_or("/"));
+    const auto answer = git ? git->run({"version"}) : Failure(git.error());
+    if (!answer) return {"git", Status::failed, answer.error().message};
+    const auto [major, rest] = cut(split(*answer, ' ').at(2), '.');
+    const std::pair version{parse_unsigned(major).value_or(0), parse_unsigned(cut(rest, '.').first).value_or(0)};
+    if (version >= decltype(version){2, 38}) return {"git", Status::ok, std::string(trim(cut(*answer, ' ').second))};
+    return {"git", Status::failed, fmt::format("{} cannot work out a merge. Install 2.38 or later", trim(*answer))};
+}
 
 Result<int> diagnose(const Arguments& arguments) {
     const auto& options = arguments.options;
     const auto host = TRY(Host::find());
     Diagnoses found;
     // A profile does not reach a program that is running already.
-    if (options.has("fix") && TRY(doctor::fix_apparmor())) return 0;
-    if (options.has("prove")) {
+    if (options.has(fix_option) && TRY(doctor::fix_apparmor())) return 0;
+    if (options.has(prove_option)) {
         found = TRY(doctor::prove_containment(host));
     } else {
         // The user's own file alone: this is about the machine.
-        const auto configuration = TRY(Configuration::load(host, "/", std::nullopt, options));
-        found = doctor::examine_sandbox(host);
-        append(found, doctor::examine_machines(host));
-        append(found, doctor::examine_containers(host));
-        append(found, doctor::examine_cluster(host, configuration.options));
+        const auto settings = TRY(Configuration::load(host, "/", std::nullopt, options)).settings;
+        const auto tiers = Tiers::built_in();
+        found = {examine_git()};
+        for (const auto* tier : tiers.all) append(found, tier->examine(host, settings));
+        const auto usual = tiers.ready(Settings(), host.data);
+        found.push_back(
+            {"auto", usual ? Status::ok : Status::failed, usual ? (*usual)->name() : usual.error().message});
+        const bool can_fetch = find_program("skopeo", safe_search_path()).has_value();
+        found.push_back(
+            {"images", Status::ok,
+             can_fetch ? "skopeo fetches them" : "from files and engines only; a registry needs the package skopeo"});
         append(found, doctor::examine_rig(host));
-        append(found, doctor::examine_model_server(configuration.options));
+        append(found, doctor::examine_model_server(settings));
         append(found, doctor::examine_agents(host));
     }
-    if (options.has("json")) {
+    if (options.has(json_option)) {
         print(diagnoses_as_json(found));
     } else {
         for (const auto& one : found)
@@ -38,17 +62,17 @@ Result<int> diagnose(const Arguments& arguments) {
 }  // namespace
 
 Command doctor_command() {
-    return {
+    Command command{
         .name = "doctor",
         .summary = "Check the sandbox, the machine, the model server and the agents, and say how to mend each fault",
         .run = diagnose,
-        .options = {{"fix", Takes::nothing, "", "Install the AppArmor profile, where one is needed; it uses sudo"},
-                    {"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"},
-                    {"local-model", Takes::value, "NAME", "The model to time (default: one that the server has)"},
-                    {"model-url", Takes::value, "URL", "Its server (default: http://127.0.0.1:11434)"},
-                    {"namespace", Takes::value, "NAME", "Check that the current cluster can run tasks there"},
-                    json_option},
+        .options = {fix_option, prove_option, json_option},
         .has_project = false};
+    for (const auto* spec : all_settings()) {
+        if (*spec->doctor_help != '\0')
+            command.options.push_back({spec->name, spec->takes, spec->placeholder, spec->doctor_help});
+    }
+    return command;
 }
 
 }  // namespace berm::cli

@@ -1,7 +1,7 @@
-#include "cli/client.hpp"
-#include "cli/running_task.hpp"
-#include "cli/selection.hpp"
-#include "cli/terminal.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/terminal/client.hpp"
+#include "cli/terminal/terminal.hpp"
 
 namespace berm::cli {
 namespace {

@@ -1,15 +1,18 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "cli/command.hpp"
-#include "cli/terminal.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/terminal/terminal.hpp"
 #include "images/image_store.hpp"
-#include "task/outcome.hpp"
-#include "task/removal.hpp"
-#include "tiers/kubernetes/kubernetes.hpp"
-#include "tiers/vm/images.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/removal.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec all_option{"all", Takes::nothing, "",
+                                "Also every other task that is not running, and every unused layer"};
+constexpr OptionSpec gc_force_option{"force", Takes::nothing, "",
+                                     "With --all, do not ask about work that is not merged"};
 
 // git looks through every task's refs to delete any, so several go at once. Each that waits holds a descriptor.
 constexpr std::size_t removed_together = 50;
@@ -19,11 +22,11 @@ public:
     Collector(const Project& project, const Options& options)
         : project_(project),
           users_refs_(project.repository.git),
-          all_(options.has("all")),
-          force_(options.has("force")) {}
+          all_(options.has(all_option)),
+          force_(options.has(gc_force_option)) {}
 
     void collect() {
-        for (const auto& trouble : kubernetes::collect_abandoned(project_.host.data)) say(trouble);
+        for (const auto* tier : project_.tiers.all) layers_ += tier->clean_up(project_.host.data, all_);
         for (const auto& name : project_.store.task_names()) {
             const auto is_chosen = choose(name);
             if (!is_chosen) say(is_chosen.error().message);
@@ -47,7 +50,6 @@ public:
             if (orphaned) collect_orphan(store);
         }
         layers_ += images::ImageStore(project_.host.data).prune(all_);
-        layers_ += vm::prune_images(project_.host.data, all_);
     }
 
     void report(bool as_json) const {
@@ -126,20 +128,17 @@ Result<int> collect(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     Collector collector(project, arguments.options);
     collector.collect();
-    collector.report(arguments.options.has("json"));
+    collector.report(arguments.options.has(json_option));
     return collector.status();
 }
 
 }  // namespace
 
 Command gc_command() {
-    return {
-        .name = "gc",
-        .summary = "Remove merged and unchanged tasks, and cached layers that are out of date",
-        .run = collect,
-        .options = {{"all", Takes::nothing, "", "Also every other task that is not running, and every unused layer"},
-                    {"force", Takes::nothing, "", "With --all, do not ask about work that is not merged"},
-                    json_option}};
+    return {.name = "gc",
+            .summary = "Remove merged and unchanged tasks, and cached layers that are out of date",
+            .run = collect,
+            .options = {all_option, gc_force_option, json_option}};
 }
 
 }  // namespace berm::cli

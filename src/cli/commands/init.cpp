@@ -3,16 +3,33 @@
 #include "agents/rules_text.hpp"
 #include "base/console.hpp"
 #include "base/files.hpp"
-#include "cli/start_check.hpp"
-#include "config/stacks.hpp"
-#include "task/project_file.hpp"
+#include "boundary/helper/inspect.hpp"
+#include "cli/tasks/start_check.hpp"
+#include "task/store/project_file.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm::cli {
 namespace {
 
+constexpr OptionSpec agents_md_option{"agents-md", Takes::nothing, "",
+                                      "Also keep its rules in a marked block of AGENTS.md"};
+constexpr OptionSpec devcontainer_option{"devcontainer", Takes::nothing, "",
+                                         "Write a hardened devcontainer.json instead"};
+constexpr OptionSpec no_verify_option{"no-verify", Takes::nothing, "", "Do not run what it wrote"};
+
+// The text is about to be trusted, so it may hold only commands for a sandbox, and downloads from presets.
+Result<StarterFile> checked_starter(const Project& project) {
+    auto starter = TRY(inspect_stacks(project.repository.top, project.host.home));
+    for (const auto& given : TRY(parse_settings(starter.text, project_file_name, Author::stranger))) {
+        const bool downloads = given.is(setting::allow) && given.value.starts_with('@') && !contains(given.value, ':');
+        if (!downloads && !given.is(setting::setup) && !given.is(setting::verify) && !given.is(setting::tests))
+            return fail("berm-inspect failed: it wrote {}", given.str());
+    }
+    return starter;
+}
+
 Result<> write_project_file(const Project& project, const Path& path) {
-    const auto starter = starter_file(project.repository.top);
+    const auto starter = TRY(checked_starter(project));
     TRY(write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), starter.text));
     // Every word of it is berm's own.
     TRY(set_trusted_text(project, starter.text));
@@ -29,14 +46,15 @@ Result<> write_agents_md(const Project& project) {
     const auto& top = project.repository.top;
     Options options;
     const auto file = TRY(read_project_file(project, project.repository)).value_or(ProjectFile{});
-    for (const auto& setting : TRY(parse_settings(file.text, project_file_name)))
-        options.add(setting.key->option, {setting.value});
+    for (const auto& given : TRY(parse_settings(file.text, project_file_name, file.author)))
+        options.add(*given.spec, {given.value});
     const auto named = top / "AGENTS.md";
     const auto path = exists(named) ? TRY(real_path(named)) : named;
     if (!top.contains(path) || (top / ".git").contains(path))
         return fail("{} is a link to {}, which is not a file of the project. Make it one", named, path);
     const auto before = TRY(read_settings_file(path)).value_or("");
-    const auto after = agents::with_rules_block(before, agents::rules_text(options, agents::Reader::anywhere));
+    const auto after =
+        agents::with_rules_block(before, agents::rules_text(Settings(options), agents::Reader::anywhere));
     if (!after) return fail("{}: {}", named, after.error().message);
     if (*after != before) {
         const auto mode = exists(path) ? status_of(path)->st_mode & 0777 : 0644;
@@ -53,7 +71,7 @@ Result<> write_devcontainer(const Project& project) {
         if (exists(top / usual)) return refuse("{} exists already. Edit it, or remove it to start afresh", top / usual);
     }
     const Path file = usual_devcontainers.front();
-    const auto starter = starter_file(top);
+    const auto starter = TRY(checked_starter(project));
     const auto text = hardened_devcontainer(starter.families, starter.setup);
     const auto folder = TRY(make_folders_beneath(TRY(open_file(top, O_PATH)), file.parent()));
     TRY(write_all(TRY(open_beneath(folder, file.name(), O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), text));
@@ -82,7 +100,7 @@ Result<> turn_devcontainer_off(const Project& project, const Path& path) {
 // The file stays whatever comes of this, so no verdict is an error of `init`.
 Result<> try_project_file(const Project& project, const Path& path) {
     const auto configuration = configure(project, project.repository, {});
-    if (configuration && !configuration->options.has("verify")) return {};
+    if (configuration && !configuration->settings.verify) return {};
     say("running it once in a clean room (--no-verify skips this)");
     auto found = verify_checkout(project, {}, {});
     const bool was_stopped = !found && found.error().code == stopped_by_user;
@@ -90,7 +108,7 @@ Result<> try_project_file(const Project& project, const Path& path) {
         (configuration->devcontainer || configuration->obstacle)) {
         say(fmt::format("the tests did not run in the project's devcontainer: {}. Trying this machine's tools",
                         found ? found->explanation : found.error().message));
-        auto without = verify_checkout(project, Options(Options::Values{{"devcontainer", {"none"}}}), {});
+        auto without = verify_checkout(project, Options().add(setting::devcontainer, {"none"}), {});
         if (ran_its_tests(without)) {
             TRY(turn_devcontainer_off(project, path));
             found = std::move(without);
@@ -109,8 +127,8 @@ Result<int> initialize(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
     const auto path = project.repository.top / project_file_name;
-    const bool wants_agents_md = arguments.options.has("agents-md");
-    if (arguments.options.has("devcontainer")) {
+    const bool wants_agents_md = arguments.options.has(agents_md_option);
+    if (arguments.options.has(devcontainer_option)) {
         TRY(write_devcontainer(project));
         if (!wants_agents_md) return 0;
     }
@@ -119,7 +137,7 @@ Result<int> initialize(const Arguments& arguments) {
     const bool is_new = !exists(path);
     if (is_new) TRY(write_project_file(project, path));
     if (wants_agents_md) TRY(write_agents_md(project));
-    if (is_new && !arguments.options.has("no-verify")) TRY(try_project_file(project, path));
+    if (is_new && !arguments.options.has(no_verify_option)) TRY(try_project_file(project, path));
     return 0;
 }
 
@@ -129,9 +147,7 @@ Command init_command() {
     return {.name = "init",
             .summary = "Write a berm.toml for this project's stack, and run it once",
             .run = initialize,
-            .options = {{"agents-md", Takes::nothing, "", "Also keep its rules in a marked block of AGENTS.md"},
-                        {"devcontainer", Takes::nothing, "", "Write a hardened devcontainer.json instead"},
-                        {"no-verify", Takes::nothing, "", "Do not run what it wrote"}}};
+            .options = {agents_md_option, devcontainer_option, no_verify_option}};
 }
 
 }  // namespace berm::cli

@@ -2,11 +2,14 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
-#include "cli/selection.hpp"
-#include "task/output_log.hpp"
+#include "cli/tasks/selection.hpp"
+#include "task/store/output_log.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec follow_option{"follow", Takes::nothing, "", "Go on until the task ends"};
+constexpr OptionSpec log_output_option{"output", Takes::nothing, "", "Show what the command printed, as plain text"};
 
 // Hands over a file as it grows, for as long as `goes_on`. The file may be missing at first, or be replaced.
 void read_growing(const Path& path, const std::function<bool()>& goes_on,
@@ -31,18 +34,18 @@ void read_growing(const Path& path, const std::function<bool()>& goes_on,
 
 Result<int> show_log(const Arguments& arguments) {
     const auto& options = arguments.options;
-    const bool wants_output = options.has("output");
-    if (wants_output && options.has("json"))
+    const bool wants_output = options.has(log_output_option);
+    if (wants_output && options.has(json_option))
         return fail("--output is the command's own text, not JSON. Give one of --output and --json");
     const auto project = TRY(Project::here());
     const auto task = TRY(task_to_look_at(project, arguments.task()));
-    const auto goes_on = [&] { return options.has("follow") && task.folder.is_running(); };
+    const auto goes_on = [&] { return options.has(follow_option) && task.folder.is_running(); };
 
     const auto render = [&](std::string_view line) -> std::string {
         if (wants_output) return as_plain_text(line) + "\n";
         const auto event = describe_event(line);
         if (!event) return "";
-        return (options.has("json") ? std::string(line) : *event) + "\n";
+        return (options.has(json_option) ? std::string(line) : *event) + "\n";
     };
     std::string text;
     Records lines('\n', [&](std::string_view line) { text += render(line); });
@@ -64,9 +67,7 @@ Command log_command() {
             .summary = "Show what happened in a task",
             .run = show_log,
             .tasks = TaskWords::one,
-            .options = {{"follow", Takes::nothing, "", "Go on until the task ends"},
-                        {"output", Takes::nothing, "", "Show what the command printed, as plain text"},
-                        json_option}};
+            .options = {follow_option, log_output_option, json_option}};
 }
 
 }  // namespace berm::cli

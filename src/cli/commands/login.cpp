@@ -2,8 +2,8 @@
 #include "agents/login_store.hpp"
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "cli/command.hpp"
-#include "cli/logging_in.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/tasks/logging_in.hpp"
 
 namespace berm::cli {
 namespace {

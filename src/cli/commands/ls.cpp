@@ -1,6 +1,6 @@
 #include "base/console.hpp"
-#include "cli/selection.hpp"
-#include "task/outside_projects.hpp"
+#include "cli/tasks/selection.hpp"
+#include "task/store/outside_projects.hpp"
 
 namespace berm::cli {
 namespace {
@@ -34,7 +34,7 @@ Result<int> list(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto tasks = TRY(view_all(project));
     TRY(add_verdicts(project, tasks));
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         print(tasks_as_json(tasks));
         return 0;
     }

@@ -1,11 +1,16 @@
 // `allow`, `revoke` and `publish`.
 
 #include "base/console.hpp"
-#include "cli/running_task.hpp"
-#include "cli/selection.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
+#include "protocol/terminal_messages.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec for_option{"for", Takes::value, "DURATION", "Only for this long, such as 10m"};
+constexpr OptionSpec read_option{"read", Takes::nothing, "", "For downloads only"};
+constexpr OptionSpec private_option{"private", Takes::nothing, "", "Even at a private address"};
 
 using protocol::ChangeNetwork;
 
@@ -23,11 +28,11 @@ Result<int> ask_supervisor(const Arguments& arguments, ChangeNetwork request) {
 
 Result<int> allow(const Arguments& arguments) {
     const auto& options = arguments.options;
-    if (options.has("read") && options.has("private"))
+    if (options.has(read_option) && options.has(private_option))
         return fail("give one of --read and --private. For both, allow with --read first");
-    ChangeNetwork request{.permit = options.has("read") ? Permit::download : Permit::everything};
-    if (options.has("private")) request.permit = Permit::private_addresses;
-    if (const auto text = options.last("for")) {
+    ChangeNetwork request{.permit = options.has(read_option) ? Permit::download : Permit::everything};
+    if (options.has(private_option)) request.permit = Permit::private_addresses;
+    if (const auto text = options.last(for_option)) {
         const auto duration = parse_duration(*text);
         if (!duration) return fail("--for: {}", duration.error().message);
         request.milliseconds = duration->count();
@@ -42,9 +47,7 @@ Command allow_command() {
             .summary = "Let a running task reach a host",
             .run = allow,
             .tasks = TaskWords::one,
-            .options = {{"for", Takes::value, "DURATION", "Only for this long, such as 10m"},
-                        {"read", Takes::nothing, "", "For downloads only"},
-                        {"private", Takes::nothing, "", "Even at a private address"}},
+            .options = {for_option, read_option, private_option},
             .operand = "HOST"};
 }
 

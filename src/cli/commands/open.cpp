@@ -1,12 +1,15 @@
 #include "base/console.hpp"
-#include "cli/merge_gate.hpp"
-#include "cli/selection.hpp"
-#include "task/outcome.hpp"
-#include "task/worktree.hpp"
-#include "workspace/checkout.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/tasks/taking.hpp"
+#include "git/checkout.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/worktree.hpp"
+#include "verdict/gate.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec open_path_option{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"};
 
 Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
                           const std::optional<std::string>& chosen) {
@@ -31,8 +34,9 @@ Result<int> open(const Arguments& arguments) {
     TRY(hold_settled(project, task));
     const auto work = TRY(work_of(project, task));
     const auto existing = TRY(worktree_of(project.repository, task.name().branch_ref()));
-    if (!existing) TRY(pass_findings(project, task, work, arguments, Taking::as_worktree));
-    const auto place = existing ? *existing : TRY(add_worktree(project, task, work, arguments.options.last("path")));
+    if (!existing) TRY(pass_findings(project, task, work, TRY(consent_in(arguments)), Taking::as_worktree));
+    const auto place =
+        existing ? *existing : TRY(add_worktree(project, task, work, arguments.options.last(open_path_option)));
     print(place.str() + "\n");
     say(fmt::format(
         "{} is checked out there, outside any sandbox: read it before you run it. `berm resume {}` takes your edits in",
@@ -43,12 +47,11 @@ Result<int> open(const Arguments& arguments) {
 }  // namespace
 
 Command open_command() {
-    return {
-        .name = "open",
-        .summary = "Check a task's branch out as a git worktree, and print its path",
-        .run = open,
-        .tasks = TaskWords::one,
-        .options = {{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"}, accept_option}};
+    return {.name = "open",
+            .summary = "Check a task's branch out as a git worktree, and print its path",
+            .run = open,
+            .tasks = TaskWords::one,
+            .options = {open_path_option, accept_option}};
 }
 
 }  // namespace berm::cli

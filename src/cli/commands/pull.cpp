@@ -1,7 +1,7 @@
 #include "base/console.hpp"
-#include "cli/command.hpp"
-#include "task/image.hpp"
-#include "task/project_file.hpp"
+#include "cli/commands/commands.hpp"
+#include "task/launch/image.hpp"
+#include "task/store/project_file.hpp"
 
 namespace berm::cli {
 namespace {
@@ -10,7 +10,8 @@ Result<int> pull(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     const auto configuration = TRY(configure(project, project.repository, arguments.sandbox));
     for (const auto& notice : configuration.notices) say(notice);
-    const auto image = TRY(image_for(project, project.repository, configuration, Freshness::afresh));
+    const auto& tier = *TRY(project.tiers.pick(configuration.settings, project.host.data));
+    const auto image = TRY(ensure_image(project, project.repository, configuration, tier, Freshness::afresh));
     if (!image) return fail("this project names no image. Give one with --image");
     if (image->is_remote()) return fail("the cluster pulls {} by itself, so there is nothing to fetch", image->name);
     say(fmt::format("{} is up to date", image->name));

@@ -1,15 +1,19 @@
-#include "cli/client.hpp"
-#include "cli/looping.hpp"
-#include "cli/selection.hpp"
-#include "cli/terminal.hpp"
-#include "task/loop/driver.hpp"
-#include "task/outcome.hpp"
-#include "task/planning.hpp"
-#include "task/refresh.hpp"
-#include "task/task_files.hpp"
+#include "cli/tasks/looping.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/terminal/client.hpp"
+#include "cli/terminal/terminal.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/refresh.hpp"
+#include "task/result/task_files.hpp"
+#include "verdict/loop/driver.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec onto_option{"onto", Takes::value, "REF",
+                                 "First move the work onto this commit; conflicts stay in the files"};
+constexpr OptionSpec fresh_option{"fresh", Takes::nothing, "",
+                                  "Throw away the ignored files and the home that the task kept"};
 
 // A prompt adds to the step that failed, or after the last, is one more.
 Result<int> resume_loop(const Project& project, Task& task, const Arguments& arguments,
@@ -17,9 +21,9 @@ Result<int> resume_loop(const Project& project, Task& task, const Arguments& arg
     TRY(hold_settled(project, task));
     auto& record = task.record;
     record.options = record.options.followed_by(arguments.sandbox);
-    TRY(check_options(project, record));
+    TRY(check_settings(project, task, record.options));
     append(record.loop.value().accepted, TRY(accepted_in_loop(arguments)));
-    const auto onto = arguments.options.last("onto");
+    const auto onto = arguments.options.last(onto_option);
     TRY(refresh_branch(project, task,
                        onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt));
     auto& loop = record.loop.value();
@@ -36,41 +40,37 @@ Result<int> resume_loop(const Project& project, Task& task, const Arguments& arg
 Result<int> resume(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
-    const auto attachment = arguments.options.is_on("detach") ? Attachment::detached : Attachment::attached;
+    const auto attachment = Settings(arguments.options).detach ? Attachment::detached : Attachment::attached;
     LaunchRequest request{arguments.sandbox, arguments.command, wiring_like_ours(attachment), attachment};
     const auto prompt = TRY(prompt_of(arguments));
-    if (arguments.options.has("fresh")) {
+    if (arguments.options.has(fresh_option)) {
         TRY(hold_settled(project, task));
         TRY(drop_task_files(task));
         TRY(task.save());
     }
     if (const auto& loop = task.record.loop; loop && arguments.command.empty()) {
-        if (!loop->is_finished() || prompt || arguments.options.has("onto"))
+        if (!loop->is_finished() || prompt || arguments.options.has(onto_option))
             return resume_loop(project, task, arguments, prompt, attachment);
         if (!loop->command.empty())
             return fail("the loop {} is green. Give -p for one more step, or a command after --", task.name());
     }
-    if (arguments.options.has("accept")) return fail("--accept is for the rounds of a loop. Give it to `berm merge`");
+    if (arguments.options.has(accept_in_loop_option))
+        return fail("--accept is for the rounds of a loop. Give it to `berm merge`");
     if (prompt) request.agent = {.prompt = prompt};
-    auto launched = TRY(launch_resumed(project, task, arguments.options.last("onto"), request));
+    auto launched = TRY(launch_resumed(project, task, arguments.options.last(onto_option), request));
     return follow_launched(std::move(launched), attachment);
 }
 
 }  // namespace
 
 Command resume_command() {
-    return {
-        .name = "resume",
-        .summary = "Go on from a task's branch in a new sandbox, with its options and its command or conversation",
-        .run = resume,
-        .tasks = TaskWords::one,
-        .command = CommandWords::optional,
-        .options = {prompt_option,
-                    {"onto", Takes::value, "REF", "First move the work onto this commit; conflicts stay in the files"},
-                    {"fresh", Takes::nothing, "", "Throw away the ignored files and the home that the task kept"},
-                    {"detach", Takes::nothing, "", "Run in the background"},
-                    accept_in_loop_option},
-        .sandbox = SandboxUse::starts};
+    return {.name = "resume",
+            .summary = "Go on from a task's branch in a new sandbox, with its options and its command or conversation",
+            .run = resume,
+            .tasks = TaskWords::one,
+            .command = CommandWords::optional,
+            .options = {prompt_option, onto_option, fresh_option, setting::detach, accept_in_loop_option},
+            .sandbox = SandboxUse::starts};
 }
 
 }  // namespace berm::cli

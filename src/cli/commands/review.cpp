@@ -1,14 +1,16 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
-#include "cli/review_page.hpp"
-#include "cli/selection.hpp"
-#include "review/finding_json.hpp"
-#include "task/findings.hpp"
-#include "task/verdict/evidence_json.hpp"
+#include "cli/tasks/finding_json.hpp"
+#include "cli/tasks/review_page.hpp"
+#include "cli/tasks/selection.hpp"
+#include "task/store/evidence_json.hpp"
+#include "verdict/findings.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec html_option{"html", Takes::path, "FILE", "Also write the review as one self-contained page"};
 
 review::VerdictView verdict_view(const Gates& gates, const Verification* found) {
     const std::string word(name_of(verdict_of(found)));
@@ -42,11 +44,11 @@ Result<int> review_task(const Arguments& arguments) {
     const auto findings = TRY(findings_on(project, task, gates, work));
     const auto* found = gates.verification_of(project.repository.git, task.record, work.tip);
     const auto verdict = verdict_view(gates, found);
-    if (const auto file = arguments.options.last("html")) {
+    if (const auto file = arguments.options.last(html_option)) {
         TRY(write_review_page(project, task, work, findings, verdict, *file));
         say("wrote " + *file);
     }
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
                                             {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
                                             {"findings", review::findings_to_json(findings)}}));
@@ -57,7 +59,7 @@ Result<int> review_task(const Arguments& arguments) {
         print(fmt::format("{}: {}\n{}{}: {}\n{}{}", task.name(), summarize(files), evidence, verdict.word,
                           inert(verdict.explanation), findings.empty() ? "" : "\n",
                           review::findings_as_text(findings, wants_colour(STDOUT_FILENO))));
-        say(arguments.options.has("attempt")
+        say(arguments.options.has(attempt_option)
                 ? fmt::format("next: `berm diff {0} --attempt`; `berm resume {0}` goes on with it", task.name())
                 : advice_on(task.name(), work, findings));
     }
@@ -71,9 +73,7 @@ Command review_command() {
             .summary = "Show a task's verdict, and what is risky in its work",
             .run = review_task,
             .tasks = TaskWords::one,
-            .options = {{"html", Takes::path, "FILE", "Also write the review as one self-contained page"},
-                        attempt_option,
-                        json_option}};
+            .options = {html_option, attempt_option, json_option}};
 }
 
 }  // namespace berm::cli

@@ -1,12 +1,14 @@
 #include "base/console.hpp"
-#include "cli/running_task.hpp"
-#include "cli/selection.hpp"
-#include "cli/terminal.hpp"
-#include "task/outcome.hpp"
-#include "task/removal.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/terminal/terminal.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/removal.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec rm_force_option{"force", Takes::nothing, "", "Even if it is running, or its work is not merged"};
 
 Result<> remove_one(const Project& project, const std::optional<std::string>& name, bool force) {
     auto task = task_to_change(project, name);
@@ -35,7 +37,7 @@ Result<> remove_one(const Project& project, const std::optional<std::string>& na
 
 Result<int> remove(const Arguments& arguments) {
     const auto project = TRY(Project::here());
-    const bool force = arguments.options.has("force");
+    const bool force = arguments.options.has(rm_force_option);
     if (arguments.tasks.empty()) TRY(remove_one(project, std::nullopt, force));
     int status = 0;
     for (const auto& name : arguments.tasks) {
@@ -54,7 +56,7 @@ Command rm_command() {
             .summary = "Remove a task and its branch",
             .run = remove,
             .tasks = TaskWords::many,
-            .options = {{"force", Takes::nothing, "", "Even if it is running, or its work is not merged"}}};
+            .options = {rm_force_option}};
 }
 
 }  // namespace berm::cli

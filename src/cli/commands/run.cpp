@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include "cli/client.hpp"
-#include "cli/command.hpp"
-#include "cli/logging_in.hpp"
-#include "cli/starting.hpp"
-#include "cli/terminal.hpp"
-#include "task/project_file.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/tasks/logging_in.hpp"
+#include "cli/tasks/starting.hpp"
+#include "cli/terminal/client.hpp"
+#include "cli/terminal/terminal.hpp"
+#include "task/store/project_file.hpp"
 
 namespace berm::cli {
 namespace {
@@ -18,19 +18,19 @@ Result<int> start(const Arguments& arguments, Starts what) {
     auto project = TRY(Project::here());
     const auto configuration =
         TRY(configure(project, project.repository, arguments.sandbox.followed_by(arguments.options)));
-    const auto& options = configuration.options;
-    const auto task = TRY(new_task_of(options));
+    const auto& settings = configuration.settings;
+    const NewTask task{settings.name, settings.from, settings.rm};
     if (task.throwaway) project = TRY(project.with_temporary_objects());
-    const auto attachment = options.is_on("detach") ? Attachment::detached : Attachment::attached;
+    const auto attachment = settings.detach ? Attachment::detached : Attachment::attached;
     LaunchRequest request{arguments.sandbox, arguments.command, wiring_like_ours(attachment), attachment};
     if (what == Starts::shell) {
         request.command = {identity_in_box().shell.str()};
     } else {
-        request.agent = TRY(agent_of(arguments, project.host, options, "run", true));
+        request.agent = TRY(agent_of(arguments, project.host, settings, "run", true));
     }
-    if (!request.agent && arguments.sandbox.has("mcp"))
+    if (!request.agent && arguments.sandbox.has(setting::mcp))
         return fail("--mcp is for an agent, as in `berm run claude --mcp NAME`");
-    TRY(scan_if_untrusted(project, options));
+    TRY(scan_if_untrusted(project, settings));
     const auto launch = [&] { return launch_new(project, task, configuration, request); };
     return follow_launched(TRY(launch_with_login(project.host, request.agent.value_or(AgentRun{}).name, launch)),
                            attachment);

@@ -1,17 +1,17 @@
-#include "review/scan/scan.hpp"
 
 #include <unistd.h>
 
 #include "base/console.hpp"
-#include "cli/command.hpp"
-#include "review/finding_json.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/tasks/finding_json.hpp"
+#include "review/reviewer.hpp"
 
 namespace berm::cli {
 namespace {
 
 Result<int> scan_path(const Arguments& arguments) {
     const auto scan = TRY(review::scan_folder(arguments.task().value_or(".")));
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"findings", review::findings_to_json(scan.findings)},
                                             {"files", scan.files},
                                             {"caveat", review::what_a_scan_misses}}));

@@ -1,7 +1,7 @@
 #include "base/console.hpp"
-#include "cli/selection.hpp"
-#include "task/outcome.hpp"
-#include "task/summary.hpp"
+#include "cli/tasks/selection.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/summary.hpp"
 
 namespace berm::cli {
 namespace {
@@ -20,7 +20,7 @@ Result<int> show(const Arguments& arguments) {
     if (!files) say(files.error().message);
     TaskView view{task.record, state, TRY(find_ref(project.repository.git, task.name().branch_ref()))};
     TRY(add_verdicts(project, {&view, 1}));
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         print(task_as_json(view, files.value_or(std::vector<FileStat>{})));
         return 0;
     }

@@ -1,7 +1,7 @@
 #include "base/console.hpp"
-#include "cli/running_task.hpp"
-#include "cli/selection.hpp"
-#include "task/outcome.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
+#include "task/result/outcome.hpp"
 
 namespace berm::cli {
 

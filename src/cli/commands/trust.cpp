@@ -1,18 +1,24 @@
 #include "base/console.hpp"
-#include "cli/command.hpp"
-#include "cli/terminal.hpp"
-#include "task/project_file.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/terminal/terminal.hpp"
+#include "task/store/project_file.hpp"
 
 namespace berm::cli {
 namespace {
 
-std::string list_of(const std::vector<Setting>& opened, const std::optional<std::string>& earlier_text) {
-    const auto earlier = parse_settings(earlier_text.value_or(""), "").value_or(std::vector<Setting>{});
+constexpr OptionSpec yes_option{"yes", Takes::nothing, "", "Do not ask"};
+constexpr OptionSpec revoke_option{"revoke", Takes::nothing, "", "Withdraw the trust"};
+
+std::string list_of(const std::vector<SettingValue>& opened, const std::optional<std::string>& earlier_text) {
+    const auto earlier =
+        parse_settings(earlier_text.value_or(""), "", Author::user).value_or(std::vector<SettingValue>{});
     std::string text;
-    for (const auto& setting : opened) {
-        const auto is_same = [&](const Setting& old) { return old.key == setting.key && old.value == setting.value; };
+    for (const auto& given : opened) {
+        const auto is_same = [&](const SettingValue& old) {
+            return old.spec == given.spec && old.value == given.value;
+        };
         const bool is_new = earlier_text && std::ranges::none_of(earlier, is_same);
-        text += inert(fmt::format("  {:14} {} {}{}", setting.source, setting.key->opens, setting.value,
+        text += inert(fmt::format("  {:14} {} {}{}", given.source, given.spec->opens, given.value,
                                   is_new ? "  (new)" : "")) +
                 "\n";
     }
@@ -25,14 +31,14 @@ struct Request {
     std::string name;
     std::string text;
     bool is_trusted = false;
-    std::vector<Setting> opened;
+    std::vector<SettingValue> opened;
     std::string shown;
 };
 
 Result<Request> request_of(const Project& project, const ProjectFile& file) {
     const auto& top = project.repository.top;
     auto opened = TRY(Configuration::load(project.host, top, ProjectFile{file.text, false}, {})).left_out;
-    TRY(Configuration::load(project.host, top, ProjectFile{file.text, true}, {}));
+    TRY(Configuration::load(project.host, top, ProjectFile{file.text, true, Author::stranger}, {}));
     auto shown = list_of(opened, TRY(trusted_text(project.store)));
     return Request{Trusted::project_file, project_file_name, file.text,
                    file.trusted,          std::move(opened), std::move(shown)};
@@ -42,11 +48,11 @@ Request request_of(const DevcontainerFile& file) {
     const auto& content = file.content;
     Request request{Trusted::devcontainer, content.file.str(), file.text, content.is_trusted};
     if (!content.image.empty() && !content.build)
-        request.opened.push_back({key_named("image"), content.image, request.name});
-    for (const auto& port : content.ports) request.opened.push_back({key_named("network.publish"), port, request.name});
+        request.opened.push_back({&setting::image, content.image, request.name});
+    for (const auto& port : content.ports) request.opened.push_back({&setting::publish, port, request.name});
     request.shown = list_of(request.opened, std::nullopt);
     if (const auto& build = content.build) {
-        request.opened.push_back({key_named("image"), build->dockerfile.str(), request.name});
+        request.opened.push_back({&setting::image, build->dockerfile.str(), request.name});
         request.shown +=
             inert(fmt::format("  {} has your engine build {}, with its whole network and with every file of {}:",
                               request.name, build->dockerfile, build->context)) +
@@ -63,11 +69,10 @@ Result<std::vector<Request>> requests_of(const Project& project, const Options& 
     auto file = TRY(read_project_file(project, project.repository));
     if (file) {
         requests.push_back(TRY(request_of(project, *file)));
-        file->trusted = true;
+        *file = {file->text, true, Author::stranger};
     }
-    const auto options =
-        TRY(Configuration::load(project.host, project.repository.top, file, typed.only({"devcontainer"}))).options;
-    const auto devcontainer = read_devcontainer(project, project.repository, options);
+    const auto settings = TRY(Configuration::load(project.host, project.repository.top, file, typed)).settings;
+    const auto devcontainer = read_devcontainer(project, project.repository, settings);
     if (!devcontainer && requests.empty()) return Failure(devcontainer.error());
     if (!devcontainer) say(devcontainer.error().message);
     if (const auto found = devcontainer.value_or(std::nullopt)) requests.push_back(request_of(*found));
@@ -79,10 +84,9 @@ Result<std::vector<Request>> requests_of(const Project& project, const Options& 
 void show(const std::vector<Request>& requests, const Options& options) {
     std::vector<PlanRow> rows;
     for (const auto& request : requests) {
-        for (const auto& setting : request.opened)
-            rows.push_back(
-                {setting.key->name, setting.value, setting.source, request.is_trusted || options.has("yes")});
-        if (options.has("json")) continue;
+        for (const auto& given : request.opened)
+            rows.push_back({given.spec->key, given.value, given.source, request.is_trusted || options.has(yes_option)});
+        if (options.has(json_option)) continue;
         if (request.opened.empty()) {
             print(fmt::format("{} only tightens, so it holds as it is.\n", inert(request.name)));
         } else {
@@ -91,15 +95,15 @@ void show(const std::vector<Request>& requests, const Options& options) {
                               request.shown));
         }
     }
-    if (options.has("json"))
-        print(trust_as_json(options.has("yes") || std::ranges::all_of(requests, &Request::is_trusted), rows));
+    if (options.has(json_option))
+        print(trust_as_json(options.has(yes_option) || std::ranges::all_of(requests, &Request::is_trusted), rows));
 }
 
 Result<int> trust(const Arguments& arguments) {
     const auto& options = arguments.options;
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
-    if (options.has("revoke")) {
+    if (options.has(revoke_option)) {
         for (const auto kind : {Trusted::project_file, Trusted::devcontainer})
             TRY(set_trusted_text(project, std::nullopt, kind));
         say(fmt::format("{} is not trusted, so it can only tighten. Nor is a devcontainer", project_file_name));
@@ -107,10 +111,12 @@ Result<int> trust(const Arguments& arguments) {
     }
     auto requests = TRY(requests_of(project, options));
     show(requests, options);
-    std::erase_if(requests,
-                  [&](const Request& one) { return one.is_trusted || (one.opened.empty() && !options.has("yes")); });
+    std::erase_if(requests, [&](const Request& one) {
+        return one.is_trusted || (one.opened.empty() && !options.has(yes_option));
+    });
     if (requests.empty()) return 0;
-    if (!options.has("yes") && (options.has("json") || !confirm("Trust this exact text, in this repository?")))
+    if (!options.has(yes_option) &&
+        (options.has(json_option) || !confirm("Trust this exact text, in this repository?")))
         return refuse("{} is not trusted. In a script, `berm trust --yes` trusts it", requests.front().name);
     // What was shown, even if a file has changed since.
     for (const auto& request : requests) TRY(set_trusted_text(project, request.text, request.kind));
@@ -124,11 +130,7 @@ Command trust_command() {
     return {.name = "trust",
             .summary = "Show what the project's berm.toml and devcontainer would open, and trust their exact text",
             .run = trust,
-            .options = {{"yes", Takes::nothing, "", "Do not ask"},
-                        {"devcontainer", Takes::value, "FILE",
-                         "The project's devcontainer.json, if it is not in a usual place"},
-                        {"revoke", Takes::nothing, "", "Withdraw the trust"},
-                        json_option}};
+            .options = {yes_option, setting::devcontainer, revoke_option, json_option}};
 }
 
 }  // namespace berm::cli

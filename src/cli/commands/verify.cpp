@@ -1,12 +1,14 @@
 #include "base/console.hpp"
-#include "cli/selection.hpp"
-#include "cli/start_check.hpp"
-#include "task/outcome.hpp"
-#include "task/planning.hpp"
-#include "task/verdict/evidence_json.hpp"
+#include "cli/tasks/selection.hpp"
+#include "cli/tasks/start_check.hpp"
+#include "task/launch/start.hpp"
+#include "task/result/outcome.hpp"
+#include "task/store/evidence_json.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec start_option{"start", Takes::nothing, "", "Verify the checkout as it is, with no task"};
 
 void print_verification(const Verification& found) {
     print(json_line(boost::json::object{{"verdict", name_of(verdict_of(&found))},
@@ -37,7 +39,7 @@ Result<Verification> verify_task(const Project& project, const Arguments& argume
     TRY(hold_settled(project, task));
     if (task.record.throwaway) return fail("{} was started with --rm, so nothing of it was kept", task.name());
     task.record.options = task.record.options.followed_by(arguments.sandbox);
-    if (!arguments.sandbox.values().empty()) TRY(check_options(project, task.record));
+    if (!arguments.sandbox.values().empty()) TRY(check_settings(project, task, task.record.options));
     const auto work = TRY(work_to_judge(project, task.record, TRY(work_to_look_at(project, task, arguments))));
     auto found = TRY(verify_held(project, task, {.work = work, .on_line = on_line}));
     if (on_line) say_verdict_on_task(task.name(), found);
@@ -45,7 +47,7 @@ Result<Verification> verify_task(const Project& project, const Arguments& argume
 }
 
 Result<Verification> verify_start(const Project& project, const Arguments& arguments, const LineHandler& on_line) {
-    if (arguments.task() || arguments.options.has("attempt"))
+    if (arguments.task() || arguments.options.has(attempt_option))
         return fail("--start verifies the checkout, and takes no task. Leave one of them out");
     auto found = TRY(verify_checkout(project, arguments.sandbox, on_line));
     if (on_line) say_verdict_on_start(found);
@@ -54,9 +56,10 @@ Result<Verification> verify_start(const Project& project, const Arguments& argum
 
 Result<int> verify(const Arguments& arguments) {
     const auto project = TRY(Project::here());
-    const bool as_json = arguments.options.has("json");
+    const bool as_json = arguments.options.has(json_option);
     const auto show = as_json ? LineHandler() : [](const std::string& line) { print(line + "\n"); };
-    const auto found = TRY((arguments.options.has("start") ? verify_start : verify_task)(project, arguments, show));
+    const auto found =
+        TRY((arguments.options.has(start_option) ? verify_start : verify_task)(project, arguments, show));
     if (as_json) print_verification(found);
     return found.passed() ? 0 : 1;
 }
@@ -68,9 +71,7 @@ Command verify_command() {
             .summary = "Run the verify command on a task's result, in a clean room",
             .run = verify,
             .tasks = TaskWords::one,
-            .options = {{"start", Takes::nothing, "", "Verify the checkout as it is, with no task"},
-                        attempt_option,
-                        json_option},
+            .options = {start_option, attempt_option, json_option},
             .sandbox = SandboxUse::judges};
 }
 

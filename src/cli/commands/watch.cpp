@@ -5,9 +5,9 @@
 
 #include "base/console.hpp"
 #include "base/loop.hpp"
-#include "cli/command.hpp"
-#include "cli/overview.hpp"
-#include "cli/terminal.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/tasks/overview.hpp"
+#include "cli/terminal/terminal.hpp"
 
 namespace berm::cli {
 namespace {
@@ -160,7 +160,7 @@ Result<int> watch(const Arguments& arguments) {
     const auto host = TRY(Host::find());
     Board board(host);
     board.refresh();
-    if (arguments.options.has("json")) {
+    if (arguments.options.has(json_option)) {
         print(live_tasks_as_json(board.tasks()));
     } else if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0) {
         print(join(board.lines(4096), "\n") + "\n");

@@ -1,12 +1,12 @@
 #include <cstring>
 
 #include "agents/fitting.hpp"
+#include "base/address.hpp"
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "cli/doctor/doctor.hpp"
-#include "config/network_options.hpp"
-#include "rules/address.hpp"
-#include "task/network/gateway_process.hpp"
+#include "planner/network_options.hpp"
+#include "task/supervisor/gateway_process.hpp"
 
 namespace berm::cli::doctor {
 namespace {
@@ -46,30 +46,30 @@ Diagnosis examine_exposure(const std::vector<IpAddress>& addresses) {
 
 }  // namespace
 
-Diagnoses examine_model_server(const Options& options) {
-    const auto server = model_server_of(options);
-    if (!server) return {{"model server", Status::failed, server.error().message}};
-    const LocalModel model{options.last("local-model").value_or(""), *server};
+Diagnoses examine_model_server(const Settings& settings) {
+    const auto& server = settings.model_url;
+    const LocalModel model{settings.local_model.value_or(""), server};
     // Only a user who asked for a local model needs one.
-    const auto lacking = options.has("local-model") || options.has("model-url") ? Status::failed : Status::warning;
-    const auto address = IpAddress::parse(server->endpoint.host);
-    const bool is_here = server->endpoint.host == "localhost" || (address && address->is_loopback());
-    const auto listening = addresses_listening_on(server->endpoint.port);
+    const auto lacking =
+        settings.local_model || settings.written.has(setting::model_url) ? Status::failed : Status::warning;
+    const auto address = IpAddress::parse(server.endpoint.host);
+    const bool is_here = server.endpoint.host == "localhost" || (address && address->is_loopback());
+    const auto listening = addresses_listening_on(server.endpoint.port);
     if (is_here && listening.empty())
         return {{"model server", lacking,
                  fmt::format("none listens at {}. For --local-model, start one (`ollama serve`), or give --model-url",
-                             *server)}};
+                             server)}};
 
-    say(fmt::format("timing a model at {}, which may have to load it", *server));
-    const auto facts = examine_model({.gateway = {.model = model}}, {.speed = true});
+    say(fmt::format("timing a model at {}, which may have to load it", server));
+    const auto facts = examine_model(model, {.speed = true});
     Diagnoses found;
     if (!facts) {
         found.push_back({"model server", lacking, facts.error().message});
     } else if (facts->model.empty()) {
         found.push_back({"model server", Status::warning,
-                         fmt::format("{} has no local model to chat with. Get one: `ollama pull NAME`", *server)});
+                         fmt::format("{} has no local model to chat with. Get one: `ollama pull NAME`", server)});
     } else {
-        found.push_back({"model server", Status::ok, fmt::format("{} has {}", *server, some_of(facts->models))});
+        found.push_back({"model server", Status::ok, fmt::format("{} has {}", server, some_of(facts->models))});
         const auto speed = facts->tokens_a_second;
         found.push_back({"model speed", speed >= comfortable_speed ? Status::ok : Status::warning,
                          speed == 0

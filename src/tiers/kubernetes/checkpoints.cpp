@@ -8,10 +8,11 @@
 #include <ctime>
 
 #include "base/encoding.hpp"
-#include "pod/unpacker.hpp"
+#include "boundary/sandbox/usage.hpp"
+#include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
 #include "tiers/kubernetes/pod_status.hpp"
-#include "tiers/native/usage.hpp"
+#include "transfer/unpacker.hpp"
 
 namespace berm::kubernetes {
 namespace {
@@ -45,9 +46,9 @@ Result<> lay_arrived(const Fd& top, const Path& state, Durability durability = D
                          [](const std::string& name) { return name.starts_with(pod_share_prefix); });
     for (const auto& name : names) {
         if (!name.starts_with(arrived_prefix)) continue;
-        pod::Unpacker unpacker(top, {}, layers);
-        TRY(pod::replay(TRY(open_file(state / name, O_RDONLY)),
-                        [&](const Message& message) { return unpacker.take(message); }));
+        transfer::Unpacker unpacker(top, {}, layers);
+        TRY(transfer::replay(TRY(open_file(state / name, O_RDONLY)),
+                             [&](const TreeMessage& message) { return unpacker.take(message); }));
         // The pod will not send these files again.
         if (durability == Durability::on_disk) TRY(check(syncfs(top.get()), "write", state.str()));
         TRY(replace_file(state / latest_file, name.substr(arrived_prefix.size()), durability));
@@ -62,19 +63,20 @@ bool is_in_scope(const Put& put, const CheckpointScope& scope) {
     // A share may be one file.
     const bool fits_top =
         put.kind == Put::Kind::folder || (put.kind == Put::Kind::file && top.starts_with(pod_share_prefix));
-    return pod::is_plain_path(put.path) && std::ranges::any_of(scope.roots, lies_in) && (top != put.path || fits_top) &&
-           put.kind <= Put::Kind::whiteout;
+    return transfer::is_plain_path(put.path) && std::ranges::any_of(scope.roots, lies_in) &&
+           (top != put.path || fits_top) && put.kind <= Put::Kind::whiteout;
 }
 
-// The keeper shares a kernel with the task, so it is held to what it was asked for. Returns how many entries came.
-Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const CheckpointScope& scope, const Fd& file) {
+// The sidecar shares a kernel with the task, so it is held to what it was asked for. Returns how many entries came.
+Result<std::uint64_t> receive_changes(CheckpointLink& sidecar, const PodNote& note, const CheckpointScope& scope,
+                                      const Fd& file) {
     const auto most_bytes = note.scope.most_bytes + mebibytes(512).count;
     // It is written twice.
     const auto room = TRY(free_space(note.state)) / 3;
     std::uint64_t bytes = 0;
     std::uint64_t entries = 0;
     for (bool is_in_file = false;;) {
-        const auto message = TRY(keeper.receive(longest_pause));
+        auto message = TRY(sidecar.receive(longest_pause));
         const auto* put = std::get_if<Put>(&message);
         const bool is_done = std::holds_alternative<Done>(message);
         if (put != nullptr) {
@@ -82,7 +84,7 @@ Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const C
             is_in_file = put->kind == Put::Kind::file;
             ++entries;
         } else if (!is_done && !(is_in_file && std::holds_alternative<Content>(message))) {
-            return Link::unexpected(message);
+            return unexpected(message);
         }
         std::string frame;
         encode(message, frame);
@@ -96,16 +98,16 @@ Result<std::uint64_t> receive_changes(Link& keeper, const PodNote& note, const C
 }
 
 // Returns the first few paths that the pod left out.
-Result<Strings> ask_for_checkpoint(Link& keeper, const PodNote& note, const CheckpointScope& scope, Moment moment,
-                                   const Fd& top) {
+Result<Strings> ask_for_checkpoint(CheckpointLink& sidecar, const PodNote& note, const CheckpointScope& scope,
+                                   Moment moment, const Fd& top) {
     const auto& state = note.state;
     const TakeCheckpoint request{contents_of(state / latest_file), random_hex(8), scope, moment != Moment::running};
-    TRY(keeper.expect_hello(longest_pause));
-    keeper.send(request);
+    TRY(sidecar.expect_hello(longest_pause));
+    sidecar.send(request);
     const auto arriving = state / "arriving";
     const auto file = TRY(open_file(arriving, O_WRONLY | O_CREAT | O_TRUNC));
-    const auto entries = TRY(receive_changes(keeper, note, scope, file));
-    auto left_out = TRY(keeper.expect<CheckpointTaken>(longest_pause)).left_out;
+    const auto entries = TRY(receive_changes(sidecar, note, scope, file));
+    auto left_out = TRY(sidecar.expect<CheckpointTaken>(longest_pause)).left_out;
     TRY(check(rename(arriving.c_str(), (state / fmt::format("{}{}", arrived_prefix, request.name)).c_str()), "keep",
               arriving.str()));
     TRY(lay_arrived(top, state, moment == Moment::running && entries != 0 ? Durability::on_disk : Durability::cached));
@@ -120,7 +122,7 @@ CheckpointScope scope_of_kept_files(const PodNote& note) {
     return {.roots = roots, .most_bytes = note.scope.most_bytes, .has_caches = true};
 }
 
-Result<> close_with(Link& keeper, const PodNote& note, Moment moment, const Strings& left_out) {
+Result<> close_with(CheckpointLink& sidecar, const PodNote& note, Moment moment, const Strings& left_out) {
     const auto loss =
         "lost with the pod, as they are past --disk, too many or nested too deep: " + some_of(left_out).substr(0, 1000);
     if (!left_out.empty() && moment == Moment::last) TRY(write_file(note.state / loss_file, "these were " + loss));
@@ -129,8 +131,8 @@ Result<> close_with(Link& keeper, const PodNote& note, Moment moment, const Stri
     TRY(write_file(note.state / mark_of(moment), ""));
     // Stop lets an evicted pod go.
     if (moment == Moment::last && !note.kept_roots.empty()) return {};
-    keeper.send(Stop{});
-    best_effort(keeper.receive(std::chrono::seconds(2)));
+    sidecar.send(Stop{});
+    best_effort(sidecar.receive(std::chrono::seconds(2)));
     return {};
 }
 
@@ -157,7 +159,7 @@ Result<> save_work(const PodNote& note) {
         return {};
     }
     const auto status = PodStatus::of(note.cluster, note.name());
-    if (status && !status->keeper_runs)
+    if (status && !status->sidecar_runs)
         return note_loss(note.state, status->reason.empty() ? "it ended" : status->reason);
     const auto left = std::chrono::seconds(note.deadline - std::time(nullptr));
     if (left.count() < 0) return note_loss(note.state, "its deadline has passed");
@@ -173,14 +175,14 @@ Result<> take_checkpoint(const PodNote& note, Moment moment) {
     const auto top = TRY(take_turn(note.state));
     TRY(lay_arrived(top, note.state));
     if (exists(note.state / mark_of(moment))) return {};
-    if (native::measure_folder(note.state).count / 2 > note.scope.most_bytes + gibibytes(1).count)
+    if (confine::measure_folder(note.state).count / 2 > note.scope.most_bytes + gibibytes(1).count)
         return fail("the pod's checkpoints are far over its disk limit of {}", Bytes{note.scope.most_bytes});
-    auto visit = TRY(note.cluster.visit(note.name(), keeper_container, keeper_command("checkpoint")));
-    Link keeper(std::move(visit.stream));
+    auto visit = TRY(note.cluster.visit(note.name(), sidecar_container, sidecar_command("checkpoint")));
+    CheckpointLink sidecar(std::move(visit.stream));
     const auto scope = moment == Moment::kept_files ? scope_of_kept_files(note) : note.scope;
-    const auto left_out = ask_for_checkpoint(keeper, note, scope, moment, top);
+    const auto left_out = ask_for_checkpoint(sidecar, note, scope, moment, top);
     if (!left_out) return Failure(visit.log.explain(left_out.error()));
-    return moment == Moment::running ? Result<>{} : close_with(keeper, note, moment, *left_out);
+    return moment == Moment::running ? Result<>{} : close_with(sidecar, note, moment, *left_out);
 }
 
 Result<> close_checkpoints(const Path& state) {

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "base/image_name.hpp"
 #include "base/json.hpp"
-#include "rules/image_name.hpp"
+#include "boundary/git/git.hpp"
 #include "tiers/last_lines.hpp"
-#include "workspace/git.hpp"
 
 namespace berm::kubernetes {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/process.hpp"
-#include "protocol/link.hpp"
 #include "tiers/oci/container.hpp"
 
 // berm reaches a cluster through the user's kubectl, which knows every way of logging in to one.

@@ -1,12 +1,13 @@
 #include <unistd.h>
 
+#include "base/digest.hpp"
 #include "base/files.hpp"
+#include "base/image_name.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
-#include "rules/image_name.hpp"
-#include "rules/tar.hpp"
+#include "base/tar.hpp"
+#include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/kubernetes.hpp"
-#include "workspace/digest.hpp"
 
 namespace berm::kubernetes {
 Result<std::string> guest_image(const std::string& name) {

@@ -4,9 +4,10 @@
 #include <sys/xattr.h>
 
 #include "base/console.hpp"
+#include "base/image_name.hpp"
+#include "base/locked_note.hpp"
 #include "tiers/kubernetes/checkpoints.hpp"
 #include "tiers/kubernetes/pod_sandbox.hpp"
-#include "tiers/locked_note.hpp"
 #include "tiers/native/folder_tier.hpp"
 
 namespace berm::kubernetes {
@@ -25,7 +26,36 @@ Result<> refuse_what_no_pod_has(const Plan& plan, const Path& state) {
 
 class KubernetesTier : public native::FolderTier {
 public:
-    [[nodiscard]] std::string name() const override { return "kubernetes"; }
+    [[nodiscard]] Isolation isolation() const override { return Isolation::kubernetes; }
+    [[nodiscard]] std::vector<Command> commands() const override { return {image_command()}; }
+    [[nodiscard]] Diagnoses examine(const Host& host, const Settings& settings) const override {
+        return examine_cluster(host, settings);
+    }
+
+    [[nodiscard]] std::size_t clean_up(const Path& data, bool /*all*/) const override {
+        for (const auto& trouble : collect_abandoned(data)) say(trouble);
+        return 0;
+    }
+
+    // This machine's size says nothing of a node's.
+    [[nodiscard]] std::optional<UsualSize> usual_size() const override {
+        return UsualSize{gibibytes(4), gibibytes(20)};
+    }
+
+    // The cluster pulls it, with its own logins and from its own network.
+    [[nodiscard]] Result<std::optional<Image>> remote_image(const std::optional<images::ImageWish>& wish,
+                                                            const Strings& packages) const override {
+        if (!wish) return fail("a pod cannot have this machine's system. Name an image, with --image or `image`");
+        if (!packages.empty()) return fail("`packages` cannot be added to a pod's image. Build them into it");
+        if (wish->is_untrusted)
+            return fail("a devcontainer's image goes to the cluster only after `berm trust`. Or name one with --image");
+        if (wish->build || !ImageName::parse(wish->source) ||
+            ImageSource::parse(wish->source).value_or(ImageSource{}).kind != ImageSource::Kind::anywhere)
+            return fail(
+                "a cluster takes an image only by its name in a registry. Push it there, and give that name with "
+                "--image");
+        return std::optional(Image{wish->source});
+    }
 
     [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
         TRY(Cluster::find_kubectl());
@@ -36,7 +66,7 @@ public:
                                                          const Starter& starter) const override {
         TRY(make_folders(state, 0700));
         TRY(refuse_what_no_pod_has(plan, state));
-        const auto cluster = TRY(Cluster::current(plan.pod.space));
+        const auto cluster = TRY(Cluster::current(starter.settings.pod_namespace.value_or("")));
         collect_abandoned(plan.data, cluster.context);
         return PodSandbox::start(cluster, plan, state, starter);
     }

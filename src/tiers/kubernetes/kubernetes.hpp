@@ -13,4 +13,8 @@ Strings collect_abandoned(const Path& data, const std::string& context = {});
 // An OCI archive of an image that has nothing but the guest.
 Result<std::string> guest_image(const std::string& name);
 
+// `berm kubernetes image`.
+Command image_command();
+Diagnoses examine_cluster(const Host& host, const Settings& settings);
+
 }  // namespace berm::kubernetes

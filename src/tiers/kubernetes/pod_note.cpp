@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/json.hpp"
-#include "tiers/locked_note.hpp"
+#include "base/locked_note.hpp"
 
 namespace berm::kubernetes {
 namespace {

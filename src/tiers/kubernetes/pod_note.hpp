@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/cluster.hpp"
 
 namespace berm::kubernetes {

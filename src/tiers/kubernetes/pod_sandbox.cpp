@@ -5,10 +5,10 @@
 #include <random>
 
 #include "base/encoding.hpp"
+#include "boundary/sandbox/usage.hpp"
 #include "tiers/kubernetes/checkpoints.hpp"
 #include "tiers/kubernetes/pod_status.hpp"
 #include "tiers/native/sandbox.hpp"
-#include "tiers/native/usage.hpp"
 
 namespace berm::kubernetes {
 namespace {
@@ -37,7 +37,7 @@ Strings kept_roots_for(const Plan& plan) {
     if (plan.keeps != Keeps::project) return {};
     Strings roots{pod_project, pod_home};
     for (const auto& share : plan.shares) {
-        if (!share.is_program) roots.emplace_back(native::State{}.share(&share - plan.shares.data()).name());
+        if (!share.is_program) roots.emplace_back(confine::State{}.share(&share - plan.shares.data()).name());
     }
     return roots;
 }
@@ -50,7 +50,7 @@ Features describe_features(const Plan& plan, const PodNote& note, const Ready& r
         {"network", "the pod's own is gone, as its guest confirmed"},
         {"capabilities", "none over the pod or its node"},
         {"seccomp", "on"}};
-    append(features, native::describe_guest(ready, native::Workspace::copy, true));
+    append(features, native::describe_guest(ready, confine::Workspace::copy, true));
     append(features, {{"memory", fmt::format("{} as the pod's limit", limits.memory)},
                       {"pids", fmt::format("{} by rlimit", limits.pids)},
                       {"disk", fmt::format("{} as the pod's limit", limits.disk)}});
@@ -67,30 +67,30 @@ Result<std::unique_ptr<Sandbox>> PodSandbox::start(const Cluster& cluster, const
     auto sandbox = std::make_unique<PodSandbox>();
     const auto uid = some_user();
     sandbox->plan_ = oci::with_user(plan, uid, uid);
-    const auto cargo = TRY(Cargo::gather(sandbox->plan_, {state}));
+    const auto files = TRY(PodFiles::gather(sandbox->plan_, {state}));
     const auto lifetime =
         std::chrono::ceil<std::chrono::seconds>(plan.limits.timeout.value_or(usual_life) + spare_life);
-    const PodWish wish{"berm-" + random_hex(8), uid, cargo.mounts(), cargo.size(), lifetime};
+    const PodWish wish{"berm-" + random_hex(8), uid, files.mounts(), files.size(), lifetime};
     sandbox->note_ = {
         notes_folder(plan.data) / wish.name,
         cluster,
         state,
         {roots_for(plan), plan.limits.disk.count, plan.keeps == Keeps::project_and_home},
         plan.keeps != Keeps::nothing,
-        std::time(nullptr) + (lifetime + std::chrono::ceil<std::chrono::seconds>(plan.pod.patience)).count(),
+        std::time(nullptr) + (lifetime + std::chrono::ceil<std::chrono::seconds>(starter.settings.pod_timeout)).count(),
         kept_roots_for(plan)};
-    TRY(sandbox->create(wish));
-    TRY(sandbox->fill(cargo, uid, starter));
-    TRY(sandbox->meet_guest(cargo.mounts(), starter));
+    TRY(sandbox->create(starter.settings, wish));
+    TRY(sandbox->fill(files, uid, starter));
+    TRY(sandbox->meet_guest(files.mounts(), starter));
     return std::unique_ptr<Sandbox>(std::move(sandbox));
 }
 
 PodSandbox::~PodSandbox() {
-    pilot_.reset();
+    watcher_.reset();
     if (lock_ && (!has_pod_ || note_.cluster.delete_pod(note_.name()))) note_.withdraw();
 }
 
-Result<> PodSandbox::create(const PodWish& wish) {
+Result<> PodSandbox::create(const Settings& settings, const PodWish& wish) {
     const auto& cluster = note_.cluster;
     const auto refused = [&](const Error& error) {
         const bool is_about_rights = error.message.find(" cannot ") != std::string::npos ||
@@ -102,7 +102,7 @@ Result<> PodSandbox::create(const PodWish& wish) {
     // None is made that could not be deleted.
     if (const auto deletable = cluster.delete_pod(wish.name); !deletable) return refused(deletable.error());
     lock_ = TRY(note_.write());
-    const auto asked = describe_pod(plan_, wish);
+    const auto asked = describe_pod(plan_, settings, wish);
     const auto admitted = cluster.create_pod(asked);
     has_pod_ = admitted || admitted.error().code != server_said_no;
     if (!admitted) return refused(admitted.error());
@@ -110,7 +110,7 @@ Result<> PodSandbox::create(const PodWish& wish) {
     return check_admitted(asked, *admitted);
 }
 
-Result<> PodSandbox::fill(const Cargo& cargo, std::uint32_t uid, const Starter& starter) {
+Result<> PodSandbox::fill(const PodFiles& files, std::uint32_t uid, const Starter& starter) {
     const auto& cluster = note_.cluster;
     auto next_look = Clock::now();
     const auto meanwhile = [&]() -> Result<> {
@@ -118,20 +118,21 @@ Result<> PodSandbox::fill(const Cargo& cargo, std::uint32_t uid, const Starter& 
         next_look = Clock::now() + Duration(200);
         return starter.keep_waiting("");
     };
-    const auto send_cargo = [&](Link& first) -> Result<> {
+    const auto send_files = [&](FillLink& first) -> Result<> {
         TRY(first.expect_hello(native::guest_patience));
         first.send(FillPod{uid, plan_.local_addresses});
-        return cargo.send(first, meanwhile);
+        return files.send(first, meanwhile);
     };
     // A node that has just joined refuses connections for a while.
     for (std::optional<Clock::time_point> due;;) {
-        TRY(await_pod(cluster, note_.name(), &PodStatus::first_runs, plan_.pod.patience, starter.keep_waiting));
+        TRY(await_pod(cluster, note_.name(), &PodStatus::first_runs, starter.settings.pod_timeout,
+                      starter.keep_waiting));
         auto visit = TRY(cluster.visit(note_.name(), first_container, {guest_in_image, "pod", "fill"}));
-        Link first(std::move(visit.stream));
-        const auto sent = send_cargo(first);
+        FillLink first(std::move(visit.stream));
+        const auto sent = send_files(first);
         if (sent) return {};
         const auto error = visit.log.explain(sent.error());
-        due = due.value_or(Clock::now() + plan_.pod.patience);
+        due = due.value_or(Clock::now() + starter.settings.pod_timeout);
         const bool may_pass =
             (error.code == EPIPE || error.code == ETIMEDOUT) && error.message.find("is forbidden") == std::string::npos;
         if (!may_pass || Clock::now() > *due) return fail("cannot give the pod its files: {}", error.message);
@@ -141,29 +142,29 @@ Result<> PodSandbox::fill(const Cargo& cargo, std::uint32_t uid, const Starter& 
 }
 
 Result<> PodSandbox::meet_guest(const PodMounts& mounts, const Starter& starter) {
-    const auto all_run = [](const PodStatus& status) { return status.keeper_runs && status.task_runs; };
-    TRY(await_pod(note_.cluster, note_.name(), all_run, plan_.pod.patience, starter.keep_waiting));
+    const auto all_run = [](const PodStatus& status) { return status.sidecar_runs && status.task_runs; };
+    TRY(await_pod(note_.cluster, note_.name(), all_run, starter.settings.pod_timeout, starter.keep_waiting));
     auto ends = TRY(make_socket_pair());
-    pilot_.emplace(TRY(Pilot::start(note_, lock_, plan_.pod, std::move(ends.second))));
-    guest_ = std::make_unique<Link>(std::move(ends.first));
+    watcher_.emplace(TRY(PodWatcher::start(note_, lock_, starter.settings, std::move(ends.second))));
+    guest_ = std::make_unique<GuestLink>(std::move(ends.first));
 
-    native::Root root{.writable = {"/dev", "/proc", "/run"}};
+    confine::Root root{.writable = {"/dev", "/proc", "/run"}};
     for (const auto& [target, mount] : mounts) {
         if (mount.is_writable) root.writable.push_back(target.str());
         if (!mount.is_writable && Path("objects").contains(mount.place)) root.readable.push_back(target.str());
     }
-    auto settings = oci::container_settings(plan_, root, native::Workspace::copy);
+    auto settings = oci::container_settings(plan_, root, confine::Workspace::copy);
     settings.first_steps.in_pod = true;
     settings.first_steps.addresses = plan_.local_addresses;
     guest_->send(settings);
-    const auto met = guest_->expect_hello(plan_.pod.patience);
-    const auto ready = met ? guest_->expect<Ready>(plan_.pod.patience) : Failure(met.error());
+    const auto met = guest_->expect_hello(starter.settings.pod_timeout);
+    const auto ready = met ? guest_->expect<Ready>(starter.settings.pod_timeout) : Failure(met.error());
     if (!ready) return fail("{}", ready.error().code == EPIPE ? explain_loss(ready.error()) : ready.error().message);
     features_ = describe_features(plan_, note_, *ready);
     return mark_started(note_.state);
 }
 
-void PodSandbox::watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) {
+void PodSandbox::watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) {
     if (plan_.limits.timeout) return;
     timer_ = loop.after(usual_life, [on_breach = std::move(on_breach)] {
         on_breach(
@@ -173,23 +174,23 @@ void PodSandbox::watch_limits(Loop& loop, std::function<void(const LimitBreach&)
 
 ResourceUse PodSandbox::resource_use() const {
     auto use = use_;
-    use.disk = native::measure_folder(native::State{note_.state}.changes()).count;
+    use.disk = confine::measure_folder(confine::State{note_.state}.changes()).count;
     return use;
 }
 
-Result<bool> PodSandbox::handle(const Message& message) {
+Result<bool> PodSandbox::handle(FromGuest& message) {
     const auto* report = std::get_if<MachineUse>(&message);
     if (report != nullptr) use_ = report->use;
     return report != nullptr;
 }
 
 std::string PodSandbox::explain_loss(const Error& error) {
-    const auto why = pilot_->why_stream_ended();
+    const auto why = watcher_->why_stream_ended();
     return why.empty() ? error.message : why;
 }
 
 Result<> PodSandbox::finish() {
-    auto ended = pilot_->await_end();
+    auto ended = watcher_->await_end();
     // What is left of the pod now holds work, or is for `gc`.
     lock_.close();
     if (const auto loss = take_loss(note_.state)) return fail("{}", *loss);

@@ -1,8 +1,9 @@
 #include "tiers/kubernetes/pod_spec.hpp"
 
+#include "base/image_name.hpp"
 #include "base/json.hpp"
-#include "protocol/messages.hpp"
-#include "rules/image_name.hpp"
+#include "protocol/guest_messages.hpp"
+#include "protocol/pod_messages.hpp"
 
 namespace berm::kubernetes {
 namespace {
@@ -81,12 +82,12 @@ Json field_at(const Json& value, const std::string& pointer) {
 
 }  // namespace
 
-Strings keeper_command(const char* part) {
+Strings sidecar_command(const char* part) {
     return {(Path(pod_volume) / pod_guest).str(), "pod", part};
 }
 
-std::string describe_pod(const Plan& plan, const PodWish& wish) {
-    const auto& guest_image = plan.pod.guest_image.empty() ? plan.image->name : plan.pod.guest_image;
+std::string describe_pod(const Plan& plan, const Settings& settings, const PodWish& wish) {
+    const auto guest_image = settings.guest_image.value_or(plan.image->name);
     const auto in_memory = [&](const char* name) {
         return object{
             {"name", name},
@@ -96,9 +97,9 @@ std::string describe_pod(const Plan& plan, const PodWish& wish) {
     array own_mounts;
     own_mounts.push_back(mount_of("work", pod_volume));
     auto first_mounts = own_mounts;
-    if (!plan.pod.layer_cache.empty()) {
+    if (settings.layer_cache) {
         volumes.push_back(
-            object{{"name", "cache"}, {"persistentVolumeClaim", object{{"claimName", plan.pod.layer_cache}}}});
+            object{{"name", "cache"}, {"persistentVolumeClaim", object{{"claimName", *settings.layer_cache}}}});
         first_mounts.push_back(mount_of("cache", pod_layer_cache));
     }
     const auto list_of = [](object item) { return array(1, std::move(item)); };
@@ -118,7 +119,7 @@ std::string describe_pod(const Plan& plan, const PodWish& wish) {
         {"volumes", volumes},
         {"initContainers", list_of(container_of(first_container, guest_image, {guest_in_image, "pod", "first"},
                                                 security_of(0, {"NET_ADMIN", "SETGID", "SETUID"}), first_mounts))},
-        {"containers", array{task_of(plan, wish), container_of(keeper_container, guest_image, keeper_command("keep"),
+        {"containers", array{task_of(plan, wish), container_of(sidecar_container, guest_image, sidecar_command("keep"),
                                                                security_of(wish.uid), own_mounts)}}};
     if (!plan.runtime.empty()) spec["runtimeClassName"] = plan.runtime;
     const object labels{{"app.kubernetes.io/managed-by", "berm"}, {"sidecar.istio.io/inject", "false"}};

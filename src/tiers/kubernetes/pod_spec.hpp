@@ -2,12 +2,13 @@
 
 #include <map>
 
-#include "rules/plan.hpp"
+#include "boundary/plan.hpp"
+#include "settings/settings.hpp"
 
 namespace berm::kubernetes {
 
 constexpr const char* first_container = "first";
-constexpr const char* keeper_container = "keeper";
+constexpr const char* sidecar_container = "keeper";
 constexpr const char* task_container = "task";
 
 // A part of the pod's volume, as the task's container has it.
@@ -26,11 +27,11 @@ struct PodWish {
 };
 
 // As JSON.
-std::string describe_pod(const Plan& plan, const PodWish& wish);
+std::string describe_pod(const Plan& plan, const Settings& settings, const PodWish& wish);
 // A cluster's webhooks may change a pod as it is made. This refuses one that has gained a way out.
 Result<> check_admitted(std::string_view asked, std::string_view admitted);
 
-// Runs the keeper's copy of the guest.
-Strings keeper_command(const char* part);
+// Runs the sidecar's copy of the guest.
+Strings sidecar_command(const char* part);
 
 }  // namespace berm::kubernetes

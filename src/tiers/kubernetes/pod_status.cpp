@@ -4,6 +4,7 @@
 #include <ctime>
 
 #include "base/json.hpp"
+#include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
 
 namespace berm::kubernetes {
@@ -28,7 +29,7 @@ void note_container(PodStatus& status, const Json& container) {
     const auto name = text_at(container, "/name");
     const bool runs = object_at(container, "/state").contains("running");
     if (name == first_container) status.first_runs = runs;
-    if (name == keeper_container) status.keeper_runs = runs;
+    if (name == sidecar_container) status.sidecar_runs = runs;
     if (name == task_container) status.task_runs = runs;
     const auto waits_for = text_at(container, "/state/waiting/reason");
     const bool has_failed = number_at(container, "/state/terminated/exitCode") != 0;
@@ -67,7 +68,7 @@ PodStatus PodStatus::parse(std::string_view json) {
         for (const auto& container : array_at(pod, list)) note_container(status, container);
     }
     // A node that has died reports nothing more.
-    if (phase == "Failed" || has_passed(text_at(pod, "/metadata/deletionTimestamp"))) status.keeper_runs = false;
+    if (phase == "Failed" || has_passed(text_at(pod, "/metadata/deletionTimestamp"))) status.sidecar_runs = false;
     return status;
 }
 

@@ -6,7 +6,7 @@ namespace berm::kubernetes {
 
 struct PodStatus {
     bool first_runs = false;
-    bool keeper_runs = false;
+    bool sidecar_runs = false;
     bool task_runs = false;
     bool is_over = false;      // or is being ended
     bool is_hopeless = false;  // waiting will not start it

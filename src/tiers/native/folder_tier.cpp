@@ -3,10 +3,10 @@
 #include <sys/xattr.h>
 
 #include "base/tree.hpp"
-#include "confine/seccomp.hpp"
-#include "tiers/native/home.hpp"
+#include "boundary/kernel/seccomp.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/native/setup_layer.hpp"
+#include "tiers/native/state_folder.hpp"
 
 namespace berm::native {
 namespace {
@@ -39,18 +39,18 @@ Result<std::unique_ptr<Sandbox>> FolderTier::start_preferring_overlay(const Plan
                                                                       const Attempt& start) const {
     auto obstacle = obstacle_to_overlay(plan, state);
     if (!obstacle) {
-        auto started = start(Workspace::overlay, {});
+        auto started = start(confine::Workspace::overlay, {});
         if (started || started.error().code != confine::overlay_refused) return started;
         obstacle = started.error().message;
         TRY(take_from_home(state, plan.moved_into_home));
         TRY(discard(state));
         TRY(make_folders(state, 0700));
     }
-    return start(Workspace::copy, {"the workspace is a copy, not an overlay: " + *obstacle});
+    return start(confine::Workspace::copy, {"the workspace is a copy, not an overlay: " + *obstacle});
 }
 
 Result<> FolderTier::kill(const Path& state) const {
-    return Box::end_recorded(State{state}.identity());
+    return confine::Box::end_recorded(confine::State{state}.identity());
 }
 
 Result<LeftFiles> FolderTier::left_files(const Path& state, const Path& /*scratch*/) const {
@@ -62,7 +62,7 @@ Result<> FolderTier::discard(const Path& state) const {
 }
 
 bool FolderTier::shows_system_path(const Plan& plan, const Path& path) const {
-    return is_shown_system_path(plan, path);
+    return confine::is_shown_system_path(plan, path);
 }
 
 Result<> FolderTier::take_from_home(const Path& state, const std::vector<HomeMove>& moves) const {
@@ -71,7 +71,7 @@ Result<> FolderTier::take_from_home(const Path& state, const std::vector<HomeMov
 }
 
 Result<> FolderTier::keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const {
-    return move_into_layer(plan, {state}, State{state}.project(), {layer});
+    return move_into_layer(plan, {state}, confine::State{state}.project(), {layer});
 }
 
 }  // namespace berm::native

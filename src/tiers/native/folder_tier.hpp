@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tiers/native/root.hpp"
+#include "boundary/sandbox/root.hpp"
 #include "tiers/tier.hpp"
 
 namespace berm::native {
@@ -20,7 +20,7 @@ public:
     [[nodiscard]] Result<> keep_as_layer(const Plan& plan, const Path& state, const Path& layer) const override;
 
 protected:
-    using Attempt = std::function<Result<std::unique_ptr<Sandbox>>(Workspace, Strings notices)>;
+    using Attempt = std::function<Result<std::unique_ptr<Sandbox>>(confine::Workspace, Strings notices)>;
     // With the project as an overlay where that can be had, and otherwise as a copy, with a notice.
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_preferring_overlay(const Plan& plan, const Path& state,
                                                                             const Attempt& start) const;

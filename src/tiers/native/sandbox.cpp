@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "tiers/native/home.hpp"
-#include "workspace/setup_layer.hpp"
+#include "layers/setup_layer.hpp"
+#include "tiers/native/state_folder.hpp"
 
 namespace berm::native {
 namespace {
@@ -27,22 +27,23 @@ Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& 
 
 }  // namespace
 
-Root task_root(const Plan& plan, const State& state, Workspace kind) {
-    auto root = system_root(plan);
-    root.add(own_root(plan, state, kind));
+confine::Root task_root(const Plan& plan, const confine::State& state, confine::Workspace kind) {
+    auto root = confine::system_root(plan);
+    root.add(confine::own_root(plan, state, kind));
     return root;
 }
 
-Result<> WatchedSandbox::fill_state(const Plan& plan, const Root& root, const State& state, Workspace kind) {
+Result<> WatchedSandbox::fill_state(const Plan& plan, const confine::Root& root, const confine::State& state,
+                                    confine::Workspace kind) {
     watched.state = state.folder;
     watched.limits = plan.limits;
     TRY(fill_workspace(plan.workspace, state, kind));
-    if (kind == Workspace::copy) watched.head_start = measure_folder(state.folder);
-    if (kind == Workspace::copy && plan.keeps == Keeps::project_and_home) {
+    if (kind == confine::Workspace::copy) watched.head_start = confine::measure_folder(state.folder);
+    if (kind == confine::Workspace::copy && plan.keeps == Keeps::project_and_home) {
         usleep(11'000);  // the times of files advance in ticks of up to 10 ms
         TRY(write_file(state.folder / copy_mark, ""));
     }
-    TRY(make_sources(root));
+    TRY(confine::make_sources(root));
     return fill_home(plan, state);
 }
 
@@ -66,11 +67,11 @@ Features BoxSandbox::describe_limits() const {
     return features;
 }
 
-Features describe_guest(const protocol::Ready& ready, Workspace kind, bool applies_rules) {
+Features describe_guest(const protocol::Ready& ready, confine::Workspace kind, bool applies_rules) {
     const auto* how = ready.traces ? "at every exec, by ptrace, so debuggers do not work" : "at every exec";
     return {
         {"landlock", ready.landlock_abi == 0 ? "not in this kernel" : fmt::format("on (ABI {})", ready.landlock_abi)},
-        {"workspace", kind == Workspace::overlay ? "overlay" : "copy"},
+        {"workspace", kind == confine::Workspace::overlay ? "overlay" : "copy"},
         {"command rules", applies_rules ? how : "not applied"}};
 }
 

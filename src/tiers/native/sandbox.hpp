@@ -1,40 +1,41 @@
 #pragma once
 
-#include "tiers/native/box.hpp"
-#include "tiers/native/watchdog.hpp"
+#include "boundary/sandbox/box.hpp"
+#include "boundary/sandbox/watchdog.hpp"
 
 namespace berm::native {
 
 constexpr Duration guest_patience = std::chrono::seconds(60);
 
 // All but the kernel's part.
-Root task_root(const Plan& plan, const State& state, Workspace kind);
+confine::Root task_root(const Plan& plan, const confine::State& state, confine::Workspace kind);
 
 // A sandbox whose writes land in folders of the host, where a watchdog measures them.
 class WatchedSandbox : public Sandbox {
 public:
     [[nodiscard]] const Features& features() const override { return enforced; }
     [[nodiscard]] const Strings& notices() const override { return remarks; }
-    void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override {
-        watchdog = std::make_unique<Watchdog>(loop, watched, std::move(on_breach));
+    void watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) override {
+        watchdog = std::make_unique<confine::Watchdog>(loop, watched, std::move(on_breach));
     }
     void stop_watching_limits() override { std::exchange(watchdog, nullptr)->take_last_look(); }
     [[nodiscard]] protocol::ResourceUse resource_use() const override {
         return watchdog ? watchdog->resource_use() : protocol::ResourceUse{};
     }
 
-    Result<> fill_state(const Plan& plan, const Root& root, const State& state, Workspace kind);
+    Result<> fill_state(const Plan& plan, const confine::Root& root, const confine::State& state,
+                        confine::Workspace kind);
 
-    Watched watched;
+    confine::Watched watched;
     Features enforced;
     Strings remarks;
-    std::unique_ptr<Watchdog> watchdog;
+    std::unique_ptr<confine::Watchdog> watchdog;
 };
 
 // One in namespaces that berm made, with or without an engine in them.
 class BoxSandbox : public WatchedSandbox {
 public:
-    protocol::Link& guest() override { return box->guest(); }
+    protocol::GuestLink& guest() override { return box->guest(); }
 
     // Refuses the limits that cannot hold here.
     Result<> set_limits(const Limits& limits, const Path& state);
@@ -43,10 +44,10 @@ public:
     std::uint32_t pinned_cores = 0;
     // Destroyed from the bottom up: a control group can be removed only once it is empty.
     std::unique_ptr<confine::Cgroup> cgroup;
-    std::unique_ptr<Box> box;
+    std::unique_ptr<confine::Box> box;
 };
 
 // The landlock, workspace and command rules entries.
-Features describe_guest(const protocol::Ready& ready, Workspace kind, bool applies_rules);
+Features describe_guest(const protocol::Ready& ready, confine::Workspace kind, bool applies_rules);
 
 }  // namespace berm::native

@@ -2,10 +2,11 @@
 
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
-#include "workspace/setup_layer.hpp"
+#include "layers/setup_layer.hpp"
 
 namespace berm::native {
-Result<> move_into_layer(const Plan& plan, const State& state, const Path& project, const SetupLayer& layer) {
+Result<> move_into_layer(const Plan& plan, const confine::State& state, const Path& project,
+                         const confine::SetupLayer& layer) {
     TRY(move_tree(project, layer.folder / "project"));
     if (exists(state.folder / copy_mark)) TRY(move_tree(state.folder / copy_mark, layer.folder / copy_mark));
     if (holds_anything(state.home())) TRY(move_tree(state.home(), layer.home()));

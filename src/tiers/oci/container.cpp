@@ -3,21 +3,15 @@
 #include <poll.h>
 
 #include "base/files.hpp"
+#include "boundary/git/git.hpp"
+#include "boundary/sandbox/guest_settings.hpp"
 #include "tiers/last_lines.hpp"
-#include "tiers/native/settings.hpp"
-#include "workspace/git.hpp"
 
 namespace berm::oci {
 
 Result<Path> find_engine(const std::string& program, std::string_view package) {
     if (const auto found = find_program(program, safe_search_path())) return real_path(*found);
     return fail("`{}` is not on your PATH. Install {}, or choose another tier with --isolation", program, package);
-}
-
-bool shares_host_kernel(std::string_view runtime) {
-    // Such as kata-qemu, or io.containerd.runsc.v1.
-    if (runtime.starts_with("io.containerd.")) runtime.remove_prefix(std::string_view("io.containerd.").size());
-    return !contains(split("runsc gvisor kata krun", ' '), runtime.substr(0, runtime.find_first_of("-.")));
 }
 
 Plan with_user(Plan plan, uid_t uid, gid_t gid) {
@@ -31,9 +25,9 @@ Plan with_user(Plan plan, uid_t uid, gid_t gid) {
     return plan;
 }
 
-protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind) {
-    auto settings = native::guest_settings(plan, root, true);
-    settings.mend_renames = kind == native::Workspace::overlay;
+protocol::Configure container_settings(const Plan& plan, const confine::Root& root, confine::Workspace kind) {
+    auto settings = confine::guest_settings(plan, root, true);
+    settings.mend_renames = kind == confine::Workspace::overlay;
     const auto mask = umask(0);
     umask(mask);
     settings.first_steps = {.in_container = true, .umask = mask};

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/messages.hpp"
-#include "tiers/native/root.hpp"
+#include "boundary/sandbox/root.hpp"
+#include "protocol/guest_messages.hpp"
 
 // What the three container tiers share, partly with pods.
 namespace berm::oci {
@@ -17,12 +17,10 @@ inline Strings collector_command() {
 
 // With links resolved. The error names the package.
 Result<Path> find_engine(const std::string& program, std::string_view package);
-// Whether the runtime's containers are processes of the host's kernel. An unknown one is taken to be so, and checked.
-bool shares_host_kernel(std::string_view runtime);
 
 // Gives the user's name to the id that the command really has, where no user namespace maps it.
 Plan with_user(Plan plan, uid_t uid, gid_t gid);
-protocol::Configure container_settings(const Plan& plan, const native::Root& root, native::Workspace kind);
+protocol::Configure container_settings(const Plan& plan, const confine::Root& root, confine::Workspace kind);
 
 // Where an engine's standard error goes.
 class EngineLog {

@@ -2,19 +2,21 @@
 
 #include "base/json.hpp"
 #include "base/tree.hpp"
-#include "confine/privileges.hpp"
+#include "boundary/kernel/privileges.hpp"
 #include "tiers/collector.hpp"
 #include "tiers/native/folder_tier.hpp"
+#include "tiers/native/native.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/oci/docker_container.hpp"
 #include "tiers/oci/oci.hpp"
+#include "tiers/trial.hpp"
 
 namespace berm::oci {
 namespace {
 
 class DockerSandbox : public native::WatchedSandbox {
 public:
-    protocol::Link& guest() override { return container->guest(); }
+    protocol::GuestLink& guest() override { return container->guest(); }
     std::string explain_loss(const Error& error) override { return container->log().explain(error).message; }
 
     std::unique_ptr<DockerContainer> container;
@@ -42,7 +44,7 @@ Strings options_for(const Plan& plan) {
                     fmt::format("--memory-swap={}", limits.memory.count),
                     fmt::format("--tmpfs=/dev/shm:exec,mode=1777,size={}", limits.memory.count / 2)};
     // One is the guest. Another kernel's own threads would count, and it holds the limit itself.
-    if (shares_host_kernel(plan.runtime)) options.push_back(fmt::format("--pids-limit={}", limits.pids + 1));
+    if (engine::shares_host_kernel(plan.runtime)) options.push_back(fmt::format("--pids-limit={}", limits.pids + 1));
     if (limits.cpus) options.push_back(fmt::format("--cpus={:g}", static_cast<std::uint32_t>(*limits.cpus) / 1000.0));
     if (!plan.runtime.empty()) options.push_back("--runtime=" + plan.runtime);
     return options;
@@ -56,9 +58,9 @@ Result<> verify_container(const Json& facts, const Plan& plan) {
     };
     if (number_at(facts, "/HostConfig/Memory") == 0) return lacks("a memory limit");
     if (plan.limits.cpus && number_at(facts, "/HostConfig/NanoCpus") == 0) return lacks("--cpus");
-    if (!shares_host_kernel(plan.runtime)) return {};
+    if (!engine::shares_host_kernel(plan.runtime)) return {};
     if (number_at(facts, "/HostConfig/PidsLimit") <= 0) return lacks("a limit on processes");
-    if (const auto usual = text_at(facts, "/HostConfig/Runtime"); !shares_host_kernel(usual))
+    if (const auto usual = text_at(facts, "/HostConfig/Runtime"); !engine::shares_host_kernel(usual))
         return fail("this Docker's default runtime is {0}. Name it, with `--runtime {0}`", usual);
     const Path process = fmt::format("/proc/{}", number_at(facts, "/State/Pid"));
     if (const auto status = contents_of(process / "status");
@@ -71,14 +73,14 @@ Result<> verify_container(const Json& facts, const Plan& plan) {
 
 Features describe_container(const Plan& plan, const std::string& runtime, const protocol::Ready& ready) {
     const auto& limits = plan.limits;
-    const bool is_plain = shares_host_kernel(runtime);
+    const bool is_plain = engine::shares_host_kernel(runtime);
     Features features{
         {"engine", is_plain ? "Docker, the weakest tier: no user namespace, and a daemon that is root" : "Docker"},
         {"runtime", runtime},
         {"kernel", is_plain ? "the host's" : runtime + "'s own"},
         {"capabilities", "none"},
         {"seccomp", "on"}};
-    append(features, native::describe_guest(ready, native::Workspace::copy, true));
+    append(features, native::describe_guest(ready, confine::Workspace::copy, true));
     append(features, {{"memory", fmt::format("{} by cgroup", limits.memory)},
                       {"pids", fmt::format("{} by {}", limits.pids, is_plain ? "cgroup" : "rlimit")},
                       {"disk", fmt::format("{} by a watchdog that sees only readable folders", limits.disk)}});
@@ -93,7 +95,7 @@ Path runtime_note(const Path& state) {
 }
 
 // It has no capability, so it cannot read what the task made unreadable. The caller then keeps the layer.
-Result<std::shared_ptr<protocol::Link>> collect_in_container(const CollectorRoot& root, const Path& state) {
+Result<protocol::ExportLink> collect_in_container(const CollectorRoot& root, const Path& state) {
     const auto runtime = contents_of(runtime_note(state));
     const auto whole = root.whole();
     const std::shared_ptr container = TRY(DockerContainer::start(
@@ -104,12 +106,17 @@ Result<std::shared_ptr<protocol::Link>> collect_in_container(const CollectorRoot
                                     .options = runtime.empty() ? Strings{} : Strings{"--runtime=" + runtime},
                                     .command = collector_command()}));
     TRY(container->guest().expect<protocol::Ready>(native::guest_patience));
-    return std::shared_ptr<protocol::Link>(container, &container->guest());
+    return export_link_of(container);
 }
 
 class DockerTier : public native::FolderTier {
 public:
-    [[nodiscard]] std::string name() const override { return "docker"; }
+    [[nodiscard]] Isolation isolation() const override { return Isolation::docker; }
+    [[nodiscard]] Diagnoses examine(const Host& host, const Settings& /*settings*/) const override {
+        return {examine_engine(host, *this, "docker")};
+    }
+    // Docker would leave files of root's in the layer.
+    [[nodiscard]] const Tier& for_packages() const override { return native::tier(); }
 
     [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
         TRY(DockerClient::find());
@@ -122,20 +129,20 @@ public:
         const auto plan = with_user(wanted, real_user().uid, real_user().gid);
         const auto docker = TRY(DockerClient::find());
         TRY(make_folders(state, 0700));
-        if (!shares_host_kernel(plan.runtime)) TRY(write_file(runtime_note(state), plan.runtime));
+        if (!engine::shares_host_kernel(plan.runtime)) TRY(write_file(runtime_note(state), plan.runtime));
         auto sandbox = std::make_unique<DockerSandbox>();
-        auto root = native::task_root(plan, {state}, native::Workspace::copy);
-        TRY(sandbox->fill_state(plan, root, {state}, native::Workspace::copy));
-        root.add(TRY(native::guest_root()));
-        root.mounts.push_back(native::memory_folder("/run", plan.limits.memory));
+        auto root = native::task_root(plan, {state}, confine::Workspace::copy);
+        TRY(sandbox->fill_state(plan, root, {state}, confine::Workspace::copy));
+        root.add(TRY(confine::guest_root()));
+        root.mounts.push_back(confine::memory_folder("/run", plan.limits.memory));
         sandbox->container = TRY(DockerContainer::start(
             docker, {root, plan.data, {state}, real_user(), options_for(plan), guest_command()}));
 
-        auto settings = container_settings(plan, root, native::Workspace::copy);
+        auto settings = container_settings(plan, root, confine::Workspace::copy);
         // The kernel would count all of the user's processes against it.
-        if (shares_host_kernel(plan.runtime)) settings.most_processes = 0;
+        if (engine::shares_host_kernel(plan.runtime)) settings.most_processes = 0;
         // Caches and an image's folders are overlays.
-        settings.mend_renames = shares_host_kernel(plan.runtime);
+        settings.mend_renames = engine::shares_host_kernel(plan.runtime);
         sandbox->guest().send(settings);
         const auto facts =
             parse_json(TRY(docker.run({"container", "inspect", "--format={{json .}}", sandbox->container->name()})))
@@ -145,12 +152,12 @@ public:
         TRY(verify_container(facts, plan));
 
         const auto process = static_cast<pid_t>(number_at(facts, "/State/Pid"));
-        TRY(native::Box::record(native::State{state}.identity(), process, nullptr));
+        TRY(confine::Box::record(confine::State{state}.identity(), process, nullptr));
         sandbox->watched.box = fmt::format("/proc/{}", process);
         sandbox->watched.group = confine::MemoryGroup::of(process);
         const auto runtime = text_at(facts, "/HostConfig/Runtime");
         sandbox->enforced = describe_container(plan, runtime, *ready);
-        if (shares_host_kernel(runtime))
+        if (engine::shares_host_kernel(runtime))
             sandbox->remarks.emplace_back(
                 "plain Docker is the weakest tier: it has no user namespace, and its daemon is root");
         return std::unique_ptr<Sandbox>(std::move(sandbox));
@@ -160,8 +167,8 @@ public:
 
     // A native sandbox is stricter than a plain container. But a machine may have Docker because it allows no user
     // namespaces.
-    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
-                                                                        const Path& state) const override {
+    [[nodiscard]] Result<protocol::ExportLink> run_collector(const CollectorRoot& root,
+                                                             const Path& state) const override {
         if (exists(runtime_note(state))) return collect_in_container(root, state);
         auto plain = FolderTier::run_collector(root, state);
         return plain ? plain : collect_in_container(root, state);

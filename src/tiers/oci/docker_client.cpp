@@ -1,15 +1,15 @@
 #include "tiers/oci/docker_client.hpp"
 
+#include "boundary/git/git.hpp"
+#include "engine/claim.hpp"
 #include "tiers/last_lines.hpp"
-#include "tiers/oci/claim.hpp"
 #include "tiers/oci/container.hpp"
-#include "workspace/git.hpp"
 
 namespace berm::oci {
 
 Result<DockerClient> DockerClient::find() {
     TRY(find_engine("docker", "Docker (the package docker.io)"));
-    return at(TRY(find_engine_socket(Engines::docker)));
+    return at(TRY(engine::find_engine_socket(engine::Engines::docker)));
 }
 
 Result<DockerClient> DockerClient::at(const Path& socket) {

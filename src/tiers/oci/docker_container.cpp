@@ -5,19 +5,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/digest.hpp"
 #include "base/tree.hpp"
+#include "boundary/git/git.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/oci/docker_mounts.hpp"
-#include "workspace/digest.hpp"
-#include "workspace/git.hpp"
 
 namespace berm::oci {
 namespace {
 
-Path claim_note(const native::State& state) {
+Path claim_note(const confine::State& state) {
     return state.folder / "claim";
 }
-Path engine_note(const native::State& state) {
+Path engine_note(const confine::State& state) {
     return state.folder / "engine";
 }
 
@@ -70,7 +70,7 @@ Result<> give_tree(const Fd& parent, const std::string& name, confine::Owner own
 }
 
 // An overlay leaves a folder of root's in its work folder. Where that is not empty, only another mount empties it.
-Result<> empty_work_folders(const native::State& state) {
+Result<> empty_work_folders(const confine::State& state) {
     std::vector<Path> left;
     for (const auto& name : names_in(state.folder)) {
         const auto inner = state.folder / name / "work";
@@ -80,7 +80,7 @@ Result<> empty_work_folders(const native::State& state) {
     const auto note = contents_of(engine_note(state));
     const auto [image, socket] = cut(note, ' ');
     const auto spare = TRY(ScratchFolder::make_in(state.folder));
-    const auto claim = TRY(Claim::make(contents_of(state.folder / "data"), socket));
+    const auto claim = TRY(engine::Claim::make(contents_of(state.folder / "data"), socket));
     auto arguments = run_arguments(claim.owner());
     for (const auto& work : left) {
         const auto upper = spare.path() / work.name();
@@ -92,7 +92,7 @@ Result<> empty_work_folders(const native::State& state) {
     // It fails for want of this program, once it has mounted them.
     append(arguments, {std::string(image), "/none"});
     best_effort(TRY(DockerClient::at(socket)).run(arguments));
-    best_effort(Claim::clear(claim.file()));
+    best_effort(engine::Claim::clear(claim.file()));
     for (const auto& work : left) TRY(remove_tree(work));
     return {};
 }
@@ -106,7 +106,7 @@ Result<std::unique_ptr<DockerContainer>> DockerContainer::start(const DockerClie
     const auto image = image_for(mounts.links);
     if (spec.user.uid != geteuid())
         TRY(give_tree(TRY(open_file(state.folder.parent(), O_PATH)), state.folder.name(), spec.user));
-    auto container = std::make_unique<DockerContainer>(state, TRY(Claim::make(spec.data, docker.socket())),
+    auto container = std::make_unique<DockerContainer>(state, TRY(engine::Claim::make(spec.data, docker.socket())),
                                                        TRY(EngineLog::make("docker")));
     TRY(write_file(state.folder / "data", spec.data.str()));
     TRY(write_file(claim_note(state), container->claim_.file().str()));
@@ -133,7 +133,7 @@ Result<> DockerContainer::launch(const Invocation& invocation) {
     const int theirs = streams.second.get();
     client_.emplace(TRY(Child::spawn(invocation, theirs, theirs, log_.writer().get())));
     streams.second.close();
-    guest_ = std::make_unique<protocol::Link>(std::move(streams.first));
+    guest_ = std::make_unique<protocol::GuestLink>(std::move(streams.first));
     const auto greeted = guest_->expect_hello(native::guest_patience);
     return greeted ? greeted : Failure(log_.explain(greeted.error()));
 }
@@ -152,10 +152,10 @@ DockerContainer::~DockerContainer() {
     best_effort(end_recorded(state_));
 }
 
-Result<> DockerContainer::end_recorded(const native::State& state) {
+Result<> DockerContainer::end_recorded(const confine::State& state) {
     // Without the daemon, the guest's own end still stops all writing.
-    best_effort(Claim::clear(contents_of(claim_note(state))));
-    TRY(native::Box::end_recorded(state.identity()));
+    best_effort(engine::Claim::clear(contents_of(claim_note(state))));
+    TRY(confine::Box::end_recorded(state.identity()));
     best_effort(empty_work_folders(state));
     return {};
 }

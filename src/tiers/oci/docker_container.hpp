@@ -1,18 +1,17 @@
 #pragma once
 
 #include "base/process.hpp"
-#include "confine/namespaces.hpp"
-#include "protocol/link.hpp"
-#include "tiers/oci/claim.hpp"
+#include "boundary/kernel/namespaces.hpp"
+#include "engine/claim.hpp"
 #include "tiers/oci/container.hpp"
 #include "tiers/oci/docker_client.hpp"
 
 namespace berm::oci {
 
 struct DockerSpec {
-    const native::Root& root;
+    const confine::Root& root;
     Path data;
-    native::State state;
+    confine::State state;
     confine::Owner user;
     Strings options;  // for `docker run`, beyond those that every container gets
     Strings command;
@@ -24,15 +23,15 @@ class DockerContainer {
 public:
     static Result<std::unique_ptr<DockerContainer>> start(const DockerClient& docker, const DockerSpec& spec);
     // Ends the container that a state folder names, if it is left, and makes that folder fit to be removed.
-    static Result<> end_recorded(const native::State& state);
+    static Result<> end_recorded(const confine::State& state);
 
-    DockerContainer(native::State state, Claim claim, EngineLog log)
+    DockerContainer(confine::State state, engine::Claim claim, EngineLog log)
         : state_(std::move(state)), claim_(std::move(claim)), log_(std::move(log)) {}
     DockerContainer(const DockerContainer&) = delete;
     DockerContainer& operator=(const DockerContainer&) = delete;
     ~DockerContainer();
 
-    protocol::Link& guest() { return *guest_; }
+    protocol::GuestLink& guest() { return *guest_; }
     [[nodiscard]] std::string name() const { return claim_.owner(); }
     [[nodiscard]] const EngineLog& log() const { return log_; }
 
@@ -41,11 +40,11 @@ private:
     // True if the client ended by itself, and so the container is gone.
     bool hang_up();
 
-    native::State state_;
-    Claim claim_;
+    confine::State state_;
+    engine::Claim claim_;
     EngineLog log_;
     std::optional<Child> client_;
-    std::unique_ptr<protocol::Link> guest_;
+    std::unique_ptr<protocol::GuestLink> guest_;
 };
 
 }  // namespace berm::oci

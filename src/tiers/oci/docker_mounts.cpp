@@ -38,7 +38,7 @@ public:
     Translator(const Path& folder, std::function<std::string()> nonrecursive)
         : folder_(folder), nonrecursive_(std::move(nonrecursive)), placed_{{"/", folder / "root", folder / "root"}} {}
 
-    Result<DockerMounts> translate(const native::Root& root) {
+    Result<DockerMounts> translate(const confine::Root& root) {
         TRY(make_folders(folder_ / "root"));
         TRY(make_folders(made_.links));
         std::multimap<Path, const Mount&> in_order;
@@ -157,7 +157,7 @@ private:
 
     Result<> add(const Path& target, const Tmpfs& tmpfs) {
         TRY(make_mount_point(target, true));
-        if (contains(native::memory_folders, target.str())) {
+        if (contains(confine::memory_folders, target.str())) {
             mount(target, fmt::format("--tmpfs={}:exec,{}", target, tmpfs.options));
             placed_.push_back({target});
             return {};
@@ -212,7 +212,7 @@ std::string overlay_volume(const Path& target, const std::string& options) {
                            "volume-opt=o=nosuid,nodev,userxattr,index=off," + options});
 }
 
-Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder,
+Result<DockerMounts> mounts_for_docker(const confine::Root& root, const Path& folder,
                                        const std::function<std::string()>& nonrecursive) {
     if (folder.str().find_first_of(",:\\") != std::string::npos)
         return fail("Docker cannot mount overlays in {}, for the ',', ':' or '\\' in that. Set BERM_DATA_DIR", folder);

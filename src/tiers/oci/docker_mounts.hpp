@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tiers/native/root.hpp"
+#include "boundary/sandbox/root.hpp"
 
 namespace berm::oci {
 
@@ -13,7 +13,7 @@ struct DockerMounts {
 
 // `folder` takes the files that this needs. `nonrecursive` gives the client's word for a bind without the mounts
 // beneath it.
-Result<DockerMounts> mounts_for_docker(const native::Root& root, const Path& folder,
+Result<DockerMounts> mounts_for_docker(const confine::Root& root, const Path& folder,
                                        const std::function<std::string()>& nonrecursive);
 
 // The argument for a volume that is an overlay, with these options.

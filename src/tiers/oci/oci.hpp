@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rules/isolation.hpp"
+#include "tiers/isolation.hpp"
 #include "tiers/tier.hpp"
 
 namespace berm::oci {

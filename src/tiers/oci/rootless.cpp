@@ -1,60 +1,63 @@
 #include "base/files.hpp"
-#include "confine/namespaces.hpp"
-#include "confine/privileges.hpp"
+#include "boundary/kernel/namespaces.hpp"
+#include "boundary/kernel/privileges.hpp"
+#include "boundary/sandbox/guest_settings.hpp"
+#include "engine/claim.hpp"
 #include "tiers/collector.hpp"
 #include "tiers/native/folder_tier.hpp"
 #include "tiers/native/sandbox.hpp"
-#include "tiers/native/settings.hpp"
 #include "tiers/oci/container.hpp"
 #include "tiers/oci/oci.hpp"
 #include "tiers/oci/rootless_engines.hpp"
+#include "tiers/trial.hpp"
 
 namespace berm::oci {
 namespace {
 
-using native::Workspace;
+using confine::Workspace;
 
-class YardSandbox : public native::BoxSandbox {
+class EngineSandbox : public native::BoxSandbox {
 public:
-    explicit YardSandbox(EngineLog engine_log) : log(std::move(engine_log)) {}
+    explicit EngineSandbox(EngineLog engine_log) : log(std::move(engine_log)) {}
     std::string explain_loss(const Error& error) override { return log.explain(error).message; }
 
     EngineLog log;
 };
 
-Path in_yard(const Path& target) {
+Path in_engine_root(const Path& target) {
     return Path(task_root) / target.relative_to("/");
 }
 
-Result<native::Root> yard_around(const native::Root& task, const std::vector<Path>& concealed, Bytes memory) {
-    auto yard = native::system_without(concealed);
-    yard.add(TRY(native::kernel_root(mebibytes(64))));
+Result<confine::Root> engine_root_around(const confine::Root& task, const std::vector<Path>& concealed, Bytes memory) {
+    auto engine_root = confine::system_without(concealed);
+    engine_root.add(TRY(confine::kernel_root(mebibytes(64))));
     // A new /proc or /sys can be mounted only where no part of the old one is covered.
-    std::erase_if(yard.mounts, [](const confine::Mount& mount) {
+    std::erase_if(engine_root.mounts, [](const confine::Mount& mount) {
         return mount.target == "/proc/keys" || Path("/sys").contains(mount.target);
     });
-    append(yard.mounts,
+    append(engine_root.mounts,
            {{"/sys", confine::Bind{"/sys"}}, {"/etc/passwd", confine::File{"root:x:0:0::/run:/bin/sh\n"}}});
-    for (const char* folder : {"/tmp", "/var/tmp"}) yard.mounts.push_back(native::memory_folder(folder, mebibytes(64)));
+    for (const char* folder : {"/tmp", "/var/tmp"})
+        engine_root.mounts.push_back(confine::memory_folder(folder, mebibytes(64)));
 
     auto inner = task;
     std::erase_if(inner.mounts, [](const confine::Mount& mount) { return Path("/sys").contains(mount.target); });
     for (const char* folder : {"/dev", "/proc", "/sys"}) inner.mounts.push_back({folder, confine::Folder{}});
-    inner.mounts.push_back(native::memory_folder("/run", memory));
-    for (auto& mount : inner.mounts) mount.target = in_yard(mount.target);
-    yard.add(inner);
-    return yard;
+    inner.mounts.push_back(confine::memory_folder("/run", memory));
+    for (auto& mount : inner.mounts) mount.target = in_engine_root(mount.target);
+    engine_root.add(inner);
+    return engine_root;
 }
 
 // Nothing of the task's has run yet, so no process can pose as the guest.
-Result<Path> verified_guest_in(const Path& yard) {
+Result<Path> verified_guest_in(const Path& engine_root) {
     const auto wanted = join(guest_command(), std::string(1, '\0')) + '\0';
-    for (const auto& name : names_in(yard / "root/proc")) {
-        auto process = yard / "root/proc" / name;
+    for (const auto& name : names_in(engine_root / "root/proc")) {
+        auto process = engine_root / "root/proc" / name;
         if (!parse_unsigned(name) || contents_of(process / "cmdline") != wanted) continue;
         TRY(confine::verify_separated(process));
         TRY(confine::verify_unprivileged(process, confine::Keep::nothing));
-        const auto ours = contents_of(yard / "status");
+        const auto ours = contents_of(engine_root / "status");
         if (const auto theirs = contents_of(process / "status");
             field_of(ours, "Cpus_allowed") != field_of(theirs, "Cpus_allowed"))
             return fail("the runtime has changed the sandbox's cores. Name another with --runtime");
@@ -67,7 +70,10 @@ class RootlessTier : public native::FolderTier {
 public:
     explicit RootlessTier(Isolation isolation) : isolation_(isolation) {}
 
-    [[nodiscard]] std::string name() const override { return std::string(name_of(isolation_)); }
+    [[nodiscard]] Isolation isolation() const override { return isolation_; }
+    [[nodiscard]] Diagnoses examine(const Host& host, const Settings& /*settings*/) const override {
+        return {examine_engine(host, *this, is_gvisor() ? "runsc" : "podman")};
+    }
 
     [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
         TRY(is_gvisor() ? find_gvisor() : find_podman());
@@ -76,8 +82,8 @@ public:
 
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& state,
                                                          const Starter& /*starter*/) const override {
-        // The yard has one user and no /dev/kvm.
-        if (!is_gvisor() && (!shares_host_kernel(plan.runtime) || plan.runtime == "sysbox-runc")) {
+        // The engine sandbox has one user and no /dev/kvm.
+        if (!is_gvisor() && (!engine::shares_host_kernel(plan.runtime) || plan.runtime == "sysbox-runc")) {
             return fail("rootless Podman cannot start {0} here. Give `--isolation {1}`", plan.runtime,
                         plan.runtime == "runsc" ? "gvisor" : "docker --runtime " + plan.runtime);
         }
@@ -89,8 +95,8 @@ public:
         return is_gvisor() ? start(Workspace::copy, {}) : start_preferring_overlay(plan, state, start);
     }
 
-    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
-                                                                        const Path& /*state*/) const override {
+    [[nodiscard]] Result<protocol::ExportLink> run_collector(const CollectorRoot& root,
+                                                             const Path& /*state*/) const override {
         constexpr Bytes memory = mebibytes(64);
         auto shown = root.whole();
         // The engines would make these, but the root is read-only.
@@ -98,47 +104,47 @@ public:
                               {"/etc/mtab", confine::Link{"/proc/self/mounts"}},
                               {"/etc/hostname", confine::File{}},
                               {"/etc/resolv.conf", confine::File{}}});
-        auto yard = TRY(yard_around(shown, root.concealed, memory));
+        auto engine_root = TRY(engine_root_around(shown, root.concealed, memory));
         // The task may have closed a file to its owner.
-        const auto engine = TRY(call_engine(yard, {collector_command(), {"CAP_DAC_READ_SEARCH"}, "", memory}));
-        const auto sandbox = std::make_shared<YardSandbox>(TRY(make_log()));
-        sandbox->box = TRY(native::Box::start({.root = yard,
-                                               .role = native::Role::run_engine,
-                                               .user_namespaces = true,
-                                               .engine = engine,
-                                               .engine_errors = &sandbox->log.writer()}));
+        const auto engine = TRY(call_engine(engine_root, {collector_command(), {"CAP_DAC_READ_SEARCH"}, "", memory}));
+        const auto sandbox = std::make_shared<EngineSandbox>(TRY(make_log()));
+        sandbox->box = TRY(confine::Box::start({.root = engine_root,
+                                                .role = confine::Role::run_engine,
+                                                .user_namespaces = true,
+                                                .engine = engine,
+                                                .engine_errors = &sandbox->log.writer()}));
         if (const auto ready = sandbox->box->await_ready(native::guest_patience); !ready)
             return Failure(sandbox->log.explain(ready.error()));
-        return std::shared_ptr<protocol::Link>(sandbox, &sandbox->guest());
+        return export_link_of(sandbox);
     }
 
 private:
     [[nodiscard]] bool is_gvisor() const { return isolation_ == Isolation::gvisor; }
     [[nodiscard]] Result<EngineLog> make_log() const { return EngineLog::make(is_gvisor() ? "runsc" : "podman"); }
-    [[nodiscard]] Result<Invocation> call_engine(native::Root& yard, const EngineJob& job) const {
-        return is_gvisor() ? call_gvisor(yard, job) : call_podman(yard, job);
+    [[nodiscard]] Result<Invocation> call_engine(confine::Root& engine_root, const EngineJob& job) const {
+        return is_gvisor() ? call_gvisor(engine_root, job) : call_podman(engine_root, job);
     }
 
-    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const native::State& state,
+    [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_with(const Plan& plan, const confine::State& state,
                                                               Workspace kind, Strings notices) const {
-        auto sandbox = std::make_unique<YardSandbox>(TRY(make_log()));
+        auto sandbox = std::make_unique<EngineSandbox>(TRY(make_log()));
         sandbox->remarks = std::move(notices);
         TRY(sandbox->set_limits(plan.limits, state.folder));
         auto root = native::task_root(plan, state, kind);
         TRY(sandbox->fill_state(plan, root, state, kind));
-        root.add(TRY(native::guest_root()));
-        auto yard = TRY(yard_around(root, native::concealed_by(plan), plan.limits.memory));
+        root.add(TRY(confine::guest_root()));
+        auto engine_root = TRY(engine_root_around(root, confine::concealed_by(plan), plan.limits.memory));
         // The guest needs these for its first steps. It drops them before it starts anything.
-        const auto engine = TRY(
-            call_engine(yard, {guest_command(), {"CAP_NET_ADMIN", "CAP_SETFCAP"}, plan.runtime, plan.limits.memory}));
-        sandbox->box = TRY(native::Box::start({.root = yard,
-                                               .role = native::Role::run_engine,
-                                               .user_namespaces = true,
-                                               .cores = sandbox->pinned_cores,
-                                               .cgroup = sandbox->cgroup.get(),
-                                               .identity_file = state.identity(),
-                                               .engine = engine,
-                                               .engine_errors = &sandbox->log.writer()}));
+        const auto engine = TRY(call_engine(
+            engine_root, {guest_command(), {"CAP_NET_ADMIN", "CAP_SETFCAP"}, plan.runtime, plan.limits.memory}));
+        sandbox->box = TRY(confine::Box::start({.root = engine_root,
+                                                .role = confine::Role::run_engine,
+                                                .user_namespaces = true,
+                                                .cores = sandbox->pinned_cores,
+                                                .cgroup = sandbox->cgroup.get(),
+                                                .identity_file = state.identity(),
+                                                .engine = engine,
+                                                .engine_errors = &sandbox->log.writer()}));
         auto settings = container_settings(plan, root, kind);
         settings.fixed_cores = sandbox->pinned_cores != 0;
         settings.first_steps = {.in_container = true,
@@ -157,7 +163,7 @@ private:
         for (const auto& place : sandbox->box->missed_mounts()) {
             if (Path(task_root).contains(place)) missed.push_back(Path("/") / place.relative_to(task_root));
         }
-        append(sandbox->remarks, TRY(native::notices_of_missed(plan.shares, missed)));
+        append(sandbox->remarks, TRY(confine::notices_of_missed(plan.shares, missed)));
         sandbox->enforced = {
             {"engine", fmt::format("{}, rootless, in namespaces that hold only this task", engine.arguments.front())},
             {"kernel", is_gvisor() ? "gVisor's own" : "the host's"},

@@ -60,17 +60,17 @@ Result<Path> find_podman() {
     return find_engine("podman", "the package podman");
 }
 
-Result<Invocation> call_gvisor(native::Root& yard, const EngineJob& job) {
-    yard.mounts.push_back({"/bundle/config.json", confine::File{gvisor_bundle(job)}});
-    Strings arguments{native::show_program(yard, TRY(find_gvisor())).str(), "--root=/run/runsc"};
+Result<Invocation> call_gvisor(confine::Root& engine_root, const EngineJob& job) {
+    engine_root.mounts.push_back({"/bundle/config.json", confine::File{gvisor_bundle(job)}});
+    Strings arguments{confine::show_program(engine_root, TRY(find_gvisor())).str(), "--root=/run/runsc"};
     for (const char* flag : gvisor_flags) arguments.push_back(fmt::format("--{}", flag));
     append(arguments, {"run", "--bundle=/bundle", "berm"});
     return Invocation{arguments, engine_environment()};
 }
 
-Result<Invocation> call_podman(native::Root& yard, const EngineJob& job) {
-    if (exists("/etc/containers")) yard.mounts.push_back({"/etc/containers", confine::Bind{"/etc/containers"}});
-    Strings arguments{native::show_program(yard, TRY(find_podman())).str(),
+Result<Invocation> call_podman(confine::Root& engine_root, const EngineJob& job) {
+    if (exists("/etc/containers")) engine_root.mounts.push_back({"/etc/containers", confine::Bind{"/etc/containers"}});
+    Strings arguments{confine::show_program(engine_root, TRY(find_podman())).str(),
                       "--root=/run/storage",
                       "--runroot=/run/running",
                       "--tmpdir=/run/libpod",
@@ -79,7 +79,7 @@ Result<Invocation> call_podman(native::Root& yard, const EngineJob& job) {
                       "--events-backend=none",
                       "--log-level=error"};
     if (const auto runtime = TRY(runtime_for_podman(job.runtime)))
-        arguments.push_back("--runtime=" + native::show_program(yard, *runtime).str());
+        arguments.push_back("--runtime=" + confine::show_program(engine_root, *runtime).str());
     append(arguments,
            {"run", "--interactive", "--log-driver=none", "--cgroups=no-conmon", "--init=false", "--hostname=berm",
             "--network=none", "--no-hosts", "--passwd=false", "--sysctl=net.ipv4.ip_unprivileged_port_start=0",

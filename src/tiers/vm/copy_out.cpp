@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "base/tree.hpp"
-#include "tiers/native/root.hpp"
-#include "workspace/import/layer_reader.hpp"
+#include "boundary/import/layer_reader.hpp"
+#include "boundary/sandbox/root.hpp"
 
 namespace berm::vm {
 namespace {
@@ -69,14 +69,14 @@ Result<std::vector<LayerFile>> top_entries(LayerReader& reader) {
 
 }  // namespace
 
-Result<std::vector<Path>> copy_export(protocol::Link& exporter, const Path& destination) {
+Result<std::vector<Path>> copy_export(protocol::ExportLink& exporter, const Path& destination) {
     LayerReader reader(exporter);
     std::vector<Path> missed;
     TRY(copy_entries(reader, TRY(top_entries(reader)), destination, missed));
     return missed;
 }
 
-Result<std::vector<Path>> copy_state(protocol::Link& exporter, const Path& destination, const Strings& more,
+Result<std::vector<Path>> copy_state(protocol::ExportLink& exporter, const Path& destination, const Strings& more,
                                      Duration patience) {
     LayerReader reader(exporter, {.silence = patience});
     const auto tops = TRY(top_entries(reader));
@@ -87,7 +87,7 @@ Result<std::vector<Path>> copy_state(protocol::Link& exporter, const Path& desti
                       [&](const LayerFile& top) { return !is_wanted(top.path) || top.kind == EntryKind::link; });
         return copy_entries(reader, wanted, destination, missed);
     };
-    const native::State on_disk;
+    const confine::State on_disk;
     TRY(copy([&](const Path& top) { return top == on_disk.changes(); }));
     if (!is_real_folder(destination / on_disk.changes()))
         return fail("the machine's disk has lost the project's layer");

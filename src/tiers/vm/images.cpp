@@ -1,11 +1,10 @@
 #include "tiers/vm/images.hpp"
 
 #include "base/console.hpp"
-#include "protocol/messages.hpp"
-#include "tiers/vm/cell.hpp"
+#include "base/digest.hpp"
+#include "layers/layer_store.hpp"
 #include "tiers/vm/kernel.hpp"
-#include "workspace/digest.hpp"
-#include "workspace/layer_store.hpp"
+#include "tiers/vm/program_sandbox.hpp"
 
 namespace berm::vm {
 namespace {
@@ -43,16 +42,17 @@ LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
     return fmt::format("{}{}-{}", slot, volume == Volume::system ? variant : "", digest_of(stamps));
 }
 
-Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, CellSpec cell, const Path& file) {
+Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, ProgramSandboxSpec sandbox,
+                                      const Path& file) {
     if (!find_program("mkfs.erofs", system_search_path))
         return fail(
             "this monitor or kernel needs images of the host's files, and `mkfs.erofs` is missing. Install "
             "erofs-utils");
     TRY(write_file(file, "", 0600));
-    cell.root = layout.showing(volume);
-    cell.root.add(
+    sandbox.root = layout.showing(volume);
+    sandbox.root.add(
         {.mounts = {{"/image", Bind{file, Access::writable}}}, .personal = {file.parent()}, .writable = {"/image"}});
-    auto maker = TRY(Cell::open(cell));
+    auto maker = TRY(ProgramSandbox::open(sandbox));
     if (const auto made = maker.run({"/bin/sh", "-c", image_script}); !made)
         return fail("cannot make the {} image in {}: {}", name_of(volume), file.parent(), made.error().message);
     return maker.missed_mounts();
@@ -63,13 +63,13 @@ Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, CellS
 Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path& state) {
     auto store = image_store(plan.data);
     Images images{.lease = TRY(store.lease())};
-    const CellSpec cell{.user = plan.user, .concealed = native::concealed_by(plan)};
+    const ProgramSandboxSpec sandbox{.user = plan.user, .concealed = confine::concealed_by(plan)};
     for (const auto& entry : layout.volumes) {
         const auto volume = entry.first;
         if (volume == Volume::copies) {
             if (state.empty()) continue;
             append(images.missed_mounts,
-                   TRY(write_image(layout, volume, cell, images.files.emplace_back(state / "copies"))));
+                   TRY(write_image(layout, volume, sandbox, images.files.emplace_back(state / "copies"))));
             continue;
         }
         const auto id = image_id(plan, layout, volume);
@@ -78,7 +78,7 @@ Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path&
                 say(fmt::format("making an image of the host's {}; it is kept until that changes, and can take minutes",
                                 name_of(volume)));
             return write_file(draft / "missed",
-                              join(names_of(TRY(write_image(layout, volume, cell, draft / "image"))), "\n"));
+                              join(names_of(TRY(write_image(layout, volume, sandbox, draft / "image"))), "\n"));
         }));
         const auto missed = contents_of(store.path_of(id) / "missed");
         for (const auto place : split(missed, '\n')) images.missed_mounts.emplace_back(place);

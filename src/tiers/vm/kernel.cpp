@@ -157,7 +157,7 @@ private:
 
 }  // namespace
 
-Result<> install_kernel(const KernelSource& source, Kit& kit, const Path& scratch) {
+Result<> install_kernel(const KernelSource& source, MachineSetup& setup, const Path& scratch) {
     auto files = source.files;
     for (const auto& file : files) {
         if (!exists(file)) return fail("--kernel: {} does not exist", file);
@@ -171,15 +171,15 @@ Result<> install_kernel(const KernelSource& source, Kit& kit, const Path& scratc
 
     // Unpacking at each boot would take longer than the rest of it.
     const auto kernel = TRY(elf_kernel_from(file));
-    kit.kernel_version = version_of_kernel(kernel).value_or("");
-    say(fmt::format("preparing Linux {} and its drivers", kit.kernel_version));
-    TRY(write_file(kit.kernel(), kernel));
-    const auto usual = root / (exists(root / "lib/modules") ? "lib/modules" : "usr/lib/modules") / kit.kernel_version;
+    setup.kernel_version = version_of_kernel(kernel).value_or("");
+    say(fmt::format("preparing Linux {} and its drivers", setup.kernel_version));
+    TRY(write_file(setup.kernel(), kernel));
+    const auto usual = root / (exists(root / "lib/modules") ? "lib/modules" : "usr/lib/modules") / setup.kernel_version;
     Modules modules(source.modules.value_or(usual));
     if (modules.empty() && source.modules)
         return fail("--modules: {} has no `kernel` folder of modules. Give one like {}", *source.modules, usual);
     if (modules.empty()) say("it has no modules, so its drivers must be built in; --modules names their folder");
-    for (const auto& group : driver_groups) TRY(write_file(kit.drivers(group.name), TRY(modules.archive_of(group))));
+    for (const auto& group : driver_groups) TRY(write_file(setup.drivers(group.name), TRY(modules.archive_of(group))));
     return {};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tiers/vm/kit.hpp"
+#include "tiers/vm/machine_setup.hpp"
 
 namespace berm::vm {
 
@@ -9,8 +9,8 @@ struct KernelSource {
     std::optional<Path> modules;
 };
 
-// Puts a kernel and its drivers into the kit's files, and sets its version. It says each step.
-Result<> install_kernel(const KernelSource& source, Kit& kit, const Path& scratch);
+// Puts a kernel and its drivers into the set-up's files, and sets its version. It says each step.
+Result<> install_kernel(const KernelSource& source, MachineSetup& setup, const Path& scratch);
 
 // Where system programs are. The user's PATH may lack the first two, and may lead into a project.
 constexpr const char* system_search_path = "/usr/sbin:/sbin:/usr/bin:/bin";

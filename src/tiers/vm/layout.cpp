@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/files.hpp"
-#include "protocol/messages.hpp"
 #include "tiers/vm/monitors.hpp"
 #include "tiers/vm/packages.hpp"
 
@@ -16,27 +15,27 @@ using Kind = GuestMount::Kind;
 
 class Sorter {
 public:
-    Sorter(const Plan& plan, const native::State& seed) : plan_(plan), seed_(seed) {}
+    Sorter(const Plan& plan, const confine::State& seed) : plan_(plan), seed_(seed) {}
 
     Result<Layout> sort() {
         auto files = plan_.image ? std::vector<PlannedFile>{} : plan_.system_files;
         // The host blanks what must not be seen. The rest differs with each task, and would spoil a cached image.
         std::vector<PlannedFile> blanked;
         for (const auto& file : plan_.replaced_files) {
-            if (real_path(file.path).value_or("") == file.path && native::is_shown_system_path(plan_, file.path))
+            if (real_path(file.path).value_or("") == file.path && confine::is_shown_system_path(plan_, file.path))
                 (file.content.empty() ? blanked : files).push_back(file);
         }
         auto system =
-            plan_.image ? native::system_root(plan_) : native::system_without(native::concealed_by(plan_), blanked);
+            plan_.image ? confine::system_root(plan_) : confine::system_without(confine::concealed_by(plan_), blanked);
         if (plan_.as_root && !plan_.image) TRY(add_package_manager(system, files, seed_.folder / system_changes));
         for (const auto& mount : system.mounts) add_system(mount);
         for (const auto& file : files) TRY(place_file(upper_of(file.path), file.content, file.mode));
         for (const auto& top : names_in(seed_.folder / system_changes)) tops_.try_emplace(Path("/") / top, false);
         for (const auto& [top, is_shown] : tops_) TRY(cover(top, is_shown));
 
-        auto own = TRY(native::kernel_root(plan_.limits.memory));
-        own.add(native::own_root(plan_, seed_, native::Workspace::overlay));
-        TRY(native::make_sources(own));
+        auto own = TRY(confine::kernel_root(plan_.limits.memory));
+        own.add(confine::own_root(plan_, seed_, confine::Workspace::overlay));
+        TRY(confine::make_sources(own));
         for (const auto& mount : own.mounts) add_own(mount);
         layout_.mounts.push_back(bind_in_guest(protocol::live_layer, on_disk(seed_.changes())));
         own.readable.emplace_back(protocol::live_layer);
@@ -72,7 +71,7 @@ private:
         TRY(make_folders(work));
         Strings lower;
         const auto installed = plan_.workspace.setup / system_changes / top;
-        if (plan_.as_root && native::SetupLayer{plan_.workspace.setup}.has(installed))
+        if (plan_.as_root && confine::SetupLayer{plan_.workspace.setup}.has(installed))
             lower.push_back(show_own({top, Bind{installed}}).str());
         if (is_shown) lower.push_back((Path(protocol::machine_share) / name_of(Volume::system) / top).str());
         layout_.mounts.push_back(lower.empty() ? bind_in_guest(top, on_disk(upper), Access::writable)
@@ -128,7 +127,7 @@ private:
     }
 
     const Plan& plan_;
-    const native::State& seed_;
+    const confine::State& seed_;
     Layout layout_;
     std::map<Path, bool> tops_;  // whether the host shows anything there
 };
@@ -146,20 +145,20 @@ GuestMount bind_in_guest(const Path& target, const Path& source, Access access) 
 
 Path Layout::show(Volume volume, const Path& name, Mount mount) {
     const auto place = Path(name_of(volume)) / name;
-    targets[Path(in_cell::share) / place] = std::exchange(mount.target, Path(in_cell::share) / place);
+    targets[Path(in_monitor::share) / place] = std::exchange(mount.target, Path(in_monitor::share) / place);
     volumes[volume].push_back(std::move(mount));
     return Path(protocol::machine_share) / place;
 }
 
-native::Root Layout::showing(std::optional<Volume> only) const {
-    native::Root root{.personal = whole.personal, .impersonal = whole.impersonal, .readable = {in_cell::share}};
+confine::Root Layout::showing(std::optional<Volume> only) const {
+    confine::Root root{.personal = whole.personal, .impersonal = whole.impersonal, .readable = {in_monitor::share}};
     for (const auto& [volume, shown] : volumes) {
         if (only.value_or(volume) == volume) append(root.mounts, shown);
     }
     return root;
 }
 
-Result<Layout> lay_out(const Plan& plan, const native::State& seed) {
+Result<Layout> lay_out(const Plan& plan, const confine::State& seed) {
     return Sorter(plan, seed).sort();
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "boundary/sandbox/root.hpp"
 #include "protocol/machine_messages.hpp"
-#include "tiers/native/root.hpp"
 
 // A native root, cut in two: what the host shows read-only, and what the machine lays over that on its own disk.
 namespace berm::vm {
@@ -16,22 +16,22 @@ const char* name_of(Volume volume);
 constexpr const char* system_changes = "system";
 
 struct Layout {
-    std::map<Volume, std::vector<confine::Mount>> volumes;  // for a cell, each in its folder of the share
+    std::map<Volume, std::vector<confine::Mount>> volumes;  // for a program sandbox, each in its folder of the share
     std::map<Path, Path> targets;                           // in the machine, by their place in the share
     std::vector<protocol::GuestMount> mounts;
-    native::Root whole;
+    confine::Root whole;
 
     // Adds a mount to a volume, and returns where the machine finds it.
     Path show(Volume volume, const Path& name, confine::Mount mount);
-    // What a cell needs to show some of the volumes.
-    [[nodiscard]] native::Root showing(std::optional<Volume> only) const;
+    // What a program sandbox needs to show some of the volumes.
+    [[nodiscard]] confine::Root showing(std::optional<Volume> only) const;
 };
 
 protocol::GuestMount bind_in_guest(const Path& target, const Path& source,
                                    confine::Access access = confine::Access::read_only);
 
 // `seed` becomes what the disk starts with. Its folders are as in a native sandbox's state.
-Result<Layout> lay_out(const Plan& plan, const native::State& seed);
+Result<Layout> lay_out(const Plan& plan, const confine::State& seed);
 // For a machine that only exports a folder of its own.
 std::vector<protocol::GuestMount> export_mounts(const Path& folder);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "protocol/machine_messages.hpp"
 #include "tiers/last_lines.hpp"
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/kernel_formats.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 using namespace confine;
 
-constexpr const char* seed_in_cell = "/vm/seed";
+constexpr const char* seed_in_sandbox = "/vm/seed";
 
 std::uint64_t cycles_so_far() {
 #ifdef __x86_64__
@@ -47,17 +48,17 @@ std::uint64_t measure_kilohertz() {
 }
 
 // The guest is added at each start, so that an upgrade of berm needs no new set-up.
-Result<std::string> initramfs_for(const Kit& kit, const Strings& drivers) {
+Result<std::string> initramfs_for(const MachineSetup& setup, const Strings& drivers) {
     std::string archive;
     archive.reserve(mebibytes(16).count);
-    for (const auto& group : drivers) archive += TRY(read_file(kit.drivers(group)));
+    for (const auto& group : drivers) archive += TRY(read_file(setup.drivers(group)));
     const auto guest = TRY(read_file(TRY(find_own_program("berm-guest"))));
     archive += cpio_member(Path(protocol::machine_init).name(), S_IFREG | 0755, guest);
     archive += cpio_member("TRAILER!!!", 0);
     return archive;
 }
 
-Result<> add_kvm(native::Root& root, const Path& state) {
+Result<> add_kvm(confine::Root& root, const Path& state) {
     TRY(check_kvm());
     // Root's sandboxes run as nobody, to whom the device is closed. They own what is in their state.
     const auto device = geteuid() == 0 ? state / "kvm" : Path(kvm_device);
@@ -68,17 +69,17 @@ Result<> add_kvm(native::Root& root, const Path& state) {
     return {};
 }
 
-Result<native::Root> cell_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware) {
-    auto root = spec.share.value_or(native::Root{});
-    root.add({.mounts = {{in_cell::kernel, Bind{spec.kit.kernel()}},
-                         {in_cell::initramfs, File{TRY(initramfs_for(spec.kit, call.drivers))}},
-                         {in_cell::configuration, File{call.configuration}},
-                         {in_cell::disk, Bind{spec.state.disk(), Access::writable}}},
+Result<confine::Root> monitor_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware) {
+    auto root = spec.share.value_or(confine::Root{});
+    root.add({.mounts = {{in_monitor::kernel, Bind{spec.setup.kernel()}},
+                         {in_monitor::initramfs, File{TRY(initramfs_for(spec.setup, call.drivers))}},
+                         {in_monitor::configuration, File{call.configuration}},
+                         {in_monitor::disk, Bind{spec.state.disk(), Access::writable}}},
               .personal = {spec.state.folder},
-              .impersonal = {spec.kit.kernel()},
+              .impersonal = {spec.setup.kernel()},
               .readable = {"/vm"},
-              .writable = {in_cell::disk}});
-    if (!spec.seed.empty()) root.mounts.push_back({seed_in_cell, Bind{spec.seed}});
+              .writable = {in_monitor::disk}});
+    if (!spec.seed.empty()) root.mounts.push_back({seed_in_sandbox, Bind{spec.seed}});
     if (!spec.seed.empty() && !spec.state.folder.contains(spec.seed)) root.personal.push_back(spec.seed);
     for (std::size_t index = 0; index < spec.images.size(); ++index)
         root.add({.mounts = {{hardware.images[index], Bind{spec.images[index]}}},
@@ -87,16 +88,16 @@ Result<native::Root> cell_root(const MachineSpec& spec, const MonitorCall& call,
     return root;
 }
 
-Result<> format_disk(Cell& cell) {
+Result<> format_disk(ProgramSandbox& sandbox) {
     const auto program = find_program("mke2fs", system_search_path);
     if (!program) return fail("a machine's disk needs `mke2fs`. Install e2fsprogs");
     // Every feature is named, whatever the host's defaults. Nothing is zeroed, so the file stays sparse.
     constexpr const char* features =
         "none,has_journal,extent,huge_file,large_file,flex_bg,uninit_bg,64bit,dir_index,dir_nlink,"
         "filetype,ext_attr,extra_isize,sparse_super,sparse_super2";
-    const auto made = cell.run({program->str(), "-q", "-F", "-b4096", "-I256", "-i16384", "-m0", "-O", features, "-E",
-                                "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0", "-d", seed_in_cell,
-                                in_cell::disk});
+    const auto made = sandbox.run({program->str(), "-q", "-F", "-b4096", "-I256", "-i16384", "-m0", "-O", features,
+                                   "-E", "lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0", "-d",
+                                   seed_in_sandbox, in_monitor::disk});
     return made ? made
                 : fail("cannot make the machine's disk: {}. Raise --disk, or free some space", made.error().message);
 }
@@ -104,7 +105,7 @@ Result<> format_disk(Cell& cell) {
 }  // namespace
 
 Result<> MachineState::await_rest() const {
-    return native::Box::end_recorded(identity(), protocol::machine_grace);
+    return confine::Box::end_recorded(identity(), protocol::machine_grace);
 }
 
 std::uint32_t cores_for(const Limits& limits) {
@@ -157,16 +158,16 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
         hardware.images.emplace_back(fmt::format("/vm/image{}", hardware.images.size()));
     if (spec.monitor.emulated) hardware.emulated_clock = measure_kilohertz();
     auto call = call_for(spec.monitor.monitor, hardware);
-    auto root = TRY(cell_root(spec, call, hardware));
-    call.arguments.insert(call.arguments.begin(), native::show_program(root, spec.monitor.program).str());
-    cell_ = std::make_unique<Cell>(
-        TRY(Cell::open({root,
-                        spec.user,
-                        spec.concealed,
-                        cgroup_.get(),
-                        spec.state.identity(),
-                        {static_cast<std::uint64_t>(status_of(spec.state.disk()).value_or(FileStatus{}).st_size)}})));
-    if (makes_disk) TRY(format_disk(*cell_));
+    auto root = TRY(monitor_root(spec, call, hardware));
+    call.arguments.insert(call.arguments.begin(), confine::show_program(root, spec.monitor.program).str());
+    sandbox_ = std::make_unique<ProgramSandbox>(TRY(ProgramSandbox::open(
+        {root,
+         spec.user,
+         spec.concealed,
+         cgroup_.get(),
+         spec.state.identity(),
+         {static_cast<std::uint64_t>(status_of(spec.state.disk()).value_or(FileStatus{}).st_size)}})));
+    if (makes_disk) TRY(format_disk(*sandbox_));
 
     auto boot = spec.boot;
     boot.has_share = hardware.has_share;
@@ -178,13 +179,14 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
 Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed) {
     due_ = Clock::now() + time_allowed;
     is_running_ = true;
-    guest_ = std::make_unique<protocol::Link>(TRY(cell_->start_monitor(call.arguments, call.socket, time_allowed)));
+    guest_ =
+        std::make_unique<protocol::GuestLink>(TRY(sandbox_->start_monitor(call.arguments, call.socket, time_allowed)));
     TRY(guest_->expect_hello(time_left()));
-    if (!cell_->has_inner_filter()) return fail("the monitor has no system call filter of its own");
+    if (!sandbox_->has_inner_filter()) return fail("the monitor has no system call filter of its own");
     boot.entropy.resize(32);
     TRY(check(getrandom(boot.entropy.data(), boot.entropy.size(), 0), "draw random bytes"));
     boot.nanoseconds = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-    guest_->send(boot);
+    protocol::BootLink(guest_->stream()).send(boot);
     return guest_->expect_hello(time_left());
 }
 
@@ -203,8 +205,8 @@ Error Machine::explain(const Error& error) {
     // A guest that still runs sees its stream close, and may have work to write.
     if (guest_) guest_->close(error);
     const bool has_ended = error.code == EPIPE;
-    const auto ended = cell_->await_end(has_ended || (is_ready_ && error.code != ETIMEDOUT) ? protocol::machine_grace
-                                                                                            : std::chrono::seconds(2));
+    const auto ended = sandbox_->await_end(
+        has_ended || (is_ready_ && error.code != ETIMEDOUT) ? protocol::machine_grace : std::chrono::seconds(2));
     auto cause = fmt::format("the machine ({}) broke the protocol: {}", name_, error.message);
     if (error.code == ETIMEDOUT)
         cause = fmt::format("the machine ({}) gave no answer for {}", name_, describe(patience_));
@@ -219,7 +221,7 @@ Error Machine::explain(const Error& error) {
 Result<> Machine::shut_down() {
     if (guest_) guest_->close({"the machine is ending"});
     if (!std::exchange(is_running_, false)) return {};
-    const auto ended = cell_->await_end(std::max<Duration>(patience_, protocol::machine_grace));
+    const auto ended = sandbox_->await_end(std::max<Duration>(patience_, protocol::machine_grace));
     if (ended.status == 0) return {};
     return fail("the machine did not end in good order ({} gave status {})", name_, ended.status);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tiers/vm/cell.hpp"
-#include "tiers/vm/kit.hpp"
+#include "tiers/vm/machine_setup.hpp"
+#include "tiers/vm/program_sandbox.hpp"
 
 namespace berm::vm {
 
@@ -10,7 +10,7 @@ struct MachineState {
     Path folder;
 
     [[nodiscard]] Path disk() const { return folder / "disk.ext4"; }
-    [[nodiscard]] native::State seed() const { return {folder / "seed"}; }
+    [[nodiscard]] confine::State seed() const { return {folder / "seed"}; }
     [[nodiscard]] Path identity() const { return folder / "process"; }
     [[nodiscard]] Path origin() const { return folder / "origin.json"; }
     // Returns once no machine has the disk. One that has lost its supervisor first gets time to write.
@@ -18,19 +18,19 @@ struct MachineState {
 };
 
 struct MachineSpec {
-    const Kit& kit;
+    const MachineSetup& setup;
     Proof monitor;
     MachineState state;
     Limits limits;
     Identity user;
     std::vector<Path> concealed;
     Path seed;  // if given, the disk is made anew from this folder
-    std::optional<native::Root> share;
+    std::optional<confine::Root> share;
     std::vector<Path> images;
     protocol::Boot boot;
 };
 
-// A monitor in its cell, with a guest in it that has said Hello.
+// A monitor in its program sandbox, with a guest in it that has said Hello.
 class Machine {
 public:
     static Result<std::unique_ptr<Machine>> start(const MachineSpec& spec);
@@ -39,14 +39,14 @@ public:
     Machine& operator=(const Machine&) = delete;
     ~Machine();
 
-    protocol::Link& guest() { return *guest_; }
+    protocol::GuestLink& guest() { return *guest_; }
     // The guest's Ready, or an error as from `explain`.
     Result<protocol::Ready> await_ready();
     // Hangs up, and waits for it to write its disk out.
     Result<> shut_down();
     // Ends the machine, and adds what became of the monitor, and the console's last lines.
     Error explain(const Error& error);
-    [[nodiscard]] const std::vector<Path>& missed_mounts() const { return cell_->missed_mounts(); }
+    [[nodiscard]] const std::vector<Path>& missed_mounts() const { return sandbox_->missed_mounts(); }
 
 private:
     Result<> boot(const MachineSpec& spec, Duration time_allowed);
@@ -61,8 +61,8 @@ private:
     // Destroyed from the bottom up.
     Fd disk_lock_;
     std::unique_ptr<confine::Cgroup> cgroup_;
-    std::unique_ptr<Cell> cell_;
-    std::unique_ptr<protocol::Link> guest_;
+    std::unique_ptr<ProgramSandbox> sandbox_;
+    std::unique_ptr<protocol::GuestLink> guest_;
 };
 
 std::uint32_t cores_for(const Limits& limits);

@@ -35,7 +35,7 @@ MonitorCall firecracker_call(const Hardware& hardware) {
                       {"is_root_device", false},
                       {"is_read_only", number != 0}};
     };
-    auto disk = drive(0, in_cell::disk);
+    auto disk = drive(0, in_monitor::disk);
     if (const auto rate = hardware.io_per_second)
         disk["rate_limiter"] =
             object{{"bandwidth", object{{"size", rate->count}, {"refill_time", milliseconds_a_second}}}};
@@ -43,10 +43,10 @@ MonitorCall firecracker_call(const Hardware& hardware) {
     drives.emplace_back(disk);
     for (const auto& image : hardware.images) drives.emplace_back(drive(drives.size(), image));
     constexpr std::uint32_t most_cores = 32;
-    auto call = over_vsock({"--no-api", "--config-file", in_cell::configuration}, "mmio");
+    auto call = over_vsock({"--no-api", "--config-file", in_monitor::configuration}, "mmio");
     call.configuration = json_line(object{
-        {"boot-source", object{{"kernel_image_path", in_cell::kernel},
-                               {"initrd_path", in_cell::initramfs},
+        {"boot-source", object{{"kernel_image_path", in_monitor::kernel},
+                               {"initrd_path", in_monitor::initramfs},
                                {"boot_args", kernel_line("panic=-1 reboot=k pci=off i8042.noaux BERM_STREAM=vsock")}}},
         {"drives", drives},
         {"machine-config",
@@ -58,11 +58,11 @@ MonitorCall firecracker_call(const Hardware& hardware) {
 // A reboot would start the guest again, so a panic halts. Left to guess a disk's type, it would believe a header that
 // the guest wrote.
 MonitorCall cloud_hypervisor_call(const Hardware& hardware) {
-    auto disk = fmt::format("path={},image_type=raw", in_cell::disk);
+    auto disk = fmt::format("path={},image_type=raw", in_monitor::disk);
     if (const auto rate = hardware.io_per_second)
         disk += fmt::format(",bw_size={},bw_refill_time={}", rate->count, milliseconds_a_second);
-    Strings arguments{"--kernel",    in_cell::kernel,
-                      "--initramfs", in_cell::initramfs,
+    Strings arguments{"--kernel",    in_monitor::kernel,
+                      "--initramfs", in_monitor::initramfs,
                       "--cmdline",   kernel_line("panic=0 BERM_STREAM=vsock BERM_END=poweroff"),
                       "--cpus",      fmt::format("boot={},nested=off", hardware.cores),
                       "--memory",    fmt::format("size={}M", megabytes_of(hardware)),
@@ -92,8 +92,8 @@ MonitorCall qemu_call(const Hardware& hardware, bool is_full) {
     add("-m", fmt::format("{}M", megabytes_of(hardware)));
     add("-display", "none");
     add("-serial", "stdio");
-    add("-kernel", in_cell::kernel);
-    add("-initrd", in_cell::initramfs);
+    add("-kernel", in_monitor::kernel);
+    add("-initrd", in_monitor::initramfs);
     // Emulated, the kernel cannot measure its clock, and a busy host makes its timer look broken.
     add("-append",
         kernel_line("panic=-1 reboot=t") +
@@ -108,12 +108,12 @@ MonitorCall qemu_call(const Hardware& hardware, bool is_full) {
         add("-device", fmt::format("virtio-blk-{},drive=drive{}", bus, drives++));
     };
     const auto rate = hardware.io_per_second;
-    add_drive(in_cell::disk,
+    add_drive(in_monitor::disk,
               "cache=unsafe,werror=report" + (rate ? fmt::format(",throttling.bps-total={}", rate->count) : ""));
     for (const auto& image : hardware.images) add_drive(image, "readonly=on");
     if (hardware.has_share) {
         add("-fsdev",
-            fmt::format("local,id=host,path={},security_model=none,readonly=on,multidevs=remap", in_cell::share));
+            fmt::format("local,id=host,path={},security_model=none,readonly=on,multidevs=remap", in_monitor::share));
         add("-device", fmt::format("virtio-9p-{},fsdev=host,mount_tag=host", bus));
     }
     return call;

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "rules/isolation.hpp"
-#include "rules/plan.hpp"
+#include "boundary/plan.hpp"
+#include "tiers/isolation.hpp"
 
 // How each virtual machine monitor is told the same machine. All here is pure.
 namespace berm::vm {
@@ -31,13 +31,13 @@ constexpr const MonitorFacts& facts_of(Monitor monitor) {
 }
 
 // Where a monitor finds things, in its own sandbox.
-namespace in_cell {
+namespace in_monitor {
 constexpr const char* kernel = "/vm/kernel";
 constexpr const char* initramfs = "/vm/initramfs";
 constexpr const char* disk = "/vm/disk";
 constexpr const char* configuration = "/vm/machine.json";
 constexpr const char* share = "/share";
-}  // namespace in_cell
+}  // namespace in_monitor
 
 struct Hardware {
     std::uint32_t cores = 1;

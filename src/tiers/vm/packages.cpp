@@ -28,7 +28,7 @@ std::string without_logins(std::string sources) {
     return sources;
 }
 
-Result<> add_package_manager(native::Root& system, std::vector<PlannedFile>& files, const Path& upper) {
+Result<> add_package_manager(confine::Root& system, std::vector<PlannedFile>& files, const Path& upper) {
     files.push_back({"/usr/local/bin/sudo",
                      "#!/bin/sh\nwhile case $1 in -[EHn] | --) ;; *) false ;; esac; do shift; done\nexec env \"$@\"\n",
                      0755});

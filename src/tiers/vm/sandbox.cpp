@@ -13,19 +13,9 @@ using namespace protocol;
 constexpr Duration look_interval{250};
 constexpr const char* may_be_cut = "Files that it wrote in its last seconds may be missing, empty or cut short";
 
-bool is_about_live_export(const Message& message) {
-    return std::visit(
-        [](const auto& body) {
-            if constexpr (requires { body.stream; })
-                return body.stream >= first_live_export && body.stream < first_connection;
-            return false;
-        },
-        message);
-}
-
 }  // namespace
 
-void MachineSandbox::watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) {
+void MachineSandbox::watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) {
     on_breach_ = std::move(on_breach);
     streams_ = std::make_unique<Streams>(loop, guest());
     accepting_ = loop.watch(parts_.live_exports.get(), POLLIN, [this] { accept_export(); });
@@ -39,12 +29,13 @@ void MachineSandbox::stop_watching_limits() {
     parts_.live_exports.close();
 }
 
-Result<bool> MachineSandbox::handle(const Message& message) {
+Result<bool> MachineSandbox::handle(FromGuest& message) {
     if (const auto* report = std::get_if<MachineUse>(&message)) {
         take_report(*report);
         return true;
     }
-    return streams_ && is_about_live_export(message) ? streams_->handle(message) : false;
+    const auto stream = stream_in(message);
+    return streams_ && stream >= first_live_export && stream < first_connection ? streams_->handle(message) : false;
 }
 
 std::string MachineSandbox::explain_loss(const Error& error) {

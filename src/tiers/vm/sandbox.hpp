@@ -26,11 +26,11 @@ public:
     };
     explicit MachineSandbox(Parts parts) : parts_(std::move(parts)) {}
 
-    protocol::Link& guest() override { return parts_.machine->guest(); }
+    protocol::GuestLink& guest() override { return parts_.machine->guest(); }
     [[nodiscard]] const Features& features() const override { return parts_.features; }
     [[nodiscard]] const Strings& notices() const override { return parts_.notices; }
-    void watch_limits(Loop& loop, std::function<void(const LimitBreach&)> on_breach) override;
-    Result<bool> handle(const protocol::Message& message) override;
+    void watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) override;
+    Result<bool> handle(protocol::FromGuest& message) override;
     std::string explain_loss(const Error& error) override;
     Result<> finish() override;
     void stop_watching_limits() override;
@@ -42,7 +42,7 @@ private:
     void accept_export();
 
     Parts parts_;
-    std::function<void(const LimitBreach&)> on_breach_;
+    std::function<void(const confine::LimitBreach&)> on_breach_;
     protocol::MachineUse latest_;
     Duration silence_{};
     bool host_was_full_ = false;

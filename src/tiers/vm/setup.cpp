@@ -5,17 +5,17 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "boundary/import/layer_reader.hpp"
 #include "tiers/vm/images.hpp"
 #include "tiers/vm/machine.hpp"
-#include "workspace/import/layer_reader.hpp"
 
 namespace berm::vm {
 namespace {
 
-constexpr std::string_view kit_prefix = "kit-";
+constexpr std::string_view files_prefix = "kit-";
 
 // The machine must hand back a file of the host's, which takes its stream, its disk and its share or image.
-Result<Duration> time_boot(const Kit& kit, const Proof& monitor, const Path& data) {
+Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, const Path& data) {
     const auto scratch = TRY(ScratchFolder::make_in(data / "scratch"));
     const MachineState state{scratch.path()};
     TRY(make_folders(state.seed().folder));
@@ -23,8 +23,8 @@ Result<Duration> time_boot(const Kit& kit, const Proof& monitor, const Path& dat
     const auto volume = Volume::copies;
     const std::string greeting = "from the host";
     Layout layout;
-    layout.volumes[volume] = {{Path(in_cell::share) / name_of(volume) / "proof", confine::File{greeting}}};
-    MachineSpec spec{.kit = kit,
+    layout.volumes[volume] = {{Path(in_monitor::share) / name_of(volume) / "proof", confine::File{greeting}}};
+    MachineSpec spec{.setup = setup,
                      .monitor = monitor,
                      .state = state,
                      .limits = {.memory = mebibytes(256), .disk = mebibytes(16)},
@@ -43,26 +43,27 @@ Result<Duration> time_boot(const Kit& kit, const Proof& monitor, const Path& dat
     const auto machine = TRY(Machine::start(spec));
     TRY(machine->await_ready());
     const auto took = std::chrono::ceil<Duration>(Clock::now() - began);
-    TRY(LayerReader(machine->guest())
-            .fetch({{"proof", protocol::EntryKind::file, greeting.size()}}, {}, scratch.path() / "read"));
+    protocol::ExportLink exporter(machine->guest().stream());
+    TRY(LayerReader(exporter).fetch({{"proof", protocol::EntryKind::file, greeting.size()}}, {},
+                                    scratch.path() / "read"));
     if (contents_of(scratch.path() / "read/proof") != greeting)
         return fail("the machine booted, but cannot read the host's files");
     return took;
 }
 
-Proof prove(const Kit& kit, const MonitorFacts& monitor, const Path& program, const Path& data) {
+Proof prove(const MachineSetup& setup, const MonitorFacts& monitor, const Path& program, const Path& data) {
     Proof proof{monitor.monitor, program, monitor.is_qemu() && is_emulation_allowed(), monitor.is_qemu()};
     say(fmt::format("booting it on {}", monitor.name));
-    auto took = time_boot(kit, proof, data);
+    auto took = time_boot(setup, proof, data);
     if (!took && proof.has_share && took.error().message.find("mount 9p") != std::string::npos) {
         proof.has_share = false;
-        took = time_boot(kit, proof, data);
+        took = time_boot(setup, proof, data);
     }
     // One bad moment of the host's must not cost the tier until the next set-up.
     for (int left = proof.emulated ? 2 : 0; left > 0 && !took; --left) {
         say(fmt::format("trying again: {}", took.error().message));
         sleep(2);
-        took = time_boot(kit, proof, data);
+        took = time_boot(setup, proof, data);
     }
     proof.boot = took.value_or(Duration{});
     if (!took) proof.failure = took.error().message;
@@ -84,7 +85,7 @@ std::string describe(const Proof& proof) {
                        proof.emulated ? "under software emulation, which is no security boundary" : "with KVM");
 }
 
-Result<Kit> set_up(const KernelSource& source, const Path& data, std::string_view search_path) {
+Result<MachineSetup> set_up(const KernelSource& source, const Path& data, std::string_view search_path) {
     utsname host{};
     if (uname(&host) == 0 && std::string_view(host.machine) != "x86_64")
         return fail("the virtual machine tiers need an x86-64 host, and this one is {}", host.machine);
@@ -92,31 +93,32 @@ Result<Kit> set_up(const KernelSource& source, const Path& data, std::string_vie
             monitors, [&](const MonitorFacts& monitor) { return find_monitor(monitor, search_path).has_value(); }))
         return fail(
             "no monitor is installed. Install QEMU (the package qemu-system-x86), Firecracker or Cloud Hypervisor");
-    // Other users may share a kit that root has made.
+    // Other users may share a set-up that root has made.
     umask(022);
-    const auto folder = kit_folder(data);
+    const auto folder = setup_folder(data);
     TRY(make_folders(folder));
     ScratchFolder::remove_stale(folder / "drafts");
     ScratchFolder::remove_stale(data / "scratch");
     const auto draft = TRY(ScratchFolder::make_in(folder / "drafts"));
-    Kit kit{draft.path() / "kit"};
-    TRY(make_folders(kit.files));
-    TRY(install_kernel(source, kit, draft.path()));
+    MachineSetup setup{draft.path() / "kit"};
+    TRY(make_folders(setup.files));
+    TRY(install_kernel(source, setup, draft.path()));
     for (const auto& monitor : monitors) {
         const auto program = find_monitor(monitor, search_path);
         if (!program) continue;
-        say(fmt::format("{} {}", monitor.name, describe(kit.proofs.emplace_back(prove(kit, monitor, *program, data)))));
+        say(fmt::format("{} {}", monitor.name,
+                        describe(setup.proofs.emplace_back(prove(setup, monitor, *program, data)))));
     }
-    if (std::ranges::none_of(kit.proofs, [](const Proof& proof) { return proof.failure.empty(); }))
+    if (std::ranges::none_of(setup.proofs, [](const Proof& proof) { return proof.failure.empty(); }))
         return refuse("no machine booted, so nothing was set up or changed");
 
-    const auto earlier = load_kit(folder);
-    const auto files = folder / fmt::format("{}{}", kit_prefix, draft.path().name());
-    TRY(move_tree(std::exchange(kit.files, files), files));
-    TRY(save_kit(kit));
-    if (earlier && earlier->files.parent() == folder && earlier->files.name().starts_with(kit_prefix))
+    const auto earlier = load_setup(folder);
+    const auto files = folder / fmt::format("{}{}", files_prefix, draft.path().name());
+    TRY(move_tree(std::exchange(setup.files, files), files));
+    TRY(save_setup(setup));
+    if (earlier && earlier->files.parent() == folder && earlier->files.name().starts_with(files_prefix))
         best_effort(remove_tree(earlier->files));
-    return kit;
+    return setup;
 }
 
 }  // namespace berm::vm

@@ -7,15 +7,15 @@
 #include "base/json.hpp"
 #include "base/sockets.hpp"
 #include "base/tree.hpp"
-#include "tiers/native/home.hpp"
-#include "tiers/native/settings.hpp"
+#include "boundary/import/layer_reader.hpp"
+#include "boundary/sandbox/guest_settings.hpp"
+#include "boundary/sandbox/usage.hpp"
 #include "tiers/native/setup_layer.hpp"
-#include "tiers/native/usage.hpp"
+#include "tiers/native/state_folder.hpp"
 #include "tiers/vm/collector_layout.hpp"
 #include "tiers/vm/copy_out.hpp"
 #include "tiers/vm/images.hpp"
 #include "tiers/vm/sandbox.hpp"
-#include "workspace/import/layer_reader.hpp"
 
 namespace berm::vm {
 namespace {
@@ -42,7 +42,7 @@ bool uses_share(const Proof& monitor) {
 }
 
 // The disk gets them in whole seconds, and they must stay newer than carried build output.
-void round_times_up(const WorkspacePlan& workspace, const native::State& seed) {
+void round_times_up(const WorkspacePlan& workspace, const confine::State& seed) {
     const timespec next{std::time(nullptr) + 1, 0};
     const std::array times{next, next};
     for (const auto& file : workspace.seeds) utimensat(AT_FDCWD, (seed.changes() / file.path).c_str(), times.data(), 0);
@@ -63,12 +63,12 @@ Boot boot_for(const Plan& plan, const Layout& layout) {
             .addresses = plan.local_addresses};
 }
 
-Features describe_machine(const Plan& plan, const Kit& kit, const Proof& monitor) {
+Features describe_machine(const Plan& plan, const MachineSetup& setup, const Proof& monitor) {
     const auto& limits = plan.limits;
     Features features{
         {"monitor", fmt::format("{}, in a native sandbox and with its own seccomp", facts_of(monitor.monitor).name)},
         {"processor", monitor.emulated ? "not a boundary: emulated in software" : "KVM"},
-        {"kernel", kit.kernel_version},
+        {"kernel", setup.kernel_version},
         {"devices", "no network device"},
         {"capabilities", plan.as_root ? "those of root that packages need" : "none"},
         {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"},
@@ -87,18 +87,18 @@ Features describe_machine(const Plan& plan, const Kit& kit, const Proof& monitor
 }
 
 // What a later command needs to read the disk, whatever its own environment says.
-Result<> note_origin(const Plan& plan, const MachineState& state, const Kit& kit, const Proof& monitor) {
+Result<> note_origin(const Plan& plan, const MachineState& state, const MachineSetup& setup, const Proof& monitor) {
     return write_file(state.origin(),
                       json_line(boost::json::object{{"data", to_json(plan.data.str())},
-                                                    {"kit", to_json(kit.files.parent().str())},
+                                                    {"kit", to_json(setup.files.parent().str())},
                                                     {"emulated", monitor.emulated ? 1 : 0},
                                                     {"memory", plan.limits.memory.count},
-                                                    {"concealed", to_json(names_of(native::concealed_by(plan)))}}));
+                                                    {"concealed", to_json(names_of(confine::concealed_by(plan)))}}));
 }
 
 struct Origin {
     Path data;
-    Kit kit;
+    MachineSetup setup;
     Proof monitor;
     Bytes memory;
     std::vector<Path> concealed;
@@ -107,10 +107,10 @@ struct Origin {
 Result<Origin> origin_of(const MachineState& state, Isolation isolation) {
     const auto json = parse_json(TRY(read_file(state.origin()))).value_or(Json());
     const Path data = text_at(json, "/data");
-    auto found = load_kit(text_at(json, "/kit"));
-    const auto kit = TRY(found ? std::move(found) : load_kit(kit_folder(data)));
-    Origin origin{data, kit,
-                  TRY(kit.monitor_for(isolation, number_at(json, "/emulated") != 0 || is_emulation_allowed())),
+    auto found = load_setup(text_at(json, "/kit"));
+    const auto setup = TRY(found ? std::move(found) : load_setup(setup_folder(data)));
+    Origin origin{data, setup,
+                  TRY(setup.monitor_for(isolation, number_at(json, "/emulated") != 0 || is_emulation_allowed())),
                   Bytes{static_cast<std::uint64_t>(number_at(json, "/memory"))}};
     for (const auto& path : array_at(json, "/concealed")) origin.concealed.emplace_back(text_of(path));
     return origin;
@@ -129,15 +129,27 @@ class MachineTier : public Tier {
 public:
     explicit MachineTier(Isolation isolation) : isolation_(isolation) {}
 
-    [[nodiscard]] std::string name() const override { return std::string(name_of(isolation_)); }
+    [[nodiscard]] Isolation isolation() const override { return isolation_; }
+
+    // The two tiers share a kernel and a cache, so the microVM speaks for both.
+    [[nodiscard]] std::vector<Command> commands() const override {
+        return isolation_ == Isolation::microvm ? std::vector{setup_command()} : std::vector<Command>{};
+    }
+    [[nodiscard]] Diagnoses examine(const Host& host, const Settings& /*settings*/) const override {
+        return isolation_ == Isolation::microvm ? examine_machines(host) : Diagnoses{};
+    }
+    [[nodiscard]] std::size_t clean_up(const Path& data, bool all) const override {
+        return isolation_ == Isolation::microvm ? prune_images(data, all) : 0;
+    }
 
     [[nodiscard]] Result<> probe(const Path& data) const override {
-        TRY(TRY(load_kit(kit_folder(data))).monitor_for(isolation_, is_emulation_allowed()));
+        TRY(TRY(load_setup(setup_folder(data))).monitor_for(isolation_, is_emulation_allowed()));
         return {};
     }
 
     [[nodiscard]] Result<> prepare(const Plan& plan) const override {
-        const auto monitor = TRY(TRY(load_kit(kit_folder(plan.data))).monitor_for(isolation_, is_emulation_allowed()));
+        const auto monitor =
+            TRY(TRY(load_setup(setup_folder(plan.data))).monitor_for(isolation_, is_emulation_allowed()));
         if (monitor.emulated || isatty(STDERR_FILENO) != 0)
             say(fmt::format("starting a {}{}", name(),
                             monitor.emulated ? " under software emulation, which is no security boundary" : ""));
@@ -151,29 +163,29 @@ public:
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start(const Plan& plan, const Path& folder,
                                                          const Starter& /*starter*/) const override {
         TRY(check_size(plan.limits, plan.data));
-        const auto kit = TRY(load_kit(kit_folder(plan.data)));
-        const auto monitor = TRY(kit.monitor_for(isolation_, is_emulation_allowed()));
+        const auto setup = TRY(load_setup(setup_folder(plan.data)));
+        const auto monitor = TRY(setup.monitor_for(isolation_, is_emulation_allowed()));
         const MachineState state{folder};
         TRY(make_folders(folder, 0700));
-        TRY(note_origin(plan, state, kit, monitor));
-        TRY(native::fill_workspace(plan.workspace, state.seed(), native::Workspace::overlay));
+        TRY(note_origin(plan, state, setup, monitor));
+        TRY(native::fill_workspace(plan.workspace, state.seed(), confine::Workspace::overlay));
         round_times_up(plan.workspace, state.seed());
         const auto layout = TRY(lay_out(plan, state.seed()));
         TRY(native::fill_home(plan, state.seed()));
         auto images = uses_share(monitor) ? Images{} : TRY(ensure_images(plan, layout, folder));
 
         auto machine =
-            TRY(Machine::start({.kit = kit,
+            TRY(Machine::start({.setup = setup,
                                 .monitor = monitor,
                                 .state = state,
                                 .limits = plan.limits,
                                 .user = plan.user,
-                                .concealed = native::concealed_by(plan),
+                                .concealed = confine::concealed_by(plan),
                                 .seed = state.seed().folder,
                                 .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
                                 .images = images.files,
                                 .boot = boot_for(plan, layout)}));
-        auto settings = native::guest_settings(plan, layout.whole, true);
+        auto settings = confine::guest_settings(plan, layout.whole, true);
         settings.is_machine = true;
         machine->guest().send(settings);
         TRY(machine->await_ready());
@@ -183,7 +195,7 @@ public:
         for (const auto& [place, target] : layout.targets) {
             if (contains(images.missed_mounts, place)) missed.push_back(target);
         }
-        auto notices = TRY(native::notices_of_missed(plan.shares, missed));
+        auto notices = TRY(confine::notices_of_missed(plan.shares, missed));
         if (monitor.emulated)
             notices.emplace_back(
                 "the machine was emulated in software (BERM_VM_EMULATE), which is no security boundary");
@@ -191,7 +203,7 @@ public:
         const auto patience = TRY(patience_for(monitor));
         TRY(remove_tree(state.seed().folder));
         return std::make_unique<MachineSandbox>(MachineSandbox::Parts{std::move(machine), state, plan.limits, patience,
-                                                                      describe_machine(plan, kit, monitor), notices,
+                                                                      describe_machine(plan, setup, monitor), notices,
                                                                       std::move(live_exports)});
     }
 
@@ -199,15 +211,15 @@ public:
 
     [[nodiscard]] Result<LeftFiles> left_files(const Path& state, const Path& scratch) const override {
         if (auto live = connect_in(TRY(open_file(state, O_PATH | O_DIRECTORY)), live_export_socket)) {
-            protocol::Link exporter(std::move(*live));
-            TRY(copy_export(exporter, native::State{scratch}.changes()));
+            protocol::ExportLink exporter(std::move(*live));
+            TRY(copy_export(exporter, confine::State{scratch}.changes()));
             return LeftFiles{scratch};
         }
         return unpack({state});
     }
 
-    [[nodiscard]] Result<std::shared_ptr<protocol::Link>> run_collector(const CollectorRoot& root,
-                                                                        const Path& state) const override {
+    [[nodiscard]] Result<protocol::ExportLink> run_collector(const CollectorRoot& root,
+                                                             const Path& state) const override {
         const auto origin = TRY(origin_of({state}, isolation_));
         const auto layout = TRY(lay_out_collector(root));
         const bool has_share = uses_share(origin.monitor);
@@ -218,9 +230,9 @@ public:
                         .data = origin.data};
         const auto images = has_share ? Images{} : TRY(ensure_images(plan, layout, root.scratch));
         // The disk is sparse. It has an inode for each 16K, and git may add an object for each file.
-        const Bytes disk{gibibytes(1).count + (12 * native::measure_folder(root.left).count)};
+        const Bytes disk{gibibytes(1).count + (12 * confine::measure_folder(root.left).count)};
         const std::shared_ptr machine = TRY(Machine::start(
-            {.kit = origin.kit,
+            {.setup = origin.setup,
              .monitor = origin.monitor,
              .state = {root.scratch},
              .limits = {.cpus = Millicores{1000}, .memory = std::max(origin.memory, mebibytes(512)), .disk = disk},
@@ -231,19 +243,19 @@ public:
              .images = images.files,
              .boot = boot_to_read(layout.mounts)}));
         TRY(machine->await_ready());
-        return std::shared_ptr<protocol::Link>(machine, &machine->guest());
+        return export_link_of(machine);
     }
 
     [[nodiscard]] Result<> discard(const Path& state) const override { return remove_tree(state); }
 
     [[nodiscard]] bool shows_system_path(const Plan& plan, const Path& path) const override {
-        return native::is_shown_system_path(plan, path);
+        return confine::is_shown_system_path(plan, path);
     }
 
     [[nodiscard]] Result<> take_from_home(const Path& folder, const std::vector<HomeMove>& moves) const override {
         const MachineState state{folder};
         // The seed is still there if the machine never started.
-        const auto home = exists(state.seed().folder) ? state.seed() : native::State{TRY(unpack(state)).folder};
+        const auto home = exists(state.seed().folder) ? state.seed() : confine::State{TRY(unpack(state)).folder};
         for (const auto& [outside, in_home] : moves) best_effort(native::move_out_of_home(home, in_home, outside));
         return {};
     }
@@ -252,7 +264,7 @@ public:
         const bool keeps_system = plan.as_root && !plan.image;
         const auto left = TRY(unpack({state}, keeps_system));
         if (!left.rest.empty()) return fail("{}", join(left.notices, "; "));
-        const native::State unpacked{left.folder};
+        const confine::State unpacked{left.folder};
         // The next machine makes this link anew.
         if (const auto var = open_beneath(TRY(open_file(unpacked.folder, O_PATH)), Path(system_changes) / "var",
                                           O_PATH | O_DIRECTORY))
@@ -265,7 +277,7 @@ private:
     // A task may have shaped the file system, so a fresh machine reads it.
     [[nodiscard]] Result<std::unique_ptr<Machine>> open_disk(const MachineState& state, const Path& part) const {
         const auto origin = TRY(origin_of(state, isolation_));
-        auto machine = TRY(Machine::start({.kit = origin.kit,
+        auto machine = TRY(Machine::start({.setup = origin.setup,
                                            .monitor = origin.monitor,
                                            .state = state,
                                            .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
@@ -297,7 +309,8 @@ private:
                                                       Duration patience) const {
         TRY(remove_tree(folder));
         const auto machine = TRY(open_disk(state, protocol::machine_disk));
-        auto missed = copy_state(machine->guest(), folder, with_system ? Strings{system_changes} : Strings{}, patience);
+        protocol::ExportLink exporter(machine->guest().stream());
+        auto missed = copy_state(exporter, folder, with_system ? Strings{system_changes} : Strings{}, patience);
         const bool is_lost = !missed && (missed.error().code == EPIPE || missed.error().code == ETIMEDOUT);
         return is_lost ? Failure(Error{machine->explain(missed.error()).message, missed.error().code})
                        : std::move(missed);

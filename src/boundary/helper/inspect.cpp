@@ -1,0 +1,78 @@
+#include "boundary/helper/inspect.hpp"
+
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "base/image_name.hpp"
+#include "boundary/helper/helper.hpp"
+
+namespace berm {
+namespace {
+
+using namespace protocol;
+
+Result<Helper<InspectLink>> start_inspector() {
+    return Helper<InspectLink>::start("berm-inspect", std::chrono::minutes(1));
+}
+
+}  // namespace
+
+Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::string& file_name) {
+    const auto helper = TRY(start_inspector());
+    auto entries = TRY(helper.ask<TomlEntries>(ParseToml{text, file_name})).entries;
+    const auto is_whole = [](const TomlEntry& entry) {
+        return !entry.key.empty() && (entry.is_list || entry.values.size() == 1);
+    };
+    if (!std::ranges::all_of(entries, is_whole)) return helper.broken("it gave a key with no name or no value");
+    return entries;
+}
+
+Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project) {
+    const auto helper = TRY(start_inspector());
+    auto found = TRY(helper.ask<Devcontainer>(ParseDevcontainer{text, file, project}));
+    const auto is_inside = [&](const Path& path) {
+        return path.normal() == path && project.contains(path) && !contains(path.str(), '\0');
+    };
+    const auto& build = found.build;
+    if (found.file != file || found.is_trusted || (!found.image.empty() && !ImageName::parse(found.image)) ||
+        (build &&
+         (build->dockerfile.is_absolute() || !is_inside(project / build->dockerfile) || !is_inside(build->context))))
+        return helper.broken("its answer names what lies outside the project");
+    return found;
+}
+
+Result<StarterFile> inspect_stacks(const Path& project, const Path& home) {
+    InstalledTools installed{{}, names_in(home / ".gradle/wrapper/dists"), names_in(home / ".local/share/uv/python")};
+    const auto search_path = environment_variable("PATH");
+    for (const Path folder : split(search_path, ':')) {
+        for (auto& name : names_in(folder)) {
+            if (access((folder / name).c_str(), X_OK) == 0) installed.programs.push_back(std::move(name));
+        }
+    }
+    return TRY(start_inspector()).ask<StarterFile>(DetectStacks{project, installed});
+}
+
+Result<ImageManifest> inspect_manifest(const FindManifest& list,
+                                       const std::function<Result<std::string>(const Blob&)>& read) {
+    constexpr int most_documents = 64;
+    const auto helper = TRY(start_inspector());
+    TRY(helper.send(list));
+    for (int documents = 0; documents < most_documents; ++documents) {
+        auto message = TRY(helper.receive());
+        if (auto* manifest = std::get_if<ImageManifest>(&message)) {
+            const auto has_digest = [](const Blob& blob) { return !blob.digests.empty(); };
+            if (has_digest(manifest->config) && std::ranges::all_of(manifest->layers, has_digest))
+                return std::move(*manifest);
+        }
+        const auto* blob = std::get_if<Blob>(&message);
+        if (blob == nullptr || !std::ranges::all_of(blob->digests, is_sha256)) break;
+        TRY(helper.send(Content{TRY(read(*blob))}));
+    }
+    return helper.broken("it answered out of turn");
+}
+
+Result<Strings> inspect_image_environment(const std::string& config) {
+    return TRY(TRY(start_inspector()).ask<ImageEnvironment>(ParseImageConfig{config})).entries;
+}
+
+}  // namespace berm

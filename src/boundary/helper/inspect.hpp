@@ -1,0 +1,21 @@
+#pragma once
+
+// Has berm-inspect read a stranger's files, and checks its answers as far as berm relies on them.
+
+#include <functional>
+
+#include "protocol/inspect_messages.hpp"
+
+namespace berm {
+
+Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::string& file_name);
+// No path in the answer leaves the project, and its image is a name.
+Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project);
+// The caller must check the text before it trusts it.
+Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
+// `read` gives a document that a list names. The caller checks each blob's place and digest.
+Result<ImageManifest> inspect_manifest(const protocol::FindManifest& list,
+                                       const std::function<Result<std::string>(const Blob&)>& read);
+Result<Strings> inspect_image_environment(const std::string& config);
+
+}  // namespace berm

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "boundary/import/layer_reader.hpp"
+#include "protocol/collector_messages.hpp"
+
+namespace berm {
+
+// The host's end of the link to the collector, for the questions about git. It checks the form of each answer.
+class CollectorLink {
+public:
+    CollectorLink(protocol::ExportLink& collector, const ImportLimits& limits)
+        : collector_(collector), limits_(limits) {}
+
+    Result<protocol::RepositoryState> open(const protocol::OpenRepository& repository);
+    // Each note's path stays within the repository.
+    Result<protocol::FilesCommitted> commit_files(protocol::CommitFiles request,
+                                                  std::vector<protocol::PathNote>& notes);
+    Result<protocol::HeldCommits> list_held(const Strings& known);
+    Result<> fetch_pack(const protocol::PackCommits& request, const Path& file);
+
+private:
+    Result<protocol::FromCollector> receive();
+    template <class Wanted>
+    Result<Wanted> ask(const protocol::ToCollector& question);
+
+    protocol::ExportLink& collector_;
+    ImportLimits limits_;
+    std::uint64_t pack_bytes_ = 0;
+};
+
+// The code of an error that the task's data caused, so that asking for less may still bring its files back.
+constexpr int work_refused = -5;
+
+}  // namespace berm

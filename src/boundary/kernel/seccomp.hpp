@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/fd.hpp"
+
+namespace berm::confine {
+
+enum class Sockets : std::uint8_t { none, internet, internet_and_unix };
+
+struct FilterOptions {
+    bool user_namespaces = false;  // a relaxation: it opens much of the kernel to the sandbox
+    bool fixed_cores = false;
+    bool starts_no_programs = false;
+    Sockets sockets = Sockets::internet_and_unix;
+    bool keeps_metadata = false;  // of files, which Landlock does not guard
+};
+
+// Refuses the dangerous calls for this process and its children, and reads that back.
+Result<> filter_system_calls(FilterOptions options);
+
+// Like filter_system_calls, but all is refused except computing, and using the descriptors that are open.
+struct AllowedCalls {
+    bool reads_files = false;
+    bool relays_sockets = false;  // those that it is handed: it can make none that leads anywhere
+};
+Result<> allow_only(AllowedCalls allowed);
+
+struct ReportedCalls {
+    bool renames = false;
+    bool binds = false;
+    bool execs = false;
+};
+// Makes these calls, by this process and its children, wait for an answer on the returned descriptor.
+Result<Fd> report_calls(ReportedCalls calls);
+// Where that cannot be had: the calls that guest::Tracer needs stop for it. Without a tracer they fail.
+Result<> trace_calls();
+// This process and its children read their ids as 0. Changing an id or a file's owner succeeds, and does nothing.
+Result<> pretend_to_be_root();
+// False on kernels before 5.19, and where an outer sandbox holds the one listener that a process may have.
+bool can_report_calls();
+
+}  // namespace berm::confine

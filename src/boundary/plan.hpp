@@ -1,0 +1,144 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/host.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
+#include "protocol/command_rules.hpp"
+#include "protocol/network_rules.hpp"
+
+namespace berm {
+
+struct Limits {
+    std::optional<Millicores> cpus;
+    Bytes memory;
+    std::uint32_t pids = 0;
+    Bytes disk;
+    std::optional<Bytes> io_per_second;
+    std::optional<std::chrono::milliseconds> timeout;
+};
+
+// A file or folder of the host, shown copy-on-write.
+struct Share {
+    Path source;
+    Path target;
+    std::vector<Path> hidden;   // relative to the source
+    bool personal = false;      // the user's own, so readable inside as it is to them
+    bool required = false;      // asked for by name, so failing to show it is an error
+    bool is_program = false;    // one file, read-only, since it may be too large to copy
+    bool is_system = false;     // a top folder of the image
+    std::vector<Path> beneath;  // more layers of the source
+};
+
+// An image, which takes the place of the host's system.
+struct Image {
+    std::string name;
+    std::vector<Path> layers;  // unpacked, topmost first
+    Strings environment;
+
+    // Only the cluster has it, and nothing of its content is known.
+    [[nodiscard]] bool is_remote() const { return layers.empty(); }
+};
+
+constexpr const char* usual_path_of_images = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+// What is wanted of a sandbox's files once it has ended.
+enum class Keeps : std::uint8_t { nothing, project, project_and_home };
+
+// An image's top folder of this name is not shown.
+inline bool is_made_by_sandbox(std::string_view name) {
+    return contains(split("dev proc sys run tmp .berm", ' '), name);
+}
+
+// The project as a task first sees it.
+struct WorkspacePlan {
+    std::vector<Path> layers;        // read-only, topmost first
+    std::vector<PlannedFile> seeds;  // what the throwaway layer starts with, relative to the project
+    // The history that the task's git directories borrow: each source, read-only, at its target. In the overlay, git's
+    // habit of touching a pack would copy it up whole.
+    std::vector<std::pair<Path, Path>> object_stores;
+    std::vector<Path> frozen;  // files and folders that cannot be written, relative to the project
+    Path setup;                // the layer that Tier::keep_as_layer made, for what it has outside the project
+    Path kept;  // what the task's earlier sandboxes wrote that is not on its branch; never for setup or a clean room
+};
+
+struct HomeMove {
+    Path outside;
+    Path in_home;
+};
+
+// How the user is asked.
+struct Asking {
+    std::chrono::milliseconds timeout{};  // with none, the answer is no at once
+    bool about_hosts = false;
+    Strings unasked;  // hosts and routes that the agent tries by itself: never a question, nor in the summary
+    std::optional<std::string> notify;  // a shell command; the desktop's notifier by default
+    std::string search_path;            // for that, with no folder of the project
+};
+
+// Everything that decides what one sandbox is. A tier builds this and nothing more.
+struct Plan {
+    Strings command;
+    Strings services;  // shell commands that start before it
+    bool services_may_fail = false;
+    bool reports_reads = false;  // of the project's files
+    bool reports_tests = false;  // test runners are hooked, and their reports are sent at the command's end
+    Strings report_globs;        // more reports, as JUnit XML or TAP files in the project
+    Strings environment;
+    Strings described_variables;  // the names of those that an image or a devcontainer set, and not the user
+    Path project;
+    Path directory;
+    Path home;
+    Path home_alias;  // how the user spells it, where that passes through a link
+    Identity user;
+    WorkspacePlan workspace;
+    std::optional<Image> image;  // its folders are among the shares
+    std::vector<Share> shares;
+    std::vector<PlannedFile> system_files;
+    // These are relative to the home.
+    std::vector<PlannedFile> home_files;
+    std::vector<Path> decoys;                 // those of home_files whose opening is reported
+    std::vector<Path> kept_in_home;           // for the task's next sandbox
+    std::vector<HomeMove> moved_into_home;    // what its last one left
+    std::vector<Path> concealed;              // never shown, even where they lie in a system folder
+    std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
+    std::vector<Port> host_ports;
+    std::vector<PublishedPort> published;
+    std::vector<PublishedPort> forwarded;  // published where the host's port is free
+    Path engine_socket;                    // the task gets a filter in front of it
+    GatewayPlan gateway;
+    Path login_file;          // the gateway's
+    Strings local_addresses;  // those that rules name: the sandbox must have them, for the guest to listen there
+    Limits limits;
+    CommandRules commands;
+    Asking asking;
+    bool user_namespaces = false;
+    bool as_root = false;
+    bool pretends_root = false;  // for a package manager: the calls of root succeed, and do nothing
+    std::string runtime;         // of a container engine, or a RuntimeClass; empty for the usual one
+
+    Keeps keeps = Keeps::project;
+    Path data;  // berm's own folder
+};
+
+// Where the guest answers DNS.
+constexpr const char* resolver_address = "127.0.0.53";
+
+// Where it takes requests for containers.
+constexpr const char* docker_socket_in_box = "/run/docker.sock";
+
+// The exit statuses of run, shell, exec and resume that are not the command's own.
+namespace exit_status {
+constexpr int timed_out = 124;
+constexpr int berm_failed = 125;
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+constexpr int killed = 137;
+}  // namespace exit_status
+
+}  // namespace berm

@@ -1,0 +1,57 @@
+#include "boundary/sandbox/guest_settings.hpp"
+
+#include "protocol/guest_messages.hpp"
+
+namespace berm::confine {
+namespace {
+
+std::vector<Port> ports_to_share(const NetworkRules& network) {
+    if (network.rules.empty()) return {};
+    std::vector<Port> ports(protocol::commonly_tried_ports.begin(), protocol::commonly_tried_ports.end());
+    for (const auto& rule : network.rules) append(ports, rule.pattern.ports);
+    return ports;
+}
+
+}  // namespace
+
+protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_notifications) {
+    Strings decoys;
+    decoys.reserve(plan.decoys.size());
+    for (const auto& path : plan.decoys) decoys.push_back((plan.home / path).str());
+    auto readable = root.readable;
+    // The guest is also the shim in front of `go` and `cargo`.
+    if (plan.reports_tests) readable.emplace_back(protocol::guest_in_box);
+    return {.readable = readable,
+            .writable = root.writable,
+            .host_ports = plan.host_ports,
+            .shared_ports = has_notifications ? ports_to_share(plan.gateway.rules) : std::vector<Port>{},
+            .most_processes = plan.limits.pids,
+            .largest_file = plan.limits.disk.count,
+            .mend_renames = has_notifications,
+            .user_namespaces = plan.user_namespaces,
+            .judge_commands = has_notifications,
+            .commands = plan.commands,
+            .services = plan.services,
+            .services_may_fail = plan.services_may_fail,
+            .decoys = decoys,
+            .watched_folder = plan.reports_reads ? plan.project.str() : "",
+            .as_root = plan.as_root,
+            .pretends_root = plan.pretends_root,
+            .has_docker = !plan.engine_socket.empty(),
+            .reports = {plan.reports_tests ? plan.project.str() : "", plan.report_globs}};
+}
+
+Result<Strings> notices_of_missed(const std::vector<Share>& shares, const std::vector<Path>& missed_targets) {
+    Strings notices;
+    for (const auto& share : shares) {
+        if (!contains(missed_targets, share.target)) continue;
+        notices.push_back(
+            fmt::format("{} cannot be shown: no overlay can be mounted on it, which happens when another file system "
+                        "is mounted beneath it",
+                        share.source));
+        if (share.required) return fail("{}. Name a folder inside it instead", notices.back());
+    }
+    return notices;
+}
+
+}  // namespace berm::confine

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "base/result.hpp"
+#include "settings/command.hpp"
+#include "settings/options.hpp"
+
+namespace berm::cli {
+
+constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
+                                   "Give the agent this to do, unattended; - reads it from standard input"};
+
+constexpr OptionSpec repo_option{"repo", Takes::value, "PATH_OR_URL",
+                                 "Another project: a folder, with or without git, or a URL to clone"};
+constexpr OptionSpec attempt_option{"attempt", Takes::nothing, "", "Include the work of a loop that did not pass"};
+
+// The text of -p, which "-" takes from standard input.
+Result<std::optional<std::string>> prompt_of(const Arguments& arguments);
+
+// In commands/, where only close kin share a file.
+Command run_command();
+Command shell_command();
+Command loop_command();
+Command verify_command();
+Command resume_command();
+Command exec_command();
+Command attach_command();
+Command stop_command();
+Command allow_command();
+Command revoke_command();
+Command publish_command();
+Command ls_command();
+Command show_command();
+Command log_command();
+Command diff_command();
+Command review_command();
+Command scan_command();
+Command merge_command();
+Command apply_command();
+Command open_command();
+Command rm_command();
+Command gc_command();
+Command doctor_command();
+Command login_command();
+Command logout_command();
+Command mcp_command();
+Command pull_command();
+Command approvals_command();
+Command approve_command();
+Command deny_command();
+Command watch_command();
+Command init_command();
+Command trust_command();
+Command explain_command();
+
+}  // namespace berm::cli

@@ -1,0 +1,152 @@
+#include "cli/json_output.hpp"
+
+#include "base/json.hpp"
+
+namespace berm {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+
+object fields_of(const TaskView& task) {
+    const auto& record = task.record;
+    Json loop;
+    if (record.loop)
+        loop = object{{"steps", record.loop->steps.size()},
+                      {"steps_done", record.loop->steps_done},
+                      {"rounds", record.loop->rounds}};
+    return {{"name", record.name.str()},
+            {"state", name_of(task.state)},
+            {"branch", task.tip ? to_json(record.name.branch()) : Json()},
+            {"isolation", record.isolation},
+            {"exit_code", or_null(record.exit_code)},
+            {"verdict", name_of(task.verdict)},
+            {"loop", loop},
+            {"ending", record.ending == Ending::none ? Json() : to_json(name_of(record.ending))},
+            {"merged", task.is_merged()},
+            {"created", rfc3339(record.created)},
+            {"command", to_json(record.command)},
+            {"agent", record.agent ? to_json(record.agent->name) : Json()},
+            {"network_paths", to_json(record.network_paths)},
+            {"disk", record.kept.size.count},
+            {"start", record.start.str()},
+            {"tip", or_null(task.tip)}};
+}
+
+array fields_of(const std::vector<PlanRow>& rows) {
+    array items;
+    for (const auto& row : rows)
+        items.push_back(object{{"key", row.key},
+                               {"value", to_json(row.value)},
+                               {"source", to_json(row.source)},
+                               {"applied", row.applied}});
+    return items;
+}
+
+array questions_of(const LiveTask& task) {
+    array items;
+    for (const auto& question : task.questions()) {
+        items.push_back(object{{"id", question.id},
+                               {"task", task.record.name.str()},
+                               {"subject", to_json(question.subject)},
+                               {"why", to_json(question.why)},
+                               {"scope", to_json(question.scope)},
+                               {"project", to_json(task.record.checkout.str())}});
+    }
+    return items;
+}
+
+array fields_of(const std::vector<FileStat>& files) {
+    array items;
+    for (const auto& file : files) {
+        items.push_back(object{
+            {"path", to_json(file.path.str())}, {"added", or_null(file.added)}, {"removed", or_null(file.removed)}});
+    }
+    return items;
+}
+
+}  // namespace
+
+std::string tasks_as_json(const std::vector<TaskView>& tasks) {
+    array items;
+    for (const auto& task : tasks) items.push_back(fields_of(task));
+    return json_line(items);
+}
+
+std::string task_as_json(const TaskView& task, const std::vector<FileStat>& files) {
+    auto fields = fields_of(task);
+    object features;
+    for (const auto& [name, value] : task.record.features) features[name] = to_json(value);
+    fields["features"] = features;
+    fields["notices"] = to_json(task.record.notices);
+    fields["files"] = fields_of(files);
+    return json_line(fields);
+}
+
+std::string diff_as_json(const std::vector<FileStat>& files, const std::optional<std::string>& patch) {
+    object fields{{"files", fields_of(files)}};
+    if (patch) fields["patch"] = to_json(*patch);
+    return json_line(fields);
+}
+
+std::string questions_as_json(const std::vector<LiveTask>& tasks) {
+    array items;
+    for (const auto& task : tasks) {
+        for (const auto& question : questions_of(task)) items.push_back(question);
+    }
+    return json_line(items);
+}
+
+std::string live_tasks_as_json(const std::vector<LiveTask>& tasks) {
+    array items;
+    for (const auto& task : tasks) {
+        Json use;
+        if (task.status) {
+            const auto& now = task.status->use;
+            use = object{{"cpu_ms", now.cpu_milliseconds},
+                         {"memory", now.memory},
+                         {"disk", now.disk},
+                         {"processes", now.processes}};
+        }
+        items.push_back(object{{"name", task.record.name.str()},
+                               {"project", to_json(task.record.checkout.str())},
+                               {"state", name_of(task.state)},
+                               {"use", use},
+                               {"last_decision", task.last_decision.empty() ? Json() : to_json(task.last_decision)},
+                               {"approvals", questions_of(task)}});
+    }
+    return json_line(items);
+}
+
+std::string explanation_as_json(const std::vector<PlanRow>& plan, const std::vector<Reasoning>& answers) {
+    array items;
+    for (const auto& one : answers)
+        items.push_back(object{{"subject", to_json(one.subject)},
+                               {"answer", one.answer},
+                               {"why", to_json(one.why)},
+                               {"source", to_json(one.source)}});
+    return json_line(object{{"plan", fields_of(plan)}, {"answers", items}});
+}
+
+std::string trust_as_json(bool trusted, const std::vector<PlanRow>& opened) {
+    return json_line(object{{"trusted", trusted}, {"opens", fields_of(opened)}});
+}
+
+std::string_view name_of(Diagnosis::Status status) {
+    constexpr std::array names{"ok", "warning", "failed"};
+    return names.at(static_cast<std::size_t>(status));
+}
+
+std::string diagnoses_as_json(const std::vector<Diagnosis>& diagnoses) {
+    array checks;
+    for (const auto& one : diagnoses)
+        checks.push_back(object{{"name", one.name}, {"status", name_of(one.status)}, {"detail", to_json(one.detail)}});
+    return json_line(object{{"checks", checks}});
+}
+
+std::string collection_as_json(const Strings& removed, const Strings& kept, std::size_t layers_removed) {
+    return json_line(
+        object{{"removed", to_json(removed)}, {"kept", to_json(kept)}, {"layers_removed", layers_removed}});
+}
+
+}  // namespace berm

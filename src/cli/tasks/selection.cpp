@@ -1,0 +1,76 @@
+#include "cli/tasks/selection.hpp"
+
+#include "base/console.hpp"
+#include "task/result/outcome.hpp"
+#include "task/store/project_file.hpp"
+
+namespace berm::cli {
+namespace {
+
+Failure no_tasks() {
+    return fail("this repository has no tasks. Start one with `berm run -- COMMAND`");
+}
+
+}  // namespace
+
+Result<Task> task_to_look_at(const Project& project, const std::optional<std::string>& name) {
+    if (name) return project.store.load(*name);
+    const auto views = TRY(view_all(project));
+    if (views.empty()) return no_tasks();
+    return project.store.load(views.front().record.name.str());
+}
+
+Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name) {
+    if (name) return project.store.load(*name);
+    const auto names = project.store.task_names();
+    if (names.empty()) return no_tasks();
+    if (names.size() > 1) return fail("there are {} tasks, so name the one you mean: {}", names.size(), some_of(names));
+    return project.store.load(names.front());
+}
+
+Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments& arguments) {
+    auto work = TRY(work_of(project, task));
+    const auto attempt = TRY(attempt_of(project, task.record));
+    const bool wants_attempt = arguments.options.has(attempt_option);
+    if (wants_attempt && !attempt) return fail("{} has no failed attempt. Leave --attempt out", task.name());
+    if (!wants_attempt && attempt == work.tip) say("no step of the loop passed, so this is its failed attempt");
+    return wants_attempt ? Work{work.base, *attempt} : work;
+}
+
+Result<> add_verdicts(const Project& project, std::span<TaskView> views) {
+    std::map<Path, Result<Configuration>> by_checkout;
+    for (auto& view : views) {
+        const auto& record = view.record;
+        if (!view.tip) view.attempt = TRY(attempt_of(project, record));
+        if (record.verifications.empty() || record.unexported) continue;
+        if (!by_checkout.contains(record.checkout))
+            by_checkout.emplace(record.checkout, configure(project, project.checkout_of(record), {}));
+        const auto& now = by_checkout.at(record.checkout);
+        const Gates gates(record, now ? now->from_files : record.configured);
+        view.verdict =
+            gates.verdict_on(project.repository.git, record, view.tip.value_or(view.attempt.value_or(record.start)));
+    }
+    return {};
+}
+
+Result<std::vector<TaskView>> view_all(const Project& project) {
+    std::vector<TaskView> views;
+    for (const auto& name : project.store.task_names()) {
+        auto task = project.store.load(name);
+        if (task) {
+            const auto state = task->state();
+            views.push_back({std::move(task->record), state});
+        } else if (exists(project.store.path_of(name) / "task.json")) {
+            say(task.error().message);
+        }
+    }
+    const auto branches = TRY(list_refs(project.repository.git, {"refs/heads/agent"}));
+    for (auto& view : views) {
+        if (const auto branch = branches.find(view.record.name.branch_ref()); branch != branches.end())
+            view.tip = branch->second;
+    }
+    std::ranges::sort(views, std::greater{}, [](const TaskView& view) { return view.record.created; });
+    return views;
+}
+
+}  // namespace berm::cli

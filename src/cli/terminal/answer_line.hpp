@@ -1,0 +1,28 @@
+#pragma once
+
+#include "protocol/terminal_messages.hpp"
+
+namespace berm::cli {
+
+// The line that a user types to answer a question. Pasted text is no part of it, nor are escape sequences: a task can
+// make the terminal send those, though never an Enter.
+class AnswerLine {
+public:
+    enum class Ending : std::uint8_t { none, entered, interrupted, escaped };
+
+    // Takes keys until the line ends. What is the task's is appended to `passed`.
+    Ending take(std::string_view keys, std::string& passed);
+    [[nodiscard]] const std::string& text() const { return text_; }
+    // What the line says, which is then emptied.
+    std::optional<protocol::Choice> take_choice();
+
+private:
+    Ending take_key(char key);
+    [[nodiscard]] bool is_sequence_whole() const;
+
+    std::string text_;
+    std::string sequence_;
+    bool in_paste_ = false;
+};
+
+}  // namespace berm::cli

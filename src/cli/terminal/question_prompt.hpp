@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+
+#include "boundary/escape_filter.hpp"
+#include "cli/terminal/answer_line.hpp"
+#include "protocol/terminal_messages.hpp"
+#include "settings/task_name.hpp"
+
+namespace berm::cli {
+
+// Puts a task's questions on the terminal that shows it. While one is up, the task's output is held back, so that it
+// can neither draw over the question nor be drawn over.
+class QuestionPrompt {
+public:
+    QuestionPrompt(Loop& loop, protocol::SupervisorLink& supervisor, const TaskName& name, const EscapeFilter& filter)
+        : loop_(loop), supervisor_(supervisor), name_(name), filter_(filter) {}
+
+    void update(std::vector<protocol::Question> waiting);
+    // Opens the next question, if it can. Without the keyboard, it names the command that answers.
+    void look(bool has_keyboard, bool output_is_written);
+    // These return what goes on to the terminal, and to the task.
+    std::string pass_output(std::string bytes);
+    std::string pass_keys(std::string_view keys);
+    void bring_back() { put_off_.clear(); }
+    // A note stays on a plain screen, below the question.
+    void close(std::string_view note = "no longer waiting");
+    // So the task may be using the screen in ways that the filter has not seen.
+    void join_late() { has_seen_all_output_ = false; }
+
+private:
+    void draw();
+    void put_off(std::string_view note);
+    [[nodiscard]] Strings lines(std::size_t width, std::size_t most) const;
+    void make_task_redraw();
+
+    Loop& loop_;
+    protocol::SupervisorLink& supervisor_;
+    const TaskName& name_;
+    const EscapeFilter& filter_;
+    std::vector<protocol::Question> waiting_;
+    std::set<std::string> announced_;
+    std::set<std::string> put_off_;  // or answered
+
+    std::optional<protocol::Question> open_;
+    EscapeFilter::Screen screen_{};
+    bool has_keyboard_modes_ = false;
+    std::optional<std::string> erasure_;  // set once the question is drawn
+    std::string held_;
+    AnswerLine line_;
+    Loop::Watch second_resize_;
+    Loop::Watch next_look_;
+    Clock::time_point last_key_;
+    Clock::time_point drawn_;
+    bool has_seen_all_output_ = true;
+};
+
+}  // namespace berm::cli

@@ -1,0 +1,115 @@
+#include "command_rules/conditions.hpp"
+
+#include "base/files.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::array<std::string_view, 19> credentials_in_home{".cargo/credentials",
+                                                               ".config/git/credentials",
+                                                               ".vault-token",
+                                                               ".claude/.credentials.json",
+                                                               ".codex/auth.json",
+                                                               ".ssh",
+                                                               ".aws",
+                                                               ".azure",
+                                                               ".gnupg",
+                                                               ".netrc",
+                                                               ".pypirc",
+                                                               ".pgpass",
+                                                               ".kube/config",
+                                                               ".config/gh",
+                                                               ".config/gcloud",
+                                                               ".git-credentials",
+                                                               ".docker/config.json",
+                                                               ".cargo/credentials.toml",
+                                                               ".password-store"};
+constexpr std::array<std::string_view, 2> credentials_of_system{"/etc/shadow", "/etc/gshadow"};
+
+// Installers need these before they can read a manifest.
+constexpr std::array packaging_tools{"pip", "setuptools", "wheel", "build"};
+
+bool is_local(const std::string& word, const Exec& exec) {
+    const auto has_ending = [&](const char* ending) { return word.ends_with(ending); };
+    if (word.starts_with('.') || word.starts_with('/') || word.starts_with("file:")) return true;
+    if (contains(word, ':')) return false;
+    return std::ranges::any_of(std::array{".whl", ".tgz", ".tar.gz", ".gem"}, has_ending) ||
+           (contains(word, '/') && exists(exec.directory() / cut(word, '[').first));
+}
+
+bool names_a_package(const Matched& command) {
+    const auto& words = command.reading.arguments;
+    const bool is_pip = command.reading.program == "pip" || (command.reading.program == "uv" && contains(words, "pip"));
+    if (is_pip && std::ranges::any_of(words, [](const std::string& word) { return word.starts_with("git+"); }))
+        return true;
+    return std::ranges::any_of(command.operands, [&](const std::string& operand) {
+        // The value of an option that presets/programs.toml does not know.
+        if (operand == "true" || operand == "false" || operand.find_first_not_of("0123456789.") == std::string::npos)
+            return false;
+        return !is_local(operand, command.exec) &&
+               !(is_pip && contains(packaging_tools, operand.substr(0, operand.find_first_of("=<>~"))));
+    });
+}
+
+bool is_credential_file(const Path& path, const Surroundings& around) {
+    if (contains(credentials_of_system, path.str())) return true;
+    const auto holds_path = [&](const Path& folder) { return folder.contains(path); };
+    if (holds_path(around.project) || std::ranges::any_of(around.copied, holds_path)) return false;
+    // ssh's own settings and host keys are no secret, and tools write them.
+    const auto name = path.name();
+    if (name.starts_with("known_hosts") || name.ends_with(".pub") || path == Path(around.home) / ".ssh/config")
+        return false;
+    return std::ranges::any_of(credentials_in_home,
+                               [&](std::string_view file) { return holds_path(Path(around.home) / file); });
+}
+
+bool names_credentials(const Matched& command) {
+    for (std::string_view word : command.reading.arguments) {
+        if (!may_name_forbidden_file(word)) continue;
+        // As in --key=FILE and curl's @FILE.
+        if (!word.starts_with('/') && !word.ends_with("shadow")) word.remove_prefix(word.find_last_of("=@") + 1);
+        const auto path = word.starts_with('/') ? Path(word) : command.exec.directory() / word;
+        // What exists inside is the task's own.
+        if (is_credential_file(path.normal(), command.surroundings) && !(command.exec.is_inside && exists(path)))
+            return true;
+    }
+    return false;
+}
+
+bool names_docker_socket(const Matched& command) {
+    // A word with blanks is a script or a message.
+    return std::ranges::any_of(command.reading.arguments, [](const std::string& word) {
+        return word.find("/docker.sock") != std::string::npos && word.find("/run/") != std::string::npos &&
+               !word.starts_with("-D") && word.find_first_of(" \n") == std::string::npos;
+    });
+}
+
+}  // namespace
+
+bool may_name_forbidden_file(std::string_view word) {
+    const auto is_in_word = [&](std::string_view name) { return word.find(name) != std::string_view::npos; };
+    return is_in_word("shadow") ||
+           (contains(word, '.') && (is_in_word("docker.sock") || std::ranges::any_of(credentials_in_home, is_in_word)));
+}
+
+bool holds(Condition condition, const Matched& command) {
+    switch (condition) {
+        case Condition::none:
+            return true;
+        case Condition::names_a_package:
+            return names_a_package(command);
+        case Condition::writes_to_outer_database:
+            return writes_to_outer_database(command);
+        case Condition::deletes_outside:
+            return deletes_outside(command);
+        case Condition::deletes_everything:
+            return deletes_everything(command);
+        case Condition::names_credentials:
+            return names_credentials(command);
+        case Condition::names_docker_socket:
+            return names_docker_socket(command);
+    }
+    return true;
+}
+
+}  // namespace berm

@@ -1,0 +1,187 @@
+#include "git/checkout.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/tree.hpp"
+#include "boundary/view/secret_files.hpp"
+#include "git/uncommitted.hpp"
+
+namespace berm {
+namespace {
+
+// Whether something is at `path` that will not be removed first.
+bool is_occupied(const Path& top, const Path& path, const std::set<Path>& removed) {
+    const auto status = status_of(top / path);
+    if (!status) return false;
+    if (!S_ISDIR(status->st_mode)) return !removed.contains(path);
+    return std::ranges::any_of(names_in(top / path),
+                               [&](const auto& name) { return is_occupied(top, path / name, removed); });
+}
+
+// git counts ignored files as expendable, and would replace the user's .env without a word.
+Strings files_in_the_way(const Path& top, const std::vector<Change>& changes) {
+    std::set<Path> removed;
+    for (const auto& change : changes) {
+        if (change.kind == 'D' || change.kind == 'T') removed.insert(change.path);
+    }
+    std::set<std::string> in_the_way;
+    for (const auto& change : changes) {
+        if (change.kind != 'A' && change.kind != 'T') continue;
+        Path blocker;
+        for (auto folder = change.path.parent(); !folder.empty(); folder = folder.parent()) {
+            const auto status = status_of(top / folder);
+            if (status && !S_ISDIR(status->st_mode)) blocker = folder;
+        }
+        const auto& suspect = blocker.empty() ? change.path : blocker;
+        if (is_occupied(top, suspect, removed)) in_the_way.insert(suspect.str());
+    }
+    return {in_the_way.begin(), in_the_way.end()};
+}
+
+// The index still has the files as they were.
+void undo_partial_move(const Git& git, const Path& top, const std::vector<Change>& changes) {
+    const auto root = open_file(top, O_PATH | O_DIRECTORY).value_or(Fd());
+    const auto remove = [&](const Path& path, int flags) {
+        const auto parent = open_beneath(root, path.parent().empty() ? "." : path.parent(), O_PATH | O_DIRECTORY);
+        return parent && unlinkat(parent->get(), path.name().c_str(), flags) == 0;
+    };
+    std::vector<Path> restored;
+    for (const auto& change : changes) {
+        if (change.kind != 'A') {
+            restored.push_back(change.path);
+        } else if (remove(change.path, 0)) {
+            for (auto folder = change.path.parent(); !folder.empty() && remove(folder, AT_REMOVEDIR);)
+                folder = folder.parent();
+        }
+    }
+    best_effort(git.attempt({"checkout-index", "--force", "-z", "--stdin"}, nul_terminated(restored)));
+}
+
+}  // namespace
+
+Result<Checkout> inspect_checkout(const Repository& repository) {
+    return parse_status(TRY(output_of(TRY(start_status(repository, StatusOf::all_files)).finish(), "status")));
+}
+
+Result<Capture> start_status(const Repository& repository, StatusOf files) {
+    // git would look into a submodule with that submodule's own configuration.
+    Strings arguments{"status",       "--porcelain=v2",           "-z", "--branch", "--no-ahead-behind",
+                      "--no-renames", "--ignore-submodules=dirty"};
+    append(arguments, files == StatusOf::all_files ? Strings{"--untracked-files=all", "--ignored=matching"}
+                                                   : Strings{"--untracked-files=no"});
+    return repository.git.start(arguments);
+}
+
+Result<Checkout> parse_status(std::string_view status) {
+    Checkout checkout;
+    for (const auto line : split(status, '\0')) {
+        if (line.starts_with("# branch.oid ") && !line.ends_with("(initial)")) {
+            checkout.head = TRY(ObjectId::parse(after_fields(line, 2)));
+        } else if (line.starts_with("# branch.head ") && !line.ends_with("(detached)")) {
+            checkout.branch = after_fields(line, 2);
+        } else if (line.starts_with("1 ")) {
+            if (after_fields(line, 8).empty()) return fail("git's status has a line that is cut short");
+            if (line.at(2) != '.') checkout.staged.emplace_back(after_fields(line, 8));
+            if (line.at(3) != '.') checkout.edited.emplace_back(after_fields(line, 8));
+        } else if (line.starts_with("u ")) {
+            checkout.edited.emplace_back(after_fields(line, 10));
+        } else if (line.starts_with("? ")) {
+            (line.ends_with('/') ? checkout.nested_repositories : checkout.edited).emplace_back(line.substr(2));
+            if (!line.ends_with('/')) checkout.untracked.emplace_back(line.substr(2));
+        } else if (line.starts_with("! ")) {
+            checkout.ignored.emplace_back(line.substr(2));
+        }
+    }
+    return checkout;
+}
+
+Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index) {
+    if (checkout.is_clean() && checkout.head) return Snapshot{*checkout.head};
+    TRY(copy_tree(repository.git_directory / "index", index));
+    const auto git = repository.git.with_index(index);
+
+    Strings notices;
+    auto paths = checkout.edited;
+    const auto unfiltered = TRY(Repository::filtered_by(git, paths, repository.config.blocked_filters()));
+    if (!unfiltered.empty()) {
+        std::erase_if(paths, [&](const Path& path) { return unfiltered.contains(path); });
+        notices.push_back(
+            "uncommitted edits were left out, since their git filter is set only in this repository's "
+            "configuration and may not run: " +
+            some_of(names_of(unfiltered)));
+    }
+    // What is gone goes first: a file may have become a folder, or a folder a link.
+    const auto is_gone = [&](const Path& path) {
+        const auto place = repository.top / path;
+        const auto status = status_of(place);
+        return !status || (S_ISDIR(status->st_mode) && !exists(place / ".git")) ||
+               real_path(place.parent()).value_or("") != place.parent();
+    };
+    std::vector<Path> gone;
+    std::vector<Path> present;
+    for (const auto& path : paths) (is_gone(path) ? gone : present).push_back(path);
+    if (!gone.empty()) TRY(git.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(gone)));
+    if (!present.empty()) {
+        const auto added =
+            git.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(present));
+        if (!added)
+            return fail("{}. Mend or ignore that file, or leave uncommitted work out with --from HEAD",
+                        added.error().message);
+    }
+
+    const auto tree = TRY(git.run_for_id({"write-tree", "--missing-ok"}));
+    if (checkout.head && tree == TRY(tree_of(git, *checkout.head))) return Snapshot{*checkout.head, notices};
+    const auto authorship = TRY(fixed_authorship(git, checkout.head));
+    return Snapshot{TRY(make_commit(repository, {tree, checkout.head, uncommitted_subject, authorship})), notices};
+}
+
+Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to) {
+    const auto changes = TRY(changes_between(git, from, to));
+    const auto in_the_way = files_in_the_way(top, changes);
+    if (!in_the_way.empty()) {
+        return refuse("it would overwrite files of yours that git does not track: {}. Move them away first",
+                      some_of(in_the_way));
+    }
+    TRY(git.attempt({"update-index", "-q", "--ignore-submodules", "--refresh"}));
+    // Once the trial has passed, none of these files holds an edit of the user's.
+    if (const auto tried = git.run({"read-tree", "--dry-run", "-m", "-u", from.str(), to.str()}); !tried) {
+        if (tried.error().message.find("not uptodate") == std::string::npos) return Failure(tried.error());
+        return refuse(
+            "it would overwrite an edit of yours, perhaps under --assume-unchanged or --skip-worktree. Commit or undo "
+            "that first ({})",
+            tried.error().message);
+    }
+    const auto moved = git.run({"read-tree", "-m", "-u", from.str(), to.str()});
+    if (moved) return {};
+    undo_partial_move(git, top, changes);
+    return Failure(moved.error());
+}
+
+void forget_if_gone(const Repository& repository, const Path& worktree) {
+    if (!worktree.empty() && !exists(worktree))
+        best_effort(repository.git.run({"worktree", "remove", "--force", "--", worktree.str()}));
+}
+
+Result<std::optional<Path>> worktree_of(const Repository& repository, const std::string& branch_ref) {
+    const auto listing = TRY(repository.git.run({"worktree", "list", "--porcelain", "-z"}));
+    Path worktree;
+    for (const auto line : split(listing, '\0')) {
+        if (line.starts_with("worktree ")) worktree = after_fields(line, 1);
+        if (line == "branch " + branch_ref && exists(worktree)) return std::optional(worktree);
+    }
+    return std::nullopt;
+}
+
+std::vector<Path> leave_out_secrets(const Path& top, Checkout& checkout) {
+    std::set<Path> secrets;
+    for (const auto& path : checkout.untracked) {
+        if (looks_secret(top / path)) secrets.insert(path);
+    }
+    std::erase_if(checkout.edited, [&](const Path& path) { return secrets.contains(path); });
+    return {secrets.begin(), secrets.end()};
+}
+
+}  // namespace berm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "git/history.hpp"
+
+namespace berm {
+
+// The checkout as `git status` sees it.
+struct Checkout {
+    std::optional<ObjectId> head;  // nothing before the first commit
+    std::string branch;            // empty when detached
+    std::vector<Path> staged;
+    std::vector<Path> edited;  // differs from the index, or is untracked
+    std::vector<Path> ignored;
+    std::vector<Path> untracked;            // those of `edited` that are
+    std::vector<Path> nested_repositories;  // untracked ones
+
+    [[nodiscard]] bool is_clean() const { return staged.empty() && edited.empty(); }
+};
+
+Result<Checkout> inspect_checkout(const Repository& repository);
+// Its two halves. The search for untracked and ignored files takes half of git's time.
+enum class StatusOf : std::uint8_t { all_files, tracked_files };
+Result<Capture> start_status(const Repository& repository, StatusOf files);
+Result<Checkout> parse_status(std::string_view status);
+
+struct Snapshot {
+    ObjectId commit;  // HEAD itself where nothing is uncommitted
+    Strings notices;
+};
+
+// Makes one commit of the uncommitted work; the same work gives the same commit. The user's index is not touched: a
+// copy at `index` takes the work, and is left there. It is not made for a clean checkout.
+Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index);
+
+// Moves the files from one commit to another, and the index that `git` uses with them. It refuses, and changes nothing,
+// where that would overwrite something that `from` does not have.
+Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to);
+
+// Makes git forget a worktree whose folder is gone.
+void forget_if_gone(const Repository& repository, const Path& worktree);
+// The worktree in which a branch is checked out, if any.
+Result<std::optional<Path>> worktree_of(const Repository& repository, const std::string& branch_ref);
+
+// Takes the untracked files that look like secrets out of what a snapshot would commit, and returns them.
+std::vector<Path> leave_out_secrets(const Path& top, Checkout& checkout);
+
+}  // namespace berm

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+
+#include "git/repository.hpp"
+
+// Reading and making commits and refs, without a work tree.
+namespace berm {
+
+// Nothing means that git found none. A git that failed is an error.
+Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& revision);
+// The same for the full name of a ref. One that is damaged is an error too.
+Result<std::optional<ObjectId>> find_ref(const Git& git, const std::string& ref);
+struct BranchTip {
+    ObjectId id;
+    std::vector<ObjectId> parents;
+};
+Result<std::optional<BranchTip>> find_branch(const Git& git, const std::string& ref);
+Result<ObjectId> tree_of(const Git& git, const ObjectId& commit);
+Result<ObjectId> empty_tree(const Git& git);
+Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer);
+// Nothing for two histories that share no commit.
+Result<std::optional<ObjectId>> merge_base(const Git& git, const ObjectId& one, const ObjectId& other);
+
+// The refs at or beneath any of `prefixes`.
+Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings& prefixes);
+// git syncs new objects in batches, and reports success even when it then has no room to move them into place.
+Result<> check_stored(const Git& git, const std::string& range);
+Result<> check_stored(const Repository& repository, const Strings& objects);
+
+Result<> set_ref(const Git& git, const std::string& ref, const ObjectId& commit);
+Result<> delete_refs(const Git& git, const Strings& prefixes);
+
+constexpr std::string_view gitlink_mode = "160000";
+constexpr std::string_view link_mode = "120000";
+constexpr std::string_view folder_mode = "040000";
+
+struct Change {
+    char kind = 0;  // A, D, M or T
+    Path path;
+    std::string mode;  // what it is now
+    std::string object;
+    std::string old_mode;
+};
+// The files, links and submodules of a commit, as if it added them all.
+Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit);
+enum class Listing : std::uint8_t { files, files_and_folders };
+Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from, const ObjectId& to,
+                                            Listing listing = Listing::files);
+
+struct NewCommit {
+    ObjectId tree;
+    std::optional<ObjectId> parent;
+    std::string message;
+    Strings authorship;  // GIT_AUTHOR_ and GIT_COMMITTER_ variables; the user and the present by default
+    bool sign = false;
+    std::vector<ObjectId> merged;  // further parents
+};
+// The user and the present, as a commit's header has them.
+Result<std::string> committer_of(const Repository& repository);
+// berm's own, at the time of `head`, so that the same content gives the same commit.
+Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head);
+Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit);
+
+// A stretch of history: what `tip` has beyond `base`.
+struct Work {
+    ObjectId base;
+    ObjectId tip;
+};
+
+}  // namespace berm

@@ -1,0 +1,379 @@
+#include "helpers/docker/bodies.hpp"
+
+#include <algorithm>
+
+#include "base/encoding.hpp"
+#include "base/path.hpp"
+#include "helpers/docker/fields.hpp"
+#include "helpers/docker/routes.hpp"
+
+namespace berm::docker {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+
+constexpr std::size_t most_ports = 64;
+constexpr std::size_t most_mounts = 64;
+
+// Podman joins mounts into lines of options. A link can still lead to /proc, which is the runtime's to withstand.
+Result<std::string> place_in_container(const std::string& text) {
+    const auto path = Path(text).normal();
+    const auto holds_it = [&](const Path& folder) { return folder.contains(path); };
+    if (path.is_absolute() && path != "/" && inert(text) == text && text.find_first_of(",:=\"") == std::string::npos &&
+        std::ranges::none_of(std::array<Path, 4>{"/proc", "/sys", "/dev", relay_folder}, holds_it))
+        return path.str();
+    return reject(status::forbidden, "a task's containers cannot use the path '{}'", text.substr(0, 200));
+}
+
+// What a container and an exec both have.
+Result<> copy_process(Fields& fields, object& into) {
+    TRY(fields.copy("User AttachStdin AttachStdout AttachStderr Tty Cmd", into));
+    if (const auto folder = text_at(fields.take("WorkingDir"), ""); !folder.empty())
+        into["WorkingDir"] = folder == "/" ? to_json(folder) : to_json(TRY(place_in_container(folder)));
+    Strings variables;
+    const auto asked = fields.take("Env");
+    for (const auto& entry : array_at(asked, "")) {
+        // Podman would take a bare name's value from its own environment.
+        if (auto text = text_at(entry, ""); contains(text, '=')) variables.push_back(std::move(text));
+    }
+    into["Env"] = to_json(variables);
+    return {};
+}
+
+Result<Port> tcp_port_of(std::string_view text) {
+    const auto [number, protocol] = cut(text, '/');
+    auto port = parse_port(number);
+    if (port && (protocol.empty() || protocol == "tcp")) return port;
+    return reject(status::forbidden, "only TCP ports can be published, and not {}", text.substr(0, 40));
+}
+
+class ContainerScreen {
+public:
+    explicit ContainerScreen(const Surroundings& around) : around_(around), settings_(around.settings) {}
+
+    Result<ContainerWish> screen(const Json& body) {
+        Fields fields(body);
+        auto& made = wish_.body;
+        TRY(copy_process(fields, made));
+        TRY(fields.copy("Hostname Domainname OpenStdin StdinOnce Entrypoint StopSignal StopTimeout", made));
+        fields.ignore("name platform NetworkDisabled ArgsEscaped");
+        TRY(take_health_check(fields.take("Healthcheck")));
+        take_labels(fields.take("Labels"));
+        const auto volumes = fields.take("Volumes");
+        for (const auto& volume : object_at(volumes, "")) TRY(add_volume("", volume.key(), false));
+        const auto exposed = fields.take("ExposedPorts");
+        const auto image = text_at(fields.take("Image"), "");
+        Fields host(fields.take("HostConfig"));
+        const bool publishes_all = host.take("PublishAllPorts") == Json(true);
+        TRY(take_host_settings(host));
+        TRY(fields.refuse_rest());
+
+        TRY(check_image(image));
+        const auto facts = TRY(around_.inspect_image(image));
+        made["Image"] = text_at(facts, "/Id");
+        if (publishes_all) {
+            publish_all(object_at(exposed, ""));
+            publish_all(object_at(facts, "/Config/ExposedPorts"));
+        }
+        if (wish_.ports.size() > most_ports)
+            return reject(status::forbidden, "a container can publish {} ports at most", most_ports);
+        if (!wish_.ports.empty()) unnamed_volumes_[relay_folder] = object();
+        if (const auto folder = text_at(facts, "/Config/WorkingDir"); !folder.empty() && folder != "/")
+            TRY(place_in_container(folder));
+        if (around_.is_podman) TRY(restrain_podman(facts));
+        made["Volumes"] = unnamed_volumes_;
+        host_["Binds"] = binds_;
+        host_["Tmpfs"] = in_memory_;
+        made["HostConfig"] = host_;
+        return std::move(wish_);
+    }
+
+private:
+    Result<> take_health_check(const Json& asked) {
+        if (is_blank(asked)) return {};
+        Fields fields(asked);
+        TRY(fields.copy("Test Interval Timeout Retries StartPeriod StartInterval",
+                        wish_.body["Healthcheck"].emplace_object()));
+        return fields.refuse_rest();
+    }
+
+    void take_labels(const Json& asked) {
+        auto& labels = wish_.body["Labels"].emplace_object();
+        for (const auto& label : object_at(asked, ""))
+            labels[std::string(label_prefix).append(label.key())] = to_json(text_at(label.value(), ""));
+        labels[owner_label] = settings_.owner;
+    }
+
+    Result<> restrain_podman(const Json& image) {
+        for (const auto& entry : array_at(image, "/Config/Env")) {
+            if (!contains(text_at(entry, ""), '='))
+                return reject(status::forbidden, "that image asks for variables of the host's");
+        }
+        // For these it mounts the control groups writable.
+        for (const auto& settings : {wish_.body, object_at(image, "/Config")}) {
+            for (const char* field : {"Cmd", "Entrypoint"}) {
+                const auto words = settings.contains(field) ? json_line(settings.at(field)) : "";
+                if (words.find("sbin/init\"") != std::string::npos || words.find("systemd\"") != std::string::npos ||
+                    words.find("systemd/") != std::string::npos)
+                    return reject(status::forbidden, "a task's containers cannot run systemd");
+            }
+        }
+        host_["PidMode"] = "private";
+        host_["UTSMode"] = "private";
+        // It hands each container its own proxies, which may hold a password.
+        auto& variables = wish_.body["Env"].as_array();
+        for (const auto name :
+             split("http_proxy https_proxy ftp_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY NO_PROXY", ' '))
+            variables.insert(variables.begin(), to_json(fmt::format("{}=", name)));
+        return {};
+    }
+
+    Result<> take_host_settings(Fields& fields) {
+        TRY(fields.copy("ReadonlyRootfs Init GroupAdd ConsoleSize", host_));
+        wish_.removes_itself = fields.take("AutoRemove") == Json(true);
+        // These mean nothing without a network, or are berm's to set.
+        fields.ignore("Dns DnsOptions DnsSearch LogConfig MemorySwap MemorySwappiness ContainerIDFile");
+        fields.ignore_if("RestartPolicy", object{{"Name", "no"}, {"MaximumRetryCount", 0}});
+        fields.ignore_if("IpcMode", "private");
+        fields.ignore_if("CgroupnsMode", "private");
+        TRY(take_network(text_at(fields.take("NetworkMode"), ""), fields.take("ExtraHosts")));
+        TRY(take_ports(fields.take("PortBindings")));
+        TRY(take_mounts(fields));
+        TRY(take_privileges(fields));
+        take_limits(fields);
+        return fields.refuse_rest();
+    }
+
+    Result<> take_network(const std::string& mode, const Json& more_names) {
+        if (const auto [kind, other] = cut(mode, ':'); kind == "container") {
+            host_["NetworkMode"] = "container:" + TRY(around_.own_container(std::string(other)));
+            return {};
+        }
+        if (!mode.empty() && mode != "default" && mode != "bridge" && mode != "none")
+            return reject(status::forbidden,
+                          "a task's containers cannot join the network '{}'. Publish a port, with -p",
+                          mode.substr(0, 100));
+        host_["NetworkMode"] = "none";
+        // Servers look their own name up.
+        auto own_name = text_at(wish_.body["Hostname"], "");
+        if (own_name.empty()) own_name = random_hex(6);
+        wish_.body["Hostname"] = own_name;
+        Strings names;
+        for (const auto& entry : array_at(more_names, "")) {
+            if (const auto text = text_at(entry, ""); cut(text, ':').second == "127.0.0.1")
+                names.emplace_back(cut(text, ':').first);
+        }
+        names.push_back(own_name);
+        for (auto& name : names) {
+            TRY(check_name(name));
+            name += ":127.0.0.1";
+        }
+        host_["ExtraHosts"] = to_json(names);
+        // Or it would get a copy of the host's settings.
+        if (!around_.is_podman) host_["Dns"] = to_json(Strings{"127.0.0.1"});
+        if (!around_.is_podman) host_["DnsSearch"] = to_json(Strings{"."});
+        return {};
+    }
+
+    Result<> take_ports(const Json& asked) {
+        for (const auto& entry : object_at(asked, "")) {
+            const auto inner = TRY(tcp_port_of(entry.key()));
+            const auto& bindings = array_at(entry.value(), "");
+            for (const auto& binding : bindings.empty() ? array(1) : bindings) {
+                const auto text = text_at(binding, "/HostPort");
+                const auto outer = text.empty() || text == "0" ? Port{} : TRY(tcp_port_of(text));
+                // One for IPv4 and one for IPv6 are the same here.
+                const auto is_same = [&](const PortMapping& known) {
+                    return known.inner == inner && known.asked == outer;
+                };
+                if (wish_.ports.size() <= most_ports && std::ranges::none_of(wish_.ports, is_same))
+                    wish_.ports.push_back({inner, outer});
+            }
+        }
+        return {};
+    }
+
+    void publish_all(const object& exposed) {
+        for (const auto& entry : exposed) {
+            const auto port = tcp_port_of(entry.key());
+            if (port && wish_.ports.size() <= most_ports &&
+                std::ranges::find(wish_.ports, *port, &PortMapping::inner) == wish_.ports.end())
+                wish_.ports.push_back({*port});
+        }
+    }
+
+    Result<> add_volume(std::string_view name, std::string_view target, bool is_read_only) {
+        if (name.starts_with('/') || name.starts_with('.')) {
+            return reject(status::forbidden,
+                          "a task's containers cannot mount a path of the host ({}). Use a volume, or `docker cp`",
+                          name.substr(0, 200));
+        }
+        if (binds_.size() + unnamed_volumes_.size() >= most_mounts)
+            return reject(status::forbidden, "a container can have {} volumes at most", most_mounts);
+        const auto place = TRY(place_in_container(std::string(target)));
+        if (name.empty()) {
+            unnamed_volumes_[place] = object();
+            return {};
+        }
+        TRY(check_name(name));
+        wish_.volumes.emplace_back(name);
+        binds_.push_back(
+            to_json(fmt::format("{}:{}:{}", engines_name(settings_.owner, name), place, is_read_only ? "ro" : "rw")));
+        return {};
+    }
+
+    Result<> add_memory_folder(std::string_view target, const std::string& options) {
+        for (const auto option : split(options, ',')) {
+            const auto [name, value] = cut(option, '=');
+            if (!contains(split("rw ro exec noexec nosuid nodev size mode uid gid", ' '), name) ||
+                value.find_first_not_of("0123456789kmgKMG") != std::string_view::npos)
+                return reject(status::forbidden, "a task's containers cannot have the tmpfs option {}",
+                              option.substr(0, 100));
+        }
+        in_memory_[TRY(place_in_container(std::string(target)))] = options;
+        return {};
+    }
+
+    Result<> take_mount(const Json& asked) {
+        Fields fields(asked);
+        const auto type = text_at(fields.take("Type"), "");
+        const auto source = text_at(fields.take("Source"), "");
+        const auto target = text_at(fields.take("Target"), "");
+        const bool is_read_only = fields.take("ReadOnly") == Json(true);
+        fields.ignore("TmpfsOptions Consistency");
+        if (type != "volume" && type != "tmpfs")
+            return add_volume(source.starts_with('/') ? source : "/" + source, target, false);
+        TRY(fields.refuse_rest());
+        return type == "volume" ? add_volume(source, target, is_read_only)
+                                : add_memory_folder(target, is_read_only ? "ro" : "");
+    }
+
+    Result<> take_mounts(Fields& fields) {
+        const auto binds = fields.take("Binds");
+        for (const auto& bind : array_at(binds, "")) {
+            const auto text = text_at(bind, "");
+            const auto [name, rest] = cut(text, ':');
+            const auto [target, mode] = cut(rest, ':');
+            TRY(add_volume(name, target, contains(split(mode, ','), "ro")));
+        }
+        const auto mounts = fields.take("Mounts");
+        for (const auto& mount : array_at(mounts, "")) TRY(take_mount(mount));
+        const auto folders = fields.take("Tmpfs");
+        for (const auto& folder : object_at(folders, ""))
+            TRY(add_memory_folder(folder.key(), text_at(folder.value(), "")));
+        return {};
+    }
+
+    // It keeps the rest of the engine's usual capabilities, which a database's image needs to change its user.
+    Result<> take_privileges(Fields& fields) {
+        const auto options = fields.take("SecurityOpt");
+        for (const auto& option : array_at(options, "")) {
+            const auto text = text_at(option, "");
+            if (!contains(split("no-new-privileges no-new-privileges:true no-new-privileges=true", ' '), text))
+                return reject(status::forbidden, "a task's containers cannot have the security option {}",
+                              text.substr(0, 100));
+        }
+        Strings dropped{"NET_RAW", "MKNOD"};
+        const auto asked = fields.take("CapDrop");
+        for (const auto& name : array_at(asked, "")) dropped.push_back(text_at(name, ""));
+        host_["CapDrop"] = to_json(dropped);
+        host_["SecurityOpt"] = to_json(Strings{"no-new-privileges"});
+        host_["IpcMode"] = "private";
+        host_["CgroupnsMode"] = "private";
+        // Another driver may send what a container prints to a server.
+        host_["LogConfig"] = object{{"Type", "json-file"}, {"Config", object{{"max-size", "16m"}}}};
+        if (!settings_.runtime.empty()) host_["Runtime"] = settings_.runtime;
+        return {};
+    }
+
+    void take_limits(Fields& fields) {
+        const auto lower = [&](const char* name, std::uint64_t most) {
+            const auto asked = static_cast<std::uint64_t>(std::max<std::int64_t>(number_at(fields.take(name), ""), 0));
+            const auto limit = asked == 0 || most == 0 ? std::max(asked, most) : std::min(asked, most);
+            if (limit != 0) host_[name] = limit;
+            return limit;
+        };
+        const auto memory = lower("Memory", settings_.memory);
+        host_["MemorySwap"] = memory;
+        host_["OomScoreAdj"] = 500;
+        lower("PidsLimit", settings_.pids);
+        lower("NanoCpus", std::uint64_t{settings_.millicores} * 1'000'000);
+        lower("ShmSize", memory / 2);
+    }
+
+    const Surroundings& around_;
+    const protocol::SetUpDocker& settings_;
+    ContainerWish wish_;
+    object host_;
+    array binds_;
+    object unnamed_volumes_;
+    object in_memory_;
+};
+
+}  // namespace
+
+Result<ContainerWish> screen_container(const Json& body, const Surroundings& around) {
+    return ContainerScreen(around).screen(body);
+}
+
+Result<Json> screen_exec(const Json& body) {
+    Fields fields(body);
+    object made;
+    TRY(copy_process(fields, made));
+    TRY(fields.copy("DetachKeys ConsoleSize", made));
+    fields.ignore("Detach Container");
+    TRY(fields.refuse_rest());
+    return Json(made);
+}
+
+Result<Json> screen_exec_start(const Json& body) {
+    object made;
+    // Clients put their own settings here, and no field could widen the exec.
+    TRY(Fields(body).copy("Detach Tty ConsoleSize", made));
+    return Json(made);
+}
+
+Result<std::string> screen_volume(const Json& body) {
+    Fields fields(body);
+    auto name = text_at(fields.take("Name"), "");
+    if (!name.empty()) TRY(check_name(name));
+    fields.ignore("Labels");
+    fields.ignore_if("Driver", "local");
+    TRY(fields.refuse_rest());
+    return name;
+}
+
+bool Filters::takes(const std::string& name) const {
+    return names.empty() || std::ranges::any_of(names, [&](const std::string& pattern) {
+               return fmt::format("^{0}$ ^/{0}$", name).find(pattern) != std::string::npos;
+           });
+}
+
+Result<Filters> screen_filters(const std::string& filters, const std::string& owner) {
+    const auto asked = parse_json(filters.empty() ? "{}" : filters);
+    if (!asked) return reject(status::bad_request, "the filters are not JSON");
+    std::map<std::string, Strings> lists{{"label", {fmt::format("{}={}", owner_label, owner)}}};
+    for (const auto& filter : object_at(*asked, "")) {
+        const std::string name = filter.key();
+        // The others name a container, a volume or a network, and would tell whether it exists.
+        if (!contains(split("label name id status health exited ancestor", ' '), name))
+            return reject(status::forbidden, "a task cannot filter containers by {}", name.substr(0, 100));
+        Strings values;
+        for (const auto& value : array_at(filter.value(), "")) values.push_back(text_at(value, ""));
+        for (const auto& value : object_at(filter.value(), "")) values.emplace_back(value.key());
+        for (const auto& value : values)
+            lists[name].push_back(name == "label" ? std::string(label_prefix) + value : value);
+    }
+    object made;
+    for (const auto& [name, values] : lists) {
+        if (name != "name") made[name] = to_json(values);
+    }
+    return Filters{std::string(trim(json_line(made))), lists["name"]};
+}
+
+std::string engines_name(const std::string& owner, std::string_view name) {
+    return fmt::format("{}-{}", owner, name);
+}
+
+}  // namespace berm::docker

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "base/path.hpp"
+#include "helpers/gateway/channel.hpp"
+#include "helpers/gateway/http.hpp"
+
+namespace berm::docker {
+
+constexpr unsigned switching_protocols = 101;
+
+// Nothing here is cancelled: the program ends.
+gateway::Channel channel_of(Fd socket);
+
+// The API of Docker, or Podman's likeness of it. Each request has a connection of its own, so none can ride on another.
+class Engine {
+public:
+    static Result<Engine> reach(const Path& socket);
+
+    [[nodiscard]] bool is_podman() const { return is_podman_; }
+
+    struct Outgoing {
+        std::string method;
+        std::string target;
+        std::string_view body;
+        bool is_archive = false;
+        bool is_streamed = false;  // the caller writes the body, in chunks
+        bool upgrades = false;
+        gateway::Deadline due = gateway::never;
+    };
+    [[nodiscard]] Result<gateway::Channel> send(const Outgoing& request) const;
+    static Result<gateway::Response> await_head(gateway::Channel& channel, std::string_view method,
+                                                gateway::Deadline due = gateway::never);
+    // The engine's own error keeps its status, as the code.
+    [[nodiscard]] Result<Json> ask(const Outgoing& request) const;
+
+    // Removes the containers and volumes that have this owner's label, and returns once they are gone.
+    [[nodiscard]] Result<> clear(const std::string& owner) const;
+
+private:
+    Fd folder_;
+    std::string name_;
+    std::string version_;
+    bool is_podman_ = false;
+};
+
+}  // namespace berm::docker

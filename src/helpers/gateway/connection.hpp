@@ -1,0 +1,46 @@
+#pragma once
+
+#include "boundary/network_policy.hpp"
+#include "helpers/gateway/tls.hpp"
+#include "protocol/gateway_messages.hpp"
+
+namespace berm::gateway {
+
+// How long a task may take over a TLS hello or a request's head, and a server over a connection.
+constexpr Duration client_patience = std::chrono::seconds(10);
+constexpr Duration server_patience = std::chrono::seconds(30);
+
+class LoginRenewer;
+class Replayer;
+
+// What every connection's thread may use.
+struct Shared {
+    const GatewayPlan& plan;  // its rules are only those at the start
+    const Tls& tls;
+    LoginRenewer& login;
+    Replayer& replayer;
+    std::function<void(const protocol::Decided&)> report;
+};
+
+struct Connection {
+    const Shared& shared;
+    const Endpoint& destination;
+    const std::optional<Grant>& grant;  // nothing for the model
+    Control& control;
+
+    [[nodiscard]] std::vector<Secret> secrets() const;
+    [[nodiscard]] bool has_registry_login() const;
+    // Whether only recorded requests may go to the destination.
+    [[nodiscard]] bool replays() const;
+    // Whether a TLS name or a Host header names the destination.
+    [[nodiscard]] bool is_named_by(std::string_view host) const;
+    // Logs the refusal or the failure of open_upstream.
+    void report_unreachable(const Error& error) const;
+};
+
+void serve_connection(const Connection& connection, Fd socket);
+
+// As an option takes it: without the port, where that is one of the two that a host has by default.
+std::string as_typed(const Endpoint& endpoint);
+
+}  // namespace berm::gateway

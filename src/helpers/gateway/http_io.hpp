@@ -1,0 +1,20 @@
+#pragma once
+
+#include "helpers/gateway/http.hpp"
+#include "helpers/gateway/relay.hpp"
+
+// HTTP messages on a channel.
+namespace berm::gateway {
+
+// With its empty line. Empty if the peer ended before it sent anything.
+Result<std::string> read_head(Channel& channel, Deadline deadline);
+
+// Hands over a body piece by piece, as it arrives. Trailers are dropped.
+Result<> read_body(Channel& channel, Framing framing, Deadline deadline,
+                   const std::function<Result<>(std::string_view)>& take);
+Result<std::string> read_whole_body(Channel& channel, Framing framing, Deadline deadline, std::size_t longest);
+
+// Streams a body, in chunks if `chunked`.
+Result<> forward_body(Channel& from, Framing framing, Channel& to, bool chunked, const Rewrite& rewrite = {});
+
+}  // namespace berm::gateway

@@ -1,0 +1,362 @@
+#include "helpers/gateway/http_proxy.hpp"
+
+#include <poll.h>
+
+#include <array>
+#include <semaphore>
+
+#include "base/json.hpp"
+#include "helpers/gateway/downloads.hpp"
+#include "helpers/gateway/http_io.hpp"
+#include "helpers/gateway/keys.hpp"
+#include "helpers/gateway/login.hpp"
+#include "helpers/gateway/model.hpp"
+#include "helpers/gateway/registry_logins.hpp"
+#include "helpers/gateway/replay.hpp"
+#include "protocol/frames.hpp"
+
+namespace berm::gateway {
+namespace {
+
+constexpr Duration idle_patience = std::chrono::minutes(2);
+// A client that has hung up looks like one that has only finished sending.
+constexpr Duration half_closed_patience = std::chrono::minutes(1);
+constexpr std::size_t longest_checked_reply = std::size_t{8} << 20U;
+
+// Bodies that are checked are held whole, so only a few are at a time.
+class BodyTurn {
+public:
+    explicit BodyTurn(Deadline deadline) : held_(turns().try_acquire_until(deadline)) {}
+    BodyTurn(const BodyTurn&) = delete;
+    BodyTurn& operator=(const BodyTurn&) = delete;
+    ~BodyTurn() {
+        if (held_) turns().release();
+    }
+    explicit operator bool() const { return held_; }
+
+private:
+    static std::counting_semaphore<4>& turns() {
+        static std::counting_semaphore<4> turns(4);
+        return turns;
+    }
+    bool held_;
+};
+
+bool wants_close(const Headers& headers, bool old_version) {
+    return old_version || headers.lists("connection", "close");
+}
+
+// A proxy further on drops the headers that Connection names. Without its Content-Length, a body would be a request.
+void keep_plain_connection_options(Headers& headers) {
+    Strings kept;
+    for (const char* option : {"close", "keep-alive", "upgrade"}) {
+        if (headers.lists("connection", option))
+            kept.emplace_back(option == std::string_view("upgrade") ? "Upgrade" : option);
+    }
+    headers.remove("connection");
+    if (!kept.empty()) headers.set("Connection", join(kept, ", "));
+}
+
+class Proxy {
+public:
+    Proxy(const Connection& connection, Channel& task, Carries carries)
+        : connection_(connection), task_(task), secrets_(connection.secrets()) {
+        const auto& server = connection.shared.plan.model.server;
+        destination_ = connection.grant
+                           ? Destination{connection.destination, carries, connection.grant->private_addresses}
+                           : Destination{server.endpoint, server.secure ? Carries::our_tls : Carries::plain_http, true};
+    }
+
+    void run() {
+        auto patience = client_patience;
+        for (bool open = true; open; patience = idle_patience) {
+            const auto first = task_.read(Clock::now() + patience, 4096);
+            if (!first || first->empty()) break;
+            connection_.control.delivering = true;
+            task_.put_back(*first);
+            const auto outcome = exchange();
+            if (!outcome) task_.abort();
+            open = outcome.value_or(false);
+        }
+        if (connection_.control.cancelled) task_.abort();
+        task_.finish_writing();
+    }
+
+private:
+    // These return whether the connection can take another request.
+    Result<bool> exchange() {
+        subject_ = connection_.destination.str();
+        const auto head = read_head(task_, Clock::now() + client_patience);
+        auto request = head ? Request::parse(*head) : Failure(head.error());
+        if (!request) return turn_down(400, "the request is malformed: " + request.error().message);
+        // A query may hold a credential.
+        subject_ = fmt::format("{} {}{}", request->method.substr(0, 20), as_typed(connection_.destination),
+                               request->path().substr(0, 200));
+        const auto hosts = request->headers.all("host");
+        if (connection_.grant && !hosts.empty() && !connection_.is_named_by(hosts.front()))
+            return turn_down(403, "its Host header names another host");
+        if (hosts.empty()) request->headers.set("Host", as_typed(connection_.destination));
+
+        keep_plain_connection_options(request->headers);
+        wants_json_ =
+            request->headers.lowered("accept").find("json") != std::string::npos || request->headers.has("npm-command");
+        const auto screening = screen(*request);
+        const auto remedy = connection_.grant ? "--allow " + as_typed(connection_.destination) : "";
+        if (!screening) return turn_down(403, screening.error().message, remedy);
+        scrubber_.reset();
+        // A key that the user named for this host comes first.
+        registry_login_ = connection_.grant && secrets_.empty()
+                              ? login_for(connection_.shared.plan.logins, connection_.destination, *request,
+                                          connection_.grant->reading_posts)
+                              : nullptr;
+        sends_registry_login_ = may_send_registry_login() && !registry_login_->only_if_refused;
+        if (!secrets_.empty()) {
+            if (auto ready = fetch_login_token(*request); !ready) return turn_down_login(ready.error());
+            auto scrubber = put_in_keys(*request, secrets_, destination_.carries == Carries::our_tls);
+            if (!scrubber) return turn_down(403, scrubber.error().message);
+            scrubber_ = std::move(*scrubber);
+        }
+        if (request->headers.lists("expect", "100-continue")) TRY(task_.write("HTTP/1.1 100 Continue\r\n\r\n"));
+        request->headers.remove("expect");
+        if (!TRY(screening->request_body ? send_checked(*request, *screening, remedy)
+                                         : pass_request(*request, std::nullopt)))
+            return false;
+        connection_.control.delivering = false;
+        return pass_reply(*request, *screening);
+    }
+
+    Result<> fetch_login_token(const Request& request) {
+        const auto login = std::ranges::find_if(secrets_, &Secret::is_login);
+        has_login_token_ = false;
+        if (login == secrets_.end()) return {};
+        // Another request leads to no renewal. Whatever it carries, it is not given a token.
+        has_login_token_ = is_for_path(*login, request.path());
+        login->value =
+            has_login_token_ ? TRY(connection_.shared.login.token(connection_.shared, *login)) : login->placeholder;
+        return {};
+    }
+
+    Result<bool> turn_down_login(const Error& error) {
+        return turn_down(error.code == answer_is_no ? 403 : 502, error.message);
+    }
+
+    // The agent could not renew the login itself, so it is told to try again.
+    Result<bool> replace_login_token() {
+        const auto login = std::ranges::find_if(secrets_, &Secret::is_login);
+        return has_login_token_ ? connection_.shared.login.replace(connection_.shared, *login, login->value) : false;
+    }
+
+    Result<Screening> screen(Request& request) const {
+        const auto& grant = connection_.grant;
+        if (grant) return grant->download_only ? screen_download(request, grant->reading_posts) : Screening{};
+        const auto& model = connection_.shared.plan.model;
+        auto screening = screen_model_request(request, model.name);
+        address_to_model_server(request, model.server);
+        return screening;
+    }
+
+    Result<bool> send_checked(Request& request, const Screening& screening, const std::string& remedy) {
+        const BodyTurn turn(Clock::now() + server_patience);
+        if (!turn) return turn_down(503, "too many requests are being checked at once");
+        auto body =
+            read_whole_body(task_, request.body, Clock::now() + client_patience, screening.longest_request_body);
+        if (!body) return turn_down(400, "the request is malformed: " + body.error().message);
+        body = screening.request_body(std::move(*body));
+        if (!body) return turn_down(403, body.error().message, remedy);
+        request.headers.remove("transfer-encoding");
+        request.headers.set("Content-Length", std::to_string(body->size()));
+        return pass_request(request, std::move(*body));
+    }
+
+    [[nodiscard]] bool records() const { return connection_.shared.plan.replay.mode == RequestReplay::Mode::record; }
+
+    [[nodiscard]] std::string origin() const {
+        return Url{destination_.carries == Carries::our_tls, connection_.destination}.str();
+    }
+
+    [[nodiscard]] bool may_send_registry_login() const {
+        return registry_login_ != nullptr && registry_login_->place.secure && destination_.carries == Carries::our_tls;
+    }
+
+    // Afterwards `request` is what the server got, but for a login.
+    Result<bool> pass_request(Request& request, const std::optional<std::string>& body) {
+        if (!records() && !connection_.replays()) return send(request, body);
+        auto& replayer = connection_.shared.replayer;
+        const WholeRequest asked{origin(), request, body.value_or("")};
+        if (records()) {
+            const bool is_kept =
+                asked.body.size() < protocol::largest_frame / 2 && !replayer.follows_signed_redirect(asked);
+            return send(request, body, is_kept ? recording_entry(asked) : "");
+        }
+        const auto recorded = replayer.replace(asked);
+        if (!recorded) return turn_down(403, recorded.error().message, "--allow " + as_typed(connection_.destination));
+        request = recorded->head;
+        return send(request, recorded->body);
+    }
+
+    Result<bool> send(Request request, const std::optional<std::string>& body, const std::string& entry = {}) {
+        if (sends_registry_login_) scrubber_ = put_in_login(request, *registry_login_);
+        // An idle connection that has something to read has been closed by the server.
+        if (upstream_ && upstream_->channel.try_read(1).value_or("")) upstream_.reset();
+        if (!upstream_) {
+            auto opened =
+                open_upstream(connection_.shared, connection_.control, destination_, Clock::now() + server_patience);
+            if (!opened) {
+                connection_.report_unreachable(opened.error());
+                return answer(opened.error().code == answer_is_no ? 403 : 502,
+                              fmt::format("cannot reach {}: {}", connection_.destination, opened.error().message));
+            }
+            upstream_.emplace(std::move(*opened));
+            // A model should stop generating when nobody is listening.
+            upstream_->channel.give_up_with(task_, connection_.grant ? half_closed_patience : Duration{});
+        }
+        connection_.shared.report({.subject = subject_, .allowed = true, .request = entry});
+        auto& server = upstream_->channel;
+        auto sent = upstream_->send_head(request);
+        if (sent)
+            sent = body ? server.write(*body)
+                        : forward_body(task_, request.body, server, request.body.kind == Framing::Kind::chunked);
+        sent_whole_ = sent.has_value();
+        // A server may answer before it has read everything, and hang up.
+        if (sent || server.wait(POLLIN, Clock::now())) return true;
+        server.abort();
+        return turn_down(400, "the request could not be passed on: " + sent.error().message);
+    }
+
+    Result<Response> read_reply(const Request& request) {
+        while (true) {
+            const auto head = TRY(read_head(upstream_->channel, never));
+            if (head.empty()) return Failure(Error{"the server hung up", ECONNRESET});
+            auto response = TRY(Response::parse(head, request.method));
+            // A proxy's error page may quote the request, with the user's password for it.
+            if (const auto* proxy = upstream_->http_proxy; proxy != nullptr && !proxy->credentials.empty() &&
+                                                           (response.status >= 400 || request.method == "TRACE")) {
+                if (!scrubber_) scrubber_.emplace();
+                scrubber_->add(std::string(cut(basic_credentials(*proxy), ' ').second), "hidden");
+            }
+            // No key starts with a line end, so nothing of a head is held back.
+            if (scrubber_) response = TRY(Response::parse(scrubber_->pass(head), request.method));
+            if (response.status >= 200 || response.status == 101) return response;
+        }
+    }
+
+    void note_registry_reply(const Request& request, Response& response) const {
+        if (const auto places = response.headers.all("location");
+            response.status / 100 == 3 && !places.empty() && (records() || connection_.replays()))
+            connection_.shared.replayer.note_redirect({origin(), request}, places.front());
+        // A session's cookie is as good as the login.
+        if (sends_registry_login_) response.headers.remove("set-cookie");
+        if (registry_login_ == nullptr || response.status != 401) return;
+        connection_.shared.report(
+            {connection_.destination.str(), true,
+             fmt::format(
+                 fmt::runtime(sends_registry_login_ ? "it did not accept your login from {}"
+                                                    : "it wants a login, and yours from {} is sent only over https"),
+                 registry_login_->source)});
+    }
+
+    Result<bool> pass_reply(const Request& request, const Screening& screening) {
+        auto response = read_reply(request);
+        if (response && may_send_registry_login() && !sends_registry_login_ && request.method != "POST" &&
+            contains(std::array{401U, 403U, 404U}, response->status)) {
+            sends_registry_login_ = true;
+            upstream_.reset();
+            if (!TRY(send(request, ""))) return false;
+            response = read_reply(request);
+        }
+        // Clients try again by themselves when a kept connection is lost.
+        if (!response && response.error().code != 0) return Failure(response.error());
+        if (!response) return answer(502, "the server's reply is malformed: " + response.error().message);
+        if (const auto replaced = response->status == 401 ? replace_login_token() : false; replaced.value_or(true))
+            return replaced ? answer(503, "the login has just been renewed. Try again")
+                            : turn_down_login(replaced.error());
+        note_registry_reply(request, *response);
+        auto& server = upstream_->channel;
+        auto& headers = response->headers;
+        const auto scrub =
+            scrubber_ ? Rewrite([this](std::string_view piece) { return scrubber_->pass(piece); }) : nullptr;
+        if (response->status == 101) {
+            if (!request.headers.has("upgrade")) return answer(502, "the server changed protocols unasked");
+            if (scrubber_) scrubber_->keep_lengths();
+            TRY(task_.write(response->str()));
+            TRY(relay(task_, server, scrub));
+            return false;
+        }
+        const auto framing = response->body;
+        if (scrub && !framing.is_empty() && !contains(Strings{"", "identity"}, headers.lowered("content-encoding"))) {
+            return turn_down(502, "the reply is compressed, so a key could not be taken out of it");
+        }
+        const bool stays_open = sent_whole_ && !wants_close(request.headers, request.old_version) &&
+                                !wants_close(headers, response->old_version) &&
+                                framing.kind != Framing::Kind::until_close;
+        if (screening.reply_body && !framing.is_empty()) {
+            const auto body = TRY(screening.reply_body(
+                TRY(read_whole_body(server, framing, Clock::now() + server_patience, longest_checked_reply))));
+            headers.remove("transfer-encoding");
+            headers.set("Content-Length", std::to_string(body.size()));
+            TRY(task_.write(response->str() + body));
+            return stays_open;
+        }
+        bool chunked = framing.kind == Framing::Kind::chunked;
+        // A placeholder is not as long as its key.
+        if (scrub && !framing.is_empty()) {
+            headers.remove("content-length");
+            chunked = !request.old_version;
+            response->old_version = request.old_version;
+            if (chunked) headers.set("Transfer-Encoding", "chunked");
+        }
+        if (!stays_open) headers.set("Connection", "close");
+        TRY(task_.write(response->str()));
+        if (!framing.is_empty()) TRY(forward_body(server, framing, task_, chunked, scrub));
+        return stays_open;
+    }
+
+    Result<bool> turn_down(unsigned status, const std::string& reason, const std::string& remedy = {}) {
+        if (connection_.control.cancelled) return false;
+        connection_.shared.report({subject_, false, reason, remedy});
+        return answer(status, fmt::format("refused {}: {}", subject_, reason));
+    }
+
+    // npm and model clients show a JSON "error", git-lfs a "message", and git plain text.
+    Result<bool> answer(unsigned status, const std::string& text) {
+        const auto message = "berm: " + inert(text);
+        const bool as_json = !connection_.grant || wants_json_;
+        boost::json::object fields{{"error", to_json(message)}};
+        if (connection_.grant) fields["message"] = to_json(message);
+        const auto body = as_json ? json_line(fields) : message + "\n";
+        Response response{status, status >= 500 ? "Failed in berm" : "Refused by berm"};
+        response.headers.fields = {{"Content-Type", as_json ? "application/json" : "text/plain"},
+                                   {"Content-Length", std::to_string(body.size())},
+                                   {"Connection", "close"}};
+        TRY(task_.write(response.str() + body, Clock::now() + client_patience));
+        connection_.control.delivering = false;
+        // Closing on unread bytes would reset the connection, and the client would never see why.
+        task_.finish_writing();
+        const auto deadline = Clock::now() + std::chrono::seconds(2);
+        while (Clock::now() < deadline && !task_.read(deadline).value_or("").empty()) {
+        }
+        return false;
+    }
+
+    const Connection& connection_;
+    Channel& task_;
+    std::vector<Secret> secrets_;
+    Destination destination_;
+    std::optional<Upstream> upstream_;
+    // Of the request under way.
+    std::string subject_;
+    std::optional<Scrubber> scrubber_;
+    const RegistryLogin* registry_login_ = nullptr;
+    bool sends_registry_login_ = false;
+    bool sent_whole_ = false;
+    bool wants_json_ = false;
+    bool has_login_token_ = false;
+};
+
+}  // namespace
+
+void proxy_http(const Connection& connection, Channel& task, Carries carries) {
+    Proxy(connection, task, carries).run();
+}
+
+}  // namespace berm::gateway

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "helpers/gateway/channel.hpp"
+
+// Moving bytes. Between plain sockets, bulk moves by `splice` and is never copied.
+namespace berm::gateway {
+
+// Called with each piece, and with an empty one at the end.
+using Rewrite = std::function<std::string(std::string_view)>;
+
+// Both directions, until both have ended. Either may end first.
+Result<> relay(Channel& task, Channel& server, const Rewrite& replies = {});
+
+// Exactly this many bytes, in one direction.
+Result<> relay_bytes(Channel& from, Channel& to, std::uint64_t count);
+
+}  // namespace berm::gateway

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/process.hpp"
+#include "protocol/collector_messages.hpp"
+
+namespace berm::guest {
+
+// The host's git program, on a git directory that the collector made. It reads the task's objects and a copy of its
+// refs, and never its configuration, so no hook, monitor or filter of the task's runs.
+class CleanGit {
+public:
+    // Makes `directory` from the regular files of `source`. Of those, it leaves out the indexes.
+    static Result<CleanGit> make(protocol::ExportLink::Peer& host, const protocol::OpenRepository& given,
+                                 const Path& directory, const Path& source, protocol::Reliance reliance);
+
+    [[nodiscard]] CleanGit with_variable(const std::string& name, const Path& value) const;
+    [[nodiscard]] CleanGit with_work_tree(const Path& tree) const;
+    [[nodiscard]] CleanGit relying_on(protocol::Reliance reliance) const;
+    [[nodiscard]] const Path& directory() const { return directory_; }
+
+    // A commit's id, or "ref: " and a name.
+    [[nodiscard]] Result<> set_head(const std::string& text) const;
+
+    [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input) const;
+    // Meanwhile it tells the host each second that git is still at work.
+    [[nodiscard]] Result<Captured> finish(Capture& running, const ChunkHandler& on_output = {}) const;
+    [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {},
+                                           const ChunkHandler& on_output = {}) const;
+    [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
+    // The commit that a name leads to. Empty if there is none, or git cannot tell.
+    [[nodiscard]] std::string commit_named(const std::string& name) const;
+
+private:
+    protocol::ExportLink::Peer* host_ = nullptr;
+    Invocation base_;
+    Path directory_;
+    Strings given_objects_;
+    Path task_objects_;
+};
+
+Path top_of(const protocol::OpenRepository& given);
+// Empty unless it is a regular file of a modest size.
+std::string small_file(const Path& path);
+// Git's own complaint.
+Failure failure_of(const Captured& outcome, std::string_view command);
+
+}  // namespace berm::guest

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "base/address.hpp"
+#include "base/result.hpp"
+
+// As much of DNS as a resolver that never forwards needs.
+namespace berm::guest {
+
+struct DnsQuery {
+    std::string name;
+    bool wants_ipv4 = false;
+    std::string head;  // the header and the question, which the reply repeats
+};
+
+Result<DnsQuery> parse_dns_query(std::string_view packet);
+// Without an address, the name does not exist. With one, it has that and no other record.
+std::string dns_reply(const DnsQuery& query, const std::optional<IpAddress>& address);
+
+}  // namespace berm::guest

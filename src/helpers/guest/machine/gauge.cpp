@@ -1,0 +1,35 @@
+#include "helpers/guest/machine/gauge.hpp"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/files.hpp"
+#include "protocol/guest_messages.hpp"
+
+namespace berm::guest {
+
+protocol::MachineUse measure_machine() {
+    const auto number_in = [](std::string_view lines, std::string_view name) {
+        return parse_unsigned(cut(field_of(lines, name), ' ').first).value_or(0);
+    };
+    protocol::MachineUse report{.memory_kills = number_in(contents_of("/proc/vmstat"), "oom_kill")};
+    const auto memory = contents_of("/proc/meminfo");
+    report.use.memory = (number_in(memory, "AnonPages") + number_in(memory, "Shmem")) * 1024;
+
+    const auto statistics = contents_of("/proc/stat");
+    const auto ticks = split(field_of(statistics, "cpu"), ' ');
+    constexpr std::size_t busy_columns = 3;
+    for (std::size_t column = 0; column < std::min(ticks.size(), busy_columns); ++column)
+        report.use.cpu_milliseconds += parse_unsigned(ticks[column]).value_or(0) * 1000 / sysconf(_SC_CLK_TCK);
+    for (const auto& name : names_in("/proc")) report.use.processes += parse_unsigned(name) ? 1 : 0;
+
+    struct statvfs disk{};
+    if (statvfs("/tmp", &disk) == 0) {
+        report.disk_has_failed = (disk.f_flag & ST_RDONLY) != 0;
+        report.use.disk = (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+        report.disk_is_full = disk.f_bavail * disk.f_frsize < mebibytes(1).count || disk.f_favail == 0;
+    }
+    return report;
+}
+
+}  // namespace berm::guest

@@ -1,0 +1,137 @@
+#include "helpers/guest/network.hpp"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
+
+#include "base/files.hpp"
+#include "boundary/plan.hpp"
+#include "protocol/connection_socket.hpp"
+#include "protocol/container_messages.hpp"
+
+namespace berm::guest {
+
+using namespace protocol;
+
+namespace {
+
+constexpr std::size_t most_waiting_queries = 512;
+constexpr std::size_t most_held_connections = 64;
+constexpr std::uint32_t first_made_up_address = 0x7f'40'00'01;
+
+}  // namespace
+
+Network::Network(Loop& loop, HostLink& host, Streams& streams, Fd gateway_socket)
+    : loop_(loop),
+      host_(host),
+      gateway_socket_(std::move(gateway_socket)),
+      listeners_(loop),
+      connections_(loop, host, streams, Connections::Side::guest) {}
+
+Result<> Network::start(const Configure& settings) {
+    ports_.insert(settings.shared_ports.begin(), settings.shared_ports.end());
+    for (const auto port : settings.host_ports) {
+        TRY(listeners_.add_on_loopback(
+            port, [this, port](Fd connection) { connections_.offer(std::move(connection), {"localhost", port}); }));
+    }
+    if (const Path socket = docker_socket_in_box; settings.has_docker) {
+        listeners_.add(
+            TRY(listen_in(TRY(open_file(socket.parent(), O_PATH | O_DIRECTORY)), socket.name())),
+            [this](Fd connection) { connections_.offer(std::move(connection), {engine_api_host, http_port}); });
+    }
+    resolver_ = TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a socket"));
+    const int on = 1;
+    setsockopt(resolver_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(53), .sin_addr = {inet_addr(resolver_address)}};
+    TRY(check(bind(resolver_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+              "start the resolver"));
+    queries_ = loop_.watch(resolver_.get(), POLLIN, [this] { take_query(); });
+    return {};
+}
+
+Result<bool> Network::handle(ToGuest& message) {
+    if (const auto* route = std::get_if<Route>(&message)) {
+        open_route(*route);
+    } else if (const auto* wanted = std::get_if<ContainerPort>(&message)) {
+        set_container_port(*wanted);
+    } else if (const auto* request = std::get_if<Connect>(&message)) {
+        TRY(connections_.dial_loopback_port(request->stream, request->destination.port));
+    } else {
+        return connections_.handle(message);
+    }
+    return true;
+}
+
+void Network::set_container_port(const ContainerPort& wanted) {
+    const auto port = wanted.port;
+    container_ports_.erase(port);
+    if (!wanted.is_open) return;
+    const auto opened =
+        container_ports_.try_emplace(port, loop_).first->second.add_on_loopback(port, [this, port](Fd connection) {
+            connections_.offer(std::move(connection), {container_ports_host, port});
+        });
+    host_.send(ContainerPort{port, opened.has_value()});
+}
+
+void Network::take_query() {
+    std::array<char, 1232> packet{};
+    sockaddr_in sender{};
+    socklen_t size = sizeof sender;
+    const auto length =
+        recvfrom(resolver_.get(), packet.data(), packet.size(), 0, reinterpret_cast<sockaddr*>(&sender), &size);
+    auto query = parse_dns_query({packet.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))});
+    if (!query) return;
+    const auto name = query->name;
+    if (!asked_.contains(name)) host_.send(Lookup{name});
+    asked_.emplace(name, Asked{std::move(*query), sender});
+    if (asked_.size() >= most_waiting_queries) queries_->events = 0;
+}
+
+std::optional<IpAddress> Network::address_for(const std::string& host) {
+    if (const auto literal = IpAddress::parse(host == "localhost" ? "127.0.0.1" : host)) return literal;
+    if (!addresses_.contains(host) && addresses_.size() >= most_names) return std::nullopt;
+    const auto next = htonl(first_made_up_address + static_cast<std::uint32_t>(addresses_.size()));
+    return addresses_.try_emplace(host, IpAddress::from_v4(&next)).first->second;
+}
+
+void Network::open_route(const Route& route) {
+    if (route.in_question) {
+        held_[route.host];
+    } else if (auto held = held_.extract(route.host)) {
+        for (auto& [connection, port] : held.mapped()) hand_on(std::move(connection), {route.host, port});
+    }
+    const auto address = route.ports.empty() ? std::nullopt : address_for(route.host);
+    if (!address && !route.ports.empty()) host_.send(Clash{{route.host, route.ports.front()}, true});
+    for (const auto port : address ? route.ports : std::vector<Port>{}) {
+        const Endpoint destination{route.host, port};
+        if (listening_.contains(destination.str())) continue;
+        auto socket = listen_sharing_port(address->str(), static_cast<std::uint16_t>(port));
+        if (!socket) {
+            host_.send(Clash{destination});
+            continue;
+        }
+        listening_.insert(destination.str());
+        if (route.host != "localhost") ports_.insert(port);
+        listeners_.add(std::move(*socket),
+                       [this, destination](Fd connection) { hand_on(std::move(connection), destination); });
+    }
+    for (auto waiting = asked_.extract(route.host); waiting; waiting = asked_.extract(route.host)) {
+        const auto& [query, sender] = waiting.mapped();
+        const auto reply = dns_reply(query, address);
+        sendto(resolver_.get(), reply.data(), reply.size(), 0, reinterpret_cast<const sockaddr*>(&sender),
+               sizeof sender);
+    }
+    queries_->events = POLLIN;
+}
+
+void Network::hand_on(Fd connection, const Endpoint& destination) {
+    if (const auto held = held_.find(destination.host); held != held_.end()) {
+        if (held->second.size() >= most_held_connections) return reset_on_close(connection);
+        held->second.emplace_back(std::move(connection), destination.port);
+        return;
+    }
+    if (!gateway_socket_) return connections_.offer(std::move(connection), destination);
+    if (!pass_connection(gateway_socket_, connection, destination)) reset_on_close(connection);
+}
+
+}  // namespace berm::guest

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <netinet/in.h>
+
+#include "helpers/guest/dns.hpp"
+#include "protocol/connections.hpp"
+#include "protocol/guest_messages.hpp"
+
+namespace berm::guest {
+
+// The sandbox's side of the network. An allowed name gets an address of the loopback range, where the guest listens and
+// hands each connection on by that name. So clients need no proxy settings, and no look-up leaves the sandbox.
+class Network {
+public:
+    Network(Loop& loop, protocol::HostLink& host, protocol::Streams& streams, Fd gateway_socket);
+
+    Result<> start(const protocol::Configure& settings);
+    // False if the message is not about the network.
+    Result<bool> handle(protocol::ToGuest& message);
+    void accept_waiting() { listeners_.accept_waiting(); }
+    // Whether the guest listens on this port, or will.
+    [[nodiscard]] bool needs_port(Port port) const { return ports_.contains(port); }
+
+private:
+    struct Asked {
+        DnsQuery query;
+        sockaddr_in sender{};
+    };
+
+    void take_query();
+    void set_container_port(const protocol::ContainerPort& wanted);
+    void open_route(const protocol::Route& route);
+    std::optional<IpAddress> address_for(const std::string& host);
+    void hand_on(Fd connection, const Endpoint& destination);
+
+    Loop& loop_;
+    protocol::HostLink& host_;
+    Fd gateway_socket_;
+    protocol::Listeners listeners_;
+    std::map<Port, protocol::Listeners> container_ports_;
+    protocol::Connections connections_;
+    Fd resolver_;
+    Loop::Watch queries_;
+    std::multimap<std::string, Asked> asked_;
+    std::map<std::string, IpAddress> addresses_;
+    std::set<std::string> listening_;
+    std::set<Port> ports_;
+    // By host, the connections that wait for the user.
+    std::map<std::string, std::vector<std::pair<Fd, Port>>> held_;
+};
+
+}  // namespace berm::guest

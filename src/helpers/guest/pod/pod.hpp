@@ -1,0 +1,36 @@
+#pragma once
+
+#include "protocol/guest_messages.hpp"
+#include "protocol/pod_messages.hpp"
+
+// The guest's parts in a pod, which has three containers. `first` holds the pod still while `fill` takes its network
+// and brings its files. `task` runs the usual guest. `keep` holds that guest's stream between the host's connections,
+// and is where `attach` and `checkpoint` run. The task can reach neither it nor its files.
+namespace berm::guest {
+
+// What follows `berm-guest pod`.
+int play_in_pod(std::string_view part);
+
+Result<> wait_until_filled();
+Result<> fill_pod(protocol::FillLink::Peer& host);
+
+Result<> keep_stream();
+Result<> attach_to_stream();
+Result<> take_checkpoint(protocol::CheckpointLink::Peer& host);
+
+// Returns the stream to the host.
+Result<Fd> meet_sidecar();
+// Makes sure that the network is gone, and adds what only the container knows.
+Result<> settle_in_pod(protocol::Configure& settings);
+void fit_to_image(protocol::Spawn& spawn);
+protocol::MachineUse measure_container();
+
+// The devices that are up, but for the loopback.
+Result<Strings> live_devices();
+Result<> stop_devices();
+
+// It is used once, before any command runs.
+constexpr const char* sidecar_socket = "berm-keeper";
+constexpr Duration container_patience = std::chrono::minutes(30);
+
+}  // namespace berm::guest

@@ -1,0 +1,38 @@
+#include "helpers/guest/port_relay.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/process.hpp"
+#include "base/sockets.hpp"
+#include "base/units.hpp"
+
+namespace berm::guest {
+namespace {
+
+void copy_stream(int from, int to) {
+    for (std::string bytes; !(bytes = read_some(from).value_or("")).empty() && write_all(to, bytes);) {
+    }
+}
+
+}  // namespace
+
+int relay_to_port(std::string_view port) {
+    const auto number = static_cast<std::uint16_t>(parse_port(port).value_or(Port{}));
+    for (const auto family : {Family::ipv4, Family::ipv6}) {
+        const auto server = dial_loopback(family, number);
+        if (!server || !wait_for(server->get(), POLLOUT, 10'000) || !is_connected(*server)) continue;
+        fcntl(server->get(), F_SETFL, 0);
+        const auto sender = Child::fork([&] {
+            copy_stream(STDIN_FILENO, server->get());
+            return shutdown(server->get(), SHUT_WR);
+        });
+        if (sender) copy_stream(server->get(), STDOUT_FILENO);
+        return sender ? 0 : 1;
+    }
+    return 1;
+}
+
+}  // namespace berm::guest

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "boundary/view/globs.hpp"
+#include "protocol/guest_messages.hpp"
+
+namespace berm::guest {
+
+// Finds the reports that a command writes. Those that are in the project before it starts count only if it writes them
+// again.
+class ReportFiles {
+public:
+    explicit ReportFiles(const protocol::ReportSearch& search);
+
+    // Python's, which the search for reports came upon.
+    [[nodiscard]] const std::vector<Path>& virtual_environments() const { return before_.virtual_environments; }
+    void send_new(protocol::HostLink& host) const;
+
+private:
+    struct File {
+        protocol::ReportKind kind{};
+        std::int64_t modified = 0;
+    };
+    struct Survey {
+        std::map<Path, File> files;  // relative to the project
+        std::vector<Path> virtual_environments;
+    };
+
+    void look_in(const Path& folder, std::size_t depth, Survey& survey) const;
+    [[nodiscard]] std::optional<protocol::ReportKind> kind_of(const Path& file) const;
+
+    Path project_;
+    Globs globs_;
+    Survey before_;
+};
+
+}  // namespace berm::guest

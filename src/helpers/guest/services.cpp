@@ -1,0 +1,110 @@
+#include "helpers/guest/services.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <span>
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "base/loop.hpp"
+#include "base/process.hpp"
+#include "protocol/guest_messages.hpp"
+
+namespace berm::guest {
+namespace {
+
+constexpr const char* service_logs = "/tmp/berm-services";
+constexpr Duration longest_start = std::chrono::minutes(1);
+// A service need not listen at all. One whose command has returned has either made a daemon or done its job.
+constexpr Duration idle_while_running = std::chrono::seconds(3);
+constexpr Duration idle_once_returned{300};
+
+// Each listening socket, by its inode.
+std::set<std::string> listening_sockets() {
+    struct Table {
+        const char* file;
+        std::size_t state_column;
+        std::string_view listening;
+        std::size_t inode_column;
+    };
+    std::set<std::string> inodes;
+    for (const auto& table : {Table{"/proc/net/tcp", 3, "0A", 9}, Table{"/proc/net/tcp6", 3, "0A", 9},
+                              Table{"/proc/net/unix", 3, "00010000", 6}}) {
+        const auto text = contents_of(table.file);
+        for (const auto line : split(text, '\n')) {
+            const auto columns = split(line, ' ');
+            if (columns.size() > table.inode_column && columns[table.state_column] == table.listening)
+                inodes.emplace(columns[table.inode_column]);
+        }
+    }
+    return inodes;
+}
+
+bool is_anything_working() {
+    return std::ranges::any_of(names_in("/proc"), [](const std::string& name) {
+        const auto pid = static_cast<pid_t>(parse_unsigned(name).value_or(0));
+        const auto stat = pid > 1 && pid != getpid() ? contents_of(Path("/proc") / name / "stat") : "";
+        const auto state = trim(std::string_view(stat).substr(stat.rfind(')') + 1));
+        return state.starts_with('R') || state.starts_with('D');
+    });
+}
+
+Result<> await_service(pid_t service, const std::set<std::string>& listening_before) {
+    const auto began = Clock::now();
+    bool returned = false;
+    for (auto last_work = began; std::ranges::includes(listening_before, listening_sockets()); usleep(10'000)) {
+        if (int status = 0; !returned && waitpid(service, &status, WNOHANG) == service) {
+            if (shell_status(status) != 0) return fail("ended with status {}", shell_status(status));
+            returned = true;
+        }
+        if (is_anything_working()) last_work = Clock::now();
+        if (Clock::now() - last_work > (returned ? idle_once_returned : idle_while_running)) break;
+        if (Clock::now() - began > longest_start) break;
+    }
+    return {};
+}
+
+Result<> start_service(const std::string& command, const Strings& environment, const Path& directory, const Path& log) {
+    const auto null = TRY(open_file("/dev/null", O_RDONLY));
+    const auto output = TRY(open_file(log, O_WRONLY | O_CREAT | O_APPEND));
+    const auto listening_before = listening_sockets();
+    auto service = TRY(Child::fork([&] {
+        setsid();  // out of reach of Ctrl-C
+        auto shell =
+            Child::spawn({{"/bin/sh", "-c", command}, environment, directory}, null.get(), output.get(), output.get());
+        close_everything();
+        return shell ? shell->wait() : 126;
+    }));
+    return await_service(service.release(), listening_before);
+}
+
+}  // namespace
+
+bool start_services(const protocol::Configure& settings, const Strings& environment) {
+    const auto& commands = settings.services;
+    const Path directory = settings.commands.surroundings.project;
+    constexpr std::size_t lines_shown = 10;
+    // In a process of its own, so that the command does not find children that it never made.
+    auto starter = Child::fork([&] {
+        best_effort(make_folders(service_logs));
+        for (const auto& command : commands) {
+            const auto log = Path(service_logs) / fmt::format("{}.log", &command - commands.data() + 1);
+            const auto started = start_service(command, environment, directory, log);
+            if (started) continue;
+            const auto output = contents_of(log);
+            const auto lines = split(output, '\n');
+            for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown))) say(line.substr(0, 500));
+            say(fmt::format("the service `{}` {}, so {}", command, started.error().message,
+                            settings.services_may_fail ? "the task goes on without it"
+                                                       : "the command was not started. Mend it in `services`"));
+            if (!settings.services_may_fail) return 1;
+        }
+        return 0;
+    });
+    if (!starter) say(starter.error().message);
+    return starter && starter->wait() == 0;
+}
+
+}  // namespace berm::guest

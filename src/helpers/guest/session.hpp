@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+
+#include "protocol/guest_messages.hpp"
+#include "protocol/streams.hpp"
+
+namespace berm::guest {
+
+// One command, on pipes and a terminal that were made inside the sandbox.
+class Session {
+public:
+    // It must last until its input stream is stopped.
+    static Result<std::unique_ptr<Session>> start(const protocol::Spawn& spawn, const protocol::Configure& settings,
+                                                  protocol::Streams& streams);
+
+    [[nodiscard]] pid_t pid() const { return pid_; }
+    [[nodiscard]] bool has_terminal() const { return static_cast<bool>(terminal_); }
+    Fd take_listener() { return std::move(listener_); }
+
+    void signal(int number) const;
+    void resize(protocol::WindowSize size) const;
+
+private:
+    // Sends the signals that these keys stand for, and returns the other keys.
+    [[nodiscard]] std::string signal_for_keys(std::string typed) const;
+
+    pid_t pid_ = 0;
+    bool terminal_sends_signals_ = true;
+    Fd terminal_;
+    Fd listener_;
+};
+
+}  // namespace berm::guest

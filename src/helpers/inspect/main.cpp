@@ -1,0 +1,48 @@
+// berm-inspect: reads a stranger's berm.toml, devcontainer.json, manifests or image documents. It links no library that
+// would slow a start.
+
+#include "boundary/helper/confinement.hpp"
+#include "boundary/helper/helper.hpp"
+#include "helpers/inspect/devcontainer.hpp"
+#include "helpers/inspect/manifest.hpp"
+#include "helpers/inspect/stacks.hpp"
+#include "toml/toml_file.hpp"
+
+namespace berm {
+namespace {
+
+using namespace protocol;
+
+Result<> serve(const InspectLink::Peer& berm) {
+    const auto request = TRY(berm.receive(for_ever));
+    const auto* stacks = std::get_if<DetectStacks>(&request);
+    TRY(confine::confine_helper({.readable = stacks != nullptr ? std::vector{stacks->project} : std::vector<Path>{}}));
+    const auto read = [&](const Blob& blob) -> Result<std::string> {
+        berm.send(blob);
+        return TRY(berm.expect<Content>(for_ever)).bytes;
+    };
+    using Answer = Result<FromInspect>;
+    berm.send(TRY(std::visit(
+        Cases{[](const ParseToml& file) -> Answer { return TomlEntries{TRY(parse_toml(file.text, file.file_name))}; },
+              [](const ParseDevcontainer& file) -> Answer {
+                  return TRY(parse_devcontainer(file.text, file.file, file.project));
+              },
+              [](const DetectStacks& wanted) -> Answer { return starter_file(wanted.project, wanted.installed); },
+              [&](const FindManifest& list) -> Answer {
+                  return TRY((list.is_saved ? inspect::find_saved_manifest : inspect::find_manifest)(list.text,
+                                                                                                     list.tag, read));
+              },
+              [](const ParseImageConfig& config) -> Answer {
+                  return ImageEnvironment{TRY(inspect::environment_in(config.text))};
+              },
+              [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
+        request)));
+    return {};
+}
+
+}  // namespace
+}  // namespace berm
+
+int main(int count, char** arguments) {
+    berm::run_helper({arguments, arguments + count}, berm::serve);
+}

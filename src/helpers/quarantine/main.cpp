@@ -1,0 +1,97 @@
+// berm-quarantine: checks a pack from a task, with a git that sees only that pack and what the task was given. So a
+// commit cannot name an object that only the host has, such as a stash.
+
+#include <set>
+
+#include "base/mapped_file.hpp"
+#include "boundary/helper/confinement.hpp"
+#include "boundary/helper/helper.hpp"
+#include "helpers/quarantine/object_budget.hpp"
+#include "helpers/quarantine/tree_sizes.hpp"
+#include "protocol/collector_messages.hpp"
+
+namespace berm {
+namespace {
+
+using namespace protocol;
+
+// The tree of each tip, and of the start. It fails unless each is a commit, or for tags, leads to one.
+Result<Strings> trees_of(ObjectReader& objects, const CheckPack& request) {
+    auto commits = request.tips;
+    commits.push_back(request.start);
+    Strings names;
+    for (const auto& commit : commits)
+        append(names, {commit + (request.tips_are_tags ? "^{commit}" : ""), commit + "^{tree}"});
+    Strings trees;
+    bool is_tree = false;
+    TRY(objects.read(names, ObjectReader::Part::header, [&](const ObjectReader::Object& object) -> Result<> {
+        if (object.type != (is_tree ? "tree" : "commit")) return fail("one of them is not a commit");
+        if (std::exchange(is_tree, !is_tree)) trees.emplace_back(object.id);
+        return {};
+    }));
+    return trees;
+}
+
+// `listing` has the tree of each new commit, one a line.
+Result<> refuse_tree_bombs(ObjectReader& objects, const std::string& start, std::string_view listing,
+                           const ImportLimits& limits) {
+    const auto listed = split(listing, '\n');
+    TreeSizes sizes(start.size() / 2);
+    const auto too_many = fail("they add more than {} files", limits.entries);
+    if (listed.size() == 1)
+        return TRY(sizes.growth(objects, start, std::string(listed.front()), limits.deepest_folder + 1)) <=
+                       limits.entries
+                   ? Result<>{}
+                   : too_many;
+    Strings trees(listed.begin(), listed.end());
+    trees.push_back(start);
+    TRY(sizes.load(objects, trees, limits.deepest_folder + 1));
+    const auto most = sizes.paths_in(start) + limits.entries;
+    return std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; })
+               ? Result<>{}
+               : too_many;
+}
+
+Result<PackChecked> check_pack(const Git& git, const CheckPack& request) {
+    const auto range = fmt::format("{}\n^{}\n", join(request.tips, "\n"), join(request.known, "\n^"));
+    TRY(ObjectBudget(request.limits).add_pack(TRY(MappedFile::open(request.pack)).bytes(), request.start.size() / 2));
+    auto objects = TRY(ObjectReader::start(git));  // it gets ready meanwhile
+    // Indexed afresh, each object is known only by its true hash.
+    // --strict also asks that all which they name is there, which a partial clone cannot promise.
+    TRY(git.run({"index-pack", request.is_partial_clone ? "--fsck-objects" : "--strict", request.pack.str()}));
+    auto new_trees = TRY(git.start({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
+    PackChecked checked{TRY(trees_of(objects, request))};
+    if (request.is_partial_clone) TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
+    TRY(refuse_tree_bombs(objects, checked.trees.back(), TRY(output_of(new_trees.finish(), "rev-list")),
+                          request.limits));
+    if (!request.lists_paths) return checked;
+    const auto written = TRY(git.run(
+        {"diff-tree", "--stdin", "-r", "-m", "--root", "-z", "--no-commit-id", "--name-only", "--diff-filter=d"},
+        TRY(git.run({"rev-list", "--stdin"}, range))));
+    const auto paths = split(written, '\0');
+    const std::set distinct(paths.begin(), paths.end());
+    checked.paths.assign(distinct.begin(), distinct.end());
+    return checked;
+}
+
+Result<> serve(const QuarantineLink::Peer& berm) {
+    const auto place = TRY(berm.expect<OpenQuarantine>(for_ever));
+    confine::HelperRights rights{
+        confine::HelperRights::Job::runs_programs, confine::system_libraries(), {place.folder}};
+    append(rights.readable, place.git_needs);
+    append(rights.readable, place.borrowed);
+    TRY(confine::confine_helper(rights));
+    berm.send(Ready{});
+    const auto git = Git::isolated(place.git, place.folder).with_objects(place.folder / "objects", place.borrowed);
+    const auto checked = check_pack(git, TRY(berm.expect<CheckPack>(for_ever)));
+    if (!checked) return fail("{}", checked.error().code == ENOSPC ? disk_is_full : checked.error().message);
+    berm.send(*checked);
+    return {};
+}
+
+}  // namespace
+}  // namespace berm
+
+int main(int count, char** arguments) {
+    berm::run_helper({arguments, arguments + count}, berm::serve);
+}

@@ -1,0 +1,118 @@
+#include "layers/carried_layer.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+
+#include "base/console.hpp"
+#include "base/digest.hpp"
+#include "base/tree.hpp"
+#include "boundary/view/secret_files.hpp"
+#include "layers/hidden.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::array dependency_folders{"node_modules", "bower_components", "vendor",
+                                        ".yarn",        ".pnp.cjs",         ".pnp.loader.mjs"};
+// Without these, the sandbox would pick another interpreter than the checkout does.
+constexpr std::array version_files{".python-version", ".nvmrc",         ".node-version",  ".ruby-version",
+                                   ".java-version",   ".tool-versions", "rust-toolchain", "rust-toolchain.toml"};
+constexpr std::array environment_parts{"bin", "etc", "include", "lib", "lib64", "share", "pyvenv.cfg", ".gitignore"};
+// At the top of a dependency folder, these hold credentials for a registry.
+constexpr std::array credential_names{".env", ".npmrc", "pip.conf", "auth.json"};
+
+std::optional<Path> dependency_root(const Path& project, const Path& path) {
+    if (contains(version_files, path.name())) return path;
+    // With a rule like `node_modules/*`, or a virtual environment that ignores itself, git lists entry by entry.
+    for (const auto& folder : {path, path.parent()}) {
+        if (folder.empty() || (folder != path && (is_env_file(path) || contains(credential_names, path.name())))) break;
+        const auto name = folder.name();
+        if (contains(dependency_folders, name) || name.ends_with(".egg-info")) return folder;
+        // A project may have been made a virtual environment itself, and have more beside it.
+        const bool belongs = folder == path || contains(environment_parts, path.name());
+        if (belongs && exists(project / folder / "pyvenv.cfg")) return folder;
+    }
+    return std::nullopt;
+}
+
+Result<> build(const Path& project, const std::string& top_folder, const std::vector<Carried>& group,
+               const Path& files) {
+    Progress progress(fmt::format("copying {}, once", top_folder));
+    std::uint64_t total = 0;
+    std::uint64_t done = 0;
+    for (const auto& carried : group) {
+        if (const auto folder = open_file(project / carried.path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW))
+            walk_tree(*folder,
+                      [&](const std::string& /*name*/, const FileStatus& /*status*/) { progress.show(0, ++total); });
+    }
+    TRY(make_folders(files));
+    const auto top = TRY(open_file(files, O_PATH | O_DIRECTORY));
+    for (const auto& carried : group) {
+        TRY(make_folders_beneath(top, carried.path.parent()));
+        TRY(copy_tree(project / carried.path, files / carried.path, [&] { progress.show(++done, total); }));
+        if (carried.on_request) continue;
+        // The root may be a link to a folder of the host's.
+        if (const auto root = open_beneath(top, carried.root, O_PATH | O_DIRECTORY)) {
+            for (const char* name : credential_names) unlinkat(root->get(), name, 0);
+        }
+    }
+    return {};
+}
+
+}  // namespace
+
+std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
+    std::vector<Carried> found;
+    for (const auto& path : ignored) {
+        if (const auto root = dependency_root(project, path)) found.push_back({path, *root});
+    }
+    return found;
+}
+
+Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,
+                                                   const std::vector<Carried>& carried, const Globs& hidden,
+                                                   CarriedStamps& known) {
+    std::map<std::pair<bool, std::string>, std::vector<Carried>, std::greater<>> groups;
+    for (const auto& item : carried)
+        groups[{item.on_request, std::string(cut(item.path.str(), '/').first)}].push_back(item);
+
+    std::vector<LayerId> ids;
+    for (const auto& group : groups) {
+        const auto& top_folder = group.first.second;
+        auto stamps = hidden.lines();
+        for (const auto& item : group.second) stamps.push_back(known.of(item.path));
+        const auto slot = digest_of({project.str(), top_folder, group.first.first ? "requested" : ""});
+        ids.push_back(fmt::format("carried_{}-{}", slot, digest_of(stamps)));
+        TRY(store.ensure(ids.back(), [&](const Path& draft) -> Result<> {
+            TRY(build(project, top_folder, group.second, draft / "files"));
+            return remove_hidden(draft / "files", {}, hidden);
+        }));
+    }
+    known.remember();
+    return ids;
+}
+
+Result<LayerId> ensure_timed_layer(LayerStore& store, const Path& project, const std::vector<TimedFile>& files) {
+    Strings stamps;
+    for (const auto& file : files)
+        stamps.push_back(fmt::format("{} {}.{}", file.source, file.modified.tv_sec, file.modified.tv_nsec));
+    auto id = fmt::format("timed_{}-{}", digest_of({project.str()}), digest_of(stamps));
+    TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
+        Progress progress("giving the files the checkout's times");
+        for (const auto& file : files) {
+            progress.show(&file - files.data(), files.size());
+            const auto copy = draft / "files" / file.path;
+            TRY(make_folders(copy.parent()));
+            TRY(copy_tree(file.source, copy));
+            const std::array times{file.modified, file.modified};
+            TRY(check(utimensat(AT_FDCWD, copy.c_str(), times.data(), 0), "set the time of", copy.str()));
+        }
+        return {};
+    }));
+    return id;
+}
+
+}  // namespace berm

@@ -1,0 +1,101 @@
+#include "layers/hidden.hpp"
+
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/tree.hpp"
+#include "git/history.hpp"
+
+namespace berm {
+namespace {
+
+// A history that cannot be read, as in a partial clone, is not known to be clean.
+Result<bool> is_in_history(const Git& git, const Path& prefix, const ObjectId& tip,
+                           const std::optional<ObjectId>& clean, const Globs& hidden) {
+    Strings range{"rev-list", tip.str()};
+    if (clean) range.push_back("^" + clean->str());
+    // Each version of a file first appears in a commit where it differs from every parent.
+    auto listing = TRY(
+        git.start({"diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--name-only", "--no-renames", "--no-commit-id"},
+                  TRY(git.run(range))));
+    bool found = false;
+    Records names('\0', [&](std::string_view path) { found = found || hidden.match(prefix / path); });
+    TRY(output_of(listing.finish([&](std::string_view bytes) { names.feed(bytes); }), "diff-tree"));
+    return found;
+}
+
+class Hider {
+public:
+    Hider(const LayerStore& store, const Repository& repository, const Path& prefix, const Globs& hidden)
+        : store_(store), repository_(repository), git_(repository.git), prefix_(prefix), hidden_(hidden) {}
+
+    // `clean` is a commit whose history is known to have nothing hidden.
+    Result<ObjectId> commit_for(const ObjectId& start, const std::optional<ObjectId>& clean) {
+        const auto listing = TRY(git_.run({"ls-tree", "-r", "-z", "--full-tree", start.str()}));
+        std::string removals;
+        for (const auto line : split(listing, '\0')) {
+            const auto path = cut(line, '\t').second;
+            if (hidden_.match(prefix_ / path, line.starts_with(gitlink_mode)))
+                removals += fmt::format("0 {}\t{}", start, path) + '\0';
+        }
+        if (removals.empty() && !is_in_history(git_, prefix_, start, clean, hidden_).value_or(true)) return start;
+
+        const auto scratch = TRY(ScratchFolder::make_in(store_.scratch()));
+        const auto git = git_.with_index(scratch.path() / "index");
+        TRY(git.run({"read-tree", start.str()}));
+        TRY(git.run({"update-index", "-z", "--index-info"}, removals));
+        return make_commit(repository_, {TRY(git.run_for_id({"write-tree", "--missing-ok"})), std::nullopt,
+                                         "The project when the task started\n\nEarlier commits hold hidden files.",
+                                         TRY(fixed_authorship(git_, start))});
+    }
+
+private:
+    const LayerStore& store_;
+    const Repository& repository_;
+    const Git& git_;
+    const Path& prefix_;
+    const Globs& hidden_;
+};
+
+}  // namespace
+
+Result<ObjectId> without_hidden(LayerStore& store, const Repository& repository, const Path& prefix,
+                                const ObjectId& start, const Globs& hidden) {
+    if (hidden.empty()) return start;
+    // Deepening a shallow clone brings history that has not been looked at.
+    auto shaping = hidden.lines();
+    append(shaping, {prefix.str(), contents_of(repository.common_directory / "shallow")});
+    const auto slot = "hidden_" + digest_of(shaping);
+    const auto id = slot + "-" + digest_of({start.str()});
+    Hider hider(store, repository, prefix, hidden);
+    TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
+        const auto earlier = store.in_slot(slot);
+        const auto clean = earlier.empty() ? "" : contents_of(store.path_of(earlier.front()) / "clean");
+        const auto commit =
+            TRY(hider.commit_for(start, clean.empty() ? std::nullopt : TRY(find_commit(repository.git, clean))));
+        return write_file(draft / (commit == start ? "clean" : "made-up"), commit.str());
+    }));
+    if (exists(store.path_of(id) / "clean")) return start;
+    // The user's git may have collected it since.
+    const auto made_up = TRY(find_commit(repository.git, contents_of(store.path_of(id) / "made-up")));
+    return made_up ? *made_up : hider.commit_for(start, std::nullopt);
+}
+
+bool has_hidden_history(const Git& git, const Work& work, const Globs& hidden) {
+    return !hidden.empty() && is_in_history(git, {}, work.tip, work.base, hidden).value_or(true);
+}
+
+Result<> remove_hidden(const Path& top, const Path& folder, const Globs& hidden) {
+    if (hidden.empty()) return {};
+    for (const auto& name : names_in(top / folder)) {
+        const auto path = folder / name;
+        const bool is_inner_folder = is_real_folder(top / path);
+        if (hidden.match(path, is_inner_folder)) {
+            TRY(remove_tree(top / path));
+        } else if (is_inner_folder) {
+            TRY(remove_hidden(top, path, hidden));
+        }
+    }
+    return {};
+}
+
+}  // namespace berm

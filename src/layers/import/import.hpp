@@ -1,0 +1,50 @@
+#pragma once
+
+#include "layers/import/context.hpp"
+#include "layers/workspace.hpp"
+
+namespace berm {
+
+struct SavedCommit {
+    std::string label;  // what the task called it
+    ObjectId id;
+    bool is_superseded = false;  // it was amended, rebased or reset away
+    bool is_tag = false;         // an annotated one, which `id` names in place of its commit
+};
+
+// The work in one repository. Its objects are in the user's repository; no ref names them yet.
+struct ImportedWork {
+    Path prefix;
+    ObjectId start;
+    ObjectId tip;  // the start, where nothing changed. It need not descend from the start.
+    std::vector<SavedCommit> others;
+    bool is_off_branch = false;  // the task ended on another branch than its own, or on none
+    bool is_midway = false;      // it ended in a merge or a rebase
+};
+
+struct Imported {
+    std::vector<ImportedWork> repositories;  // the project's last
+    ImportReport report;
+};
+
+struct ImportRequest {
+    const LayerStore& store;
+    const Given& given;
+    std::string branch;
+    std::string message;  // for the commit of what the task left uncommitted
+    // What the collector's sandbox has.
+    ShownGit git;
+    bool is_whole = false;
+    std::vector<protocol::WritablePlace> places;
+    ImportLimits limits;
+};
+
+// What that sandbox must show of the layers that the task was given.
+WorkspacePlan layers_for_collector(const LayerStore& store, const Given& given);
+
+// The one way out of a sandbox. The task's commits come back as they are. The files are the truth: the tip has them
+// whatever became of those commits.
+Result<Imported> import_work(const Repository& repository, protocol::ExportLink& collector,
+                             const ImportRequest& request);
+
+}  // namespace berm

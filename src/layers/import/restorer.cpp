@@ -1,0 +1,93 @@
+#include "layers/import/restorer.hpp"
+
+namespace berm {
+namespace {
+
+// Each costs a few processes.
+constexpr std::size_t most_commits = 2000;
+
+}  // namespace
+
+Result<Restorer> Restorer::open(const ImportContext& context, const ObjectId& real_start, const Globs& hidden,
+                                Gitlinks gitlinks) {
+    Restorer restorer(context, real_start, hidden);
+    restorer.gitlinks_ = std::move(gitlinks);
+    restorer.restored_.emplace(context.start.str(), real_start);
+    for (const auto& change : TRY(changes_between(context.repository.git, context.start, real_start))) {
+        for (auto folder = change.path; !folder.empty(); folder = folder.parent())
+            restorer.folders_of_hidden_.insert(folder);
+    }
+    return restorer;
+}
+
+bool Restorer::is_hidden(const Change& change) const {
+    return folders_of_hidden_.contains(change.path) ||
+           hidden_.match(context_.prefix() / change.path, change.mode == gitlink_mode);
+}
+
+Result<Strings> Restorer::written_by(const ObjectId& commit) const {
+    Strings paths;
+    for (const auto& change : TRY(changes_between(context_.repository.git, context_.start, commit))) {
+        if (is_hidden(change)) paths.push_back((context_.prefix() / change.path).str());
+    }
+    return paths;
+}
+
+Result<ObjectId> Restorer::tree_for(const ObjectId& commit) const {
+    const auto git = context_.at_start()
+                         .with_index(context_.scratch / "restored-index")
+                         .with_settings({{"core.sparsecheckout", "false"}});
+    std::string removals;
+    std::string additions;
+    for (const auto& change : TRY(changes_between(git, context_.start, commit))) {
+        const auto link = gitlinks_.find(change.object);
+        if (is_hidden(change) || (link != gitlinks_.end() && !link->second)) continue;
+        const auto& object = link != gitlinks_.end() ? link->second->str() : change.object;
+        (change.kind == 'D' ? removals : additions) +=
+            fmt::format("{} {}\t{}", change.mode, object, change.path) + '\0';
+    }
+    TRY(git.run({"read-tree", real_start_.str()}));
+    TRY(git.run({"update-index", "-z", "--index-info"}, removals + additions));
+    return git.run_for_id({"write-tree", "--missing-ok"});
+}
+
+Result<ObjectId> Restorer::rewrite(const ObjectId& commit) const {
+    const auto& git = context_.repository.git;
+    const auto text = TRY(git.run({"cat-file", "commit", commit.str()}));
+    const auto end_of_head = std::min(text.find("\n\n"), text.size());
+    std::string head;
+    bool changed = false;
+    for (const auto line : split(std::string_view(text).substr(0, end_of_head), '\n')) {
+        const auto [field, old] = cut(line, ' ');
+        std::string value(old);
+        if (field == "tree") value = TRY(tree_for(commit)).str();
+        if (const auto parent = restored_.find(old); field == "parent" && parent != restored_.end())
+            value = parent->second.str();
+        changed = changed || value != old;
+        // A signature would no longer hold.
+        if (contains(std::array{"tree", "parent", "author", "committer", "encoding"}, field))
+            head += fmt::format("{} {}\n", field, value);
+    }
+    if (!changed) return commit;
+    return git.run_for_id({"hash-object", "-t", "commit", "-w", "--stdin"},
+                          head + (end_of_head < text.size() ? text.substr(end_of_head + 1) : "\n"));
+}
+
+Result<ObjectId> Restorer::restore(const ObjectId& tip) {
+    Strings arguments{"rev-list", "--topo-order", "--reverse", tip.str(), "^" + context_.start.str()};
+    for (const auto& base : context_.bases) arguments.push_back("^" + base.str());
+    const auto listing = TRY(context_.repository.git.run(arguments));
+    const auto commits = split(listing, '\n');
+    if (commits.size() > most_commits) {
+        return make_commit(
+            context_.repository,
+            {TRY(tree_for(tip)), real_start_, fmt::format("{} commits of a task with hidden files", commits.size())});
+    }
+    for (const auto id : commits) {
+        if (!restored_.contains(id)) restored_.emplace(id, TRY(rewrite(TRY(ObjectId::parse(id)))));
+    }
+    const auto restored = restored_.find(tip.str());
+    return restored != restored_.end() ? restored->second : tip;
+}
+
+}  // namespace berm

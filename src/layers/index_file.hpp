@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "base/mapped_file.hpp"
+
+namespace berm {
+
+// An index that git or berm wrote for a layer: never the user's or a task's. git reads and writes all of an index to
+// change one entry, so berm gives it just the entries in question, and does the rest here.
+class IndexFile {
+public:
+    struct Entry {
+        std::string_view fields;  // all that comes before the path
+        std::string_view path;
+    };
+    using Entries = std::vector<Entry>;
+
+    // `id_size` is that of the repository's object ids.
+    static Result<IndexFile> open(const Path& file, std::size_t id_size);
+    // The bytes must outlive it.
+    static Result<IndexFile> parse(std::string_view bytes, std::size_t id_size);
+
+    // Sorted by path.
+    [[nodiscard]] const Entries& entries() const { return entries_; }
+    [[nodiscard]] const Entry* find(std::string_view path) const;
+    // The files of this name, in any folder.
+    [[nodiscard]] Entries named(std::string_view name) const;
+
+    [[nodiscard]] static std::string mode_of(const Entry& entry);
+    [[nodiscard]] static bool is_submodule(const Entry& entry);
+    [[nodiscard]] std::string object_of(const Entry& entry) const;
+
+    // The bytes of an index of just these entries, which may be in any order, and repeat.
+    [[nodiscard]] std::string with_only(Entries chosen) const;
+    // The bytes of this index, where each of `paths` is as `patch` has it, or is gone.
+    [[nodiscard]] std::string patched(const std::set<Path>& paths, const IndexFile& patch) const;
+
+private:
+    Result<Entry> take_entry(std::string_view& rest, std::uint32_t index_version);
+    [[nodiscard]] std::string bytes_of(const Entries& entries, std::string_view trees) const;
+
+    MappedFile file_;
+    std::size_t id_size_ = 0;
+    Entries entries_;
+    std::shared_ptr<std::deque<std::string>> spelled_out_;  // version 4 stores each path as a difference
+    std::string_view trees_;                                // the ids of its folders, which git keeps as a cache
+};
+
+}  // namespace berm

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "boundary/plan.hpp"
+
+namespace berm {
+
+// The certificates that the host's variables, and for a task with a network the user's npm, pip and Cargo settings, add
+// to the system's, as PEM. Nothing else of those files is taken.
+std::string host_extra_certificates(const Plan& plan);
+
+// Makes every common trust store in the sandbox accept these PEM certificates too. It does nothing for none.
+void add_trusted_certificates(Plan& plan, const std::string& certificates);
+
+}  // namespace berm

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "boundary/plan.hpp"
+#include "settings/settings.hpp"
+
+namespace berm {
+
+// The rules that one word stands for: HOST[:PORT], or @PRESET[:write] with the user's mirrors of it.
+Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home,
+                                        const Path& project = {});
+
+// Reads the proxy variables.
+Result<HostNetwork> find_host_network();
+
+// Fills in the plan's gateway and ports, and returns the variables that go with them.
+Result<Strings> plan_network(const Settings& settings, Plan& plan);
+
+}  // namespace berm

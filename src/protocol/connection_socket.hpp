@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/fd.hpp"
+#include "base/hosts.hpp"
+
+// The gateway socket is a socket pair on which connections reach the gateway, each as a descriptor with its
+// destination. A guest that shares the host's kernel holds one end itself, so its bytes are never copied through the
+// stream.
+namespace berm::protocol {
+
+Result<> pass_connection(const Fd& gateway_socket, const Fd& connection, const Endpoint& destination);
+
+struct Arrival {
+    Fd connection;
+    Endpoint destination;
+};
+// The error has the code EPIPE once the other end is closed.
+Result<Arrival> take_connection_from(const Fd& gateway_socket);
+
+}  // namespace berm::protocol

@@ -1,0 +1,85 @@
+#pragma once
+
+// What berm-review is told of a task, and the findings that it gives back.
+
+#include "base/path.hpp"
+#include "base/text.hpp"
+
+namespace berm::review {
+
+// From the most serious down.
+enum class Severity : std::uint8_t { block, ask, note };
+
+// Something that a user should know before taking a change, or running a repository.
+struct Finding {
+    std::string kind;
+    Severity severity{};
+    Path path;  // empty where it is about no one file
+    std::string message;
+    std::uint32_t line = 0;
+
+    [[nodiscard]] bool holds_back() const { return severity != Severity::note; }
+    // "src/a.py:12", or less where there is less.
+    [[nodiscard]] std::string place() const { return line == 0 ? path.str() : fmt::format("{}:{}", path, line); }
+};
+using Findings = std::vector<Finding>;
+
+// What the review of a change is told of its task.
+struct ChangeRules {
+    bool tests_are_frozen = false;
+    // The verdict already asks the user about the start's tests.
+    bool asks_of_changed_tests = false;
+    // The full names of the tests that it asks about, and of those that fail without the change. A run says more of
+    // these than a guess from their text.
+    Strings judged_tests;
+    // The test files that also ran on the result as the start has them, so that no edit to them hides a failure.
+    Strings rerun_files;
+};
+
+struct Scan {
+    Findings findings;  // the risky first
+    std::uint64_t files = 0;
+};
+
+struct VerdictView {
+    std::string word = "unverified";  // or "passed" or "failed"
+    std::string explanation;
+    std::string output;  // of the verify command; only its end is shown
+    Strings evidence;    // what the tests show of the change
+};
+
+// A line of a task's log.
+struct Event {
+    std::string time;
+    std::string kind;
+    std::string subject;
+    std::string decision;
+};
+
+// What a review page shows beside the log and the diff.
+struct PageFacts {
+    struct Fact {
+        std::string label;
+        std::string value;
+    };
+    struct Step {
+        std::string command;
+        std::string purpose;
+    };
+
+    std::string task;
+    std::string command;
+    std::vector<Fact> facts;
+    VerdictView verdict;
+    Findings findings;
+    std::vector<Step> next;
+};
+
+// Every page begins so, whatever the helper makes of the rest: the page can then run nothing and load nothing.
+constexpr std::string_view start_of_page = R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-)";
+
+}  // namespace berm::review

@@ -1,0 +1,57 @@
+#pragma once
+
+// The hop between berm and berm-inspect. A helper serves one request.
+
+#include "protocol/documents.hpp"
+#include "protocol/link.hpp"
+
+namespace berm::protocol {
+
+struct ParseToml {  // answered by TomlEntries
+    std::string text;
+    std::string file_name;
+};
+struct TomlEntries {
+    std::vector<TomlEntry> entries;
+};
+
+struct ParseDevcontainer {  // answered by Devcontainer
+    std::string text;
+    Path file;
+    Path project;
+};
+
+// What the user's machine has, since the helper sees only the project.
+struct InstalledTools {
+    Strings programs;
+    Strings gradle_distributions;
+    Strings uv_pythons;
+};
+struct DetectStacks {  // answered by StarterFile
+    Path project;
+    InstalledTools installed;
+};
+
+// Answered by ImageManifest. Before that, the helper may send each Blob that it wants, and gets its Content.
+struct FindManifest {
+    std::string text;
+    std::string tag;
+    bool is_saved = false;  // the text is the manifest.json of `docker save`
+};
+struct ParseImageConfig {  // answered by ImageEnvironment
+    std::string text;
+};
+struct ImageEnvironment {
+    Strings entries;
+};
+
+using ToInspect = std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig>;
+using FromInspect =
+    std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest, ImageEnvironment>;
+template <>
+inline constexpr std::size_t largest_frame_of<ToInspect> = 8 * largest_frame;
+template <>
+inline constexpr std::size_t largest_frame_of<FromInspect> = 8 * largest_frame;
+using InspectLink = Link<ToInspect, FromInspect>;
+
+}  // namespace berm::protocol

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "base/hosts.hpp"
+
+namespace berm {
+
+enum class Permit : std::uint8_t {
+    download,
+    everything,
+    private_addresses,  // alone it permits everything; beside `download`, only that
+    revoked,            // cancels the rules before it
+};
+
+struct HostRule {
+    HostPattern pattern;
+    Permit permit{};
+    Strings reading_posts;    // paths that take a POST for reading
+    std::uint32_t lease = 0;  // which `allow --for` made it
+};
+
+// An empty list allows nothing.
+struct NetworkRules {
+    std::vector<HostRule> rules;
+};
+
+// How the token of a login is renewed.
+struct Renewal {
+    std::string agent;  // empty for a plain key
+    Url token_url;
+    std::string client_id;
+};
+
+struct Secret {
+    std::string name;
+    HostPattern host;
+    std::string placeholder;
+    std::string value;  // a login's is in its file
+    Strings paths;      // with any, it is sent only to these and beneath them
+    Renewal renewal;
+
+    [[nodiscard]] bool is_login() const { return !renewal.agent.empty(); }
+};
+
+// The user's login at a package registry. The gateway adds it to downloads, and the sandbox has nothing of it.
+struct RegistryLogin {
+    Url place;  // it is sent only to this path and beneath it
+    std::string header;
+    std::string value;
+    Strings secrets;               // what else in a reply would give it away
+    std::string source;            // the file or variable that it is from
+    std::string preset;            // as in "@npm"
+    bool only_if_refused = false;  // a public registry is first asked without it
+};
+
+// Setup on the user's files records its requests. Setup on a task's files can only have those sent again.
+struct RequestReplay {
+    enum class Mode : std::uint8_t { off, record, replay } mode{};
+    NetworkRules exempt;  // what the task may reach by itself
+    std::string recording;
+
+    static constexpr std::size_t largest_recording = mebibytes(64).count;
+};
+constexpr std::string_view not_recorded = "the start's setup did not make this request, and the task may not add one";
+
+struct LocalModel {
+    std::string name;  // empty where there is none
+    Url server;
+
+    // Where the task finds it.
+    [[nodiscard]] Endpoint inside() const { return {"localhost", server.endpoint.port}; }
+};
+
+// How the host itself reaches the network.
+struct HostNetwork {
+    Url http_proxy;
+    Url https_proxy;
+    Strings no_proxy;
+    std::string extra_certificates;  // PEM
+
+    // Null for a direct connection.
+    [[nodiscard]] const Url* proxy_for(const Endpoint& endpoint, bool plain_http) const;
+};
+
+// All that the gateway is told.
+struct GatewayPlan {
+    NetworkRules rules;
+    std::vector<Secret> secrets;
+    LocalModel model;
+    HostNetwork host;
+    bool opens_tls = false;      // so the task has a certificate authority
+    bool opens_all_tls = false;  // nothing passes but HTTP that the gateway has read
+    std::vector<RegistryLogin> logins;
+    RequestReplay replay;
+};
+
+struct PublishedPort {
+    Port outer{};
+    Port inner{};
+
+    // Takes PORT[:INNER].
+    static Result<PublishedPort> parse(std::string_view text);
+};
+
+}  // namespace berm

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/text.hpp"
+
+// What the test runners of one clean room said about each test.
+namespace berm {
+
+enum class TestOutcome : std::uint8_t {
+    passed,
+    failed,
+    skipped,
+    unloadable,  // a file or package that could not be loaded or compiled, so its tests are unknown
+};
+
+// The suite and the name are the same in every run of the same test: they hold no time, line number or temporary path.
+struct TestResult {
+    std::string suite;  // the file, class or package; a test that only moves keeps its name and changes this
+    std::string name;   // empty for an unloadable suite
+    TestOutcome outcome{};
+};
+
+struct TestReport {
+    Strings runners;                // those that reported, even if they found no test; empty where there is no report
+    std::vector<TestResult> tests;  // in the order of the run. Two tests may have the same suite and name
+    bool is_cut_short = false;      // a runner began, and ended before it had finished its report
+    std::string problem;            // why a report could not be read: it is damaged, or past a limit
+};
+
+}  // namespace berm

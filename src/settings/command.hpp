@@ -1,0 +1,49 @@
+#pragma once
+
+// What describes one of berm's commands. The tiers have a few commands of their own.
+
+#include "base/result.hpp"
+#include "settings/settings.hpp"
+
+namespace berm {
+
+// What was typed after a command's name.
+struct Arguments {
+    Options options;  // the command's own
+    Options sandbox;  // the settings
+    Strings tasks;
+    std::string operand;
+    Strings command;  // what follows "--"
+
+    [[nodiscard]] std::optional<std::string> task() const {
+        return tasks.empty() ? std::nullopt : std::optional(tasks.front());
+    }
+};
+
+enum class TaskWords : std::uint8_t { none, one, many, agent };
+enum class CommandWords : std::uint8_t { none, optional, required };
+
+enum class SandboxUse : std::uint8_t { none, starts, judges, describes };
+
+struct Command {
+    const char* name = "";
+    const char* summary = "";
+    Result<int> (*run)(const Arguments&) = nullptr;
+    TaskWords tasks = TaskWords::none;
+    CommandWords command = CommandWords::none;
+    std::vector<OptionSpec> options;
+    SandboxUse sandbox = SandboxUse::none;  // with any other, it takes every setting as an option
+    const char* operand = nullptr;          // the name of a word that must come last
+    bool has_project = true;                // so it takes --repo
+
+    // Those that pass on a command's status keep clear of the statuses that commands use.
+    [[nodiscard]] bool passes_status() const {
+        return sandbox == SandboxUse::starts || command == CommandWords::required;
+    }
+};
+
+constexpr OptionSpec json_option{"json", Takes::nothing, "", "Print JSON"};
+
+std::string_view release_version();
+
+}  // namespace berm

@@ -1,0 +1,39 @@
+#pragma once
+
+// Where each setting comes from: the defaults, the user's file, the project's, and then the command line.
+
+#include "base/host.hpp"
+#include "settings/devcontainer.hpp"
+#include "settings/settings_file.hpp"
+
+namespace berm {
+
+constexpr const char* project_file_name = "berm.toml";
+
+struct ProjectFile {
+    std::string text;
+    bool trusted = false;
+    Author author = trusted ? Author::user : Author::stranger;  // `berm trust` tries a stranger's text as if trusted
+};
+
+struct Configuration {
+    Settings settings;
+    std::vector<SettingValue> values;    // those that hold, in order
+    std::vector<SettingValue> left_out;  // the project's, until it is trusted
+    Options from_files;
+    Strings notices;
+    std::optional<Devcontainer> devcontainer;  // as far as it holds
+    // Why no sandbox can start. Commands that start none are not held up by it.
+    std::optional<Error> obstacle;
+
+    static Result<Configuration> load(const Host& host, const Path& project, const std::optional<ProjectFile>& file,
+                                      const Options& typed);
+    // A devcontainer comes before every other source.
+    void add_devcontainer(Devcontainer found);
+};
+
+// The limits that hold where no setting gives one. `data` is berm's folder.
+Bytes usual_memory();
+Result<Bytes> usual_disk(const Path& data);
+
+}  // namespace berm

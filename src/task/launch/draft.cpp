@@ -1,0 +1,86 @@
+#include "task/launch/draft.hpp"
+
+#include "boundary/view/toolchains.hpp"
+#include "engine/claim.hpp"
+#include "layers/private_git.hpp"
+#include "task/launch/agent_launch.hpp"
+#include "task/result/conversation.hpp"
+
+namespace berm {
+namespace {
+
+constexpr const char* prompt_file = "/etc/berm/prompt";
+
+// Setup and a clean room get only the settings that the table says affect them.
+Configuration narrowed_for(const Start& start, Configuration configuration) {
+    const auto affects = start.purpose == Purpose::verify ? SettingSpec::clean_room : SettingSpec::setup;
+    auto options = affecting(configuration.settings.written, affects).followed_by(start.options);
+    auto& devcontainer = configuration.devcontainer;
+    if (devcontainer) devcontainer->ports.clear();
+    // Packages are added by a user who only seems to be root, and serve sandboxes with any variables.
+    if (start.purpose == Purpose::packages) options.remove(setting::root);
+    if (start.purpose == Purpose::packages && devcontainer) devcontainer->environment.clear();
+    configuration.settings = Settings(std::move(options));
+    return configuration;
+}
+
+void fit_to_task(Plan& plan, const Start& start, const Task& task) {
+    const auto& record = task.record;
+    if (const auto& round = start.request.round) {
+        append(plan.environment, round->environment);
+        plan.environment.push_back(fmt::format("BERM_PROMPT_FILE={}", prompt_file));
+        plan.system_files.push_back({prompt_file, round->prompt});
+    }
+    if (!record.conflicts.empty()) plan.environment.push_back("BERM_CONFLICTS=" + join(record.conflicts, "\n"));
+    // The task must be able to mend a service that it broke.
+    plan.services_may_fail = start.is_resumed;
+    for (const auto& path : plan.kept_in_home) {
+        if (const auto kept = kept_path(task.folder, path); exists(kept)) plan.moved_into_home.push_back({kept, path});
+    }
+    plan.keeps = record.throwaway ? Keeps::nothing : Keeps::project;
+}
+
+void fit_to_purpose(Plan& plan, const Start& start, const Settings& settings) {
+    // The user wrote this command, and nobody is asked about it.
+    plan.commands.unlisted_by_trusted = Answer::allow;
+    plan.keeps = keeps_layer(start.purpose) ? Keeps::project_and_home : Keeps::nothing;
+    plan.gateway.replay = start.replay;
+    if (start.withholds_login) std::erase_if(plan.gateway.logins, start.withholds_login);
+    if (start.purpose == Purpose::packages) {
+        plan.pretends_root = true;
+        // The rules would hold up the packages' own scripts.
+        plan.commands.rules.clear();
+    } else if (start.purpose == Purpose::setup) {
+        plan.reports_reads = true;
+        std::erase_if(plan.commands.rules, [](const CommandRule& rule) { return rule.name == "dependency"; });
+        for (auto& share : plan.shares) hide_credentials(share);
+    } else {
+        plan.reports_tests = true;
+        plan.report_globs = Globs::in_project(settings.test_reports, plan.project).lines();
+    }
+}
+
+}  // namespace
+
+Result<Draft> draft_plan(const TaskContext& context, const Start& start, const Tier& tier,
+                         const std::optional<Image>& image) {
+    const auto& [project, repository, task, whole, deadline] = context;
+    const auto& request = start.request;
+    const auto configuration = has_export(start.purpose) ? whole : narrowed_for(start, whole);
+    const bool is_attended = request.wiring.has_terminal() || request.attachment == Attachment::detached;
+    auto plan = TRY(make_plan({project.host, configuration, request.command, repository.top,
+                               start.directory.empty() ? repository.top : start.directory, repository.common_directory,
+                               is_attended, image, tier.usual_size()}));
+    if (configuration.settings.docker)
+        plan.engine_socket = TRY(engine::find_engine_socket(engine::Engines::docker_or_podman));
+    plan.asking.search_path = repository.git.variable("PATH");
+    plan.system_files.push_back(system_git_config(repository));
+    // The project stays the user's.
+    if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";
+    auto agent = TRY(fit_requested_agent(plan, project.host, configuration.settings, start));
+    has_export(start.purpose) ? fit_to_task(plan, start, task) : fit_to_purpose(plan, start, whole.settings);
+    plan.environment.push_back("BERM_TASK=" + task.name().str());
+    return Draft{std::move(plan), std::move(agent)};
+}
+
+}  // namespace berm

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "task/launch/headless.hpp"
+#include "task/launch/start.hpp"
+
+// The sandboxes of a task in which no agent works: setup's, and the clean room.
+namespace berm {
+
+// The code of the error for a sandbox that the user stopped.
+constexpr int stopped_by_user = -4;
+
+// Runs a shell command at the project's top. For setup and packages, the sandbox leaves `layer` in `start.scratch` if
+// the command succeeds.
+Result<Collected> run_without_export(const TaskContext& context, Start start, const std::string& command,
+                                     const LineHandler& on_line);
+// These hosts and presets, and those of the user's that are for downloads, as the options of a sandbox.
+Options downloads_only(const Settings& users, Strings downloads);
+// Shows a command's lines where there is a terminal to watch.
+LineHandler progress_lines();
+void say_last_lines(std::string_view output);
+
+// "`npm test` failed with status 1".
+std::string describe_outcome(const std::string& command, int status);
+
+}  // namespace berm

@@ -1,0 +1,178 @@
+#include "task/launch/start.hpp"
+
+#include "base/console.hpp"
+#include "planner/certificates.hpp"
+#include "planner/network_options.hpp"
+#include "settings/path_presets.hpp"
+#include "task/launch/agent_launch.hpp"
+#include "task/launch/draft.hpp"
+#include "task/launch/image.hpp"
+#include "task/launch/setup.hpp"
+#include "task/result/gates.hpp"
+#include "task/result/task_files.hpp"
+
+namespace berm {
+namespace {
+
+// The summary has them too, but may be hours away.
+void tell_early(const LaunchRequest& request, const TaskRecord& record, const Configuration& configuration) {
+    const bool is_detached = request.attachment == Attachment::detached;
+    if (!is_detached && !request.wiring.is_interactive()) return;
+    for (const auto& notice : is_detached || request.agent ? record.notices : configuration.notices) say(notice);
+}
+
+// The task must be able to mend a manifest that it broke.
+Result<LayerId> setup_to_go_on_with(const TaskContext& context, const ObjectId& commit) {
+    auto& record = context.task.record;
+    auto layer = ensure_setup(context, record.start, commit, SetupFor::work);
+    if (layer || layer.error().code != setup_failed) return layer;
+    if (commit != record.start) {
+        record.notices.push_back(
+            fmt::format("{} on the task's own changes, so it goes on with the start's dependencies",
+                        cut(layer.error().message, '\n').first));
+        layer = ensure_setup(context, record.start, record.start, SetupFor::work);
+    }
+    return layer ? layer : Failure(say_setup_output(layer.error()));
+}
+
+// The task must also be able to undo a change that the gate would refuse.
+Result<> thaw_what_changed(WorkspacePlan& workspace, const Repository& repository, const Work& work) {
+    if (workspace.frozen.empty()) return {};
+    std::set<Path> changed;
+    for (const auto& change : TRY(changes_between(repository.git, work.base, work.tip))) {
+        for (auto path = change.path; !path.empty() && changed.insert(path).second;) path = path.parent();
+    }
+    std::erase_if(workspace.frozen, [&](const Path& root) { return changed.contains(root); });
+    return {};
+}
+
+// The user may rewrite history and collect garbage while the task runs.
+Result<> pin_starts(const Repository& repository, TaskRecord& record, const Given& given) {
+    const auto prefix = record.name.pin_prefix();
+    const auto& own = given.repositories.front();
+    auto orders = fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start, own.start);
+    if (own.stands_for) orders += fmt::format("update {}real {}\n", prefix, *own.stands_for);
+    for (const auto& base : own.bases)
+        orders += fmt::format("update {}bases/{} {}\n", prefix, &base - own.bases.data(), base);
+    TRY(repository.git.run({"update-ref", "--stdin"}, orders));
+    for (const auto& submodule : given.repositories) {
+        if (submodule.prefix.empty()) continue;
+        if (!contains(record.submodules, submodule.prefix)) record.submodules.push_back(submodule.prefix);
+        const auto git = TRY(Repository::at(repository.top / submodule.prefix)).git;
+        TRY(set_ref(git, prefix + "start", submodule.start));
+        if (submodule.stands_for) TRY(set_ref(git, prefix + "real", *submodule.stands_for));
+    }
+    return {};
+}
+
+Result<Workspace> make_layers(const TaskContext& context, const Start& start, LayerStore& layers) {
+    const auto& settings = context.configuration.settings;
+    auto& record = context.task.record;
+    auto wanted = start.workspace;
+    wanted.branch = record.name.branch();
+    wanted.hidden = hidden_by(settings, context.repository.top, start.has_held_out ? HeldOut::shown : HeldOut::hidden);
+    if (has_export(start.purpose) && settings.setup) {
+        wanted.set_up = [&](const ObjectId& commit) {
+            // A new task's start is known only now.
+            if (!start.is_resumed) record.start = commit;
+            return setup_to_go_on_with(context, commit);
+        };
+    }
+    auto workspace = TRY(prepare_workspace(layers, context.repository, wanted));
+    if (start.is_resumed) {
+        TRY(thaw_what_changed(workspace.plan, context.repository, {record.start, wanted.from.value()}));
+        TRY(offer_task_files(context.task, wanted, workspace.plan, workspace.given, layers));
+    }
+    return workspace;
+}
+
+// The supervisor saves the record once the sandbox has started.
+Result<> put_on_record(const TaskContext& context, const Start& start, const Tier& tier, const Draft& draft,
+                       const Workspace& workspace) {
+    const auto& configuration = context.configuration;
+    auto& record = context.task.record;
+    if (!start.is_resumed) record.start = workspace.given.repositories.front().real_start();
+    if (!start.is_resumed && start.workspace.base_branches) record.started_on = workspace.started_on;
+    if (!record.throwaway) TRY(pin_starts(context.repository, record, workspace.given));
+    record.checkout = context.repository.top;
+    record.options = start.request.options;
+    record.configured = configuration.from_files;
+    record.isolation = tier.name();
+    record.notices.insert(record.notices.begin(), configuration.notices.begin(), configuration.notices.end());
+    append(record.notices, workspace.notices);
+    note_agent(record, start.request, draft.plan, draft.agent);
+    if (start.only_prepares) return context.task.save();
+    record.unexported = workspace.given;
+    ++record.sandbox_number;
+    record.exit_code.reset();
+    record.allowed_later.clear();
+    note_places(record, draft.plan, context.project.host);
+    if (start.purpose != Purpose::round) tell_early(start.request, record, configuration);
+    return {};
+}
+
+Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, WorkspacePlan workspace,
+                 const std::string& authority) {
+    plan.workspace = std::move(workspace);
+    add_trusted_certificates(plan, host_extra_certificates(plan) + authority);
+    // Only now, since setup has had its part of the time.
+    if (!has_export(start.purpose)) plan.limits.timeout = context.configuration.settings.verify_timeout;
+    if (start.purpose == Purpose::round) plan.limits.timeout.reset();
+    if (context.deadline) {
+        const auto left = std::max(std::chrono::ceil<Duration>(*context.deadline - Clock::now()), Duration(1));
+        plan.limits.timeout = std::min(plan.limits.timeout.value_or(left), left);
+    }
+    return plan;
+}
+
+}  // namespace
+
+Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
+    const auto& [project, repository, task, configuration, deadline] = context;
+    const auto& settings = configuration.settings;
+    const auto* chosen = TRY(project.tiers.ready(settings, project.host.data, task.record.isolation));
+    const auto& tier = start.purpose == Purpose::packages ? chosen->for_packages() : *chosen;
+    const auto image = start.image ? start.image : TRY(ensure_image(project, repository, configuration, tier));
+    auto draft = TRY(draft_plan(context, start, tier, image));
+
+    // The gateway makes the task's certificate authority, and finds its model, while git works on the layers.
+    auto gateway = TRY(Gateway::make());
+    const auto& network = draft.plan.gateway;
+    if (!network.rules.rules.empty()) TRY(find_host_network());
+    if (!start.only_prepares && (network.opens_tls || !network.model.name.empty()))
+        TRY(gateway.launch(draft.plan, network.rules));
+    auto layers = project.store.layers();
+    auto lease = TRY(layers.lease());
+    auto workspace = TRY(make_layers(context, start, layers));
+    const auto authority = gateway.is_launched() ? TRY(gateway.await_ready()) : "";
+
+    if (has_export(start.purpose)) TRY(put_on_record(context, start, tier, draft, workspace));
+    if (start.only_prepares) return Launched{task.name()};
+    Supervision supervision{
+        .project = project,
+        .tier = tier,
+        .settings = settings,
+        .task = task,
+        .plan = finish_plan(std::move(draft.plan), context, start, std::move(workspace.plan), authority),
+        .gateway = std::move(gateway),
+        .wiring = wiring_for(start.request),
+        .attachment = start.request.attachment,
+        .purpose = start.purpose,
+        .state = has_export(start.purpose) ? task.sandbox() : start.scratch / "sandbox",
+        .kept_layer = keeps_layer(start.purpose) ? start.scratch / "layer" : Path(),
+        .layer_lease = std::move(lease),
+        .layers_grew = layers.has_grown() || (settings.setup && !start.is_resumed),
+        .is_unlogged = start.has_held_out};
+    return start_supervisor(supervision);
+}
+
+Result<> check_settings(const Project& project, Task& task, const Options& typed) {
+    const auto repository = project.checkout_of(task.record);
+    const auto configuration = TRY(configure_again(project, task.record, typed));
+    const auto& tier = *TRY(project.tiers.ready(configuration.settings, project.host.data, task.record.isolation));
+    TRY(draft_plan({project, repository, task, configuration}, {}, tier,
+                   TRY(ensure_image(project, repository, configuration, tier))));
+    return {};
+}
+
+}  // namespace berm

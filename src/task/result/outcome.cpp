@@ -1,0 +1,291 @@
+#include "task/result/outcome.hpp"
+
+#include "base/console.hpp"
+#include "base/tree.hpp"
+#include "git/checkout.hpp"
+#include "git/uncommitted.hpp"
+#include "layers/import/import.hpp"
+#include "task/result/conversation.hpp"
+#include "task/result/task_files.hpp"
+#include "task/result/worktree.hpp"
+#include "tiers/collector.hpp"
+
+namespace berm {
+namespace {
+
+Result<Imported> import_files(const Project& project, const Repository& repository, const Task& task,
+                              const LeftFiles& left, const ImportLimits& limits = {}) {
+    const auto& given = task.record.unexported.value();
+    const auto layers = project.store.layers();
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto git = TRY(git_to_show(repository.git.program(), project.host.home));
+    auto collector = TRY(start_collector(*TRY(project.tiers.find(task.record.isolation)), left,
+                                         {.workspace = layers_for_collector(layers, given),
+                                          .git = git,
+                                          .project = task.record.checkout,
+                                          .home = project.host.home,
+                                          .concealed = {project.host.data, repository.top, repository.common_directory},
+                                          .scratch = scratch.path(),
+                                          .sandbox = task.sandbox()}));
+    return import_work(repository, collector.link,
+                       {layers, given, task.name().branch(), commit_message(task.name()), git, collector.is_whole,
+                        collector.places, limits});
+}
+
+Result<Imported> import_ended(const Project& project, const Repository& repository, const Task& task,
+                              const LeftFiles& left) {
+    // A collector that has stalled never recovers, and a fresh one does the same work. One that is only slow gets
+    // longer.
+    auto first = import_files(project, repository, task, left, {.silence = std::chrono::seconds(20)});
+    const bool has_stalled = !first && first.error().code == ETIMEDOUT;
+    if (has_stalled) task.folder.log(EventKind::task, "the export stalled, and was started again");
+    auto imported = TRY(has_stalled ? import_files(project, repository, task, left) : std::move(first));
+    if (imported.report.half_moved.empty()) return imported;
+    for (const auto& holder : imported.report.half_moved) best_effort(undo_half_move(left, holder));
+    imported = TRY(import_files(project, repository, task, left));
+    if (const auto& stuck = imported.report.half_moved; !stuck.empty())
+        imported.report.leave_behind("not on the branch, since a rename was cut short: " + some_of(names_of(stuck)));
+    return imported;
+}
+
+// Where the task left its branch for another of the user's, its work starts there. A loop is always judged against the
+// start that it was given, or its agent could choose one with fewer tests.
+Result<std::optional<ObjectId>> new_start_of(const Git& git, const ImportedWork& work, const TaskRecord& record) {
+    if (!work.is_off_branch || record.loop) return std::nullopt;
+    return fork_of(git, record.start, work.tip);
+}
+
+Result<Work> snapshot_of(const Project& project, const Task& task) {
+    const auto repository = project.checkout_of(task.record);
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto left = TRY(TRY(project.tiers.find(task.record.isolation))->left_files(task.sandbox(), scratch.path()));
+    const auto work = TRY(import_files(project, repository, task, left)).repositories.back();
+    const auto fork = TRY(new_start_of(repository.git, work, task.record));
+    return Work{fork ? *fork : TRY(base_of_result(repository, task.record.start, work.tip)), work.tip};
+}
+
+// The user may have committed to the branch meanwhile, or have it checked out.
+Result<> advance_branch(const Repository& repository, const ImportedWork& work, TaskRecord& record,
+                        const Path& scratch) {
+    const auto& name = record.name;
+    const auto ref = name.branch_ref();
+    const auto current = TRY(find_ref(repository.git, ref));
+    auto tip = work.tip;
+    if (current && *current != work.start) {
+        const auto replayed =
+            TRY(replay(repository, {work.start, work.tip}, *current, {.squashed_message = commit_message(name)}));
+        if (!replayed.conflicts.empty()) return refuse("it was changed meanwhile, in {}", some_of(replayed.conflicts));
+        tip = replayed.tip;
+    }
+    const Work whole{work.prefix.empty() ? record.start : work.start, tip};
+    if (const auto notice = current ? TRY(move_worktree(repository, name, *current, whole, scratch)) : std::nullopt)
+        record.notices.push_back(*notice);
+    TRY(repository.git.run({"update-ref", "-m", "berm", ref, tip.str(), current ? current->str() : ""}));
+    return {};
+}
+
+Result<> follow_new_base(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
+    const auto start = TRY(new_start_of(repository.git, work, record));
+    if (!start) return {};
+    TRY(set_ref(repository.git, record.name.pin_prefix() + "start", *start));
+    record.start = *start;
+    return {};
+}
+
+Result<> save_commits(const Git& git, const std::vector<SavedCommit>& commits, const std::string& place,
+                      TaskRecord& record) {
+    std::set<std::string> orders;
+    std::map<bool, Strings> names;
+    for (const auto& [label, tip, is_superseded, is_tag] : commits) {
+        const auto kept = is_tag ? saved_tags_prefix(record.name) : saved_prefix(record.name);
+        const auto ref = (is_superseded ? superseded_prefix(record.name) : kept) + tip.brief();
+        if (orders.insert(fmt::format("update {} {}\n", ref, tip)).second)
+            names[is_superseded].push_back(is_superseded ? ref : fmt::format("{} as {}", label, ref));
+    }
+    if (!orders.empty()) TRY(git.run({"update-ref", "--stdin"}, join({orders.begin(), orders.end()}, "")));
+    for (const auto& [is_superseded, refs] : names) {
+        auto named = some_of(refs);
+        if (!named.ends_with(refs.back()))
+            named += fmt::format(" (`git for-each-ref {}` lists all)", record.name.pin_prefix());
+        record.notices.push_back(fmt::format(
+            "commits that {} were saved{}: {}",
+            is_superseded ? "the task amended, rebased or reset away" : "are not on the branch", place, named));
+    }
+    return {};
+}
+
+Result<> note_conflict_markers(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
+    Strings changed;
+    for (const auto& change : TRY(changes_between(repository.git, work.start, work.tip)))
+        changed.push_back(change.path.str());
+    const auto marked = TRY(with_conflict_markers(repository, changed, work.tip));
+    if (marked.empty()) return {};
+    record.notices.push_back("the task ended in the middle of a merge or a rebase, with conflict markers in " +
+                             some_of(marked));
+    append(record.conflicts, marked);
+    record.markers_in_history = true;
+    return {};
+}
+
+Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord& record, const Path& scratch) {
+    const bool is_project = work.prefix.empty();
+    const auto place = is_project ? "" : fmt::format(" in the submodule {}", work.prefix);
+    auto others = work.others;
+    if (work.tip != work.start) {
+        // Saved first, since the branch is about to let go of it.
+        if (is_project && work.start != record.start && !TRY(is_ancestor(repository.git, work.start, work.tip)))
+            TRY(save_commits(repository.git, {{"the earlier work", work.start, !work.is_off_branch}}, place, record));
+        if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
+            // The layer is then kept, and the next command tries again.
+            if (advanced.error().code == ENOSPC) return advanced;
+            record.notices.push_back(
+                fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
+            others.push_back({"result", work.tip});
+        } else if (is_project) {
+            TRY(follow_new_base(repository, work, record));
+        } else {
+            record.notices.push_back(fmt::format("the edits{} are on its own branch {}", place, record.name.branch()));
+        }
+    }
+    if (is_project && work.is_midway) TRY(note_conflict_markers(repository, work, record));
+    return save_commits(repository.git, others, place, record);
+}
+
+// Commits of the user's own that were merged into the branch are no part of the task's work.
+Result<Work> work_up_to(const Repository& repository, const TaskRecord& record, const ObjectId& tip) {
+    const auto& git = repository.git;
+    if (tip == record.start) return Work{tip, tip};
+    const auto head = record.taken ? std::nullopt : TRY(find_commit(git, "HEAD"));
+    const auto shared = head ? TRY(merge_base(git, *head, tip)) : std::nullopt;
+    if (shared && shared != tip && TRY(is_ancestor(git, record.start, *shared))) return Work{*shared, tip};
+    return Work{TRY(base_of_result(repository, record.start, tip)), tip};
+}
+
+}  // namespace
+
+std::string commit_message(const TaskName& name) {
+    return fmt::format("Changes from berm task {}", name);
+}
+
+std::string saved_prefix(const TaskName& name) {
+    return name.pin_prefix() + "saved/";
+}
+
+std::string saved_tags_prefix(const TaskName& name) {
+    return saved_prefix(name) + "tags/";
+}
+
+std::string superseded_prefix(const TaskName& name) {
+    return name.pin_prefix() + "superseded/";
+}
+
+Result<> bring_back(const Project& project, Task& task) {
+    if (!task.record.unexported) return {};
+    if (project.lasting) return bring_back(*project.lasting, task);
+    const auto* tier = TRY(project.tiers.find(task.record.isolation));
+    TRY(tier->kill(task.sandbox()));
+    const auto conversation = keep_conversation(project, task);
+    const auto repository = project.checkout_of(task.record);
+    const auto left = TRY(tier->left_files(task.sandbox(), task.sandbox() / "live"));
+    const auto imported = TRY(import_ended(project, repository, task, left));
+
+    auto record = task.record;
+    if (!conversation)
+        record.notices.push_back("the agent's conversation was not kept: " + conversation.error().message);
+    append(record.notices, imported.report.notices);
+    append(record.notices, left.notices);
+    for (const auto& work : imported.repositories) {
+        TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record,
+                 project.store.scratch()));
+    }
+    const bool left_work_behind = imported.report.left_work_behind || !left.rest.empty();
+    if (left_work_behind) {
+        record.kept_layers.push_back(left.rest.empty() ? project_layer_of(left) : left.rest);
+        record.notices.push_back(
+            fmt::format("what is not on the branch stays in {} until `berm rm`", record.kept_layers.back()));
+    }
+    const auto given = std::exchange(record.unexported, std::nullopt).value();
+    std::swap(task.record, record);
+    if (auto saved = task.save(); !saved) {
+        task.record = std::move(record);
+        return saved;
+    }
+    // Only now may files leave the layer, since no import will read it again.
+    const bool had_files = exists(kept_folder(task.folder));
+    const auto kept = keep_task_files(task, left, given, imported.report.ignored, project.host.home);
+    if (!kept) {
+        task.record.kept_layers.push_back(task.sandbox());
+        task.record.notices.push_back(
+            fmt::format("the ignored files and the home stay in {} until `berm rm`, and not for `berm resume`: {}",
+                        task.sandbox(), kept.error().message));
+    }
+    if (!kept || had_files || exists(kept_folder(task.folder))) best_effort(task.save());
+    if (kept && !left_work_behind) best_effort(tier->discard(task.sandbox()));
+    return {};
+}
+
+Result<> hold_settled(const Project& project, Task& task) {
+    TRY(task.hold());
+    auto& record = task.record;
+    if (!record.unexported || record.throwaway) return {};
+    if (record.ending == Ending::none) record.ending = Ending::interrupted;
+    const auto known = record.notices.size();
+    if (auto back = bring_back(project, task); !back) {
+        return fail("cannot bring back the work of {}, which is safe in {}: {}", task.name(), task.sandbox(),
+                    back.error().message);
+    }
+    task.folder.log(EventKind::task, "recovered");
+    say(fmt::format("{} was interrupted; its work has been recovered", task.name()));
+    for (auto index = known; index < record.notices.size(); ++index) say(record.notices[index]);
+    return {};
+}
+
+Result<Work> work_of(const Project& project, Task& task) {
+    if (task.state() == TaskState::running && task.record.unexported) {
+        auto snapshot = snapshot_of(project, task);
+        // If it finished meanwhile, the layer may have been half removed.
+        TRY(task.reload());
+        if (task.record.unexported) return snapshot;
+    } else if (task.record.throwaway) {
+        return Work{task.record.start, task.record.start};
+    } else if (task.record.unexported) {
+        TRY(hold_settled(project, task));
+    }
+    const auto branch = TRY(find_branch(project.repository.git, task.name().branch_ref()));
+    if (branch && branch->parents == std::vector{task.record.start}) return Work{task.record.start, branch->id};
+    const auto tip = branch ? std::optional(branch->id) : TRY(attempt_of(project, task.record));
+    return work_up_to(project.repository, task.record, tip.value_or(task.record.start));
+}
+
+Result<Work> work_to_judge(const Project& project, const TaskRecord& record, const Work& work) {
+    const bool is_before_start = TRY(is_ancestor(project.repository.git, work.base, record.start));
+    return is_before_start ? Work{record.start, work.tip} : work;
+}
+
+Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record) {
+    if (!record.loop) return std::nullopt;
+    return find_ref(project.repository.git, record.name.attempt_ref());
+}
+
+Result<Work> part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit) {
+    const auto& repository = project.repository;
+    const auto& git = repository.git;
+    if (!record.taken || !TRY(find_commit(git, record.taken->str())) || !TRY(is_ancestor(git, *record.taken, work.tip)))
+        return work;
+    Work rest{*record.taken, work.tip};
+    // git may have collected a merge that was undone.
+    const auto merged = record.taken_as ? TRY(find_commit(git, record.taken_as->str())) : std::nullopt;
+    if (merged && TRY(is_ancestor(git, *merged, commit))) return rest;
+    return TRY(holds_work(repository, commit, {work.base, *record.taken})) ? rest : work;
+}
+
+Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work) {
+    if (!record.taken) return work;
+    const auto looking = TRY(project.with_temporary_objects());
+    const auto checkout = TRY(inspect_checkout(looking.repository));
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto present = TRY(snapshot_checkout(looking.repository, checkout, scratch.path() / "index"));
+    return part_not_in(looking, record, work, present.commit);
+}
+
+}  // namespace berm

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/host.hpp"
+#include "git/repository.hpp"
+#include "task/store/store.hpp"
+#include "tiers/tiers.hpp"
+
+namespace berm {
+
+// Where a command was typed.
+struct Project {
+    Host host;
+    Path directory;
+    Repository repository;
+    Store store;
+    Tiers tiers = Tiers::built_in();
+    std::shared_ptr<const Project> lasting;  // set where this one's new git objects are temporary
+
+    static Result<Project> here();
+    // For a command that makes no branch.
+    [[nodiscard]] Result<Project> with_temporary_objects() const;
+    // The checkout that a task was started in, which may be another worktree; this one if that is gone.
+    [[nodiscard]] Repository checkout_of(const TaskRecord& record) const;
+};
+
+}  // namespace berm

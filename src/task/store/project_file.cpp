@@ -1,0 +1,126 @@
+#include "task/store/project_file.hpp"
+
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/tree.hpp"
+#include "boundary/helper/inspect.hpp"
+#include "planner/planner.hpp"
+#include "task/store/outside_projects.hpp"
+#include "toml/toml_file.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::string_view trust_format = "berm trust 1";
+
+using Text = std::optional<std::string>;
+
+Path trust_file(const Store& store, Trusted kind) {
+    return store.folder() / (kind == Trusted::project_file ? "trust" : "trust-devcontainer");
+}
+
+Result<Text> read_from(const Path& checkout, const Path& file) {
+    const auto path = checkout / file;
+    if (const auto real = real_path(path); real && !checkout.contains(*real))
+        return fail("{} is a link that leads out of the project, to {}. Make it a file", path, *real);
+    return read_settings_file(path);
+}
+
+std::optional<TaskRecord> task_checked_out(const Project& project, const Repository& checkout) {
+    constexpr std::string_view on_task = "ref: refs/heads/agent/";
+    const auto head = contents_of(checkout.git_directory / "HEAD");
+    if (!head.starts_with(on_task)) return std::nullopt;
+    auto task = project.store.load(trim(head.substr(on_task.size())));
+    return task ? std::optional(std::move(task->record)) : std::nullopt;
+}
+
+Result<Text> read_text(const Project& project, const Repository& checkout, const Path& file) {
+    const auto task = task_checked_out(project, checkout);
+    if (!task) return read_from(checkout.top, file);
+    const auto origin = project.checkout_of(*task);
+    if (!task_checked_out(project, origin)) return read_from(origin.top, file);
+    const auto text_in = [&](const std::string& commit) {
+        auto text = checkout.git.run({"cat-file", "blob", fmt::format("{}:{}", commit, file)});
+        return text ? Text(std::move(*text)) : std::nullopt;
+    };
+    auto at_start = text_in(task->start.str());
+    return at_start == text_in("HEAD") ? read_from(checkout.top, file) : at_start;
+}
+
+Result<DevcontainerFile> take_devcontainer(const Project& project, const Repository& checkout, const Path& file,
+                                           const std::string& text) {
+    DevcontainerFile found{TRY(inspect_devcontainer(text, file, checkout.top)), text};
+    if (auto& build = found.content.build) {
+        const auto recipe = TRY(read_text(project, checkout, build->dockerfile));
+        if (!recipe) return fail("{} names {}, which does not exist", file, build->dockerfile);
+        if (!checkout.top.contains(TRY(real_path(build->context))))
+            return fail("{}: its context, {}, leads out of the project", file, build->context);
+        build->text = *recipe;
+        found.text += '\0' + *recipe;
+    }
+    found.content.is_trusted = TRY(trusted_text(project.store, Trusted::devcontainer)) == found.text;
+    return found;
+}
+
+}  // namespace
+
+Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout) {
+    auto text = TRY(read_text(project, checkout, project_file_name));
+    if (!text) return std::nullopt;
+    const bool trusted = TRY(trusted_text(project.store)) == text;
+    return std::optional(ProjectFile{std::move(*text), trusted});
+}
+
+Result<std::optional<DevcontainerFile>> read_devcontainer(const Project& project, const Repository& checkout,
+                                                          const Settings& settings) {
+    const auto& named = settings.devcontainer;
+    if (named == "none") return std::nullopt;
+    for (const Path name : named ? Strings{*named} : Strings(usual_devcontainers.begin(), usual_devcontainers.end())) {
+        const auto path = (name.is_absolute() ? name : checkout.top / name).normal();
+        if (!checkout.top.contains(path)) return fail("--devcontainer: {} lies outside the project", name);
+        const auto file = path.relative_to(checkout.top);
+        if (const auto text = TRY(read_text(project, checkout, file)))
+            return std::optional(TRY(take_devcontainer(project, checkout, file, *text)));
+    }
+    if (named) return fail("--devcontainer: the project has no {}", *named);
+    return std::nullopt;
+}
+
+Result<Text> trusted_text(const Store& store, Trusted kind) {
+    if (!exists(trust_file(store, kind))) return std::nullopt;
+    const auto stored = TRY(read_file(trust_file(store, kind)));
+    const auto [format, text] = cut(stored, '\n');
+    // What cannot be read is not trusted.
+    return format == trust_format ? Text(text) : std::nullopt;
+}
+
+Result<> set_trusted_text(const Project& project, const Text& text, Trusted kind) {
+    if (!text) return remove_tree(trust_file(project.store, kind));
+    TRY(project.store.make(project.repository.common_directory));
+    return replace_file(trust_file(project.store, kind), fmt::format("{}\n{}", trust_format, *text),
+                        Durability::on_disk);
+}
+
+Result<> prepare_data_folder(const Project& project, const Repository& checkout) {
+    // Checked before the data folder is made, which must not happen inside the project.
+    TRY(check_project_place(project.host, checkout.top));
+    return project.host.make_data_folder();
+}
+
+Result<Configuration> configure(const Project& project, const Repository& checkout, const Options& typed) {
+    TRY(prepare_data_folder(project, checkout));
+    const auto implied = is_clone(project.host, checkout) ? Options().add(setting::untrusted, {"true"}) : Options();
+    auto configuration = TRY(Configuration::load(project.host, checkout.top, TRY(read_project_file(project, checkout)),
+                                                 implied.followed_by(typed)));
+    auto devcontainer = read_devcontainer(project, checkout, configuration.settings);
+    if (!devcontainer) {
+        configuration.obstacle = Error{devcontainer.error().message + ". Mend it, or give `--devcontainer none`"};
+    } else if (auto& found = *devcontainer) {
+        configuration.add_devcontainer(std::move(found->content));
+        // A verdict lapses with it.
+        configuration.from_files.add(setting::devcontainer_digest, {digest_of({found->text})});
+    }
+    return configuration;
+}
+
+}  // namespace berm

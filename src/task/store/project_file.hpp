@@ -1,0 +1,31 @@
+#pragma once
+
+#include "settings/configuration.hpp"
+#include "task/store/project.hpp"
+
+// A project's berm.toml and devcontainer.json, and the user's trust in them.
+namespace berm {
+
+// These are read from the user's checkout. Where that is on a task's branch, from the checkout or the commit that the
+// task began in.
+Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout);
+
+struct DevcontainerFile {
+    Devcontainer content;
+    std::string text;  // with its Dockerfile's
+};
+Result<std::optional<DevcontainerFile>> read_devcontainer(const Project& project, const Repository& checkout,
+                                                          const Settings& settings);
+
+enum class Trusted : std::uint8_t { project_file, devcontainer };
+// The one text of each kind that is trusted in this repository.
+Result<std::optional<std::string>> trusted_text(const Store& store, Trusted kind = Trusted::project_file);
+Result<> set_trusted_text(const Project& project, const std::optional<std::string>& text,
+                          Trusted kind = Trusted::project_file);
+
+// Refuses a project that is in the wrong place for that.
+Result<> prepare_data_folder(const Project& project, const Repository& checkout);
+// Also prepares the data folder.
+Result<Configuration> configure(const Project& project, const Repository& checkout, const Options& typed);
+
+}  // namespace berm

@@ -1,0 +1,71 @@
+#include "task/supervisor/decisions.hpp"
+
+#include "protocol/gateway_messages.hpp"
+
+namespace berm {
+namespace {
+
+constexpr std::size_t most_logged = 2000;  // of each outcome
+constexpr std::size_t most_in_summary = 12;
+constexpr std::size_t longest_text = 400;
+
+}  // namespace
+
+void Decisions::note(const protocol::Decided& decided) {
+    protocol::Decided kept{decided.subject.substr(0, longest_text), decided.allowed,
+                           decided.reason.substr(0, longest_text), decided.remedy.substr(0, longest_text)};
+    const auto line = kept.reason.empty() ? kept.subject : fmt::format("{}: {}", kept.subject, kept.reason);
+    auto& count = counts_[kept.allowed];
+    if (count <= most_logged && logged_.insert(line).second) {
+        const bool full = count++ == most_logged;
+        folder_.log(kind_,
+                    full ? fmt::format("more than {} such decisions; the rest are not logged", most_logged) : line,
+                    kept.allowed ? Decision::allow : Decision::deny);
+    }
+    // An allowed connection has a reason when it failed.
+    if (kept.allowed && !kept.reason.empty()) add_notice(line);
+    const auto is_alike = [&](const protocol::Decided& known) {
+        return known.reason == kept.reason && known.remedy == kept.remedy;
+    };
+    const auto is_it = [&](const std::string& subject) {
+        return kept.subject == subject || kept.subject.ends_with(" " + subject);
+    };
+    if (kept.allowed || std::ranges::any_of(refusals_, is_alike) || std::ranges::any_of(expected_, is_it)) return;
+    more_refusals_ = refusals_.size() >= most_in_summary;
+    if (!more_refusals_) refusals_.push_back(std::move(kept));
+}
+
+void Decisions::note_change(const std::string& subject, Decision decision) {
+    folder_.log(kind_, subject, decision);
+    logged_.clear();
+}
+
+void Decisions::add_notice(const std::string& notice) {
+    if (notices_.size() < most_in_summary && !contains(notices_, notice)) notices_.push_back(notice);
+}
+
+Strings Decisions::notices(bool resumable, bool with_remedies) const {
+    auto lines = notices_;
+    for (const auto& refusal : refusals_) {
+        lines.push_back(fmt::format("refused {}: {}", refusal.subject, refusal.reason));
+        if (refusal.remedy.empty() || !with_remedies) continue;
+        lines.back() += resumable ? fmt::format(". To allow it: `berm resume {} {}`", name_, refusal.remedy)
+                                  : fmt::format(". To allow it: `berm run {} ...`", refusal.remedy);
+    }
+    if (more_refusals_)
+        lines.push_back(resumable ? fmt::format("more was refused: see `berm log {}`", name_) : "more was refused");
+    return lines;
+}
+
+Strings Decisions::refused_hosts() const {
+    Strings hosts;
+    for (const auto& refusal : refusals_) {
+        // A request's subject is "METHOD HOST/PATH".
+        const auto [first, rest] = cut(refusal.subject, ' ');
+        const auto host = cut(rest.empty() ? first : rest, '/').first;
+        if (!refusal.remedy.empty() && !contains(hosts, host)) hosts.emplace_back(host);
+    }
+    return hosts;
+}
+
+}  // namespace berm

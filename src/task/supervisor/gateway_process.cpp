@@ -1,0 +1,89 @@
+#include "task/supervisor/gateway_process.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "planner/certificates.hpp"
+#include "planner/network_options.hpp"
+
+namespace berm {
+namespace {
+
+protocol::SetUpDialler rules_for_dialler(const GatewayPlan& plan) {
+    protocol::SetUpDialler wanted{.rules = plan.rules,
+                                  .host = {plan.host.http_proxy, plan.host.https_proxy, plan.host.no_proxy}};
+    wanted.host.http_proxy.credentials = wanted.host.https_proxy.credentials = "";
+    const auto allow = [&](const Url& server, Permit permit) {
+        if (server.is_set())
+            wanted.own_servers.rules.push_back({{server.endpoint.host, {server.endpoint.port}}, permit});
+    };
+    allow(plan.model.server, Permit::private_addresses);
+    for (const auto& secret : plan.secrets) allow(secret.renewal.token_url, Permit::everything);
+    return wanted;
+}
+
+}  // namespace
+
+Result<Gateway> Gateway::make() {
+    Gateway gateway;
+    gateway.sockets_ = TRY(make_socket_pair(SOCK_SEQPACKET));
+    return gateway;
+}
+
+Result<> Gateway::launch(const Plan& plan, const NetworkRules& rules) {
+    constexpr Duration patience = std::chrono::seconds(30);
+    auto told = plan.gateway;
+    told.rules = rules;
+    told.host = TRY(find_host_network());
+    const auto login = TRY(open_file(plan.login_file.empty() ? "/dev/null" : plan.login_file, O_RDWR));
+    const auto between = TRY(make_socket_pair(SOCK_SEQPACKET));
+    auto gateway = TRY(Helper<protocol::GatewayLink>::start("berm-gateway", patience,
+                                                            {arrivals().get(), login.get(), between.first.get()}));
+    dialler_.emplace(TRY(Helper<protocol::DiallerLink>::start("berm-dialler", patience, {between.second.get()})));
+    gateway_.emplace(std::move(gateway));
+    sockets_.first.close();
+    dialler_->link.send(rules_for_dialler(told));
+    told.host.extra_certificates = host_extra_certificates(plan);
+    // The gateway reads its keys only once it has confined itself.
+    gateway_->link.send(protocol::SetUpGateway{std::move(told)});
+    return {};
+}
+
+Result<std::string> Gateway::await_ready() {
+    TRY(dialler_->expect<protocol::Ready>());
+    return TRY(gateway_->expect<protocol::GatewayReady>()).authority;
+}
+
+void Gateway::change_rules(const NetworkRules& rules) const {
+    if (!is_launched()) return;
+    // A dialler that does not take them would go on under the old rules.
+    if (!dialler_->send(protocol::NewRules{rules})) dialler_->process.kill();
+    gateway_->link.send(protocol::NewRules{rules});
+}
+
+void Gateway::end() {
+    sockets_.first.close();
+    if (!is_launched()) return;
+    dialler_->link.close({"the task has ended"});
+    gateway_->process.kill();
+    dialler_->process.kill();
+}
+
+std::vector<HelperProcess> Gateway::disown() {
+    std::vector<HelperProcess> helpers;
+    if (!is_launched()) return helpers;
+    helpers.push_back(std::move(gateway_->process));
+    helpers.push_back(std::move(dialler_->process));
+    for (auto& helper : helpers) helper.disown();
+    return helpers;
+}
+
+Result<protocol::ModelFacts> examine_model(const LocalModel& model, const protocol::ExamineModel& wanted) {
+    auto gateway = TRY(Gateway::make());
+    TRY(gateway.launch({.gateway = {.model = model}}, {}));
+    TRY(gateway.await_ready());
+    gateway.link().send(wanted);
+    return gateway.link().expect<protocol::ModelFacts>(protocol::for_ever);
+}
+
+}  // namespace berm

@@ -1,0 +1,51 @@
+#include "task/supervisor/host_questions.hpp"
+
+#include "boundary/network_policy.hpp"
+#include "protocol/guest_messages.hpp"
+#include "settings/registry_presets.hpp"
+
+namespace berm {
+
+using namespace protocol;
+
+bool HostQuestions::ask(GuestLink& guest, const std::string& name) {
+    constexpr Duration once = std::chrono::minutes(10);
+    const auto is_revoked = [&](const HostRule& rule) {
+        return rule.permit == Permit::revoked && rule.pattern.matches_host(name);
+    };
+    if (!asking_.about_hosts || !contains(name, '.') || contains(asking_.unasked, name) ||
+        std::ranges::any_of(rules_.rules, is_revoked))
+        return false;
+    const std::vector ports(commonly_tried_ports.begin(), commonly_tried_ports.end());
+    const auto settle = [this, &guest, name, ports, once](Choice choice, const std::string& refusal) {
+        waiting_.erase(name);
+        const auto opened = choice == Choice::no ? fail("it is not a listed host, and {}", refusal)
+                                                 : open_(name, choice == Choice::once ? once : Duration{});
+        if (!opened) decisions_.note({name, false, opened.error().message, "--allow " + narrowest_rule_for(name)});
+        guest.send(Route{name, opened ? ports : std::vector<Port>{}});
+    };
+    if (!waiting_.contains(name)) {
+        const auto id = approvals_.ask({.subject = name,
+                                        .why = "it is not a listed host",
+                                        .once = "for " + describe(once),
+                                        .scope = "the host " + name},
+                                       settle);
+        if (!id) return true;
+        waiting_[name] = *id;
+    }
+    guest.send(Route{name, ports, true});
+    return true;
+}
+
+Strings HostQuestions::drop_allowed() {
+    Strings allowed;
+    for (const auto& [name, id] : std::map(waiting_)) {
+        if (open_ports(rules_, name).empty()) continue;
+        waiting_.erase(name);
+        approvals_.withdraw(id, "its host was allowed meanwhile", Decision::allow);
+        allowed.push_back(name);
+    }
+    return allowed;
+}
+
+}  // namespace berm

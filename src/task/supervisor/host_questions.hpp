@@ -1,0 +1,33 @@
+#pragma once
+
+#include "protocol/guest_messages.hpp"
+#include "task/supervisor/approvals.hpp"
+#include "task/supervisor/decisions.hpp"
+
+namespace berm {
+
+// Asks the user about hosts that no rule lists. A resolver would give up long before an answer came, so the name gets
+// its address at once, and its connections wait.
+class HostQuestions {
+public:
+    // Opens a host for a time, or with none, for good.
+    using Opener = std::function<Result<std::string>(const std::string& name, Duration time)>;
+    HostQuestions(const Asking& asking, const NetworkRules& rules, Approvals& approvals, Decisions& decisions,
+                  Opener open)
+        : asking_(asking), rules_(rules), approvals_(approvals), decisions_(decisions), open_(std::move(open)) {}
+
+    // False if the name is not one to ask about. Otherwise the guest gets its route.
+    bool ask(protocol::GuestLink& guest, const std::string& name);
+    // Withdraws the questions that the rules have come to answer, and returns their hosts.
+    Strings drop_allowed();
+
+private:
+    const Asking& asking_;
+    const NetworkRules& rules_;
+    Approvals& approvals_;
+    Decisions& decisions_;
+    Opener open_;
+    std::map<std::string, std::string> waiting_;  // the question's id, by host
+};
+
+}  // namespace berm

@@ -1,0 +1,254 @@
+#include "task/supervisor/supervisor.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/sockets.hpp"
+#include "base/tree.hpp"
+#include "layers/setup_layer.hpp"
+#include "task/result/conversation.hpp"
+#include "task/result/outcome.hpp"
+#include "task/result/removal.hpp"
+#include "task/result/summary.hpp"
+#include "task/supervisor/clients.hpp"
+#include "task/supervisor/task_commands.hpp"
+#include "task/supervisor/task_decoys.hpp"
+#include "task/supervisor/task_network.hpp"
+
+namespace berm {
+namespace {
+
+using namespace protocol;
+
+// Between the signal that asks a task to end and the kill.
+constexpr Duration grace = std::chrono::seconds(3);
+constexpr std::size_t most_limit_notices = 20;
+
+class Supervisor {
+public:
+    Supervisor(Supervision& supervision, Fd first_client)
+        : job_(supervision),
+          task_(supervision.task),
+          record_(task_.record),
+          clients_(loop_, supervision, std::move(first_client), requests()),
+          approvals_(loop_, task_, job_.plan.asking, [this] { clients_.show_questions(approvals_.waiting()); }),
+          commands_(task_, approvals_),
+          network_(loop_, task_, job_.plan, job_.gateway, approvals_,
+                   [this](const std::string& text) { clients_.notify(text); }) {}
+
+    void run() {
+        if (auto started = start(); !started) {
+            sandbox_.reset();
+            job_.gateway.end();
+            if (has_export(job_.purpose)) best_effort(keep_conversation(job_.project, task_));
+            best_effort(job_.tier.discard(job_.state));
+            const bool is_alone = job_.purpose == Purpose::work || job_.purpose == Purpose::login;
+            if (is_alone && record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
+            task_.folder.unlock();
+            return clients_.dismiss(Failed{started.error().message});
+        }
+        serve();
+        const auto finished = conclude();
+        task_.folder.unlock();
+        clients_.dismiss(finished);
+    }
+
+private:
+    Clients::Requests requests() {
+        return {.stop = [this](int signal) { end(Ending::stopped, signal); },
+                .change_network = [this](const ChangeNetwork& request) { return network_.change(request); },
+                .reply = [this](const Reply& reply) { return approvals_.answer(reply); },
+                .inspect = [this] { return Status{approvals_.waiting(), sandbox_->resource_use()}; }};
+    }
+
+    Result<> start() {
+        signals_ =
+            TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) { end(Ending::stopped, SIGTERM); }));
+
+        TRY(network_.prepare());
+        const auto keep_waiting = [this](const std::string& news) -> Result<> {
+            loop_.turn_while([] { return true; }, {});
+            if (clients_.tell_starter(news) == Clients::Owner::accounted_for && record_.ending == Ending::none)
+                return {};
+            return fail("{} was stopped before its sandbox had started", task_.name());
+        };
+        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, {job_.settings, job_.gateway.socket(), keep_waiting}));
+        TRY(clients_.listen());
+        record_.features = sandbox_->features();
+        append(record_.notices, sandbox_->notices());
+        record_.sandbox_started = time_now();
+        if (!has_export(job_.purpose)) return {};
+        // From here on, whatever happens, the next command finds the sandbox and brings its work back.
+        TRY(task_.save());
+        job_.layer_lease.close();
+        return {};
+    }
+
+    void serve() {
+        auto& guest = sandbox_->guest();
+        const auto& plan = job_.plan;
+        network_.connect_to(*sandbox_);
+        clients_.start_main_command(guest);
+        if (has_export(job_.purpose)) {
+            task_.folder.log(EventKind::task, fmt::format("started in a {} sandbox", record_.isolation));
+            task_.folder.log(EventKind::command, shell_words(plan.command));
+        }
+        raise_descriptor_limit();
+
+        guest.serve(loop_, [&](FromGuest& message) -> Result<> {
+            if (auto* read = std::get_if<FilesRead>(&message)) {
+                files_read_ = std::move(read->paths);
+                return {};
+            }
+            return TRY(sandbox_->handle(message)) || TRY(network_.handle(message)) ||
+                           commands_.handle(guest, message) || decoys_.handle(message)
+                       ? Result<>{}
+                       : clients_.handle(message);
+        });
+        sandbox_->watch_limits(loop_, [this](const confine::LimitBreach& breach) { note_breach(breach); });
+        auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
+        while (!clients_.main_status() && !guest.closed() && !killed_) {
+            loop_.turn();
+            if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
+        }
+        if (!clients_.main_status() && guest.closed()) {
+            record_.notices.push_back("the sandbox ended before its command did: " +
+                                      sandbox_->explain_loss(*guest.closed()));
+            end(Ending::interrupted, SIGKILL);
+        }
+        sandbox_->stop_watching_limits();
+        deadline.reset();
+        approvals_.withdraw_all();
+        clients_.stop_serving();
+        guest.close({"the task has ended"});
+        append(record_.notices, commands_.notices(!record_.throwaway));
+        // Nobody should be told how to open the way for a thief.
+        const bool with_remedies = has_export(job_.purpose) && !decoys_.was_any_opened();
+        append(record_.notices, network_.finish(clients_.main_status().has_value(), with_remedies));
+        if (auto theft = decoys_.accusation(network_.refused_hosts())) record_.notices.push_back(std::move(*theft));
+        if (const auto finished = sandbox_->finish(); !finished) {
+            record_.notices.push_back(finished.error().message);
+            record_.ending = Ending::interrupted;
+        }
+        sandbox_.reset();
+    }
+
+    void note_breach(const confine::LimitBreach& breach) {
+        if (++breaches_ <= most_limit_notices || breach.ends_task) {
+            task_.folder.log(EventKind::limit, breach.message, Decision::deny);
+            if (!contains(record_.notices, breach.message)) record_.notices.push_back(breach.message);
+        }
+        if (breach.ends_task) end(Ending::over_limit, SIGKILL);
+    }
+
+    void time_out() {
+        task_.folder.log(
+            EventKind::limit,
+            fmt::format("the time limit of {} was reached", describe(job_.plan.limits.timeout.value_or(Duration{}))),
+            Decision::deny);
+        end(Ending::timed_out, SIGTERM);
+    }
+
+    // The first reason stands.
+    void end(Ending reason, int signal) {
+        if (record_.ending == Ending::none) record_.ending = reason;
+        if (signal == SIGKILL) killed_ = true;
+        if (killed_ || grace_ || !sandbox_) return;
+        sandbox_->guest().send(Stop{static_cast<std::uint8_t>(signal)});
+        grace_ = loop_.after(grace, [this] { killed_ = true; });
+    }
+
+    Finished conclude() {
+        if (record_.ending == Ending::none) record_.ending = Ending::exited;
+        auto status = clients_.main_status().value_or(exit_status::killed);
+        if (status == 128 + SIGXFSZ) {
+            note_breach({fmt::format("the disk limit of {} was reached. Raise it with --disk", job_.plan.limits.disk)});
+        }
+        if (record_.ending == Ending::timed_out) status = exit_status::timed_out;
+        if (record_.ending == Ending::interrupted) status = exit_status::berm_failed;
+        if (record_.ending != Ending::interrupted) record_.exit_code = status;
+        const bool stopped = record_.ending == Ending::stopped;
+        if (!has_export(job_.purpose))
+            return {static_cast<std::uint8_t>(settle_without_export(status)), record_.notices, stopped};
+        task_.folder.log(EventKind::task, describe_ending(record_));
+
+        auto summary = opening_lines(record_);
+        const auto known = record_.notices.size();
+        const auto settled = record_.throwaway ? remove_task_folder(task_.folder) : bring_back(job_.project, task_);
+        summary.insert(summary.end(), record_.notices.begin() + static_cast<std::ptrdiff_t>(known),
+                       record_.notices.end());
+        if (settled && job_.purpose == Purpose::round) {
+            summary.resize(1);
+        } else if (settled) {
+            append(summary, closing_lines(job_.project, task_));
+        } else {
+            best_effort(task_.save());
+            status = exit_status::berm_failed;
+            summary.push_back(settled.error().message);
+            summary.push_back(fmt::format("the work is safe in {}. Once that is mended, `berm diff {}` brings it back",
+                                          task_.sandbox(), task_.name()));
+        }
+        if (job_.purpose == Purpose::login && settled) summary = status == 0 ? Strings{} : record_.notices;
+        if (job_.layers_grew) job_.project.store.prune_layers(LayerStore::Prune::superseded);
+        return {static_cast<std::uint8_t>(status), summary, stopped};
+    }
+
+    // A command that is asked to end may well exit 0, and has not passed for all that.
+    int settle_without_export(int status) {
+        if (status == 0 && record_.ending != Ending::exited) status = exit_status::killed;
+        const auto kept = status == 0 && !job_.kept_layer.empty() ? keep_layer() : Result<>{};
+        best_effort(job_.tier.discard(job_.state));
+        if (!kept) record_.notices.push_back(kept.error().message);
+        return kept ? status : exit_status::berm_failed;
+    }
+
+    Result<> keep_layer() {
+        TRY(job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer));
+        if (job_.purpose == Purpose::setup) TRY(keep_untracked(job_.kept_layer, job_.plan.workspace.layers));
+        TRY(write_file(job_.kept_layer / "requests", network_.requests_made()));
+        return note_files_read(job_.kept_layer, files_read_);
+    }
+
+    Supervision& job_;
+    Task& task_;
+    TaskRecord& record_;
+    Loop loop_;
+    std::unique_ptr<Sandbox> sandbox_;
+    Clients clients_;
+    Approvals approvals_;
+    TaskCommands commands_;
+    TaskNetwork network_;
+    TaskDecoys decoys_{task_, job_.plan, job_.purpose};
+    Loop::Watch signals_;
+    Loop::Watch grace_;
+    Strings files_read_{""};
+    std::size_t breaches_ = 0;
+    bool killed_ = false;
+};
+
+}  // namespace
+
+Result<Launched> start_supervisor(Supervision& supervision) {
+    auto& record = supervision.task.record;
+    // The start meets any failure again, and clears up after it.
+    best_effort(supervision.tier.prepare(supervision.plan));
+    auto link = TRY(make_socket_pair());
+    const auto null = TRY(open_file("/dev/null", O_RDWR));
+    auto supervisor = TRY(Child::fork([&] {
+        link.first.close();
+        // Out of the terminal's reach, and holding none of the caller's pipes open.
+        setsid();
+        for (int number = 0; number < 3; ++number) dup2(null.get(), number);
+        close_inherited();
+        record.ending = Ending::none;
+        if (!has_export(supervision.purpose)) record.notices.clear();
+        if (supervision.is_unlogged) supervision.task.folder.stop_logging();
+        Supervisor(supervision, std::move(link.second)).run();
+        return 0;
+    }));
+    return Launched{record.name, std::move(link.first), supervisor.release(), supervision.gateway.disown()};
+}
+
+}  // namespace berm

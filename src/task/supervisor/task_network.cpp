@@ -1,0 +1,303 @@
+#include "task/supervisor/task_network.hpp"
+
+#include <poll.h>
+
+#include <csignal>
+
+#include "base/address.hpp"
+#include "boundary/network_policy.hpp"
+#include "engine/claim.hpp"
+#include "planner/network_options.hpp"
+#include "protocol/connection_socket.hpp"
+#include "protocol/terminal_messages.hpp"
+#include "settings/registry_presets.hpp"
+
+namespace berm {
+
+using namespace protocol;
+
+TaskNetwork::TaskNetwork(Loop& loop, Task& task, const Plan& plan, Gateway& gateway, Approvals& approvals,
+                         std::function<void(const std::string&)> tell_user)
+    : loop_(loop),
+      task_(task),
+      plan_(plan),
+      gateway_(gateway),
+      rules_(plan.gateway.rules),
+      tell_user_(std::move(tell_user)),
+      decisions_(task.folder, task.name(), EventKind::network),
+      published_(loop),
+      questions_(plan.asking, rules_, approvals, decisions_, [this](const std::string& name, Duration time) {
+          return change(
+              {.permit = Permit::everything, .word = name, .milliseconds = static_cast<std::uint64_t>(time.count())});
+      }) {}
+
+Result<> TaskNetwork::prepare() {
+    decisions_.expect_refusals(plan_.asking.unasked);
+
+    for (const auto& port : plan_.published) TRY(publish(port));
+    for (const auto& port : plan_.forwarded) {
+        if (!publish(port))
+            task_.record.notices.push_back(fmt::format("port {} is not forwarded, since it is in use on the host",
+                                                       static_cast<unsigned>(port.outer)));
+    }
+    if (!plan_.engine_socket.empty()) TRY(start_container_filter());
+    if (gateway_.is_launched()) {
+        serve_gateway();
+    } else {
+        gateway_watch_ = loop_.watch(gateway_.arrivals().get(), POLLIN, [this] { start_gateway(); });
+    }
+    return {};
+}
+
+void TaskNetwork::start_gateway() {
+    if (gateway_.is_launched() || gateway_lost_) return;
+    gateway_watch_.reset();
+    const auto launched = gateway_.launch(plan_, rules_);
+    const auto ready = launched ? gateway_.await_ready() : Failure(launched.error());
+    ready ? serve_gateway() : lose_gateway(ready.error().message);
+}
+
+void TaskNetwork::serve_gateway() {
+    gateway_.link().serve(loop_, [this](FromGateway& message) -> Result<> {
+        const auto* decided = std::get_if<Decided>(&message);
+        if (decided == nullptr) return unexpected(message);
+        decisions_.note(*decided);
+        record(decided->request);
+        return {};
+    });
+    gateway_.link().on_close([this](const Error& error) { lose_gateway(error.message); });
+}
+
+void TaskNetwork::record(const std::string& request) {
+    constexpr Bytes largest_recording{RequestReplay::largest_recording};
+    if (requests_made_.size() + request.size() <= largest_recording.count) {
+        requests_made_ += request;
+    } else {
+        decisions_.add_notice(fmt::format("its requests are over {}, so the rest cannot be replayed for a task's files",
+                                          largest_recording));
+    }
+}
+
+Result<> TaskNetwork::start_container_filter() {
+    containers_ = TRY(ContainerFilter::start(plan_));
+    containers_->link().serve(loop_, [this](FromFilter& message) -> Result<> {
+        if (const auto* decided = std::get_if<Decided>(&message)) decisions_.note(*decided);
+        if (const auto* port = std::get_if<ContainerPort>(&message)) guest_->send(*port);
+        return {};
+    });
+    containers_->link().on_close([this](const Error& /*error*/) {
+        decisions_.add_notice("the filter for containers ended early, and the task could not reach them from then on");
+    });
+    task_.record.notices.push_back(fmt::format(
+        "--docker: the task can run any image of the engine at {}, as root {}, with no network", plan_.engine_socket,
+        engine::shares_host_kernel(plan_.runtime) ? "on the host's kernel" : "under " + plan_.runtime));
+    return {};
+}
+
+void TaskNetwork::lose_gateway(const std::string& reason) {
+    gateway_lost_ = true;
+    gateway_watch_.reset();
+    gateway_.end();
+    const auto notice = fmt::format(
+        "the gateway has ended ({}), so the task has no network from here on. `berm resume` starts a new one", reason);
+    decisions_.note_change(notice, Decision::deny);
+    decisions_.add_notice(notice);
+    tell_user_(notice);
+}
+
+void TaskNetwork::connect_to(Sandbox& sandbox) {
+    guest_ = &sandbox.guest();
+    streams_.emplace(loop_, *guest_);
+    connections_.emplace(loop_, *guest_, *streams_, Connections::Side::host);
+    open_fixed_routes(rules_.rules);
+    if (const auto& model = plan_.gateway.model; !model.name.empty())
+        guest_->send(Route{model.inside().host, {model.inside().port}});
+}
+
+// Programs reach these without a look-up.
+void TaskNetwork::open_fixed_routes(const std::vector<HostRule>& rules) {
+    for (const auto& rule : rules) {
+        const auto& host = rule.pattern.host;
+        if (host == "localhost" || IpAddress::parse(host)) guest_->send(Route{host, rule.pattern.ports});
+    }
+}
+
+Result<bool> TaskNetwork::handle(FromGuest& message) {
+    if (const auto* lookup = std::get_if<Lookup>(&message)) {
+        answer(*lookup);
+    } else if (const auto* request = std::get_if<Connect>(&message)) {
+        TRY(take_connection(*request));
+    } else if (const auto* port = std::get_if<ContainerPort>(&message); port != nullptr && containers_) {
+        containers_->link().send(*port);
+    } else if (const auto* clash = std::get_if<Clash>(&message)) {
+        if (clash->out_of_names) {
+            decisions_.note(
+                {clash->destination.host, false, fmt::format("a sandbox can reach only {} names", most_names)});
+        } else if (decide(rules_, clash->destination)) {
+            decisions_.add_notice(fmt::format("{} could not be reached, since the task has its own server on that port",
+                                              clash->destination.str().substr(0, 300)));
+        }
+    } else {
+        return connections_->handle(message);
+    }
+    return true;
+}
+
+void TaskNetwork::answer(const Lookup& lookup) {
+    const auto name = lookup.name.substr(0, 253);
+    const bool is_name = normal_host(name).value_or("?") == name && !IpAddress::parse(name);
+    auto ports = is_name && !gateway_lost_ ? open_ports(rules_, name) : std::vector<Port>{};
+    if (!ports.empty()) {
+        for (const auto port : commonly_tried_ports) {
+            if (!contains(ports, port)) ports.push_back(port);
+        }
+    } else if (is_name && !gateway_lost_ && !name.ends_with(".arpa")) {
+        if (questions_.ask(*guest_, name)) return;
+        decisions_.note({name, false, "it is not an allowed host", "--allow " + narrowest_rule_for(name)});
+    }
+    guest_->send(Route{name, ports});
+}
+
+Result<> TaskNetwork::take_connection(const Connect& request) {
+    const auto& destination = request.destination;
+    if (request.stream < first_connection) return fail("the guest opened a connection on a command's stream");
+    if (destination.host == "localhost" && contains(plan_.host_ports, destination.port)) {
+        decisions_.note({destination.str(), true});
+        return connections_->dial_loopback_port(request.stream, destination.port);
+    }
+    if (containers_ && (destination.host == engine_api_host || destination.host == container_ports_host))
+        return pass_on(request, containers_->connection_socket());
+    // For a guest without the gateway socket. Starting the gateway first keeps a burst from filling the gateway socket
+    // with nobody there.
+    start_gateway();
+    return pass_on(request, gateway_.socket());
+}
+
+Result<> TaskNetwork::pass_on(const Connect& request, const Fd& gateway_socket) {
+    auto ends = make_loopback_pair();
+    if (!ends || !wait_for(gateway_socket.get(), POLLOUT, 1000) ||
+        !pass_connection(gateway_socket, ends->second, request.destination)) {
+        connections_->turn_down(request.stream);
+        return {};
+    }
+    return connections_->join(request.stream, std::move(ends->first));
+}
+
+Result<> TaskNetwork::publish(PublishedPort port) {
+    const auto listening = published_->add_on_loopback(port.outer, [this, port](Fd connection) {
+        connections_->offer(std::move(connection), {"localhost", port.inner});
+    });
+    if (!listening)
+        return fail("{}. Choose another port of the host, as in 8081:{}", listening.error().message,
+                    static_cast<unsigned>(port.inner));
+    decisions_.note_change(fmt::format("published port {} as 127.0.0.1:{}", static_cast<unsigned>(port.inner),
+                                       static_cast<unsigned>(port.outer)),
+                           Decision::allow);
+    return {};
+}
+
+Result<std::string> TaskNetwork::change(const ChangeNetwork& request) {
+    if (request.action == ChangeNetwork::Action::publish) {
+        const auto port = TRY(PublishedPort::parse(request.word));
+        TRY(publish(port));
+        return fmt::format("port {} of {} is at 127.0.0.1:{}", static_cast<unsigned>(port.inner), task_.name(),
+                           static_cast<unsigned>(port.outer));
+    }
+    if (request.permit == Permit::revoked) return revoke(request.word);
+    auto report = TRY(allow(request));
+    for (const auto& name : questions_.drop_allowed()) answer(Lookup{name});
+    // The summary and `show` must not report less than was open.
+    if (!contains(task_.record.allowed_later, request.word)) {
+        task_.record.allowed_later.push_back(request.word);
+        best_effort(task_.save());
+    }
+    return report;
+}
+
+Result<std::string> TaskNetwork::allow(const ChangeNetwork& request) {
+    if (gateway_lost_)
+        return fail("the task's gateway has ended. Stop the task, and `berm resume {}` it", task_.name());
+    NetworkRules added{TRY(rules_for(request.word, request.permit, plan_.home))};
+    TRY(find_host_network());
+    const auto restart = [&](std::string_view why) {
+        return fail("{}. Stop it, and give the option to `berm resume {}`", why, task_.name());
+    };
+    if (has_download_only(added) && !plan_.gateway.opens_tls) {
+        return restart(
+            "a download-only host needs a certificate authority, which a task gets only if it starts with "
+            "--allow-read, a preset or --secret");
+    }
+    for (auto& rule : added.rules) {
+        const auto address = IpAddress::parse(rule.pattern.host);
+        if (address && !address->is_loopback() && !contains(plan_.local_addresses, address->str()))
+            return restart("an address can be opened only when a sandbox starts");
+        rule.lease = static_cast<std::uint32_t>(leases_.size() + 1);
+    }
+    append(rules_.rules, added.rules);
+    open_fixed_routes(added.rules);
+
+    const Duration duration(request.milliseconds);
+    const auto expire = [this, lease = leases_.size() + 1, word = request.word] {
+        std::erase_if(rules_.rules, [&](const HostRule& rule) { return rule.lease == lease; });
+        announce_rules(word + " was allowed for a time, which has run out", Decision::deny);
+    };
+    leases_.push_back(duration.count() == 0 ? nullptr : loop_.after(duration, expire));
+    auto report = fmt::format("allowed {}{}{}", request.word, has_download_only(added) ? " for downloads" : "",
+                              duration.count() == 0 ? "" : " for " + describe(duration));
+    announce_rules(report, Decision::allow);
+    return report;
+}
+
+Result<std::string> TaskNetwork::revoke(const std::string& word) {
+    const auto revoked = TRY(rules_for(word, Permit::revoked, plan_.home));
+    auto after = rules_;
+    append(after.rules, revoked);
+    // A pattern stands for a host here: "*.a.test" matches itself.
+    const auto is_affected = [&](const HostRule& rule) {
+        return std::ranges::any_of(after.rules, [&](const HostRule& other) {
+            return std::ranges::any_of(rule.pattern.ports, [&](Port port) {
+                return decide(rules_, {other.pattern.host, port}) && !decide(after, {other.pattern.host, port});
+            });
+        });
+    };
+    if (std::ranges::none_of(rules_.rules, is_affected))
+        return refuse("no rule of {} allows {}, so there is nothing to revoke", task_.name(), word);
+    rules_ = std::move(after);
+    announce_rules("revoked " + word, Decision::deny);
+    return fmt::format("revoked {}, and ended its open connections", word);
+}
+
+void TaskNetwork::announce_rules(const std::string& subject, Decision decision) {
+    if (!gateway_lost_) gateway_.change_rules(rules_);
+    if (containers_) containers_->link().send(NewRules{rules_});
+    decisions_.note_change(subject, decision);
+}
+
+Strings TaskNetwork::finish(bool gently, bool with_remedies) {
+    published_.reset();
+    leases_.clear();
+    const auto patience = gently ? last_words_patience : Duration{};
+    if (gently && gateway_.arrivals() && wait_for(gateway_.arrivals().get(), POLLIN, 0)) start_gateway();
+    gateway_watch_.reset();
+    loop_.turn_while([&] { return connections_->is_delivering(); }, patience);
+    if (gateway_.is_launched() && !gateway_lost_) {
+        const auto& link = gateway_.link();
+        link.on_close({});
+        link.send(Stop{SIGTERM});
+        loop_.turn_while([&] { return !link.closed(); },
+                         patience + (plan_.login_file.empty() ? Duration(100) : renewal_patience));
+    }
+    for (const auto port : connections_->unanswered()) {
+        decisions_.add_notice(fmt::format("the task tried port {} of the host, and nothing was listening there",
+                                          static_cast<unsigned>(port)));
+    }
+    gateway_.end();
+    connections_.reset();
+    streams_.reset();
+    // Only now, since an upload that is still open holds its container.
+    if (const auto cleared = containers_ ? containers_->finish() : Result<>{}; !cleared)
+        decisions_.add_notice(cleared.error().message);
+    return decisions_.notices(!task_.record.throwaway, with_remedies);
+}
+
+}  // namespace berm

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "protocol/connections.hpp"
+#include "protocol/terminal_messages.hpp"
+#include "task/supervisor/container_filter.hpp"
+#include "task/supervisor/decisions.hpp"
+#include "task/supervisor/gateway_process.hpp"
+#include "task/supervisor/host_questions.hpp"
+#include "tiers/tier.hpp"
+
+namespace berm {
+
+// The host's side of one sandbox's network: it answers look-ups from the rules, relays loopback ports, and starts the
+// gateway and the filter for containers.
+class TaskNetwork {
+public:
+    TaskNetwork(Loop& loop, Task& task, const Plan& plan, Gateway& gateway, Approvals& approvals,
+                std::function<void(const std::string&)> tell_user);
+
+    // Before the sandbox starts.
+    Result<> prepare();
+    // Before the command starts.
+    void connect_to(Sandbox& sandbox);
+
+    // False if the guest's message is not about the network.
+    Result<bool> handle(protocol::FromGuest& message);
+    // Returns what to tell the user.
+    Result<std::string> change(const protocol::ChangeNetwork& request);
+
+    // Lets connections deliver what the command sent last, and ends them. Returns the lines for the summary.
+    Strings finish(bool gently, bool with_remedies);
+    [[nodiscard]] Strings refused_hosts() const { return decisions_.refused_hosts(); }
+    // The downloads that the gateway passed on, for setup's layer.
+    [[nodiscard]] const std::string& requests_made() const { return requests_made_; }
+
+private:
+    void start_gateway();
+    void serve_gateway();
+    void record(const std::string& request);
+    Result<> start_container_filter();
+    Result<> pass_on(const protocol::Connect& request, const Fd& gateway_socket);
+    void lose_gateway(const std::string& reason);
+    void answer(const protocol::Lookup& lookup);
+    Result<> take_connection(const protocol::Connect& request);
+    void open_fixed_routes(const std::vector<HostRule>& rules);
+    Result<> publish(PublishedPort port);
+    Result<std::string> allow(const protocol::ChangeNetwork& request);
+    Result<std::string> revoke(const std::string& word);
+    void announce_rules(const std::string& subject, Decision decision);
+
+    Loop& loop_;
+    Task& task_;
+    const Plan& plan_;
+    Gateway& gateway_;
+    NetworkRules rules_;  // the plan's, as `berm allow` and `berm revoke` have changed them
+    std::function<void(const std::string&)> tell_user_;
+    Decisions decisions_;
+    std::unique_ptr<ContainerFilter> containers_;
+    std::string requests_made_;
+    bool gateway_lost_ = false;
+    Loop::Watch gateway_watch_;
+    protocol::GuestLink* guest_ = nullptr;
+    std::optional<protocol::Streams> streams_;
+    std::optional<protocol::Connections> connections_;
+    std::optional<protocol::Listeners> published_;
+    std::vector<Loop::Watch> leases_;
+    HostQuestions questions_;
+};
+
+}  // namespace berm

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <limits>
+
+#include "boundary/sandbox/box.hpp"
+#include "protocol/machine_messages.hpp"
+
+namespace berm::vm {
+
+struct ProgramSandboxSpec {
+    confine::Root root;  // beyond the host's system, /dev and /proc
+    Identity user;
+    std::vector<Path> concealed;
+    const confine::Cgroup* cgroup = nullptr;
+    Path identity_file;
+    Bytes largest_file{std::numeric_limits<std::uint64_t>::max()};
+};
+
+// A native sandbox for a program of the host's that meets what a task made: a monitor, or a tool that makes a disk.
+class ProgramSandbox {
+public:
+    static Result<ProgramSandbox> open(const ProgramSandboxSpec& spec);
+
+    // To its end. The error has its last output.
+    Result<> run(const Strings& command);
+    // Gives its stream.
+    Result<Fd> start_monitor(const Strings& command, const std::string& socket, Duration patience);
+    // Whether the monitor has added a system call filter of its own.
+    [[nodiscard]] bool has_inner_filter() const;
+    // Kills the program, unless it ends by itself in time.
+    protocol::ProgramEnded await_end(Duration patience);
+    [[nodiscard]] const std::vector<Path>& missed_mounts() const { return box_->missed_mounts(); }
+
+private:
+    [[nodiscard]] protocol::RunnerLink runner() const { return protocol::RunnerLink(box_->guest().stream()); }
+
+    Fd stream_socket_;
+    std::unique_ptr<confine::Box> box_;
+};
+
+}  // namespace berm::vm

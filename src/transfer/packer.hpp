@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "base/files.hpp"
+#include "protocol/pod_messages.hpp"
+
+// Trees of files as messages, for a pod and from it.
+namespace berm::transfer {
+
+using Sink = std::function<Result<>(const protocol::TreeMessage&)>;
+// It waits for the peer, so that no tree piles up in memory.
+template <class AnyLink>
+Sink sink_into(const AnyLink& link, Duration patience) {
+    return [link, patience](const protocol::TreeMessage& message) {
+        std::visit([&](const auto& part) { link.send(part); }, message);
+        return link.flush(patience);
+    };
+}
+
+// Sends a file, a link or a folder without its entries. `parent` holds it, and `path` is what the receiver calls it.
+Result<> pack_entry(const Fd& parent, const std::string& name, const Path& path, const FileStatus& status,
+                    const Sink& sink);
+
+enum class Times : std::uint8_t { kept, dropped };
+// Sends a whole file or folder, and Done. The same tree always gives the same messages.
+Result<> pack_tree(const Path& source, Times times, const Sink& sink);
+
+// Works out a tree's id from its messages.
+class TreeDigest {
+public:
+    // Returns the message as it goes on the wire.
+    std::string add(const protocol::TreeMessage& message);
+    std::string finish() { return to_hex(hash_.finish()); }
+
+private:
+    Sha256 hash_;
+};
+
+}  // namespace berm::transfer

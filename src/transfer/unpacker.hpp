@@ -1,0 +1,36 @@
+#pragma once
+
+#include "transfer/packer.hpp"
+
+namespace berm::transfer {
+
+// Writes a tree's messages beneath a folder. It believes nothing: no path leaves the folder or passes through a link.
+class Unpacker {
+public:
+    // What lies beneath one of the `layered` folders is written as an overlay's upper layer.
+    Unpacker(const Fd& top, Path place, std::vector<Path> layered = {})
+        : top_(top), place_(std::move(place)), layered_(std::move(layered)) {}
+
+    Result<> take(const protocol::TreeMessage& message);
+
+private:
+    Result<> put(const protocol::Put& entry);
+    void close_file();
+
+    const Fd& top_;
+    Path place_;
+    std::vector<Path> layered_;
+    // The file that Content goes to.
+    Fd file_;
+    Fd parent_;
+    std::string name_;
+    std::int64_t modified_ = 0;
+};
+
+// Relative, with no empty, "." or ".." part.
+bool is_plain_path(std::string_view path);
+
+// Hands on each message of a stored tree. One that lacks its Done is an error.
+Result<> replay(const Fd& file, const Sink& sink);
+
+}  // namespace berm::transfer

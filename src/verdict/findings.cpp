@@ -1,0 +1,152 @@
+#include "verdict/findings.hpp"
+
+#include <unordered_set>
+
+#include "review/reviewer.hpp"
+#include "task/launch/shell_line.hpp"
+#include "task/result/summary.hpp"
+#include "verdict/history_findings.hpp"
+
+namespace berm {
+namespace {
+
+using review::Findings;
+using review::Severity;
+
+constexpr std::size_t most_frozen_listed = 100;
+constexpr std::size_t most_refusals_listed = 20;
+
+Result<Findings> frozen_findings(const Repository& repository, const Gates& gates, const Work& work,
+                                 const Path& scratch) {
+    Findings findings;
+    for (const auto& path : TRY(gates.frozen_paths_in(repository, work, scratch)))
+        findings.push_back({"frozen", Severity::block, path, "it is frozen"});
+    if (const auto all = findings.size(); all > most_frozen_listed) {
+        findings.resize(most_frozen_listed);
+        findings.push_back(
+            {"frozen", Severity::block, {}, fmt::format("{} more frozen paths are changed", all - most_frozen_listed)});
+    }
+    return findings;
+}
+
+Result<Findings> script_findings(const Git& git, const Gates& gates, const Work& work) {
+    Findings findings;
+    const auto judges = scripts_of_command(gates.verify_command().value_or(""));
+    const auto prepares = scripts_of_command(gates.setup_command().value_or(""));
+    if (judges.empty() && prepares.empty()) return findings;
+    for (const auto& change : TRY(changes_between(git, work.base, work.tip))) {
+        if (contains(judges, change.path))
+            findings.push_back({"weakened-test", Severity::ask, change.path,
+                                "the verify command runs this file, so the task could choose its own verdict"});
+        if (contains(prepares, change.path))
+            findings.push_back({"auto-run", Severity::ask, change.path, "the setup command runs this file"});
+    }
+    return findings;
+}
+
+Findings verdict_findings(const Task& task, const Gates& gates, const Work& work, const Verification* found) {
+    if (!gates.verify_command()) return {};
+    if (found == nullptr) {
+        const bool has_lapsed = std::ranges::any_of(task.record.verifications,
+                                                    [&](const Verification& one) { return one.commit == work.tip; });
+        return {
+            {"unverified",
+             Severity::block,
+             {},
+             fmt::format("`{}` has not been run on this result{}. `berm verify {}` runs it", *gates.verify_command(),
+                         has_lapsed ? " since its settings changed, or lost their trust" : "", task.name())}};
+    }
+    Findings findings;
+    for (const auto& [fault, reason] : found->objections) {
+        if (fault == Fault::unverified)
+            return {{"unverified", Severity::block, {}, "in a clean room, " + found->explanation}};
+        findings.push_back({std::string(name_of(fault)), Severity::ask, {}, reason});
+    }
+    // `berm verify` judges the files alone, and must not clear what the loop held back.
+    if (const auto& loop = task.record.loop; loop && loop->half_done == found->tree && !found->is_proved)
+        return {{"unverified", Severity::block, {}, "the agent ended with an error, and no test proves the change"}};
+    if (!found->is_proved && work.base != work.tip)
+        findings.push_back({"unproved", Severity::note, {}, "no test is known to fail without this change"});
+    if (found->tests && !found->tests->flaky.empty()) {
+        findings.push_back({"flaky",
+                            Severity::note,
+                            {},
+                            describe(found->tests->flaky, "both passed and failed", "both passed and failed")});
+    }
+    return findings;
+}
+
+Findings progress_findings(const TaskRecord& record) {
+    std::string left;
+    if (record.loop && !record.loop->is_finished()) {
+        left = fmt::format("the loop has done {} of {}", record.loop->steps_done,
+                           count_of(record.loop->steps.size(), "step"));
+    } else if (!record.loop && record.ending != Ending::none && record.exit_code != 0) {
+        left = fmt::format("the task {}, so its work may be half done", describe_ending(record));
+    }
+    return left.empty() ? Findings{} : Findings{{"incomplete", Severity::note, {}, left}};
+}
+
+review::ChangeRules rules_for_change(const Gates& gates, const Verification* found) {
+    review::ChangeRules rules{.tests_are_frozen = gates.freezes_tests()};
+    if (found == nullptr) return rules;
+    rules.asks_of_changed_tests = found->has(Fault::changed_test);
+    rules.rerun_files = found->rerun_files;
+    if (!found->tests) return rules;
+    rules.judged_tests = found->tests->changed.names;
+    append(rules.judged_tests, found->tests->proved.names);
+    return rules;
+}
+
+Result<Findings> log_findings(const Task& task) {
+    Findings findings;
+    std::unordered_set<std::string> seen;
+    std::size_t refusals = 0;
+    TRY(for_each_event(task.folder.log_file(), [&](const LoggedEvent& event) {
+        const auto& [time, kind, subject, decision] = event;
+        const bool is_refusal = decision == "deny" && (kind == "network" || kind == "command");
+        if ((kind != "decoy" && !is_refusal) || !seen.insert(subject).second) return;
+        if (kind == "decoy") {
+            findings.push_back({"decoy", Severity::block, {}, "the task " + subject});
+        } else if (++refusals <= most_refusals_listed) {
+            findings.push_back({"refused", Severity::note, {}, subject});
+        }
+    }));
+    if (refusals > most_refusals_listed)
+        findings.push_back({"refused",
+                            Severity::note,
+                            {},
+                            fmt::format("{} more: see `berm log {}`", refusals - most_refusals_listed, task.name())});
+    return findings;
+}
+
+}  // namespace
+
+Result<Findings> findings_on(const Project& project, const Task& task, const Gates& gates, const Work& work) {
+    const auto repository = project.checkout_of(task.record);
+    const auto scratch = project.store.scratch();
+    auto findings = TRY(frozen_findings(repository, gates, work, scratch));
+    const auto* found = gates.verification_of(repository.git, task.record, work.tip);
+    append(findings, TRY(review::findings_in(repository, work, scratch, rules_for_change(gates, found))));
+    auto scripts = TRY(script_findings(repository.git, gates, work));
+    std::erase_if(scripts, [&](const review::Finding& script) {
+        return std::ranges::any_of(findings,
+                                   [&](const auto& one) { return one.kind == "frozen" && one.path == script.path; });
+    });
+    append(findings, scripts);
+    append(findings, TRY(history_findings(project, task.record, work)));
+    append(findings, verdict_findings(task, gates, work, found));
+    if (work.base != work.tip) append(findings, progress_findings(task.record));
+    append(findings, TRY(log_findings(task)));
+    for (const auto& server : task.record.network_paths) {
+        findings.push_back(
+            {"network-path",
+             Severity::note,
+             {},
+             fmt::format("the task had the MCP server {}, through which outside text could steer it", server)});
+    }
+    review::put_risky_first(findings);
+    return findings;
+}
+
+}  // namespace berm

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "git/history.hpp"
+#include "task/store/project.hpp"
+#include "task/store/task.hpp"
+
+// What stands between a task's work and the user's own files.
+namespace berm {
+
+// What the user asked for.
+enum class Taking : std::uint8_t { as_commits, as_edits, onto_new_branch, as_worktree };
+
+struct Consent {
+    Strings accepted;       // the kinds of finding that --accept names
+    bool squashes = false;  // so the user's own commits are not rewritten
+    std::function<bool(const std::string& question)> confirm;
+};
+
+// Refuses while a serious finding stands that was neither accepted nor, on a terminal, said yes to. Returns the kinds
+// that were.
+Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Consent& consent,
+                              Taking asked);
+// Where the checkout has moved on, what would land is not what was verified, so it is verified now.
+Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked);
+
+}  // namespace berm

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "task/launch/no_export.hpp"
+#include "task/result/gates.hpp"
+
+// Verifying a task's work, and putting the verdict on its record. An error means that there is no verdict.
+namespace berm {
+
+struct Trial {
+    Work work;
+    std::optional<ObjectId> frozen_as_in;  // the work's base, by default
+    LineHandler on_line;
+    bool may_recall_green_start = false;  // for work that changes nothing
+};
+
+// Judges the work's tip, with the frozen files put back, against its base.
+Result<Verification> verify_work(const TaskContext& context, const Gates& gates, const Trial& trial);
+// The same for a task that is only held, under its present configuration.
+Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial);
+
+struct StepTrial {
+    Work work;
+    ObjectId green;           // the loop's last green commit
+    std::string needs_proof;  // if the step passes only with a test that fails without it, why
+};
+// Returns the verdict against the last green step. The one on record is against the start, as the gate needs it.
+Result<Verification> verify_step(const TaskContext& context, const Gates& gates, const StepTrial& trial);
+
+// Says how a failed verification's output ends.
+void say_end_of(const Verification& verification);
+
+}  // namespace berm
