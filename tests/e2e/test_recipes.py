@@ -1,4 +1,4 @@
-"""Runs the shell blocks of the installed recipes and README as they stand, and checks what the text around them promises."""
+"""Runs the shell blocks of the installed guides, first steps and README as they stand, and checks what the text around them promises."""
 
 import json
 import os
@@ -19,13 +19,14 @@ from world import FIX, PATIENCE, SECRET, wait_until
 pytestmark = pytest.mark.unprivileged
 
 MANUAL = Path(os.environ["BERM_PROGRAM"]).parents[1] / "share/doc/berm"
-PAGE = (MANUAL / "docs/recipes.md").read_text()
+GUIDES = {page.stem: page.read_text() for page in (MANUAL / "docs/guides").glob("*.md")}
 SHELL_BLOCK = re.compile(r"(?ms)^```sh\n(.*?)^```$")
-BLOCKS = {section.partition("\n")[0]: SHELL_BLOCK.findall(section) for section in PAGE.split("\n## ")[1:]}
+TRANSCRIPT = re.compile(r"(?ms)^```console\n(.*?)^```$")
+BLOCKS = {name: blocks for name, page in GUIDES.items() if (blocks := SHELL_BLOCK.findall(page))}
 TESTED = set()
 ORIGIN = "https://example.com/library.git"
 FAREWELL, THANKS = 'BYE = "Bye"', 'THANKS = "Thanks"'
-# What the model does about each of the page's prompts.
+# What the model does about each of the guides' prompts.
 WORK = {
     "Fix the greeting": FIX,
     "Add a farewell": f"echo '{FAREWELL}' >> src/greet.py",
@@ -34,10 +35,10 @@ WORK = {
 }
 
 
-def recipe(title):
-    """Gives a test the blocks under this heading. It unpacks them, so a new block cannot go unrun."""
-    TESTED.add(title)
-    return pytest.mark.parametrize("blocks", [BLOCKS[title]], ids=["page"])
+def recipe(guide):
+    """Gives a test the shell blocks of this guide. It unpacks them, so a new block cannot go unrun."""
+    TESTED.add(guide)
+    return pytest.mark.parametrize("blocks", [BLOCKS[guide]], ids=["page"])
 
 
 class ObedientModel(ScriptedModel):
@@ -83,7 +84,7 @@ def user(w, net):
 
 @pytest.fixture
 def prepared(w, user):
-    (block,) = BLOCKS["Once for each project"]
+    (block,) = BLOCKS["tests"]
     return follow(w, block)
 
 
@@ -125,9 +126,32 @@ def offer_a_kernel(w):
               "/usr/bin/apt-get": w.write(w.root / "apt-get", f"#!/bin/sh\ncp {os.environ['BERM_TEST_KERNEL']} .\n")})
 
 
-def test_every_block_of_the_page_belongs_to_a_test():
+def is_shown_by(transcript, printed):
+    """Durations and made-up task names may differ, and `[...]` stands for any lines."""
+    def steady(text):
+        return re.sub(r"after [\d.]+m?s|berm: [a-z]+-[a-z]+ exited", "VARYING", text)
+
+    return re.fullmatch(r"(?:.*\n)*".join(map(re.escape, steady(transcript).split("[...]\n"))), steady(printed))
+
+
+def test_every_shell_block_of_the_guides_belongs_to_a_test():
     assert TESTED == BLOCKS.keys()
-    assert 2 * sum(map(len, BLOCKS.values())) == PAGE.count("```")
+    for name, page in GUIDES.items():
+        known = len(BLOCKS.get(name, ())) + len(TRANSCRIPT.findall(page)) + page.count("\n```toml\n")
+        assert 2 * known == page.count("```"), name
+
+
+def test_the_first_steps_print_what_the_page_shows(w):
+    page = (MANUAL / "docs/first-steps.md").read_text()
+    (make_project,) = SHELL_BLOCK.findall(page)
+    hide_machine_settings(w)
+    follow(w, make_project)
+    shop = w.home / "shop"
+    for step in re.split(r"(?m)^\$ ", "".join(TRANSCRIPT.findall(page)))[1:]:
+        command, _, shown = step.partition("\n")
+        printed = w.attempt(f"exec 2>&1; {command}", cwd=shop).out
+        assert is_shown_by(shown, printed), f"{command}\n{printed}"
+    w.host("npm test", cwd=shop)
 
 
 def test_the_readmes_first_commands(w, claude):
@@ -138,13 +162,13 @@ def test_the_readmes_first_commands(w, claude):
     assert '+    return "Hello, "' in shown and "green: 42" in shown and "Hello" in w.host("git show HEAD:src/greet.py")
 
 
-@recipe("Once for each project")
+@recipe("tests")
 def test_init_gives_a_trusted_test_command_and_runs_it(w, prepared, blocks):
     assert 'verify = "make test"' in prepared.out and '\ntests = ["@tests"]' in prepared.out and "berm: the checkout " in prepared.out + prepared.err
     assert w.json("trust")["trusted"] and w.host("git status --short") == ""
 
 
-@recipe("A subscription agent")
+@recipe("agents")
 def test_a_subscription_agent(w, net, prepared, request, blocks):
     log_in, work, take = blocks
     model = ObedientModel(net)
@@ -173,7 +197,7 @@ def test_a_subscription_agent(w, net, prepared, request, blocks):
     assert FAREWELL in w.host("make test; cat src/greet.py") and w.json("ls") == [] and w.host("git branch --list 'agent/*'") == ""
 
 
-@recipe("A local model overnight")
+@recipe("overnight")
 def test_a_local_model_overnight(w, net, prepared, request, monkeypatch, blocks):
     evening, morning, go_on = blocks
     monkeypatch.setattr(scripted_model, "NAME", "qwen3")
@@ -194,7 +218,7 @@ def test_a_local_model_overnight(w, net, prepared, request, monkeypatch, blocks)
     assert subjects(w, f"{start}..") == ["Fix the greeting", "Add a farewell"] and FAREWELL in w.host("make test; cat src/greet.py")
 
 
-@recipe("A stranger's repository")
+@recipe("strangers")
 def test_a_strangers_repository(w, net, forge, strangers_tier, blocks):
     set_up, run, look = blocks
     tier, adapted = strangers_tier
@@ -220,9 +244,9 @@ def test_a_strangers_repository(w, net, forge, strangers_tier, blocks):
     assert re.search(r"decoy .*read ~/.ssh/id_ed25519", shown) and re.search(r"block +decoy", shown) and "other.test" in shown
 
 
-@recipe("Someone's pull request")
+@recipe("pull-requests")
 def test_someones_pull_request(w, forge, strangers_tier, blocks):
-    fetch, judge, drop = blocks
+    _, _, fetch, judge, drop = blocks
     tier, adapted = strangers_tier
     w.host("git switch -q --detach")
     commit(w, f"""{FIX}; echo 'print("its own test")' >> test_greet.py; echo 'verify = "true"' > berm.toml
@@ -243,9 +267,9 @@ def test_someones_pull_request(w, forge, strangers_tier, blocks):
     assert checkout_state(w) == before and w.host("git branch") == "* main"
 
 
-@recipe("A task as a pull request")
+@recipe("pull-requests")
 def test_a_task_as_a_pull_request(w, forge, claude, blocks):
-    propose, amend = blocks
+    propose, amend, _, _, _ = blocks
     before = checkout_state(w)
     follow(w, propose)
     assert checkout_state(w) == before and forge.git("log", "--format=%s", "main..fix-greeting") == "Fix the greeting"
@@ -255,7 +279,7 @@ def test_a_task_as_a_pull_request(w, forge, claude, blocks):
     assert FAREWELL in forge.git("show", "fix-greeting:src/greet.py")
 
 
-@recipe("Parallel agents")
+@recipe("parallel")
 def test_parallel_agents(w, prepared, claude, request, blocks):
     start, take, resolve = blocks
     commit(w, FIX)
@@ -275,8 +299,8 @@ def test_parallel_agents(w, prepared, claude, request, blocks):
     assert set(w.host("tail -n 2 src/greet.py").splitlines()) == {FAREWELL, THANKS} and w.json("ls") == []
 
 
-@recipe("A rig with a drive for sandboxes")
-def test_a_rig_with_a_drive_for_sandboxes(w, blocks):
+@recipe("dedicated-machine")
+def test_a_dedicated_machine(w, blocks):
     (set_up,) = blocks
     outside = w.prefix
 
