@@ -84,7 +84,7 @@ berm_folder(agents base protocol boundary toml settings git planner)
 berm_folder(tiers base protocol boundary transfer settings layers planner engine images)
 berm_folder(task base protocol boundary toml settings git review layers planner engine images agents tiers)
 berm_folder(verdict base protocol boundary settings git review layers planner task)
-berm_folder(mcp base boundary settings git review agents task)
+berm_folder(mcp base boundary settings git review agents task verdict)
 berm_folder(cli base protocol boundary toml command_rules settings git review layers planner engine images agents tiers task verdict mcp)
 set_source_files_properties(src/base/format_library.cpp src/base/json_library.cpp src/toml/toml_file.cpp src/cli/parser.cpp
                             src/protocol/frames.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

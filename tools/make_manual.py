@@ -21,6 +21,7 @@ class Option:
     name: str
     placeholder: str
     help: str
+    heading: str
 
     def spellings(self) -> list[str]:
         return [self.short, self.name] if self.short else [self.name]
@@ -50,11 +51,15 @@ def output_of(program: str, *words: str) -> str:
 def read_command(program: str, name: str, summary: str) -> Command:
     usage, rest = re.split(r"(?im)^options:\n", output_of(program, name, "--help").partition("Usage:")[2], maxsplit=1)
     command = Command(name, summary, [line.strip() for line in usage.strip().splitlines()], [], [])
+    heading = ""
     for line in filter(None, map(str.rstrip, rest.splitlines())):
         if found := OPTION_LINE.fullmatch(line):
-            command.options.append(Option(*found.groups("")))
+            short, long, placeholder, text = found.groups("")
+            command.options.append(Option(short, long, placeholder, text, heading))
         elif line.startswith(" "):
             command.options[-1].help = f"{command.options[-1].help} {line.strip()}".strip()
+        elif line.endswith(":"):
+            heading = line[:-1]
         else:
             command.notes.append(line)
     return command
@@ -118,7 +123,11 @@ def command_page(command: Command, version: str) -> str:
     if command.notes:
         lines += [".PP", *map(roff, command.notes)]
     lines.append(".SH OPTIONS")
+    heading = ""
     for option in command.options:
+        if option.heading != heading:
+            heading = option.heading
+            lines.append(f".SS {roff(heading)}")
         names = ", ".join(roff(f"`{spelling}`") for spelling in option.spellings())
         value = rf" \fI{roff(option.placeholder)}\fR" if option.placeholder else ""
         lines += [".TP", names + value, roff(option.help) + "."]

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # ./dev sets the rest
-# Tries berm on clones of real projects. docs/real-projects.md describes the method.
+# Tries berm on clones of real projects. docs/reference/real-projects.md describes the method.
 
 # Puts package managers and toolchains into a folder that any user can read, since the user's own may be in a closed home.
 need_replay_tools() {

@@ -22,10 +22,15 @@ as `network.allow` is written as `allow` under `[network]`. [Configuration](conf
 )";
 
 // In the orders of the two enumerations.
-constexpr std::array headings{"The task", "Everyday", "What a task sees", "The network", "Verdicts and the loop",
-                              "Limits", "The system inside", "Isolation", "Only in files"};
-constexpr std::array permissions{"may add to it", "may lower it", "may make it stricter", "may set it if you have not",
-                                 "may add to it, unless you restrict `commands.unlisted`", "may not set it",
+constexpr std::array headings{
+    "The task", "Everyday",          "What a task sees", "The network",  "Verdicts and the loop",
+    "Limits",   "The system inside", "Isolation",        "Only in files"};
+constexpr std::array permissions{"may add to it",
+                                 "may lower it",
+                                 "may make it stricter",
+                                 "may set it if you have not",
+                                 "may add to it, unless you restrict `commands.unlisted`",
+                                 "may not set it",
                                  "may never set it, even when trusted"};
 
 std::string row_of(const SettingSpec& spec) {
@@ -33,13 +38,17 @@ std::string row_of(const SettingSpec& spec) {
     std::string value = is_flag ? "flag" : fmt::format("{}`{}`", spec.adds_up ? "list of " : "", spec.placeholder);
     for (auto at = value.find('|'); at != std::string::npos; at = value.find('|', at + 2)) value.insert(at, "\\");
     Strings affected;
-    for (const auto& [mask, name] : {std::pair{SettingSpec::setup, "setup"}, {SettingSpec::clean_room, "clean room"}, {SettingSpec::verdict, "verdict"}}) {
+    for (const auto& [mask, name] : {std::pair{SettingSpec::setup, "setup"},
+                                     {SettingSpec::clean_room, "clean room"},
+                                     {SettingSpec::verdict, "verdict"}}) {
         if ((spec.affects & mask) != 0) affected.emplace_back(name);
     }
     const bool turns_off = is_flag && spec.untrusted == SettingSpec::Untrusted::may_lower;
-    return fmt::format("| `{}` | {} | {} | {} | {} | {} | {} |\n", spec.key, spec.group == SettingSpec::Group::files_only ? "" : fmt::format("`--{}`", spec.name), value,
-        spec.help, is_flag || *spec.standard == '\0' ? spec.unset : fmt::format("`{}`", spec.standard),
-        turns_off ? "may turn it off" : permissions.at(static_cast<std::size_t>(spec.untrusted)), join(affected, ", "));
+    return fmt::format("| `{}` | {} | {} | {} | {} | {} | {} |\n", spec.key,
+                       spec.group == SettingSpec::Group::files_only ? "" : fmt::format("`--{}`", spec.name), value,
+                       spec.help, is_flag || *spec.standard == '\0' ? spec.unset : fmt::format("`{}`", spec.standard),
+                       turns_off ? "may turn it off" : permissions.at(static_cast<std::size_t>(spec.untrusted)),
+                       join(affected, ", "));
 }
 
 }  // namespace
@@ -49,7 +58,10 @@ int main() {
     using namespace berm;
     print(introduction);
     for (std::size_t group = 0; group < headings.size(); ++group) {
-        print(fmt::format("\n## {}\n\n| Key | Option | Value | Does | Default | Untrusted file | Also for |\n|---|---|---|---|---|---|---|\n", headings.at(group)));
+        print(
+            fmt::format("\n## {}\n\n| Key | Option | Value | Does | Default | Untrusted file | Also for "
+                        "|\n|---|---|---|---|---|---|---|\n",
+                        headings.at(group)));
         for (const auto* spec : all_settings()) {
             if (static_cast<std::size_t>(spec->group) == group && *spec->key != '\0') print(row_of(*spec));
         }

@@ -3,7 +3,7 @@
 #include "base/host.hpp"
 #include "base/text.hpp"
 
-// docs/agents.md explains the fields. Paths are relative to the home.
+// docs/reference/agents.md explains the fields. Paths are relative to the home.
 namespace berm::agents {
 
 // The code of an error that `berm login` would mend.

@@ -12,7 +12,7 @@ Result<std::string> fill_in(std::string_view text, const Blanks& blanks) {
         const auto form = contains(blank, ':') ? cut(blank, ':').first : "";
         const auto found = blanks.find(blank.substr(form.empty() ? 0 : form.size() + 1));
         if (found == blanks.end() || !(form.empty() || form == "json" || form == "escaped"))
-            return fail("the agent's preset has ${{{}}}, which has no value there. See docs/agents.md",
+            return fail("the agent's preset has ${{{}}}, which has no value there. See docs/reference/agents.md",
                         blank.substr(0, 40));
         const auto json = form.empty() ? "" : std::string(trim(json_line(to_json(found->second))));
         filled +=

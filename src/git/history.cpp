@@ -68,10 +68,6 @@ Result<ObjectId> tree_of(const Git& git, const ObjectId& commit) {
     return git.run_for_id({"rev-parse", "--verify", commit.str() + "^{tree}"});
 }
 
-Result<ObjectId> empty_tree(const Git& git) {
-    return git.run_for_id({"mktree"});
-}
-
 Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer) {
     return older == newer || TRY(git.ask({"merge-base", "--is-ancestor", older.str(), newer.str()})).has_value();
 }

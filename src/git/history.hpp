@@ -17,7 +17,6 @@ struct BranchTip {
 };
 Result<std::optional<BranchTip>> find_branch(const Git& git, const std::string& ref);
 Result<ObjectId> tree_of(const Git& git, const ObjectId& commit);
-Result<ObjectId> empty_tree(const Git& git);
 Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer);
 // Nothing for two histories that share no commit.
 Result<std::optional<ObjectId>> merge_base(const Git& git, const ObjectId& one, const ObjectId& other);

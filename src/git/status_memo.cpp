@@ -15,7 +15,7 @@ namespace {
 
 using WallClock = std::chrono::system_clock;
 
-constexpr const char* memo_format = "1";
+constexpr const char* memo_format = "2";
 // Past about this many files, git's threads are as quick as a look at each from here.
 constexpr std::size_t most_files_watched = 1500;
 constexpr std::size_t usual_entry_size = 100;
@@ -40,8 +40,7 @@ bool was_settled_at(WallClock::time_point asked, const FileStatus& status) {
 // What an answer rests on.
 enum class Basis : std::uint8_t {
     all_files,
-    folders,        // and the index
-    folders_alone,  // the caller compares the tracked paths, which a commit seldom changes
+    folders,  // so only its names hold, and git is asked about the tracked files each time
 };
 
 // What git reads outside the work tree, apart from its configuration. Nothing if that cannot be told.
@@ -49,7 +48,7 @@ std::optional<std::vector<Path>> files_beside(const Repository& repository, cons
     const auto& own = repository.git_directory;
     const auto& common = repository.common_directory;
     std::vector<Path> files{common / "info/exclude", "/etc/gitattributes", common / "info/attributes"};
-    if (basis != Basis::folders_alone) {
+    if (basis == Basis::all_files) {
         const auto branch = "refs/heads/" + checkout.branch;
         const auto direct = checkout.branch.empty() && checkout.head ? checkout.head->str() : "ref: " + branch;
         if (trim(contents_of(own / "HEAD")) != direct) return std::nullopt;
@@ -217,8 +216,8 @@ private:
 };
 
 // git looks at the tracked files, and only the names of the others are remembered.
-Result<Checkout> recall_large_checkout(const Repository& repository, const Path& folder) {
-    const Memo memo(repository, Basis::folders_alone, folder);
+Result<Checkout> recall_large_checkout(const Repository& repository, Wanted wanted, const Path& folder) {
+    const Memo memo(repository, Basis::folders, folder);
     auto listing = TRY(repository.git.start({"ls-files", "-z", "-t"}));
     const auto make_heading = [&]() -> Result<std::string> {
         const auto paths = '\0' + TRY(output_of(listing.finish(), "ls-files"));
@@ -229,12 +228,14 @@ Result<Checkout> recall_large_checkout(const Repository& repository, const Path&
     };
     const auto answer = memo.recall();
     if (!answer) return memo.renew(make_heading);
-    std::optional tracked = TRY(start_status(repository, StatusOf::tracked_files));
+    std::optional<Capture> tracked;
+    if (wanted == Wanted::everything) tracked.emplace(TRY(start_status(repository, StatusOf::tracked_files)));
     if (auto heading = TRY(make_heading()); !answer->starts_with(heading)) {
         tracked.reset();
         return memo.renew([&] { return heading; });
     }
     auto names = TRY(parse_status(*answer));
+    if (!tracked) return names;
     auto checkout = TRY(parse_status(TRY(output_of(tracked->finish(), "status"))));
     append(checkout.edited, names.untracked);
     checkout.ignored = std::move(names.ignored);
@@ -247,9 +248,9 @@ Result<Checkout> through_memo(const Repository& repository, Wanted wanted, const
     // With reftable, no one file has the branch.
     if (repository.config.get("extensions.refstorage")) return inspect_checkout(repository);
     const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
-    if (wanted == Wanted::everything && std::cmp_greater_equal(index.st_size, most_files_watched * usual_entry_size))
-        return recall_large_checkout(repository, folder);
-    const Memo memo(repository, wanted == Wanted::everything ? Basis::all_files : Basis::folders, folder);
+    if (std::cmp_greater_equal(index.st_size, most_files_watched * usual_entry_size))
+        return recall_large_checkout(repository, wanted, folder);
+    const Memo memo(repository, Basis::all_files, folder);
     const auto answer = memo.recall();
     return answer ? parse_status(*answer) : memo.renew();
 }

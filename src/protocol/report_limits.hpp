@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstddef>
 
-// How much the reports of one clean room may hold. docs/runners.md states these.
+// How much the reports of one clean room may hold. docs/reference/runners.md states these.
 namespace berm::report_limits {
 
 constexpr std::size_t bytes = std::size_t{128} << 20U;

@@ -6,7 +6,6 @@
 #include <ctime>
 
 #include "protocol/pod_messages.hpp"
-#include "review/reviewer.hpp"
 
 namespace berm::transfer {
 namespace {

@@ -68,7 +68,7 @@ SUITE = {
 }
 
 
-# Where a tier differs. docs/containers.md and docs/kubernetes.md tell users of each.
+# Where a tier differs. docs/reference/containers.md and docs/reference/kubernetes.md tell users of each.
 DIFFERENCES = {
     "test_the_parent_of_a_frozen_path_cannot_be_moved": {"gvisor", "docker", "kubernetes"},
     "test_a_compiled_program_can_be_debugged_and_traced": {"gvisor"},

@@ -11,7 +11,7 @@ from cluster import use_cluster
 from conformance import DIFFERENCES, conformance_tests
 from engines import CONTAINERS, use_engine
 from internet import Internet
-from machines import MACHINES, default_to, use_kit
+from machines import MACHINES, default_to, use_machines
 from world import World
 
 
@@ -61,7 +61,7 @@ def is_wanted(item, kind):
         return False
     # These two choose among the native tier's short cuts.
     variants = item.callspec.params if hasattr(item, "callspec") else {}
-    if variants.get("tier", "native") != "native" and (variants.get("any_workspace") == "copy" or variants.get("either_way") == "hatch"):
+    if variants.get("tier", "native") != "native" and (variants.get("any_workspace") == "copy" or variants.get("either_way") == "socket"):
         return False
     return kind or not (item.get_closest_marker("slow") or item.get_closest_marker("pod"))
 
@@ -107,7 +107,7 @@ def w(request, tier):
         request.addfinalizer(use_cluster(world).close)
     request.addfinalizer(world.close)
     if request.node.get_closest_marker("machine"):
-        use_kit(world)
+        use_machines(world)
     if tier in CONTAINERS:
         use_engine(world, tier)
     if tier != "native":

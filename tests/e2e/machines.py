@@ -15,18 +15,18 @@ STARTING = re.compile(r"\Aberm: starting a .*\n")
 QEMU = "/usr/bin/qemu-system-x86_64"
 
 
-def skip_unless_booted(kit):
+def skip_unless_booted(setup):
     """Set-up fails if no monitor boots. Where only some do, the host's emulation is at fault, and the reason is shown."""
-    for monitor in kit["monitors"]:
+    for monitor in setup["monitors"]:
         if monitor["failure"]:
             pytest.skip(f"{monitor['name']} did not boot on this host: {monitor['failure']}")
 
 
-def use_kit(w):
-    if "BERM_TEST_KIT" not in os.environ:
-        pytest.skip("BERM_TEST_KIT names no folder from `berm vm setup`")
-    skip_unless_booted(json.loads(Path(os.environ["BERM_TEST_KIT"], "vm.json").read_text()))
-    w.env |= {"BERM_VM_DIR": os.environ["BERM_TEST_KIT"], "BERM_VM_EMULATE": "1"}
+def use_machines(w):
+    if "BERM_TEST_VM" not in os.environ:
+        pytest.skip("BERM_TEST_VM names no folder from `berm vm setup`")
+    skip_unless_booted(json.loads(Path(os.environ["BERM_TEST_VM"], "vm.json").read_text()))
+    w.env |= {"BERM_VM_DIR": os.environ["BERM_TEST_VM"], "BERM_VM_EMULATE": "1"}
 
 
 def default_to(w, tier, *options):
@@ -37,18 +37,18 @@ exec {w.program} "$@"
 """))
 
 
-def kit_files():
-    folder = Path(os.environ["BERM_TEST_KIT"])
+def setup_files():
+    folder = Path(os.environ["BERM_TEST_VM"])
     return folder / json.loads((folder / "vm.json").read_text())["files"]
 
 
 def with_monitor(w, script, **facts):
-    """Makes a kit whose microVM has this program for its monitor."""
-    record = json.loads((kit_files().parent / "vm.json").read_text())
+    """Makes a setup whose microVM has this program for its monitor."""
+    record = json.loads((setup_files().parent / "vm.json").read_text())
     record["monitors"][0] |= {"program": str(w.write(w.root / "monitor", script)), **facts}
-    w.write(w.root / "kit/vm.json", json.dumps(record))
-    (w.root / "kit" / record["files"]).symlink_to(kit_files())
-    w.env["BERM_VM_DIR"] = str(w.root / "kit")
+    w.write(w.root / "vm-setup/vm.json", json.dumps(record))
+    (w.root / "vm-setup" / record["files"]).symlink_to(setup_files())
+    w.env["BERM_VM_DIR"] = str(w.root / "vm-setup")
 
 
 def processes_of(w):
@@ -79,6 +79,6 @@ def with_fake_kvm(w):
 def install_stand_in(w, name):
     """A program of this name on the PATH, which takes that monitor's arguments and has QEMU emulate the machine."""
     source = Path(__file__).with_name("stand_in_monitor.py").read_text()
-    drivers = (kit_files() / "serial.cpio").read_bytes()
+    drivers = (setup_files() / "serial.cpio").read_bytes()
     w.write(w.root / "monitors" / name, f"#!/usr/bin/python3\nSERIAL_DRIVERS = {drivers!r}\n{source}")
     w.env["PATH"] = f"{w.root}/monitors:{w.env['PATH']}"

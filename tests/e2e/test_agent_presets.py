@@ -125,7 +125,7 @@ def test_a_fault_in_the_users_presets_is_named_by_its_line(w, text, problem):
 
 
 @pytest.mark.parametrize("line, problem", [
-    ('environment = ["A=${modle}"]', "the agent's preset has ${modle}, which has no value there. See docs/agents.md"),
+    ('environment = ["A=${modle}"]', "the agent's preset has ${modle}, which has no value there. See docs/reference/agents.md"),
     ("settings.'.mine/other.json' = '[1]'", "what the preset of mine has for .mine/other.json is not a JSON object")])
 def test_a_preset_that_cannot_be_filled_in_starts_nothing(w, line, problem):
     presets(w, PRESET + line)

@@ -103,7 +103,7 @@ def read_to_end(connection):
     return b"".join(iter(lambda: connection.recv(1 << 16), b""))
 
 
-@pytest.fixture(params=["hatch", "stream"])
+@pytest.fixture(params=["socket", "stream"])
 def either_way(request, w):
     """Connections reach the gateway as descriptors or, as from tiers that cannot pass those, on the stream."""
     w.env["BERM_CONNECTIONS"] = request.param

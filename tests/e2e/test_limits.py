@@ -107,7 +107,7 @@ def test_files_in_memory_are_bounded_by_the_memory_limit(w):
 
 def test_forks_stop_at_the_process_limit(w, tier):
     assert inside(w, FORK_UP_TO_60) == [60, "ok"]
-    # A pod's keeper and its stream are of the same user.
+    # A pod's sidecar and its stream are of the same user.
     assert inside(w, FORK_UP_TO_60, "--pids", "20") == [17 if tier == "kubernetes" else 19, "EAGAIN"]
 
 

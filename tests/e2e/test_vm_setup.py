@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from machines import MICRO, SMALL, install_stand_in, kit_files, processes_of, with_fake_kvm, with_monitor
+from machines import MICRO, SMALL, install_stand_in, setup_files, processes_of, with_fake_kvm, with_monitor
 from world import FIX, SECRET, fails
 
 pytestmark = pytest.mark.machine
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.machine
 
 @pytest.fixture
 def fresh(w):
-    """A world with no kit."""
+    """A world with no setup."""
     del w.env["BERM_VM_DIR"]
     return w
 
@@ -64,13 +64,13 @@ def test_a_floor_holds_against_options_and_needs_no_trust(w):
 def test_auto_takes_a_microvm_that_hardware_has_proved_and_does_not_fall_back(w):
     with_monitor(w, "#!/bin/sh\n", processor="kvm")
     assert tier_of(w) == "microvm"
-    record = (w.root / "kit/vm.json").read_text()
-    w.write(w.root / "kit/vm.json", json.dumps(json.loads(record) | {"machine": "another"}))
+    record = (w.root / "vm-setup/vm.json").read_text()
+    w.write(w.root / "vm-setup/vm.json", json.dumps(json.loads(record) | {"machine": "another"}))
     assert tier_of(w) == "native" and "set up on another machine" in w.box("true", *MICRO, status=125).err
-    w.write(w.root / "kit/vm.json", record)
+    w.write(w.root / "vm-setup/vm.json", record)
     (w.root / "monitor").unlink()
     assert "`auto` is the microvm here (`--isolation native` runs it all the same" in w.box("true", status=125).err
-    w.write(w.root / "kit/vm.json", "{")
+    w.write(w.root / "vm-setup/vm.json", "{")
     assert "is damaged. Run `berm vm setup` again" in w.box("true", status=125).err
     w.box("true", "--isolation", "native")
 
@@ -107,7 +107,7 @@ def test_without_a_monitor_it_says_what_to_install(fresh):
 def test_a_kvm_that_opens_and_does_not_work_proves_nothing(fresh):
     w = fresh
     with_fake_kvm(w)
-    done = w.berm("vm", "setup", "--kernel", kit_files() / "kernel", status=1, env={"BERM_VM_EMULATE": ""})
+    done = w.berm("vm", "setup", "--kernel", setup_files() / "kernel", status=1, env={"BERM_VM_EMULATE": ""})
     assert "qemu-microvm did not boot" in done.err and "nothing was set up" in done.err
     assert tier_of(w) == "native" and processes_of(w) == {}
 
@@ -119,8 +119,8 @@ def test_the_small_monitors_are_used_only_once_they_have_booted(w):
     install_stand_in(w, "cloud-hypervisor")
     assert "never run here, so it is not used" in diagnoses(w)["firecracker"] and tier_of(w) == "native"
     del w.env["BERM_VM_DIR"]
-    kit = json.loads(set_up(w, "--json", patience=600).out)
-    assert [(one["name"], one["processor"], one["files"], one["failure"]) for one in kit["monitors"]] == [
+    setup = json.loads(set_up(w, "--json", patience=600).out)
+    assert [(one["name"], one["processor"], one["files"], one["failure"]) for one in setup["monitors"]] == [
         ("firecracker", "kvm", "images", None), ("cloud-hypervisor", "kvm", "images", None),
         ("qemu-microvm", "emulated", "share", None), ("qemu-q35", "emulated", "share", None)]
     assert "it booted in" in diagnoses(w)["firecracker"] and tier_of(w) == "microvm"
@@ -130,8 +130,8 @@ def test_the_small_monitors_are_used_only_once_they_have_booted(w):
 def test_a_kernel_without_shares_gets_images(fresh):
     w = fresh
     w.host(f"dpkg-deb -x {os.environ['BERM_TEST_KERNEL']} unpacked; rm -r unpacked/lib/modules/*/kernel/fs/9p", cwd=w.root)
-    kit = w.json("vm", "setup", "--kernel", *w.root.glob("unpacked/boot/vmlinuz*"), "--modules", *w.root.glob("unpacked/lib/modules/*"))
-    assert [(one["files"], one["failure"]) for one in kit["monitors"]] == [("images", None)] * 2
+    setup = w.json("vm", "setup", "--kernel", *w.root.glob("unpacked/boot/vmlinuz*"), "--modules", *w.root.glob("unpacked/lib/modules/*"))
+    assert [(one["files"], one["failure"]) for one in setup["monitors"]] == [("images", None)] * 2
 
 
 def work_from_images(w, monitor, *options):

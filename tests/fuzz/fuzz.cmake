@@ -14,14 +14,8 @@ endforeach()
 file(CONFIGURE OUTPUT generated/fuzz_failures.inc CONTENT "${failure_rows}" @ONLY)
 
 if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
-  # The other folders are slow to build, and have a parser or two each.
-  set(lone_parsers agents/blanks agents/secret_text agents/settings_file cli/answer_line cli/escape_filter guest/dns task/events
-                   task/loop/steps task/output_log task/record task/shell_line task/timestamp)
-  list(TRANSFORM lone_parsers REPLACE ".+" "src/\\0.cpp")
-  add_library(lone-parsers OBJECT ${lone_parsers})
-  target_link_libraries(lone-parsers PRIVATE base)
   add_executable(fuzzer ${fuzz_sources})
   # Only the parsers' own branches should guide it.
   target_compile_options(fuzzer PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
-  target_link_libraries(fuzzer PRIVATE lone-parsers docker results config images review tiers -fsanitize=fuzzer)
+  target_link_libraries(fuzzer PRIVATE ${helper_libraries} cli guest-helper -fsanitize=fuzzer)
 endif()

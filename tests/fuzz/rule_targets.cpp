@@ -27,7 +27,8 @@ bool takes_host_pattern(std::string_view text) {
     require(pattern->matches_host(host) != is_wild && !pattern->matches_host("x" + host),
             "a pattern matches on label boundaries");
     const Endpoint endpoint{host, pattern->ports.empty() ? https_port : pattern->ports.front()};
-    require(HostPattern::parse(endpoint.str()).value().matches(endpoint), "an endpoint survives the hatch");
+    require(HostPattern::parse(endpoint.str()).value().matches(endpoint),
+            "an endpoint survives the way to the gateway");
     in_addr number{};
     require(IpAddress::parse(host) || inet_aton(host.c_str(), &number) == 0, "no resolver takes a name for an address");
     const HostNetwork network{.https_proxy = {.endpoint = {"proxy", http_port}}, .no_proxy = {std::string(text)}};

@@ -1,4 +1,4 @@
-"""The command line. docs/real-projects.md describes the method."""
+"""The command line. docs/reference/real-projects.md describes the method."""
 
 import argparse
 import json

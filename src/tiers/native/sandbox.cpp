@@ -15,7 +15,7 @@ Result<std::uint32_t> cores_to_pin(const Limits& limits, const confine::Cgroup& 
     if (limits.io_per_second && !cgroup.holds(Resource::io)) {
         return fail(
             "--io cannot be enforced here: it needs cgroup v2 with the io controller delegated to you, and "
-            "berm's data on a block device. Leave it out, or delegate the controller (see docs/limits.md)");
+            "berm's data on a block device. Leave it out, or delegate the controller (see docs/reference/limits.md)");
     }
     if (!limits.cpus || cgroup.holds(Resource::cpu)) return 0U;
     const auto millicores = static_cast<std::uint32_t>(*limits.cpus);

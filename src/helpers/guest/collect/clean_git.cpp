@@ -176,6 +176,14 @@ Result<std::string> CleanGit::run(const Strings& arguments, std::string_view inp
     return std::move(outcome.output);
 }
 
+Result<std::string> CleanGit::search_config(const Path& file, const Strings& query) const {
+    Strings arguments{"config", "--file", file.str(), "--no-includes", "-z"};
+    append(arguments, query);
+    auto outcome = TRY(attempt(arguments));
+    if (outcome.status > 128) return failure_of(outcome, "config");
+    return std::move(outcome.output);
+}
+
 std::string CleanGit::commit_named(const std::string& name) const {
     const auto found = run({"rev-parse", "--verify", "--quiet", "--end-of-options", name + "^{commit}"}).value_or("");
     return std::string(trim(found));

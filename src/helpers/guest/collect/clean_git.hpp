@@ -26,6 +26,8 @@ public:
     [[nodiscard]] Result<Captured> finish(Capture& running, const ChunkHandler& on_output = {}) const;
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {},
                                            const ChunkHandler& on_output = {}) const;
+    // What `git config` finds. A file that is missing or malformed has nothing, but a git that was killed is an error.
+    [[nodiscard]] Result<std::string> search_config(const Path& file, const Strings& query) const;
     [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
     // The commit that a name leads to. Empty if there is none, or git cannot tell.
     [[nodiscard]] std::string commit_named(const std::string& name) const;

@@ -78,9 +78,8 @@ private:
     // It names a commit that the host may never get. Unless it is a submodule's, its files take its place.
     Result<> take_new_gitlink(const Path& path) {
         if (!exists(tree_.top / path / ".git") || contains(tree_.others, path)) return {};
-        const auto declared = TRY(
-            git_.attempt({"config", "--file", ".gitmodules", "--fixed-value", "--get-regexp", "[.]path$", path.str()}));
-        if (declared.status == 0) {
+        if (!TRY(git_.search_config(".gitmodules", {"--fixed-value", "--get-regexp", "[.]path$", path.str()}))
+                 .empty()) {
             note(LeftOut::submodule, path);
             return {};
         }

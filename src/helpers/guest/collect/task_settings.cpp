@@ -35,8 +35,7 @@ Result<> adopt_task_settings(const protocol::OpenRepository& given, const CleanG
     for (const auto& file :
          {shown_home / ".config/git/config", shown_home / ".gitconfig", top_of(given) / ".git/config"}) {
         if (!may_set_any(file)) continue;
-        const auto listing =
-            TRY(git.attempt({"config", "--file", file.str(), "--no-includes", "-z", "--get-regexp", pattern})).output;
+        const auto listing = TRY(git.search_config(file, {"--get-regexp", pattern}));
         for (const auto entry : split(listing, '\0')) {
             const auto [key, value] = cut(entry, '\n');
             if (key != "core.excludesfile") {
