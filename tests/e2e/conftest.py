@@ -12,6 +12,7 @@ from conformance import DIFFERENCES, conformance_tests
 from engines import CONTAINERS, use_engine
 from internet import Internet
 from machines import MACHINES, default_to, use_machines
+from skips import unlisted
 from world import World
 
 
@@ -79,6 +80,14 @@ def pytest_runtest_setup(item):
         pytest.skip(*mark.args)
     if any(map(item.get_closest_marker, ("machine", "container"))) and not item.get_closest_marker("also_sanitized"):
         pytest.skip("a guest with ASan is not static, so it cannot start in a machine, a container or an image")
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if hasattr(session.config, "workerinput") or not (skipped := unlisted(reporter.stats.get("skipped", []))):
+        return
+    reporter.write_line("\nThese were skipped for a reason that tests/e2e/skips.py does not allow:\n" + "\n".join(skipped))
+    session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(autouse=True)

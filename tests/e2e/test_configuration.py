@@ -149,7 +149,7 @@ def test_a_broken_file_does_not_stand_between_the_user_and_a_tasks_work(w):
 LOOSENING = {
     "agent": '"claude"', "mcp": '["notes"]',
     "known_failing": '["test_vpn"]', "test_reports": '["junit.xml"]', "repeat_budget": '"1h"',
-    "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', "untrusted": "false",
+    "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', 
     "setup": '"make"', "services": '["redis-server"]', "env": '["A=b"]', "env_file": '[".env"]', "copy": '[".env"]',
     "branches": '["main"]',
     "carry": '["node_modules"]', "isolation": '"microvm"', "root": "true", "user_namespaces": "true",
@@ -183,6 +183,12 @@ def set_by_project(w):
 def test_these_tests_know_every_key(w):
     keys = list(plan(w))
     assert set(keys[:keys.index("project")]) == {*LOOSENING, *TIGHTENING, "notify", "kubernetes.guest_image", "kubernetes.layer_cache"}
+
+
+def test_a_project_cannot_drop_the_users_precautions(w):
+    w.write(w.home / ".config/berm/config.toml", 'untrusted = true\nisolation = "native"\n')
+    w.write("berm.toml", "untrusted = false\n")
+    assert set_by_project(w) == set() and set(left_out(w)) == {"untrusted"}
 
 
 def test_every_key_that_loosens_is_left_out_until_it_is_trusted(w):

@@ -268,7 +268,7 @@ def test_resume_takes_the_key_from_the_host_again(w, net):
 
 @pytest.mark.parametrize("word, value, reason", [
     ("API_KEY", KEY, "give NAME@HOST"), ("API_KEY@", KEY, "give NAME@HOST"),
-    (f"API_KEY={KEY}@{HOST}", KEY, "never from the command line"),
+    (f"API_KEY={KEY}@{HOST}", KEY, "never from a file or the command line"),
     (f"UNSET@{HOST}", KEY, "is not set on the host (UNSET)"),
     (f"API_KEY@{HOST}", "q7z", "is shorter than 8 characters"),
     (f"API_KEY@{HOST}", f"{KEY}\r\nX-More: 1", "has control characters")])

@@ -84,7 +84,7 @@ def test_a_command_that_ignores_the_request_to_stop_is_killed(w):
 def test_an_export_that_stalls_is_started_again(w):
     # This git runs while the export is open, and has the same parent.
     w.write(w.root / "shim/git", f"""#!/bin/sh
-        if case "$*" in *index-pack*) ;; *) false;; esac && mkdir {w.root}/once 2>/dev/null; then pkill -STOP --parent $PPID guest; fi
+        if case "$*" in *unpack-objects*) ;; *) false;; esac && mkdir {w.root}/once 2>/dev/null; then pkill -STOP --parent $PPID guest; fi
         exec /usr/bin/git "$@"\n""")
     task(w, WORK, env={"PATH": f"{w.root}/shim:{w.env['PATH']}"})
     assert "the export stalled, and was started again" in [event["subject"] for event in w.events("t")]

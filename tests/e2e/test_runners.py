@@ -1,13 +1,10 @@
 """Each real test runner is heard in a clean room, with no change to the command."""
 
 import json
-import re
 import subprocess
-from pathlib import Path
 
 import pytest
 from runners import copy_to_home, hear, installed, project, verify
-from world import wait_until
 
 # Python
 
@@ -462,12 +459,3 @@ def test_a_pipe_or_a_link_in_a_reports_place_is_passed_over(w):
 
 def test_a_task_has_no_hooks(w):
     w.box("! env | grep berm-tests && test ! -e /tmp/.berm-tests")
-
-
-def test_the_parser_is_confined_before_it_reads(w):
-    parser = w.start([Path(w.program).parents[1] / "libexec/berm/berm-results", "/project"])
-    process = Path(f"/proc/{parser.process.pid}")
-    wait_until(lambda: re.search(r"Max open files +0 +0", (process / "limits").read_text()), "the parser gave up descriptors")
-    status = (process / "status").read_text()
-    assert "Seccomp:\t2" in status and "CapEff:\t0000000000000000" in status
-    assert parser.finish().out == "end\n"

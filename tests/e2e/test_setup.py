@@ -156,7 +156,7 @@ def test_a_service_that_fails_keeps_the_command_from_starting(w):
 
 @pytest.mark.parametrize("option", ["--setup", "--verify", "--service"])
 def test_an_empty_command_is_an_error(w, option):
-    assert f"{option} is empty" in w.box("true", option, " ", status=125).err
+    assert f"{option}: it is empty" in w.box("true", option, " ", status=125).err
 
 
 def test_a_resumed_task_can_mend_a_service_that_it_broke(w):
