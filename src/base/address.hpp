@@ -1,5 +1,7 @@
 #pragma once
 
+// An IP address, and whether it is public: the test that keeps a task away from private networks.
+
 #include <array>
 #include <cstdint>
 #include <optional>

@@ -1,10 +1,11 @@
 #pragma once
 
+// Big-endian numbers, as git's files and tar headers hold them.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
 
-// Numbers as git's files hold them.
 namespace berm {
 
 inline std::uint32_t from_big_endian(std::string_view bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// What berm itself writes to the user's terminal: messages, output and a progress bar.
+
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -7,7 +9,7 @@
 
 namespace berm {
 
-// One line of berm's own on standard error. Whatever the text holds, it stays one inert line.
+// One line of berm's own on standard error. Control characters are spelled out, so no text can add a line.
 void say(std::string_view text);
 // Writes to standard output. A closed pipe ends the program quietly.
 void print(std::string_view text);

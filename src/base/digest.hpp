@@ -1,18 +1,19 @@
 #pragma once
 
+// Hashes of bytes and files, and stamps that tell when a file has changed.
+
 #include <nettle/sha2.h>
 
 #include "base/files.hpp"
 
 namespace berm {
 
-// By Nettle, which adds next to nothing to a start. Loading OpenSSL would add a quarter.
+// Uses Nettle, which adds next to nothing to berm's start-up time. Loading OpenSSL would add a quarter.
 class Sha256 {
 public:
     Sha256() { sha256_init(&state_); }
     Sha256& add(std::string_view bytes);
-    // As bytes.
-    std::string finish();
+    std::string finish();  // raw bytes, not hex
 
 private:
     sha256_ctx state_{};
@@ -21,13 +22,13 @@ std::string sha1_of(std::string_view bytes);
 
 // A name for a list of values: 96 bits of their SHA-256, in hex.
 std::string digest_of(const Strings& values);
-// Text that changes when a file does. It has the time of the last change, which no program can set back.
+// Text that changes when a file does. A stamp includes the file's ctime, which no program can set back.
 std::string stamp_of(const std::string& name, const FileStatus& status);
-// A digest of that for a file or a folder, and for every entry beneath it.
+// A digest of the stamps of a file or a folder, and of every entry beneath it.
 std::string stamp_of_tree(const Path& path);
 // SHA-1 or SHA-256, by the size of a repository's ids, as bytes.
 std::string git_hash_of(std::string_view bytes, std::size_t id_size);
-// Of the rest of a file, in hex.
+// Hashes a file from its current offset to its end. The result is in hex.
 Result<std::string> sha256_of(const Fd& file);
 
 }  // namespace berm

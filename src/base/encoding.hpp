@@ -1,5 +1,7 @@
 #pragma once
 
+// Bytes as base64, as hex, and with the percent escapes of a URL.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,13 +9,12 @@
 namespace berm {
 
 std::string to_base64(std::string_view bytes);
-// It passes over white space.
+// Ignores white space.
 std::optional<std::string> from_base64(std::string_view text);
 
 std::string to_hex(std::string_view bytes);
 std::string random_hex(std::size_t bytes);
 
-// As in a URL.
 std::string percent_encoded(std::string_view bytes);
 std::string percent_decoded(std::string_view text);
 

@@ -83,7 +83,7 @@ Result<std::string> read_some(int descriptor) {
 }
 
 Result<std::string> read_all(int descriptor) {
-    // Most are small, and a large buffer would make the heap grow and shrink for each.
+    // Most files are small, and a large buffer would make the heap grow and shrink for each.
     std::array<char, 4096> small{};
     std::string all;
     while (true) {
@@ -143,7 +143,7 @@ void close_all_except(std::vector<int> kept) {
         first = std::max(first, number + 1);
     }
     if (close_range(first, ~0U, 0) == 0) return;
-    // gVisor lacks that call.
+    // gVisor lacks close_range.
     for (const auto& name : names_in("/proc/self/fd")) {
         const auto number = static_cast<int>(parse_unsigned(name).value_or(0));
         if (number > STDERR_FILENO && !contains(kept, number)) ::close(number);

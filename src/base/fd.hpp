@@ -1,15 +1,13 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <utility>
+// Owned file descriptors, and reading, writing and passing them. All that berm makes are close-on-exec.
+
 #include <vector>
 
 #include "base/result.hpp"
 
 namespace berm {
 
-// Owns a descriptor. Every descriptor that berm makes is close-on-exec.
 class Fd {
 public:
     Fd() = default;
@@ -32,7 +30,7 @@ private:
     int number_ = -1;
 };
 
-// Takes ownership of what a system call returned.
+// Takes ownership of the descriptor that a system call returned. A failed call is reported as `check` does.
 Result<Fd> own(long returned, std::string_view action, std::string_view subject = {});
 Result<Fd> duplicate(int descriptor);
 
@@ -55,12 +53,12 @@ Result<> send_descriptor(const Fd& socket, const Fd& sent, std::string_view text
 // Appends the bytes that came to `text`, and returns the descriptor that came with them, if any.
 Result<Fd> receive_descriptor(const Fd& socket, std::string& text);
 
-// Leaves a descriptor for the process's exit to close, as long as there are only a few such. The last close of a
+// Leaves a descriptor for the process's exit to close, unless too many are left already. The last close of a
 // removed folder or a mount namespace is what waits for the disk or the kernel, and the user need not wait with it.
 void close_at_exit(Fd fd);
 // Closes what this program was started with, above standard error: whatever is not close-on-exec.
 void close_inherited();
-// For a forked child: closes everything above standard error but these.
+// For a forked child: closes every descriptor above standard error that is not in `kept`.
 void close_all_except(std::vector<int> kept);
 void close_everything();
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <sys/stat.h>
+// Opening, examining, reading and writing single files and folders.
 
-#include <cstdint>
-#include <optional>
+#include <sys/stat.h>
 
 #include "base/fd.hpp"
 #include "base/path.hpp"
@@ -18,20 +17,19 @@ Result<Fd> open_file(const Path& path, int flags, mode_t mode = 0600);
 Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mode = 0);
 // Opens a path as a process would whose root is `folder`: links are followed, and none leads out.
 Result<Fd> open_in_root(const Fd& folder, const Path& path, int flags);
-// Makes and opens a folder and its parents, under the same rule.
+// Makes and opens a folder and its parents. As in open_beneath, the path may pass through no link.
 Result<Fd> make_folders_beneath(const Fd& folder, const Path& path);
 
-// These do not follow a final link.
+// Of these, only is_folder follows a link at the end of the path.
 std::optional<FileStatus> status_of(const Path& path);
 std::optional<FileStatus> status_of(const Fd& folder, const std::string& name);
 bool exists(const Path& path);
 bool is_real_folder(const Path& path);
-// This one does.
 bool is_folder(const Path& path);
 
 // Since 1970. A time that is too far away to count wraps around.
 std::int64_t modified_in_nanoseconds(const FileStatus& status);
-// Of a file or a link.
+// Does not follow a link.
 void set_modified(const Fd& folder, const std::string& name, std::int64_t nanoseconds);
 
 Result<Path> real_path(const Path& path);

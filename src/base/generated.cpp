@@ -9,10 +9,6 @@ bool is_cache_name(std::string_view name) {
     return name == "__pycache__" || name.starts_with(".aider.tags.cache.");
 }
 
-bool holds_any_of(const Path& folder, std::string_view names) {
-    return std::ranges::any_of(split(names, ' '), [&](const Path& name) { return exists(folder / name); });
-}
-
 }  // namespace
 
 bool is_in_cache(const Path& path) {
@@ -27,8 +23,9 @@ bool is_generated(const Path& path) {
     if (contains(split("bin etc include lib lib64 share pyvenv.cfg .gitignore .lock CACHEDIR.TAG", ' '), name) &&
         exists(path.parent() / "pyvenv.cfg"))
         return true;
+    constexpr std::string_view marks = ".package-lock.json .modules.yaml .yarn-state.yml .yarn-integrity .bin .cache";
     if (name == "node_modules")
-        return holds_any_of(path, ".package-lock.json .modules.yaml .yarn-state.yml .yarn-integrity .bin .cache");
+        return std::ranges::any_of(split(marks, ' '), [&](const Path& mark) { return exists(path / mark); });
     return is_cache_name(name) || (exists(path / "CACHEDIR.TAG") && !exists(path / "pyvenv.cfg"));
 }
 

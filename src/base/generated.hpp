@@ -1,9 +1,10 @@
 #pragma once
 
+// Recognises folders that tools fill and can fill again, and that are therefore nobody's work.
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 
-// Folders that tools fill and can fill again. They are nobody's work.
 namespace berm {
 
 // Whether a path lies in a folder that its name marks as a cache, such as __pycache__.

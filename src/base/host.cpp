@@ -14,14 +14,14 @@ Path account_home() {
     return account != nullptr ? account->pw_dir : "";
 }
 
-// With links resolved as far as it exists.
+// Resolves the links in as much of the path as exists.
 Path resolved(const Path& path) {
     if (auto real = real_path(path)) return *real;
     return resolved(path.parent()) / path.name();
 }
 
 Path own_folder(const Path& home, const char* variable, const Path& usual) {
-    // Under `sudo -E`, these would point at folders that another user controls.
+    // Under `sudo -E`, HOME and the XDG variables would point at folders that another user controls.
     if (geteuid() == 0 && status_of(home).value_or(FileStatus{}).st_uid != 0)
         return Path("/") / account_home() / usual / "berm";
     const Path shared = environment_variable(variable);
@@ -73,7 +73,7 @@ Identity identity_in_box() {
     Identity user{geteuid(), getegid(), environment_variable("USER"),
                   shell_is_shown ? shell : Path(exists("/bin/bash") ? "/bin/bash" : "/bin/sh")};
     if (user.uid == 0) return {1000, 1000, "berm", user.shell};
-    // A look-up can mean loading libraries and asking a server, so it comes second.
+    // A look-up can mean loading libraries and asking a server, so $USER is tried first.
     if (user.name.empty() || user.name == "root") {
         const auto* account = getpwuid(user.uid);
         user.name = account != nullptr ? account->pw_name : "berm";

@@ -1,12 +1,13 @@
 #pragma once
 
+// The user who runs berm: their home, berm's folders for them, and who they are inside a sandbox.
+
 #include <sys/types.h>
 
 #include "base/path.hpp"
 
 namespace berm {
 
-// The user's side of things.
 struct Host {
     Path home;           // with links resolved
     Path home_as_named;  // as $HOME spells it
@@ -22,7 +23,7 @@ struct Host {
     [[nodiscard]] std::string abbreviated(const Path& path) const;
 };
 
-// Who the command is inside the box, unless it is root of a machine.
+// Who a command is inside a sandbox, unless the command runs as root of a virtual machine.
 struct Identity {
     uid_t uid = 0;
     gid_t gid = 0;
@@ -30,7 +31,6 @@ struct Identity {
     Path shell;
 };
 
-// The user as they appear in a sandbox.
 Identity identity_in_box();
 
 }  // namespace berm

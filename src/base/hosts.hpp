@@ -1,5 +1,7 @@
 #pragma once
 
+// Host names, endpoints, URLs and the host patterns of network rules, each parsed into one spelling.
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -12,7 +14,7 @@ constexpr Port https_port{443};
 Result<std::string> normal_host(std::string_view text);
 
 struct Endpoint {
-    std::string host;  // normal
+    std::string host;  // as normal_host spells it
     Port port{};
 
     [[nodiscard]] std::string str() const;
@@ -32,12 +34,12 @@ struct Url {
 };
 
 struct HostPattern {
-    std::string host;         // normal, or "*." and a normal name
+    std::string host;         // as normal_host spells it, perhaps after "*."
     std::vector<Port> ports;  // empty matches any
 
     // Takes HOST[:PORT], *.HOST[:PORT] and [IPV6][:PORT].
     static Result<HostPattern> parse(std::string_view text);
-    // On label boundaries. "*.example.com" does not match "example.com".
+    // "*.example.com" matches "a.example.com", but neither "example.com" nor "badexample.com".
     [[nodiscard]] bool matches_host(std::string_view name) const;
     [[nodiscard]] bool matches(const Endpoint& endpoint) const;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// The names of container images, and checks of other names that berm hands to engines and clusters.
+
 #include "base/hosts.hpp"
 #include "base/path.hpp"
 
@@ -28,16 +30,16 @@ struct ImageSource {
     static Result<ImageSource> parse(std::string_view text);
 };
 
-// The same source from any folder.
+// Makes a file source's relative path absolute from `base`. Any other source is returned as it is.
 std::string anchored_image(const std::string& source, const Path& base);
 
-// This machine's, as images and Kubernetes name it.
+// As images and Kubernetes name it: "amd64" or "arm64", say.
 std::string this_architecture();
 
 bool is_sha256(std::string_view digest);
-// A package's or a runtime's. No program would take it for an option or a path.
+// Accepts a package's or a runtime's name only if no program would take it for an option or a path.
 Result<> check_plain_name(std::string_view name);
-// Of something in a cluster.
+// Accepts a name that Kubernetes takes for an object.
 Result<> check_object_name(std::string_view name);
 
 }  // namespace berm

@@ -14,6 +14,20 @@ bool starts_with_escaped_byte(std::string_view text) {
     return text.size() >= 3 && text[0] == '\xef' && (static_cast<unsigned char>(text[1]) & 0xfcU) == 0x9c;
 }
 
+std::optional<Json> parse_with(std::string_view text, boost::json::parse_options options) {
+    boost::system::error_code error;
+    options.max_depth = 128;  // the schemas of an agent's tools are nested deep
+    auto value = boost::json::parse(text, error, {}, options);
+    return error ? std::nullopt : std::optional(std::move(value));
+}
+
+const Json& value_at(const Json& value, std::string_view pointer) {
+    static const Json nothing;
+    boost::system::error_code error;
+    const auto* found = value.find_pointer(pointer, error);
+    return found != nullptr ? *found : nothing;
+}
+
 }  // namespace
 
 Json to_json(std::string_view bytes) {
@@ -62,24 +76,6 @@ std::string json_line(const Json& value) {
     }
     return line + "\n";
 }
-
-namespace {
-
-std::optional<Json> parse_with(std::string_view text, boost::json::parse_options options) {
-    boost::system::error_code error;
-    options.max_depth = 128;  // the schemas of an agent's tools are nested deep
-    auto value = boost::json::parse(text, error, {}, options);
-    return error ? std::nullopt : std::optional(std::move(value));
-}
-
-const Json& value_at(const Json& value, std::string_view pointer) {
-    static const Json nothing;
-    boost::system::error_code error;
-    const auto* found = value.find_pointer(pointer, error);
-    return found != nullptr ? *found : nothing;
-}
-
-}  // namespace
 
 std::optional<Json> parse_json(std::string_view text) {
     return parse_with(text, {});

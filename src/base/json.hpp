@@ -1,6 +1,7 @@
 #pragma once
 
-// Heavy: include it only where JSON is read or written.
+// Reading and writing JSON. This header is slow to compile, so include it only where JSON is used.
+
 #include <boost/json/value.hpp>
 
 #include "base/text.hpp"
@@ -29,11 +30,11 @@ Json or_null(const std::optional<Value>& value) {
 // One line, safe to show on a terminal.
 std::string json_line(const Json& value);
 std::optional<Json> parse_json(std::string_view text);
-// As people save it: with a BOM, comments and trailing commas.
+// Like parse_json, but for a file as people save it: with a BOM, comments and trailing commas.
 std::optional<Json> parse_edited_json(std::string_view text);
-
-// Where that gives up.
+// The line at which parse_edited_json gives up.
 std::size_t line_of_json_error(std::string_view text);
+
 // These take a JSON pointer, and give an empty value or 0 where nothing of the kind is there.
 std::string text_at(const Json& value, std::string_view pointer);
 std::int64_t number_at(const Json& value, std::string_view pointer);

@@ -1,10 +1,11 @@
 #pragma once
 
+// The event loop of a single-threaded program. It uses poll, since epoll refuses regular files.
+
 #include <chrono>
 #include <functional>
 #include <initializer_list>
 #include <memory>
-#include <vector>
 
 #include "base/fd.hpp"
 
@@ -13,17 +14,16 @@ namespace berm {
 using Clock = std::chrono::steady_clock;
 using Duration = std::chrono::milliseconds;
 
-// The event loop of a single-threaded program. It uses poll, since epoll refuses regular files.
 class Loop {
 public:
     struct Interest {
         int descriptor = -1;
-        short events = 0;  // 0 pauses it
+        short events = 0;  // 0 pauses the watch
         Clock::time_point due = Clock::time_point::max();
         std::function<void()> callback;
         short happened = 0;  // the events that the callback is being called for
     };
-    // The callback is called for as long as this is held. It may drop its own watch.
+    // A callback is called for as long as its Watch is held, and may drop its own watch.
     using Watch = std::shared_ptr<Interest>;
 
     [[nodiscard]] Watch watch(int descriptor, short events, std::function<void()> callback);

@@ -1,12 +1,13 @@
 #pragma once
 
+// Reads a file through mmap, without copying. Nothing may shorten the file meanwhile.
+
 #include <memory>
 
 #include "base/path.hpp"
 
 namespace berm {
 
-// The bytes of a file that nothing will shorten, without copying them.
 class MappedFile {
 public:
     static Result<MappedFile> open(const Path& path);

@@ -1,16 +1,15 @@
 #pragma once
 
+// A file's path as bytes, with no trailing slash. Every operation is lexical: none touches the disk.
+
 #include <compare>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/result.hpp"
 
 namespace berm {
 
-// A file name as bytes, with no trailing slash. Every operation is lexical. The empty path is the top of a relative
-// tree, so that `prefix / name` needs no special case.
+// The empty path is the top of a relative tree, so that `prefix / name` needs no special case.
 class Path {
 public:
     Path() = default;

@@ -17,7 +17,6 @@
 #include "base/files.hpp"
 
 namespace berm {
-
 namespace {
 
 rlimit& original_descriptor_limit() {
@@ -80,7 +79,7 @@ int shell_status(int wait_status) {
 
 Result<Child> Child::spawn(const Invocation& invocation, int input, int output, int errors,
                            const std::vector<int>& more) {
-    // By way of high numbers, since one of them may have the number that an earlier one gets.
+    // Each descriptor is first copied to a high number, or placing one could overwrite another that is still to come.
     std::vector<Fd> lifted;
     lifted.reserve(more.size());
     for (const int descriptor : more)

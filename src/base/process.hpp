@@ -1,9 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
+// This process's environment, and finding, starting and waiting for other programs.
 
-#include <functional>
-#include <optional>
+#include <sys/types.h>
 
 #include "base/fd.hpp"
 #include "base/path.hpp"
@@ -11,7 +10,7 @@
 
 namespace berm {
 
-// Empty where it is unset.
+// Empty where the variable is unset.
 std::string environment_variable(const std::string& name);
 // Every NAME=VALUE of this process.
 Strings environment_entries();
@@ -52,7 +51,7 @@ public:
     [[nodiscard]] pid_t pid() const { return pid_; }
     int wait();
     void kill();
-    // Lets it live on without this object.
+    // Lets the process live on without this object.
     pid_t release() { return std::exchange(pid_, 0); }
 
 private:
@@ -74,7 +73,7 @@ public:
     static Result<Capture> start(const Invocation& invocation, const Fd& input);
     // With a handler, output goes to it instead of the result. Errors go to both.
     Result<Captured> finish(const ChunkHandler& on_output = {}, const ChunkHandler& on_errors = {});
-    // One step of `finish`, which waits no longer than this. False once the program has closed both streams.
+    // One step of `finish`, which waits at most `milliseconds`. False once the program has closed both streams.
     Result<bool> read_more(int milliseconds, const ChunkHandler& on_output, const ChunkHandler& on_errors = {});
 
 private:

@@ -1,5 +1,7 @@
 #pragma once
 
+// How errors travel: a function returns a Result, and TRY passes a failure on to the caller.
+
 #include <fmt/core.h>
 #include <tl/expected.hpp>
 

@@ -1,16 +1,17 @@
 #pragma once
 
+// Listening on and connecting to TCP and Unix sockets. Every socket made here is non-blocking.
+
 #include <cstdint>
 
 #include "base/fd.hpp"
 
-// Every socket made here is non-blocking.
 namespace berm {
 
 enum class Family : std::uint8_t { ipv4, ipv6 };
 
 Result<Fd> listen_on_loopback(Family family, std::uint16_t port);
-// On one address of the sandbox, beside a server that has the same port on all of them.
+// Listens on one address of the sandbox, beside a server that has the same port on every address.
 Result<Fd> listen_sharing_port(const std::string& address, std::uint16_t port);
 // The socket becomes writable when the attempt is over; is_connected then tells how it went.
 Result<Fd> dial_loopback(Family family, std::uint16_t port);
@@ -25,7 +26,7 @@ void reset_on_close(const Fd& socket);
 // Unix sockets are named through their folder's descriptor, since a socket's path may be only 107 bytes long.
 Result<Fd> listen_in(const Fd& folder, std::string_view name);
 Result<Fd> connect_in(const Fd& folder, std::string_view name);
-// Anything in the same network namespace can reach these.
+// Anything in the same network namespace can reach an abstract socket.
 Result<Fd> listen_abstract(std::string_view name);
 Result<Fd> connect_abstract(std::string_view name);
 

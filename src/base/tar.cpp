@@ -1,21 +1,14 @@
 #include "base/tar.hpp"
 
-#include <sys/stat.h>
+#include "base/big_endian.hpp"
 
 namespace berm {
 namespace {
 
-// One too large for seven octal digits is given as bytes.
+// An id too large for seven octal digits is given in tar's binary form.
 std::string tar_id(std::uint32_t id) {
     if (id <= 07777777) return fmt::format("{:07o}", id);
-    return {'\x80',
-            0,
-            0,
-            0,
-            static_cast<char>(id >> 24U),
-            static_cast<char>(id >> 16U),
-            static_cast<char>(id >> 8U),
-            static_cast<char>(id)};
+    return std::string{'\x80', 0, 0, 0} + four_bytes_of(id);
 }
 
 }  // namespace

@@ -1,12 +1,13 @@
 #pragma once
 
+// Writes a small ustar archive in memory. It holds no times, so the same files always give the same bytes.
+
 #include "base/files.hpp"
 #include "base/host.hpp"
 
 namespace berm {
 
-// As ustar, with no times, so that the same files give the same bytes. A path has under 100 bytes, and a mode with
-// S_IFDIR makes a folder.
+// A path must have under 100 bytes. A mode with S_IFDIR makes a folder.
 std::string tar_of(const std::vector<PlannedFile>& files, const Identity& owner = {.uid = 0, .gid = 0});
 
 }  // namespace berm

@@ -1,5 +1,7 @@
 #pragma once
 
+// Cutting and joining text, making it safe to show on a terminal, and a few shorthands for containers.
+
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -31,9 +33,9 @@ std::string some_of(const Strings& names);
 // The length of the well-formed UTF-8 character at the start of `text`, or 0.
 std::size_t utf8_length(std::string_view text);
 
-// These two take one well-formed character.
+// code_point and steers_terminal take one well-formed character.
 char32_t code_point(std::string_view character);
-// Whether it is a control or a direction override.
+// Whether the character is a control or a direction override.
 bool steers_terminal(std::string_view character);
 // One line that a terminal only displays: controls, direction overrides and bad UTF-8 are spelled out. Tabs stay.
 std::string inert(std::string_view text);
@@ -63,7 +65,7 @@ bool contains(const Range& range, const Value& value) {
     return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
-// Null where there is none.
+// Null where no item passes the test.
 template <class Item, class Test>
 const Item* last_where(const std::vector<Item>& items, const Test& is_it) {
     for (auto at = items.size(); at > 0; --at) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The time of day in UTC, as records and logs hold it.
+
 #include <chrono>
 #include <string>
 

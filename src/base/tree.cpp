@@ -99,7 +99,7 @@ Result<> copy_tree(const Path& from, const Path& to, const std::function<void()>
 }
 
 Result<> move_tree(const Path& from, const Path& to) {
-    // Moving a folder writes to it.
+    // Renaming a folder needs the right to write to that folder.
     if (const auto status = status_of(from); status && S_ISDIR(status->st_mode))
         chmod(from.c_str(), (status->st_mode & 0777) | S_IRWXU);
     TRY(make_folders(to.parent()));

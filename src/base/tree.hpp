@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+// Removing, copying and walking whole trees of files, the marks of overlay layers, and scratch folders.
 
 #include "base/files.hpp"
 
@@ -27,12 +27,12 @@ bool is_opaque(const Path& folder);
 bool is_opaque(const Fd& folder);
 Result<> make_opaque(const Fd& folder);
 
-// A folder that is removed with this object. It is locked meanwhile, so that a stale one can be told from any PID
-// namespace.
+// A folder that is removed with this object. The folder is locked meanwhile, so that a process in any PID namespace
+// can tell whether it is stale.
 class ScratchFolder {
 public:
     static Result<ScratchFolder> make_in(const Path& parent);
-    // Removes those whose process is gone.
+    // Removes the scratch folders whose process is gone.
     static void remove_stale(const Path& parent);
 
     ScratchFolder(ScratchFolder&& other) noexcept

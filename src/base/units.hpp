@@ -1,9 +1,10 @@
 #pragma once
 
+// Sizes, durations, ports, cores and counts: their types, and how users write them.
+
 #include <chrono>
 #include <compare>
 #include <cstdint>
-#include <string>
 
 #include "base/result.hpp"
 

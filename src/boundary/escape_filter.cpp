@@ -33,9 +33,9 @@ bool is_allowed_string(std::string_view body) {
 
 bool is_allowed_control(std::string_view body) {
     const auto first = parse_unsigned(body.substr(0, body.find_first_not_of("0123456789"))).value_or(0);
-    // Of the window operations, the size reports and the title stack. A title report types the task's text back.
+    // Of the window operations, only size reports and the title stack pass. A title report types the task's text back.
     if (body.ends_with('t')) return contains(std::array{14U, 16U, 18U, 22U, 23U}, first);
-    // The printer, and checksums of the screen, which would read the user's earlier output back.
+    // Refuses the printer, and checksums of the screen, which would read the user's earlier output back.
     return !body.ends_with('i') && !body.ends_with("*y");
 }
 
@@ -49,9 +49,9 @@ std::string EscapeFilter::pass(std::string_view bytes) {
 }
 
 void EscapeFilter::take(char byte, std::string& out) {
-    if (byte == '\x05') return;  // it asks the terminal to type a message
+    if (byte == '\x05') return;  // ENQ asks the terminal to type a message
     if (state_ == State::text) return take_text(byte, out);
-    if (byte == '\x18' || byte == '\x1a') return finish(false, out);  // these cancel a sequence
+    if (byte == '\x18' || byte == '\x1a') return finish(false, out);  // CAN and SUB cancel a sequence
     if (state_ == State::string || state_ == State::string_escape) return take_string(byte, out);
     if (byte == escape || in_range(byte, 0x80, 0xff)) {
         finish(false, out);

@@ -1,5 +1,8 @@
 #pragma once
 
+// Filters a task's output on its way to the user's terminal. What draws the screen passes. What reaches beyond the
+// screen is dropped: the clipboard, files, the printer, and sequences that a multiplexer would pass on unseen.
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -7,9 +10,7 @@
 
 namespace berm::cli {
 
-// Stands between a task and the user's terminal. It passes what draws the screen, and drops what reaches beyond it:
-// the clipboard, files, the printer, and sequences that a multiplexer would pass through unseen. Only whole sequences
-// leave it, so the terminal cannot read them differently.
+// Only whole sequences leave the filter, so the terminal cannot read them differently.
 class EscapeFilter {
 public:
     std::string pass(std::string_view bytes);
@@ -36,7 +37,7 @@ private:
 
     State state_ = State::text;
     std::string held_;
-    bool spoiled_ = false;
+    bool spoiled_ = false;  // the held sequence grew too long, and will be dropped
     std::map<std::string, std::string> undo_;
     int keyboard_levels_ = 0;
 };

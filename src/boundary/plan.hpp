@@ -1,14 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <optional>
-#include <vector>
+// The Plan: everything that decides what one sandbox is. A tier builds what the Plan says, and nothing more.
 
 #include "base/files.hpp"
 #include "base/host.hpp"
-#include "base/path.hpp"
-#include "base/text.hpp"
 #include "protocol/command_rules.hpp"
 #include "protocol/network_rules.hpp"
 
@@ -41,7 +36,7 @@ struct Image {
     std::vector<Path> layers;  // unpacked, topmost first
     Strings environment;
 
-    // Only the cluster has it, and nothing of its content is known.
+    // Only the cluster has the image, so nothing of its content is known.
     [[nodiscard]] bool is_remote() const { return layers.empty(); }
 };
 
@@ -63,7 +58,7 @@ struct WorkspacePlan {
     // habit of touching a pack would copy it up whole.
     std::vector<std::pair<Path, Path>> object_stores;
     std::vector<Path> frozen;  // files and folders that cannot be written, relative to the project
-    Path setup;                // the layer that Tier::keep_as_layer made, for what it has outside the project
+    Path setup;                // the layer of Tier::keep_as_layer, for what setup wrote outside the project
     Path kept;  // what the task's earlier sandboxes wrote that is not on its branch; never for setup or a clean room
 };
 
@@ -78,13 +73,12 @@ struct Asking {
     bool about_hosts = false;
     Strings unasked;  // hosts and routes that the agent tries by itself: never a question, nor in the summary
     std::optional<std::string> notify;  // a shell command; the desktop's notifier by default
-    std::string search_path;            // for that, with no folder of the project
+    std::string search_path;            // the PATH for `notify`, with no folder of the project
 };
 
-// Everything that decides what one sandbox is. A tier builds this and nothing more.
 struct Plan {
     Strings command;
-    Strings services;  // shell commands that start before it
+    Strings services;  // shell commands that start before the command
     bool services_may_fail = false;
     bool reports_reads = false;  // of the project's files
     bool reports_tests = false;  // test runners are hooked, and their reports are sent at the command's end
@@ -94,26 +88,26 @@ struct Plan {
     Path project;
     Path directory;
     Path home;
-    Path home_alias;  // how the user spells it, where that passes through a link
+    Path home_alias;  // the home as the user spells it, where that passes through a link
     Identity user;
     WorkspacePlan workspace;
     std::optional<Image> image;  // its folders are among the shares
     std::vector<Share> shares;
     std::vector<PlannedFile> system_files;
-    // These are relative to the home.
+    // The paths of the next three are relative to the home.
     std::vector<PlannedFile> home_files;
     std::vector<Path> decoys;                 // those of home_files whose opening is reported
     std::vector<Path> kept_in_home;           // for the task's next sandbox
-    std::vector<HomeMove> moved_into_home;    // what its last one left
+    std::vector<HomeMove> moved_into_home;    // what the task's last sandbox left
     std::vector<Path> concealed;              // never shown, even where they lie in a system folder
     std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
     std::vector<Port> host_ports;
     std::vector<PublishedPort> published;
     std::vector<PublishedPort> forwarded;  // published where the host's port is free
-    Path engine_socket;                    // the task gets a filter in front of it
+    Path engine_socket;                    // the task gets a filter in front of this socket
     GatewayPlan gateway;
-    Path login_file;          // the gateway's
-    Strings local_addresses;  // those that rules name: the sandbox must have them, for the guest to listen there
+    Path login_file;          // the stored login that the gateway reads; never shown to the task
+    Strings local_addresses;  // addresses that rules name; the sandbox needs them for the guest to listen there
     Limits limits;
     CommandRules commands;
     Asking asking;
@@ -129,7 +123,7 @@ struct Plan {
 // Where the guest answers DNS.
 constexpr const char* resolver_address = "127.0.0.53";
 
-// Where it takes requests for containers.
+// Where the guest takes requests for containers.
 constexpr const char* docker_socket_in_box = "/run/docker.sock";
 
 // The exit statuses of run, shell, exec and resume that are not the command's own.

@@ -3,12 +3,11 @@
 // The hop between berm and the collector: the offline sandbox in which git says what a task's work is. Every answer is
 // a claim.
 
-#include "base/text.hpp"
 #include "protocol/link.hpp"
 
 namespace berm::protocol {
 
-// What the collector's sandbox shows. Only the last can be written.
+// What the collector's sandbox shows. Only `scratch` can be written.
 namespace in_collector {
 constexpr const char* project = "/project";  // as the task last saw it
 constexpr const char* state = "/.berm/state";
@@ -71,7 +70,7 @@ struct CommitFiles {       // answered by any PathNotes, then FilesCommitted
     std::uint64_t largest_file = 0;
     std::uint64_t all_files = 0;
 };
-// Why a path is not in that commit.
+// Why a path is not in the commit that CommitFiles makes.
 enum class LeftOut : std::uint8_t {
     ignored,
     generated,
@@ -98,7 +97,7 @@ struct FilesCommitted {
     std::string staged;  // a commit of the index, where that holds content which no file has any more
 };
 
-struct ListHeld {  // the commits that a ref, a reflog or a half-done operation holds, and these do not reach
+struct ListHeld {  // the commits that a ref, a reflog or a half-done operation holds, and `known` do not reach
     Strings known;
 };
 struct HeldCommits {

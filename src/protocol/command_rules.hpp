@@ -1,5 +1,7 @@
 #pragma once
 
+// The rules that say which commands a task may run, as berm sends them to the guest that applies them.
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -45,7 +47,7 @@ struct CommandRule {
     std::string why;
     std::string instead;
     std::string source;   // where it was written; empty if it is built in
-    bool trusted = true;  // if not, it cannot make an unlisted command any easier to run
+    bool trusted = true;  // an untrusted rule cannot make an unlisted command any easier to run
 };
 
 // What the conditions know of the sandbox.
@@ -53,7 +55,7 @@ struct Surroundings {
     std::string project;
     std::string home;
     Strings copied;                 // what the user showed on purpose
-    std::vector<Port> host_ports;   // these are outside, though on loopback
+    std::vector<Port> host_ports;   // outside the sandbox, though on loopback
     bool reaches_database = false;  // a usual database port leads out
 };
 

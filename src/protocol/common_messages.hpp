@@ -17,7 +17,7 @@ struct Hello {  // the first message of the side that was started
 };
 struct Ready {
     std::uint32_t landlock_abi = 0;  // 0 where the kernel has none
-    bool traces = false;             // it has no seccomp notification, so ptrace shows it each exec
+    bool traces = false;             // the guest has no seccomp notification, so it sees each exec by ptrace
 };
 struct Failed {
     std::string reason;
@@ -52,15 +52,15 @@ constexpr Lane lane_of(StreamId stream) {
     return static_cast<Lane>(static_cast<std::uint32_t>(stream) % 4);
 }
 
-// Streams from here up each carry a whole export of a running machine's layer...
+// Streams from here up each carry a whole export of a running machine's layer.
 constexpr StreamId first_live_export{1U << 30U};
-// ...and from here up, connections.
+// Streams from here up each carry a connection.
 constexpr StreamId first_connection{1U << 31U};
 constexpr std::size_t most_connections = 1024;
 
-// A sender may be this far ahead of its reader...
+// A sender may be this far ahead of its reader.
 constexpr std::uint32_t stream_window = 256 * 1024;
-// ...and once more by this much, when a command has ended and its pipes are emptied.
+// A sender may go this much further once, when a command has ended and its pipes are emptied.
 constexpr std::uint32_t final_flush = 1024 * 1024;
 constexpr std::uint32_t most_unacknowledged = stream_window + final_flush + 65536;
 
@@ -84,7 +84,7 @@ struct Reset {  // the reader is gone
 using StreamMessage = std::variant<Data, Credit, End, Reset>;
 
 // The network. The guest asks, and the host decides.
-struct Connect {  // from the host, it is for a published port
+struct Connect {  // the host sends this only for a published port
     StreamId stream{};
     Endpoint destination;
 };

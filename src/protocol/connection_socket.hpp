@@ -1,11 +1,11 @@
 #pragma once
 
+// The gateway socket: a socket pair on which each connection reaches the gateway as a descriptor with its destination.
+// A guest that shares the host's kernel holds one end itself, so a connection's bytes never cross the guest's link.
+
 #include "base/fd.hpp"
 #include "base/hosts.hpp"
 
-// The gateway socket is a socket pair on which connections reach the gateway, each as a descriptor with its
-// destination. A guest that shares the host's kernel holds one end itself, so its bytes are never copied through the
-// stream.
 namespace berm::protocol {
 
 Result<> pass_connection(const Fd& gateway_socket, const Fd& connection, const Endpoint& destination);

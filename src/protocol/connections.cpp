@@ -31,7 +31,7 @@ bool Listeners::accept_from(const Listener& listener) {
 }
 
 void Connections::offer(Fd connection, const Endpoint& destination) {
-    // The guest's are even and the host's odd, so that neither has to ask.
+    // The guest's stream ids are even and the host's odd, so that neither side has to ask for one.
     const StreamId stream{static_cast<std::uint32_t>(first_connection) | (offered_++ << 1U) |
                           static_cast<std::uint32_t>(side_)};
     if (streams_.connection_count() >= most_connections) {

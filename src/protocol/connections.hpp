@@ -1,12 +1,13 @@
 #pragma once
 
+// Carries TCP connections over a link. Either side can listen, and either can dial.
+
 #include <list>
 #include <set>
 
 #include "base/sockets.hpp"
 #include "protocol/streams.hpp"
 
-// TCP connections over a link. Either side can listen, and either can dial.
 namespace berm::protocol {
 
 class Listeners {
@@ -25,7 +26,7 @@ private:
         Handler handler;
         Loop::Watch watch;
     };
-    // False if none was waiting.
+    // False if no connection was waiting.
     static bool accept_from(const Listener& listener);
 
     Loop& loop_;

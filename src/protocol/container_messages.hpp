@@ -4,7 +4,6 @@
 
 #include "protocol/gateway_messages.hpp"
 #include "protocol/guest_messages.hpp"
-#include "protocol/network_rules.hpp"
 
 namespace berm::protocol {
 

@@ -2,8 +2,6 @@
 
 // What berm-inspect makes of a stranger's files: TOML, a devcontainer.json, a project's stack and an image's manifest.
 
-#include <optional>
-
 #include "base/path.hpp"
 #include "base/text.hpp"
 
@@ -32,7 +30,7 @@ struct TomlEntry {
 
 struct ImageBuild {
     Path dockerfile;   // relative to the project
-    std::string text;  // of that file, as it was trusted
+    std::string text;  // of the Dockerfile, as the user trusted it
     Path context;
     Strings arguments;  // NAME=VALUE
     std::string target;
@@ -62,7 +60,7 @@ struct StarterFile {
 
 struct Blob {
     Path path;        // in its layout or archive
-    Strings digests;  // it must have one of these
+    Strings digests;  // the blob must have one of these
     std::uint64_t size = 0;
 };
 

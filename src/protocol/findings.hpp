@@ -29,8 +29,8 @@ struct ChangeRules {
     bool tests_are_frozen = false;
     // The verdict already asks the user about the start's tests.
     bool asks_of_changed_tests = false;
-    // The full names of the tests that it asks about, and of those that fail without the change. A run says more of
-    // these than a guess from their text.
+    // The full names of the tests that the verdict asks about, and of those that fail without the change. A run says
+    // more of these tests than a guess from their text.
     Strings judged_tests;
     // The test files that also ran on the result as the start has them, so that no edit to them hides a failure.
     Strings rerun_files;
@@ -75,7 +75,7 @@ struct PageFacts {
     std::vector<Step> next;
 };
 
-// Every page begins so, whatever the helper makes of the rest: the page can then run nothing and load nothing.
+// Every page begins with this text, so that it can run and load nothing, whatever the helper makes of the rest.
 constexpr std::string_view start_of_page = R"(<!doctype html>
 <html lang="en">
 <head>

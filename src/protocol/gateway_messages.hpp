@@ -13,7 +13,7 @@ struct SetUpGateway {
 struct GatewayReady {
     std::string authority;
 };
-// A gateway's end waits for this, since a refresh token that was used and not stored is a lost login.
+// How long a gateway that is ending waits for a renewal: a refresh token that was used and not stored is a lost login.
 constexpr std::chrono::seconds renewal_patience{20};
 struct ExamineModel {  // answered by ModelFacts
     bool speed = false;
@@ -30,8 +30,8 @@ struct NewRules {
 struct Decided {
     std::string subject;
     bool allowed = false;
-    std::string reason;   // why it was refused, or why it failed all the same
-    std::string remedy;   // the option that would allow it
+    std::string reason;   // why the subject was refused, or failed although allowed
+    std::string remedy;   // the option that would allow the subject
     std::string request;  // in a form that can be sent again, where the gateway was told to record
 };
 

@@ -4,12 +4,11 @@
 
 #include "protocol/collector_messages.hpp"
 #include "protocol/command_rules.hpp"
-#include "protocol/link.hpp"
 #include "protocol/report_messages.hpp"
 
 namespace berm::protocol {
 
-// What an engine cannot be told to do, so that its guest does it before anything else.
+// Steps that a container engine cannot be told to take, so the guest takes them before anything else.
 struct FirstSteps {
     bool in_container = false;
     bool in_pod = false;
@@ -30,7 +29,7 @@ struct Configure {
     std::vector<Port> host_ports;
     std::vector<Port> shared_ports;    // routes will need them, so the command's own servers must share them
     bool has_gateway_socket = false;   // on standard output
-    std::uint32_t most_processes = 0;  // 0 where the tier holds that itself
+    std::uint32_t most_processes = 0;  // 0 where the tier limits processes itself
     std::uint64_t largest_file = 0;
     bool mend_renames = false;
     bool fixed_cores = false;
@@ -120,12 +119,12 @@ struct FilesRead {  // just before the command's end. The empty path stands for 
 struct Lookup {
     std::string name;
 };
-struct Route {  // listen for this host on these ports; none means that it does not exist
+struct Route {  // listen for this host on these ports; no ports means that the host does not exist
     std::string host;
     std::vector<Port> ports;
     bool in_question = false;  // its connections wait for the next Route
 };
-// Every route has these too, so that an attempt on one is refused with a word in the log.
+// Every route has these ports too, so that an attempt on one is refused with a word in the log.
 inline constexpr std::array commonly_tried_ports{Port{22}, http_port, https_port};
 constexpr std::size_t most_names = 1024;
 struct Clash {  // a route could not be opened
@@ -133,7 +132,7 @@ struct Clash {  // a route could not be opened
     bool out_of_names = false;  // if not, the command holds the port
 };
 
-// From berm-docker to the guest, for its loopback. Opening is answered in kind, with what came of it.
+// From berm-docker, for the guest's loopback. The guest answers an opening with a ContainerPort that says how it went.
 struct ContainerPort {
     Port port{};
     bool is_open = false;
@@ -152,7 +151,7 @@ struct MachineUse {  // every second, and before the command's end
     bool disk_is_full = false;
     bool disk_has_failed = false;
 };
-struct OpenLayer {  // of a running machine, whose disk no other can read
+struct OpenLayer {  // of a running machine, whose disk only that machine can read
     StreamId stream{};
 };
 

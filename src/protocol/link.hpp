@@ -2,8 +2,6 @@
 
 // One end of a hop: typed messages over a byte stream. Each hop names what it may send and what it may receive.
 
-#include <memory>
-
 #include "base/loop.hpp"
 #include "protocol/common_messages.hpp"
 #include "protocol/frames.hpp"
@@ -21,9 +19,9 @@ public:
     // `write` appends whole frames.
     void send(const std::function<void(std::string&)>& write);
     Result<> flush(Duration patience);
-    // Reads until `take` has found a whole message.
+    // Blocks until `take` has found a whole message.
     Result<> await(Duration patience, const std::function<Result<bool>(FrameReader&)>& take);
-    // From a loop, calls `take` for as long as that finds messages. An error closes the stream.
+    // From a loop, calls `take` for as long as `take` finds messages. An error closes the stream.
     void serve(Loop& loop, std::function<Result<bool>(FrameReader&)> take);
 
     [[nodiscard]] const std::optional<Error>& closed() const { return closed_; }

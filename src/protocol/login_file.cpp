@@ -11,12 +11,12 @@ namespace {
 
 constexpr std::size_t slot_size = 32768;
 
-// Small enough to reckon with, whatever a token or a damaged file says.
+// Clamped so that sums cannot overflow, whatever a token or a damaged file says.
 std::int64_t seconds_at(const Json& value, std::string_view pointer) {
     return std::clamp<std::int64_t>(number_at(value, pointer), 0, std::int64_t{1} << 40U);
 }
 
-// The newer whole one, or an empty object.
+// The newer of the slots that are whole, or an empty object.
 Json latest_in(const Fd& file) {
     Json latest = boost::json::object();
     for (std::size_t slot = 0; slot < 2; ++slot) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The file that stores an agent's login, which berm and the gateways of all tasks share.
+
 #include <map>
 
 #include "base/fd.hpp"
@@ -11,12 +13,12 @@ struct Login {
     std::string access_token;
     std::string refresh_token;
     std::int64_t expires = 0;                 // in seconds since 1970; 0 where that is not known
-    std::int64_t obtained = 0;                // the same
+    std::int64_t obtained = 0;                // in the same form as `expires`
     std::map<std::string, std::string> kept;  // what the agent needs to know of the account; no secret
 };
 
-// One agent's login, shared by the gateways of all tasks, and locked while this object lives. A gateway has only the
-// descriptor and can rename nothing, so the file has two slots that take turns: a torn write leaves the other.
+// The file is locked while this object lives. A gateway has only the descriptor and can rename nothing, so the file has
+// two slots that take turns: a torn write leaves the other slot whole.
 class LoginFile {
 public:
     static constexpr int format = 1;
@@ -38,7 +40,7 @@ private:
 // The "exp" of a JSON web token, or 0.
 std::int64_t expiry_of(std::string_view token);
 
-// Where the gateway finds the file.
+// Where the gateway finds the login file.
 constexpr int login_descriptor = 3;
 
 }  // namespace berm::protocol

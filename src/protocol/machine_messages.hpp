@@ -6,29 +6,28 @@
 
 namespace berm::protocol {
 
-// To a program runner: the guest program as process 1 of a native sandbox, where it runs a monitor or a tool for the
-// host.
+// To a ProgramRunner: berm-guest as process 1 of a native sandbox, where it runs a monitor or a tool for the host.
 struct RunProgram {
     Strings command;
-    // A monitor's stream comes back through the gateway socket. Its own end is descriptor 3, unless it dials this
-    // socket.
+    // A monitor's stream comes back through the gateway socket. The monitor's own end is descriptor 3, unless the
+    // monitor dials `socket`.
     bool is_monitor = false;
     std::string socket;
 };
-struct ProgramEnded {  // Stop brings this on at once
+struct ProgramEnded {  // a Stop ends the program at once
     std::uint8_t status = 0;
     std::string last_output;
 };
-// What a machine gets to write out its work, once its host is gone.
+// How long a machine has to write out its work, once its host is gone.
 constexpr std::chrono::seconds machine_grace{20};
 
 // The guest program's name as a kernel starts it.
 constexpr const char* machine_init = "/berm-machine";
-// The folders of its kernel modules. Neither needs the other's, so they load side by side.
+// The folders of a machine's kernel modules. Neither set needs the other, so they load side by side.
 constexpr const char* device_modules = "/device-modules";
 constexpr const char* file_system_modules = "/file-system-modules";
 constexpr std::uint32_t machine_vsock_port = 1024;
-// Where a machine has these, outside its command's root.
+// Where a machine mounts the host's share and its own disk, outside its command's root.
 constexpr const char* machine_share = "/host";
 constexpr const char* machine_disk = "/disk";
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// What a task may reach on the network, and the keys, logins and proxies that its gateway is given.
+
 #include "base/hosts.hpp"
 
 namespace berm {
@@ -7,7 +9,7 @@ namespace berm {
 enum class Permit : std::uint8_t {
     download,
     everything,
-    private_addresses,  // alone it permits everything; beside `download`, only that
+    private_addresses,  // alone, this permits every request; beside `download`, only downloads
     revoked,            // cancels the rules before it
 };
 
@@ -15,7 +17,7 @@ struct HostRule {
     HostPattern pattern;
     Permit permit{};
     Strings reading_posts;    // paths that take a POST for reading
-    std::uint32_t lease = 0;  // which `allow --for` made it
+    std::uint32_t lease = 0;  // which `allow --for` made this rule
 };
 
 // An empty list allows nothing.
@@ -34,22 +36,22 @@ struct Secret {
     std::string name;
     HostPattern host;
     std::string placeholder;
-    std::string value;  // a login's is in its file
-    Strings paths;      // with any, it is sent only to these and beneath them
+    std::string value;  // a login's token is in its LoginFile instead
+    Strings paths;      // if any are given, the secret is sent only to these and beneath them
     Renewal renewal;
 
     [[nodiscard]] bool is_login() const { return !renewal.agent.empty(); }
 };
 
-// The user's login at a package registry. The gateway adds it to downloads, and the sandbox has nothing of it.
+// The user's login at a package registry. The gateway adds the login to downloads; the sandbox never sees it.
 struct RegistryLogin {
-    Url place;  // it is sent only to this path and beneath it
+    Url place;  // the login is sent only to this path and beneath it
     std::string header;
     std::string value;
-    Strings secrets;               // what else in a reply would give it away
-    std::string source;            // the file or variable that it is from
+    Strings secrets;               // what else in a reply would give the login away
+    std::string source;            // the file or variable that the login is from
     std::string preset;            // as in "@npm"
-    bool only_if_refused = false;  // a public registry is first asked without it
+    bool only_if_refused = false;  // a public registry is first asked without the login
 };
 
 // Setup on the user's files records its requests. Setup on a task's files can only have those sent again.
@@ -66,7 +68,7 @@ struct LocalModel {
     std::string name;  // empty where there is none
     Url server;
 
-    // Where the task finds it.
+    // Where the task finds the model's server.
     [[nodiscard]] Endpoint inside() const { return {"localhost", server.endpoint.port}; }
 };
 

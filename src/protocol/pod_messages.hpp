@@ -2,14 +2,11 @@
 
 // The hops of a pod: bringing its files in, taking checkpoints out, and the stream that survives breaks.
 
-#include <array>
-
-#include "base/text.hpp"
 #include "protocol/link.hpp"
 
 namespace berm::protocol {
 
-// Where the guest image has its program. It only fills the volume, which brings the guest that does the rest.
+// Where the guest image has its program. That program only fills the volume; the guest in the volume does the rest.
 constexpr const char* guest_in_image = "/berm-guest";
 // The pod's volume, as berm's own containers see it, and the folders in it.
 constexpr const char* pod_volume = "/work";
@@ -25,10 +22,10 @@ struct Put {
     enum class Kind : std::uint8_t {
         file,
         link,
-        folder,      // it merges with one that is there
-        new_folder,  // it replaces what is there, and hides the layers
+        folder,      // merges with a folder that is there
+        new_folder,  // replaces what is there, and hides the layers
         removed,
-        whiteout,  // removed, and the layers have it
+        whiteout,  // removed, though the layers have the path
     };
     std::string path;
     Kind kind{};
@@ -44,7 +41,7 @@ struct FillPod {
 };
 struct Tree {
     std::string place;  // in the volume
-    // The SHA-256 of its messages, if it never changes. With one, Done answers whether the pod has it already.
+    // The SHA-256 of a tree that never changes. Given an id, the pod answers with Done whether it has the tree.
     std::string id;
 };
 
@@ -55,7 +52,7 @@ struct CheckpointScope {
 };
 // Answered by a tree of what changed, and CheckpointTaken.
 struct TakeCheckpoint {
-    std::string since;  // the name of the last that the host has; empty for the start
+    std::string since;  // the name of the host's last checkpoint; empty for the start
     std::string name;
     CheckpointScope scope;
     bool is_last = false;  // the task is ended first

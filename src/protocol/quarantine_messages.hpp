@@ -6,7 +6,7 @@
 
 namespace berm::protocol {
 
-// What one import may take. The docs state these.
+// What one import may take. The docs state these limits.
 struct ImportLimits {
     std::uint64_t entries = 2'000'000;
     Bytes one_file = gibibytes(2);

@@ -1,9 +1,10 @@
 #pragma once
 
+// How much the test reports of one clean room may hold. docs/reference/runners.md states these limits.
+
 #include <chrono>
 #include <cstddef>
 
-// How much the reports of one clean room may hold. docs/reference/runners.md states these.
 namespace berm::report_limits {
 
 constexpr std::size_t bytes = std::size_t{128} << 20U;

@@ -17,10 +17,6 @@ std::string as_field(std::string text) {
 
 }  // namespace
 
-std::string_view word_for(TestOutcome outcome) {
-    return outcome_words.at(static_cast<std::size_t>(outcome));
-}
-
 std::optional<TestOutcome> outcome_named(std::string_view word) {
     const auto* found = std::ranges::find(outcome_words, word);
     if (found == outcome_words.end()) return std::nullopt;
@@ -28,7 +24,8 @@ std::optional<TestOutcome> outcome_named(std::string_view word) {
 }
 
 std::string result_line(const TestResult& result) {
-    return fmt::format("{}\t{}\t{}\n", word_for(result.outcome), as_field(result.suite), as_field(result.name));
+    const auto word = outcome_words.at(static_cast<std::size_t>(result.outcome));
+    return fmt::format("{}\t{}\t{}\n", word, as_field(result.suite), as_field(result.name));
 }
 
 std::string excess_of_reports(std::size_t files, std::size_t bytes) {

@@ -1,12 +1,12 @@
 #pragma once
 
+// Test results as lines of fields between tabs, which is how berm's hooks write their journals.
+
 #include "base/result.hpp"
 #include "protocol/test_report.hpp"
 
-// Test results as lines of fields between tabs, which is how berm's hooks write their journals.
 namespace berm {
 
-std::string_view word_for(TestOutcome outcome);
 std::optional<TestOutcome> outcome_named(std::string_view word);
 // "passed SUITE NAME", with its line end. Tabs and line ends in the names become spaces.
 std::string result_line(const TestResult& result);

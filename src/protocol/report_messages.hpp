@@ -2,8 +2,6 @@
 
 // How the reports of test runners travel: from a clean room's guest, through the supervisor, to berm-results.
 
-#include "base/path.hpp"
-#include "base/text.hpp"
 #include "protocol/link.hpp"
 #include "protocol/report_limits.hpp"
 #include "protocol/test_report.hpp"

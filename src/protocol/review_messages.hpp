@@ -38,7 +38,7 @@ struct AskGit {
     Strings objects;               // ids. Two are the ends of a range
 };
 constexpr std::size_t most_commits_reviewed = 10'000;
-struct OpenSubmodule {  // answered by Answered, with no where either commit is missing
+struct OpenSubmodule {  // answered by Answered, which says no where either commit is missing
     std::uint32_t repository = 0;
     Path path;
     Strings commits;

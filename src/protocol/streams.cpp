@@ -75,7 +75,7 @@ void Streams::finish_sending(StreamId stream) {
 
 Result<> Streams::accept_data(const Data& data) {
     const auto found = sinks_.find(data.stream);
-    if (found == sinks_.end()) return {};  // it crossed our Reset
+    if (found == sinks_.end()) return {};  // the data crossed this side's Reset
     auto& sink = found->second;
     sink.owed += static_cast<std::uint32_t>(data.bytes.size());
     const auto limit = data.stream >= first_connection ? stream_window + 65536 : most_unacknowledged;

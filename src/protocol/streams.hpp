@@ -1,5 +1,7 @@
 #pragma once
 
+// Joins descriptors to the streams of a link. Each stream has its own window, so a stalled reader holds up no other.
+
 #include <map>
 
 #include "protocol/link.hpp"
@@ -9,7 +11,6 @@ namespace berm::protocol {
 // How long connections may go on delivering once the task's command has ended.
 constexpr Duration last_words_patience = std::chrono::seconds(2);
 
-// Joins descriptors to the streams of a link. Each stream has its own window, so a stalled reader holds up no other.
 class Streams {
 public:
     using Filter = std::function<std::string(std::string_view)>;

@@ -26,7 +26,7 @@ struct Question {
     std::string once;   // how far a plain yes goes
     std::string scope;  // what a yes for the task covers
 };
-struct Questions {  // all that wait, whenever that changes
+struct Questions {  // all the waiting questions, sent whenever they change
     std::vector<Question> waiting;
 };
 enum class Choice : std::uint8_t { no, once, for_task };

@@ -1,8 +1,9 @@
 #pragma once
 
+// What the test runners of one clean room said about each test.
+
 #include "base/text.hpp"
 
-// What the test runners of one clean room said about each test.
 namespace berm {
 
 enum class TestOutcome : std::uint8_t {
@@ -14,7 +15,7 @@ enum class TestOutcome : std::uint8_t {
 
 // The suite and the name are the same in every run of the same test: they hold no time, line number or temporary path.
 struct TestResult {
-    std::string suite;  // the file, class or package; a test that only moves keeps its name and changes this
+    std::string suite;  // the file, class or package; a test that only moves keeps its name and changes suite
     std::string name;   // empty for an unloadable suite
     TestOutcome outcome{};
 };

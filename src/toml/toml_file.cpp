@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 
-// It asserts that a table's name starts well, just before it reports that it does not. NDEBUG would make that an
-// assumption.
+// toml++ asserts that a table's name starts well, just before it reports a name that does not. NDEBUG would turn the
+// assertion into an assumption.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_assert(true)
 #define TOML_ENABLE_FORMATTERS 0
 
-// Its test for a blank takes letters such as "é" to a place that it declares unreachable. The answer there is no.
+// For letters such as "é", toml++'s test for a blank reaches code marked unreachable. The right answer there is no.
 #include <cstdint>
 #if __has_include(<toml++/toml.hpp>)
 #include <toml++/impl/preprocessor.hpp>

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "base/path.hpp"
-#include "base/result.hpp"
-#include "base/text.hpp"
+// Reads a TOML file into a flat list of entries.
+
 #include "protocol/documents.hpp"
 
 namespace berm {
 
-// In the order of the file. Errors begin with its name and the line.
+// The entries come in the order of the file. An error begins with the file's name and the line.
 Result<std::vector<TomlEntry>> parse_toml(std::string_view text, std::string_view file_name);
 
-// A file that people edit. Nothing where there is none.
+// The text of a file that people edit, or nothing where the file does not exist.
 Result<std::optional<std::string>> read_settings_file(const Path& path);
 
 }  // namespace berm

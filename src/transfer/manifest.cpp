@@ -2,10 +2,7 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <ctime>
-
-#include "protocol/pod_messages.hpp"
 
 namespace berm::transfer {
 namespace {
@@ -16,13 +13,13 @@ using protocol::Put;
 constexpr std::size_t longest_path = 3500;
 constexpr std::size_t deepest_folder = 400;
 constexpr std::size_t most_named = 20;
-// What the sidecar's memory holds.
+// As many entries as the sidecar's memory holds.
 constexpr std::size_t most_entries = 2'000'000;
 // Sources still come when one huge file has taken the whole budget.
 constexpr std::uint64_t small_file = mebibytes(1).count;
 constexpr std::uint64_t reserve_for_small_files = mebibytes(128).count;
 
-// The export leaves these out too, and they can be gigabytes.
+// The export leaves caches out too, and they can be gigabytes.
 bool is_cache(const Fd& folder, const std::string& name) {
     const auto has = [&](std::string_view mark) { return status_of(folder, std::string(mark)).has_value(); };
     return has("CACHEDIR.TAG") ||
@@ -37,7 +34,7 @@ std::uint64_t stamp_of(const FileStatus& status) {
                                                 status.st_ctim.tv_nsec));
 }
 
-// The task may have closed its own file to its owner.
+// Makes a file or folder readable for a while, since the task may have taken that right from its owner.
 class OpenedUp {
 public:
     OpenedUp(const Fd& parent, const std::string& name, mode_t mode) : parent_(parent), name_(name), mode_(mode) {
@@ -67,7 +64,7 @@ public:
 
     Result<> scan_folder(const Fd& folder, const Path& path, std::size_t depth) {
         auto listed = list_folder(folder);
-        // A running task may have removed it meanwhile.
+        // A running task may have removed the folder meanwhile.
         auto names = !listed && listed.error().code == ENOENT ? Strings{} : TRY(std::move(listed));
         // Objects come last, so that no ref of a running task names one that is missing.
         std::ranges::sort(names, {},

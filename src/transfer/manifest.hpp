@@ -1,22 +1,22 @@
 #pragma once
 
+// What a pod's volume held at one moment, so that only what has changed since is sent.
+
 #include <map>
 
-#include "protocol/pod_messages.hpp"
 #include "transfer/packer.hpp"
 
 namespace berm::transfer {
 
-// What a pod's volume held at one moment, so that only what has changed since is sent.
 class Manifest {
 public:
-    // Of the start, before any command has run.
+    // Lists the volume before any command has run.
     static Result<Manifest> of_start(const Fd& top, const Strings& roots);
     static Result<Manifest> parse(std::string_view text);
     [[nodiscard]] std::string str() const;
 
-    // Sends what differs beneath the roots, and Done, and becomes the present. Returns the first few paths that could
-    // not be sent.
+    // Sends what differs beneath the roots, then Done, and updates this manifest to match. Returns the first few paths
+    // that could not be sent.
     Result<Strings> send_changes(const Fd& top, const protocol::CheckpointScope& scope, const Sink& sink);
 
 private:

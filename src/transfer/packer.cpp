@@ -2,11 +2,7 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
-#include "base/encoding.hpp"
 #include "base/tree.hpp"
-#include "protocol/pod_messages.hpp"
 
 namespace berm::transfer {
 namespace {

@@ -1,15 +1,15 @@
 #pragma once
 
+// Turns a tree of files into messages, on its way into a pod or out of one.
+
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "protocol/pod_messages.hpp"
 
-// Trees of files as messages, for a pod and from it.
 namespace berm::transfer {
 
 using Sink = std::function<Result<>(const protocol::TreeMessage&)>;
-// It waits for the peer, so that no tree piles up in memory.
+// The sink waits for the peer after each message, so that no tree piles up in memory.
 template <class AnyLink>
 Sink sink_into(const AnyLink& link, Duration patience) {
     return [link, patience](const protocol::TreeMessage& message) {
@@ -18,7 +18,7 @@ Sink sink_into(const AnyLink& link, Duration patience) {
     };
 }
 
-// Sends a file, a link or a folder without its entries. `parent` holds it, and `path` is what the receiver calls it.
+// Sends a file, a link or a folder without its entries. `path` is the receiver's name for `name` in `parent`.
 Result<> pack_entry(const Fd& parent, const std::string& name, const Path& path, const FileStatus& status,
                     const Sink& sink);
 

@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "protocol/pod_messages.hpp"
-
 namespace berm::transfer {
 namespace {
 
@@ -31,7 +29,7 @@ void ResumableStream::attach(Fd connection) {
     link_ = std::make_unique<ResumedLink>(std::move(connection));
     has_joined_ = false;
     last_heard_ = Clock::now();
-    // It is sent again.
+    // The other end sends the undelivered bytes again.
     incoming_.clear();
     remote_has_ended_ = false;
     link_->send(Delivered{delivered_});
@@ -61,8 +59,6 @@ Result<> ResumableStream::handle(Resumed& message) {
         write_local();
     } else if (std::holds_alternative<End>(message)) {
         remote_has_ended_ = true;
-    } else {
-        return unexpected(message);
     }
     update();
     return {};

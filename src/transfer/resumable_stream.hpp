@@ -1,16 +1,17 @@
 #pragma once
 
+// One end of a byte stream that outlives the connections that carry it. What was sent is kept until the other end has
+// delivered it, and is sent again on the next connection.
+
 #include "protocol/pod_messages.hpp"
 
 namespace berm::transfer {
 
-// One end of a byte stream that outlives the connections that carry it. What was sent is kept until the other end has
-// delivered it, and is sent again on the next connection.
 class ResumableStream {
 public:
     ResumableStream(Loop& loop, Fd local);
 
-    // It takes the place of any other.
+    // The connection takes the place of any earlier one.
     void attach(Fd connection);
     [[nodiscard]] bool is_attached() const { return link_ && !link_->closed(); }
     // The other end has spoken on the present connection, or on the last.
@@ -20,7 +21,7 @@ public:
     [[nodiscard]] bool remote_has_ended() const { return remote_has_ended_ && incoming_.empty(); }
     // The local reader gets no more.
     void end_delivery();
-    // Nor is the local writer held up by an end that may never return.
+    // Like end_delivery, and also stops holding up the local writer for an end that may never return.
     void abandon();
 
 private:

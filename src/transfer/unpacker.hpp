@@ -1,10 +1,11 @@
 #pragma once
 
+// Writes a tree's messages beneath a folder. The sender is not trusted: no path leaves the folder or follows a link.
+
 #include "transfer/packer.hpp"
 
 namespace berm::transfer {
 
-// Writes a tree's messages beneath a folder. It believes nothing: no path leaves the folder or passes through a link.
 class Unpacker {
 public:
     // What lies beneath one of the `layered` folders is written as an overlay's upper layer.
@@ -30,7 +31,7 @@ private:
 // Relative, with no empty, "." or ".." part.
 bool is_plain_path(std::string_view path);
 
-// Hands on each message of a stored tree. One that lacks its Done is an error.
+// Hands on each message of a stored tree. A tree that lacks its Done is an error.
 Result<> replay(const Fd& file, const Sink& sink);
 
 }  // namespace berm::transfer

@@ -2,7 +2,6 @@
 
 #include <sys/statvfs.h>
 
-#include <array>
 #include <cerrno>
 #include <set>
 
@@ -12,7 +11,7 @@
 namespace berm {
 namespace {
 
-// The other GIT_ variables would redirect berm's commands, or name programs.
+// Only the listed GIT_ variables pass. Any other could redirect berm's commands, or name programs.
 bool is_passed_on(std::string_view entry) {
     constexpr std::array kept{"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_CONFIG_COUNT=",
                               "GIT_CONFIG_KEY_",    "GIT_CONFIG_VALUE_",  "GIT_AUTHOR_",          "GIT_COMMITTER_",
@@ -21,7 +20,7 @@ bool is_passed_on(std::string_view entry) {
            std::ranges::any_of(kept, [&](const char* prefix) { return entry.starts_with(prefix); });
 }
 
-// Found without git, since this decides which git is run. A home folder under version control does not count.
+// Found without git, since the answer decides which git is run. A home folder under version control does not count.
 std::optional<Path> outermost_project(const Path& directory) {
     const auto home = real_path(environment_variable("HOME")).value_or("/");
     std::optional<Path> project;
@@ -101,14 +100,10 @@ Git Git::with_settings(const GitSettings& settings) const {
     return with_variables(entries);
 }
 
-Git Git::with_directory(const Path& directory) const {
-    auto changed = *this;
-    changed.base_.directory = directory;
-    return changed;
-}
-
 Git Git::with_work_tree(const Path& tree) const {
-    return with_directory(tree).with_variables({"GIT_WORK_TREE=" + tree.str()});
+    auto changed = with_variables({"GIT_WORK_TREE=" + tree.str()});
+    changed.base_.directory = tree;
+    return changed;
 }
 
 Git Git::with_index(const Path& index) const {

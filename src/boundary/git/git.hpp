@@ -1,36 +1,36 @@
 #pragma once
 
+// Runs git: a program from outside the project, without the variables that could redirect it.
+
 #include "base/git_text.hpp"
-#include "base/object_id.hpp"
 #include "base/process.hpp"
 
 namespace berm {
 
 using GitSettings = std::vector<std::pair<std::string, std::string>>;
 
-// The user's PATH, less any folder of the project around here.
+// The user's PATH, less any folder of the project that holds the current directory.
 std::string safe_search_path();
 
 // The git program, with an environment. Each `with` returns a changed copy.
 class Git {
 public:
     // The host's git, found through no PATH entry in the project around `directory`. It cannot reach the network.
-    // A project without git must be named.
+    // A project with no .git cannot be found from `directory`, so `plain_project` names it.
     static Result<Git> find(const Path& directory, const std::optional<Path>& plain_project = {});
 
     // A git that reads no configuration and no variable of the user's.
     static Git isolated(const Path& program, const Path& git_directory);
 
     [[nodiscard]] Git with_variables(const Strings& entries) const;
-    // These override every configuration file.
+    // The settings override every configuration file.
     [[nodiscard]] Git with_settings(const GitSettings& settings) const;
-    [[nodiscard]] Git with_directory(const Path& directory) const;
     [[nodiscard]] Git with_work_tree(const Path& tree) const;
     [[nodiscard]] Git with_index(const Path& index) const;
-    // New objects go to `own`. Nothing but that and `borrowed` can be read.
+    // New objects go to `own`. Only `own` and `borrowed` can be read.
     [[nodiscard]] Git with_objects(const Path& own, const std::vector<Path>& borrowed) const;
 
-    // Before 2.31, git would pass over the settings in silence. This makes it refuse to run.
+    // Before 2.31, git would ignore with_settings in silence. This makes such a git refuse to run.
     [[nodiscard]] Git refusing_if_old() const;
 
     [[nodiscard]] const std::string& program() const { return base_.arguments.front(); }
@@ -55,11 +55,10 @@ Failure git_is_too_old();
 // The output, or git's own complaint as an error.
 Result<std::string> output_of(const Result<Captured>& captured, std::string_view command);
 
-// A git for a sandbox that has the system's folders, and the other folders that it needs. It is the system's own, if
-// there is one.
+// A git that can run in a sandbox which shows the system's folders. The system's own git is preferred.
 struct ShownGit {
     Path program;
-    std::vector<Path> needs;
+    std::vector<Path> needs;  // more folders that the sandbox must show
 };
 Result<ShownGit> git_to_show(const Path& program, const Path& home);
 

@@ -1,6 +1,5 @@
 #include "boundary/git/git_config.hpp"
 
-#include <array>
 #include <chrono>
 
 namespace berm {
@@ -22,11 +21,9 @@ bool names_lfs_program(std::string_view key) {
 
 std::optional<std::string> last_value(const std::vector<GitConfig::Entry>& entries, std::string_view key,
                                       bool only_trusted) {
-    std::optional<std::string> value;
-    for (const auto& entry : entries) {
-        if (entry.key == key && (entry.trusted || !only_trusted)) value = entry.value;
-    }
-    return value;
+    const auto* last =
+        last_where(entries, [&](const auto& entry) { return entry.key == key && (entry.trusted || !only_trusted); });
+    return last != nullptr ? std::optional(last->value) : std::nullopt;
 }
 
 }  // namespace
@@ -102,8 +99,7 @@ GitSettings GitConfig::safe_settings() const {
     for (const auto& entry : entries_) {
         const ConfigKey key(entry.key);
         if (key.section == "filter" && contains(filter_commands, key.field)) {
-            // git starts a filter among the task's files, where `python -m tool` or `./tool` would find the task's
-            // code.
+            // git starts a filter among the task's files, where `python -m tool` or `./tool` would run task code.
             if (!blocked_filters_.contains(std::string(key.name)) && !entry.value.empty()) {
                 settings.emplace_back(entry.key, is_standard_lfs(entry.value) ? entry.value : "cd / && " + entry.value);
             }

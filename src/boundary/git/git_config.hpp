@@ -1,13 +1,14 @@
 #pragma once
 
+// The user's git configuration, and how much of it may run on the host. A repository's own file is not trusted to name
+// programs: that file may have come in an archive with the repository.
+
 #include <set>
 
 #include "boundary/git/git.hpp"
 
 namespace berm {
 
-// The user's git configuration, and how much of it may run on the host. A repository's own file is not trusted to name
-// programs: it may have come in an archive with the repository.
 class GitConfig {
 public:
     struct Entry {

@@ -10,9 +10,9 @@ namespace berm::confine {
 struct HelperRights {
     enum class Job : std::uint8_t {
         computes,
-        relays,         // the sockets that it is handed, from an empty root and a network of its own
+        relays,         // uses only the sockets that it is handed, from an empty root and a network of its own
         unpacks,        // writes files, with their modes and times
-        runs_programs,  // with no sockets
+        runs_programs,  // starts programs, and has no sockets
         downloads,      // runs programs that have the host's network, but no Unix socket
         dials,          // has the host's network and its name services, and runs no program
     };
@@ -22,8 +22,8 @@ struct HelperRights {
     std::vector<Path> writable;
 };
 
-// A helper's root holds only the paths of its rights, and Landlock holds it to them too. A machine may lack one of the
-// two. With neither, this fails for a helper that needs any file.
+// Two walls keep a helper to the paths in `rights`: a root of its own, and Landlock. A machine may lack either. With
+// neither, confining fails for a helper that needs any file.
 Result<> confine_helper(const HelperRights& rights);
 
 // What the system's programs need to start.

@@ -20,7 +20,7 @@ Result<std::pair<HelperProcess, Fd>> HelperProcess::start(const std::string& nam
     auto child = TRY(Child::spawn({{program.str(), "serve"}, {}, "/"}, streams.second.get(),
                                   passed.empty() ? null.get() : passed.front(), null.get(),
                                   {passed.begin() + (passed.empty() ? 0 : 1), passed.end()}));
-    // Unlike a process id, this stays true in a fork that is not the helper's parent.
+    // Unlike a process id, a pidfd still names the helper in a fork that is not the helper's parent.
     auto handle = TRY(own(syscall(SYS_pidfd_open, child.pid(), 0), "watch", name));
     child.release();
     return std::pair{HelperProcess(std::move(handle)), std::move(streams.first)};

@@ -13,7 +13,7 @@ namespace berm {
 // with this object.
 class HelperProcess {
 public:
-    // `passed` become its standard output and its descriptors from 3 on.
+    // The first of `passed` becomes the helper's standard output, and the rest its descriptors from 3 on.
     static Result<std::pair<HelperProcess, Fd>> start(const std::string& name, const std::vector<int>& passed);
 
     HelperProcess(HelperProcess&&) noexcept = default;
@@ -23,7 +23,7 @@ public:
     ~HelperProcess();
 
     void kill() const;
-    // After a fork, leaves the helper to the child. This copy then only reaps it.
+    // After a fork, leaves the helper to the child. This object then only reaps the helper.
     void disown() { is_owned_ = false; }
 
 private:
@@ -36,7 +36,7 @@ private:
 // The code of the error for a helper that died, hung or broke the protocol. It says nothing of the helper's input.
 constexpr int helper_failed = -7;
 
-// berm's end. A helper that gives no answer is an error, so nothing passes for want of a look.
+// berm's end of a helper. No answer is an error, so input that was never examined cannot pass as sound.
 template <class HelperLink>
 struct Helper {
     std::string name;
@@ -81,7 +81,7 @@ struct Helper {
     }
 };
 
-// The stream of a helper that berm started. Any other start ends the program, with a word on what it is.
+// The stream of a helper that berm started. A helper started any other way prints a hint and exits.
 Fd take_helpers_stream(std::span<char*> arguments, int passed);
 
 // The whole of a helper's `main`. `serve` must confine the process before it parses anything.

@@ -2,8 +2,6 @@
 
 // Has berm-inspect read a stranger's files, and checks its answers as far as berm relies on them.
 
-#include <functional>
-
 #include "protocol/inspect_messages.hpp"
 
 namespace berm {

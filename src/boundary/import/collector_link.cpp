@@ -5,14 +5,13 @@
 #include <cerrno>
 
 #include "base/files.hpp"
-#include "protocol/collector_messages.hpp"
 
 namespace berm {
 namespace {
 
 using namespace protocol;
 
-// For one answer. Meanwhile the collector must keep saying that it is alive.
+// The longest wait for one answer. Meanwhile the collector must keep saying that it is alive.
 constexpr Duration git_patience = std::chrono::minutes(30);
 
 bool stays_inside(const Path& path) {
@@ -87,7 +86,7 @@ Result<> CollectorLink::fetch_pack(const PackCommits& request, const Path& file)
         const auto* content = std::get_if<Content>(&message);
         if (content == nullptr || content->bytes.empty()) return unexpected(message);
         pack_bytes_ += content->bytes.size();
-        // The files, and beside them the commits.
+        // Twice the limit, since a pack holds the commits beside the files.
         if (pack_bytes_ > 2 * limits_.all_files.count)
             return fail("the task's work is larger than {}", Bytes{2 * limits_.all_files.count});
         TRY(write_all(pack.get(), content->bytes));

@@ -1,11 +1,12 @@
 #pragma once
 
+// The host's end of its questions to the collector, the offline sandbox in which git examines a task's work.
+// The form and size of each answer are checked here.
+
 #include "boundary/import/layer_reader.hpp"
-#include "protocol/collector_messages.hpp"
 
 namespace berm {
 
-// The host's end of the link to the collector, for the questions about git. It checks the form of each answer.
 class CollectorLink {
 public:
     CollectorLink(protocol::ExportLink& collector, const ImportLimits& limits)

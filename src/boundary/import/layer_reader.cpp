@@ -6,7 +6,6 @@
 #include <climits>
 
 #include "base/files.hpp"
-#include "protocol/collector_messages.hpp"
 
 namespace berm {
 namespace {

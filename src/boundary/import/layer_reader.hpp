@@ -1,6 +1,8 @@
 #pragma once
 
-#include "base/path.hpp"
+// The host's end of reading a task's files out of a sandbox. The sender is not trusted: every name is checked, and
+// every size is held to what was listed and to the limits.
+
 #include "protocol/collector_messages.hpp"
 #include "protocol/quarantine_messages.hpp"
 
@@ -20,7 +22,6 @@ constexpr bool is_folder(protocol::EntryKind kind) {
     return kind == protocol::EntryKind::folder || kind == protocol::EntryKind::replaced_folder;
 }
 
-// The host's end of an export. It believes nothing: names are checked, and sizes held to what was listed.
 class LayerReader {
 public:
     explicit LayerReader(protocol::ExportLink& exporter, ImportLimits limits = {})
@@ -39,7 +40,7 @@ public:
 
 private:
     Result<Listing> receive_listing(const Path& folder);
-    // False if it did not come whole.
+    // False if the content did not come whole.
     Result<bool> receive_content(std::uint64_t longest, const std::function<Result<>(std::string_view)>& take);
     Result<bool> receive_file(const LayerFile& file, const Path& path, const Fd& destination);
 

@@ -24,7 +24,7 @@ Result<PackChecker> PackChecker::start(const ShownGit& git, const Path& folder, 
 }
 
 Result<protocol::PackChecked> PackChecker::check(const protocol::CheckPack& request) const {
-    if (const auto ready = helper_.expect<protocol::Ready>(); !ready) return Failure(ready.error());
+    TRY(helper_.expect<protocol::Ready>());
     auto checked = helper_.ask<protocol::PackChecked>(request);
     if (checked)
         return checked->trees.size() == request.tips.size() + 1 ? checked : helper_.broken("its answer is incomplete");

@@ -4,8 +4,6 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
-
 namespace berm::confine {
 namespace {
 
@@ -58,7 +56,7 @@ void Cgroup::hold(Resource resource, const Path& parent, const Settings& setting
     }
     const auto& [file, value] = settings.front();
     if (!set(folder / file, value)) return;
-    // The rest keep it out of swap, and are missing where there is none.
+    // The other settings keep the group out of swap. Their files are missing where there is no swap.
     for (std::size_t index = 1; index < settings.size(); ++index) {
         best_effort(set(folder / settings[index].first, settings[index].second));
     }
@@ -66,8 +64,8 @@ void Cgroup::hold(Resource resource, const Path& parent, const Settings& setting
 }
 
 void Cgroup::hold_unified(const Path& own, const Limits& limits, const Path& storage) {
-    // A group that holds processes cannot hand controllers down, so the new one is a sibling of ours. Root could
-    // make one anywhere, but must not leave a service or container whose limits apply to it.
+    // A group that holds processes cannot hand controllers down, so the new group is a sibling of berm's own. Root
+    // could make one anywhere, but must not escape the limits of the service or container that berm runs in.
     const auto parent = own == Path(hierarchy) ? own : own.parent();
     const bool leaves_limits = parent != own && (parse_unsigned(trim(contents_of(own / "memory.max"))) ||
                                                  parse_unsigned(cut(contents_of(own / "cpu.max"), ' ').first));

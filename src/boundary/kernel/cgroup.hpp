@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
+// Control groups, which limit a sandbox's memory, CPU time and disk I/O.
+
 #include <map>
 
-#include "base/fd.hpp"
 #include "boundary/plan.hpp"
 
 namespace berm::confine {
@@ -24,7 +24,7 @@ struct MemoryGroup {
 // gives, or writable v1 hierarchies.
 class Cgroup {
 public:
-    // Never fails: what cannot be set is simply not held. `storage` names the disk whose I/O is limited.
+    // Never fails: `holds` tells which limits could be set. `storage` names the disk whose I/O is limited.
     Cgroup(const Limits& limits, const Path& storage);
     Cgroup(const Cgroup&) = delete;
     Cgroup& operator=(const Cgroup&) = delete;

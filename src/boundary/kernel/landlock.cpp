@@ -38,7 +38,7 @@ Result<> allow(const Fd& ruleset, const Path& path, std::uint64_t rights) {
 
 std::uint32_t landlock_abi() {
     const auto abi = syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    // A kernel or a container without Landlock says so in these ways. With any other error it is tried all the same.
+    // A kernel or a container without Landlock says so in these ways. After any other error, Landlock is still tried.
     if (abi < 0 && errno != ENOSYS && errno != EOPNOTSUPP && errno != EPERM) return 2;
     // The first version forbids every rename between folders.
     return abi >= 2 ? static_cast<std::uint32_t>(abi) : 0;

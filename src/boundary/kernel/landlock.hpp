@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+// Landlock, which limits a process and its children to given trees of files.
 
 #include "base/result.hpp"
 #include "base/text.hpp"
@@ -13,8 +13,6 @@ std::uint32_t landlock_abi();
 // A world-readable file that a tier puts outside every allowed path, so that the restriction can be read back.
 constexpr const char* landlock_canary = "/.berm/canary";
 
-// Limits this process and its children to the given trees.  Where the kernel can,
-// sockets and processes outside the sandbox become unreachable too.
 struct AllowedPaths {
     Strings readable;
     Strings writable;
@@ -22,6 +20,7 @@ struct AllowedPaths {
     bool lists_all_folders = true;
     bool outer_sockets = false;  // a relaxation: name services are reached through them
 };
+// Fails unless the canary then cannot be opened. On newer kernels, outside sockets and processes are cut off too.
 Result<> restrict_paths(const AllowedPaths& allowed);
 
 }  // namespace berm::confine

@@ -14,7 +14,7 @@
 namespace berm::confine {
 namespace {
 
-// The root is put together here, in this mount namespace alone. No source lies beneath it.
+// The root is put together here, in this mount namespace alone. No mount's source lies beneath /proc.
 constexpr const char* stage = "/proc";
 constexpr unsigned long harmless = MS_NOSUID | MS_NODEV;
 
@@ -91,7 +91,7 @@ private:
     }
 
     Result<> make(const Path& target, const Replacement& replacement) {
-        // What is not shown needs no cover. The path is a real one on the host, so a link is an image's.
+        // What is not shown needs no cover. The host's path has no links, so any link on the way is an image's.
         if (const auto found = open_beneath(root_, target, O_PATH); !found)
             return contains(std::array{ENOENT, ENOTDIR, ELOOP, EACCES}, found.error().code) ? Result<>{}
                                                                                             : Failure(found.error());
@@ -161,7 +161,7 @@ private:
         if (!overlay.upper.empty()) {
             const auto upper = TRY(short_name(overlay.upper));
             const auto work = TRY(short_name(overlay.work));
-            // Unless it is volatile, unmounting syncs the whole file system beneath.
+            // Unless the overlay is volatile, unmounting syncs the whole file system beneath.
             options += fmt::format(",upperdir={},workdir={}{}", upper, work, overlay.honours_sync ? "" : ",volatile");
         }
         auto mounted = mount_new(target, "overlay", harmless | (overlay.upper.empty() ? MS_RDONLY : 0), options);
@@ -171,7 +171,7 @@ private:
 
     const std::vector<View>& views_;
     Fd root_;
-    // Of the latest target. Whatever covers a folder has another parent, so this never leads beneath a mount.
+    // The latest target's parent. A mount over that folder has another parent, so parent_ never leads beneath a mount.
     Fd parent_;
     Path parent_path_;
     int names_ = 0;

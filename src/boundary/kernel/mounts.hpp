@@ -1,14 +1,14 @@
 #pragma once
 
+// A sandbox's root file system as a list of records, and the function that builds and enters it.
+
 #include <cstdint>
 #include <functional>
 #include <variant>
-#include <vector>
 
 #include "base/fd.hpp"
 #include "base/path.hpp"
 
-// A root file system as a list of records, and the executor that builds it.
 namespace berm::confine {
 
 enum class Access : std::uint8_t { read_only, writable, device };

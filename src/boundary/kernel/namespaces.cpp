@@ -18,7 +18,7 @@
 namespace berm::confine {
 namespace {
 
-// By netlink, since gVisor has no ioctl for this.
+// Uses netlink, since gVisor has no ioctl that adds an address.
 Result<> add_address(const Fd& kernel, const std::string& address) {
     struct {
         nlmsghdr header;
@@ -103,7 +103,7 @@ Result<> set_up_loopback(const Strings& more_addresses, const Fd& proc) {
 
 Result<> add_loopback_addresses(const Strings& more_addresses) {
     const auto kernel = TRY(own(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE), "open a socket"));
-    // With 127.0.0.1 alone, look-ups with AI_ADDRCONFIG find nothing. This is the address reserved for dummies.
+    // With 127.0.0.1 alone, look-ups with AI_ADDRCONFIG find nothing. 192.0.0.8 is the reserved dummy address.
     TRY(add_address(kernel, "192.0.0.8"));
     for (const auto& address : more_addresses) TRY(add_address(kernel, address));
     return {};
@@ -117,10 +117,6 @@ Result<> become_user(Owner user, Owner outside) {
     best_effort(set("setgroups", "deny"));  // gVisor has no such file
     TRY(set("uid_map", fmt::format("{} {} 1\n", user.uid, outside.uid)));
     return set("gid_map", fmt::format("{} {} 1\n", user.gid, outside.gid));
-}
-
-Result<> forbid_user_namespaces() {
-    return write_file("/proc/sys/user/max_user_namespaces", "0");
 }
 
 Result<> verify_separated(const Path& process) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Making, setting up and checking a sandbox's namespaces: its user ids, id-mapped mounts and loopback device.
+
 #include <sched.h>
 #include <sys/types.h>
 
@@ -9,7 +11,7 @@
 
 namespace berm::confine {
 
-// A box begins in these, and adds those of the network and of control groups itself.
+// A Box is cloned into these namespaces, and adds the network and cgroup namespaces itself.
 constexpr unsigned long box_namespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 
 struct Owner {
@@ -29,14 +31,13 @@ Result<Fd> make_id_mapping(Owner on_disk, Owner seen);
 // For root: a detached copy of the mount at `path`, id-mapped where a mapping is given.
 Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 
-// These run inside the new namespaces.
+// The next four run inside the new namespaces. set_up_loopback also opens the ports below 1024 to every user.
 Result<> set_up_loopback(const Strings& more_addresses, const Fd& proc);
-// The same, but low ports still need a capability.
+// Like set_up_loopback, but low ports still need a capability.
 Result<> start_loopback(const Strings& more_addresses);
 Result<> add_loopback_addresses(const Strings& more_addresses);
 // Enters a user namespace that has one user, who is `outside` beyond it.
 Result<> become_user(Owner user, Owner outside);
-Result<> forbid_user_namespaces();
 
 // Reads back, from outside, that a process shares no namespace with this one.
 Result<> verify_separated(const Path& process);

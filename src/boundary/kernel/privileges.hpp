@@ -1,5 +1,7 @@
 #pragma once
 
+// Giving up capabilities, and reading back from /proc that a process has no privilege left.
+
 #include <cstdint>
 
 #include "base/path.hpp"
@@ -9,15 +11,15 @@ namespace berm::confine {
 // The capabilities that a sandbox may keep.
 enum class Keep : std::uint8_t {
     nothing,
-    // For the export: it reads the task's own files whatever their modes. Other users' files are not affected.
+    // For the export, which reads the task's own files whatever their modes. Other users' files are not affected.
     read_own_files,
-    // For root of a virtual machine: what a package manager needs, and the guest to read other users' commands.
+    // For root of a virtual machine: what a package manager needs, and what lets the guest read any user's commands.
     administer_machine,
-    // For a guest that made its own network namespace, where /proc/sys is read-only. It counts there alone.
+    // For a guest that made its own network namespace, where /proc/sys is read-only. The capability counts only there.
     bind_low_ports,
 };
 
-// Takes effect at the next exec, which must be as a user other than root, except in a machine.
+// Also forbids new privileges. The next exec must be as a user other than root, except in a virtual machine.
 Result<> drop_capabilities(Keep keep);
 
 // Reads back from a folder of /proc: no capabilities, no new privileges, a seccomp filter, and not root.

@@ -17,14 +17,13 @@
 #include <csignal>
 #include <cstring>
 #include <memory>
-#include <vector>
 
 #include "base/process.hpp"
 
 namespace berm::confine {
 namespace {
 
-// fchmodat2. Later calls have not been reviewed, and look as they would on an older kernel.
+// The number of fchmodat2. Later calls have not been reviewed, and fail with ENOSYS as on an older kernel.
 constexpr std::uint32_t last_reviewed_call = 452;
 
 constexpr std::array refused_calls{
@@ -39,7 +38,7 @@ constexpr std::array refused_calls{
     "syslog", "acct", "swapon", "swapoff", "reboot", "kexec_load", "kexec_file_load", "init_module", "finit_module",
     "delete_module", "iopl", "ioperm", "uselib"};
 
-// A filter cannot see into these. ENOSYS makes their users fall back to plain calls.
+// A filter cannot see what these calls ask for. ENOSYS makes their users fall back to plain calls.
 constexpr std::array absent_calls{"clone3", "io_uring_setup", "io_uring_enter", "io_uring_register"};
 
 constexpr unsigned long listener_flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
@@ -109,20 +108,20 @@ void refuse_socket_families(Filter& filter) {
     filter.add(unsupported, "socketpair", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
 }
 
-// Unfiltered, this bad request gives EOPNOTSUPP or ENOSYS.
+// A bad keyctl request proves the filter: it gives EPERM, and without the filter EOPNOTSUPP or ENOSYS.
 Result<> load_and_read_back(Filter& filter) {
     TRY(filter.load(0));
     if (syscall(SYS_keyctl, -1, 0, 0, 0, 0) < 0 && errno == EPERM) return {};
     return fail("the system call filter was loaded, but does not hold");
 }
 
-// The guest could not read such a process's arguments. Codex asks for this, and gives up on an error.
+// The guest could not read an undumpable process's arguments. Codex asks to be one, and gives up on an error.
 void keep_readable(Filter& filter) {
     filter.add(SCMP_ACT_ERRNO(0), "prctl", {int_is(0, PR_SET_DUMPABLE), {1, SCMP_CMP_EQ, 0, 0}});
 }
 
 // The calls beside the renames are for guest::Restarter, about the signals that may come again and again. posix_spawn
-// resets every handler, and each report would slow it. It does not ask for the old handler, as interpreters do.
+// resets every handler, and each report would slow it. Unlike interpreters, it does not ask for the old handler.
 void report_renames(Filter& filter) {
     for (const char* call : {"rename", "renameat", "renameat2"}) filter.add(SCMP_ACT_NOTIFY, call);
     const scmp_arg_cmp sets_handler{1, SCMP_CMP_NE, 0, 0};
@@ -155,7 +154,7 @@ Result<> filter_system_calls(FilterOptions options) {
     }
     filter.add(refuse, "ioctl", {int_is(1, TIOCSTI)});
     filter.add(refuse, "ioctl", {int_is(1, TIOCLINUX)});
-    // The guest is process 1, and has the command's user id.
+    // The guest is process 1 and has the command's user id, so the command could lower the guest's limits.
     filter.add(refuse, "prlimit64", {int_is(0, 1), {2, SCMP_CMP_NE, 0, 0}});
     if (!options.user_namespaces) {
         const scmp_arg_cmp new_user{0, SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER};
@@ -168,7 +167,7 @@ Result<> filter_system_calls(FilterOptions options) {
                                  "pidfd_send_signal", "kill"})
             filter.add(refuse, call);
     }
-    // It reports success and does nothing, since runtimes that pin their threads give up on an error.
+    // The call reports success and does nothing, since runtimes that pin their threads give up on an error.
     if (options.fixed_cores) filter.add(SCMP_ACT_ERRNO(0), "sched_setaffinity");
     return load_and_read_back(filter);
 }
@@ -179,9 +178,8 @@ Result<> allow_only(AllowedCalls allowed) {
         SCMP_ACT_ALLOW,
         "read readv pread64 write writev lseek close poll ppoll brk mmap mremap munmap mprotect madvise futex rseq "
         "set_robust_list sched_yield sched_getaffinity clock_gettime clock_nanosleep gettimeofday getrandom getpid "
-        "gettid "
-        "getuid geteuid getgid getegid rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall exit "
-        "exit_group");
+        "gettid getuid geteuid getgid getegid rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall "
+        "exit exit_group");
     filter.add(SCMP_ACT_ALLOW, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
     filter.add(SCMP_ACT_ERRNO(ENOSYS), "clone3");
     filter.add(SCMP_ACT_ALLOW, "tgkill", {int_is(0, getpid())});

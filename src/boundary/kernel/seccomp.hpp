@@ -1,5 +1,7 @@
 #pragma once
 
+// The system call filters: a deny-list for tasks, an allow-list for helpers, and filters that report calls to a guest.
+
 #include "base/fd.hpp"
 
 namespace berm::confine {
@@ -11,7 +13,7 @@ struct FilterOptions {
     bool fixed_cores = false;
     bool starts_no_programs = false;
     Sockets sockets = Sockets::internet_and_unix;
-    bool keeps_metadata = false;  // of files, which Landlock does not guard
+    bool keeps_metadata = false;  // files' modes, owners and times stay as they are; Landlock does not guard them
 };
 
 // Refuses the dangerous calls for this process and its children, and reads that back.
@@ -20,7 +22,7 @@ Result<> filter_system_calls(FilterOptions options);
 // Like filter_system_calls, but all is refused except computing, and using the descriptors that are open.
 struct AllowedCalls {
     bool reads_files = false;
-    bool relays_sockets = false;  // those that it is handed: it can make none that leads anywhere
+    bool relays_sockets = false;  // may use the sockets that it is handed, and make none that leads anywhere
 };
 Result<> allow_only(AllowedCalls allowed);
 
@@ -29,9 +31,9 @@ struct ReportedCalls {
     bool binds = false;
     bool execs = false;
 };
-// Makes these calls, by this process and its children, wait for an answer on the returned descriptor.
+// Makes the chosen calls, by this process and its children, wait for an answer on the returned descriptor.
 Result<Fd> report_calls(ReportedCalls calls);
-// Where that cannot be had: the calls that guest::Tracer needs stop for it. Without a tracer they fail.
+// The fallback for report_calls: the calls that guest::Tracer needs stop for ptrace. Without a tracer they fail.
 Result<> trace_calls();
 // This process and its children read their ids as 0. Changing an id or a file's owner succeeds, and does nothing.
 Result<> pretend_to_be_root();

@@ -9,11 +9,8 @@
 
 #include <csignal>
 
-#include "base/files.hpp"
 #include "boundary/kernel/namespaces.hpp"
-#include "boundary/kernel/network_namespace.hpp"
 #include "boundary/kernel/privileges.hpp"
-#include "protocol/guest_messages.hpp"
 
 namespace berm::confine {
 namespace {
@@ -61,7 +58,7 @@ Result<> pin_to_cores(pid_t pid, std::uint32_t count) {
     return check(sched_setaffinity(pid, sizeof chosen, &chosen), "limit the cores");
 }
 
-// A process id alone may be handed out again.
+// Names a process by its id, its start time and the boot, since an id alone may be handed out again.
 std::string identity_of(pid_t pid) {
     const auto stat = contents_of(fmt::format("/proc/{}/stat", pid));
     const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
@@ -70,12 +67,47 @@ std::string identity_of(pid_t pid) {
     return fmt::format("{} {} {}", pid, fields[start_time], trim(contents_of("/proc/sys/kernel/random/boot_id")));
 }
 
+Result<Fd> make_network(const Fd& proc, const std::optional<Strings>& loopback_addresses) {
+    TRY(check(unshare(CLONE_NEWNET), "make a network namespace"));
+    if (loopback_addresses) TRY(set_up_loopback(*loopback_addresses, proc));
+    return own(openat(proc.get(), "self/ns/net", O_RDONLY | O_CLOEXEC), "open the network namespace");
+}
+
+// A network namespace takes the kernel about as long as a sandbox's mounts do, so a child makes it meanwhile.
+struct PendingNetwork {
+    Child maker;
+    Fd answer;
+};
+
+// With addresses, the namespace's loopback device is started and gets them too.
+Result<PendingNetwork> begin_network(const std::optional<Strings>& loopback_addresses) {
+    // Opened now, since the mounts will cover /proc.
+    const auto proc = TRY(open_file("/proc", O_PATH | O_DIRECTORY));
+    auto ends = TRY(make_socket_pair());
+    auto maker = TRY(Child::fork([&] {
+        const auto made = make_network(proc, loopback_addresses);
+        if (made) return send_descriptor(ends.second, *made) ? 0 : EIO;
+        best_effort(write_all(ends.second.get(), made.error().message));
+        return made.error().code;
+    }));
+    return PendingNetwork{std::move(maker), std::move(ends.first)};
+}
+
+Result<> enter_network(PendingNetwork& network) {
+    std::string reason;
+    const auto made = TRY(receive_descriptor(network.answer, reason));
+    // The maker has every capability, so it must be gone before a command starts.
+    const int error = network.maker.wait();
+    if (!made) return Failure(Error{reason.empty() ? "cannot make a network namespace" : reason, error});
+    return check(setns(made.get(), CLONE_NEWNET), "enter the network namespace");
+}
+
 // The first steps in the new namespaces. They need capabilities there, which some systems withhold.
 Result<> claim_namespaces(const BoxSpec& spec, bool started_by_root) {
     TRY(check(unshare(CLONE_NEWCGROUP), "make a cgroup namespace"));
     TRY(check(sethostname("berm", 4), "set the host name"));
-    // The filter forbids them too. A container may show this setting read-only.
-    if (!spec.user_namespaces) best_effort(forbid_user_namespaces());
+    // The seccomp filter forbids user namespaces too. A container may show this setting read-only.
+    if (!spec.user_namespaces) best_effort(write_file("/proc/sys/user/max_user_namespaces", "0"));
     if (started_by_root) TRY(check(setgroups(0, nullptr), "drop root's groups"));
     TRY(check(setresgid(spec.user.gid, spec.user.gid, spec.user.gid), "change group"));
     return check(setresuid(spec.user.uid, spec.user.uid, spec.user.uid), "change user");
@@ -94,7 +126,7 @@ Result<> become_engine(const BoxSpec& spec) {
 // Runs as process 1 of the new namespaces, and returns only on failure. The report is a series of NUL-terminated
 // entries: the mounts that were missed, then perhaps an error's kind and text.
 Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const Fd& stream, const Fd& report) {
-    auto pending = PendingNetwork::begin(spec.role == Role::serve ? std::optional(spec.addresses) : std::nullopt);
+    auto pending = begin_network(spec.role == Role::serve ? std::optional(spec.addresses) : std::nullopt);
     const auto await_supervisor = [&]() -> Result<> {
         char step = 0;
         return TEMP_FAILURE_RETRY(read(report.get(), &step, 1)) == 1 ? Result<>{} : fail("the supervisor has gone");
@@ -103,8 +135,8 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
     auto network = TRY(std::move(pending));
     if (auto claimed = claim_namespaces(spec, !views.empty()); !claimed)
         return Failure(explain_namespace_failure(claimed.error()));
-    // Changing user clears this, so it comes afterwards. Had the parent died first, the guest would find its stream
-    // closed. A program runner goes by that alone.
+    // Changing user clears the death signal, so the signal is set afterwards. Had the parent died first, the guest
+    // would find its stream closed. A ProgramRunner goes by the closed stream alone.
     if (spec.role != Role::run_programs)
         TRY(check(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the sandbox to its supervisor"));
     TRY(check(setsid(), "leave the user's terminal"));
@@ -114,7 +146,7 @@ Result<> become_guest(const BoxSpec& spec, const std::vector<View>& views, const
     for (const auto& target : TRY(enter_root(spec.root.mounts, views, await_supervisor)))
         TRY(write_all(report.get(), target.str() + '\0'));
     umask(mask);
-    if (auto entered = network.enter(); !entered) return Failure(explain_namespace_failure(entered.error()));
+    if (auto entered = enter_network(network); !entered) return Failure(explain_namespace_failure(entered.error()));
 
     TRY(check(dup2(stream.get(), STDIN_FILENO), "pass the stream"));
     if (spec.role == Role::run_engine) return become_engine(spec);
@@ -188,7 +220,7 @@ Result<protocol::Ready> Box::await_ready(Duration patience) {
         const auto [code, message] = cut(entry, ' ');
         return Failure(Error{std::string(message), code == "overlay" ? overlay_refused : 0});
     }
-    // The box is in its last namespaces, so this need not wait for the guest. If that has died, its story comes first.
+    // The namespaces are final, so they are checked at once. If the guest has died, its own error is reported first.
     const auto separated = verify_separated(process());
     close_at_exit(open_file(process() / "ns/mnt", O_RDONLY).value_or(Fd()));
     TRY(guest_.expect_hello(patience));

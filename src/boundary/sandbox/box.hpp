@@ -1,5 +1,7 @@
 #pragma once
 
+// A Box is a native sandbox: berm-guest as process 1 of new namespaces, in a root built for it.
+
 #include "base/process.hpp"
 #include "boundary/kernel/cgroup.hpp"
 #include "boundary/sandbox/root.hpp"
@@ -11,7 +13,7 @@ enum class Role : std::uint8_t {
     serve,
     export_layer,
     run_programs,
-    // Process 1 is a container engine, which starts the guest. It keeps its capabilities over the box's namespaces.
+    // Process 1 is a container engine, which starts the guest. The engine keeps its capabilities in the box.
     run_engine,
 };
 
@@ -31,13 +33,12 @@ struct BoxSpec {
     const Fd* engine_errors = nullptr;
 };
 
-// A guest as process 1 of new namespaces. It dies with this object, and unless it is a program runner, with this
-// process.
+// The sandbox dies with this object. Unless its role is run_programs, it also dies with this process.
 class Box {
 public:
     static Result<std::unique_ptr<Box>> start(const BoxSpec& spec);
     static Result<> record(const Path& identity_file, pid_t process, const Cgroup* cgroup);
-    // Ends the box that an identity file names, if it outlives the grace, and waits for its last process.
+    // Ends the box that an identity file names, if the box outlives `grace`, and waits for its last process.
     static Result<> end_recorded(const Path& identity_file, Duration grace = {});
 
     Box(Child process, Fd stream, Fd report, Role role)

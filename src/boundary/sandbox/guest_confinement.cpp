@@ -8,7 +8,6 @@
 #include "boundary/kernel/namespaces.hpp"
 #include "boundary/kernel/privileges.hpp"
 #include "boundary/kernel/seccomp.hpp"
-#include "protocol/guest_messages.hpp"
 
 namespace berm::confine {
 namespace {

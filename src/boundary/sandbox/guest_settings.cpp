@@ -1,7 +1,5 @@
 #include "boundary/sandbox/guest_settings.hpp"
 
-#include "protocol/guest_messages.hpp"
-
 namespace berm::confine {
 namespace {
 

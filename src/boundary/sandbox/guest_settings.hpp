@@ -1,9 +1,10 @@
 #pragma once
 
+// What every tier that builds a native root tells its guest, and tells the user of shares that could not be shown.
+
 #include "boundary/sandbox/root.hpp"
 #include "protocol/guest_messages.hpp"
 
-// What every tier that builds a native root tells its guest and the user.
 namespace berm::confine {
 
 protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_notifications);

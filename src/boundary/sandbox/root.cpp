@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <ranges>
 
 #include "base/process.hpp"
 #include "base/tree.hpp"
@@ -15,8 +14,7 @@ namespace {
 // Shown read-only where they exist. A link is shown as a link.
 constexpr std::string_view system_paths =
     "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store /opt/google/chrome /opt/microsoft/msedge "
-    "/var/lib/dpkg/status "
-    "/sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage";
+    "/var/lib/dpkg/status /sys/devices/system/cpu /sys/devices/system/node /sys/kernel/mm/transparent_hugepage";
 
 // What programs need from /etc. The rest may hold credentials or describe the host.
 constexpr std::string_view etc_names =
@@ -24,7 +22,7 @@ constexpr std::string_view etc_names =
     "ld.so.conf ld.so.conf.d locale.alias localtime lsb-release magic maven/logging maven/m2.conf mime.types "
     "os-release perl pki/ca-trust pki/java pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols R "
     "services shells ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone vim";
-// These carry a version in their names.
+// More entries of /etc, whose names end in a version.
 constexpr std::array etc_prefixes{"java", "python3", "php", "fpc"};
 
 Result<Root> root_with_guest() {
@@ -53,7 +51,7 @@ void add_system_folders(Root& root) {
     if (is_folder("/usr/local")) root.mounts.push_back({"/usr/local", local, true});
 }
 
-// Its folders and files are shares.
+// Only the image's top links and parts of /sys: its folders and files are shown as shares.
 Root image_root(const Plan& plan, const Image& image) {
     // An engine would follow a link on the way to a mount, wherever the image made it lead.
     std::vector<Path> mounted{"/var/tmp", plan.home, plan.home_alias, plan.project};
@@ -84,7 +82,7 @@ std::vector<std::pair<Path, File>> added_to(const Share& share, const Plan& plan
     }
     const auto top = open_file(plan.image ? plan.image->layers.back() : Path(), O_PATH).value_or(Fd());
     for (const auto& file : plan.replaced_files) {
-        // An empty one hides a file of the host's.
+        // An empty replacement only hides a file of the host's.
         if (share.target.contains(file.path) && !file.content.empty() &&
             open_beneath(top, file.path.parent().relative_to("/"), O_PATH))
             added[file.path.relative_to(share.target)] = {file.content};
@@ -128,7 +126,7 @@ void add_devices(Root& root, Bytes memory) {
                          {"/dev/stdout", Link{"/proc/self/fd/1"}},
                          {"/dev/stderr", Link{"/proc/self/fd/2"}},
                          {"/proc", Proc{}}});
-    // It names the keys in the user's keyrings.
+    // /proc/keys names the keys in the user's keyrings.
     if (exists("/proc/keys")) root.mounts.push_back({"/proc/keys", Bind{"/dev/null", Access::device}});
     for (const char* folder : memory_folders) root.mounts.push_back(memory_folder(folder, memory));
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+// Decides what a native sandbox sees of the file system, by turning a Plan into a list of mounts.
+
 #include <array>
 
 #include "boundary/kernel/mounts.hpp"
 #include "boundary/plan.hpp"
 
-// What a native sandbox sees of the file system.
 namespace berm::confine {
 
 enum class Workspace : std::uint8_t { overlay, copy };
@@ -16,7 +17,7 @@ struct State {
 
     [[nodiscard]] Path changes() const { return folder / "changes"; }
     [[nodiscard]] Path copy() const { return folder / "copy"; }
-    // Whichever of those two it has.
+    // copy() where that exists, and otherwise changes().
     [[nodiscard]] Path project() const;
     [[nodiscard]] Path home() const { return folder / "home"; }
     [[nodiscard]] Path tmp() const { return folder / "tmp"; }
@@ -37,15 +38,15 @@ struct SetupLayer {
 // What a mount needs in the state's folder.
 struct Source {
     Path path;
-    Path copy_of;  // else a folder
-    bool is_for_all = false;
+    Path copy_of;             // empty for a new folder
+    bool is_for_all = false;  // mode 1777, like /tmp
 };
 
 struct Root {
     std::vector<Mount> mounts;
-    // Started by root, the box is a user who owns nothing. It sees these sources as their owner does...
+    // Started by root, the box is a user who owns nothing. The box sees the `personal` sources as their owner does.
     std::vector<Path> personal;
-    // ...and these as anyone does, though the way to them may be closed.
+    // The box sees the `impersonal` sources as anyone does, even where the way to them is closed.
     std::vector<Path> impersonal;
     // For Landlock.
     Strings readable;
@@ -58,11 +59,11 @@ struct Root {
 // The only file systems in the box that are kept in memory and can be written.
 inline constexpr std::array memory_folders{"/dev/shm", "/run"};
 
-// A task's root is these three. The host's system, read-only, or what an image has beyond its shares...
+// A task's root has three parts. First, the host's system, read-only, or what an image has beyond its shares.
 Root system_root(const Plan& plan);
-// ...the guest, /dev and /proc...
+// Second, the guest, /dev and /proc.
 Result<Root> kernel_root(Bytes memory);
-// ...and what the task can write.
+// Third, what the task can write.
 Root own_root(const Plan& plan, const State& state, Workspace workspace);
 Result<> make_sources(const Root& root);
 
@@ -72,9 +73,9 @@ Mount memory_folder(const Path& target, Bytes memory);
 
 // For a monitor or an engine: the host's system with these paths covered.
 Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced = {});
-// What neither may see, where it lies in a system folder.
+// The paths that a monitor or an engine may not see, even where they lie in a system folder.
 std::vector<Path> concealed_by(const Plan& plan);
-// Returns where the root has it. Outside the system's folders, it must be one static file.
+// Returns the program's path in the root. A program outside the system's folders must be one static file.
 Path show_program(Root& root, const Path& program);
 
 // The least that git needs of the host's system, with the guest.

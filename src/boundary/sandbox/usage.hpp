@@ -1,16 +1,17 @@
 #pragma once
 
+// Measures a running sandbox from outside: its memory, processes and disk. `box_root` is its root as /proc shows it.
+
 #include "base/fd.hpp"
 #include "base/path.hpp"
 #include "base/units.hpp"
 
-// Measures a running box from outside. `box_root` is its root as /proc shows it.
 namespace berm::confine {
 
 struct MemoryUse {
     Bytes total;
-    Path largest;  // the folder, in the box's /proc, of the process that holds most
-    bool largest_matters = false;
+    Path largest;                  // the folder, in the box's /proc, of the process that holds most
+    bool largest_matters = false;  // that process holds at least a sixteenth of the total
 };
 
 // Summing resident sizes is quick but counts shared pages more than once, so only a sum over `limit` is refined.
@@ -30,8 +31,8 @@ struct StorageUse {
     Bytes memory_files;  // memfds and shared segments, which no process need have mapped
 };
 
-// Slow: it walks all that the box wrote, and its open files. It changes this process's user namespace, so that no
-// mode can hide a folder from it. Call it in a child.
+// Walks all that the box wrote, and its open files, which is slow. Call this in a child: it enters the box's user
+// namespace, so that no mode can hide a folder.
 StorageUse measure_storage(const Path& box, const Path& state);
 
 }  // namespace berm::confine

@@ -8,8 +8,6 @@
 #include <csignal>
 #include <cstring>
 
-#include "base/files.hpp"
-
 namespace berm::confine {
 namespace {
 
@@ -84,7 +82,7 @@ void Watchdog::check_memory() {
         report_memory(fmt::format("`{}` was killed", trim(name)), false);
 }
 
-// Between surveys the file system's free space stands in: the task cannot have written more than has gone from it.
+// Between surveys the file system's free space stands in: the task cannot have written more than that space has shrunk.
 void Watchdog::check_disk() {
     if (surveyor_) return;
     const auto free = free_space(watched_.state).value_or(0);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Holds a sandbox to its disk limit, and to its memory limit where no control group does. It looks ten times a second.
+
 #include "base/process.hpp"
 #include "boundary/kernel/cgroup.hpp"
 #include "boundary/sandbox/usage.hpp"
@@ -13,7 +15,7 @@ struct LimitBreach {
 };
 
 struct Watched {
-    Path box;  // the folder of /proc for its process 1
+    Path box;  // the folder of /proc for the sandbox's process 1
     Path state;
     Limits limits;
     Bytes head_start;  // a copied workspace, which is not the task's own writing
@@ -21,7 +23,6 @@ struct Watched {
     bool has_own_kernel = false;  // so none of the processes that the host sees can be killed alone
 };
 
-// Holds the disk limit, and the memory limit where no control group does, by looking ten times a second.
 class Watchdog {
 public:
     Watchdog(Loop& loop, Watched watched, std::function<void(const LimitBreach&)> on_breach);

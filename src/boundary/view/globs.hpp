@@ -1,23 +1,23 @@
 #pragma once
 
+// Matches paths against patterns, as in a .gitignore at the top of the project.
+
 #include "base/path.hpp"
-#include "base/result.hpp"
 #include "base/text.hpp"
 
 namespace berm {
 
-// Patterns as in a .gitignore at the top of the project.
 class Globs {
 public:
     Globs() = default;
     // Lines that `check` refuses match nothing.
     explicit Globs(Strings lines);
-    // The same, where a line may also be the absolute path of something in the project.
+    // Like the constructor, but a line may also be the absolute path of something in the project.
     static Globs in_project(Strings lines, const Path& project);
     static Result<> check(std::string_view line);
     // The line that matches this path and no other.
     static std::string exactly(const Path& path);
-    // Adds that line, even where `check` would refuse it: a file can have any name.
+    // Adds the line from `exactly`, even where `check` would refuse it: a file can have any name.
     void add_exactly(const Path& path);
 
     [[nodiscard]] bool empty() const { return lines_.empty(); }

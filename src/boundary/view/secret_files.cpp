@@ -11,7 +11,7 @@ constexpr std::string_view secret_names =
     "id_rsa id_dsa id_ecdsa id_ed25519 .netrc .pypirc .pgpass .git-credentials .htpasswd credentials credentials.json "
     "secrets.json secrets.yml secrets.yaml secrets.toml master.key kubeconfig .dev.vars";
 constexpr std::string_view secret_endings = ".p12 .pfx .jks .kdbx .tfstate .tfstate.backup";
-// These are as often harmless.
+// Files with these endings are as often harmless.
 constexpr std::string_view doubtful_endings = ".pem .key .npmrc .yarnrc.yml .envrc .tfvars";
 constexpr std::string_view sample_words = "example sample template dist defaults schema tmpl";
 

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/files.hpp"
 #include "base/process.hpp"
 
 namespace berm {
@@ -34,7 +33,7 @@ constexpr std::string_view caches =
     ".npm/_cacache .cache/pip .cache/uv .cache/yarn .cache/node/corepack .cache/ms-playwright .cargo/registry "
     ".local/share/pnpm/store .local/share/uv/python .m2/repository .gradle/caches/modules-2 .gradle/wrapper go/pkg/mod";
 
-// These name a toolchain's folder, which is shown, and the variable with it.
+// Each of these variables names a toolchain's folder, which is shown.
 constexpr std::array toolchain_variables{"RUSTUP_HOME", "PYENV_ROOT", "JAVA_HOME", "GOROOT", "CONDA_PREFIX"};
 
 // A `bin` beside one of these belongs to an installation, whose programs need the rest of it.
@@ -46,7 +45,7 @@ constexpr std::string_view credential_files =
     ".env .netrc .npmrc .condarc .pypirc .git-credentials condarc pip.conf etc/npmrc credentials credentials.toml "
     "auth.json .git/config";
 
-// A folder of PATH or a variable never opens these, nor the folders of the home that hold many programs' data.
+// Folders of the home that hold keys, or many programs' data. No PATH entry or variable can show one whole.
 constexpr std::string_view never_whole =
     ". .ssh .gnupg .aws .config .local .local/share .cache .cargo Documents Desktop";
 constexpr std::string_view system_folders = "/usr /bin /sbin /lib /nix/store /gnu/store /proc /sys /dev /etc";

@@ -8,11 +8,10 @@ namespace {
 constexpr std::string_view passed_variables =
     "LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TZ "
     "TERM COLORTERM TERM_PROGRAM TERM_PROGRAM_VERSION NO_COLOR FORCE_COLOR CLICOLOR CI";
-// These mean nothing in an image.
+// These variables describe the host's system, and mean nothing in an image.
 constexpr std::string_view variables_of_hosts_system =
     "PATH EDITOR VISUAL PAGER LESS VIRTUAL_ENV CONDA_PREFIX CONDA_DEFAULT_ENV PYENV_ROOT PYENV_VERSION RUSTUP_HOME "
-    "RUSTUP_TOOLCHAIN JAVA_HOME "
-    "GOROOT NVM_DIR NVM_BIN VOLTA_HOME BUN_INSTALL PNPM_HOME CC CXX";
+    "RUSTUP_TOOLCHAIN JAVA_HOME GOROOT NVM_DIR NVM_BIN VOLTA_HOME BUN_INSTALL PNPM_HOME CC CXX";
 
 }  // namespace
 
