@@ -1,6 +1,5 @@
 #include "command_rules/built_in.hpp"
 
-#include "command_rules/patterns.hpp"
 #include "toml/packed.hpp"
 
 namespace berm {

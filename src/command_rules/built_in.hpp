@@ -1,10 +1,11 @@
 #pragma once
 
+// The command rules that are built into berm, from presets/programs.toml and presets/commands.toml.
+
 #include "protocol/command_rules.hpp"
 
 namespace berm {
 
-// presets/programs.toml and presets/commands.toml, which are built into the program.
 const CommandRules& built_in_command_rules();
 
 Result<Answer> parse_answer(std::string_view text);

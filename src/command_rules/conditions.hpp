@@ -1,9 +1,10 @@
 #pragma once
 
+// What a built-in rule asks of a command beyond its words.
+
 #include "command_rules/judge.hpp"
 #include "command_rules/patterns.hpp"
 
-// What a built-in rule asks of a command beyond its words.
 namespace berm {
 
 struct Matched {
@@ -15,12 +16,8 @@ struct Matched {
 
 bool holds(Condition condition, const Matched& command);
 
-// False for nearly every word: no rule that is about all programs can match for it.
+// A quick test that is false for nearly every word. Such a word cannot match the rules on credentials and sockets.
 bool may_name_forbidden_file(std::string_view word);
-
-// In deletion.cpp. They look at the disk, since links decide where a deletion lands.
-bool deletes_everything(const Matched& command);
-bool deletes_outside(const Matched& command);
 
 // In databases.cpp.
 bool writes_to_outer_database(const Matched& command);

@@ -12,7 +12,7 @@ constexpr std::array port_variables{"PGPORT", "MYSQL_TCP_PORT", "DB_PORT", "DATA
 constexpr std::string_view reading_words =
     "select show explain describe find findone countdocuments get mget hget hgetall lrange llen smembers scard zrange "
     "zcard keys scan ttl type exists ping info dbsize";
-// As beginnings of words, for deleteMany and its like.
+// These match the start of a word, to catch deleteMany and its like.
 constexpr std::string_view writing_words =
     "insert update delete drop create alter truncate grant revoke merge replace remove rename bulk findoneand findand";
 constexpr std::string_view writing_commands = "into copy call source set \\copy \\i";
@@ -53,7 +53,7 @@ Target target_of(const Matched& command) {
         const auto [name, value] = cut(entry, '=');
         if (contains(host_variables, name)) target.host = value;
         if (contains(port_variables, name)) target.port = value;
-        // Clients do not read these.
+        // Database clients such as psql do not read these variables.
         if (!is_client && (name == "DATABASE_URL" || name == "DB_URL" || name == "SQLALCHEMY_DATABASE_URI"))
             target.take_url(value);
     }
@@ -87,7 +87,7 @@ Target target_of(const Matched& command) {
 }
 
 bool is_outside(const Target& target, const Surroundings& around) {
-    // Settings that berm does not read name the database, so it goes by whether one can be reached.
+    // The database is named in settings that berm does not read, so what counts is whether any can be reached.
     if (!target.host && !target.port) return around.reaches_database;
     const auto host = lower_case(target.host.value_or("localhost"));
     if (host.empty() || host.starts_with('/')) return false;

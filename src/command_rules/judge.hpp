@@ -1,5 +1,7 @@
 #pragma once
 
+// Decides by the command rules whether a program may start, must wait for the user, or is refused.
+
 #include <functional>
 #include <map>
 
@@ -11,13 +13,13 @@ namespace berm {
 // A program that is about to start. Few commands need more than their words, so the rest is fetched on demand.
 struct Exec {
     Path path;
-    Path target;        // where that is a link
-    Strings arguments;  // the first is the name that it is given
+    Path target;        // what `path` leads to, if it is a link
+    Strings arguments;  // the first is the name that the caller gave the program
     std::function<Path()> directory;
     std::function<Strings()> environment;
     bool is_inside = true;  // if not, the files of the home are the host's
 
-    // As it is shown and logged.
+    // The command line, as it is shown and logged.
     [[nodiscard]] std::string str() const;
 };
 
@@ -25,8 +27,8 @@ struct Ruling {
     Answer answer = Answer::allow;
     const CommandRule* rule = nullptr;  // null for an unlisted command
     std::string pattern;                // the one that matched, or an unlisted command's program
-    Strings topics;                     // what an approval of this covers
-    Strings covers;                     // topics that it approves for what it starts
+    Strings topics;                     // what the user's approval would cover
+    Strings covers;                     // topics that are approved for the programs that this one starts
     // The program is allowed with any arguments for which may_name_forbidden_file is false.
     bool is_always_allowed = false;
 

@@ -1,8 +1,9 @@
 #pragma once
 
+// Matches a rule's pattern, such as `git push`, against every spelling of a command.
+
 #include "command_rules/spelling.hpp"
 
-// A rule's pattern matches every spelling of a command.
 namespace berm {
 
 // Cuts a command at blanks. Quotes keep a word together.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t most_readings = 16;
 constexpr std::string_view wildcards = "*?[";
-// No program gives these a value.
+// No program takes a value after these options.
 constexpr std::array plain_flags{"-q",       "-y",       "--quiet",   "--silent", "--verbose",  "--debug",
                                  "--locked", "--frozen", "--offline", "--yes",    "--recursive"};
 
@@ -35,7 +35,7 @@ const ProgramSyntax* syntax_of(std::string_view name, const std::vector<ProgramS
 
 bool takes_value(const ProgramSyntax& syntax, std::string_view option) {
     const auto listed = split(syntax.values, ' ');
-    // The last letter of a cluster may, as in `pip install -qr FILE`.
+    // The last letter of a cluster may take a value, as in `pip install -qr FILE`.
     const auto letters = letters_of(option, 3);
     return contains(listed, option) || (!letters.empty() && contains(listed, std::string{'-', letters.back()}));
 }
@@ -50,7 +50,7 @@ std::optional<std::pair<std::string_view, std::size_t>> find_inner(const Reading
         const std::string_view option = arguments[at];
         if (syntax.name == "python" && option.starts_with("-m") && option.size() > 2)
             return {{option.substr(2), at + 1}};
-        // It may be in a cluster, as in `sh -ec`.
+        // The option for inline code may be in a cluster, as in `sh -ec`.
         const auto is_inline = [&](const std::string& known) {
             return option == known || (known.size() == 2 && contains(letters_of(option, 5), known.back()));
         };

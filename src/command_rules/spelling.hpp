@@ -1,11 +1,12 @@
 #pragma once
 
+// Reduces the many ways to spell one command to a program, its options and its operands.
+
 #include <span>
 
 #include "base/result.hpp"
 #include "protocol/command_rules.hpp"
 
-// The many ways to spell one command.
 namespace berm {
 
 // One way to read an exec: `python3 -m pip install` is both python and pip.
@@ -14,7 +15,7 @@ struct Reading {
     std::span<const std::string> arguments;
     const ProgramSyntax* syntax = nullptr;
     std::string subcommand;  // git-push is `git push`
-    // Either suggests a script of the project's.
+    // Either of these suggests that the program is one of the project's own scripts.
     bool has_suffix = false;
     bool is_relative = false;
 };
@@ -32,7 +33,6 @@ std::string program_name(std::string_view path, const std::vector<ProgramSyntax>
 void add_readings(std::string_view path, std::span<const std::string> arguments,
                   const std::vector<ProgramSyntax>& programs, std::vector<Reading>& readings);
 
-// Arguments, sorted into options and operands.
 struct SortedArguments {
     struct Option {
         std::string_view name;

@@ -70,7 +70,7 @@ Result<Ran> Runner::collect(Running& running, const Bounds& bounds) {
     if (has_enough()) return Ran{.output = output.str()};
     if (!is_open()) return Ran{running.process.wait(), output.str(), errors.str(), output.is_whole()};
 
-    // `berm exec` passes the first on, and kills its command at the second.
+    // `berm exec` passes the first SIGTERM on, and kills its command at the second.
     for (int round = 0; round < 2 && is_open(); ++round) {
         kill(running.process.pid(), SIGTERM);
         loop_.turn_while(is_open, std::chrono::seconds(2));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs berm's own commands as processes, so that an MCP tool can do nothing that the command line cannot.
+
 #include "base/loop.hpp"
 #include "base/process.hpp"
 
@@ -19,7 +21,6 @@ struct Ran {
     bool is_whole = true;  // if not, the middle of a stream was dropped
 };
 
-// Runs berm's own commands as processes, so that a tool can do nothing that its command line cannot.
 class Runner {
 public:
     explicit Runner(Loop& loop) : loop_(loop) {}

@@ -46,10 +46,7 @@ void reply(const Json& id, Fault fault, const std::string& message) {
 class Server {
 public:
     Server(const Project& project, const Options& options, std::string_view version, std::string instructions)
-        : version_(version),
-          instructions_(std::move(instructions)),
-          runner_(loop_),
-          tools_(project, options, runner_) {}
+        : version_(version), instructions_(std::move(instructions)), tools_(project, options, runner_) {}
 
     Result<> run() {
         const auto signals = TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) {
@@ -138,7 +135,7 @@ private:
     std::string version_;
     std::string instructions_;
     Loop loop_;
-    Runner runner_;
+    Runner runner_{loop_};
     Tools tools_;
     Loop::Watch input_;
     Records lines_{'\n', [this](std::string_view line) { take(line); }};

@@ -1,10 +1,12 @@
 #pragma once
 
+// `berm mcp`: a Model Context Protocol server on standard input and output.
+
 #include "task/store/project.hpp"
 
 namespace berm::mcp {
 
-// Speaks the Model Context Protocol on standard input and output until that is closed. Every task gets `options`.
+// Returns once standard input is closed. Every task gets `options`.
 Result<> serve(const Project& project, const Options& options, std::string_view version);
 
 }  // namespace berm::mcp

@@ -15,13 +15,13 @@ constexpr std::size_t longest_answer = 100'000;
 // Copying a large project for the first time takes a while.
 constexpr Duration start_patience = std::chrono::minutes(30);
 
-// As it was sent: a client's text has no escaped bytes.
+// An argument just as it was sent: a client's text has no escaped bytes.
 std::string text_in(const Json& arguments, std::string_view name) {
     const auto* value = object_at(arguments, "").if_contains(name);
     return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
 }
 
-// No shell sees it.
+// No shell sees the path, so "~/" is expanded here.
 std::string path_in(const Json& arguments, const Path& home) {
     const auto path = text_in(arguments, "path");
     return path.starts_with("~/") ? home.str() + path.substr(1) : path;

@@ -1,13 +1,14 @@
 #pragma once
 
+// The tools that `berm mcp` offers. No tool takes an option of the sandbox, answers a question or merges, and each
+// reaches only the tasks that this server started.
+
 #include "base/json.hpp"
 #include "mcp/runner.hpp"
 #include "task/store/project.hpp"
 
 namespace berm::mcp {
 
-// None of these takes an option of the sandbox, answers a question or merges, and each reaches only the tasks that this
-// server started.
 class Tools {
 public:
     Tools(const Project& project, const Options& options, Runner& runner)

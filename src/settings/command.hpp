@@ -32,11 +32,11 @@ struct Command {
     TaskWords tasks = TaskWords::none;
     CommandWords command = CommandWords::none;
     std::vector<OptionSpec> options;
-    SandboxUse sandbox = SandboxUse::none;  // with any other, it takes every setting as an option
+    SandboxUse sandbox = SandboxUse::none;  // unless none, every setting is an option of the command
     const char* operand = nullptr;          // the name of a word that must come last
-    bool has_project = true;                // so it takes --repo
+    bool has_project = true;                // if so, the command takes --repo
 
-    // Those that pass on a command's status keep clear of the statuses that commands use.
+    // Whether berm exits with the status of the user's command. Its own failures must then use other statuses.
     [[nodiscard]] bool passes_status() const {
         return sandbox == SandboxUse::starts || command == CommandWords::required;
     }

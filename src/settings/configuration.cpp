@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/files.hpp"
-#include "protocol/command_rules.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm {
@@ -54,7 +53,7 @@ public:
         for (const auto* spec : all_settings()) {
             for (const auto& value : typed.all(*spec)) loaded_.values.push_back({spec, value, "the command line"});
         }
-        // In a file, it only says where the server is for when a model is named.
+        // In a file, the model's URL may stand alone: it says where the server is for when a model is named.
         if (typed.has(setting::model_url) && !loaded_.settings.local_model)
             loaded_.obstacle =
                 Error{"--model-url needs --local-model, which names the one model that the task may use"};
@@ -176,11 +175,12 @@ void Configuration::add_devcontainer(Devcontainer found) {
         return notices.push_back(
             fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
     }
-    if (found.image.empty() && !found.build && !has_own_image) append(found.unsupported, found.refused);
-    if (found.image.empty() && !found.build && !has_own_image)
+    if (found.image.empty() && !found.build && !has_own_image) {
+        append(found.unsupported, found.refused);
         return notices.push_back(fmt::format(
             "{} is not used: it has no `image` or `build`{}", file,
             found.unsupported.empty() ? "" : ", and berm does not support " + join(found.unsupported, ", ")));
+    }
 
     std::vector<SettingValue> own;
     const auto show = [&](const SettingSpec& spec, const Strings& shown) {

@@ -18,12 +18,12 @@ struct ProjectFile {
 
 struct Configuration {
     Settings settings;
-    std::vector<SettingValue> values;    // those that hold, in order
+    std::vector<SettingValue> values;    // the values in force, in order
     std::vector<SettingValue> left_out;  // the project's, until it is trusted
     Options from_files;
     Strings notices;
-    std::optional<Devcontainer> devcontainer;  // as far as it holds
-    // Why no sandbox can start. Commands that start none are not held up by it.
+    std::optional<Devcontainer> devcontainer;  // the parts of it that are in force
+    // Why no sandbox can start. Commands that start none are not held up.
     std::optional<Error> obstacle;
 
     static Result<Configuration> load(const Host& host, const Path& project, const std::optional<ProjectFile>& file,

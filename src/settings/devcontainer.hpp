@@ -13,7 +13,7 @@ inline constexpr std::array usual_devcontainers{".devcontainer/devcontainer.json
 
 Strings notices_on(const Devcontainer& found, bool reaches_host);
 
-// Whether an image or a devcontainer may set it.
+// Whether an image or a devcontainer may set this variable.
 bool may_be_described(std::string_view variable);
 
 // Replaces each ${NAME} or ${NAME:ARGUMENT} for which `value_of` has something.

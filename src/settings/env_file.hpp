@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads environment variables from a dotenv file.
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 

@@ -51,7 +51,7 @@ Result<> check_glob_or_preset(std::string_view line) {
 }
 
 Result<> check_held_out(std::string_view line) {
-    // It would also undo `hide`.
+    // A "!" here would also undo `hide`.
     if (line.starts_with('!')) return fail("'!' cannot take a path out of it. Name just the tests to hold out");
     return Globs::check(line);
 }
@@ -73,7 +73,7 @@ Globs held_out_by(const Settings& settings, const Path& project) {
 Globs hidden_by(const Settings& settings, const Path& project, HeldOut held_out) {
     auto lines = settings.hide;
     if (settings.untrusted) append(lines, path_preset("agent_settings"));
-    // Last, so that no "!" of `hide` shows one.
+    // Last, so that no "!" of `hide` shows a held-out test.
     if (held_out == HeldOut::hidden) append(lines, settings.hold_out);
     return Globs::in_project(lines, project);
 }

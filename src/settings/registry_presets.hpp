@@ -1,12 +1,13 @@
 #pragma once
 
+// Turns a host or a preset such as `@npm` into network rules. The presets are built in from presets/registries.toml.
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 #include "protocol/network_rules.hpp"
 
 namespace berm {
 
-// An entry of presets/registries.toml, which is built into the program.
 struct RegistryPreset {
     Strings hosts;
     Strings posts;

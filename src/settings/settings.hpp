@@ -18,7 +18,7 @@ template <class Value>
 struct Highest : std::optional<Value> {};
 
 struct Settings {
-    // It passes over a value that cannot be read, so that any stored task opens.
+    // Passes over a value that cannot be read, so that any stored task opens.
     explicit Settings(Options options = {});
     // Like the constructor, but such a value is an error that names its option.
     static Result<Settings> checked(Options options);
@@ -43,20 +43,19 @@ struct SettingSpec : OptionSpec {
         may_not,
         never,  // not even when trusted
     };
-    // Setup's sandbox and a clean room get only the settings that affect them. A verdict lapses when one of its
-    // changes.
+    // Setup and a clean room get only the settings that affect them. A verdict lapses when one that affects it changes.
     enum Affects : std::uint8_t { setup = 1, clean_room = 2, verdict = 4 };
 
     const char* key;  // in a file; empty where no file can set it
     Group group;
     const char* standard;  // the default, as a value
-    const char* unset;     // or else in words
+    const char* unset;     // the default in words, where it is no value
     unsigned affects;
     Untrusted untrusted;
     const char* opens;        // for `berm trust`: "... VALUE"; or why a project never sets it
     const char* doctor_help;  // where `berm doctor` takes the option too
-    bool adds_up;             // it is a list
-    // Checks one value. For a value that has an order, it gives the place in that.
+    bool adds_up;             // the setting is a list
+    // Checks one value. For a value that has an order, it returns the place in that order.
     Result<std::uint64_t> (*check)(std::string_view value);
     void (*store)(Settings& settings, std::string_view value);
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// A task's name, which is safe as a file name, as part of a git ref and as a word in a shell.
+
 #include <compare>
 #include <string>
 
@@ -7,7 +9,6 @@
 
 namespace berm {
 
-// Safe as a file name, as part of a git ref and as a word in a shell.
 class TaskName {
 public:
     static Result<TaskName> parse(std::string_view text);

@@ -7,7 +7,6 @@
 
 #include <csignal>
 #include <cstring>
-#include <map>
 
 #include "base/files.hpp"
 
@@ -45,7 +44,7 @@ public:
     }
 
 private:
-    // It divides every page size.
+    // This divides every real page size, so no read crosses into a page that is not mapped.
     static constexpr std::uint64_t page_size = 1024;
     // The most that the kernel takes for an exec.
     static constexpr std::size_t most_bytes = std::size_t{6} << 20U;
@@ -57,7 +56,7 @@ private:
         return {};
     }
 
-    // To the end of its page.
+    // The bytes from an address to the end of its page.
     Result<std::string_view> from(std::uint64_t address) {
         const auto start = address - (address % page_size);
         if (!pages_.contains(start)) {
@@ -79,7 +78,7 @@ pid_t number_in_status(pid_t thread, std::string_view field) {
         parse_unsigned(field_of(contents_of(fmt::format("/proc/{}/status", thread)), field)).value_or(0));
 }
 
-// The same file, as this process can name it.
+// The guest's name for the file that the caller means by `path`.
 Path as_seen_from_here(pid_t caller, int folder, const Path& path) {
     if (path.is_absolute() && !path.str().starts_with("/proc") && !path.str().starts_with("/dev")) return path;
     const Path theirs = fmt::format("/proc/{}", caller);
@@ -96,7 +95,7 @@ Result<> read_memory(pid_t thread, std::uint64_t address, std::span<char> into) 
     const iovec ours{into.data(), into.size()};
     const iovec theirs{reinterpret_cast<void*>(address), into.size()};  // NOLINT(performance-no-int-to-ptr)
     auto count = process_vm_readv(thread, &ours, 1, &theirs, 1, 0);
-    // gVisor lacks that call, and some engines refuse it.
+    // gVisor lacks process_vm_readv, and some engines refuse it.
     if (count < 0 && (errno == ENOSYS || errno == EPERM)) {
         const auto memory = open_file(fmt::format("/proc/{}/mem", thread), O_RDONLY).value_or(Fd());
         count = pread(memory.get(), into.data(), into.size(), static_cast<off_t>(address));
@@ -123,7 +122,7 @@ Fd copy_descriptor(pid_t thread, int descriptor) {
 
 Fd errors_of(pid_t thread) {
     if (auto copy = copy_descriptor(thread, STDERR_FILENO)) return copy;
-    // Docker refuses that. This does for all but a socket.
+    // Docker refuses pidfd_getfd. Opening through /proc works for all but a socket.
     return open_file(fmt::format("/proc/{}/fd/2", thread), O_WRONLY | O_APPEND | O_NONBLOCK).value_or(Fd());
 }
 
@@ -151,7 +150,7 @@ Result<std::optional<Exec>> exec_of(const seccomp_notif& request, Result<Exec> w
     const auto file =
         as_seen_from_here(caller, relative ? static_cast<int>(request.data.args[0]) : AT_FDCWD, exec.path);
     const auto status = status_of(file);
-    // A search of PATH tries many such. A path through /proc may lead elsewhere for the caller, and is judged by name.
+    // A search of PATH tries many missing files. A path through /proc may differ for the caller, so is judged by name.
     if (!status && (errno == ENOENT || errno == ENOTDIR) && exec.path.str().find("self/") == std::string::npos)
         return std::nullopt;
     if (status && S_ISLNK(status->st_mode)) exec.target = real_path(file).value_or(read_link(file).value_or(""));

@@ -1,15 +1,16 @@
 #pragma once
 
+// Reads the memory, descriptors and state of the thread that made a reported system call.
+
 #include <linux/seccomp.h>
 
 #include <span>
 #include "base/fd.hpp"
 #include "command_rules/judge.hpp"
 
-// The thread behind a seccomp notification.
 namespace berm::guest {
 
-// As much as is mapped.
+// Fills `into` as far as the memory is mapped.
 Result<> read_memory(pid_t thread, std::uint64_t address, std::span<char> into);
 
 pid_t process_of(pid_t thread);

@@ -1,14 +1,11 @@
 #include "helpers/guest/commands.hpp"
 
 #include <poll.h>
-#include <unistd.h>
 #include <csignal>
 
 #include "base/process.hpp"
-#include "boundary/network_policy.hpp"
 #include "helpers/guest/caller.hpp"
 #include "helpers/guest/notifications.hpp"
-#include "protocol/guest_messages.hpp"
 
 namespace berm::guest {
 namespace {
@@ -121,11 +118,8 @@ void Commands::refuse_call(const Call& call, const std::string& why, const std::
         respond(*call.listener, call.request, EPERM);
         return 0;
     });
-    if (teller) {
-        teller->release();
-    } else {
-        respond(*call.listener, call.request, EPERM);
-    }
+    if (!teller) return respond(*call.listener, call.request, EPERM);
+    teller->release();
 }
 
 bool Commands::is_approved(pid_t caller, const std::string& topic) const {
@@ -152,7 +146,7 @@ Commands::Ending Commands::on_end_of(pid_t caller, std::function<void()> callbac
         ending.watch = loop_.watch(ending.process.get(), POLLIN, std::move(callback));
         return ending;
     }
-    // It is gone already, or the kernel has no such handles.
+    // The process is gone already, or the kernel has no pidfd, so a timer looks for it.
     ending.watch = loop_.after({}, {});
     ending.watch->callback = [process = process_of(caller), timer = ending.watch.get(), ended = std::move(callback)] {
         if (process == 0 || kill(process, 0) != 0) return ended();

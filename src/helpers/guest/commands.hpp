@@ -1,18 +1,18 @@
 #pragma once
 
+// Applies the command rules to each exec. A question goes to the host, and only its own caller waits.
+
 #include <linux/seccomp.h>
 
 #include <map>
 #include <set>
 
-#include "boundary/network_policy.hpp"
 #include "command_rules/judge.hpp"
 #include "helpers/guest/tracer.hpp"
 #include "protocol/guest_messages.hpp"
 
 namespace berm::guest {
 
-// Applies the command rules to each exec. A question goes to the host, and only its own caller waits.
 class Commands {
 public:
     Commands(Loop& loop, protocol::HostLink& host, Tracer& tracer, const CommandRules& rules)
@@ -44,7 +44,7 @@ private:
         Loop::Watch signals;
     };
     // `npm publish` is started again by its interpreter, and npx starts what it was given. So an approval lasts as long
-    // as its process, and holds for that one's descendants.
+    // as its process, and holds for that process's descendants.
     struct Approved {
         std::set<std::string> topics;
         Ending ending;

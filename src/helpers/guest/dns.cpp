@@ -36,7 +36,7 @@ std::string dns_reply(const DnsQuery& query, const std::optional<IpAddress>& add
     reply.replace(6, 6, 6, '\0');
     if (!address || !query.wants_ipv4) return reply;
     reply[7] = 1;
-    // It points back at the name, and lives for a second, so that a change of the rules shows at once.
+    // The record points back at the name, and lives for a second, so that a change of the rules shows at once.
     reply += "\xc0\x0c\0\1\0\1\0\0\0\1\0\4"sv;
     return reply.append(address->bytes.begin() + 12, address->bytes.end());
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+// As much of DNS as the guest's resolver needs, which never forwards a query.
+
 #include <optional>
 
 #include "base/address.hpp"
 #include "base/result.hpp"
 
-// As much of DNS as a resolver that never forwards needs.
 namespace berm::guest {
 
 struct DnsQuery {
@@ -15,7 +16,7 @@ struct DnsQuery {
 };
 
 Result<DnsQuery> parse_dns_query(std::string_view packet);
-// Without an address, the name does not exist. With one, it has that and no other record.
+// Without an address, the name does not exist. With one, the name has that address and no other record.
 std::string dns_reply(const DnsQuery& query, const std::optional<IpAddress>& address);
 
 }  // namespace berm::guest

@@ -1,4 +1,4 @@
-#include "helpers/guest/exporter.hpp"
+#include "helpers/guest/guest.hpp"
 
 #include <fcntl.h>
 
@@ -63,8 +63,7 @@ Result<> send_file(ExportLink::Peer& host, const Fd& layer, const Path& path) {
     }
 }
 
-}  // namespace
-
+// Answers the host's questions until the host hangs up. No link in the layer is followed.
 Result<> answer_about_layer(ExportLink::Peer& host, const Path& layer) {
     const auto top = TRY(open_file(layer, O_PATH | O_DIRECTORY));
     Collector collector(host, layer);
@@ -85,6 +84,8 @@ Result<> answer_about_layer(ExportLink::Peer& host, const Path& layer) {
     }
     return {};
 }
+
+}  // namespace
 
 Result<Fd> start_live_export() {
     auto ends = TRY(make_socket_pair());

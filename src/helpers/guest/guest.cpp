@@ -8,16 +8,14 @@
 #include "base/process.hpp"
 #include "boundary/plan.hpp"
 #include "boundary/sandbox/guest_confinement.hpp"
-#include "helpers/guest/decoys.hpp"
-#include "helpers/guest/exporter.hpp"
-#include "helpers/guest/machine/gauge.hpp"
+#include "helpers/guest/gauge.hpp"
 #include "helpers/guest/network.hpp"
 #include "helpers/guest/notifications.hpp"
 #include "helpers/guest/pod/pod.hpp"
-#include "helpers/guest/reads.hpp"
 #include "helpers/guest/reports/hooks.hpp"
 #include "helpers/guest/reports/report_files.hpp"
 #include "helpers/guest/session.hpp"
+#include "helpers/guest/watchers.hpp"
 
 namespace berm::guest {
 namespace {

@@ -5,16 +5,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <string_view>
 
 #include "base/console.hpp"
-#include "helpers/guest/exporter.hpp"
 #include "helpers/guest/guest.hpp"
-#include "helpers/guest/machine/machine.hpp"
 #include "helpers/guest/pod/pod.hpp"
-#include "helpers/guest/port_relay.hpp"
-#include "helpers/guest/program_runner.hpp"
-#include "helpers/guest/reports/shim.hpp"
+#include "helpers/guest/reports/hooks.hpp"
 #include "protocol/machine_messages.hpp"
 
 namespace {
@@ -38,7 +33,7 @@ int main(int count, char** arguments) {
         return guest::run_shim(arguments[2], {arguments + 3, arguments + count});
     const bool is_on_pipes = count == 3 && std::string_view(arguments[2]) == "on-pipes";
     const std::string_view mode = count == 2 || is_on_pipes ? arguments[1] : "";
-    // As anything else, ending "every other process" would end the user's.
+    // In any process but process 1, ending "every other process" would end the user's.
     if (getpid() != 1 || (mode != "serve" && mode != "export" && mode != "run-programs")) {
         say("berm-guest is started by berm, inside a sandbox. Try `berm run -- COMMAND`");
         return 2;

@@ -1,5 +1,8 @@
 #pragma once
 
+// The sandbox's side of the network. An allowed name gets an address of the loopback range, where the guest listens and
+// hands each connection on by that name. So clients need no proxy settings, and no look-up leaves the sandbox.
+
 #include <netinet/in.h>
 
 #include "helpers/guest/dns.hpp"
@@ -8,8 +11,6 @@
 
 namespace berm::guest {
 
-// The sandbox's side of the network. An allowed name gets an address of the loopback range, where the guest listens and
-// hands each connection on by that name. So clients need no proxy settings, and no look-up leaves the sandbox.
 class Network {
 public:
     Network(Loop& loop, protocol::HostLink& host, protocol::Streams& streams, Fd gateway_socket);

@@ -3,14 +3,17 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <thread>
+#include "command_rules/conditions.hpp"
 #include "helpers/guest/caller.hpp"
-#include "helpers/guest/fast_lane.hpp"
-#include "helpers/guest/renames.hpp"
 
 namespace berm::guest {
+namespace {
 
 bool is_exec(const seccomp_notif& request) {
     return request.data.nr == SYS_execve || request.data.nr == SYS_execveat;
@@ -19,6 +22,77 @@ bool is_exec(const seccomp_notif& request) {
 bool is_rename(const seccomp_notif& request) {
     return !is_exec(request) && !contains(std::array{SYS_bind, SYS_rt_sigaction, SYS_ptrace}, request.data.nr);
 }
+
+// Finds the execs that the rules allow whatever has been approved, so that the fast lane can answer them.
+class Screener {
+public:
+    explicit Screener(const CommandRules& rules) : judge_(rules) {}
+
+    bool is_plainly_allowed(const seccomp_notif& request) {
+        auto words = words_of(request);
+        if (words && harmless_.contains(words->path) && has_own_name(*words) &&
+            std::ranges::none_of(words->arguments, may_name_forbidden_file))
+            return true;
+        const auto found = exec_of(request, std::move(words));
+        if (!found || !*found) return found.has_value();
+        const auto& exec = **found;
+        const auto ruling = judge_.judge(exec, [](const std::string& /*topic*/) { return false; });
+        // These folders are read-only, so the path will lead to the same program next time.
+        const bool is_fixed =
+            (Path("/usr").contains(exec.path) || Path("/bin").contains(exec.path)) && exec.path.normal() == exec.path;
+        if (ruling.is_always_allowed && is_fixed && harmless_.size() < most_remembered) harmless_.insert(exec.path);
+        return ruling.answer == Answer::allow && ruling.covers.empty();
+    }
+
+private:
+    static constexpr std::size_t most_remembered = 1024;
+
+    static bool has_own_name(const Exec& exec) {
+        return !exec.arguments.empty() &&
+               (exec.arguments.front() == exec.path.str() || exec.arguments.front() == exec.path.name());
+    }
+
+    Judge judge_;
+    std::set<Path> harmless_;
+};
+
+[[noreturn]] void serve_listener(const Fd& listener, const Fd& others, const CommandRules& rules) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, nullptr);
+    Screener screener(rules);
+    while (true) {
+        seccomp_notif request{};
+        if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
+            usleep(100);  // its caller was interrupted, or the last process is gone
+        } else if (is_exec(request) ? screener.is_plainly_allowed(request)
+                                    : request.data.nr == SYS_rt_sigaction && !Restarter::is_needed_after(request)) {
+            respond(listener, request, 0);
+        } else if (is_rename(request)) {
+            answer_rename(listener, request);
+        } else if (send(others.get(), &request, sizeof request, 0) < 0) {
+            respond(listener, request, EPERM);
+        }
+    }
+}
+
+// Starts a thread that does nothing but wait on a listener, which spares each exec of a build a turn of the guest's
+// loop. It answers what needs no state: renames, and commands that are plainly allowed. Other requests come out of the
+// returned socket. The thread lasts as long as the guest.
+Result<Fd> open_fast_lane(const Fd& listener, const CommandRules& rules) {
+    auto ends = TRY(make_socket_pair(SOCK_SEQPACKET));
+    auto own_listener = TRY(duplicate(listener.get()));
+    try {
+        std::thread([own = std::move(own_listener), others = std::move(ends.second), rules] {
+            serve_listener(own, others, rules);
+        }).detach();
+    } catch (const std::system_error&) {
+        return fail("no thread can be started");
+    }
+    return std::move(ends.first);
+}
+
+}  // namespace
 
 void respond(const Fd& listener, const seccomp_notif& request, int error) {
     seccomp_notif_resp response{.id = request.id, .error = -error};
@@ -66,7 +140,7 @@ bool Notifications::answer_one(Served& served) {
     if ((served.watch->happened & POLLIN) == 0) return false;
     seccomp_notif request{};
     if (ioctl(served.listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) == 0) dispatch(served, request);
-    // Older kernels never end a wait for a request, so only the session that lasts as long as the guest gets one.
+    // Older kernels never end a wait for a request, so only the main session, which ends the guest, gets a thread.
     if (++served.answered == busy && served.is_main) speed_up(served);
     return true;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+// Serves the system calls that seccomp reports to the guest: execs, renames, binds and a few more. The guest only
+// prepares the way for a call; the kernel then makes it, with the caller's own rights.
+
 #include <linux/seccomp.h>
 
 #include <map>
@@ -11,20 +14,15 @@
 
 namespace berm::guest {
 
-bool is_exec(const seccomp_notif& request);
-bool is_rename(const seccomp_notif& request);
-
 // Lets a waiting system call go on, or with an error, fails it.
 void respond(const Fd& listener, const seccomp_notif& request, int error);
 
-// Serves the listeners from report_calls. The guest only prepares the way for a call. The kernel then makes it, with
-// the caller's own rights.
 class Notifications {
 public:
     Notifications(Loop& loop, Commands& commands, Restarter& restarter, std::function<bool(Port)> needs_port)
         : loop_(loop), commands_(commands), restarter_(restarter), needs_port_(std::move(needs_port)) {}
 
-    // Until its last process is gone.
+    // Serves a listener until the last process that uses it is gone.
     void answer(Fd listener, const protocol::Spawn& spawn);
 
 private:
@@ -34,7 +32,7 @@ private:
         Strings typed_command;
         bool is_main = false;
         std::size_t answered = 0;
-        Fd slow_requests;  // once it has a fast lane
+        Fd slow_requests;  // what the fast lane passes on, once there is one
     };
     // False once no process uses the listener.
     bool answer_one(Served& served);
@@ -48,5 +46,9 @@ private:
     std::function<bool(Port)> needs_port_;
     std::map<int, Served> served_;
 };
+
+// An unprivileged overlay refuses to rename a folder that has anything in a lower layer. So a rename waits here while
+// such a folder is lifted, in place, into the throwaway layer.
+void answer_rename(const Fd& listener, const seccomp_notif& request);
 
 }  // namespace berm::guest

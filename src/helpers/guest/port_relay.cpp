@@ -1,4 +1,4 @@
-#include "helpers/guest/port_relay.hpp"
+#include "helpers/guest/guest.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,18 +1,16 @@
-#include "helpers/guest/program_runner.hpp"
+#include "helpers/guest/guest.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <sys/resource.h>
 #include <csignal>
-
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/sockets.hpp"
 #include "boundary/sandbox/guest_confinement.hpp"
-#include "protocol/machine_messages.hpp"
 
 namespace berm::guest {
 namespace {
@@ -25,13 +23,12 @@ public:
 
     void run() {
         host_.serve(loop_, [this](ToRunner& message) -> Result<> {
-            if (const auto* request = std::get_if<RunProgram>(&message)) {
-                if (auto started = start(*request); !started) {
-                    output_tail_ = started.error().message;
-                    report_end(127);
-                }
-            } else {
+            const auto* request = std::get_if<RunProgram>(&message);
+            if (request == nullptr) {
                 kill(-1, SIGKILL);
+            } else if (auto started = start(*request); !started) {
+                output_tail_ = started.error().message;
+                report_end(127);
             }
             return {};
         });
@@ -88,7 +85,7 @@ private:
     }
 
     void report_end(int status) {
-        // The host may be waiting there for a stream.
+        // The host may be waiting on that socket for a stream.
         if (is_monitor_) stream_socket_.close();
         program_.reset();
         writing_.reset();

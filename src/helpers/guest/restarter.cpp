@@ -85,7 +85,7 @@ void Restarter::hand_over(const Fd& listener, const seccomp_notif& request) {
     // Only its tracer can stop a thread this way.
     if (awaited_.contains(wanted) || ptrace(PTRACE_INTERRUPT, wanted, 0, 0) != 0) return respond(listener, request, 0);
     awaited_[wanted] = {is_own ? Fd() : duplicate(listener.get()).value_or(Fd()), request};
-    // It cannot stop while it waits for an answer. With this one it stops, and then asks again.
+    // A thread cannot stop while it waits for an answer. With this answer it stops, and then asks again.
     if (is_own) respond(listener, request, restart_always);
 }
 

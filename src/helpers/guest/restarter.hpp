@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps a rename that the guest handles from failing with EINTR, which programs do not expect of a rename.
+
 #include <linux/seccomp.h>
 
 #include <map>
@@ -8,27 +10,26 @@
 
 namespace berm::guest {
 
-// Keeps EINTR from a rename. Until the guest has taken a reported call, a signal handler without SA_RESTART cuts it
-// short, and programs do not expect that of a rename. So the guest traces a process that installs such a handler, sees
-// each of its signals first, and has the kernel make the call again. Other processes are never traced.
+// A signal handler without SA_RESTART cuts short a call that the guest has not yet taken. So the guest traces just the
+// processes that install one, sees each of their signals first, and has the kernel make the call again.
 class Restarter {
 public:
-    // Whether this rt_sigaction calls for that. Any thread may ask; the rest is for the guest's main thread.
+    // Whether this rt_sigaction installs such a handler. Only this function may be called off the main thread.
     static bool is_needed_after(const seccomp_notif& request);
-    // Until it starts another program.
+    // Traces a thread's process until it starts another program.
     static void adopt(pid_t thread);
 
-    // A thread can have one tracer, so this lets go of it for a debugger, and then answers that ptrace call.
+    // A thread can have one tracer, so this lets go of a thread for a debugger, and then answers that ptrace call.
     void hand_over(const Fd& listener, const seccomp_notif& request);
     // For each status that waitpid gives. True if it was a stop for the tracer alone.
     bool take(pid_t thread, int status);
 
 private:
     struct Debugger {
-        Fd listener;  // none if it has had its answer
+        Fd listener;  // none once the debugger has had its answer
         seccomp_notif request;
     };
-    std::map<pid_t, Debugger> awaited_;  // by the thread that it wants
+    std::map<pid_t, Debugger> awaited_;  // by the thread that the debugger wants
 };
 
 }  // namespace berm::guest

@@ -10,7 +10,6 @@
 #include "base/files.hpp"
 #include "base/loop.hpp"
 #include "base/process.hpp"
-#include "protocol/guest_messages.hpp"
 
 namespace berm::guest {
 namespace {
@@ -23,22 +22,19 @@ constexpr Duration idle_once_returned{300};
 
 // Each listening socket, by its inode.
 std::set<std::string> listening_sockets() {
-    struct Table {
-        const char* file;
-        std::size_t state_column;
-        std::string_view listening;
-        std::size_t inode_column;
-    };
+    constexpr std::size_t state_column = 3;
     std::set<std::string> inodes;
-    for (const auto& table : {Table{"/proc/net/tcp", 3, "0A", 9}, Table{"/proc/net/tcp6", 3, "0A", 9},
-                              Table{"/proc/net/unix", 3, "00010000", 6}}) {
-        const auto text = contents_of(table.file);
+    const auto add_table = [&](const char* file, std::string_view listening, std::size_t inode_column) {
+        const auto text = contents_of(file);
         for (const auto line : split(text, '\n')) {
             const auto columns = split(line, ' ');
-            if (columns.size() > table.inode_column && columns[table.state_column] == table.listening)
-                inodes.emplace(columns[table.inode_column]);
+            if (columns.size() > inode_column && columns[state_column] == listening)
+                inodes.emplace(columns[inode_column]);
         }
-    }
+    };
+    add_table("/proc/net/tcp", "0A", 9);
+    add_table("/proc/net/tcp6", "0A", 9);
+    add_table("/proc/net/unix", "00010000", 6);
     return inodes;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+// Starts the project's `services`, such as a database, before the task's command.
+
 #include "protocol/guest_messages.hpp"
 
 namespace berm::guest {
 
 // Starts each shell command in turn, and waits until it is ready. They live on as children of process 1. A failure is
-// said, and gives false unless the settings let it pass.
+// printed, and gives false unless the settings let it pass.
 bool start_services(const protocol::Configure& settings, const Strings& environment);
 
 }  // namespace berm::guest

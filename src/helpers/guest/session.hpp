@@ -1,5 +1,7 @@
 #pragma once
 
+// One command, on pipes and a terminal that were made inside the sandbox.
+
 #include <sys/types.h>
 
 #include <memory>
@@ -9,10 +11,9 @@
 
 namespace berm::guest {
 
-// One command, on pipes and a terminal that were made inside the sandbox.
 class Session {
 public:
-    // It must last until its input stream is stopped.
+    // The session must last until its input stream is stopped.
     static Result<std::unique_ptr<Session>> start(const protocol::Spawn& spawn, const protocol::Configure& settings,
                                                   protocol::Streams& streams);
 

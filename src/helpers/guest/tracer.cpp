@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 
 #include "boundary/kernel/seccomp.hpp"
 #include "helpers/guest/caller.hpp"

@@ -1,5 +1,8 @@
 #pragma once
 
+// Uses ptrace in place of seccomp notification where the kernel has none, as under gVisor. Every process of a command
+// is traced, so no debugger can trace it too.
+
 #include <linux/seccomp.h>
 #include <sys/user.h>
 
@@ -11,11 +14,9 @@
 
 namespace berm::guest {
 
-// Stands in for seccomp notification where the kernel has none, as gVisor's has not. Every process of a command is
-// traced, so no debugger can trace it too.
 class Tracer {
 public:
-    // In the command's process. It returns once `adopt` has had the gate's other end.
+    // Called in the command's process. Returns once `adopt` has had the gate's other end.
     static Result<> submit(const Fd& gate);
     void adopt(const Fd& gate, Strings typed_command);
 

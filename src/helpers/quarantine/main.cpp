@@ -15,7 +15,7 @@ namespace {
 
 using namespace protocol;
 
-// The tree of each tip, and of the start. It fails unless each is a commit, or for tags, leads to one.
+// The tree of each tip, and of the start. Fails unless each tip is a commit, or for tags, leads to one.
 Result<Strings> trees_of(ObjectReader& objects, const CheckPack& request) {
     auto commits = request.tips;
     commits.push_back(request.start);
@@ -37,27 +37,26 @@ Result<> refuse_tree_bombs(ObjectReader& objects, const std::string& start, std:
                            const ImportLimits& limits) {
     const auto listed = split(listing, '\n');
     TreeSizes sizes(start.size() / 2);
-    const auto too_many = fail("they add more than {} files", limits.entries);
-    if (listed.size() == 1)
-        return TRY(sizes.growth(objects, start, std::string(listed.front()), limits.deepest_folder + 1)) <=
-                       limits.entries
-                   ? Result<>{}
-                   : too_many;
-    Strings trees(listed.begin(), listed.end());
-    trees.push_back(start);
-    TRY(sizes.load(objects, trees, limits.deepest_folder + 1));
-    const auto most = sizes.paths_in(start) + limits.entries;
-    return std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; })
-               ? Result<>{}
-               : too_many;
+    const auto deepest = limits.deepest_folder + 1;
+    bool fits = false;
+    if (listed.size() == 1) {
+        fits = TRY(sizes.growth(objects, start, std::string(listed.front()), deepest)) <= limits.entries;
+    } else {
+        Strings trees(listed.begin(), listed.end());
+        trees.push_back(start);
+        TRY(sizes.load(objects, trees, deepest));
+        const auto most = sizes.paths_in(start) + limits.entries;
+        fits = std::ranges::all_of(trees, [&](const std::string& tree) { return sizes.paths_in(tree) <= most; });
+    }
+    return fits ? Result<>{} : fail("they add more than {} files", limits.entries);
 }
 
 Result<PackChecked> check_pack(const Git& git, const CheckPack& request) {
     const auto range = fmt::format("{}\n^{}\n", join(request.tips, "\n"), join(request.known, "\n^"));
     TRY(ObjectBudget(request.limits).add_pack(TRY(MappedFile::open(request.pack)).bytes(), request.start.size() / 2));
-    auto objects = TRY(ObjectReader::start(git));  // it gets ready meanwhile
+    auto objects = TRY(ObjectReader::start(git));  // its git starts up while the pack is indexed
     // Indexed afresh, each object is known only by its true hash.
-    // --strict also asks that all which they name is there, which a partial clone cannot promise.
+    // --strict also asks that every object which they name is there, which a partial clone cannot promise.
     TRY(git.run({"index-pack", request.is_partial_clone ? "--fsck-objects" : "--strict", request.pack.str()}));
     auto new_trees = TRY(git.start({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
     PackChecked checked{TRY(trees_of(objects, request))};

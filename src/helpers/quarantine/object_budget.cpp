@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <array>
+#include "base/big_endian.hpp"
 
 namespace berm {
 namespace {
@@ -92,9 +93,8 @@ Result<> ObjectBudget::add_packed_object(std::string_view& rest, std::size_t id_
 
 Result<> ObjectBudget::add_pack(std::string_view file, std::size_t id_size) {
     if (file.size() < 12 || !file.starts_with("PACK")) return malformed();
-    file.remove_prefix(8);
-    std::uint64_t count = 0;
-    for (int byte = 0; byte < 4; ++byte) count = (count << 8U) | TRY(take_byte(file));
+    std::uint64_t count = from_big_endian(file.substr(8, 4));
+    file.remove_prefix(12);
     TRY(charge(count, 0));
     while (count-- > 0) TRY(add_packed_object(file, id_size));
     return file.size() == id_size ? Result<>{} : malformed();

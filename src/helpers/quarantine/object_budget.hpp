@@ -1,11 +1,12 @@
 #pragma once
 
+// Adds up what a task's git objects will inflate to, before git inflates any of them. Sizes come from the headers, so a
+// bomb is refused at once; git then holds each object to its header.
+
 #include "protocol/quarantine_messages.hpp"
 
 namespace berm {
 
-// Adds up what a task's git objects will inflate to, before git inflates any of them. Sizes come from the headers, so
-// a bomb is refused at once; git then holds each object to its header.
 class ObjectBudget {
 public:
     explicit ObjectBudget(const protocol::ImportLimits& limits) : limits_(limits) {}

@@ -5,7 +5,7 @@
 namespace berm {
 namespace {
 
-// So many fit in the smallest pipe. A write that had to wait could stall against git's answers.
+// This many names fit in the smallest pipe. A write that had to wait could stall against git's answers.
 constexpr std::size_t names_at_once = 48;
 
 }  // namespace

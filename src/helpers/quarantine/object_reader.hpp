@@ -1,10 +1,11 @@
 #pragma once
 
+// Asks one `git cat-file` about many objects, where each question may follow from the last answer.
+
 #include "boundary/git/git.hpp"
 
 namespace berm {
 
-// Asks one `git cat-file` about many objects, where each question may follow from the last answer.
 class ObjectReader {
 public:
     static Result<ObjectReader> start(const Git& git);

@@ -14,9 +14,7 @@ Result<> TreeSizes::add(const std::string& id, std::string_view body) {
         ++tree.entries;
         // git reads any mode of this type as a folder.
         const auto mode = cut(mode_and_name, ' ').first;
-        if (mode.size() >= 5 && mode[mode.size() - 5] == '4') {
-            tree.subtrees.push_back(to_hex(rest.substr(0, id_size_)));
-        }
+        if (mode.size() >= 5 && mode[mode.size() - 5] == '4') tree.subtrees.push_back(to_hex(rest.substr(0, id_size_)));
         body = rest.substr(id_size_);
     }
     return {};

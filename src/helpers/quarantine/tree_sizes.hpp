@@ -1,13 +1,14 @@
 #pragma once
 
+// Counts the paths that trees expand to, without expanding them: ten small trees that each name the next ten times
+// stand for ten billion files, and any recursive git command would try to list them.
+
 #include <map>
 
 #include "helpers/quarantine/object_reader.hpp"
 
 namespace berm {
 
-// Counts the paths that trees expand to, without expanding them: ten small trees that each name the next ten times
-// stand for ten billion files, and any recursive git command would try to list them.
 class TreeSizes {
 public:
     explicit TreeSizes(std::size_t id_size) : id_size_(id_size) {}

@@ -129,8 +129,8 @@ private:
 
     // A file that the user named may be a second report of a runner that was heard already.
     void add_named() {
-        std::set<std::string, std::less<>> heard;
         if (!has(ReportKind::named)) return;
+        std::set<std::string, std::less<>> heard;
         for (const auto& test : tally_.report().tests)
             heard.insert({letters_of(test.name), letters_of(last_part_of(test.name))});
         heard.erase("");

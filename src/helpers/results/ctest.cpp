@@ -1,6 +1,5 @@
-// CTest's log says what became of each of its tests. Where one of them is a GoogleTest program, its cases take its
-// place.
-
+// CTest's log says what became of each of its tests. Where one is a GoogleTest program, that program's cases take its
+// place. GoogleTest writes its XML only at the end, and under CTest not at all, so its output is read instead.
 #include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
 #include "protocol/report_limits.hpp"
@@ -88,6 +87,39 @@ void read_ctest(std::string_view text, const CTestDetails& details, Tally& tally
     });
     if (is_running && !results.empty()) tally.cut_short();
     end_run();
+}
+
+std::vector<GoogleTestRun> googletest_runs_in(std::string_view text) {
+    std::vector<GoogleTestRun> runs;
+    std::string running;
+    std::size_t count = 0;
+    for_each_line(text, [&](std::string_view line) {
+        if (count > report_limits::tests) return;
+        if (skip_prefix(line, "[==========] Running ")) {
+            runs.push_back({.planned = parse_unsigned(before(line, " ")).value_or(0)});
+            running.clear();
+            ++count;
+        }
+        if (runs.empty() || runs.back().is_finished) return;
+        auto& run = runs.back();
+        if (line.starts_with("[==========] ")) {
+            run.is_finished = true;
+        } else if (skip_prefix(line, "[ RUN      ] ")) {
+            running = line;
+            // A test has failed unless it is seen to end well.
+            run.tests.push_back({std::string(before(line, ".")), std::string(after(line, ".")), TestOutcome::failed});
+            ++count;
+        } else if (skip_prefix(line, "[ DISABLED ] ")) {
+            running.clear();
+            run.tests.push_back({std::string(before(line, ".")), std::string(after(line, ".")), TestOutcome::skipped});
+            ++run.planned;
+            ++count;
+        } else if (!running.empty()) {
+            if (before(after(line, "[       OK ] "), " ") == running) run.tests.back().outcome = TestOutcome::passed;
+            if (before(after(line, "[  SKIPPED ] "), " ") == running) run.tests.back().outcome = TestOutcome::skipped;
+        }
+    });
+    return runs;
 }
 
 }  // namespace berm::results

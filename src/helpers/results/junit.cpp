@@ -30,7 +30,7 @@ public:
                 static_cast<JUnitReader*>(self)->open(name, attributes);
             },
             [](void* self, const XML_Char* name) { static_cast<JUnitReader*>(self)->close(name); });
-        // Entities can be declared only there.
+        // Entities, which can expand without bound, can be declared only in a DOCTYPE.
         XML_SetStartDoctypeDeclHandler(parser_.get(), [](void* self, auto... /*declaration*/) {
             static_cast<JUnitReader*>(self)->stop("it has a DOCTYPE, which a report may not have");
         });
@@ -64,7 +64,7 @@ private:
 
     void open_case(const XML_Char** attributes) {
         const auto status = attribute(attributes, "status");
-        // That is from --gtest_list_tests.
+        // A case without a status is from --gtest_list_tests.
         if (runner_ == "googletest" && status.empty()) return;
         auto suite = attribute(attributes, "classname");
         if (suite.empty()) suite = attribute(attributes, "file");
@@ -81,7 +81,7 @@ private:
         if (element == "testsuite" && !suites_.empty()) suites_.pop_back();
         if (element != "testcase" || !test_) return;
         const auto [suite, name, outcome] = *std::exchange(test_, std::nullopt);
-        // These stand for a class that could not be set up.
+        // These names stand for a class that could not be set up.
         const bool is_whole_class = name.empty() || name == "initializationError" || name == "classMethod" ||
                                     name == "executionError" || (runner_ == "maven" && name == suite);
         tally_.add(suite, name, is_whole_class && outcome == TestOutcome::failed ? TestOutcome::unloadable : outcome);

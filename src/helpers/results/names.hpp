@@ -1,8 +1,9 @@
 #pragma once
 
+// Makes the names of tests fit to compare between runs, and to show.
+
 #include "base/path.hpp"
 
-// Makes the names of tests fit to compare between runs, and to show.
 namespace berm::results {
 
 // Without the project's own path, addresses in memory, temporary folders and times of day.

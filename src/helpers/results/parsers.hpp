@@ -1,11 +1,12 @@
 #pragma once
 
+// One parser for each form of test report. All of their input is hostile.
+
 #include <map>
 
 #include "base/result.hpp"
 #include "helpers/results/tally.hpp"
 
-// One parser for each form of report. All of their input is hostile.
 namespace berm::results {
 
 // Where text came from. The screen holds much that is no report, so a parser asks more of it.

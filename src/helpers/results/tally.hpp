@@ -1,11 +1,12 @@
 #pragma once
 
+// The test report that the parsers add to. A tally keeps the limits, and makes every name stable and inert.
+
 #include "base/path.hpp"
 #include "protocol/test_report.hpp"
 
 namespace berm::results {
 
-// The report that the parsers add to. It keeps the limits, and makes every name stable and inert.
 class Tally {
 public:
     explicit Tally(Path project) : project_(std::move(project)) {}

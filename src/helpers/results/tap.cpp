@@ -77,7 +77,7 @@ private:
     struct Stream {
         std::vector<TestPoint> points;
         std::optional<std::uint64_t> plan;
-        std::uint64_t numbered = 0;  // at the top level, as is the next
+        std::uint64_t numbered = 0;  // this and `unnumbered` count only the top level
         std::uint64_t unnumbered = 0;
         bool has_version = false;
         bool has_bailed_out = false;

@@ -39,7 +39,7 @@ public:
     Extractor(const Fd& root, Bytes most) : root_(root), most_(most) {}
 
     Result<Bytes> run(int input) {
-        // With any other, libarchive might start a program.
+        // With any other filter or format, libarchive might start a program.
         for (const auto support :
              {archive_read_support_filter_gzip, archive_read_support_filter_zstd, archive_read_support_filter_xz,
               archive_read_support_filter_bzip2, archive_read_support_format_tar})
@@ -89,7 +89,7 @@ private:
     Result<> take(archive_entry* entry) {
         const auto path = TRY(relative_path(archive_entry_pathname(entry)));
         const auto size = static_cast<std::uint64_t>(std::max<std::int64_t>(archive_entry_size(entry), 0));
-        // Its name is kept in memory.
+        // The entry's name is kept in memory, so it is charged too.
         TRY(charge(size + path.str().size()));
         if (path.empty()) return {};
         const auto name = path.name();
@@ -137,7 +137,7 @@ private:
             TRY(write_all(file.get(), {static_cast<const char*>(bytes), count}));
         }
         TRY(check(ftruncate(file.get(), size), "write a file"));
-        // Python's compiled files go by it.
+        // Python compares a source's time with that in its compiled file.
         const timespec time{archive_entry_mtime(entry), 0};
         const std::array times{time, time};
         futimens(file.get(), times.data());

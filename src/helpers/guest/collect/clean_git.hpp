@@ -1,15 +1,16 @@
 #pragma once
 
+// Runs the host's git program on a git directory that the collector made. That git reads the task's objects and a copy
+// of its refs, never its configuration, so none of the task's hooks, monitors or filters runs.
+
 #include "base/process.hpp"
 #include "protocol/collector_messages.hpp"
 
 namespace berm::guest {
 
-// The host's git program, on a git directory that the collector made. It reads the task's objects and a copy of its
-// refs, and never its configuration, so no hook, monitor or filter of the task's runs.
 class CleanGit {
 public:
-    // Makes `directory` from the regular files of `source`. Of those, it leaves out the indexes.
+    // Makes `directory` from the regular files of `source`. Indexes are left out.
     static Result<CleanGit> make(protocol::ExportLink::Peer& host, const protocol::OpenRepository& given,
                                  const Path& directory, const Path& source, protocol::Reliance reliance);
 
@@ -22,7 +23,7 @@ public:
     [[nodiscard]] Result<> set_head(const std::string& text) const;
 
     [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input) const;
-    // Meanwhile it tells the host each second that git is still at work.
+    // Waits for git, and tells the host each second that git is still at work.
     [[nodiscard]] Result<Captured> finish(Capture& running, const ChunkHandler& on_output = {}) const;
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {},
                                            const ChunkHandler& on_output = {}) const;
@@ -41,9 +42,16 @@ private:
 };
 
 Path top_of(const protocol::OpenRepository& given);
-// Empty unless it is a regular file of a modest size.
+// A file's content. Empty unless it is a regular file of a modest size.
 std::string small_file(const Path& path);
-// Git's own complaint.
+// An error that quotes the last line of git's own complaint.
 Failure failure_of(const Captured& outcome, std::string_view command);
+
+// Where the collector has a path that the task could write.
+std::optional<Path> place_in_collector(const protocol::OpenRepository& given, const Path& in_task);
+
+// Gives `git` those of the task's own settings that decide what `git add` takes, and that name no program: its global
+// ignore file, and how it treats line ends and modes.
+Result<> adopt_task_settings(const protocol::OpenRepository& given, const CleanGit& git);
 
 }  // namespace berm::guest

@@ -5,13 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <deque>
 #include <span>
-
 #include "base/git_text.hpp"
 #include "base/tree.hpp"
-#include "helpers/guest/collect/changed_paths.hpp"
-#include "helpers/guest/collect/held_commits.hpp"
-#include "helpers/guest/collect/task_settings.hpp"
 
 namespace berm::guest {
 namespace {
@@ -20,6 +17,38 @@ using namespace protocol;
 
 constexpr std::size_t notes_per_message = 500;
 constexpr std::size_t most_worktrees = 1000;
+constexpr std::size_t longest_path_named = 1000;
+
+// The layer shows where a task wrote, so git need not look at every file of a large project.
+// Returns a few paths, relative to the repository at `prefix`, that cover all changes outside `.git`.
+// No value stands for the whole repository.
+std::optional<Strings> changed_paths(const Path& layer, const Path& prefix) {
+    auto top = layer;
+    bool is_replaced = false;
+    for (const auto name : split(prefix.str(), '/')) {
+        top = top / name;
+        if (!is_real_folder(top)) return Strings{};
+        is_replaced = is_replaced || is_opaque(top);
+    }
+    auto names = names_in(top);
+    std::erase(names, ".git");
+    if (is_replaced || names.size() > most_paths_named) return std::nullopt;
+
+    // A folder stands for all that is in it, so the search can stop anywhere.
+    Strings paths;
+    for (std::deque<Path> open(names.begin(), names.end()); !open.empty(); open.pop_front()) {
+        const auto path = open.front();
+        const bool may_enter =
+            is_real_folder(top / path) && !is_opaque(top / path) && path.str().size() < longest_path_named;
+        const auto inner = may_enter ? names_in(top / path) : Strings{};
+        if (!may_enter || contains(inner, ".git") || paths.size() + open.size() + inner.size() > most_paths_named) {
+            paths.push_back(path.str());
+        } else {
+            for (const auto& name : inner) open.push_back(path / name);
+        }
+    }
+    return paths;
+}
 
 void find_pipes(const Path& layer, const Path& folder, std::vector<Path>& found) {
     const auto opened = open_file(layer / folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
@@ -141,14 +170,14 @@ Result<> Collector::inspect(RepositoryState& state) {
             state.has_more_worktrees = true;
             continue;
         }
-        // One on a branch with no commit yet has files all the same.
+        // A worktree on a branch with no commit yet has files all the same.
         const auto commit = git.commit_named(fmt::format("worktrees/{}/HEAD", name));
         state.worktrees.push_back({commit.empty() ? given_.start : commit, name});
     }
     return {};
 }
 
-// Nothing if its folder is gone.
+// Nothing if the worktree's folder is gone.
 std::optional<Path> Collector::place_of_worktree(const std::string& name) const {
     const auto record = Path(given_.places.front().in_task) / given_.prefix / ".git/worktrees" / name;
     const Path named = trim(small_file(main_.git_directory / "worktrees" / name / "gitdir"));

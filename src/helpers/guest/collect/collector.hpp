@@ -1,23 +1,23 @@
 #pragma once
 
+// Answers the host's questions about a task's work, one repository after another.
+
 #include "helpers/guest/collect/leftovers.hpp"
 
 namespace berm::guest {
 
-// Answers the host's questions about a task's work, one repository after another. A question that fails is answered
-// with Failed, and the host may then ask for less.
 class Collector {
 public:
     Collector(protocol::ExportLink::Peer& host, Path layer) : host_(host), layer_(std::move(layer)) {}
 
-    // False if the message is not for the collector.
+    // False if the message is not for the collector. A failure is sent as Failed, and the host may then ask for less.
     bool answer(const protocol::ToCollector& message);
 
 private:
     Result<> open(const protocol::OpenRepository& given);
     Result<> inspect(protocol::RepositoryState& state);
     [[nodiscard]] std::optional<Path> place_of_worktree(const std::string& name) const;
-    // On a new copy of the git directory that the task was given.
+    // A git that works on a new copy of the git directory that the task was given.
     Result<CleanGit> fresh_git(protocol::Reliance reliance);
     Result<> commit(const protocol::CommitFiles& request);
     Result<> pack(const protocol::PackCommits& request);
@@ -32,5 +32,8 @@ private:
     std::optional<Child> pipe_opener_;
     int opened_ = 0;
 };
+
+// The tips of what refs, stashes, reflogs and half-done operations hold beyond the `known` commits.
+Result<protocol::HeldCommits> list_held(const CleanGit& git, const Strings& known);
 
 }  // namespace berm::guest

@@ -1,6 +1,5 @@
-#include "helpers/guest/collect/held_commits.hpp"
+#include "helpers/guest/collect/collector.hpp"
 
-#include <map>
 #include <set>
 
 #include "base/files.hpp"
@@ -11,11 +10,11 @@ namespace {
 
 using protocol::NamedCommit;
 
-// One message holds them all.
+// The held commits must fit in one message.
 constexpr std::size_t most_held = 15'000;
 constexpr std::size_t longest_name = 100;
 
-// git's own list of reflogs and refs leaves these out.
+// git's own list of reflogs and refs leaves out the commits that these files name.
 constexpr std::array operation_files{"MERGE_HEAD",
                                      "CHERRY_PICK_HEAD",
                                      "REBASE_HEAD",
@@ -25,7 +24,7 @@ constexpr std::array operation_files{"MERGE_HEAD",
                                      "rebase-merge/orig-head",
                                      "rebase-apply/orig-head"};
 
-// Work comes before what is superseded, and a ref's name before a reflog's.
+// Gathers what holds each commit. Work comes before what is superseded, and a ref's name before a reflog's.
 class Holders {
 public:
     explicit Holders(const CleanGit& git) : git_(git) {}
@@ -43,7 +42,7 @@ public:
         return {};
     }
 
-    // A tag's message is nowhere else.
+    // The annotated tags that the task made. A tag's message is stored nowhere else.
     [[nodiscard]] Result<std::vector<NamedCommit>> new_tags() const {
         std::string ids;
         for (const auto& tag : tags_) ids += tag.id + "\n";
@@ -90,13 +89,13 @@ public:
         for (const auto id : visited) {
             if (!replaced.contains(id)) add(id, "a commit on no branch");
         }
-        // This has them all, and also the commit that the oldest entry of each log moved away from.
+        // This lists every reflog's commits, and also the commit that the oldest entry of each log moved away from.
         const auto all = TRY(git_.run({"rev-list", "--no-walk", "--reflog", "--stdin"}));
         for (const auto id : split(all, '\n')) add(id, "an earlier version", true);
         return {};
     }
 
-    // Those that neither `known` nor another of them reaches.
+    // The held commits that neither `known` nor another held commit reaches.
     Result<std::vector<NamedCommit>> tips(const Strings& known) const {
         std::vector<NamedCommit> found;
         std::string excluded;

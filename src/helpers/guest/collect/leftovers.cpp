@@ -7,9 +7,6 @@
 #include "base/generated.hpp"
 #include "base/git_text.hpp"
 #include "base/tree.hpp"
-#include "helpers/guest/collect/changed_paths.hpp"
-#include "helpers/guest/collect/small_files.hpp"
-#include "helpers/guest/collect/task_settings.hpp"
 
 namespace berm::guest {
 namespace {
@@ -37,7 +34,7 @@ public:
     Result<Leftovers> run() {
         TRY(prepare_index());
         if (!changed_ || !changed_->empty()) TRY(read_status());
-        TRY(set_filtered_aside());
+        TRY(leave_out_filtered());
         if (has_overwritten_staged_ && !has_conflicts_) result_.committed.staged = TRY(commit_index());
         if (!removed_.empty())
             TRY(git_.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(removed_)));
@@ -75,7 +72,7 @@ private:
         return is_tasks && tree_.has_own_index && (!changed_ || !changed_->empty()) ? notice_overlooked() : Result<>{};
     }
 
-    // It names a commit that the host may never get. Unless it is a submodule's, its files take its place.
+    // A new gitlink names a commit that the host may never get. Unless it is a submodule, its files take its place.
     Result<> take_new_gitlink(const Path& path) {
         if (!exists(tree_.top / path / ".git") || contains(tree_.others, path)) return {};
         if (!TRY(git_.search_config(".gitmodules", {"--fixed-value", "--get-regexp", "[.]path$", path.str()}))
@@ -198,7 +195,7 @@ private:
             take_file(path);
             return {};
         }
-        // git would record only its commit, which the host does not have.
+        // git would record only the nested repository's commit, which the host does not have.
         note(LeftOut::repository, path);
         const auto inner =
             git_.with_work_tree(tree_.top / path).with_variable("GIT_INDEX_FILE", git_.directory() / "none");
@@ -230,7 +227,7 @@ private:
     }
 
     // The start's attributes count too, or a task could have a secret stored in clear by removing its line.
-    Result<> set_filtered_aside() {
+    Result<> leave_out_filtered() {
         if (given_.filters.empty() || written_.empty()) return {};
         const auto input = nul_terminated(written_);
         const auto at_start = git_.with_variable("GIT_INDEX_FILE", Path(given_.start_directory) / "index");

@@ -1,4 +1,4 @@
-#include "helpers/guest/collect/small_files.hpp"
+#include "helpers/guest/collect/leftovers.hpp"
 
 #include <fcntl.h>
 

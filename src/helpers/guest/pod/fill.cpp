@@ -1,14 +1,15 @@
 #include <fcntl.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <ctime>
-
 #include "base/encoding.hpp"
 #include "boundary/kernel/namespaces.hpp"
 #include "helpers/guest/pod/pod.hpp"
-#include "protocol/pod_messages.hpp"
 #include "transfer/unpacker.hpp"
 
 namespace berm::guest {
@@ -25,7 +26,7 @@ class LayerCache {
 public:
     explicit LayerCache(uid_t user) : user_(user) {}
 
-    // One that is whole, and is what its name says.
+    // Opens a cached tree, if it is whole and matches its id.
     [[nodiscard]] Fd find(const std::string& id) const {
         auto file = as_root([&] { return open_beneath(folder_, id, O_RDONLY).value_or(Fd()); });
         transfer::TreeDigest digest;
@@ -96,6 +97,17 @@ Result<> receive_tree(FillLink::Peer& host, const Fd& volume, const Tree& tree, 
     return {};
 }
 
+Result<ifreq> flags_of(const Fd& control, std::string_view name) {
+    ifreq device{};
+    name.copy(device.ifr_name, sizeof device.ifr_name - 1);
+    TRY(check(ioctl(control.get(), SIOCGIFFLAGS, &device), "examine the network device", name));
+    return device;
+}
+
+Result<Fd> control_socket() {
+    return own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "open a socket");
+}
+
 }  // namespace
 
 Result<> wait_until_filled() {
@@ -111,7 +123,7 @@ Result<> wait_until_filled() {
 
 Result<> fill_pod(FillLink::Peer& host) {
     const auto order = TRY(host.expect<FillPod>(for_ever));
-    // Some runtimes cannot do these. The task's guest has another way, and has the last word.
+    // Some runtimes refuse these two steps. The task's guest has another way, and has the last word.
     best_effort(stop_devices());
     best_effort(confine::add_loopback_addresses(order.addresses));
 
@@ -134,6 +146,28 @@ Result<> fill_pod(FillLink::Peer& host) {
     host.send(Ready{});
     TRY(host.expect<Stop>(for_ever));
     TRY(open_beneath(volume, filled_mark, O_WRONLY | O_CREAT, 0600));
+    return {};
+}
+
+Result<Strings> live_devices() {
+    const auto control = TRY(control_socket());
+    const std::unique_ptr<struct if_nameindex, decltype(&if_freenameindex)> devices(if_nameindex(), if_freenameindex);
+    if (!devices) return system_failure("list the network devices");
+    Strings live;
+    for (const auto* device = devices.get(); device->if_name != nullptr; ++device) {
+        const auto flags = TRY(flags_of(control, device->if_name)).ifr_flags;
+        if ((flags & IFF_UP) != 0 && (flags & IFF_LOOPBACK) == 0) live.emplace_back(device->if_name);
+    }
+    return live;
+}
+
+Result<> stop_devices() {
+    const auto control = TRY(control_socket());
+    for (const auto& name : TRY(live_devices())) {
+        auto device = TRY(flags_of(control, name));
+        device.ifr_flags = static_cast<short>(device.ifr_flags & ~IFF_UP);
+        TRY(check(ioctl(control.get(), SIOCSIFFLAGS, &device), "stop the network device", name));
+    }
     return {};
 }
 

@@ -10,7 +10,6 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "helpers/guest/guest.hpp"
-#include "protocol/pod_messages.hpp"
 
 namespace berm::guest {
 namespace {
@@ -35,7 +34,7 @@ Result<> run_task() {
     return outcome;
 }
 
-// Anywhere else, these would take a machine's network or end its processes.
+// Outside their container, the parts would take a machine's network or end its processes.
 bool is_in_container_of(std::string_view part) {
     const auto line = contents_of("/proc/1/cmdline");
     const auto words = split(line, '\0');

@@ -1,14 +1,15 @@
 #pragma once
 
+// The parts that berm-guest plays in a Kubernetes pod.
+
 #include "protocol/guest_messages.hpp"
 #include "protocol/pod_messages.hpp"
 
-// The guest's parts in a pod, which has three containers. `first` holds the pod still while `fill` takes its network
-// and brings its files. `task` runs the usual guest. `keep` holds that guest's stream between the host's connections,
-// and is where `attach` and `checkpoint` run. The task can reach neither it nor its files.
 namespace berm::guest {
 
-// What follows `berm-guest pod`.
+// `part` is what follows `berm-guest pod`. A pod has three containers. `first` holds the pod still while `fill` takes
+// its network away and brings its files. `task` runs the usual guest. `keep` is the sidecar: it holds that guest's
+// stream between the host's connections, and runs `attach` and `checkpoint`. The task cannot reach it or its files.
 int play_in_pod(std::string_view part);
 
 Result<> wait_until_filled();
@@ -23,13 +24,12 @@ Result<Fd> meet_sidecar();
 // Makes sure that the network is gone, and adds what only the container knows.
 Result<> settle_in_pod(protocol::Configure& settings);
 void fit_to_image(protocol::Spawn& spawn);
-protocol::MachineUse measure_container();
 
-// The devices that are up, but for the loopback.
+// The network devices that are up, but for the loopback.
 Result<Strings> live_devices();
 Result<> stop_devices();
 
-// It is used once, before any command runs.
+// Where the task's guest meets the sidecar, once, before any command runs.
 constexpr const char* sidecar_socket = "berm-keeper";
 constexpr Duration container_patience = std::chrono::minutes(30);
 

@@ -15,7 +15,7 @@ namespace {
 using namespace protocol;
 
 constexpr const char* stream_socket = "stream";
-// A connection to this ends the task, and is closed when that is done.
+// A connection to this socket ends the task, and is closed when that is done.
 constexpr const char* ending_socket = "ending";
 constexpr const char* start_manifest = "manifest-";
 constexpr const char* collected_mark = "collected";
@@ -80,14 +80,13 @@ Result<> keep_stream() {
 }
 
 Result<> attach_to_stream() {
-    // The container counts as running before its sidecar has listed the files.
+    // The container counts as running before the sidecar has listed the files.
     auto sidecar = reach_sidecar(stream_socket);
     for (const auto due = Clock::now() + container_patience; !sidecar && Clock::now() < due;
          sidecar = reach_sidecar(stream_socket))
         poll(nullptr, 0, 20);
     const auto socket = TRY(std::move(sidecar));
-    // The resumable stream's window bounds what either side sends, and both always read, so these writes cannot stall
-    // each other.
+    // ResumableStream's window bounds what each side sends, and both always read, so these writes cannot deadlock.
     while (true) {
         std::array<pollfd, 2> watched{{{STDIN_FILENO, POLLIN, 0}, {socket.get(), POLLIN, 0}}};
         TRY(check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1)), "wait for the stream"));
@@ -115,7 +114,7 @@ Result<> take_checkpoint(CheckpointLink::Peer& host) {
     }
     auto left_out =
         TRY(manifest.send_changes(TRY(open_volume()), request.scope, transfer::sink_into(host, host_patience)));
-    // No other follows the last, so a full disk does not keep that from the host.
+    // No checkpoint needs the manifest of the last, so a full disk does not keep the last from the host.
     auto saved = write_file(sidecar_folder() / (start_manifest + request.name), manifest.str());
     if (!saved && !request.is_last) return saved;
     host.send(CheckpointTaken{std::move(left_out)});

@@ -16,7 +16,7 @@ namespace {
 // For a runtime whose devices cannot be stopped, such as gVisor.
 Result<> leave_network(const Strings& addresses) {
     const confine::Owner user{getuid(), getgid()};
-    // Its maps belong to root otherwise.
+    // This process's uid_map and gid_map belong to root otherwise.
     prctl(PR_SET_DUMPABLE, 1);
     TRY(confine::become_user(user, user));
     TRY(check(unshare(CLONE_NEWNET), "make a network namespace"));
@@ -54,7 +54,7 @@ void fit_to_image(protocol::Spawn& spawn) {
     };
     for (const auto& entry : environment_entries()) {
         const auto name = cut(entry, '=').first;
-        // The kubelet adds these.
+        // The kubelet adds these variables.
         if (name.starts_with("KUBERNETES_") || name == "HOSTNAME") continue;
         if (const auto given = named(name); given == variables.end()) {
             variables.push_back(entry);
@@ -65,23 +65,6 @@ void fit_to_image(protocol::Spawn& spawn) {
     if (exists("/bin/bash")) return;
     std::ranges::replace(variables, std::string("SHELL=/bin/bash"), "SHELL=/bin/sh");
     if (spawn.command == Strings{"/bin/bash"}) spawn.command = {"/bin/sh"};
-}
-
-protocol::MachineUse measure_container() {
-    // After the command's name, in /proc/PID/stat.
-    constexpr std::size_t first_time = 11;
-    constexpr std::size_t resident_pages = 21;
-    protocol::MachineUse report;
-    for (const auto& name : names_in("/proc")) {
-        const auto line = parse_unsigned(name) ? contents_of(Path("/proc") / name / "stat") : "";
-        const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
-        if (fields.size() <= resident_pages) continue;
-        ++report.use.processes;
-        report.use.memory += parse_unsigned(fields[resident_pages]).value_or(0) * sysconf(_SC_PAGESIZE);
-        for (auto column = first_time; column < first_time + 4; ++column)
-            report.use.cpu_milliseconds += parse_unsigned(fields[column]).value_or(0) * 1000 / sysconf(_SC_CLK_TCK);
-    }
-    return report;
 }
 
 }  // namespace berm::guest

@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the lines of `go test -json` into a journal, and back into the text that `go test` prints without that option.
+
 #include <functional>
 #include <map>
 #include <set>
@@ -8,7 +10,6 @@
 
 namespace berm::guest {
 
-// Turns the lines of `go test -json` into a journal, and back into the text that `go test` prints without that option.
 class GoEvents {
 public:
     GoEvents(bool is_verbose, std::function<void(const std::string&)> write_journal)

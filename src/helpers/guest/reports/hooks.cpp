@@ -4,9 +4,6 @@
 
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "helpers/guest/reports/places.hpp"
-#include "helpers/guest/reports/shim.hpp"
-#include "protocol/guest_messages.hpp"
 
 namespace berm::guest {
 namespace {

@@ -4,8 +4,7 @@
 #include <fcntl.h>
 
 #include "base/files.hpp"
-#include "helpers/guest/reports/places.hpp"
-#include "protocol/guest_messages.hpp"
+#include "helpers/guest/reports/hooks.hpp"
 #include "protocol/report_limits.hpp"
 #include "protocol/report_lines.hpp"
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Finds the test reports that a command writes, and sends them to the host. A report that was in the project before
+// counts only if the command writes it again.
+
 #include <map>
 
 #include "boundary/view/globs.hpp"
@@ -7,13 +10,11 @@
 
 namespace berm::guest {
 
-// Finds the reports that a command writes. Those that are in the project before it starts count only if it writes them
-// again.
 class ReportFiles {
 public:
     explicit ReportFiles(const protocol::ReportSearch& search);
 
-    // Python's, which the search for reports came upon.
+    // The Python environments that the search for reports came upon.
     [[nodiscard]] const std::vector<Path>& virtual_environments() const { return before_.virtual_environments; }
     void send_new(protocol::HostLink& host) const;
 

@@ -1,4 +1,4 @@
-#include "helpers/guest/machine/machine.hpp"
+#include "helpers/guest/guest.hpp"
 
 #include <fcntl.h>
 #include <linux/random.h>
@@ -8,10 +8,15 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/reboot.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <termios.h>
 #include <unistd.h>
 
+// This header needs <sys/socket.h> before it.
+#include <linux/vm_sockets.h>
+
+#include <thread>
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
@@ -19,14 +24,70 @@
 #include "boundary/kernel/namespaces.hpp"
 #include "boundary/kernel/privileges.hpp"
 #include "boundary/kernel/seccomp.hpp"
-#include "helpers/guest/machine/devices.hpp"
-#include "protocol/link.hpp"
-#include "protocol/machine_messages.hpp"
 
 namespace berm::guest {
 namespace {
 
 using namespace protocol;
+
+// Drivers find their devices in the background. The host ends a machine that waits too long.
+Strings await_devices(std::string_view prefix, std::size_t count) {
+    while (true) {
+        auto names = names_in("/dev");
+        std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
+        if (names.size() >= count) return names;
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+}
+
+Result<> mount_at(const Path& target, const Path& source, const char* type, unsigned long flags, const char* options) {
+    TRY(make_folders(target));
+    return check(mount(source.c_str(), target.c_str(), type, flags, options), fmt::format("mount {} at", type),
+                 target.str());
+}
+
+Result<> load_modules(const Fd& folder) {
+    auto names = TRY(list_folder(folder));
+    std::ranges::sort(names);
+    for (const auto& name : names) {
+        const auto module = TRY(open_beneath(folder, name, O_RDONLY));
+        TRY(check(syscall(SYS_finit_module, module.get(), "", 0), "load the module", name));
+        unlinkat(folder.get(), name.c_str(), 0);
+    }
+    return {};
+}
+
+Result<Fd> open_stream() {
+    while (environment_variable("BERM_STREAM") != "vsock") {
+        // The port has its name a moment before it can be opened.
+        auto port = open_file(Path("/dev") / await_devices("vport", 1).front(), O_RDWR);
+        if (port || port.error().code != ENXIO) return port;
+    }
+    auto stream = TRY(own(socket(AF_VSOCK, SOCK_STREAM | SOCK_CLOEXEC, 0), "open a vsock"));
+    const sockaddr_vm host{.svm_family = AF_VSOCK, .svm_port = machine_vsock_port, .svm_cid = VMADDR_CID_HOST};
+    TRY(check(connect(stream.get(), reinterpret_cast<const sockaddr*>(&host), sizeof host), "reach the host"));
+    return stream;
+}
+
+// Mounts the disk, and `images` read-only images of the host's files.
+Result<> mount_drives(std::size_t images) {
+    const Path share = machine_share;
+    TRY(make_folders(share));
+    // Monitors differ in the order of their drives.
+    for (const auto& name : await_devices("vd", images + 1)) {
+        const auto device = Path("/dev") / name;
+        if (trim(contents_of(Path("/sys/block") / name / "ro")) == "0") {
+            TRY(mount_at(machine_disk, device, "ext4", MS_NOATIME,
+                         "noinit_itable,commit=1,errors=remount-ro,data_err=abort"));
+            continue;
+        }
+        const auto image = Path("/images") / name;
+        TRY(mount_at(image, device, "erofs", MS_RDONLY, ""));
+        for (const auto& volume : names_in(image))
+            TRY(check(symlink((image / volume).c_str(), (share / volume).c_str()), "link", volume));
+    }
+    return {};
+}
 
 // The kernel's first root cannot be pivoted away from.
 Result<> leave_initial_root() {
@@ -135,7 +196,7 @@ Result<> become_guest(const Boot& boot, const Fd& stream) {
     return check(execve(guest_in_box, pointers_to(arguments).data(), pointers_to({}).data()), "run berm-guest");
 }
 
-// Nearly every command starts with these, and another core is idle while the root is built.
+// Nearly every command starts with these files, and another core is idle while the root is built.
 int fetch_common_files() {
     for (const char* file : {"usr/bin/sh", "etc/ld.so.cache", "usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2",
                              "usr/lib/x86_64-linux-gnu/libc.so.6", "usr/lib64/libc.so.6"}) {
@@ -167,7 +228,8 @@ Result<> serve_host() {
     const auto stream = TRY(open_stream());
     const auto boot = TRY(greet_host(stream));
     TRY(tune_kernel(boot));
-    if (boot.has_share) TRY(mount_share());
+    if (boot.has_share)
+        TRY(mount_at(machine_share, "host", "9p", MS_RDONLY, "version=9p2000.L,cache=loose,msize=512000"));
     const auto fetcher = TRY(Child::fork(fetch_common_files));
     loader.wait();
     TRY(mount_drives(boot.images));
@@ -180,7 +242,7 @@ Result<> serve_host() {
     const auto handle = TRY(own(syscall(SYS_pidfd_open, guest.pid(), 0), "watch the guest"));
     std::array<pollfd, 2> ends{{{handle.get(), POLLIN, 0}, {stream.get(), POLLRDHUP, 0}}};
     TRY(check(TEMP_FAILURE_RETRY(poll(ends.data(), ends.size(), -1)), "wait for the guest"));
-    // The machine's end could overtake the guest's last words. The host hangs up once it has them.
+    // The machine's end could overtake the guest's last words. The host hangs up once it has those.
     if (ends[1].revents == 0) wait_for(stream.get(), POLLRDHUP, 2000);
     return {};
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Watches which files a task opens: the project's, and the decoys.
+
 #include <map>
 #include <set>
 
@@ -9,7 +11,7 @@
 namespace berm::guest {
 
 // Notes which of a project's files are opened. "FOLDER/." stands for a folder that was listed, and ".git" for any
-// content that git read from its own store. Where it cannot keep count, it says that all were opened.
+// content that git read from its own store. If events are lost, the report says that all files were opened.
 class Reads {
 public:
     explicit Reads(Loop& loop) : loop_(loop) {}
@@ -29,6 +31,22 @@ private:
     std::map<int, Path> folders_;
     std::set<std::string> paths_;
     std::size_t size_ = 0;
+};
+
+// Tells the host when a decoy is first opened, by whatever program and under whatever name.
+class Decoys {
+public:
+    Decoys(Loop& loop, protocol::HostLink& host) : loop_(loop), host_(host) {}
+
+    Result<> watch(const Strings& paths);
+    void report_waiting();
+
+private:
+    Loop& loop_;
+    protocol::HostLink& host_;
+    Fd events_;
+    Loop::Watch watch_;
+    std::map<int, std::uint32_t> indexes_;  // by the kernel's number for the watch
 };
 
 }  // namespace berm::guest

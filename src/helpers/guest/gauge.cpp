@@ -1,10 +1,9 @@
-#include "helpers/guest/machine/gauge.hpp"
+#include "helpers/guest/gauge.hpp"
 
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/files.hpp"
-#include "protocol/guest_messages.hpp"
 
 namespace berm::guest {
 
@@ -28,6 +27,23 @@ protocol::MachineUse measure_machine() {
         report.disk_has_failed = (disk.f_flag & ST_RDONLY) != 0;
         report.use.disk = (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
         report.disk_is_full = disk.f_bavail * disk.f_frsize < mebibytes(1).count || disk.f_favail == 0;
+    }
+    return report;
+}
+
+protocol::MachineUse measure_container() {
+    // After the command's name, in /proc/PID/stat.
+    constexpr std::size_t first_time = 11;
+    constexpr std::size_t resident_pages = 21;
+    protocol::MachineUse report;
+    for (const auto& name : names_in("/proc")) {
+        const auto line = parse_unsigned(name) ? contents_of(Path("/proc") / name / "stat") : "";
+        const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+        if (fields.size() <= resident_pages) continue;
+        ++report.use.processes;
+        report.use.memory += parse_unsigned(fields[resident_pages]).value_or(0) * sysconf(_SC_PAGESIZE);
+        for (auto column = first_time; column < first_time + 4; ++column)
+            report.use.cpu_milliseconds += parse_unsigned(fields[column]).value_or(0) * 1000 / sysconf(_SC_CLK_TCK);
     }
     return report;
 }
