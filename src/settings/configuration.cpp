@@ -79,7 +79,7 @@ private:
             // Build output comes and goes.
             if (!exists(path) && given.is(setting::carry)) return {};
             const auto real = real_path(path);
-            if (!real) return fail("{}: {} does not exist. Make it, or remove the given", given.source, path);
+            if (!real) return fail("{}: {} does not exist. Make it, or remove the setting", given.source, path);
             // Trust is in the file's text. A link of the repository's can change without it.
             if ((is_relative || (of_project && project_.contains(path))) && !project_.contains(*real)) {
                 return fail("{}: {} leads out of the project, to {}. If you mean that, give that path", given.source,
