@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/files.hpp"
-#include "protocol/command_rules.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm {
@@ -54,7 +53,7 @@ public:
         for (const auto* spec : all_settings()) {
             for (const auto& value : typed.all(*spec)) loaded_.values.push_back({spec, value, "the command line"});
         }
-        // In a file, it only says where the server is for when a model is named.
+        // In a file, the model's URL may stand alone: it says where the server is for when a model is named.
         if (typed.has(setting::model_url) && !loaded_.settings.local_model)
             loaded_.obstacle =
                 Error{"--model-url needs --local-model, which names the one model that the task may use"};
@@ -80,7 +79,7 @@ private:
             // Build output comes and goes.
             if (!exists(path) && given.is(setting::carry)) return {};
             const auto real = real_path(path);
-            if (!real) return fail("{}: {} does not exist. Make it, or remove the given", given.source, path);
+            if (!real) return fail("{}: {} does not exist. Make it, or remove the setting", given.source, path);
             // Trust is in the file's text. A link of the repository's can change without it.
             if ((is_relative || (of_project && project_.contains(path))) && !project_.contains(*real)) {
                 return fail("{}: {} leads out of the project, to {}. If you mean that, give that path", given.source,
@@ -176,11 +175,12 @@ void Configuration::add_devcontainer(Devcontainer found) {
         return notices.push_back(
             fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
     }
-    if (found.image.empty() && !found.build && !has_own_image) append(found.unsupported, found.refused);
-    if (found.image.empty() && !found.build && !has_own_image)
+    if (found.image.empty() && !found.build && !has_own_image) {
+        append(found.unsupported, found.refused);
         return notices.push_back(fmt::format(
             "{} is not used: it has no `image` or `build`{}", file,
             found.unsupported.empty() ? "" : ", and berm does not support " + join(found.unsupported, ", ")));
+    }
 
     std::vector<SettingValue> own;
     const auto show = [&](const SettingSpec& spec, const Strings& shown) {
