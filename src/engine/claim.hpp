@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds a container engine's socket, and keeps a claim on what a task has in that engine so that it is always removed.
+
 #include "base/fd.hpp"
 #include "base/path.hpp"
 
@@ -10,15 +12,15 @@ class Claim {
 public:
     static Result<Claim> make(const Path& data, const Path& engine_socket);
 
-    // The value of the label on its containers, and the start of its volumes' names.
+    // The value of the label on the task's containers, and the start of its volumes' names.
     [[nodiscard]] std::string owner() const { return file_.name(); }
     [[nodiscard]] const Path& file() const { return file_; }
-    // Once the engine is known to have nothing of it.
+    // Removes the note. Call it once the engine is known to have nothing of the task's.
     void withdraw() const;
 
-    // Removes what a claim has in its engine, and then the claim. One that is gone is no error.
+    // Removes what a claim has in its engine, and then the claim. A claim that is gone is no error.
     static Result<> clear(const Path& file);
-    // The same for all whose holder has died.
+    // Clears every claim whose holder has died.
     static void clear_abandoned(const Path& data);
 
 private:
@@ -27,7 +29,7 @@ private:
 };
 
 enum class Engines : std::uint8_t { docker, docker_or_podman };
-// The one that DOCKER_HOST names, or else the first of the usual ones that answers.
+// The socket that DOCKER_HOST names, or else the first of the usual sockets that answers.
 Result<Path> find_engine_socket(Engines wanted);
 
 // Whether the runtime's containers are processes of the host's kernel. An unknown one is taken to be so, and checked.

@@ -3,16 +3,16 @@
 #include <array>
 #include <set>
 
+#include "base/big_endian.hpp"
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/process.hpp"
 #include "planner/mirrors.hpp"
 
 namespace berm {
 namespace {
 
-// Each of these replaces the system's store for some tool. Node's adds to its own.
+// Each of these replaces the system's store for some tool. Node's variable only adds to Node's store.
 constexpr std::array bundle_variables{"SSL_CERT_FILE",  "CURL_CA_BUNDLE",    "REQUESTS_CA_BUNDLE", "PIP_CERT",
                                       "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",      "CONDA_SSL_VERIFY",
                                       "DENO_CERT",      "NIX_SSL_CERT_FILE"};
@@ -43,40 +43,31 @@ std::optional<Path> system_bundle() {
     return std::nullopt;
 }
 
-void put_big_endian(std::string& out, std::uint64_t value, int bytes) {
-    while (bytes-- > 0) out += static_cast<char>(value >> (8 * bytes));
-}
-
 // JKS, which every Java reads, with the password that every trust store has.
 std::string java_store_of(std::string_view pem) {
     const auto certificates = certificates_in(pem);
-    std::string store;
-    const auto put_text = [&](std::string_view text, int length_bytes) {
-        put_big_endian(store, text.size(), length_bytes);
-        store += text;
+    const auto with_length = [](const std::string& text, std::size_t length_bytes) {
+        return four_bytes_of(text.size()).substr(4 - length_bytes) + text;
     };
-    put_big_endian(store, 0xfeedfeed'00000002, 8);
-    put_big_endian(store, certificates.size(), 4);
+    auto store = four_bytes_of(0xfeedfeed) + four_bytes_of(2) + four_bytes_of(certificates.size());  // version 2
     for (const auto& certificate : certificates) {
-        put_big_endian(store, 2, 4);  // a trusted certificate
-        put_text(fmt::format("certificate-{}", &certificate - certificates.data()), 2);
-        put_big_endian(store, 0, 8);  // when it was added
-        put_text("X.509", 2);
-        put_text(from_base64(certificate).value_or(""), 4);
+        store += four_bytes_of(2);  // a trusted certificate
+        store += with_length(fmt::format("certificate-{}", &certificate - certificates.data()), 2);
+        store.append(8, '\0');  // when it was added
+        store += with_length("X.509", 2);
+        store += with_length(from_base64(certificate).value_or(""), 4);
     }
     std::string salted;
-    for (const char letter : std::string_view("changeit"))
-        put_big_endian(salted, static_cast<unsigned char>(letter), 2);
-    salted += "Mighty Aphrodite" + store;  // the format's fixed salt
+    for (const char letter : std::string_view("changeit")) salted += {'\0', letter};  // as UTF-16
+    salted += "Mighty Aphrodite" + store;                                             // the format's fixed salt
     return store + sha1_of(salted);
 }
 
 std::set<Path> java_stores() {
     std::vector<Path> places(system_java_stores.begin(), system_java_stores.end());
     places.push_back(Path(environment_variable("JAVA_HOME")) / "lib/security/cacerts");
-    if (const auto java = find_program("java", environment_variable("PATH"))) {
+    if (const auto java = find_program("java", environment_variable("PATH")))
         places.push_back(real_path(*java).value_or("/").parent().parent() / "lib/security/cacerts");
-    }
     std::set<Path> stores;
     for (const auto& place : places) {
         if (auto store = real_path(place); store && place.is_absolute()) stores.insert(*store);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds the certificate authorities that the user has added on the host, and makes a sandbox trust them.
+
 #include "boundary/plan.hpp"
 
 namespace berm {
@@ -8,7 +10,7 @@ namespace berm {
 // to the system's, as PEM. Nothing else of those files is taken.
 std::string host_extra_certificates(const Plan& plan);
 
-// Makes every common trust store in the sandbox accept these PEM certificates too. It does nothing for none.
+// Makes every common trust store in the sandbox accept these PEM certificates too. Does nothing if there are none.
 void add_trusted_certificates(Plan& plan, const std::string& certificates);
 
 }  // namespace berm

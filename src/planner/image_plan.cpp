@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/files.hpp"
-
 namespace berm {
 namespace {
 
@@ -19,7 +17,7 @@ Fd open_in_image(const Image& image, const Path& path) {
     return {};
 }
 
-// Empty where there is none.
+// The first link in the image on the way to `place`; empty if there is none.
 Path link_on_way(const Image& image, const Path& place) {
     Path way = "/";
     for (const auto name : split(place.str(), '/')) {
@@ -47,7 +45,7 @@ std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounte
                     .personal = true,
                     .is_system = true,
                     .beneath = {sources.begin() + 1, sources.end()}};
-        // It would reset PATH in the login shells that agents start.
+        // /etc/profile would reset PATH in the login shells that agents start.
         if (name == "etc") share.hidden = {"profile"};
         // An engine would follow a link on the way to a mount, wherever it leads.
         for (const auto& place : mounted) {

@@ -1,16 +1,17 @@
 #pragma once
 
+// Finds the user's registries and mirrors, and their logins, in the settings of the user's own package managers.
+
 #include <map>
 
 #include "boundary/plan.hpp"
 
-// The user's registries and mirrors, and their logins, as the user's own package managers have them.
 namespace berm {
 
 struct Mirrors {
     std::vector<Url> urls;
     std::vector<RegistryLogin> logins;
-    // What points the tools at them inside, without credentials.
+    // What points the sandbox's tools at the mirrors, without credentials.
     Strings environment;
     std::vector<PlannedFile> files;
     std::vector<PlannedFile> home_files;

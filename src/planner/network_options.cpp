@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t shortest_secret = 8;
 
-// The gateway would refuse these at the first connection.
+// The gateway would refuse a private address at the first connection.
 Result<> refuse_private(const NetworkRules& network, const HostRule& rule) {
     const auto& host = rule.pattern.host;
     const auto address = IpAddress::parse(host);
@@ -48,7 +48,7 @@ Result<> plan_secrets(const Settings& settings, GatewayPlan& gateway) {
         if (!secret) return fail("--secret: {}", secret.error().message);
         const auto same = std::ranges::find(gateway.secrets, secret->name, &Secret::name);
         secret->placeholder = same != gateway.secrets.end() ? same->placeholder : "berm-placeholder-" + random_hex(16);
-        // It opens its host, unless another option has said how far.
+        // A secret opens its host, unless another option has said how far.
         const Endpoint endpoint{secret->host.host,
                                 secret->host.ports.empty() ? https_port : secret->host.ports.front()};
         const auto is_covered = [&](const HostRule& rule) {
@@ -97,7 +97,7 @@ Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, co
     const auto mirrors = TRY(find_mirrors(preset_name(word), home, project));
     for (const auto& mirror : mirrors.urls) {
         const HostPattern pattern{mirror.endpoint.host, {mirror.endpoint.port}};
-        // The user chose it, and a mirror is usually on a private network.
+        // The user chose the mirror, and a mirror is usually on a private network.
         if (permit != Permit::revoked) rules.push_back({pattern, Permit::private_addresses});
         rules.push_back({pattern, like.permit, like.reading_posts});
     }

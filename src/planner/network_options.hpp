@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns the network settings into the gateway's rules, secrets and logins, and the sandbox's ports.
+
 #include "boundary/plan.hpp"
 #include "settings/settings.hpp"
 
@@ -9,7 +11,7 @@ namespace berm {
 Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, const Path& home,
                                         const Path& project = {});
 
-// Reads the proxy variables.
+// Reads the host's proxy variables.
 Result<HostNetwork> find_host_network();
 
 // Fills in the plan's gateway and ports, and returns the variables that go with them.

@@ -1,16 +1,22 @@
 #include "planner/planner.hpp"
 
+#include <fcntl.h>
+
+#include <cstdlib>
+
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "boundary/view/copies.hpp"
 #include "boundary/view/globs.hpp"
 #include "boundary/view/toolchains.hpp"
+#include "boundary/view/variables.hpp"
+#include "command_rules/built_in.hpp"
+#include "command_rules/patterns.hpp"
 #include "planner/accounts.hpp"
-#include "planner/commands.hpp"
 #include "planner/decoys.hpp"
-#include "planner/environment.hpp"
 #include "planner/image_plan.hpp"
 #include "planner/network_options.hpp"
+#include "settings/env_file.hpp"
 #include "settings/path_presets.hpp"
 
 namespace berm {
@@ -36,7 +42,7 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
     for (auto& file : files) {
         if (file.path != "/etc/passwd" && file.path != "/etc/group") continue;
         if (plan.image) file.content += other_accounts(start_of_file_in(*plan.image, file.path), file.content);
-        // Packages' scripts expect them.
+        // Packages' install scripts expect the system's accounts.
         if (!plan.image && plan.as_root)
             file.content += other_accounts(system_accounts(contents_of(file.path)), file.content);
     }
@@ -46,7 +52,7 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
 void use_image(Plan& plan, const Image& image) {
     plan.image = image;
     if (image.is_remote()) {
-        // The guest falls back where the image lacks it.
+        // The guest falls back to another shell where the image lacks bash.
         if (plan.command == Strings{plan.user.shell.str()}) plan.command = {"/bin/bash"};
         plan.user.shell = "/bin/bash";
         return;
@@ -55,6 +61,137 @@ void use_image(Plan& plan, const Image& image) {
     if (has_file(image, plan.user.shell)) return;
     const auto hosts_shell = std::exchange(plan.user.shell, has_file(image, "/bin/bash") ? "/bin/bash" : "/bin/sh");
     if (plan.command == Strings{hosts_shell.str()}) plan.command = {plan.user.shell.str()};
+}
+
+CommandRule own_rule(const SettingValue& given, Answer answer, const std::string& pattern) {
+    constexpr std::array verbs{"allows", "asks about", "forbids"};
+    return {.name = "rule " + pattern,
+            .answer = answer,
+            .commands = pattern,
+            .why = fmt::format("{} {} `{}`", given.source, verbs.at(static_cast<std::size_t>(answer)), pattern),
+            .instead = "Do without it, or tell the user why you need it",
+            .source = given.source,
+            .trusted = given.trusted};
+}
+
+Surroundings surroundings_of(const Plan& plan) {
+    Surroundings around{.project = plan.project.str(), .home = plan.home.str(), .host_ports = plan.host_ports};
+    for (const auto& share : plan.shares) {
+        if (share.required) around.copied.push_back(share.target.str());
+    }
+    // PostgreSQL, its pooler, MySQL, SQL Server, Redis and MongoDB.
+    constexpr std::array database_ports{Port{5432}, Port{5433}, Port{6432}, Port{3306},
+                                        Port{1433}, Port{6379}, Port{27017}};
+    auto ports = plan.host_ports;
+    for (const auto& rule : plan.gateway.rules.rules) append(ports, rule.pattern.ports);
+    around.reaches_database = std::ranges::any_of(ports, [&](Port port) { return contains(database_ports, port); });
+    return around;
+}
+
+// The built-in rules, and those that the settings add or turn off. The plan must have its shares and its network.
+Result<CommandRules> plan_commands(const Configuration& configuration, const Plan& plan) {
+    auto commands = built_in_command_rules();
+    commands.surroundings = surroundings_of(plan);
+    const auto& settings = configuration.settings;
+    std::erase_if(commands.rules, [&](const CommandRule& rule) {
+        return contains(settings.without_rules, rule.name) ||
+               (settings.root && (rule.name == "system-package" || rule.name == "delete")) ||
+               (settings.docker && (rule.name == "docker" || rule.name == "docker-socket")) ||
+               // This rule would refuse the look at a decoy that gives a thief away.
+               (settings.untrusted && rule.when == Condition::names_credentials);
+    });
+    commands.unlisted = settings.unlisted_commands;
+    const std::map<const SettingSpec*, Answer> lists{{&setting::allow_commands, Answer::allow},
+                                                     {&setting::ask_commands, Answer::ask},
+                                                     {&setting::never_commands, Answer::never}};
+    for (const auto& given : configuration.values) {
+        if (given.is(setting::unlisted_commands) && given.trusted)
+            commands.unlisted_by_trusted = TRY(parse_answer(given.value));
+        if (const auto list = lists.find(given.spec); list != lists.end())
+            commands.rules.push_back(
+                own_rule(given, list->second, TRY(normal_pattern(given.value, commands.programs))));
+    }
+    return commands;
+}
+
+Result<std::string> read_env_file(const Path& path) {
+    constexpr std::size_t largest = 1U << 20U;
+    const auto file = TRY(open_file(path, O_RDONLY));
+    std::string text;
+    while (text.size() <= largest) {
+        const auto piece = read_some(file.get());
+        if (!piece) return system_failure("read", path.str());
+        if (piece->empty()) return text;
+        text += *piece;
+    }
+    return fail("{} is over 1M, too large for an environment. Show it as a file with --copy", path);
+}
+
+// An entry is NAME=VALUE, or a NAME whose value is the host's.
+Result<> assign(Variables& variables, const std::string& entry) {
+    constexpr std::size_t longest_that_exec_takes = (128 * 1024) - 1;
+    const std::string name(cut(entry, '=').first);
+    if (!is_variable_name(name)) return fail("'{}' is not a variable's name. Use letters, digits and '_'", name);
+    if (entry.size() > longest_that_exec_takes)
+        return fail("the value of {} is over 128K. Pass it in a file, with --copy", name);
+    if (name.size() == entry.size() && std::getenv(name.c_str()) == nullptr)
+        return fail("{0} is not set on the host. Export it, or give it a value: {0}=VALUE", name);
+    variables[name] = name.size() == entry.size() ? environment_variable(name) : entry.substr(name.size() + 1);
+    return {};
+}
+
+// Adds the variables of the image and the devcontainer, which may be hostile.
+Result<> add_described(Variables& variables, const Configuration& configuration, const Plan& plan) {
+    constexpr std::size_t most_in_all = std::size_t{512} * 1024;
+    std::size_t size = 0;
+    const auto set = [&](std::string_view name, std::string_view value) -> Result<> {
+        size += name.size() + value.size();
+        if (size > most_in_all)
+            return fail("the variables of the image and the devcontainer are over {} in all", Bytes{most_in_all});
+        return may_be_described(name) ? assign(variables, fmt::format("{}={}", name, value)) : Result<>{};
+    };
+    for (const auto& entry : plan.image ? plan.image->environment : Strings{})
+        TRY(set(cut(entry, '=').first, cut(entry, '=').second));
+    const auto value_of = [&](std::string_view kind, std::string_view argument) -> std::optional<std::string> {
+        const auto [other, otherwise] = cut(argument, ':');
+        if (kind != "containerEnv" || size > most_in_all) return std::nullopt;
+        const auto found = variables.find(other);
+        auto value = found != variables.end() ? found->second : std::string(otherwise);
+        size += value.size();
+        return value;
+    };
+    for (const auto& entry : configuration.devcontainer ? configuration.devcontainer->environment : Strings{})
+        TRY(set(cut(entry, '=').first, with_variables(cut(entry, '=').second, value_of)));
+    return {};
+}
+
+// Later ones win: an allow-list of the host's, the image's, the devcontainer's, berm's `own`, --env-file and --env.
+Result<> plan_environment(const Configuration& configuration, Plan& plan, const Strings& own) {
+    const auto& settings = configuration.settings;
+    auto variables = inherited_variables(plan);
+    const auto before = variables;
+    TRY(add_described(variables, configuration, plan));
+    const auto described = variables;
+    for (const auto& entry : own) TRY(assign(variables, entry));
+    for (const auto& file : settings.env_files) {
+        const auto text = TRY(read_env_file(file));
+        for (const auto& entry : TRY(parse_env_file(text, file))) {
+            if (auto set = assign(variables, entry); !set) return fail("{}: {}", file, set.error().message);
+        }
+    }
+    for (const auto& entry : settings.env) {
+        if (auto set = assign(variables, entry); !set) return fail("--env: {}", set.error().message);
+    }
+    // An env file may well hold the real key too.
+    for (const auto& secret : plan.gateway.secrets) variables[secret.name] = secret.placeholder;
+    for (const auto& [name, value] : variables) {
+        plan.environment.push_back(fmt::format("{}={}", name, value));
+        const auto is_in = [&, &key = name, &text = value](const Variables& some) {
+            return some.contains(key) && some.at(key) == text;
+        };
+        if (is_in(described) && !is_in(before)) plan.described_variables.push_back(name);
+    }
+    return {};
 }
 
 }  // namespace

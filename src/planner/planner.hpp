@@ -1,6 +1,8 @@
 #pragma once
 
-#include "base/host.hpp"
+// Turns the settings into a Plan: all that one sandbox may see and do.
+
+#include "boundary/plan.hpp"
 #include "settings/configuration.hpp"
 #include "settings/settings.hpp"
 
@@ -29,7 +31,7 @@ Result<> check_project_place(const Host& host, const Path& project);
 
 Result<Limits> plan_limits(const Settings& settings, const Path& data, const std::optional<UsualSize>& usual);
 
-// Turns the settings into a plan. The workspace is left for the caller to fill in.
+// The workspace is left for the caller to fill in.
 Result<Plan> make_plan(const PlanRequest& request);
 
 // What --carry and --copy name inside the project, relative to it.

@@ -1,9 +1,6 @@
 #include "helpers/docker/bodies.hpp"
 
-#include <algorithm>
-
 #include "base/encoding.hpp"
-#include "base/path.hpp"
 #include "helpers/docker/fields.hpp"
 #include "helpers/docker/routes.hpp"
 
@@ -29,14 +26,11 @@ Result<std::string> place_in_container(const std::string& text) {
 // What a container and an exec both have.
 Result<> copy_process(Fields& fields, object& into) {
     TRY(fields.copy("User AttachStdin AttachStdout AttachStderr Tty Cmd", into));
-    if (const auto folder = text_at(fields.take("WorkingDir"), ""); !folder.empty())
+    if (const auto folder = fields.take_text("WorkingDir"); !folder.empty())
         into["WorkingDir"] = folder == "/" ? to_json(folder) : to_json(TRY(place_in_container(folder)));
-    Strings variables;
-    const auto asked = fields.take("Env");
-    for (const auto& entry : array_at(asked, "")) {
-        // Podman would take a bare name's value from its own environment.
-        if (auto text = text_at(entry, ""); contains(text, '=')) variables.push_back(std::move(text));
-    }
+    auto variables = fields.take_texts("Env");
+    // Podman would take a bare name's value from its own environment.
+    std::erase_if(variables, [](const std::string& entry) { return !contains(entry, '='); });
     into["Env"] = to_json(variables);
     return {};
 }
@@ -63,7 +57,7 @@ public:
         const auto volumes = fields.take("Volumes");
         for (const auto& volume : object_at(volumes, "")) TRY(add_volume("", volume.key(), false));
         const auto exposed = fields.take("ExposedPorts");
-        const auto image = text_at(fields.take("Image"), "");
+        const auto image = fields.take_text("Image");
         Fields host(fields.take("HostConfig"));
         const bool publishes_all = host.take("PublishAllPorts") == Json(true);
         TRY(take_host_settings(host));
@@ -110,7 +104,7 @@ private:
             if (!contains(text_at(entry, ""), '='))
                 return reject(status::forbidden, "that image asks for variables of the host's");
         }
-        // For these it mounts the control groups writable.
+        // For systemd and init, Podman mounts the control groups writable.
         for (const auto& settings : {wish_.body, object_at(image, "/Config")}) {
             for (const char* field : {"Cmd", "Entrypoint"}) {
                 const auto words = settings.contains(field) ? json_line(settings.at(field)) : "";
@@ -121,7 +115,7 @@ private:
         }
         host_["PidMode"] = "private";
         host_["UTSMode"] = "private";
-        // It hands each container its own proxies, which may hold a password.
+        // Podman hands each container its own proxies, which may hold a password.
         auto& variables = wish_.body["Env"].as_array();
         for (const auto name :
              split("http_proxy https_proxy ftp_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY NO_PROXY", ' '))
@@ -137,7 +131,7 @@ private:
         fields.ignore_if("RestartPolicy", object{{"Name", "no"}, {"MaximumRetryCount", 0}});
         fields.ignore_if("IpcMode", "private");
         fields.ignore_if("CgroupnsMode", "private");
-        TRY(take_network(text_at(fields.take("NetworkMode"), ""), fields.take("ExtraHosts")));
+        TRY(take_network(fields.take_text("NetworkMode"), fields.take_texts("ExtraHosts")));
         TRY(take_ports(fields.take("PortBindings")));
         TRY(take_mounts(fields));
         TRY(take_privileges(fields));
@@ -145,7 +139,7 @@ private:
         return fields.refuse_rest();
     }
 
-    Result<> take_network(const std::string& mode, const Json& more_names) {
+    Result<> take_network(const std::string& mode, const Strings& more_names) {
         if (const auto [kind, other] = cut(mode, ':'); kind == "container") {
             host_["NetworkMode"] = "container:" + TRY(around_.own_container(std::string(other)));
             return {};
@@ -160,9 +154,8 @@ private:
         if (own_name.empty()) own_name = random_hex(6);
         wish_.body["Hostname"] = own_name;
         Strings names;
-        for (const auto& entry : array_at(more_names, "")) {
-            if (const auto text = text_at(entry, ""); cut(text, ':').second == "127.0.0.1")
-                names.emplace_back(cut(text, ':').first);
+        for (const auto& entry : more_names) {
+            if (const auto [name, address] = cut(entry, ':'); address == "127.0.0.1") names.emplace_back(name);
         }
         names.push_back(own_name);
         for (auto& name : names) {
@@ -170,7 +163,7 @@ private:
             name += ":127.0.0.1";
         }
         host_["ExtraHosts"] = to_json(names);
-        // Or it would get a copy of the host's settings.
+        // Or the container would get a copy of the host's DNS settings.
         if (!around_.is_podman) host_["Dns"] = to_json(Strings{"127.0.0.1"});
         if (!around_.is_podman) host_["DnsSearch"] = to_json(Strings{"."});
         return {};
@@ -183,7 +176,7 @@ private:
             for (const auto& binding : bindings.empty() ? array(1) : bindings) {
                 const auto text = text_at(binding, "/HostPort");
                 const auto outer = text.empty() || text == "0" ? Port{} : TRY(tcp_port_of(text));
-                // One for IPv4 and one for IPv6 are the same here.
+                // A binding for IPv4 and one for IPv6 are the same here.
                 const auto is_same = [&](const PortMapping& known) {
                     return known.inner == inner && known.asked == outer;
                 };
@@ -237,9 +230,9 @@ private:
 
     Result<> take_mount(const Json& asked) {
         Fields fields(asked);
-        const auto type = text_at(fields.take("Type"), "");
-        const auto source = text_at(fields.take("Source"), "");
-        const auto target = text_at(fields.take("Target"), "");
+        const auto type = fields.take_text("Type");
+        const auto source = fields.take_text("Source");
+        const auto target = fields.take_text("Target");
         const bool is_read_only = fields.take("ReadOnly") == Json(true);
         fields.ignore("TmpfsOptions Consistency");
         if (type != "volume" && type != "tmpfs")
@@ -250,10 +243,8 @@ private:
     }
 
     Result<> take_mounts(Fields& fields) {
-        const auto binds = fields.take("Binds");
-        for (const auto& bind : array_at(binds, "")) {
-            const auto text = text_at(bind, "");
-            const auto [name, rest] = cut(text, ':');
+        for (const auto& bind : fields.take_texts("Binds")) {
+            const auto [name, rest] = cut(bind, ':');
             const auto [target, mode] = cut(rest, ':');
             TRY(add_volume(name, target, contains(split(mode, ','), "ro")));
         }
@@ -265,18 +256,15 @@ private:
         return {};
     }
 
-    // It keeps the rest of the engine's usual capabilities, which a database's image needs to change its user.
+    // A container keeps the rest of the engine's usual capabilities, which a database needs to change its user.
     Result<> take_privileges(Fields& fields) {
-        const auto options = fields.take("SecurityOpt");
-        for (const auto& option : array_at(options, "")) {
-            const auto text = text_at(option, "");
+        for (const auto& text : fields.take_texts("SecurityOpt")) {
             if (!contains(split("no-new-privileges no-new-privileges:true no-new-privileges=true", ' '), text))
                 return reject(status::forbidden, "a task's containers cannot have the security option {}",
                               text.substr(0, 100));
         }
         Strings dropped{"NET_RAW", "MKNOD"};
-        const auto asked = fields.take("CapDrop");
-        for (const auto& name : array_at(asked, "")) dropped.push_back(text_at(name, ""));
+        append(dropped, fields.take_texts("CapDrop"));
         host_["CapDrop"] = to_json(dropped);
         host_["SecurityOpt"] = to_json(Strings{"no-new-privileges"});
         host_["IpcMode"] = "private";
@@ -336,7 +324,7 @@ Result<Json> screen_exec_start(const Json& body) {
 
 Result<std::string> screen_volume(const Json& body) {
     Fields fields(body);
-    auto name = text_at(fields.take("Name"), "");
+    auto name = fields.take_text("Name");
     if (!name.empty()) TRY(check_name(name));
     fields.ignore("Labels");
     fields.ignore_if("Driver", "local");
@@ -356,7 +344,7 @@ Result<Filters> screen_filters(const std::string& filters, const std::string& ow
     std::map<std::string, Strings> lists{{"label", {fmt::format("{}={}", owner_label, owner)}}};
     for (const auto& filter : object_at(*asked, "")) {
         const std::string name = filter.key();
-        // The others name a container, a volume or a network, and would tell whether it exists.
+        // Other filters name a container, a volume or a network, and would tell whether it exists.
         if (!contains(split("label name id status health exited ancestor", ' '), name))
             return reject(status::forbidden, "a task cannot filter containers by {}", name.substr(0, 100));
         Strings values;

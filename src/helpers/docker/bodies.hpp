@@ -1,18 +1,17 @@
 #pragma once
 
-#include <functional>
+// Screens what a task asks of a container, an exec or a volume. Each body is written anew from the fields that are
+// listed, and any other field must ask for nothing.
 
 #include "base/json.hpp"
 #include "protocol/container_messages.hpp"
 
-// What a task asks of a container, an exec or a volume. Each body is written anew from the fields that are listed. Any
-// other field must ask for nothing.
 namespace berm::docker {
 
 constexpr std::string_view owner_label = "berm.owner";
-// Programs on the host act on labels, so a task's own are kept apart by this.
+// Programs on the host act on labels, so a task's own get this prefix.
 constexpr std::string_view label_prefix = "berm.task.";
-// A volume of each container that publishes a port. It holds the relay.
+// The volume that holds the relay, in each container that publishes a port.
 constexpr const char* relay_folder = "/.berm";
 
 struct PortMapping {
@@ -39,13 +38,13 @@ struct Surroundings {
 Result<ContainerWish> screen_container(const Json& body, const Surroundings& around);
 Result<Json> screen_exec(const Json& body);
 Result<Json> screen_exec_start(const Json& body);
-// Gives its name, which may be empty.
+// Gives the volume's name, which may be empty.
 Result<std::string> screen_volume(const Json& body);
 
-// Of a list of containers.
+// The filters of a request to list containers.
 struct Filters {
     std::string for_engine;
-    Strings names;  // the engine knows the containers by others
+    Strings names;  // the engine knows the containers by other names
 
     // A pattern is a part of the name, and may have '^' and '$'.
     [[nodiscard]] bool takes(const std::string& name) const;

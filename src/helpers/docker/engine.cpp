@@ -69,7 +69,7 @@ Result<> Engine::clear(const std::string& owner) const {
         return ask({.method = method, .target = target, .due = due});
     };
     std::string last_error;
-    // The engine may be removing one already, and then refuses to.
+    // The engine refuses to remove what it is removing already, so this tries again.
     while (Clock::now() < due) {
         Strings left;
         const auto containers = TRY(ask_in_time("GET", "/containers/json?all=1&filters=" + filters));
@@ -79,7 +79,7 @@ Result<> Engine::clear(const std::string& owner) const {
         };
         for (const auto& container : array_at(containers, "")) {
             if (!is_own(container)) continue;
-            // Podman would first wait ten seconds for it to stop.
+            // Podman would first wait ten seconds for the container to stop.
             if (is_podman_)
                 best_effort(ask_in_time("POST", fmt::format("/containers/{}/kill", text_at(container, "/Id"))));
             left.push_back(fmt::format("/containers/{}?force=1&v=1", text_at(container, "/Id")));

@@ -1,5 +1,7 @@
 #pragma once
 
+// A client of Docker's API, or Podman's likeness of it.
+
 #include "base/json.hpp"
 #include "base/path.hpp"
 #include "helpers/gateway/channel.hpp"
@@ -9,10 +11,10 @@ namespace berm::docker {
 
 constexpr unsigned switching_protocols = 101;
 
-// Nothing here is cancelled: the program ends.
+// A channel that is never cancelled: the filter just ends.
 gateway::Channel channel_of(Fd socket);
 
-// The API of Docker, or Podman's likeness of it. Each request has a connection of its own, so none can ride on another.
+// Each request has a connection of its own, so none can ride on another.
 class Engine {
 public:
     static Result<Engine> reach(const Path& socket);
@@ -31,7 +33,7 @@ public:
     [[nodiscard]] Result<gateway::Channel> send(const Outgoing& request) const;
     static Result<gateway::Response> await_head(gateway::Channel& channel, std::string_view method,
                                                 gateway::Deadline due = gateway::never);
-    // The engine's own error keeps its status, as the code.
+    // An error from the engine has its HTTP status as the code.
     [[nodiscard]] Result<Json> ask(const Outgoing& request) const;
 
     // Removes the containers and volumes that have this owner's label, and returns once they are gone.

@@ -1,7 +1,7 @@
 #include "helpers/docker/exchange.hpp"
 
 #include <poll.h>
-#include "base/address.hpp"
+
 #include "base/encoding.hpp"
 #include "base/image_name.hpp"
 #include "helpers/docker/fields.hpp"
@@ -35,7 +35,7 @@ public:
         for (auto at = message.find(prefix); at != std::string::npos; at = message.find(prefix))
             message.erase(at, prefix.size());
         if (code == status::forbidden) {
-            containers_.report({subject_, false, message, remedy_});
+            report(protocol::Decided{subject_, false, message, remedy_});
             message.insert(0, "berm: refused: ");
         }
         best_effort(reply(code, boost::json::object{{"message", to_json(message)}}));
@@ -73,7 +73,8 @@ private:
             case Action::list_images:
                 return list_images();
             case Action::inspect_image:
-                return inspect_image();
+                TRY(check_image(call_.object));
+                return reply(ok, view_of_image(TRY(ask(call_.object))));
             case Action::pull:
                 return pull();
             case Action::list_containers:
@@ -108,7 +109,8 @@ private:
             case Action::list_volumes:
                 return list_volumes();
             case Action::inspect_volume:
-                return inspect_volume();
+                if (contains(containers_.volumes(), call_.object)) return reply(ok, view_of_volume(call_.object));
+                return reject(status::not_found, "No such volume: {}", call_.object.substr(0, 200));
             case Action::remove_volume:
                 return acknowledge(containers_.remove_volume(call_.object));
         }
@@ -117,7 +119,7 @@ private:
 
     [[nodiscard]] Result<Json> ask(std::string_view id) const { return engine_.ask({call_.method, call_.target(id)}); }
 
-    // A body ends with the connection.
+    // A reply's body ends with the connection.
     Result<> begin_reply(unsigned code, gateway::Headers headers = {{{"Content-Type", "application/json"}}}) {
         has_answered_ = true;
         if (code != switching_protocols) headers.set("Connection", "close");
@@ -167,7 +169,7 @@ private:
         return pass_reply(TRY(Engine::await_head(engine, call_.method)), engine);
     }
 
-    // The task's bytes reach the engine only once that has stopped reading them as requests.
+    // The task's bytes reach the engine only once the engine has stopped reading them as requests.
     Result<> hand_over(std::string_view id, const std::string& body) {
         auto engine =
             TRY(engine_.send({.method = call_.method, .target = call_.target(id), .body = body, .upgrades = true}));
@@ -185,11 +187,6 @@ private:
         const auto images = TRY(ask({}));
         for (const auto& image : array_at(images, "")) views.push_back(view_of_image(image));
         return reply(ok, views);
-    }
-
-    Result<> inspect_image() {
-        TRY(check_image(call_.object));
-        return reply(ok, view_of_image(TRY(ask(call_.object))));
     }
 
     // The engine fetches from the host's network, and a name can carry data out. So the task's own rules decide.
@@ -215,7 +212,7 @@ private:
                           "{} is not an allowed host. Use an image that the engine has, or ask the user for `{}`",
                           server.host, remedy_);
         }
-        containers_.report({subject_, true});
+        report(protocol::Decided{subject_, true});
         call_.query = {{"fromImage", name->registry + "/" + name->repository},
                        {"tag", name->digest.empty() ? name->tag : name->digest}};
         return pass({});
@@ -265,11 +262,6 @@ private:
         return reply(ok, boost::json::object{{"Volumes", views}});
     }
 
-    Result<> inspect_volume() {
-        if (contains(containers_.volumes(), call_.object)) return reply(ok, view_of_volume(call_.object));
-        return reject(status::not_found, "No such volume: {}", call_.object.substr(0, 200));
-    }
-
     TaskContainers& containers_;
     const Engine& engine_;
     Channel& task_;
@@ -285,11 +277,7 @@ private:
 
 void serve_request(TaskContainers& containers, Channel& task) {
     Exchange(containers, task).serve();
-    task.finish_writing();
-    // Closing with bytes unread would reset the connection, and lose the answer.
-    const auto due = Clock::now() + std::chrono::seconds(2);
-    while (Clock::now() < due && !task.read(due).value_or("").empty()) {
-    }
+    task.finish_and_drain();
 }
 
 }  // namespace berm::docker

@@ -1,6 +1,5 @@
 #include "helpers/docker/fields.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "helpers/docker/routes.hpp"
@@ -37,6 +36,13 @@ Json Fields::take(std::string_view name) {
     Json value = std::move(found->value());
     left_.erase(found);
     return value;
+}
+
+Strings Fields::take_texts(std::string_view name) {
+    Strings texts;
+    const auto list = take(name);
+    for (const auto& item : array_at(list, "")) texts.push_back(text_at(item, ""));
+    return texts;
 }
 
 Result<> Fields::copy(std::string_view names, boost::json::object& into) {

@@ -2,16 +2,14 @@
 
 #include <unistd.h>
 
+#include "base/big_endian.hpp"
 #include "base/tar.hpp"
 #include "helpers/docker/bodies.hpp"
 #include "helpers/gateway/relay.hpp"
 
 namespace berm::docker {
-namespace {
 
 constexpr const char* relay_name = "relay";
-
-}  // namespace
 
 Result<> place_relay(const Engine& engine, const std::string& container, const std::string& program) {
     TRY(engine.ask({.method = "PUT",
@@ -45,7 +43,7 @@ std::string OutputFrames::feed(std::string_view bytes) {
             if (is_output_) output += piece;
         } else if (header_.append(piece).size() == header_size) {
             is_output_ = header_[0] == STDOUT_FILENO;
-            for (const unsigned char byte : header_.substr(4)) left_ = (left_ << 8U) | byte;
+            left_ = from_big_endian(header_.substr(4));
             header_.clear();
         }
     }

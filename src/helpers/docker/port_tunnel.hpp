@@ -1,12 +1,13 @@
 #pragma once
 
+// A container has no network, so a connection to its port travels on the streams of a relay that runs inside it.
+
 #include "base/units.hpp"
 #include "helpers/docker/engine.hpp"
 
-// A container has no network, so a connection to its port travels on the streams of a relay that runs inside it.
 namespace berm::docker {
 
-// Copies the relay in. A mount would put a file of the host's within the task's reach.
+// Copies the relay into a container. A mount would put a file of the host's within the task's reach.
 Result<> place_relay(const Engine& engine, const std::string& container, const std::string& program);
 Result<> tunnel(const Engine& engine, const std::string& container, Port port, gateway::Channel& task);
 

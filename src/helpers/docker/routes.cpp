@@ -1,8 +1,6 @@
 #include "helpers/docker/routes.hpp"
 
-#include <algorithm>
 #include <array>
-#include <span>
 
 #include "base/encoding.hpp"
 #include "base/image_name.hpp"
@@ -61,7 +59,7 @@ std::optional<std::string_view> object_in(std::string_view path, std::string_vie
     return before == "/images/" || !contains(object, '/') ? std::optional(object) : std::nullopt;
 }
 
-// Clients repeat whole bodies here, so other names are passed over.
+// Clients repeat whole bodies in the query, so other names are passed over.
 std::map<std::string, std::string> listed_in(std::string_view query, std::string_view names) {
     std::map<std::string, std::string> found;
     for (const auto pair : split(query, '&')) {
@@ -128,7 +126,7 @@ Result<> check_name(std::string_view name) {
 }
 
 Result<> check_image(std::string_view image) {
-    // Podman would read these from the host's disk.
+    // Podman would read dir:, tarball: and other such sources from the host's disk.
     const auto source = ImageSource::parse(image);
     if (is_sha256(image) || (source && source->kind == ImageSource::Kind::anywhere && !image.starts_with("dir:") &&
                              !image.starts_with("tarball:")))

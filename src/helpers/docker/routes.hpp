@@ -1,11 +1,12 @@
 #pragma once
 
+// The requests of Docker's API that a task may make. There are no others.
+
 #include <map>
 
 #include "base/result.hpp"
 #include "base/text.hpp"
 
-// The requests of Docker's API that a task may make. There are no others.
 namespace berm::docker {
 
 // An error's code may be one of these.
@@ -22,7 +23,7 @@ Failure reject(int code, fmt::format_string<Args...> format, Args&&... args) {
 }
 
 enum class Action : std::uint8_t {
-    pass,  // it names nothing, and shows nothing of the host's
+    pass,  // the request names nothing, and shows nothing of the host's
     info,
     list_images,
     inspect_image,
@@ -57,13 +58,13 @@ struct Call {
     static Result<Call> parse(std::string_view method, std::string_view target);
 
     [[nodiscard]] std::string value_of(const std::string& name) const;
-    // Written anew, for the engine, with this in the object's place.
+    // The target written anew for the engine, with `id` in the object's place.
     [[nodiscard]] std::string target(std::string_view id = {}) const;
 };
 
-// As Docker takes it for a container or a volume.
+// Docker's rule for the name of a container or a volume.
 Result<> check_name(std::string_view name);
-// A name, or an id.
+// Takes an image's name or its id.
 Result<> check_image(std::string_view image);
 
 }  // namespace berm::docker

@@ -1,24 +1,29 @@
 #include "helpers/docker/task_containers.hpp"
 
-#include <algorithm>
+#include <unistd.h>
+
 #include <csignal>
 #include <thread>
 
 #include "base/encoding.hpp"
-#include "boundary/network_policy.hpp"
 #include "helpers/docker/port_tunnel.hpp"
 
 namespace berm::docker {
-namespace {
 
 constexpr std::size_t most_containers = 32;
 constexpr std::size_t most_volumes = 256;
 constexpr std::size_t most_execs = 4096;
-// Below those that the kernel hands out.
+// Below the ports that the kernel hands out.
 constexpr std::uint16_t first_free_port = 20'000;
 constexpr std::uint16_t free_ports = 10'000;
 
-}  // namespace
+void report(const protocol::FromFilter& message) {
+    static std::mutex reporting;
+    std::string frame;
+    protocol::encode(message, frame);
+    const std::scoped_lock turn(reporting);
+    best_effort(write_all(STDIN_FILENO, frame));
+}
 
 Result<TaskContainers::Held> TaskContainers::held(std::string_view reference) {
     const Lock lock(mutex_);
@@ -66,10 +71,10 @@ Result<Json> TaskContainers::create(std::string name, const Json& body) {
         return Failure(placed.error());
     }
     const auto image = text_at(body, "/Image");
-    report({"a container of " + image, true});
-    // Such as that it drops a limit.
+    report(protocol::Decided{"a container of " + image, true});
+    // The engine may warn that it drops a limit, for one.
     for (const auto& warning : array_at(made, "/Warnings"))
-        report({"the container engine warns", true, text_at(warning, "")});
+        report(protocol::Decided{"the container engine warns", true, text_at(warning, "")});
     const Lock lock(mutex_);
     containers_.push_back(std::make_shared<Container>(Container{id, name, image, wish.ports, wish.removes_itself}));
     return made;
@@ -77,7 +82,7 @@ Result<Json> TaskContainers::create(std::string name, const Json& body) {
 
 bool TaskContainers::open_port(Port port, Lock& lock) {
     if (!ports_.try_emplace(port).second) return false;
-    report_(protocol::ContainerPort{port, true});
+    report(protocol::ContainerPort{port, true});
     changed_.wait_for(lock, std::chrono::seconds(30), [&] { return ports_[port].has_value(); });
     if (ports_[port].value_or(false)) return true;
     ports_.erase(port);
@@ -103,7 +108,7 @@ Result<> TaskContainers::open_ports(Container& container, Lock& lock) {
 
 void TaskContainers::close_ports(Container& container) {
     for (auto& mapping : container.ports) {
-        if (ports_.erase(mapping.open) != 0) report_(protocol::ContainerPort{mapping.open, false});
+        if (ports_.erase(mapping.open) != 0) report(protocol::ContainerPort{mapping.open, false});
         mapping.open = Port{};
     }
 }
@@ -122,15 +127,15 @@ Result<> TaskContainers::start(const Call& call) {
     container->is_starting = false;
     ++container->starts;
     changed_.notify_all();
-    // After a failure, it finds the container at rest.
+    // After a failure, the watcher finds the container at rest.
     if (!std::exchange(container->is_watched, true)) std::thread([this, container] { watch(container); }).detach();
     return outcome;
 }
 
-// The engine could remove it too, but Podman then loses its exit status.
+// Waits for the exit, and carries out --rm. The engine could do that, but Podman then loses the exit status.
 void TaskContainers::watch(const Held& container) {
     Lock lock(mutex_);
-    // It may have been started again by the time that its exit is known here.
+    // The container may have been started again by the time that its exit is known here.
     for (unsigned seen = 0; std::exchange(seen, container->starts) != container->starts;) {
         lock.unlock();
         const auto ended = engine_.ask({"POST", fmt::format("/containers/{}/wait", container->id)});
@@ -150,7 +155,7 @@ void TaskContainers::watch(const Held& container) {
 Result<> TaskContainers::stop(const Call& call) {
     const auto container = TRY(held(call.object));
     TRY(engine_.ask({"POST", call.target(container->id)}));
-    // So that its ports are free for the next request.
+    // Waits until the container's ports are free for the next request.
     Lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::seconds(5), [&] { return !container->is_running; });
     return {};
@@ -175,7 +180,7 @@ Result<> TaskContainers::remove(const std::string& id, bool by_force) {
     const auto container = TRY(held(id));
     if (by_force && engine_.is_podman())
         best_effort(engine_.ask({"POST", fmt::format("/containers/{}/kill", container->id)}));
-    // Its unnamed volumes go with it, since nothing would say later whose they were.
+    // A container's unnamed volumes go with it, since nothing would say later whose they were.
     const auto removed = engine_.ask({"DELETE", fmt::format("/containers/{}?v=1&force={}", container->id, by_force)});
     if (!removed && removed.error().code != status::not_found) return Failure(removed.error());
     const Lock lock(mutex_);

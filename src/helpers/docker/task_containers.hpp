@@ -1,5 +1,7 @@
 #pragma once
 
+// The record of all that a task has in the engine: its containers, execs, volumes and ports.
+
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -11,6 +13,9 @@
 #include "helpers/docker/routes.hpp"
 
 namespace berm::docker {
+
+// Sends the supervisor a message, from any thread.
+void report(const protocol::FromFilter& message);
 
 struct Container {
     std::string id;
@@ -27,21 +32,15 @@ struct Container {
     std::int64_t status = 0;
 };
 
-// All that a task has in the engine. Whatever is not on record here does not exist, for the task, so the engine is only
-// ever given ids that it made for this task. Any thread may use it.
+// Whatever is not on record does not exist for the task, so the engine is only ever given ids that it made for this
+// task. Any thread may use the record.
 class TaskContainers {
 public:
-    using Report = std::function<void(const protocol::FromFilter&)>;
-
-    TaskContainers(const Engine& engine, protocol::SetUpDocker settings, std::string relay_program, Report report)
-        : engine_(engine),
-          settings_(std::move(settings)),
-          relay_program_(std::move(relay_program)),
-          report_(std::move(report)) {}
+    TaskContainers(const Engine& engine, protocol::SetUpDocker settings, std::string relay_program)
+        : engine_(engine), settings_(std::move(settings)), relay_program_(std::move(relay_program)) {}
 
     [[nodiscard]] const Engine& engine() const { return engine_; }
     [[nodiscard]] const std::string& owner() const { return settings_.owner; }
-    void report(const protocol::Decided& decided) const { report_(decided); }
 
     // By name, id, or the start of an id.
     Result<Container> find(std::string_view reference);
@@ -49,10 +48,10 @@ public:
     Result<std::pair<std::string, Port>> behind(Port open);
 
     Result<Json> create(std::string name, const Json& body);
-    // Starts or restarts it, as the call says.
+    // Starts or restarts a container, as the call says.
     Result<> start(const Call& call);
     Result<> stop(const Call& call);
-    // Returns what gives the exit status, or nothing after a second: the client must be answered in between.
+    // Returns a function that gives the exit status, or nothing after a second, so that the client is not neglected.
     Result<std::function<std::optional<std::int64_t>()>> prepare_wait(const Call& call);
     Result<> remove(const std::string& id, bool by_force);
 
@@ -67,7 +66,7 @@ public:
     std::optional<Grant> grant_for(const Endpoint& registry);
     void take_answer(const protocol::ContainerPort& answer);
 
-    // Nothing is made from here on.
+    // Removes everything from the engine, and lets nothing more be made.
     Result<> clear();
 
 private:
@@ -84,7 +83,6 @@ private:
     const Engine& engine_;
     protocol::SetUpDocker settings_;
     std::string relay_program_;
-    Report report_;
 
     std::mutex making_;  // held while the engine makes something, and for good by `clear`
     std::mutex mutex_;

@@ -18,7 +18,7 @@ Failure refuse_upload(std::string_view what) {
     return reject(status::forbidden, "a task cannot copy {} into a container", what);
 }
 
-// The engine would unpack it first, and find other entries.
+// The engine would decompress such an archive first, and find other entries.
 bool looks_compressed(std::string_view start) {
     return std::ranges::any_of(std::array{"\x1f\x8b", "BZh", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd"},
                                [&](const char* magic) { return start.starts_with(magic); }) ||

@@ -1,5 +1,7 @@
 #pragma once
 
+// Screens an archive on its way into a container. The engine unpacks it with its own rights, and would make devices.
+
 #include <functional>
 #include <memory>
 
@@ -9,18 +11,15 @@ struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace berm::docker {
 
-// An archive on its way into a container. The engine unpacks it with its own rights, and would make devices. So only
-// files, folders and links pass, in a form of tar that leaves no doubt where the next entry begins.
+// Only files, folders and links pass, in a form of tar that leaves no doubt where the next entry begins.
 class UploadScreen {
 public:
     using Take = std::function<Result<>(std::string_view)>;
 
     explicit UploadScreen(Take take);
-    UploadScreen(const UploadScreen&) = delete;
-    UploadScreen& operator=(const UploadScreen&) = delete;
     ~UploadScreen();
 
-    // It may be gzipped. What passes is not.
+    // The archive may be gzipped. What passes on is plain tar.
     Result<> feed(std::string_view bytes);
 
 private:

@@ -76,7 +76,7 @@ Json view_of_container(const Json& inspected, const Container& container, const 
     auto host = part_of(
         object_at(inspected, "/HostConfig"),
         "NetworkMode Memory NanoCpus PidsLimit ShmSize CapDrop SecurityOpt Privileged ReadonlyRootfs RestartPolicy");
-    // Podman's names a file of the host.
+    // Podman's own LogConfig names a file of the host.
     host["LogConfig"] = object{{"Type", "json-file"}};
     host["AutoRemove"] = container.removes_itself;
     host["PortBindings"] = bindings_of(container, &PortMapping::asked);

@@ -12,13 +12,10 @@
 #include "base/sockets.hpp"
 
 namespace berm::gateway {
-namespace {
 
-Failure cancelled() {
+Failure revoked() {
     return Failure(Error{"it was revoked", ECANCELED});
 }
-
-}  // namespace
 
 void Control::cancel() {
     cancelled = true;
@@ -36,9 +33,8 @@ Result<bool> Channel::tls_would_block(int returned) {
     if (error == SSL_ERROR_ZERO_RETURN) return false;
     const char* reason = ERR_reason_error_string(ERR_peek_last_error());
     ERR_clear_error();
-    if (const auto verdict = SSL_get_verify_result(tls_.get()); verdict != X509_V_OK) {
+    if (const auto verdict = SSL_get_verify_result(tls_.get()); verdict != X509_V_OK)
         return fail("its certificate is not trusted ({})", X509_verify_cert_error_string(verdict));
-    }
     return fail("TLS failed ({})", reason != nullptr ? reason : "the connection was lost");
 }
 
@@ -64,7 +60,7 @@ Result<> Channel::start_tls(SslSession session, Deadline deadline) {
 }
 
 Result<std::optional<std::string>> Channel::try_read(std::size_t most) {
-    if (control_->cancelled) return cancelled();
+    if (control_->cancelled) return revoked();
     if (!unread_.empty()) {
         auto bytes = unread_.substr(0, most);
         unread_ = unread_.substr(bytes.size());
@@ -95,7 +91,7 @@ Result<std::optional<std::string>> Channel::try_read(std::size_t most) {
 }
 
 Result<std::size_t> Channel::try_write(std::string_view bytes) {
-    if (control_->cancelled) return cancelled();
+    if (control_->cancelled) return revoked();
     if (!tls_) {
         const auto count = send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
         awaited_ = POLLOUT;
@@ -118,7 +114,7 @@ Result<> Channel::wait(short events, Deadline deadline) {
         ready = poll(watched.data(), 2,
                      static_cast<int>(left < 0 ? patience_alone_.count() : std::min(left, patience_alone_.count())));
     if (ready == 0) return Failure(Error{"it took too long", ETIMEDOUT});
-    if (watched[1].revents != 0) return cancelled();
+    if (watched[1].revents != 0) return revoked();
     return {};
 }
 
@@ -143,6 +139,13 @@ void Channel::finish_writing() {
     if (tls_ && SSL_is_init_finished(tls_.get()) == 1) SSL_shutdown(tls_.get());
     ERR_clear_error();
     shutdown(socket_.get(), SHUT_WR);
+}
+
+void Channel::finish_and_drain() {
+    finish_writing();
+    const auto deadline = Clock::now() + std::chrono::seconds(2);
+    while (Clock::now() < deadline && !read(deadline).value_or("").empty()) {
+    }
 }
 
 void Channel::abort() {

@@ -1,7 +1,8 @@
 #pragma once
 
+// A non-blocking socket, perhaps under TLS, whose waits can be cancelled and whose bytes can be put back.
+
 #include <atomic>
-#include <memory>
 #include <optional>
 
 #include "base/loop.hpp"
@@ -13,7 +14,7 @@ namespace berm::gateway {
 using Deadline = Clock::time_point;
 constexpr Deadline never = Deadline::max();
 
-// What a connection's thread shares with the main one.
+// What a connection's thread shares with the main thread.
 struct Control {
     Fd signal;  // readable once cancelled
     std::atomic<bool> cancelled = false;
@@ -22,20 +23,22 @@ struct Control {
     void cancel();
 };
 
+// The error of whatever a cancelled connection was doing.
+Failure revoked();
+
 struct FreeSsl {
     void operator()(ssl_st* session) const;
 };
 using SslSession = std::unique_ptr<ssl_st, FreeSsl>;
 
-// A non-blocking socket, perhaps under TLS, with bytes that can be put back. Every wait ends when it is cancelled.
 class Channel {
 public:
     Channel(Fd socket, Control& control) : socket_(std::move(socket)), control_(&control) {}
 
-    // The session must read the bytes that were put back, so it takes them first.
+    // The handshake starts with the bytes that were put back.
     Result<> start_tls(SslSession session, Deadline deadline);
 
-    // Nothing, or 0, where it would block; `awaited` then says for what. Empty at the end.
+    // These give nothing, or 0, in place of blocking; `awaited` then says what to wait for. A read is empty at the end.
     Result<std::optional<std::string>> try_read(std::size_t most);
     Result<std::size_t> try_write(std::string_view bytes);
     [[nodiscard]] short awaited() const { return awaited_; }
@@ -44,6 +47,8 @@ public:
     Result<> write(std::string_view bytes, Deadline deadline = never);
     void put_back(std::string_view bytes) { unread_.insert(0, bytes); }
     void finish_writing();
+    // Also discards input for a while. Closing on unread bytes would reset the connection, and lose the last answer.
+    void finish_and_drain();
     // The peer will see an error, and not an orderly end.
     void abort();
 

@@ -1,10 +1,10 @@
 #include "helpers/gateway/connection.hpp"
 
 #include <poll.h>
+#include <unistd.h>
 
-#include <array>
+#include <mutex>
 
-#include "boundary/network_policy.hpp"
 #include "helpers/gateway/first_bytes.hpp"
 #include "helpers/gateway/http_proxy.hpp"
 #include "helpers/gateway/relay.hpp"
@@ -23,7 +23,7 @@ bool is_web_port(Port port) {
     return port == http_port || port == https_port;
 }
 
-// Whatever it reads is put back.
+// Tells what the task speaks, and puts back the bytes that showed it.
 Result<Opening> peek_opening(Channel& task, Deadline deadline) {
     std::string seen;
     Opening opening;
@@ -50,8 +50,7 @@ public:
         const auto outcome = dispatch();
         if (outcome) return;
         task_.abort();
-        if (outcome.error().code == 0)
-            connection_.shared.report({connection_.destination.str(), false, outcome.error().message});
+        if (outcome.error().code == 0) report({connection_.destination.str(), false, outcome.error().message});
     }
 
 private:
@@ -81,7 +80,7 @@ private:
             TRY(task_.start_tls(connection_.shared.tls.session_as(connection_.destination.host), deadline));
             return serve_requests(Carries::our_tls);
         }
-        if (opening.speaks == Speaks::not_known_yet && is_web) return {};  // it never said anything
+        if (opening.speaks == Speaks::not_known_yet && is_web) return {};  // the task never said anything
         if (grant->download_only)
             return fail("the host is download-only, and this is not HTTP. Use its https address, or --allow {}",
                         as_typed(connection_.destination));
@@ -93,7 +92,7 @@ private:
     }
 
     Result<> serve_requests(Carries carries) {
-        upstream_.reset();  // a server that takes one connection at a time would wait on it for ever
+        upstream_.reset();  // a server that takes one connection at a time would wait on this one for ever
         proxy_http(connection_, task_, carries);
         return {};
     }
@@ -112,7 +111,7 @@ private:
         return {};
     }
 
-    // Dials, and waits for either side to speak. True if the task does first.
+    // Dials, and waits for either side to speak. True if the task speaks first.
     Result<bool> server_is_silent() {
         TRY(dial());
         auto& server = upstream_->channel;
@@ -125,7 +124,7 @@ private:
 
     Result<> tunnel() {
         TRY(dial());
-        connection_.shared.report({connection_.destination.str(), true});
+        report({connection_.destination.str(), true});
         best_effort(relay(task_, upstream_->channel));
         return {};
     }
@@ -136,6 +135,14 @@ private:
 };
 
 }  // namespace
+
+void report(const protocol::Decided& decided) {
+    static std::mutex reporting;
+    std::string frame;
+    protocol::encode(protocol::FromGateway(decided), frame);
+    const std::scoped_lock turn(reporting);
+    best_effort(write_all(STDIN_FILENO, frame));
+}
 
 std::string as_typed(const Endpoint& endpoint) {
     return is_web_port(endpoint.port) ? endpoint.host : endpoint.str();
@@ -172,9 +179,9 @@ bool Connection::is_named_by(std::string_view host) const {
 
 void Connection::report_unreachable(const Error& error) const {
     if (error.code == answer_is_no) {
-        shared.report({destination.str(), false, error.message, "--allow-private " + as_typed(destination)});
+        report({destination.str(), false, error.message, "--allow-private " + as_typed(destination)});
     } else if (!control.cancelled) {
-        shared.report({destination.str(), true, "could not be reached: " + error.message});
+        report({destination.str(), true, "could not be reached: " + error.message});
     }
 }
 
@@ -182,7 +189,7 @@ void serve_connection(const Connection& connection, Fd socket) {
     try {
         Handler(connection, std::move(socket)).run();
     } catch (const std::exception& error) {
-        connection.shared.report({connection.destination.str(), false, error.what()});
+        report({connection.destination.str(), false, error.what()});
     }
 }
 

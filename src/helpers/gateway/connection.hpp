@@ -1,5 +1,7 @@
 #pragma once
 
+// Serves one of the task's connections: tells what it speaks, then tunnels it, filters it or refuses it.
+
 #include "boundary/network_policy.hpp"
 #include "helpers/gateway/tls.hpp"
 #include "protocol/gateway_messages.hpp"
@@ -15,17 +17,19 @@ class Replayer;
 
 // What every connection's thread may use.
 struct Shared {
-    const GatewayPlan& plan;  // its rules are only those at the start
+    const GatewayPlan& plan;  // its rules are those at the start, and miss later changes
     const Tls& tls;
     LoginRenewer& login;
     Replayer& replayer;
-    std::function<void(const protocol::Decided&)> report;
 };
+
+// Tells the supervisor, from any thread, what was allowed or refused.
+void report(const protocol::Decided& decided);
 
 struct Connection {
     const Shared& shared;
     const Endpoint& destination;
-    const std::optional<Grant>& grant;  // nothing for the model
+    const std::optional<Grant>& grant;  // nothing for a connection to the local model
     Control& control;
 
     [[nodiscard]] std::vector<Secret> secrets() const;
@@ -40,7 +44,7 @@ struct Connection {
 
 void serve_connection(const Connection& connection, Fd socket);
 
-// As an option takes it: without the port, where that is one of the two that a host has by default.
+// An endpoint as --allow takes it: without the port if that is 80 or 443.
 std::string as_typed(const Endpoint& endpoint);
 
 }  // namespace berm::gateway

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/encoding.hpp"
+#include "base/git_text.hpp"
 #include "base/json.hpp"
 
 namespace berm::gateway {
@@ -16,7 +17,7 @@ constexpr std::size_t longest_post = std::size_t{8} << 20U;
 // A request's own head is a small way out, and should stay small.
 constexpr std::size_t longest_download_head = 8192;
 constexpr std::size_t longest_git_line = 1024;
-// All of a fetch that is not an object's id.
+// The limit on all of a fetch that is not an object's id.
 constexpr std::size_t longest_git_text = 32768;
 
 // What a client says to git-upload-pack, in every version of the protocol.
@@ -44,7 +45,7 @@ Result<std::string> gunzip(const std::string& packed) {
     return plain;
 }
 
-// Frameworks take these as the real method.
+// Web frameworks take a `_method` parameter or an X-...-Method header as the real method.
 bool overrides_method(const Request& request) {
     auto query = "&" + lower_case(percent_decoded(request.query()));
     std::ranges::replace(query, ';', '&');
@@ -57,7 +58,7 @@ bool overrides_method(const Request& request) {
            });
 }
 
-// A server may read these as another route than the one that the path ends in.
+// A query or an odd character could lead a server to another route than the one that the path ends in.
 bool is_plain_route(const Request& request) {
     const auto path = percent_decoded(request.path());
     return !contains(request.target, '?') && path.find_first_of(";\\?#%") == std::string::npos &&
@@ -112,15 +113,13 @@ Result<> check_git_fetch(std::string_view body) {
         const auto [word, rest] = cut(line, ' ');
         const auto [id, capabilities] = cut(rest, ' ');
         const bool names_object = word == "want" || word == "have" || word == "shallow";
-        const bool is_id =
-            (id.size() == 40 || id.size() == 64) && id.find_first_not_of("0123456789abcdef") == std::string_view::npos;
         free_text += names_object ? capabilities.size() : line.size();
-        if ((names_object && !is_id) || free_text > longest_git_text || inert(line) != line) return bad;
+        if ((names_object && !is_object_id(id)) || free_text > longest_git_text || inert(line) != line) return bad;
     }
     return {};
 }
 
-// Written anew, since servers differ on repeated keys and on their letter case.
+// The body is written anew, since servers differ on repeated keys and on their letter case.
 Result<std::string> rebuild_lfs_download(const std::string& body) {
     using boost::json::object;
     try {
@@ -129,8 +128,7 @@ Result<std::string> rebuild_lfs_download(const std::string& body) {
         boost::json::array objects;
         for (const auto& item : given.at("objects").as_array()) {
             const auto id = item.at("oid").as_string();
-            if (id.size() != 64 || id.find_first_not_of("0123456789abcdef") != boost::json::string::npos)
-                return fail("an LFS object's id is malformed");
+            if (id.size() != 64 || !is_object_id(id)) return fail("an LFS object's id is malformed");
             objects.push_back(object{{"oid", id}, {"size", item.at("size").to_number<std::uint64_t>()}});
         }
         return json_line(

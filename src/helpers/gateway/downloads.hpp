@@ -1,10 +1,11 @@
 #pragma once
 
-#include "helpers/gateway/screening.hpp"
+// The filter of a download-only host: GET and HEAD without a body, git fetch, LFS download, and a preset's own POSTs.
+
+#include "helpers/gateway/http.hpp"
 
 namespace berm::gateway {
 
-// The filter of a download-only host: GET and HEAD without a body, git fetch, LFS download, and a preset's own POSTs.
 Result<Screening> screen_download(Request& request, const Strings& reading_posts);
 
 // '*' stands for one name of the path, and a leading '**' for any number.

@@ -1,7 +1,6 @@
 #include "helpers/gateway/first_bytes.hpp"
 
-#include <optional>
-
+#include "base/big_endian.hpp"
 #include "base/text.hpp"
 
 namespace berm::gateway {
@@ -23,14 +22,8 @@ Result<std::string_view> take(std::string_view& bytes, std::size_t count) {
     return taken;
 }
 
-std::size_t big_endian(std::string_view bytes) {
-    std::size_t value = 0;
-    for (const char byte : bytes) value = (value << 8U) | static_cast<unsigned char>(byte);
-    return value;
-}
-
 Result<std::string_view> take_vector(std::string_view& bytes, std::size_t length_bytes) {
-    const auto length = big_endian(TRY(take(bytes, length_bytes)));
+    const auto length = from_big_endian(TRY(take(bytes, length_bytes)));
     return take(bytes, length);
 }
 
@@ -42,11 +35,11 @@ Result<std::string> server_name_in(std::string_view hello) {
     if (!hello.empty()) return malformed();
     std::optional<std::string> name;
     while (!extensions.empty()) {
-        const auto kind = big_endian(TRY(take(extensions, 2)));
+        const auto kind = from_big_endian(TRY(take(extensions, 2)));
         auto body = TRY(take_vector(extensions, 2));
         if (kind != 0) continue;
         auto names = TRY(take_vector(body, 2));
-        if (name || big_endian(TRY(take(names, 1))) != 0) return malformed();
+        if (name || from_big_endian(TRY(take(names, 1))) != 0) return malformed();
         name = TRY(take_vector(names, 2));
         if (!names.empty() || !body.empty() || name->empty()) return malformed();
     }
@@ -57,13 +50,13 @@ Result<std::string> server_name_in(std::string_view hello) {
 Result<Opening> read_tls(std::string_view bytes) {
     std::string handshake;
     while (bytes.size() >= 5) {
-        const auto length = big_endian(bytes.substr(3, 2));
+        const auto length = from_big_endian(bytes.substr(3, 2));
         if (bytes[0] != handshake_record || bytes[1] != 3 || length == 0 || length > 16384) return malformed();
         if (bytes.size() < 5 + length) break;
         handshake += bytes.substr(5, length);
         bytes.remove_prefix(5 + length);
         if (handshake.size() < 4) continue;
-        const auto whole = 4 + big_endian(std::string_view(handshake).substr(1, 3));
+        const auto whole = 4 + from_big_endian(std::string_view(handshake).substr(1, 3));
         if (handshake[0] != 1 || whole > longest_opening || handshake.size() > whole) return malformed();
         if (handshake.size() == whole)
             return Opening{Speaks::tls, TRY(server_name_in(std::string_view(handshake).substr(4)))};

@@ -1,5 +1,7 @@
 #pragma once
 
+// Tells which protocol a client speaks from its first bytes.
+
 #include <cstdint>
 
 #include "base/result.hpp"
@@ -13,7 +15,7 @@ struct Opening {
     std::string server_name;  // of a TLS hello; empty if it has none
 };
 
-// Tells what a client speaks from its first bytes. A TLS hello that is malformed or ambiguous is an error.
+// A TLS hello that is malformed or ambiguous is an error.
 Result<Opening> read_opening(std::string_view bytes);
 
 }  // namespace berm::gateway

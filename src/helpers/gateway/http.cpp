@@ -120,9 +120,8 @@ Result<Response> Response::parse(std::string_view head, std::string_view request
     if (code.size() != 3 || status < 100) return fail("its status is malformed");
     Response response{static_cast<unsigned>(status), std::string(reason), TRY(is_old_version(version)),
                       std::move(parsed.headers)};
-    if (request_method != "HEAD" && status >= 200 && status != 204 && status != 304) {
+    if (request_method != "HEAD" && status >= 200 && status != 204 && status != 304)
         response.body = TRY(framing_of(response.headers, response.old_version, {Framing::Kind::until_close}));
-    }
     return response;
 }
 

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <cstdint>
+// Strict HTTP/1.1 messages. The gateway writes each anew from what it parsed, so no later reader finds another meaning.
 
 #include "base/result.hpp"
 #include "base/text.hpp"
 
-// HTTP/1.1, strictly. The gateway writes every message anew from what it parsed, so the next reader cannot find another
-// meaning in it.
 namespace berm::gateway {
-
-constexpr std::size_t longest_head = 32768;
 
 class Headers {
 public:
@@ -56,6 +52,16 @@ struct Response {
 
     static Result<Response> parse(std::string_view head, std::string_view request_method);
     [[nodiscard]] std::string str() const;
+};
+
+// Checks a whole body, and returns what to send in its place.
+using BodyCheck = std::function<Result<std::string>(std::string)>;
+
+// What a filter wants done with a request that it has not refused.
+struct Screening {
+    BodyCheck request_body;  // without one, the body streams
+    std::size_t longest_request_body = 0;
+    BodyCheck reply_body;
 };
 
 // Takes the line without its CRLF.

@@ -7,6 +7,8 @@ namespace {
 
 using Take = std::function<Result<>(std::string_view)>;
 
+constexpr std::size_t longest_head = 32768;
+
 // Up to and including `end`.
 Result<std::string> read_until(Channel& channel, std::string_view end, std::size_t longest, Deadline deadline) {
     std::string text;

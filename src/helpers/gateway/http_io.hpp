@@ -1,12 +1,13 @@
 #pragma once
 
+// Reads HTTP heads and bodies from a channel, and passes bodies on.
+
 #include "helpers/gateway/http.hpp"
 #include "helpers/gateway/relay.hpp"
 
-// HTTP messages on a channel.
 namespace berm::gateway {
 
-// With its empty line. Empty if the peer ended before it sent anything.
+// The head with its closing empty line. Empty if the peer ended before it sent anything.
 Result<std::string> read_head(Channel& channel, Deadline deadline);
 
 // Hands over a body piece by piece, as it arrives. Trailers are dropped.

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include <array>
 #include <semaphore>
 
 #include "base/json.hpp"
@@ -11,9 +10,7 @@
 #include "helpers/gateway/keys.hpp"
 #include "helpers/gateway/login.hpp"
 #include "helpers/gateway/model.hpp"
-#include "helpers/gateway/registry_logins.hpp"
 #include "helpers/gateway/replay.hpp"
-#include "protocol/frames.hpp"
 
 namespace berm::gateway {
 namespace {
@@ -23,23 +20,10 @@ constexpr Duration idle_patience = std::chrono::minutes(2);
 constexpr Duration half_closed_patience = std::chrono::minutes(1);
 constexpr std::size_t longest_checked_reply = std::size_t{8} << 20U;
 
-// Bodies that are checked are held whole, so only a few are at a time.
-class BodyTurn {
-public:
-    explicit BodyTurn(Deadline deadline) : held_(turns().try_acquire_until(deadline)) {}
-    BodyTurn(const BodyTurn&) = delete;
-    BodyTurn& operator=(const BodyTurn&) = delete;
-    ~BodyTurn() {
-        if (held_) turns().release();
-    }
-    explicit operator bool() const { return held_; }
-
-private:
-    static std::counting_semaphore<4>& turns() {
-        static std::counting_semaphore<4> turns(4);
-        return turns;
-    }
-    bool held_;
+// A body that is checked is held whole, so only a few are checked at a time.
+using BodyTurns = std::counting_semaphore<4>;
+struct EndTurn {
+    void operator()(BodyTurns* turns) const { turns->release(); }
 };
 
 bool wants_close(const Headers& headers, bool old_version) {
@@ -83,13 +67,13 @@ public:
     }
 
 private:
-    // These return whether the connection can take another request.
+    // Serves one request. False if the connection can take no other.
     Result<bool> exchange() {
         subject_ = connection_.destination.str();
         const auto head = read_head(task_, Clock::now() + client_patience);
         auto request = head ? Request::parse(*head) : Failure(head.error());
         if (!request) return turn_down(400, "the request is malformed: " + request.error().message);
-        // A query may hold a credential.
+        // The log leaves the query out, since that may hold a credential.
         subject_ = fmt::format("{} {}{}", request->method.substr(0, 20), as_typed(connection_.destination),
                                request->path().substr(0, 200));
         const auto hosts = request->headers.all("host");
@@ -129,7 +113,7 @@ private:
         const auto login = std::ranges::find_if(secrets_, &Secret::is_login);
         has_login_token_ = false;
         if (login == secrets_.end()) return {};
-        // Another request leads to no renewal. Whatever it carries, it is not given a token.
+        // A request outside the login's paths gets no token, whatever it carries, and leads to no renewal.
         has_login_token_ = is_for_path(*login, request.path());
         login->value =
             has_login_token_ ? TRY(connection_.shared.login.token(connection_.shared, *login)) : login->placeholder;
@@ -140,10 +124,11 @@ private:
         return turn_down(error.code == answer_is_no ? 403 : 502, error.message);
     }
 
-    // The agent could not renew the login itself, so it is told to try again.
+    // After a 401: true if there is now a better token. The agent cannot renew the login, so it is told to try again.
     Result<bool> replace_login_token() {
         const auto login = std::ranges::find_if(secrets_, &Secret::is_login);
-        return has_login_token_ ? connection_.shared.login.replace(connection_.shared, *login, login->value) : false;
+        return has_login_token_ &&
+               TRY(connection_.shared.login.token(connection_.shared, *login, login->value)) != login->value;
     }
 
     Result<Screening> screen(Request& request) const {
@@ -156,8 +141,10 @@ private:
     }
 
     Result<bool> send_checked(Request& request, const Screening& screening, const std::string& remedy) {
-        const BodyTurn turn(Clock::now() + server_patience);
-        if (!turn) return turn_down(503, "too many requests are being checked at once");
+        static BodyTurns turns(4);
+        if (!turns.try_acquire_until(Clock::now() + server_patience))
+            return turn_down(503, "too many requests are being checked at once");
+        const std::unique_ptr<BodyTurns, EndTurn> turn(&turns);
         auto body =
             read_whole_body(task_, request.body, Clock::now() + client_patience, screening.longest_request_body);
         if (!body) return turn_down(400, "the request is malformed: " + body.error().message);
@@ -210,7 +197,7 @@ private:
             // A model should stop generating when nobody is listening.
             upstream_->channel.give_up_with(task_, connection_.grant ? half_closed_patience : Duration{});
         }
-        connection_.shared.report({.subject = subject_, .allowed = true, .request = entry});
+        report({.subject = subject_, .allowed = true, .request = entry});
         auto& server = upstream_->channel;
         auto sent = upstream_->send_head(request);
         if (sent)
@@ -228,7 +215,7 @@ private:
             const auto head = TRY(read_head(upstream_->channel, never));
             if (head.empty()) return Failure(Error{"the server hung up", ECONNRESET});
             auto response = TRY(Response::parse(head, request.method));
-            // A proxy's error page may quote the request, with the user's password for it.
+            // A proxy's error page may quote the request, with the user's password for the proxy.
             if (const auto* proxy = upstream_->http_proxy; proxy != nullptr && !proxy->credentials.empty() &&
                                                            (response.status >= 400 || request.method == "TRACE")) {
                 if (!scrubber_) scrubber_.emplace();
@@ -247,12 +234,11 @@ private:
         // A session's cookie is as good as the login.
         if (sends_registry_login_) response.headers.remove("set-cookie");
         if (registry_login_ == nullptr || response.status != 401) return;
-        connection_.shared.report(
-            {connection_.destination.str(), true,
-             fmt::format(
-                 fmt::runtime(sends_registry_login_ ? "it did not accept your login from {}"
-                                                    : "it wants a login, and yours from {} is sent only over https"),
-                 registry_login_->source)});
+        report({connection_.destination.str(), true,
+                fmt::format(
+                    fmt::runtime(sends_registry_login_ ? "it did not accept your login from {}"
+                                                       : "it wants a login, and yours from {} is sent only over https"),
+                    registry_login_->source)});
     }
 
     Result<bool> pass_reply(const Request& request, const Screening& screening) {
@@ -283,9 +269,8 @@ private:
             return false;
         }
         const auto framing = response->body;
-        if (scrub && !framing.is_empty() && !contains(Strings{"", "identity"}, headers.lowered("content-encoding"))) {
+        if (scrub && !framing.is_empty() && !contains(Strings{"", "identity"}, headers.lowered("content-encoding")))
             return turn_down(502, "the reply is compressed, so a key could not be taken out of it");
-        }
         const bool stays_open = sent_whole_ && !wants_close(request.headers, request.old_version) &&
                                 !wants_close(headers, response->old_version) &&
                                 framing.kind != Framing::Kind::until_close;
@@ -313,7 +298,7 @@ private:
 
     Result<bool> turn_down(unsigned status, const std::string& reason, const std::string& remedy = {}) {
         if (connection_.control.cancelled) return false;
-        connection_.shared.report({subject_, false, reason, remedy});
+        report({subject_, false, reason, remedy});
         return answer(status, fmt::format("refused {}: {}", subject_, reason));
     }
 
@@ -330,11 +315,7 @@ private:
                                    {"Connection", "close"}};
         TRY(task_.write(response.str() + body, Clock::now() + client_patience));
         connection_.control.delivering = false;
-        // Closing on unread bytes would reset the connection, and the client would never see why.
-        task_.finish_writing();
-        const auto deadline = Clock::now() + std::chrono::seconds(2);
-        while (Clock::now() < deadline && !task_.read(deadline).value_or("").empty()) {
-        }
+        task_.finish_and_drain();
         return false;
     }
 
@@ -343,7 +324,7 @@ private:
     std::vector<Secret> secrets_;
     Destination destination_;
     std::optional<Upstream> upstream_;
-    // Of the request under way.
+    // The rest describe the request under way.
     std::string subject_;
     std::optional<Scrubber> scrubber_;
     const RegistryLogin* registry_login_ = nullptr;

@@ -3,7 +3,7 @@
 #include <ctime>
 
 #include "base/json.hpp"
-#include "helpers/gateway/fetch.hpp"
+#include "helpers/gateway/upstream.hpp"
 #include "protocol/login_file.hpp"
 
 namespace berm::gateway {
@@ -11,10 +11,8 @@ namespace {
 
 using protocol::Login;
 
-// In seconds. A token is renewed this long before it runs out, and one that was rejected, no sooner than this after it
-// came.
-constexpr std::int64_t margin = 300;
-constexpr std::int64_t least_age = 30;
+constexpr std::int64_t margin = 300;    // a token is renewed this many seconds before it runs out
+constexpr std::int64_t least_age = 30;  // a rejected token is renewed only once it is this many seconds old
 
 Result<Login> renewed(const Shared& shared, const Secret& secret, Login login) {
     const auto& renewal = secret.renewal;
@@ -39,8 +37,7 @@ Result<Login> renewed(const Shared& shared, const Secret& secret, Login login) {
 
 }  // namespace
 
-Result<std::string> LoginRenewer::token_other_than(const Shared& shared, const Secret& secret,
-                                                   const std::string& rejected) {
+Result<std::string> LoginRenewer::token(const Shared& shared, const Secret& secret, const std::string& rejected) {
     const std::scoped_lock turn(turn_);
     const protocol::LoginFile file(file_);
     const auto login = TRY(file.read());
@@ -55,16 +52,8 @@ Result<std::string> LoginRenewer::token_other_than(const Shared& shared, const S
     if (!next)
         return !is_bad && now < login->expires ? Result<std::string>(login->access_token) : Failure(next.error());
     TRY(file.write(*next));
-    shared.report({"renewed the login of " + secret.renewal.agent, true});
+    report({"renewed the login of " + secret.renewal.agent, true});
     return next->access_token;
-}
-
-Result<std::string> LoginRenewer::token(const Shared& shared, const Secret& secret) {
-    return token_other_than(shared, secret, "");
-}
-
-Result<bool> LoginRenewer::replace(const Shared& shared, const Secret& secret, const std::string& rejected) {
-    return TRY(token_other_than(shared, secret, rejected)) != rejected;
 }
 
 }  // namespace berm::gateway

@@ -2,23 +2,17 @@
 
 #include <array>
 
-#include "base/json.hpp"
-#include "helpers/gateway/connection.hpp"
-#include "helpers/gateway/http_io.hpp"
 #include "helpers/gateway/upstream.hpp"
 
 namespace berm::gateway {
 namespace {
 
-using boost::json::object;
-
 constexpr std::size_t longest_request = std::size_t{32} << 20U;
 
-// Of Ollama, llama-server, LM Studio and vLLM. What is not listed is refused, so a new management route stays closed.
+// The routes of Ollama, llama-server, LM Studio and vLLM. Any other is refused, so a new management route stays closed.
 constexpr std::string_view inference_routes =
     "/v1/chat/completions /v1/completions /v1/embeddings /v1/responses /v1/messages /v1/messages/count_tokens "
-    "/v1/rerank "
-    "/api/chat /api/generate /api/embed /api/embeddings /api/show "
+    "/v1/rerank /api/chat /api/generate /api/embed /api/embeddings /api/show "
     "/api/v0/chat/completions /api/v0/completions /api/v0/embeddings "
     "/chat/completions /completion /completions /embedding /embeddings /infill /tokenize /detokenize";
 constexpr std::string_view listing_routes = "/v1/models /models /api/tags /api/ps /api/v0/models";
@@ -31,7 +25,7 @@ bool is_model(const Json& given, const std::string& model) {
     return name == model || name == model + ":latest" || name + ":latest" == model;
 }
 
-// The server would fetch it from the host, past every rule.
+// The model server would fetch a URL from the host's network, past every rule.
 bool asks_for_a_fetch(const Json& value) {
     if (const auto* items = value.if_array()) return std::ranges::any_of(*items, asks_for_a_fetch);
     const auto* fields = value.if_object();
@@ -47,7 +41,7 @@ bool asks_for_a_fetch(const Json& value) {
            });
 }
 
-// Tools of other types, such as web search and remote MCP, run on the server.
+// Some types of tool, such as web search and remote MCP, run on the server.
 bool runs_on_server(const Json& tool) {
     const auto* fields = tool.if_object();
     return fields != nullptr && std::ranges::any_of(*fields, [](const auto& field) {
@@ -58,7 +52,7 @@ bool runs_on_server(const Json& tool) {
            });
 }
 
-// Written anew, so that a repeated key cannot mean one model here and another there.
+// The body is written anew, so that a repeated key cannot mean one model here and another there.
 Result<std::string> pin_model(const std::string& body, const std::string& model) {
     auto parsed = parse_json(body);
     if (!parsed || !parsed->is_object()) return fail("its body is not a JSON object");
@@ -88,11 +82,9 @@ Result<std::string> list_only(const std::string& body, const std::string& model)
     if (!parsed || !parsed->is_object()) return body;
     for (auto& field : parsed->get_object()) {
         if (!field.value().is_array()) continue;
-        boost::json::array kept;
-        for (const auto& entry : field.value().get_array()) {
-            if (describes_model(entry, model)) kept.push_back(entry);
-        }
-        field.value() = kept;
+        auto& entries = field.value().get_array();
+        const auto is_other = [&](const Json& entry) { return !describes_model(entry, model); };
+        entries.erase(std::ranges::remove_if(entries, is_other).begin(), entries.end());
     }
     return json_line(*parsed);
 }

@@ -1,14 +1,13 @@
 #pragma once
 
+// The filter of the local model: inference on that model, and no route that manages the server.
+
 #include "base/hosts.hpp"
 #include "base/json.hpp"
-#include "helpers/gateway/screening.hpp"
+#include "helpers/gateway/http.hpp"
 
 namespace berm::gateway {
 
-struct Shared;
-
-// The filter of the local model: inference on that model, and no route that manages the server.
 Result<Screening> screen_model_request(Request& request, const std::string& model);
 
 void address_to_model_server(Request& request, const Url& server);

@@ -1,8 +1,8 @@
 #include "helpers/gateway/model_server.hpp"
 
 #include "base/json.hpp"
-#include "helpers/gateway/fetch.hpp"
 #include "helpers/gateway/model.hpp"
+#include "helpers/gateway/upstream.hpp"
 
 namespace berm::gateway {
 namespace {
@@ -23,8 +23,7 @@ public:
                     url_, listed.error().message);
     }
 
-    // The tokens that the server gives a request, which is often far less than the model could take. 0 if it does not
-    // say.
+    // The tokens that the server gives a request, often far fewer than the model could take. 0 if it does not say.
     std::int64_t context_of(const std::string& model, const Json& listing) {
         // vLLM, llama-server and LM Studio.
         if (const auto size = field_in(listing, "/data", model, "/max_model_len")) return size;
@@ -36,7 +35,7 @@ public:
         const auto parameters = text_at(shown, "/parameters");
         if (const auto size = parse_unsigned(field_of(parameters, "num_ctx"))) return static_cast<std::int64_t>(*size);
         if (const auto size = field_in(loaded.value_or(Json()), "/models", model, "/context_length")) return size;
-        // Its default depends on the GPU, and shows only once the model is loaded, as the agent is about to have it.
+        // Ollama's default depends on the GPU, and shows only once the model is loaded, as it soon will be anyway.
         if (loaded && ask("/api/generate", object{{"model", model}, {"stream", false}}, loading_patience)) {
             if (const auto size = field_in(answer("/api/ps"), "/models", model, "/context_length")) return size;
         }
@@ -50,16 +49,15 @@ public:
             return ask("/v1/chat/completions", object{{"model", model}, {"messages", messages}, {"max_tokens", tokens}},
                        loading_patience);
         };
-        TRY(generate(1));  // loads it
+        TRY(generate(1));  // loads the model
         const auto started = Clock::now();
         const auto tokens = std::clamp<std::int64_t>(number_at(TRY(generate(64)), "/usage/completion_tokens"), 0, 1000);
         const auto taken = std::chrono::ceil<Duration>(Clock::now() - started).count();
         return static_cast<std::uint32_t>(((tokens * 1000) + taken - 1) / taken);
     }
 
-    // One that is loaded already, if there is one. A cloud model would not show this machine's speed.
-    std::string pick_from(const Strings& models) {
-        auto candidates = models;
+    // Prefers a model that is loaded already. A cloud model would not show this machine's speed.
+    std::string pick_from(Strings candidates) {
         candidates.insert(candidates.begin(), text_at(answer("/api/ps"), "/models/0/name"));
         const auto found = std::ranges::find_if(candidates, [](const std::string& name) {
             return !name.empty() && !name.ends_with("cloud") && name.find("embed") == std::string::npos;

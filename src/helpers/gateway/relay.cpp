@@ -57,7 +57,7 @@ PipePool& pipes() {
     return pool;
 }
 
-// One direction.
+// One direction of a relay.
 class Flow {
 public:
     Flow(Channel& from, Channel& to, std::uint64_t count, Rewrite rewrite)
@@ -69,7 +69,7 @@ public:
     [[nodiscard]] bool is_done() const { return left_ == 0 && waiting_.empty() && piped_ == 0; }
     [[nodiscard]] const pollfd& blocked_on() const { return blocked_on_; }
 
-    // False where it would block.
+    // False where the flow would block.
     Result<bool> step() {
         blocked_on_ = {-1, 0, 0};
         if (is_done()) return false;
@@ -150,7 +150,7 @@ Result<> advance(Control& control, Flow& one, Flow* other) {
                                    other != nullptr ? other->blocked_on() : pollfd{-1, 0, 0},
                                    {control.signal.get(), POLLIN, 0}}};
     if (!first && !second) poll(watched.data(), watched.size(), -1);
-    if (control.cancelled) return Failure(Error{"it was revoked", ECANCELED});
+    if (control.cancelled) return revoked();
     return {};
 }
 

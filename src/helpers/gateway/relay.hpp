@@ -1,8 +1,9 @@
 #pragma once
 
+// Moves bytes between two channels. Between plain sockets, bulk moves by `splice` and is never copied.
+
 #include "helpers/gateway/channel.hpp"
 
-// Moving bytes. Between plain sockets, bulk moves by `splice` and is never copied.
 namespace berm::gateway {
 
 // Called with each piece, and with an empty one at the end.

@@ -9,8 +9,7 @@ namespace {
 
 constexpr std::size_t most_redirects = 100'000;
 
-// These ask for a reply that only their sender can use: a 304, a part or a compressed one. Without them the reply
-// suits any client.
+// These ask for a 304, a part or a compressed reply, which only their sender can use. Any other reply suits all.
 constexpr std::array narrowing_headers{"if-none-match", "if-modified-since", "if-range", "range", "accept-encoding"};
 
 std::string place_of(const WholeRequest& request) {

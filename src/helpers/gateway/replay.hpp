@@ -1,12 +1,13 @@
 #pragma once
 
+// Records setup's requests, and later lets only those out again, in their recorded words. Setup on a task's files runs
+// the task's code with the registries open, which would otherwise be a way out.
+
 #include <map>
 #include <mutex>
 
 #include "helpers/gateway/http.hpp"
 
-// Setup on a task's files runs the task's code with the registries open. So that this is no way out, it can only have
-// the requests of the start's setup sent again, in their recorded words.
 namespace berm::gateway {
 
 struct WholeRequest {
@@ -19,10 +20,10 @@ struct WholeRequest {
 std::string recording_entry(WholeRequest request);
 Result<std::vector<WholeRequest>> parse_recording(std::string_view text);
 
-// Any thread may call it.
+// Any thread may use a Replayer.
 class Replayer {
 public:
-    // For each time that a request was recorded. Clients try again, but a task should not spell a text by repeats.
+    // Sends for each recorded request. Clients try again, but a task should not spell a text by repeats.
     static constexpr std::size_t most_repeats = 8;
 
     explicit Replayer(std::vector<WholeRequest> recording);

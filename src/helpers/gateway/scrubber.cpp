@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/encoding.hpp"
-#include "base/text.hpp"
 
 namespace berm::gateway {
 namespace {

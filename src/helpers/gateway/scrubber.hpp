@@ -1,22 +1,21 @@
 #pragma once
 
+// Takes keys out of a stream, however it is cut into pieces or their punctuation is escaped for a URL or JSON.
+
 #include <bitset>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "base/text.hpp"
 
 namespace berm::gateway {
 
-// Takes keys out of a stream, however it is cut into pieces, and however their punctuation is escaped for a URL or
-// JSON.
 class Scrubber {
 public:
     void add(const std::string& key, const std::string& stand_in);
-    // Also wherever it lies within base64.
+    // Also finds the key wherever it lies within base64.
     void add_with_base64(const std::string& key, const std::string& stand_in);
     // For streams whose lengths must not change.
     void keep_lengths() { keeps_lengths_ = true; }
-    // It holds back only what could be the start of a key. An empty piece ends the stream.
+    // Holds back only what could be the start of a key. An empty piece ends the stream.
     std::string pass(std::string_view piece);
 
 private:

@@ -32,7 +32,7 @@ Key new_key() {
     return {EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free};
 }
 
-// With no issuer, it signs itself.
+// A certificate with no issuer signs itself.
 Certificate issue(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY* issuer_key,
                   const std::vector<std::pair<int, std::string>>& extensions) {
     const Certificate made(X509_new(), X509_free);
@@ -94,8 +94,7 @@ std::string system_authorities(const std::string& name) {
     return file ? read_all(file->get()).value_or("") : "";
 }
 
-// OpenSSL's own look-up in a hashed folder, by way of the dialler. Parsing a whole bundle takes far longer than a
-// handshake.
+// OpenSSL's look-up in a hashed folder, through the dialler. Parsing a whole bundle takes far longer than a handshake.
 int find_authority(X509_LOOKUP* lookup, X509_LOOKUP_TYPE type, const X509_NAME* name, X509_OBJECT* found) {
     if (type != X509_LU_X509) return 0;
     auto* store = X509_LOOKUP_get_store(lookup);

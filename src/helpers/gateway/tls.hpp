@@ -1,23 +1,22 @@
 #pragma once
 
+// TLS towards the task and towards servers. The key of the task's certificate authority never leaves memory.
+
 #include "helpers/gateway/channel.hpp"
 #include "protocol/network_rules.hpp"
 
 namespace berm::gateway {
 
-// Both sides of an opened connection. The task's certificate authority lives here, and its key never leaves memory.
 class Tls {
 public:
     // OpenSSL reads its configuration once, so this must come before the gateway loses its files.
     static Result<> read_system_settings();
 
     explicit Tls(const HostNetwork& host);
-    Tls(const Tls&) = delete;
-    Tls& operator=(const Tls&) = delete;
     ~Tls();
 
     Result<> make_authority();
-    // As PEM; empty if there is none.
+    // The authority's certificate, as PEM; empty if there is none.
     [[nodiscard]] std::string authority() const;
 
     // Answers the task as `host`. Null on failure.

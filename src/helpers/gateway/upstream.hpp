@@ -1,5 +1,7 @@
 #pragma once
 
+// The gateway's connections to servers, for the task's traffic and for the gateway's own requests.
+
 #include "helpers/gateway/connection.hpp"
 #include "helpers/gateway/http.hpp"
 
@@ -16,16 +18,30 @@ struct Destination {
 struct Upstream {
     Channel channel;
     Endpoint endpoint;
-    const Url* http_proxy = nullptr;  // it takes whole URLs, and no tunnel
+    const Url* http_proxy = nullptr;  // the host's proxy, where that takes whole URLs in place of a tunnel
 
     Result<> send_head(Request request);
 };
 
-// Has the dialler connect, to the host or to the host's proxy. An error that is a
-// refusal, and not a failure, has the code answer_is_no.
+// Has the dialler connect to the server, or to the host's proxy. A refusal has the code answer_is_no.
 Result<Upstream> open_upstream(const Shared& shared, Control& control, const Destination& destination,
                                Deadline deadline);
 
 std::string basic_credentials(const Url& url);
+
+struct Fetched {
+    unsigned status = 0;
+    std::string body;
+};
+
+struct Fetch {
+    Url url;
+    std::string json;  // a body makes it a POST
+    bool private_addresses = false;
+    Duration patience = std::chrono::seconds(5);
+};
+
+// A request that the gateway makes for itself, on a connection of its own.
+Result<Fetched> fetch(const Shared& shared, const Fetch& wanted);
 
 }  // namespace berm::gateway

@@ -9,16 +9,15 @@ namespace berm {
 namespace {
 
 constexpr std::array create_commands{"onCreateCommand", "updateContentCommand", "postCreateCommand"};
-// They are for an editor, or ask for what berm does anyway.
+// These keys are for an editor, or ask for what berm does anyway.
 constexpr std::string_view without_effect =
     "$schema name customizations extensions settings portsAttributes otherPortsAttributes shutdownAction waitFor "
     "overrideCommand init userEnvProbe updateRemoteUserUID";
 constexpr std::string_view opening_host = "initializeCommand privileged capAdd workspaceMount";
-// The same, among runArgs.
+// The runArgs that would open the host.
 constexpr std::string_view opening_arguments =
     "--privileged --cap-add --device --gpus --volume -v --mount --volumes-from --network --net --pid --ipc --uts "
-    "--userns "
-    "--cgroupns --security-opt --env-file --publish -p --add-host --group-add";
+    "--userns --cgroupns --security-opt --env-file --publish -p --add-host --group-add";
 
 constexpr std::size_t most_ports = 64;
 
@@ -85,7 +84,7 @@ private:
             list.emplace_back(brief);
     }
 
-    // Nothing where it needs a variable of the host's that has no default.
+    // Fills in variables. Gives nothing where the text needs a host variable that has no default.
     Result<std::optional<std::string>> text_in(const Json& value) {
         if (!value.is_string() || contains(value.get_string(), '\0')) return fail("give text, in quotes");
         bool is_whole = true;
@@ -217,7 +216,7 @@ private:
         return {};
     }
 
-    // Those of an object may run side by side, so one after another does too.
+    // The commands of an object may run side by side, so running them in turn is right too.
     Result<> add_commands(const Json& value, Strings& commands) {
         if (asks_for_nothing(value)) return {};
         if (value.is_object()) {

@@ -15,27 +15,28 @@ using namespace protocol;
 
 Result<> serve(const InspectLink::Peer& berm) {
     const auto request = TRY(berm.receive(for_ever));
-    const auto* stacks = std::get_if<DetectStacks>(&request);
-    TRY(confine::confine_helper({.readable = stacks != nullptr ? std::vector{stacks->project} : std::vector<Path>{}}));
+    const auto* detect = std::get_if<DetectStacks>(&request);
+    TRY(confine::confine_helper({.readable = detect != nullptr ? std::vector{detect->project} : std::vector<Path>{}}));
     const auto read = [&](const Blob& blob) -> Result<std::string> {
         berm.send(blob);
         return TRY(berm.expect<Content>(for_ever)).bytes;
     };
     using Answer = Result<FromInspect>;
     berm.send(TRY(std::visit(
-        Cases{[](const ParseToml& file) -> Answer { return TomlEntries{TRY(parse_toml(file.text, file.file_name))}; },
-              [](const ParseDevcontainer& file) -> Answer {
-                  return TRY(parse_devcontainer(file.text, file.file, file.project));
-              },
-              [](const DetectStacks& wanted) -> Answer { return starter_file(wanted.project, wanted.installed); },
-              [&](const FindManifest& list) -> Answer {
-                  return TRY((list.is_saved ? inspect::find_saved_manifest : inspect::find_manifest)(list.text,
-                                                                                                     list.tag, read));
-              },
-              [](const ParseImageConfig& config) -> Answer {
-                  return ImageEnvironment{TRY(inspect::environment_in(config.text))};
-              },
-              [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
+        Cases{
+            [](const ParseToml& file) -> Answer { return TomlEntries{TRY(parse_toml(file.text, file.file_name))}; },
+            [](const ParseDevcontainer& file) -> Answer {
+                return TRY(parse_devcontainer(file.text, file.file, file.project));
+            },
+            [](const DetectStacks& wanted) -> Answer { return stacks::starter_file(wanted.project, wanted.installed); },
+            [&](const FindManifest& list) -> Answer {
+                return TRY(
+                    (list.is_saved ? inspect::find_saved_manifest : inspect::find_manifest)(list.text, list.tag, read));
+            },
+            [](const ParseImageConfig& config) -> Answer {
+                return ImageEnvironment{TRY(inspect::environment_in(config.text))};
+            },
+            [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
         request)));
     return {};
 }

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t most_layers = 256;
 constexpr int most_nested_lists = 4;
 
-// A document that says nothing of it fits.
+// A document that names no platform fits.
 bool fits_this_machine(const Json& platform) {
     const auto system = text_at(platform, "/os");
     const auto architecture = text_at(platform, "/architecture");
@@ -71,7 +71,7 @@ Result<ImageManifest> find_manifest(const std::string& text, const std::string& 
         return fail("its manifest has {} layers, and berm takes 1 to {}", layers.size(), most_layers);
     ImageManifest manifest{TRY(blob_of(object_at(document, "/config")))};
     for (const auto& layer : layers) {
-        // The host would fetch it from wherever the image says.
+        // The host would fetch the layer from wherever the image says.
         if (!array_at(layer, "/urls").empty()) return fail("it has a layer that lies outside its registry");
         manifest.layers.push_back(TRY(blob_of(layer)));
     }

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "base/path.hpp"
-#include "base/result.hpp"
-#include "base/text.hpp"
+// Reads the documents that describe an image. Any of them may be hostile.
+
 #include "protocol/documents.hpp"
 
-// The documents that describe an image. Any of them may be hostile.
 namespace berm::inspect {
 
 // Gives a document that a list names, its digest checked.
@@ -13,10 +11,10 @@ using DocumentReader = std::function<Result<std::string>(const Blob&)>;
 
 // Takes a manifest, or a list that leads to one for this machine. `tag` picks among the images of a layout.
 Result<ImageManifest> find_manifest(const std::string& text, const std::string& tag, const DocumentReader& read);
-// The same for the manifest.json of `docker save`.
+// Like find_manifest, for the manifest.json of `docker save`.
 Result<ImageManifest> find_saved_manifest(const std::string& text, const std::string& tag, const DocumentReader& read);
 
-// Its NAME=VALUE entries. An image for another kind of machine is an error.
+// The NAME=VALUE entries of an image's configuration. An image for another kind of machine is an error.
 Result<Strings> environment_in(const std::string& config);
 
 }  // namespace berm::inspect

@@ -1,10 +1,10 @@
 #include "helpers/inspect/stacks.hpp"
 
-#include "helpers/inspect/stacks/stack.hpp"
+#include "base/git_text.hpp"
 #include "settings/path_presets.hpp"
+#include "toml/packed.hpp"
 
-namespace berm {
-namespace stacks {
+namespace berm::stacks {
 namespace {
 
 constexpr std::size_t most_subprojects = 6;
@@ -51,7 +51,7 @@ std::vector<Stack> stacks_in(const ProjectFiles& files) {
     return found;
 }
 
-// Those of folders such as backend/ and frontend/, with commands that start at the top.
+// The stacks of folders such as backend/ and frontend/, with commands that start at the top.
 std::vector<Stack> stacks_beneath(const Path& project, const ProjectFiles& top, Strings& notices) {
     Strings folders;
     for (const auto& path :
@@ -112,13 +112,10 @@ std::string verify_command_of(const Strings& suites) {
 
 std::string toml_string(std::string_view text) {
     if (contains(text, '"') && !contains(text, '\'')) return fmt::format("'{}'", text);
-    std::string quoted = "\"";
-    for (const char letter : text)
-        quoted += letter == '"' || letter == '\\' ? std::string{'\\', letter} : std::string{letter};
-    return quoted + "\"";
+    return git_quoted(text);  // TOML has the same escapes
 }
 
-// Commented out, with an example, where nothing was found.
+// The line is commented out, with an example, where nothing was found.
 std::string command_line(std::string_view key, const std::string& command, std::string_view example) {
     if (command.empty()) return fmt::format("# {} = \"{}\"\n", key, example);
     return fmt::format("{} = {}\n", key, toml_string(command));
@@ -142,23 +139,26 @@ std::string starter_text(const Stack& all, const Strings& tests) {
            list_line("never", {}, "terraform destroy");
 }
 
+constexpr std::string_view stacks_text =
+#include "stacks.toml.inc"
+    ;
+
 }  // namespace
-}  // namespace stacks
 
 StarterFile starter_file(const Path& project, const protocol::InstalledTools& installed) {
-    stacks::installed_tools() = installed;
+    installed_tools() = installed;
     StarterFile starter;
-    const stacks::ProjectFiles files(project, {}, starter.notices);
-    auto found = stacks::stacks_in(files);
-    if (!stacks::any_has_tests(found)) append(found, stacks::stacks_beneath(project, files, starter.notices));
+    const ProjectFiles files(project, {}, starter.notices);
+    auto found = stacks_in(files);
+    if (!any_has_tests(found)) append(found, stacks_beneath(project, files, starter.notices));
     // A manifest with no tests beside one that has some is there for tools.
-    if (stacks::any_has_tests(found)) {
-        std::erase_if(found, [](const stacks::Stack& stack) { return !stack.has_tests; });
+    if (any_has_tests(found)) {
+        std::erase_if(found, [](const Stack& stack) { return !stack.has_tests; });
     } else if (!found.empty()) {
         files.notice("no tests were found. Set `verify` to the command that shows that the work is right");
     }
-    stacks::notice_missing_submodules(files);
-    const auto all = stacks::joined_stack(found);
+    notice_missing_submodules(files);
+    const auto all = joined_stack(found);
     for (const auto& notice : all.notices) files.notice(notice);
     for (const auto& stack : found) {
         starter.stacks.push_back(stack.name);
@@ -168,8 +168,38 @@ StarterFile starter_file(const Path& project, const protocol::InstalledTools& in
     if (!all.suites.empty() || !files.matching("test/ tests/ spec/ __tests__/ /e2e/").empty()) tests = {tests_preset};
     append(tests, all.test_places);
     starter.setup = join(all.setup, " && ");
-    starter.text = stacks::starter_text(all, tests);
+    starter.text = starter_text(all, tests);
     return starter;
 }
 
-}  // namespace berm
+const Manifest& stack_presets() {
+    static const Manifest presets(unpack_toml(stacks_text));
+    return presets;
+}
+
+std::string preset_list(const std::string& key) {
+    auto text = stack_presets().value(key);
+    std::ranges::replace(text, '\n', ' ');
+    return text;
+}
+
+protocol::InstalledTools& installed_tools() {
+    static protocol::InstalledTools tools;
+    return tools;
+}
+
+bool is_installed(const std::string& program) {
+    return contains(installed_tools().programs, program);
+}
+
+void expect_program(Stack& stack, const std::string& program) {
+    if (!is_installed(program))
+        stack.notices.push_back(program + " is not on PATH. Install it, or name an `image` that has it");
+}
+
+void allow_for(Stack& stack, const std::string& preset, std::string_view reason) {
+    add_once(stack.allow, preset);
+    stack.notices.push_back(fmt::format("downloads from {} are allowed, since {}", preset, reason));
+}
+
+}  // namespace berm::stacks

@@ -1,5 +1,4 @@
 // Cargo's registries, and the source that replaces crates.io.
-#include "base/files.hpp"
 #include "planner/mirrors/readers.hpp"
 
 namespace berm::mirrors {

@@ -120,7 +120,7 @@ Result<> add_poetry(Mirrors& found, const Path& home) {
             return variable_or("POETRY_" + as_in_variable(key), values[key]);
         };
         const auto url = setting("repositories", "url");
-        // That is where PyPI takes uploads.
+        // PyPI takes uploads at /legacy.
         if (Path(url).name() == "legacy") continue;
         TRY(add_python_index(found, home, url, {setting("http-basic", "username"), setting("http-basic", "password")},
                              "Poetry's settings"));

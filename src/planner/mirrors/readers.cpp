@@ -1,11 +1,9 @@
 #include "planner/mirrors/readers.hpp"
 
-#include <unistd.h>
-
 #include <cctype>
 
 #include "base/encoding.hpp"
-#include "base/files.hpp"
+#include "base/git_text.hpp"
 #include "toml/whole_toml.hpp"
 
 namespace berm::mirrors {
@@ -49,8 +47,8 @@ std::string variable_or(const std::string& variable, std::string otherwise) {
 
 Strings names_in_variables(std::string_view prefix, std::string_view suffix) {
     Strings names;
-    for (char* const* entry = environ; *entry != nullptr; ++entry) {
-        const auto name = cut(*entry, '=').first;
+    for (const auto& entry : environment_entries()) {
+        const auto name = cut(entry, '=').first;
         if (name.size() <= prefix.size() + suffix.size() || !name.starts_with(prefix) || !name.ends_with(suffix))
             continue;
         names.push_back(lower_case(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size())));
@@ -91,9 +89,7 @@ Path settings_folder(const Path& home) {
 }
 
 std::string in_quotes(std::string_view text) {
-    std::string quoted = "\"";
-    for (const char letter : inert(text)) quoted.append(letter == '"' || letter == '\\' ? "\\" : "") += letter;
-    return quoted + '"';
+    return git_quoted(inert(text));
 }
 
 Url above_index(Url url, const Strings& last_names) {

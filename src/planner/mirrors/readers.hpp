@@ -1,9 +1,10 @@
 #pragma once
 
+// A reader for each family of package managers, and what they share.
+
 #include "base/process.hpp"
 #include "planner/mirrors.hpp"
 
-// A reader for each family of package managers, and what they share.
 namespace berm::mirrors {
 
 Result<Mirrors> of_npm(const Path& home, const Path& project);
@@ -22,14 +23,14 @@ Strings names_under(const IniValues& values, const std::string& table);
 std::string variable_or(const std::string& variable, std::string otherwise);
 // The NAME of each variable that is called PREFIX NAME SUFFIX, in lower case and with '-' for '_'.
 Strings names_in_variables(std::string_view prefix, std::string_view suffix);
-// A registry's name as it stands in a variable's.
+// A registry's name as it is spelled within a variable's name.
 std::string as_in_variable(std::string_view name);
 // Fills in ${NAME}, ${NAME:-DEFAULT} and Maven's ${env.NAME} from the host's variables.
 std::string filled_in(std::string_view text);
-// The same up to a URL's path, which the sandbox gets to see.
+// Like filled_in, but leaves the URL's path alone, since the sandbox gets to see the path.
 Result<Url> url_filled_in(std::string_view text);
 Path settings_folder(const Path& home);
-// As TOML and YAML take it.
+// Quotes text as TOML and YAML take it.
 std::string in_quotes(std::string_view text);
 
 // An index's files lie beside it, so its login is for the folder above a last name such as "simple".

@@ -1,6 +1,6 @@
-// Cargo.
+// Cargo packages and workspaces.
 
-#include "helpers/inspect/stacks/stack.hpp"
+#include "helpers/inspect/stacks.hpp"
 
 namespace berm::stacks {
 namespace {
@@ -8,8 +8,7 @@ namespace {
 constexpr std::size_t most_crates = 100;
 constexpr std::size_t most_cargo_names = 20;
 
-// The features that turn on unstable parts of the language, by their names or by `#![cfg_attr(feature = "x",
-// feature(y))]`.
+// The features that need a nightly compiler, told by their names or by `#![cfg_attr(feature = "x", feature(y))]`.
 Strings nightly_features(const ProjectFiles& files, const Strings& features) {
     Strings nightly;
     const auto roots = files.text("src/lib.rs") + files.sample(files.matching("*/**/src/lib.rs"));
@@ -25,7 +24,7 @@ Strings nightly_features(const ProjectFiles& files, const Strings& features) {
     return nightly;
 }
 
-// The widest choice that CI tests with and that a stable compiler can build.
+// The widest choice of features that CI tests with and that a stable compiler can build.
 std::string feature_options(const ProjectFiles& files, const Manifest& manifest, const Strings& all_features,
                             const std::vector<Command>& commands) {
     const auto nightly = nightly_features(files, all_features);

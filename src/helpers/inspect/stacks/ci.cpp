@@ -10,9 +10,8 @@ constexpr std::size_t most_ci_commands = 5'000;
 constexpr std::size_t most_command_words = 200;
 constexpr std::string_view other_purposes =
     "release publish deploy docs doc documentation pages lint linting format fmt style clippy typing mypy bench "
-    "benchmark "
-    "benchmarks codspeed fuzz fuzzing cifuzz nightly miri codeql downstream e2e browser wasm windows macos cross "
-    "wheels";
+    "benchmark benchmarks codspeed fuzz fuzzing cifuzz nightly miri codeql downstream e2e browser wasm windows macos "
+    "cross wheels";
 
 // The shell text of a line of YAML; empty for a key that holds none.
 std::string_view script_part(std::string_view line) {

@@ -1,11 +1,12 @@
 #pragma once
 
+// A rough reading of the commands in a project's CI. They are hints: every word is checked before it is used.
+
 #include "helpers/inspect/stacks/project_files.hpp"
 
-// A rough reading of the commands in a project's CI. They are hints: every word is checked before it is used.
 namespace berm::stacks {
 
-// Its words, without their quotes.
+// A command's words, without their quotes.
 using Command = Strings;
 
 struct CiJob {
@@ -19,7 +20,7 @@ std::vector<Command> commands_in(std::string_view script);
 std::vector<CiJob> jobs_in(std::string_view workflow);
 // The project's jobs, without those whose name shows that they do not run the usual tests.
 std::vector<CiJob> ci_jobs(const ProjectFiles& files);
-// Their commands that have all of these words.
+// The jobs' commands that have all of these words.
 std::vector<Command> commands_with(const std::vector<CiJob>& jobs, std::string_view words);
 // What a command gives for any of these options, as "-r X" or "-r=X".
 Strings option_values(const Command& command, std::string_view options);

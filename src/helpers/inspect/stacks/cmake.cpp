@@ -1,6 +1,6 @@
 // CMake, and a plain Makefile.
 
-#include "helpers/inspect/stacks/stack.hpp"
+#include "helpers/inspect/stacks.hpp"
 
 namespace berm::stacks {
 namespace {
@@ -37,7 +37,7 @@ bool switches_tests_on(const CMakeCall& call) {
 }
 
 // Documents and benchmarks need programs and downloads that the tests do not. A test that runs as a step of the build
-// would stop it before CTest can report.
+// would stop the build before CTest can report.
 bool switches_extras_on(const CMakeCall& call) {
     return call.name.ends_with("option") && !call.ends_with_off && is_plain_name(call.argument) &&
            !has_word(call.argument, "no disable skip without") &&

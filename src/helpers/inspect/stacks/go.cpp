@@ -1,6 +1,6 @@
 // Go modules and workspaces.
 
-#include "helpers/inspect/stacks/stack.hpp"
+#include "helpers/inspect/stacks.hpp"
 
 namespace berm::stacks {
 namespace {
@@ -31,7 +31,7 @@ std::optional<Stack> go_stack(const ProjectFiles& files) {
     const auto tests = files.matching("*_test.go");
     stack.has_tests = !tests.empty();
     if (!files.has_unignored("vendor/modules.txt")) stack.setup = {"go mod download"};
-    // Every clean room would otherwise compile the standard library. It also fetches a toolchain that go.mod asks for.
+    // Every clean room would otherwise compile the standard library. Building also fetches go.mod's toolchain.
     stack.setup.emplace_back(mentions(files.sample(files.matching("*.go")), "\"net/http") ? "go build testing net/http"
                                                                                           : "go build testing");
     stack.suites = {"go test " + (workspace.empty() ? "./..." : join(workspace, " "))};
@@ -42,7 +42,7 @@ std::optional<Stack> go_stack(const ProjectFiles& files) {
         if (is_incidental(path) || !is_plain_path(folder.str()) || folder.str().starts_with('_') ||
             std::ranges::none_of(tests, [&](const Path& test) { return folder.contains(test); }))
             continue;
-        // Without a `replace`, it would test a released copy of the project.
+        // Without a `replace`, the module would test a released copy of the project.
         if (!mentions(files.text(path), "=> ..")) {
             stack.notices.push_back(
                 fmt::format("verify leaves out the module in {}, which does not use this checkout's code", folder));

@@ -1,6 +1,6 @@
 // Maven and Gradle.
 
-#include "helpers/inspect/stacks/stack.hpp"
+#include "helpers/inspect/stacks.hpp"
 
 namespace berm::stacks {
 namespace {
@@ -8,8 +8,7 @@ namespace {
 // An init script whose task downloads every configuration's modules and compiles nothing.
 constexpr std::string_view gradle_fetch_script =
     "allprojects { p -> p.tasks.register(\"bermFetch\") { doLast { p.configurations.findAll { it.canBeResolved }.each "
-    "{ c -> "
-    "c.incoming.artifactView { lenient(true); componentFilter { it instanceof ModuleComponentIdentifier } "
+    "{ c -> c.incoming.artifactView { lenient(true); componentFilter { it instanceof ModuleComponentIdentifier } "
     "}.files.files } } } }";
 
 std::string distribution_url(const ProjectFiles& files, const Path& properties) {
@@ -39,11 +38,10 @@ std::optional<Stack> maven_stack(const ProjectFiles& files) {
     const bool needs_jars =
         mentions(poms, "<modules>") && mentions_any(poms, "moditect maven-shade-plugin >maven-plugin< <goal>unpack");
     std::string goal = needs_jars ? "package -Dmaven.javadoc.skip=true" : "test";
-    // These would refuse berm.toml, which has no licence header.
+    // Licence checkers would refuse berm.toml, which has no licence header.
     if (mentions_any(poms, "apache-rat <groupId>org.apache</groupId> commons-parent")) goal += " -Drat.skip=true";
     if (mentions(poms, "license-maven-plugin")) goal += " -Dlicense.skip=true";
-    // Surefire fetches its provider only when it has classes to run, so this runs them with a filter that no method
-    // passes.
+    // Surefire fetches its provider only when it has classes to run, so setup runs them with a filter that none passes.
     stack.setup = {
         fmt::format(
             "{} {} '-Dtest=*Test*#bermRunsNoTest' -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false "

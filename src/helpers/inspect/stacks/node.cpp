@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/json.hpp"
-#include "helpers/inspect/stacks/stack.hpp"
+#include "helpers/inspect/stacks.hpp"
 
 namespace berm::stacks {
 namespace {
@@ -290,7 +290,7 @@ Strings node_test_steps(const ProjectFiles& files, const std::vector<CiJob>& ci,
     Strings steps;
     if (script) {
         const auto text = package.whole_text_of(*script);
-        // These watch for changes unless they believe that they are in CI.
+        // These runners watch for changes unless they believe that they are in CI.
         const bool may_watch = has_token(text, "vitest react-scripts craco react-app-rewired");
         steps = {(may_watch ? "CI=true " : "") + run_script(manager, *script)};
         if (watches(text) && has_token(text, "jest vitest mocha react-scripts"))

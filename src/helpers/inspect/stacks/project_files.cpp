@@ -8,7 +8,6 @@
 #include "toml/whole_toml.hpp"
 
 namespace berm::stacks {
-namespace {
 
 constexpr std::size_t largest_manifest = std::size_t{1} << 20U;
 constexpr std::size_t head_size = std::size_t{32} << 10U;
@@ -19,8 +18,6 @@ constexpr std::size_t most_folders_listed = 3'000;
 constexpr std::size_t deepest_folder_listed = 12;
 constexpr std::size_t most_ignore_lines = 1'000;
 constexpr std::size_t most_notices = 20;
-
-}  // namespace
 
 Manifest::Manifest(const std::vector<TomlEntry>& entries) {
     for (const auto& entry : entries) values_[join(entry.key, ".") + "."] = entry.texts();

@@ -1,12 +1,13 @@
 #pragma once
 
+// Bounded reads of a project that may be hostile. None leaves the project or waits.
+
 #include <map>
 
 #include "base/fd.hpp"
 #include "boundary/view/globs.hpp"
 #include "toml/toml_file.hpp"
 
-// Bounded reads of a project that may be hostile. None leaves the project or waits.
 namespace berm::stacks {
 
 // A parsed TOML file. A key is given with dots between its parts.
@@ -34,12 +35,11 @@ public:
 
     [[nodiscard]] bool has(const Path& path) const;
     [[nodiscard]] bool has_folder(const Path& path) const;
-    // By the .gitignore at the top. A sandbox has no such file, even if the checkout does.
+    // By the .gitignore at the top. A sandbox has no ignored file, even if the checkout does.
     [[nodiscard]] bool is_ignored(const Path& path, bool is_folder = false) const;
     [[nodiscard]] bool has_unignored(const Path& path) const { return has(path) && !is_ignored(path); }
     [[nodiscard]] Strings names(const Path& folder) const;
-    // The files outside hidden, ignored and dependency folders, the shallowest first.
-    [[nodiscard]] const std::vector<Path>& all() const { return all_; }
+    // Of the files outside hidden, ignored and dependency folders, those that match, the shallowest first.
     [[nodiscard]] std::vector<Path> matching(std::string_view globs) const;
 
     // Without a BOM or carriage returns. Empty where the file is missing or cannot be read.

@@ -135,9 +135,9 @@ std::string with_option(std::string_view option, const Strings& values) {
     return words;
 }
 
-Strings words_of_packages(const PythonNeeds& needs) {
-    Strings words;
-    for (const auto& package : needs.packages) words.push_back(package.word);
+std::string package_arguments(const PythonNeeds& needs) {
+    std::string words;
+    for (const auto& package : needs.packages) words += " " + package.word;
     return words;
 }
 
@@ -151,7 +151,7 @@ std::string python_tool(Stack& stack, const std::string& name) {
     return fmt::format("\"{}/bin/{}\"", folder, name);
 }
 
-// uv would download it from GitHub, which setup cannot reach.
+// uv would download a missing Python from GitHub, which setup cannot reach.
 bool lacks_pinned_python(const ProjectFiles& files) {
     const auto numbers = tokens_of(files.head(".python-version"), "");
     if (numbers.size() < 2 || numbers[0] != "3" || !parse_unsigned(numbers[1])) return false;
@@ -177,7 +177,7 @@ void set_up_with_uv(Stack& stack, const ProjectFiles& files, const PythonProject
     };
     stack.setup.push_back(sync + with_option("--extra ", compatible(needs.extras)) +
                           with_option("--group ", compatible(needs.groups)));
-    if (const auto more = with_option("-r ", needs.files) + with_option("", words_of_packages(needs)); !more.empty())
+    if (const auto more = with_option("-r ", needs.files) + package_arguments(needs); !more.empty())
         stack.setup.push_back(uv + " pip install --python .venv" + more);
 }
 
@@ -187,7 +187,7 @@ void set_up_with_poetry(Stack& stack, const PythonNeeds& needs) {
     append(stack.setup, {"python3 -m venv .venv", activate_venv,
                          poetry + " install --no-interaction" + with_option("--extras ", needs.extras) +
                              with_option("--with ", needs.groups)});
-    if (const auto more = with_option("-r ", needs.files) + with_option("", words_of_packages(needs)); !more.empty())
+    if (const auto more = with_option("-r ", needs.files) + package_arguments(needs); !more.empty())
         stack.setup.push_back("python -m pip install" + more);
 }
 
@@ -210,13 +210,13 @@ void set_up_with_pip(Stack& stack, const ProjectFiles& files, const PythonProjec
         if (pyproject.value("build-system.build-backend") == "mesonpy") {
             PythonNeeds tools;
             for (const auto& text : pyproject.values("build-system.requires")) add_package(tools, text);
-            append(stack.setup, {activate_venv, install + " ninja" + with_option("", words_of_packages(tools))});
+            append(stack.setup, {activate_venv, install + " ninja" + package_arguments(tools)});
             last = " --no-build-isolation";
         }
         // Editable, so that the tests import the result's code and not a copy from the time of setup.
         last += needs.extras.empty() ? " -e ." : " -e '.[" + join(needs.extras, ",") + "]'";
     }
-    last += with_option("--group ", needs.groups) + with_option("", words_of_packages(needs));
+    last += with_option("--group ", needs.groups) + package_arguments(needs);
     if (!last.empty()) stack.setup.push_back(install + last);
 }
 

@@ -8,8 +8,7 @@ constexpr std::size_t most_named_packages = 60;
 constexpr std::size_t most_hints = 500;
 constexpr std::string_view not_for_tests =
     "doc docs lint linting typing types type mypy pyright style format release publish build bench benchmark "
-    "benchmarks "
-    "fuzz gpu cuda integration e2e min minimum minimal oldest lowest windows downstream";
+    "benchmarks fuzz gpu cuda integration e2e min minimum minimal oldest lowest windows downstream";
 
 Strings lines_at(const IniLines& ini, const std::string& key) {
     const auto found = ini.find(key);
@@ -219,10 +218,9 @@ private:
 
     void from_other_runners() {
         const auto& pyproject = project_.pyproject;
-        const auto has_env = [&](const char* name) { return pyproject.has(fmt::format("tool.hatch.envs.{}", name)); };
         for (const auto* name : {"hatch-test", "test", "tests", "default"}) {
             const auto table = fmt::format("tool.hatch.envs.{}.", name);
-            if (name == std::string_view("default") && has_env("hatch-test")) continue;
+            if (name == std::string_view("default") && pyproject.has("tool.hatch.envs.hatch-test")) continue;
             add_extras(pyproject.value(table + "features"));
             add_groups(pyproject.value(table + "dependency-groups"));
             add_arguments(pyproject.items(table + "dependencies"));

@@ -1,11 +1,12 @@
 #pragma once
 
+// What a Python project's tests need installed, from its manifests, its task runners' settings and its CI.
+
 #include <set>
 
+#include "helpers/inspect/stacks.hpp"
 #include "helpers/inspect/stacks/python_text.hpp"
-#include "helpers/inspect/stacks/stack.hpp"
 
-// What a Python project's tests need installed, from its manifests, its task runners' settings and its CI.
 namespace berm::stacks {
 
 struct PythonProject {
@@ -18,7 +19,7 @@ struct PythonProject {
     std::string test_sample;
 };
 
-// Every word here is plain.
+// Every word here is checked to be safe in a shell command.
 struct PythonNeeds {
     Strings extras;
     Strings groups;  // of PEP 735, or Poetry's

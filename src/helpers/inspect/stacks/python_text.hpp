@@ -1,10 +1,11 @@
 #pragma once
 
+// Readers for the formats of Python's packaging that are not TOML.
+
 #include <map>
 
 #include "base/text.hpp"
 
-// Readers for the formats of Python's packaging that are not TOML.
 namespace berm::stacks {
 
 struct Requirement {

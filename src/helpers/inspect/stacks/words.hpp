@@ -1,8 +1,9 @@
 #pragma once
 
+// Searches in a project's text, and the checks that a word of it must pass to get into a command.
+
 #include "base/text.hpp"
 
-// Searches in a project's text, and the checks that a word of it must pass to get into a command.
 namespace berm::stacks {
 
 bool mentions(std::string_view text, std::string_view part);
