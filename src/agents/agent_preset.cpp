@@ -109,7 +109,7 @@ AgentPreset preset_of(const std::string& name, const Table& table) {
     return agent;
 }
 
-// These are written beneath the sandbox's home, and moved out of it.
+// berm writes these paths beneath the sandbox's home and moves them out again, so none may lead elsewhere.
 Result<> check_paths(const TomlEntry& entry) {
     Strings paths;
     if (contains(Strings{"instructions", "copied", "conversation", "file"}, entry.key.back())) paths = entry.texts();

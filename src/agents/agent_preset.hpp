@@ -1,9 +1,11 @@
 #pragma once
 
+// What berm knows about each agent: how to start it, log it in and configure it. docs/reference/agents.md explains the
+// fields. Paths are relative to the home.
+
 #include "base/host.hpp"
 #include "base/text.hpp"
 
-// docs/reference/agents.md explains the fields. Paths are relative to the home.
 namespace berm::agents {
 
 // The code of an error that `berm login` would mend.
@@ -33,7 +35,7 @@ struct LoginRecipe {
     Strings hosts;
     Strings publish;
     Path file;
-    // JSON pointers into that.
+    // JSON pointers into `file`.
     std::string access;
     std::string refresh;
     std::string expires;
@@ -82,15 +84,15 @@ struct AgentPreset {
     std::optional<LoginRecipe> login;
     std::string no_login;
 
-    // Where the user keeps what the sandbox has at this path of its home.
+    // Where the host has the file that the sandbox's home has at `path`.
     [[nodiscard]] Path on_host(const Host& host, const Path& path) const;
 };
 
-// presets/agents.toml, under the user's own agents.toml.
+// The agents of presets/agents.toml, with the user's own agents.toml laid over them.
 Result<std::vector<AgentPreset>> all_agents(const Host& host);
 Result<AgentPreset> find_agent(const Host& host, const std::string& name);
 
-// The installed program. None of the project's counts.
+// The agent's installed program. A program inside the project never counts.
 Result<Path> find_agent_program(const AgentPreset& agent, const Host& host, const Path& project);
 
 }  // namespace berm::agents

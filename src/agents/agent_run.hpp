@@ -1,16 +1,17 @@
 #pragma once
 
+// An agent with its prompt and arguments, as the user asked for it.
+
 #include "base/text.hpp"
 
 namespace berm {
 
-// An agent, as the user asked for it.
 struct AgentRun {
     std::string name;
-    std::optional<std::string> prompt;  // makes it unattended
+    std::optional<std::string> prompt;  // with a prompt, the agent runs unattended
     Strings arguments;
 
-    // As it is typed after `berm run`.
+    // The words that follow `berm run`.
     [[nodiscard]] Strings words() const {
         Strings all{name};
         if (prompt) append(all, {"-p", *prompt});

@@ -2,7 +2,6 @@
 
 #include "agents/settings_file.hpp"
 #include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/process.hpp"
 #include "boundary/git/git.hpp"
 #include "boundary/view/toolchains.hpp"
@@ -28,6 +27,10 @@ std::optional<Path> base_python_of(const Path& environment) {
     const Path folder(trim(cut(field_of(settings, "home"), '=').second));
     if (!folder.is_absolute() || folder.name() != "bin" || !exists(folder.parent() / "lib")) return std::nullopt;
     return folder.normal();
+}
+
+Share program_share(const Host& host, const Path& source, const Path& target) {
+    return {.source = source, .target = target, .personal = host.home.contains(source), .is_program = true};
 }
 
 }  // namespace
@@ -93,7 +96,7 @@ std::string AgentSetup::add_secret(Secret secret) {
 
 Result<Path> AgentSetup::bring_program() {
     auto program = find_agent_program(agent, host, plan.project);
-    if (program && !plan.image) show_program(*program);
+    if (program) show_program(*program);
     if (!plan.image) return program;
 
     const auto search_path = variable("PATH").value_or("");
@@ -102,7 +105,7 @@ Result<Path> AgentSetup::bring_program() {
                                    [&](const Path& folder) { return has_file(*plan.image, folder / name); });
     };
     drop_described_keys();
-    // The user's own comes first, since a repository may have chosen the image. Setup may be what installs it.
+    // The user's own program comes first, since a repository may have chosen the image. Setup may install one there.
     const auto needs_hosts_python =
         program && exists(installation_of(real_path(*program).value_or(*program)) / "pyvenv.cfg");
     if (plan.image->is_remote() || ((!program || needs_hosts_python) && (image_has(agent.program) || settings.setup))) {
@@ -111,16 +114,12 @@ Result<Path> AgentSetup::bring_program() {
     }
     const auto real = TRY(real_path(TRY(std::move(program))));
     const Path place = "/.berm/agent";
-    const auto show_file = [&](const Path& source, const Path& target) {
-        plan.shares.push_back(
-            {.source = source, .target = target, .personal = host.home.contains(source), .is_program = true});
-    };
     const auto installation = installation_of(real);
     if (installation.name() != "node_modules") {
         if (!installation.empty())
             return fail("{} needs the host's Python, which an image hides. Install it in the image, or by `setup`",
                         agent.title);
-        show_file(real, place / real.name());
+        plan.shares.push_back(program_share(host, real, place / real.name()));
         return place / real.name();
     }
     Share packages{
@@ -128,7 +127,7 @@ Result<Path> AgentSetup::bring_program() {
     hide_credentials(packages);
     plan.shares.push_back(packages);
     if (const auto node = image_has("node") ? std::nullopt : find_program("node", safe_search_path())) {
-        show_file(TRY(real_path(*node)), place / "bin/node");
+        plan.shares.push_back(program_share(host, TRY(real_path(*node)), place / "bin/node"));
         set_variable("PATH", fmt::format("{}:{}/bin", search_path, place));
     }
     return packages.target / real.relative_to(installation);
@@ -146,13 +145,12 @@ void AgentSetup::show_program(const Path& program) {
     for (const auto& place : agent.places) {
         if (host.home / place == program.parent()) show_toolchain(plan, host, program.parent());
     }
-    // Any other folder may hold anything of the user's.
+    // Of any other folder only the program is shown, since the folder may hold anything of the user's.
     for (const auto& path : {program, real}) {
         const auto holds_it = [&](const Path& folder) { return folder.contains(path); };
         if (std::ranges::none_of(plan.shares, holds_it, &Share::target) &&
             std::ranges::none_of(std::array<Path, 4>{plan.project, "/usr", "/bin", "/nix/store"}, holds_it))
-            plan.shares.push_back(
-                {.source = real, .target = path, .personal = host.home.contains(real), .is_program = true});
+            plan.shares.push_back(program_share(host, real, path));
     }
 }
 

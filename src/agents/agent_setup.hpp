@@ -1,5 +1,7 @@
 #pragma once
 
+// A Plan while an agent is being added to it, and the steps that add the agent's home, MCP servers and credentials.
+
 #include "agents/agent_preset.hpp"
 #include "agents/blanks.hpp"
 #include "base/json.hpp"
@@ -8,7 +10,6 @@
 
 namespace berm::agents {
 
-// A plan while an agent is being fitted into it.
 struct AgentSetup {
     const Host& host;
     const AgentPreset& agent;
@@ -25,23 +26,23 @@ struct AgentSetup {
     Result<> lay_over_file(const Path& file, std::string_view json);
     [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
     void set_variable(std::string_view name, std::string_view value);
-    // False if it was not set.
+    // False if the variable was not set.
     bool unset_variable(std::string_view name);
-    // Returns its placeholder.
+    // Returns the placeholder that the task gets instead of the secret.
     std::string add_secret(Secret secret);
     // Makes an installed program, and what it needs beside it, visible.
     void show_program(const Path& program);
+    // Unsets the agent's key and server variables where an image or a devcontainer set them.
     void drop_described_keys();
-    // The agent's own, as the sandbox names it.
+    // Makes the agent's program available, and returns its path in the sandbox.
     Result<Path> bring_program();
 };
 
-// One file each.
-Result<> bring_home(AgentSetup& setup, const std::string& rules);
+// These steps are in home.cpp, mcp_servers.cpp and credentials.cpp.
+void bring_home(AgentSetup& setup, const std::string& rules);
 Result<> bring_mcp_servers(AgentSetup& setup);
-
 Result<> bring_credentials(AgentSetup& setup);
-// Takes out the agent's keys that --env or an env file gave, but for `used` and placeholders.
+// Unsets the agent's keys that --env or an env file gave, except `used` and those that are placeholders.
 void drop_other_keys(AgentSetup& setup, std::string_view used);
 
 }  // namespace berm::agents

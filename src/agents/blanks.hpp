@@ -1,5 +1,7 @@
 #pragma once
 
+// Fills in the ${name} blanks of an agent's preset.
+
 #include <map>
 
 #include "base/result.hpp"
@@ -9,8 +11,7 @@ namespace berm::agents {
 
 using Blanks = std::map<std::string, std::string, std::less<>>;
 
-// Fills in ${name}; ${json:name}, as a JSON string; and ${escaped:name}, as that without its quotes. A value is never
-// looked at again.
+// ${json:name} gives a JSON string, and ${escaped:name} that string without its quotes. Values are not expanded again.
 Result<std::string> fill_in(std::string_view text, const Blanks& blanks);
 
 }  // namespace berm::agents

@@ -6,7 +6,7 @@
 namespace berm::agents {
 namespace {
 
-// From --env or an env file, or else the host's.
+// A variable's value from --env or an env file, or else from the host's environment.
 std::string setting_of(const AgentSetup& setup, const std::string& name) {
     return name.empty() ? "" : std::string(trim(setup.variable(name).value_or(environment_variable(name))));
 }

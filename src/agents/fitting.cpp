@@ -1,12 +1,12 @@
 #include "agents/fitting.hpp"
 
 #include <bit>
-#include <ctime>
 
 #include "agents/agent_setup.hpp"
 #include "agents/login_store.hpp"
 #include "agents/rules_text.hpp"
 #include "agents/settings_file.hpp"
+#include "base/timestamp.hpp"
 
 namespace berm::agents {
 namespace {
@@ -16,11 +16,8 @@ constexpr std::size_t longest_prompt = 120 * 1024;  // the kernel takes 128K in 
 constexpr std::size_t bytes_a_token = 5;
 
 Blanks first_blanks(const Plan& plan) {
-    const auto now = std::time(nullptr);
-    std::tm fields{};
-    std::array<char, 32> time{};
-    const auto length = std::strftime(time.data(), time.size(), "%FT%TZ", gmtime_r(&now, &fields));
-    return {{"home", plan.home.str()}, {"project", plan.project.str()}, {"now", {time.data(), length}}};
+    const auto now = std::string(cut(rfc3339(time_now()), '.').first) + "Z";
+    return {{"home", plan.home.str()}, {"project", plan.project.str()}, {"now", now}};
 }
 
 Result<> use_local_model(AgentSetup& setup, const Fitting& fitting) {
@@ -35,8 +32,7 @@ Result<> use_local_model(AgentSetup& setup, const Fitting& fitting) {
     if (context != 0 && context < std::max(comfortable_context, needed)) {
         const auto problem = fmt::format(
             "the server gives {} a context of {} tokens, and {} needs about {} {}. Raise it: `OLLAMA_CONTEXT_LENGTH={} "
-            "ollama serve`, "
-            "or `--ctx-size` for llama-server",
+            "ollama serve`, or `--ctx-size` for llama-server",
             model.name, context, agent.title, context < needed ? needed : wanted,
             context < needed ? "to work at all" : "to work well", wanted);
         if (context < needed && fitting.run.prompt) return fail("{}", problem);
@@ -74,7 +70,7 @@ Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
     AgentSetup setup{fitting.host, *agent, fitting.settings, plan, first_blanks(plan)};
     const auto program = TRY(setup.bring_program());
     const auto form = TRY(form_of(*agent, fitting));
-    TRY(bring_home(setup, rules_text(fitting.settings, Reader::in_sandbox)));
+    bring_home(setup, rules_text(fitting.settings, Reader::in_sandbox));
     TRY(setup.add(agent->additions));
     TRY(plan.gateway.model.name.empty() ? bring_credentials(setup) : use_local_model(setup, fitting));
     TRY(bring_mcp_servers(setup));

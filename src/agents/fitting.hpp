@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+// Turns the Plan of a sandbox into one that runs an agent, or the agent's login command.
 
 #include "agents/agent_preset.hpp"
 #include "agents/agent_run.hpp"

@@ -1,7 +1,6 @@
 #include "agents/agent_setup.hpp"
 #include "agents/secret_text.hpp"
 #include "agents/settings_file.hpp"
-#include "base/files.hpp"
 #include "boundary/view/secret_files.hpp"
 
 namespace berm::agents {
@@ -10,7 +9,7 @@ namespace {
 constexpr std::size_t most_files = 5000;
 constexpr std::size_t most_bytes = std::size_t{32} << 20U;
 constexpr std::size_t deepest = 12;
-// An agent makes or installs these for itself.
+// These folders are not copied, since an agent makes or installs them for itself.
 constexpr std::array passed_over{".git", "node_modules", ".venv", "__pycache__", ".system"};
 
 class Copier {
@@ -87,7 +86,7 @@ private:
 
 }  // namespace
 
-Result<> bring_home(AgentSetup& setup, const std::string& rules) {
+void bring_home(AgentSetup& setup, const std::string& rules) {
     const auto& agent = setup.agent;
     Copier copier(setup);
     for (const Path path : agent.copied) copier.copy(agent.on_host(setup.host, path), path);
@@ -98,7 +97,6 @@ Result<> bring_home(AgentSetup& setup, const std::string& rules) {
         setup.plan.home_files.push_back({agent.instructions, own.empty() ? rules : own + "\n\n" + rules});
     }
     copier.report();
-    return {};
 }
 
 }  // namespace berm::agents

@@ -1,8 +1,5 @@
 #include "agents/rules_text.hpp"
 
-#include <span>
-
-#include "protocol/command_rules.hpp"
 #include "settings/path_presets.hpp"
 
 namespace berm::agents {
@@ -11,7 +8,7 @@ namespace {
 constexpr std::string_view block_start = "<!-- berm:begin (`berm init --agents-md` rewrites this block) -->";
 constexpr std::string_view block_end = "<!-- berm:end -->";
 
-// A project's file can set these, so each stays one short piece of code.
+// A project's file can set the values, so each is kept to one short piece of inline code.
 std::string as_code(const Strings& values) {
     Strings quoted;
     for (const auto& value : std::span(values).first(std::min<std::size_t>(values.size(), 50))) {

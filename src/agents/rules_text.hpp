@@ -1,9 +1,9 @@
 #pragma once
 
-#include "base/result.hpp"
+// What an agent is told about the rules of its sandbox, in Markdown.
+
 #include "settings/settings.hpp"
 
-// What an agent is told of its boundary, in Markdown.
 namespace berm::agents {
 
 enum class Reader : std::uint8_t { in_sandbox, anywhere };

@@ -13,8 +13,9 @@ constexpr std::string_view secret_words =
 
 constexpr std::string_view token_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
 
-bool is_token_letter(char letter) {
-    return contains(token_letters, letter);
+// The run of token letters that `text` starts with.
+std::string_view first_word(std::string_view text) {
+    return text.substr(0, text.find_first_not_of(token_letters));
 }
 
 bool has_digit(std::string_view word) {
@@ -46,7 +47,7 @@ const Strings& hosts_secrets() {
 
 // The length of the secret at the start of `ahead`, or 0. `before` is all that precedes it.
 std::size_t secret_length(std::string_view before, std::string_view ahead) {
-    const auto word = ahead.substr(0, std::ranges::find_if_not(ahead, is_token_letter) - ahead.begin());
+    const auto word = first_word(ahead);
     const auto bare = word.substr(std::min(word.find_first_not_of("-_."), word.size()));
     if (bare.size() >= 20 && has_digit(bare) &&
         std::ranges::any_of(token_prefixes, [&](const char* prefix) { return bare.starts_with(prefix); }))
@@ -61,11 +62,8 @@ std::size_t secret_length(std::string_view before, std::string_view ahead) {
     const auto start = nearby.substr(0, nearby.find_last_not_of(" \t=:\"'`") + 1);
     const auto name = start.substr(start.find_last_not_of(token_letters) + 1);
     if (before.ends_with('$') || !(names_secret(name) || name == "Basic")) return 0;
-    const auto is_value_letter = [](char letter) {
-        return is_token_letter(letter) || contains(std::string_view("/+="), letter);
-    };
     const auto limited = ahead.substr(0, 4096);
-    const auto value = limited.substr(0, std::ranges::find_if_not(limited, is_value_letter) - limited.begin());
+    const auto value = limited.substr(0, limited.find_first_not_of(std::string(token_letters) + "/+="));
     const auto plain = value.substr(0, value.find_last_not_of('.') + 1);
     const auto count = [&](int (*kind)(int)) {
         return std::ranges::count_if(plain, [&](unsigned char letter) { return kind(letter) != 0; });
@@ -103,7 +101,7 @@ std::string without_secrets(std::string_view text) {
     std::string clean;
     for (std::size_t at = 0; at < whole.size();) {
         const auto ahead = whole.substr(at);
-        const auto word = static_cast<std::size_t>(std::ranges::find_if_not(ahead, is_token_letter) - ahead.begin());
+        const auto word = first_word(ahead).size();
         const auto secret =
             word == 0 ? 0 : std::max(private_key_length(ahead), secret_length(whole.substr(0, at), ahead));
         const auto length = secret != 0 ? secret : std::max<std::size_t>(word, 1);

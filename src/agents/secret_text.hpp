@@ -1,18 +1,18 @@
 #pragma once
 
+// Guesses at secrets in the user's settings and notes, so that they stay out of a sandbox.
+
 #include "base/text.hpp"
 
-// Guesses at secrets in the user's settings and notes.
 namespace berm::agents {
 
-// By a setting's or a variable's name: "apiKey", "GITHUB_TOKEN".
+// Whether the name of a setting or a variable suggests a secret: "apiKey", "GITHUB_TOKEN".
 bool names_secret(std::string_view name);
 
 // Whether a short value, such as a hook's command or an argument, has a token, a password or a key in it.
 bool holds_secret(std::string_view value);
 
-// Prose and scripts, with "REMOVED" for well-known kinds of token, private keys and the secrets of the host's
-// environment.
+// The text with "REMOVED" for well-known kinds of token, private keys and the secrets of the host's environment.
 std::string without_secrets(std::string_view text);
 
 }  // namespace berm::agents

@@ -62,7 +62,7 @@ Result<Json> read_agent_settings(const Path& file, Strings* unread) {
     if (!S_ISREG(status_of(real_path(file).value_or("")).value_or(FileStatus{}).st_mode)) return Json(object());
     const auto text = TRY(read_file(file));
     if (is_toml(file)) {
-        // Its error may quote the line.
+        // The parser's error is not passed on, since it may quote a line with a secret.
         const auto entries = parse_toml(text, "");
         return entries ? Result<Json>(from_toml(*entries, unread)) : fail("{} is not TOML", file);
     }
@@ -104,14 +104,14 @@ Strings remove_secret_settings(Json& settings) {
     for (auto& field : settings.get_object()) {
         const std::string name(field.key());
         auto& value = field.value();
-        // Variables and headers go whole, since anything may be in them.
+        // Variables and headers are removed whole, since anything may be in them.
         const bool is_risky = contains(Strings{"env", "environment", "headers", "http_headers"}, name) ||
                               (names_secret(name) && !value.is_bool() && !value.is_number());
         if (is_risky || holds_secret(name) || (value.is_string() && has_secret(value))) {
             left_out.push_back(is_risky || !holds_secret(name) ? name : "...");
             continue;
         }
-        // An item goes whole, since half a hook would not be valid.
+        // A list's item is removed whole, since half a hook would not be valid.
         if (auto* items = value.if_array(); items != nullptr && has_secret(value)) {
             items->erase(std::ranges::remove_if(*items, has_secret).begin(), items->end());
             left_out.push_back("part of " + name);

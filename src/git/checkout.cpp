@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <set>
-
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
 #include "git/uncommitted.hpp"
@@ -41,7 +39,7 @@ Strings files_in_the_way(const Path& top, const std::vector<Change>& changes) {
     return {in_the_way.begin(), in_the_way.end()};
 }
 
-// The index still has the files as they were.
+// Restores the files from the index, which still has them as they were before the move.
 void undo_partial_move(const Git& git, const Path& top, const std::vector<Change>& changes) {
     const auto root = open_file(top, O_PATH | O_DIRECTORY).value_or(Fd());
     const auto remove = [&](const Path& path, int flags) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The user's checkout: its status, a commit of its uncommitted work, and moving its files to another commit.
+
 #include "git/history.hpp"
 
 namespace berm {
@@ -11,14 +13,14 @@ struct Checkout {
     std::vector<Path> staged;
     std::vector<Path> edited;  // differs from the index, or is untracked
     std::vector<Path> ignored;
-    std::vector<Path> untracked;            // those of `edited` that are
+    std::vector<Path> untracked;            // also listed in `edited`
     std::vector<Path> nested_repositories;  // untracked ones
 
     [[nodiscard]] bool is_clean() const { return staged.empty() && edited.empty(); }
 };
 
 Result<Checkout> inspect_checkout(const Repository& repository);
-// Its two halves. The search for untracked and ignored files takes half of git's time.
+// The two halves of inspect_checkout. The search for untracked and ignored files takes half of git's time.
 enum class StatusOf : std::uint8_t { all_files, tracked_files };
 Result<Capture> start_status(const Repository& repository, StatusOf files);
 Result<Checkout> parse_status(std::string_view status);
@@ -29,7 +31,7 @@ struct Snapshot {
 };
 
 // Makes one commit of the uncommitted work; the same work gives the same commit. The user's index is not touched: a
-// copy at `index` takes the work, and is left there. It is not made for a clean checkout.
+// copy at `index` takes the work, and is left there. A clean checkout gets no such copy.
 Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index);
 
 // Moves the files from one commit to another, and the index that `git` uses with them. It refuses, and changes nothing,

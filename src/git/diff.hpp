@@ -1,5 +1,7 @@
 #pragma once
 
+// Counts and shows what a task's work changed, in submodules too.
+
 #include "git/history.hpp"
 
 namespace berm {
@@ -10,7 +12,7 @@ struct FileStat {
     std::optional<std::uint64_t> removed;
 };
 
-// These read raw blobs: no attribute can hide a change or name a program to show it. They include submodules.
+// Both functions read raw blobs, so no git attribute can hide a change or name a program to show it.
 Result<std::vector<FileStat>> stat_work(const Repository& repository, const Work& work, const Path& scratch);
 Result<> write_patch(const Repository& repository, const Work& work, const Path& scratch,
                      const std::function<void(std::string_view line)>& on_line);

@@ -1,4 +1,5 @@
 #include "git/history.hpp"
+
 #include "base/files.hpp"
 
 namespace berm {

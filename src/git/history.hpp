@@ -1,15 +1,16 @@
 #pragma once
 
+// Reads and makes commits and refs, without a work tree.
+
 #include <map>
 
 #include "git/repository.hpp"
 
-// Reading and making commits and refs, without a work tree.
 namespace berm {
 
 // Nothing means that git found none. A git that failed is an error.
 Result<std::optional<ObjectId>> find_commit(const Git& git, const std::string& revision);
-// The same for the full name of a ref. One that is damaged is an error too.
+// Like find_commit, for the full name of a ref. A damaged ref is an error too.
 Result<std::optional<ObjectId>> find_ref(const Git& git, const std::string& ref);
 struct BranchTip {
     ObjectId id;
@@ -23,7 +24,7 @@ Result<std::optional<ObjectId>> merge_base(const Git& git, const ObjectId& one, 
 
 // The refs at or beneath any of `prefixes`.
 Result<std::map<std::string, ObjectId>> list_refs(const Git& git, const Strings& prefixes);
-// git syncs new objects in batches, and reports success even when it then has no room to move them into place.
+// Fails unless the objects exist: git reports success even when it had no room to move a batch of them into place.
 Result<> check_stored(const Git& git, const std::string& range);
 Result<> check_stored(const Repository& repository, const Strings& objects);
 
@@ -55,9 +56,9 @@ struct NewCommit {
     bool sign = false;
     std::vector<ObjectId> merged;  // further parents
 };
-// The user and the present, as a commit's header has them.
+// The user's identity and the present time, as a commit's header has them.
 Result<std::string> committer_of(const Repository& repository);
-// berm's own, at the time of `head`, so that the same content gives the same commit.
+// Names berm as author and committer, at the time of `head`, so that the same content gives the same commit.
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head);
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit);
 

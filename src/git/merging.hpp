@@ -1,8 +1,9 @@
 #pragma once
 
+// Joins a stretch of history with another commit, by merging or by copying its commits, without a work tree.
+
 #include "git/history.hpp"
 
-// Joins a stretch of history with another commit, without a work tree.
 namespace berm {
 
 struct MergedTree {
@@ -16,6 +17,11 @@ Result<MergedTree> merge_trees(const Repository& repository, const ObjectId& bas
 
 // Those of `paths` that hold conflict markers in a commit.
 Result<Strings> with_conflict_markers(const Repository& repository, const Strings& paths, const ObjectId& commit);
+
+// Copies the commits that descend from the work's base, as `git rebase --rebase-merges` does. Authors and merges stay,
+// and a commit that the new base has made empty is dropped. Nothing where a commit conflicts.
+Result<std::optional<ObjectId>> transplant(const Repository& repository, const Work& work, const ObjectId& onto,
+                                           bool sign);
 
 struct Replay {
     bool squash = false;
@@ -33,7 +39,7 @@ Result<Replayed> replay(const Repository& repository, const Work& work, const Ob
 
 // Whether every commit of the work builds on its base and is on no branch of the user's, so that copies do no harm.
 Result<bool> has_only_own_commits(const Git& git, const Work& work, const ObjectId& onto);
-// Whether it has commits, but ends with the files that it began with. No files then show that it was merged.
+// Whether the work has commits, but ends with the files that it began with. No file can then show that it was merged.
 Result<bool> is_only_history(const Git& git, const Work& work);
 // The arguments with which rev-list names the branches and tags that are no task's.
 Strings users_refs_arguments();

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 
 #include "base/files.hpp"
@@ -55,7 +54,7 @@ std::optional<std::string> list_config_file(const Path& file, std::string_view s
     return text ? list_plain_config(*text, scope) : std::nullopt;
 }
 
-// With their scopes.
+// The system's and the user's configuration files, each with its scope.
 std::optional<std::vector<std::pair<Path, std::string_view>>> outer_config_files(const Git& git) {
     bool has_system = true;
     for (const auto& entry : environment_entries()) {

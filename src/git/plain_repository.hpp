@@ -1,9 +1,10 @@
 #pragma once
 
+// Finds a plain repository and its configuration without running git, which saves every command two processes. At the
+// least doubt these functions give nothing, and the caller asks git.
+
 #include "boundary/git/git.hpp"
 
-// Two runs of git would begin every command. In the plainest case berm knows what they would say, and at the least
-// doubt these give nothing, so that git is asked.
 namespace berm {
 
 struct PlainRepository {

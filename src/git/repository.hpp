@@ -1,5 +1,7 @@
 #pragma once
 
+// One of the user's checkouts, and a git that is safe to run in it.
+
 #include <memory>
 
 #include "boundary/git/git_config.hpp"
@@ -8,7 +10,6 @@ namespace berm {
 
 class ScratchFolder;
 
-// One of the user's checkouts, and a git that is safe to run in it.
 struct Repository {
     Git git;
     GitConfig config;
@@ -17,7 +18,7 @@ struct Repository {
     Path common_directory;                                   // shared by all linked worktrees
     std::shared_ptr<const ScratchFolder> temporary_objects;  // where new objects go, if not into the repository
 
-    // For work that is only looked at, which must not make the user's repository grow. No ref may name what it makes.
+    // For work that is only looked at, which must not make the user's repository grow. No ref may name the new objects.
     [[nodiscard]] Result<Repository> with_temporary_objects(const Path& scratch) const;
     // Like `at`, for a submodule or a worktree whose new objects last as long as this one's.
     [[nodiscard]] Result<Repository> related(const Path& other_top) const;
@@ -25,7 +26,7 @@ struct Repository {
 
     // The repository around a folder, whose path has its links resolved.
     static Result<Repository> around(const Path& directory);
-    // The one whose top is exactly this folder: a submodule, or another worktree.
+    // The repository whose top is exactly this folder: a submodule, or another worktree.
     static Result<Repository> at(const Path& top);
 
     // A folder without git, whose git directory berm keeps elsewhere.

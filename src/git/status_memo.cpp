@@ -5,8 +5,6 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include <array>
-
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 
@@ -21,7 +19,7 @@ constexpr std::size_t most_files_watched = 1500;
 constexpr std::size_t usual_entry_size = 100;
 constexpr std::size_t most_folders_watched = 200'000;
 
-// On these, a folder's times change with its entries, and all times come from this machine's clock.
+// On these file systems, a folder's times change with its entries, and all times come from this machine's clock.
 bool keeps_true_times(const Fd& folder) {
     constexpr std::array<std::uint32_t, 6> kinds{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC,
                                                  TMPFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC};
@@ -40,7 +38,7 @@ bool was_settled_at(WallClock::time_point asked, const FileStatus& status) {
 // What an answer rests on.
 enum class Basis : std::uint8_t {
     all_files,
-    folders,  // so only its names hold, and git is asked about the tracked files each time
+    folders,  // only the names of untracked files hold, and git is asked about the tracked files each time
 };
 
 // What git reads outside the work tree, apart from its configuration. Nothing if that cannot be told.
@@ -84,11 +82,8 @@ private:
     bool take(const Path& folder, const Fd& opened) {
         found_.push_back(folder.empty() ? "." : folder);
         const auto entries = list_with_types(opened);
-        if (!entries) return false;
-        return std::ranges::all_of(*entries, [&](const auto& entry) {
-            const auto& [name, type] = entry;
-            return take_entry(folder, name, type);
-        });
+        const auto is_taken = [&](const FolderEntry& entry) { return take_entry(folder, entry.name, entry.type); };
+        return entries && std::ranges::all_of(*entries, is_taken);
     }
 
     bool take_entry(const Path& folder, const std::string& name, int type) {
@@ -113,7 +108,7 @@ private:
     std::vector<Path> found_;
 };
 
-// Its file is a seal, the size of the answer, the answer, and the paths that the answer rests on.
+// A remembered answer. Its file holds a seal, the answer's size, the answer, and the paths that the answer rests on.
 class Memo {
 public:
     Memo(const Repository& repository, Basis basis, const Path& folder)
@@ -131,7 +126,7 @@ public:
         return answer;
     }
 
-    // Asks git, and keeps the answer after a heading, which must rest on no earlier look than this object's making.
+    // Asks git, and stores the answer after a heading, which may use nothing that was read before this Memo was made.
     [[nodiscard]] Result<Checkout> renew(const std::function<Result<std::string>()>& make_heading = {}) const {
         auto asking = TRY(start_status(repository_, StatusOf::all_files));
         const auto heading = make_heading ? TRY(make_heading()) : "";
@@ -174,14 +169,14 @@ private:
         return fstatat(top_.get(), path.c_str(), &status, flags) == 0 ? std::optional(status) : std::nullopt;
     }
 
-    // Of a file that is missing, its folder tells whether it has only just gone.
+    // Whether a path was unchanged for a while before `asked`. For a missing file, its folder's times tell.
     [[nodiscard]] bool was_still(const Path& path, const std::optional<FileStatus>& status,
                                  WallClock::time_point asked) const {
         if (status) return was_settled_at(asked, *status);
         return !path.empty() && was_still(path.parent(), look_at(path.parent()), asked);
     }
 
-    // Given when git was asked, it is nothing if a path may have changed since.
+    // A digest of the answer and of its paths' stamps. Nothing if `asked` is given and a path may have changed since.
     [[nodiscard]] std::optional<std::string> seal_of(std::string_view sealed, std::string_view paths,
                                                      std::optional<WallClock::time_point> asked) const {
         std::string stamps;

@@ -1,8 +1,9 @@
 #pragma once
 
+// Brings a task's work into the user's checkout. The result is worked out first, so a refusal changes nothing.
+
 #include "git/merging.hpp"
 
-// Bringing a task's work into the user's checkout. It is all worked out first, so a refusal changes nothing.
 namespace berm {
 
 struct Taken {

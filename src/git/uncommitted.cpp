@@ -1,6 +1,6 @@
 #include "git/uncommitted.hpp"
 
-#include "git/transplant.hpp"
+#include "git/merging.hpp"
 
 namespace berm {
 

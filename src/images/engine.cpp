@@ -1,6 +1,7 @@
 #include "images/engine.hpp"
 
 #include <unistd.h>
+
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "images/tools.hpp"
@@ -8,8 +9,7 @@
 namespace berm::images {
 
 Strings engines_in_use() {
-    const Path named = environment_variable("XDG_DATA_HOME");
-    const auto users = named.is_absolute() ? named : Path(environment_variable("HOME")) / ".local/share";
+    const auto users = variable_or("XDG_DATA_HOME", Path(environment_variable("HOME")) / ".local/share");
     const auto data = geteuid() == 0 ? Path("/var/lib") : users;
     return exists(data / "containers/storage") ? Strings{"docker", "podman"} : Strings{"docker"};
 }

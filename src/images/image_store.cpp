@@ -1,6 +1,5 @@
 #include "images/image_store.hpp"
 
-#include <unistd.h>
 #include <map>
 
 #include "base/console.hpp"
@@ -13,7 +12,7 @@
 namespace berm::images {
 namespace {
 
-// A later berm that unpacks otherwise changes this, and finds nothing cached.
+// Raise this when images are unpacked differently, so that the old ones are not reused.
 constexpr const char* unpacked_format = "1";
 
 constexpr std::size_t most_top_names = 100;
@@ -28,18 +27,13 @@ Path name_file(const Path& data, const Strings& key) {
 
 }  // namespace
 
-Result<> ImageStore::hold() {
+Result<Image> ImageStore::ensure(const ImageWish& wish) {
     static std::map<Path, Fd> leases;
     if (!leases.contains(data_)) leases[data_] = TRY(layers_.lease());
-    return {};
-}
-
-Result<Image> ImageStore::ensure(const ImageWish& wish) {
-    TRY(hold());
     ScratchFolder::remove_stale(layers_.scratch());
     const auto scratch = TRY(ScratchFolder::make_in(layers_.scratch()));
     auto bounded = wish;
-    // It is there twice for a while, packed and unpacked.
+    // The image is on disk twice for a while, packed and unpacked.
     bounded.most = std::min(wish.most, Bytes{TRY(free_space(data_)) / 2});
     const auto id = find(bounded, scratch.path());
     if (!id && id.error().code == too_large) {
@@ -123,7 +117,7 @@ Result<LayerId> ImageStore::take_folder(const Path& folder, const std::string& t
         const auto files = draft / "files";
         TRY(make_folders(files));
         TRY(packed.unpack(files, wish.most, label_of(wish)));
-        // Each becomes a mount.
+        // Each name at the top becomes a mount.
         if (names_in(files).size() > most_top_names)
             return fail("it has more than {} names at its top", most_top_names);
         if (!exists(files / "etc")) TRY(make_folders(files / "etc"));

@@ -1,5 +1,7 @@
 #pragma once
 
+// The cache of unpacked images, which all repositories share.
+
 #include "boundary/plan.hpp"
 #include "images/registry.hpp"
 #include "layers/layer_store.hpp"
@@ -10,27 +12,25 @@ namespace berm::images {
 struct ImageWish {
     std::string source;  // as --image takes it
     std::optional<ImageBuild> build;
-    // A repository chose it. So it comes from a registry, with no login: never from the user's files or engine.
+    // A repository chose the image, so it comes from a registry with no login: never from the user's files or engine.
     bool is_untrusted = false;
     bool is_only_a_name = false;  // never a path
     bool afresh = false;
     Bytes most;
 };
 
-// Unpacked images, which all repositories share. Once it has given one out, this process and its forks keep all of them
-// from being pruned.
+// Once a store has given out an image, this process and its forks keep every image from being pruned.
 class ImageStore {
 public:
     explicit ImageStore(const Path& data) : data_(data), layers_(data / "unpacked", data / "scratch") {}
 
     Result<Image> ensure(const ImageWish& wish);
-    // Lays one more layer over an image. `make` fills a folder with it, unless it is known by that key.
+    // Lays one more layer over an image. `make` fills a folder with the layer, unless one is cached under `key`.
     Result<Image> extend(Image image, const Strings& key, const std::function<Result<>(const Path&)>& make);
-    // Those unused for 30 days, or all. Returns how many.
+    // Removes the images that were unused for 30 days, or all unused ones. Returns how many.
     [[nodiscard]] std::size_t prune(bool all) const;
 
 private:
-    Result<> hold();
     Result<LayerId> find(const ImageWish& wish, const Path& scratch);
     Result<LayerId> remembered(const Strings& key, bool afresh, const std::function<Result<LayerId>()>& fetch);
     [[nodiscard]] std::optional<LayerId> known_by(const Strings& key) const;

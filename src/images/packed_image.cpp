@@ -23,7 +23,7 @@ Result<std::string> read_document(const Fd& file) {
     return read_all(file.get());
 }
 
-// Returns the bytes that it took. `show` gets how much of the file has been read.
+// Returns the size of what was unpacked. `show` gets how much of the file has been read.
 Result<Bytes> unpack_file(const Fd& file, const Path& folder, Bytes most,
                           const std::function<void(std::uint64_t)>& show) {
     const auto ran =

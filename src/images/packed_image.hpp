@@ -1,17 +1,16 @@
 #pragma once
 
-#include "base/fd.hpp"
-#include "base/units.hpp"
+// Checks and unpacks an image in a folder: an OCI layout, or what `docker save` writes.
+
 #include "boundary/helper/inspect.hpp"
 
 namespace berm::images {
 
-// An OCI layout, or what `docker save` writes, in a folder.
 class PackedImage {
 public:
     static Result<PackedImage> open(const Path& folder, const std::string& tag);
 
-    // Differs with anything that the image holds.
+    // A digest that changes with anything that the image holds.
     [[nodiscard]] std::string identity() const;
     [[nodiscard]] const Strings& environment() const { return environment_; }
     // No layer is read before its digest is checked.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Downloads an image from a registry, with a confined skopeo.
+
 #include "base/address.hpp"
 #include "base/image_name.hpp"
 
@@ -7,10 +9,10 @@ namespace berm::images {
 
 enum class Logins : std::uint8_t { users, none };
 
-// A registry on the loopback is the user's own, and there for such images.
+// Whether an untrusted project's image may come from this address. A registry on the loopback is the user's own.
 bool may_serve_strangers_image(const IpAddress& address);
 
-// Into a new OCI layout, by skopeo. An image that says it is over `most` is refused before any layer is fetched.
+// Writes a new OCI layout. An image that says it is over `most` is refused before any layer is fetched.
 Result<> download(const ImageName& name, Logins logins, const Path& layout, Bytes most);
 
 }  // namespace berm::images

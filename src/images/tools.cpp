@@ -26,6 +26,11 @@ std::optional<Path> find_tool(const std::string& name) {
     return find_program(name, safe_search_path());
 }
 
+Path variable_or(const char* name, const Path& usual) {
+    const Path named = environment_variable(name);
+    return named.is_absolute() ? named : usual;
+}
+
 Result<Captured> run_tool(const Strings& command, const Fd& input, const std::function<Result<>()>& look,
                           const ToolSandbox* sandbox) {
     const auto nothing = TRY(input_of(""));

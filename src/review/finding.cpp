@@ -1,9 +1,5 @@
 #include "review/finding.hpp"
 
-#include <algorithm>
-
-#include "base/text.hpp"
-
 namespace berm::review {
 
 std::string_view name_of(Severity severity) {

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <string>
-#include <vector>
+// Orders and words the findings of a review or a scan.
 
-#include "base/path.hpp"
+#include <array>
+
 #include "protocol/findings.hpp"
 
 namespace berm::review {
@@ -18,7 +16,7 @@ inline constexpr std::array<std::string_view, 24> kinds_of_review{
     "refused",       "unproved",    "flaky",          "incomplete",      "history",    "uncommitted"};
 
 std::string_view name_of(Severity severity);
-// By severity. Within one, the order stays.
+// Sorts by severity. Findings of one severity keep their order.
 void put_risky_first(Findings& findings);
 // One inert line each, for a terminal.
 std::string findings_as_text(const Findings& findings, bool coloured);

@@ -16,7 +16,7 @@ constexpr Duration patience = std::chrono::minutes(10);
 // One request, and the answers to the helper's questions meanwhile.
 class Session {
 public:
-    // `empty` is a folder with nothing in it. As a work tree it has no attributes, so none can hide a change.
+    // `empty` is a folder with nothing in it. As git's work tree it has no attributes, so none can hide a change.
     Session(Helper<ReviewLink> helper, std::vector<Repository> repositories, Path empty)
         : helper_(std::move(helper)), repositories_(std::move(repositories)), empty_(std::move(empty)) {}
 
@@ -111,7 +111,7 @@ Result<Answer> ask_about(const Repository& repository, const Path& scratch, cons
     return Session(std::move(helper), {repository}, empty.path()).ask<Answer>(request);
 }
 
-// A kind is printed as it is, and named to --accept.
+// A finding's kind is printed unescaped and typed after --accept, so it must be a plain word.
 Result<> check_findings(const Findings& findings) {
     const auto is_sound = [](const Finding& finding) {
         return finding.severity <= Severity::note &&

@@ -14,8 +14,7 @@ Result<Findings> findings_in(const Repository& repository, const Work& work, con
 // The manifests in which the work changes how the tests are run.
 Result<std::vector<Path>> find_changed_test_settings(const Repository& repository, const Work& work,
                                                      const Path& scratch);
-// Whether the result keeps any line that the user added. `versions` are the committed, the user's and the result's
-// blob.
+// Whether the result keeps any line that the user added. `versions` are the committed, user's and result's blobs.
 Result<bool> find_kept_line(const Repository& repository, const Strings& versions, const Path& scratch);
 
 // Lists what a folder would run, and what it says to agents. Nothing of the folder's is run.

@@ -1,15 +1,15 @@
 #pragma once
 
+// Knows the files that an editor, a package manager or an agent runs or obeys without being asked to.
+
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include "base/path.hpp"
 
 namespace berm::review {
 
-// What runs a file, or obeys it, without being asked to.
 struct AutoRun {
     enum class By : std::uint8_t {
         installing,
@@ -25,7 +25,7 @@ struct AutoRun {
     std::string_view words;  // a whole clause: "direnv runs it when a shell enters the folder"
 };
 
-// By the path alone, at any depth. A manifest such as package.json is not here, since only some of its keys run.
+// Judges by the path alone, at any depth. A manifest such as package.json is not listed, since only some keys run.
 std::optional<AutoRun> runs_by_itself(const Path& path);
 
 // Whether a folder of this name, such as ".vscode", is one in which such files are looked for.

@@ -122,7 +122,7 @@ std::string quote(std::string_view text) {
     return fmt::format("\"{}{}\"", text.substr(0, length), length < text.size() ? "..." : "");
 }
 
-// 0 for what is no blank.
+// 0 for a character that is not a blank.
 std::size_t columns_of_blank(char32_t code) {
     if (code == '\t') return 4;
     return code == ' ' || code == 0xa0 || code == 0x3000 || (code >= 0x2000 && code <= 0x200a) ? 1 : 0;
@@ -213,7 +213,7 @@ std::optional<HiddenText> find_hidden_text(std::string_view line) {
     for (std::size_t at = 0; at < tallies.size(); ++at) {
         const auto sort = static_cast<Sort>(at);
         const auto& tally = tallies.at(at);
-        // Editing emoji leaves these behind.
+        // Editing emoji leaves a few stray selectors behind.
         const bool is_litter = sort == Sort::selector && tally.count < 4 && tally.spelled.empty();
         if (tally.count == 0 || is_litter) continue;
         parts.push_back(hidden::describe(sort, tally));

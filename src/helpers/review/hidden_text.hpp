@@ -1,12 +1,13 @@
 #pragma once
 
+// Finds text that a program or a model reads in a line, and that a person does not see.
+
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace berm::review {
 
-// What a program or a model reads in a line, and a person does not see.
 struct HiddenText {
     std::string description;  // not yet inert
     std::string decoded;      // what the invisible characters spell, if anything
@@ -16,7 +17,7 @@ struct HiddenText {
 
 // Nothing for a leading BOM, emoji sequences, flags, and the joiners and marks of scripts that need them.
 std::optional<HiddenText> find_hidden_text(std::string_view line);
-// Its description alone.
+// Like find_hidden_text, but returns only the description.
 std::optional<std::string> hidden_text_in(std::string_view line);
 
 // The text as a model reads it: tag characters become their letters, and other invisible characters are gone.

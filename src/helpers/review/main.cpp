@@ -10,6 +10,8 @@ namespace berm {
 namespace {
 
 using namespace protocol;
+using namespace review::change;
+using review::scan::scan_tree;
 
 Result<Content> render_page(const ReviewLink::Peer& berm, const review::PageFacts& facts) {
     review::Page page{facts, {}, review::page::Patch(facts.findings)};
@@ -30,17 +32,16 @@ Result<> serve(const ReviewLink::Peer& berm) {
     const auto list_ignored = [&] { return git.read(AskGit::About::ignored_folders, {}).value_or(""); };
     using Answer = Result<FromReview>;
     berm.send(TRY(std::visit(
-        Cases{
-            [&](const ReviewChange& work) -> Answer {
-                return FindingList{TRY(review::review_change(git, {work.base, work.tip}, work.rules))};
-            },
-            [&](const FindChangedTestSettings& work) -> Answer {
-                return PathList{TRY(review::changed_test_settings(git, {work.base, work.tip}))};
-            },
-            [&](const FindKeptLine& file) -> Answer { return Answered{TRY(review::keeps_a_line(git, file.versions))}; },
-            [&](const ScanFolder& wanted) -> Answer { return TRY(review::scan_tree(wanted.folder, list_ignored)); },
-            [&](const review::PageFacts& facts) -> Answer { return TRY(render_page(berm, facts)); },
-            [&](const auto& /*other*/) -> Answer { return unexpected(request); }},
+        Cases{[&](const ReviewChange& work) -> Answer {
+                  return FindingList{TRY(review_change(git, {work.base, work.tip}, work.rules))};
+              },
+              [&](const FindChangedTestSettings& work) -> Answer {
+                  return PathList{TRY(changed_test_settings(git, {work.base, work.tip}))};
+              },
+              [&](const FindKeptLine& file) -> Answer { return Answered{TRY(keeps_a_line(git, file.versions))}; },
+              [&](const ScanFolder& wanted) -> Answer { return TRY(scan_tree(wanted.folder, list_ignored)); },
+              [&](const review::PageFacts& facts) -> Answer { return TRY(render_page(berm, facts)); },
+              [&](const auto& /*other*/) -> Answer { return unexpected(request); }},
         request)));
     return {};
 }

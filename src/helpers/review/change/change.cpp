@@ -3,7 +3,6 @@
 #include <set>
 
 #include "helpers/review/change/examiner.hpp"
-#include "helpers/review/change/secret_history.hpp"
 #include "helpers/review/change/test_settings.hpp"
 
 namespace berm::review::change {
@@ -83,19 +82,16 @@ private:
 };
 
 }  // namespace
-}  // namespace berm::review::change
-
-namespace berm::review {
 
 Result<Findings> review_change(const GitData& git, const Range& work, const ChangeRules& rules) {
-    change::Walk walk(rules);
+    Walk walk(rules);
     TRY(walk.visit(git, work, {}));
     return walk.finish();
 }
 
 Result<std::vector<Path>> changed_test_settings(const GitData& git, const Range& work) {
-    std::vector<change::RawChange> changes;
-    TRY(change::list_changes(git, work, [&](change::RawChange change) {
+    std::vector<RawChange> changes;
+    TRY(list_changes(git, work, [&](RawChange change) {
         if (has_test_settings(change.path)) changes.push_back(std::move(change));
     }));
     Strings objects;
@@ -105,11 +101,11 @@ Result<std::vector<Path>> changed_test_settings(const GitData& git, const Range&
     }
     std::vector<Path> paths;
     std::optional<std::string> before;
-    TRY(change::read_objects(git, objects, [&](std::size_t at, std::optional<std::string_view> bytes) {
+    TRY(read_objects(git, objects, [&](std::size_t at, std::optional<std::string_view> bytes) {
         const auto& change = changes[at / 2];
         if (at % 2 == 0) {
             before = bytes;
-        } else if (!before || !bytes || change::kind_of(change.after) == change::FileKind::link ||
+        } else if (!before || !bytes || kind_of(change.after) == FileKind::link ||
                    test_settings_differ(change.path, *before, *bytes)) {
             paths.push_back(change.path);
         }
@@ -121,7 +117,7 @@ Result<bool> keeps_a_line(const GitData& git, const Strings& versions) {
     std::set<std::string, std::less<>> committed;
     std::set<std::string, std::less<>> added;
     bool keeps = false;
-    TRY(change::read_objects(git, versions, [&](std::size_t at, std::optional<std::string_view> bytes) {
+    TRY(read_objects(git, versions, [&](std::size_t at, std::optional<std::string_view> bytes) {
         for (const auto line : split(bytes.value_or(""), '\n')) {
             if (at == 0) committed.emplace(line);
             if (at == 1 && !committed.contains(line) && !trim(line).empty()) added.emplace(line);
@@ -132,4 +128,4 @@ Result<bool> keeps_a_line(const GitData& git, const Strings& versions) {
     return keeps;
 }
 
-}  // namespace berm::review
+}  // namespace berm::review::change

@@ -1,19 +1,20 @@
 #pragma once
 
+// A JSON, TOML or INI file as a map from keys to values, so that layout and order make no difference.
+
 #include <map>
 
 #include "base/text.hpp"
 
 namespace berm::review::change {
 
-// A settings file as its values, each under the keys that lead to it, so that layout and order make no difference. A
-// list of plain values is one entry; the items of any other list have the keys "0", "1" and so on.
+// A list of plain values is one entry; the items of any other list have the keys "0", "1" and so on.
 using Key = Strings;
 using Document = std::map<Key, Strings>;
 
 enum class Format : std::uint8_t { json, toml, ini };
 
-// Nothing where it is broken, or past the limits. An empty text is an empty document.
+// Nothing where the text is broken, or past the limits. An empty text is an empty document.
 std::optional<Document> parse_document(Format format, std::string_view text);
 
 // Whether a key begins with the parts of `pattern`, which spaces separate. "*" is any one part.

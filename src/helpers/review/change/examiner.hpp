@@ -1,12 +1,11 @@
 #pragma once
 
+// Takes the changed files one at a time, so that only one is in memory, and gives every finding but the secrets.
+
 #include "helpers/review/change/rule_ledger.hpp"
-#include "helpers/review/change/test_ledger.hpp"
-#include "protocol/findings.hpp"
 
 namespace berm::review::change {
 
-// Takes the changed files one at a time, so that only one is in memory, and gives every finding but the secrets.
 class Examiner {
 public:
     explicit Examiner(ChangeRules given = {}) : given_(std::move(given)) {}
@@ -21,7 +20,7 @@ private:
     std::size_t outlined_ = 0;
 };
 
-// In order, with no secret in any message. Past a few of one kind and severity, one finding stands for the rest.
+// Sorts the findings and masks their secrets. Past a few of one kind and severity, one finding stands for the rest.
 Findings fit_to_show(Findings findings);
 
 }  // namespace berm::review::change

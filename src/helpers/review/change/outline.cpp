@@ -131,7 +131,7 @@ private:
         LineCounter lines(text_);
         auto heading = next_heading(0);
         has_headings_ = heading.has_value();
-        auto decorators = code_.size();  // where those of the next declaration begin
+        auto decorators = code_.size();  // where the next declaration's decorators begin
         for (const auto line : split(code_, '\n')) {
             const auto bare = trim(line);
             if (bare.empty()) continue;

@@ -1,8 +1,9 @@
 #pragma once
 
+// The tests of a file and what they assert, told from patterns and indentation, for any language.
+
 #include "helpers/review/change/source.hpp"
 
-// The tests of a file and what they assert, told from patterns and indentation, for any language.
 namespace berm::review::change {
 
 struct TestCase {
@@ -18,7 +19,7 @@ struct Assertion {
     std::string text;     // without layout
     std::string subject;  // the part before the comparison
     Strings values;       // its literals and comparisons, which renaming something leaves alone
-    // Without the arguments of its call, where it asks only whether that succeeds, fails or throws. Otherwise empty.
+    // The text without its call's arguments, if it asks only whether the call succeeds, fails or throws. Else empty.
     std::string bare_check;
     bool makes_a_call = false;
     bool is_table = false;

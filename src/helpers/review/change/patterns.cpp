@@ -120,6 +120,10 @@ std::optional<Match> Search::next(std::size_t from) {
     return match;
 }
 
+Severity Rule::severity_in(const Path& path) const {
+    return named("not_product").is_in(path) ? in_tests : severity;
+}
+
 const Preset& preset() {
     static const auto loaded = load_preset();
     return loaded;

@@ -1,17 +1,17 @@
 #pragma once
 
+// The rules and named patterns of presets/review.toml, which explains each field.
+
 #include <ctime>
 #include <map>
 #include <memory>
 
-#include "base/text.hpp"
 #include "review/finding.hpp"
 
 namespace re2 {
 class RE2;
 }
 
-// presets/review.toml, which explains each field.
 namespace berm::review::change {
 
 struct Match {
@@ -31,7 +31,7 @@ public:
     // A path is matched with a slash before it.
     [[nodiscard]] bool is_in(const Path& path) const { return is_in(std::string_view("/" + path.str())); }
     [[nodiscard]] std::optional<Match> find(std::string_view text, std::size_t from = 0) const;
-    // Why it does not compile; empty if it does.
+    // Why the expression does not compile; empty if it does.
     [[nodiscard]] std::string fault() const;
 
 private:
@@ -41,7 +41,7 @@ private:
     mutable std::shared_ptr<const re2::RE2> compiled_;
 };
 
-// One match is found in linear time, but a text can be made so that each needs a look at all the rest of it.
+// A series of matches under a time limit: a text can be made so that each match needs a look at all the rest of it.
 class Search {
 public:
     Search(const Pattern& pattern, std::string_view text) : pattern_(pattern), text_(text) {}
@@ -80,6 +80,7 @@ struct Rule {
     [[nodiscard]] bool covers(const Path& path) const {
         return (files.empty() || files.is_in(path)) && !not_files.is_in(path);
     }
+    [[nodiscard]] Severity severity_in(const Path& path) const;
 };
 
 struct Preset {

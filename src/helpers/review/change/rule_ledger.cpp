@@ -1,10 +1,7 @@
 #include "helpers/review/change/rule_ledger.hpp"
 
-#include <set>
-
 #include "helpers/review/change/document.hpp"
 #include "helpers/review/change/secrets.hpp"
-#include "helpers/review/change/surplus.hpp"
 
 namespace berm::review::change {
 namespace {
@@ -112,10 +109,6 @@ bool applies(const Rule& rule, const FileChange& file) {
     return rule.covers(file.path);
 }
 
-Severity severity_in(const Rule& rule, const Path& path) {
-    return named("not_product").is_in(path) ? rule.in_tests : rule.severity;
-}
-
 std::string filled(std::string say, std::string_view blank) {
     const auto at = say.find("{}");
     return at == std::string::npos ? say : say.replace(at, 2, blank);
@@ -137,7 +130,7 @@ Finding finding_of(const Rule& rule, const Path& path, const std::vector<Hit>& h
     const bool is_new = std::ranges::all_of(hits, [&](const Hit& hit) {
         return hit.new_test && (old == heirs.end() || (!hit.new_test->empty() && !old->second.contains(*hit.new_test)));
     });
-    return {rule.kind, is_new ? rule.in_new_tests : severity_in(rule, path), path, message,
+    return {rule.kind, is_new ? rule.in_new_tests : rule.severity_in(path), path, message,
             rule.when == When::removed ? 0 : hits.front().line};
 }
 
@@ -154,7 +147,7 @@ void RuleLedger::add(const FileChange& file) {
         if (!applies(rule, file)) continue;
         if (rule.match.empty()) {
             certain_.push_back(
-                {rule.kind, severity_in(rule, file.path), file.path, filled(rule.say, file.what_happened())});
+                {rule.kind, rule.severity_in(file.path), file.path, filled(rule.say, file.what_happened())});
             continue;
         }
         const auto old_hits = before.hits_of(rule);

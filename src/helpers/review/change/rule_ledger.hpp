@@ -1,12 +1,13 @@
 #pragma once
 
+// Applies the rules of presets/review.toml. Each is matched against the whole of a file before and after, and only the
+// difference counts: so a line that moved is not new, and one that came out of a comment is.
+
 #include "helpers/review/change/patterns.hpp"
 #include "helpers/review/change/test_ledger.hpp"
 
 namespace berm::review::change {
 
-// Applies the preset's rules. Each is matched against the whole of a file before and after, and only the difference
-// counts: so a line that moved is not new, and one that came out of a comment is.
 class RuleLedger {
 public:
     void add(const FileChange& file);
@@ -17,12 +18,12 @@ public:
         std::string identity;
         std::string subject;
         std::uint32_t line = 0;
-        std::optional<std::string> new_test;  // that it is in; empty for a file of new tests only
+        std::optional<std::string> new_test;  // the new test around the hit; empty for a file of new tests only
     };
     struct Balance {
         Path path;
-        std::vector<Hit> counting;  // what the rule is about
-        std::vector<Hit> opposite;  // what makes up for that
+        std::vector<Hit> counting;  // the hits that the rule reports
+        std::vector<Hit> opposite;  // the hits that can cancel those
     };
 
 private:

@@ -1,10 +1,8 @@
-#include "helpers/review/change/secret_history.hpp"
-
 #include <set>
 
+#include "helpers/review/change/change.hpp"
 #include "helpers/review/change/secrets.hpp"
 #include "helpers/review/change/source.hpp"
-#include "protocol/network_rules.hpp"
 
 namespace berm::review::change {
 namespace {
@@ -20,28 +18,22 @@ struct Sighting {
 };
 
 // Parents are fed before their children, so a blob that is first seen as a "before" was there before the work.
-class Sightings {
-public:
+struct Sightings {
+    std::set<std::pair<std::string, Path>> seen;
+    std::vector<Sighting> inherited;
+    std::vector<Sighting> added;
+
     void add_before(const RawChange& change) {
-        for (const auto& entry : change.before) add(entry, change, inherited_);
+        for (const auto& entry : change.before) add(entry, change, inherited);
     }
-    void add_after(const RawChange& change) { add(change.after, change, added_); }
-    void add_message(const std::string& commit) { added_.push_back({commit, {}, commit}); }
+    void add_after(const RawChange& change) { add(change.after, change, added); }
+    [[nodiscard]] bool is_full() const { return seen.size() >= most_versions; }
 
-    [[nodiscard]] bool is_full() const { return seen_.size() >= most_versions; }
-    [[nodiscard]] const std::vector<Sighting>& inherited() const { return inherited_; }
-    [[nodiscard]] const std::vector<Sighting>& added() const { return added_; }
-
-private:
     void add(const TreeEntry& entry, const RawChange& change, std::vector<Sighting>& to) {
-        // Some rules go by the name, so a blob counts again under another.
-        if (entry.is_blob() && !is_full() && seen_.emplace(entry.object, change.path).second)
+        // Some rules go by the file's name, so a blob counts again under another name.
+        if (entry.is_blob() && !is_full() && seen.emplace(entry.object, change.path).second)
             to.push_back({entry.object, change.path, change.commit});
     }
-
-    std::set<std::pair<std::string, Path>> seen_;
-    std::vector<Sighting> inherited_;
-    std::vector<Sighting> added_;
 };
 
 Strings objects_of(const std::vector<Sighting>& sightings) {
@@ -60,13 +52,6 @@ struct Leak {
     std::string commit;
     bool is_in_result = false;
 };
-
-Leak leak_of(const Secret& secret, const Sighting& where, bool is_in_result) {
-    const auto& rule = *secret.rule;
-    const auto severity = named("not_product").is_in(where.path) ? rule.in_tests : rule.severity;
-    return {
-        {"secret", severity, where.path, rule.say, where.path.empty() ? 0 : secret.line}, where.commit, is_in_result};
-}
 
 Finding worded(const Leak& leak) {
     auto finding = leak.finding;
@@ -98,21 +83,23 @@ Result<Findings> secrets_added(const GitData& git, const Range& work, const std:
         sightings.add_after(change);
     }));
     for (const auto& change : changes) sightings.add_after(change);
-    for (const auto& commit : commits) sightings.add_message(commit);
+    for (const auto& commit : commits) sightings.added.push_back({commit, {}, commit});
 
     Findings findings;
     if (commits.size() > protocol::most_commits_reviewed || sightings.is_full())
         findings.push_back({"unread", Severity::ask, {}, "the history is too long to search all of it for secrets"});
     std::map<std::string, Leak> leaks;
-    TRY(read_objects(git, objects_of(sightings.added()), [&](std::size_t at, std::optional<std::string_view> bytes) {
-        const auto& where = sightings.added()[at];
+    TRY(read_objects(git, objects_of(sightings.added), [&](std::size_t at, std::optional<std::string_view> bytes) {
+        const auto& where = sightings.added[at];
         if (!bytes) {
             const auto what = where.commit.empty() ? "it" : "what commit " + where.commit.substr(0, 10) + " has";
             findings.push_back({"unread", Severity::ask, where.path, what + " is too large to search for secrets"});
         }
         const auto text = decoded(bytes.value_or(""));
         for (const auto& secret : secrets_in(where.path, text)) {
-            auto leak = leak_of(secret, where, in_result.contains(where.object));
+            const auto line = where.path.empty() ? 0 : secret.line;
+            const Finding finding{"secret", secret.rule->severity_in(where.path), where.path, secret.rule->say, line};
+            Leak leak{finding, where.commit, in_result.contains(where.object)};
             auto& known = leaks.try_emplace(identity_of(secret), leak).first->second;
             const auto rank = [](const Leak& one) { return std::pair(one.finding.severity, !one.is_in_result); };
             if (rank(leak) < rank(known)) known = std::move(leak);
@@ -123,12 +110,10 @@ Result<Findings> secrets_added(const GitData& git, const Range& work, const std:
     }));
     if (leaks.empty()) return findings;
 
-    TRY(read_objects(git, objects_of(sightings.inherited()),
-                     [&](std::size_t at, std::optional<std::string_view> bytes) {
-                         const auto text = decoded(bytes.value_or(""));
-                         for (const auto& secret : secrets_in(sightings.inherited()[at].path, text))
-                             leaks.erase(identity_of(secret));
-                     }));
+    TRY(read_objects(git, objects_of(sightings.inherited), [&](std::size_t at, std::optional<std::string_view> bytes) {
+        const auto text = decoded(bytes.value_or(""));
+        for (const auto& secret : secrets_in(sightings.inherited[at].path, text)) leaks.erase(identity_of(secret));
+    }));
     for (const auto& [value, leak] : leaks) findings.push_back(worded(leak));
     return findings;
 }

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "helpers/review/change/source.hpp"
-#include "protocol/network_rules.hpp"
 
 namespace berm::review::change {
 namespace {

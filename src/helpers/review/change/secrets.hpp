@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds and masks the keys, tokens and passwords in a text.
+
 #include "helpers/review/change/patterns.hpp"
 
 namespace berm::review::change {
@@ -10,7 +12,7 @@ struct Secret {
     std::uint32_t line = 0;
 };
 
-// Without examples and placeholders.
+// Leaves out examples and placeholders.
 std::vector<Secret> secrets_in(const Path& path, std::string_view text);
 // The text with stars in place of its secrets, and of the user and password of any URL.
 std::string masked(std::string_view text);

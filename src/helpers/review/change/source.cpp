@@ -47,7 +47,7 @@ public:
                 lexed.code[at] = lexed.code[last] = previous = '"';
                 at = last + 1;
             } else {
-                // Python and JavaScript end a line there too.
+                // Python and JavaScript also end a line at a lone CR.
                 if (text_[at] == '\r') lexed.uncommented[at] = lexed.code[at] = '\n';
                 if (text_[at] != ' ' && text_[at] != '\t') previous = text_[at];
                 ++at;

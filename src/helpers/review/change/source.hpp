@@ -1,16 +1,17 @@
 #pragma once
 
+// The text of a file, in the forms that rules look at.
+
 #include "base/path.hpp"
 #include "base/text.hpp"
 
-// The text of a file, in the forms that rules look at.
 namespace berm::review::change {
 
-// As UTF-8 with LF line ends and no BOM, if it is text at all.
+// The bytes as UTF-8 with LF line ends and no BOM, if they are text at all.
 std::string decoded(std::string_view bytes);
 bool is_binary(std::string_view text);
 
-// Both are as long as the text, so that an offset means the same in each.
+// Both strings are as long as the text, so that an offset means the same in each.
 struct Lexed {
     std::string uncommented;  // comments are blanks
     std::string code;         // and so is what lies between quotes, line ends included
@@ -20,7 +21,7 @@ Lexed lex(const Path& path, std::string_view text);
 
 // The line around an offset, or only the nearest part of a very long one.
 std::string_view line_around(std::string_view text, std::size_t offset);
-// Without what a formatter changes: blanks, the kind of quote, commas, semicolons and round brackets.
+// Drops what a formatter changes: blanks, the kind of quote, commas, semicolons and round brackets.
 std::string without_layout(std::string_view text);
 
 // Gives the line of each of a rising series of offsets.

@@ -1,7 +1,6 @@
 #include "helpers/review/change/test_ledger.hpp"
 
 #include "helpers/review/change/patterns.hpp"
-#include "helpers/review/change/surplus.hpp"
 
 namespace berm::review::change {
 namespace {
@@ -15,7 +14,7 @@ bool is_distinctive(const Assertion& assertion) {
     return assertion.values.size() > 1;
 }
 
-// What stays of it when things are renamed.
+// What stays of an assertion when things are renamed.
 std::string essence_of(const Assertion& assertion) {
     return is_distinctive(assertion) ? join(assertion.values, " ") : assertion.text;
 }
@@ -106,7 +105,7 @@ void forgive_moved_tests(Balances& files) {
         }
         std::erase_if(file.lost_tests, [&](const TestCase& test) {
             const auto known = survives.find(test.name);
-            // One that asserts nothing can only be matched by number.
+            // A test that asserts nothing can only be matched by number.
             const bool lives_on =
                 take_one(names, test.name) || (known == survives.end() ? gained_tests > 0 : known->second);
             if (lives_on && gained_tests > 0) --gained_tests;
@@ -141,7 +140,7 @@ void forgive_judged_tests(TestLedger::Balance& file, const Strings& judged_tests
     std::erase_if(file.lost, [&](const Assertion& lost) { return is_judged(lost.test); });
 }
 
-// Its comparisons and matchers, and how many literals it has.
+// An assertion's comparisons and matchers, and how many literals it has.
 std::string strictness_of(const Assertion& assertion) {
     std::string checks;
     for (const std::string_view value : assertion.values)

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <map>
+// The tests and assertions that a change loses and gains. They are settled over all its files, since they may move.
+
 #include <set>
 
 #include "helpers/review/change/file_change.hpp"
-#include "protocol/findings.hpp"
 #include "review/finding.hpp"
 
 namespace berm::review::change {
@@ -12,12 +12,11 @@ namespace berm::review::change {
 // For each file, the tests that may be old ones under a new name, or hold what an old one asserted.
 using Heirs = std::map<Path, std::set<std::string>>;
 
-// The tests and assertions that a change loses and gains. They are settled over all its files, since they may move.
 class TestLedger {
 public:
     void add(const FileChange& file);
     [[nodiscard]] Heirs heirs() const;
-    // Leaves to the verdict what its runs have shown.
+    // Reports nothing that the verdict's test runs have already shown.
     [[nodiscard]] Findings settle(const ChangeRules& given) const;
 
     struct Balance {

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include <array>
 #include <set>
 
 #include "helpers/review/change/document.hpp"
@@ -13,7 +12,7 @@ namespace {
 constexpr std::array makefile_names{"Makefile", "makefile", "GNUmakefile"};
 constexpr std::array script_runners{"npm",   "yarn",  "pnpm",         "bun",         "--run",       "turbo",
                                     "run-s", "run-p", "concurrently", "npm-run-all", "npm-run-all2"};
-// Following calls takes the square of this. Past it, every script counts.
+// Following calls takes time by the square of the number of scripts. Past this many, every script counts.
 constexpr std::size_t most_followed_scripts = 1000;
 
 // The test scripts, with those that they call and those that npm runs around any of them.
@@ -39,7 +38,7 @@ Document test_scripts_of(const Document& package) {
             }
         }
     }
-    // These run even where there is no test script.
+    // npm runs these two even where there is no test script.
     reached.merge(part_of(package, {"scripts pretest", "scripts posttest"}));
     return reached;
 }
@@ -47,7 +46,7 @@ Document test_scripts_of(const Document& package) {
 Document cargo_test_part(const Document& manifest) {
     auto part = part_of(manifest, {"test", "lib test", "lib doctest", "lib harness", "package autotests",
                                    "workspace default-members", "profile test"});
-    // By name, since a new target shifts the others.
+    // Targets are keyed by name, since a new target shifts the numbers of the others.
     for (const auto& [key, values] : part_of(manifest, {"* * test", "* * harness"})) {
         if (key[0] == "bin" || key[0] == "example")
             part[{key[0], join(values_at(manifest, {key[0], key[1], "name"}), ""), key[2]}] = values;
@@ -88,7 +87,7 @@ Document makefile_test_part(std::string_view text) {
     return part;
 }
 
-// Nothing where it cannot be read.
+// Nothing where the manifest cannot be read.
 std::optional<Document> test_part_of(const std::string& name, std::string_view text) {
     if (contains(makefile_names, name)) return makefile_test_part(text);
     const auto other_format = name == "setup.cfg" ? Format::ini : Format::toml;

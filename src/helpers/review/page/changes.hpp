@@ -1,5 +1,7 @@
 #pragma once
 
+// The review page's diff, with each finding beside the line that it is about.
+
 #include <span>
 
 #include "helpers/review/page/html.hpp"
@@ -12,10 +14,9 @@ std::string_view tone_of(Severity severity);
 // A finding's severity and kind.
 Html label_of(const Finding& finding);
 
-// The diff, with each finding beside the line that it is about.
 class Changes {
 public:
-    // The findings have the risky ones first. Both must outlive this.
+    // `findings` has the risky ones first. Both arguments must outlive this object.
     Changes(const Patch& patch, std::span<const Finding> findings);
 
     // The id of the finding's line, or else of its file. Empty where the page has neither.

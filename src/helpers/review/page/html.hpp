@@ -1,5 +1,7 @@
 #pragma once
 
+// A piece of the review page. Markup comes only from literals in berm's source: any other string is escaped.
+
 #include <fmt/core.h>
 
 #include <concepts>
@@ -8,7 +10,6 @@
 
 namespace berm::review::page {
 
-// A piece of the page. Markup comes only from literals in berm's source: any other string is escaped on its way in.
 class Html {
     template <class>
     using Piece = std::string;
@@ -21,7 +22,7 @@ public:
         const char* text;
     };
 
-    // Fills the blanks of `markup`. Text may become <mark> elements, so no blank inside a tag may be given a task's.
+    // Fills the blanks of `markup`. Text may become <mark> elements, so never put a task's text inside a tag.
     template <class... Args>
     static Html of(fmt::format_string<Piece<Args>...> markup, const Args&... blanks) {
         return Html(fmt::format(markup, piece(blanks)...));
@@ -30,7 +31,7 @@ public:
     static Html verbatim(Literal markup) { return Html(markup.text); }
     // One line. What would be invisible or would move other text is spelled out, and so is a cut.
     static Html text(std::string_view bytes, std::size_t longest = longest_text);
-    // The same without elements, for <title>.
+    // Like `text`, but makes no elements. For <title>.
     static Html bare_text(std::string_view bytes);
 
     Html() = default;

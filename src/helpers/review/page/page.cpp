@@ -1,7 +1,8 @@
 #include "helpers/review/page/page.hpp"
 
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
 #include "helpers/review/page/changes.hpp"
-#include "helpers/review/page/stylesheet.hpp"
 
 namespace berm::review::page {
 namespace {
@@ -12,7 +13,7 @@ std::size_t how_many(const Findings& findings, Severity severity) {
     return std::ranges::count(findings, severity, &Finding::severity);
 }
 
-// To "can I merge this?"
+// The page's answer to "can I merge this?"
 struct Answer {
     std::string_view tone;
     std::string_view headline;
@@ -159,6 +160,11 @@ Html document_of(const Page& page) {
     findings.resize(std::min(findings.size(), most_findings));
     const Changes changes(page.patch, findings);
     const auto answer = answer_for(page);
+    const auto stylesheet = Html::verbatim(
+#include "helpers/review/page/page.css.inc"
+    );
+    // The page's policy admits the style with this hash, and no other.
+    const auto stylesheet_hash = to_base64(Sha256().add(stylesheet.str()).finish());
     return Html::of(R"(<!doctype html>
 <html lang="en">
 <head>
@@ -186,9 +192,8 @@ Html document_of(const Page& page) {
 </body>
 </html>
 )",
-                    stylesheet_hash(), Html::bare_text(page.task), answer.headline, stylesheet(), page.task,
-                    page.command, answer_card(page, answer),
-                    card("findings", "Findings", finding_list(page, findings, changes)),
+                    stylesheet_hash, Html::bare_text(page.task), answer.headline, stylesheet, page.task, page.command,
+                    answer_card(page, answer), card("findings", "Findings", finding_list(page, findings, changes)),
                     card("verdict", "Verification", verdict_html(page.verdict)), card("next", "Next", step_list(page)),
                     card("timeline", "Timeline (UTC)", page.timeline.html(page.task)),
                     card("task", "Task", fact_list(page)), changes.html(page.task));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes the review page: the verdict, findings, log and diff of a task, as one HTML document.
+
 #include "helpers/review/page/patch.hpp"
 #include "helpers/review/page/timeline.hpp"
 

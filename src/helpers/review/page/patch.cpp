@@ -2,7 +2,6 @@
 
 #include <charconv>
 
-#include "base/spelling.hpp"
 #include "helpers/review/page/html.hpp"
 
 namespace berm::review::page {

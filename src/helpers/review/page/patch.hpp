@@ -1,9 +1,10 @@
 #pragma once
 
+// Takes git's patch a line at a time, counts all of it, and keeps only what a review page can hold.
+
 #include <map>
 #include <set>
 
-#include "base/text.hpp"
 #include "review/finding.hpp"
 
 namespace berm::review::page {
@@ -21,7 +22,7 @@ struct PatchLine {
 struct PatchFile {
     Path path;
     Path renamed_from;
-    std::string old_mode;  // empty for a new file; both are where git does not say
+    std::string old_mode;  // empty for a new file; both modes are empty where git names none
     std::string new_mode;
     bool binary = false;
     std::uint64_t added = 0;
@@ -29,7 +30,6 @@ struct PatchFile {
     std::vector<PatchLine> lines;
 };
 
-// Takes git's patch a line at a time, counts all of it, and keeps only what a page can hold.
 class Patch {
 public:
     static constexpr std::size_t most_files = 400;
@@ -43,7 +43,7 @@ public:
     };
 
     Patch() = default;
-    // The files and lines that these name are kept even when others have filled the page.
+    // The files and lines that the findings name are kept even when others have filled the page.
     explicit Patch(const Findings& findings);
 
     void add_line(std::string_view line);
@@ -52,7 +52,7 @@ public:
     [[nodiscard]] const Totals& totals() const { return totals_; }
 
 private:
-    // What is left for one class of lines or another.
+    // The room that is left on the page for one class of lines.
     struct Room {
         std::size_t lines = 8000;
         std::size_t bytes = 500'000;
@@ -72,7 +72,7 @@ private:
     Room flagged_room_;
     Room near_room_;
 
-    // Of the file that is being read.
+    // The state of the file that is being read.
     std::string names_;
     PatchFile file_;
     bool in_header_ = false;

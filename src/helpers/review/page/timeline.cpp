@@ -1,7 +1,5 @@
 #include "helpers/review/page/timeline.hpp"
 
-#include "base/text.hpp"
-
 namespace berm::review::page {
 namespace {
 

@@ -1,16 +1,16 @@
 #pragma once
 
+// The review page's view of a task's log. It keeps the first and the last events of a long log. Denials and decoys each
+// have room of their own, so that no flood of other events can push one out.
+
 #include <array>
 #include <deque>
-#include <vector>
 
 #include "helpers/review/page/html.hpp"
 #include "protocol/findings.hpp"
 
 namespace berm::review::page {
 
-// Keeps the first and the last events of a long log. Denials and decoys each have room of their own, so that no flood
-// of something else can push one out.
 class Timeline {
 public:
     static constexpr std::size_t kept_at_each_end = 100;

@@ -6,8 +6,6 @@
 #include <cerrno>
 #include <system_error>
 
-#include "base/files.hpp"
-
 namespace berm::review::scan {
 namespace {
 
@@ -58,7 +56,7 @@ std::string why_unread(const Error& error) {
 }
 
 Result<Contents> Reader::read(const Path& path, Expect expect) {
-    // It may have been replaced since it was listed, so the open must not wait.
+    // The file may have become a FIFO since it was listed, so the open must not wait.
     const auto file = TRY(open_beneath(top_, path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
     FileStatus status{};
     TRY(check(fstat(file.get(), &status), "examine", path.str()));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the files of a scanned folder as text, up to a limit and through no link.
+
 #include "base/files.hpp"
 
 namespace berm::review::scan {
@@ -20,7 +22,7 @@ public:
     explicit Reader(const Fd& top) : top_(top) {}
 
     enum class Expect : std::uint8_t { anything, text };
-    // Only for what a listing gave as a plain file.
+    // `path` must be one that the listing gave as a plain file.
     Result<Contents> read(const Path& path, Expect expect = Expect::text);
 
 private:
@@ -32,7 +34,7 @@ private:
 bool looks_binary(std::string_view bytes);
 // `bytes` begin with a BOM.
 std::string from_utf16(std::string_view bytes);
-// Without the path, which a finding has already.
+// Words an error without the path, which a finding has already.
 std::string why_unread(const Error& error);
 
 }  // namespace berm::review::scan

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds many words at once, in any case. A pattern then has to run only where one of its words is.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -7,7 +9,6 @@
 
 namespace berm::review::scan {
 
-// Finds many words at once, in any case. A pattern then has to run only where one of its words is.
 class Cues {
 public:
     struct Stretch {
@@ -17,7 +18,7 @@ public:
 
     // `word` is in lower case, and has three bytes or more.
     void add(const std::string& word, std::size_t owner);
-    // One for each owner up to the highest, or none at all where no word is there.
+    // One stretch for each owner up to the highest, or none at all where the text has none of the words.
     [[nodiscard]] std::vector<Stretch> find(std::string_view text) const;
 
 private:

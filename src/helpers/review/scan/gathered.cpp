@@ -1,7 +1,5 @@
 #include "helpers/review/scan/gathered.hpp"
 
-#include "base/text.hpp"
-
 namespace berm::review::scan {
 namespace {
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// What one thread of a scan has found. Of each kind and severity it keeps the findings nearest the top and counts the
+// rest, so that memory and output are bounded, and do not depend on how the files were shared out.
+
 #include <map>
 
 #include "review/finding.hpp"
@@ -13,8 +16,6 @@ struct Call {
     auto operator<=>(const Call&) const = default;
 };
 
-// What one thread has found. Of each kind and severity it keeps the findings nearest the top and counts the rest, so
-// that memory and output are bounded, and do not depend on how the files were shared out.
 class Gathered {
 public:
     static constexpr std::size_t most_of_a_sort = 50;

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "helpers/review/auto_run.hpp"
+#include "helpers/review/change/document.hpp"
+#include "helpers/review/change/source.hpp"
 #include "helpers/review/hidden_text.hpp"
 #include "helpers/review/scan/words.hpp"
 
@@ -22,13 +24,7 @@ std::string kind_of(const AutoRun& auto_run) {
 }
 
 std::vector<std::string_view> words_of_command(std::string_view command) {
-    std::vector<std::string_view> words;
-    while (!command.empty()) {
-        const auto word = command.substr(0, command.find_first_of(" \t\r\n\"'`;&|()<>=,"));
-        if (!word.empty()) words.push_back(word);
-        command.remove_prefix(std::min(word.size() + 1, command.size()));
-    }
-    return words;
+    return change::words_of(command, " \t\r\n\"'`;&|()<>=,");
 }
 
 }  // namespace
@@ -95,7 +91,7 @@ void Inspector::inspect(const Path& path) {
     check_role({path, contents->undecoded}, role);
 }
 
-// Worked out from the links' text, so that nothing but a listed file is ever opened.
+// The target is worked out from the links' text, so that nothing but a listed file is ever opened.
 std::optional<Path> Inspector::target_of(const Path& link) const {
     auto path = link;
     for (std::size_t step = 0; step < most_link_steps; ++step) {
@@ -161,11 +157,9 @@ void Inspector::check_role(const File& file, const Role& role) {
         }
         const auto matches =
             matches_of(*rule, file.text, 0, file.text.size(), rule->runs == Rule::Runs::match ? most_commands : 1);
-        std::uint32_t line = 1;
-        auto rest = file.text;
+        change::LineCounter lines(file.text);
         for (const auto& match : matches) {
-            line += line_of(match.text, rest) - 1;
-            rest.remove_prefix(match.text.begin() - rest.begin());
+            const auto line = lines.line_at(match.text.begin() - file.text.begin());
             report_match(file, *rule, {.value = std::string(match.text), .line = line});
         }
         if (matches.size() == most_commands) runs_as = rule->kind;
@@ -184,11 +178,11 @@ void Inspector::check_role(const File& file, const Role& role) {
         note_calls(file, kind_of(*role.auto_run), file.text);
 }
 
-// Returns whether it had anything to say.
+// Returns whether a rule reported any of the settings.
 bool Inspector::check_settings(const File& file, Format format, const std::vector<const Rule*>& rules) {
     const auto settings = settings_of(file.text, format);
     if (!settings) {
-        // The tool that reads it may be more lenient than berm.
+        // The tool that reads the file may be more lenient than berm.
         gathered_.add({"unread", rules_.examples.is_in(file.path.str()) ? Severity::note : Severity::ask, file.path,
                        settings.error().message + ", so what it runs is unknown"});
         check_code(file, rules.front()->kind);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Applies the scan's rules to files. Each thread has its own Inspector.
+
 #include "helpers/review/scan/contents.hpp"
 #include "helpers/review/scan/gathered.hpp"
 #include "helpers/review/scan/listing.hpp"
@@ -8,7 +10,6 @@
 
 namespace berm::review::scan {
 
-// Applies the rules to files. Each thread has its own.
 class Inspector {
 public:
     Inspector(const Rules& rules, const Fd& top, const Listing& listing, Gathered& gathered)
@@ -18,7 +19,7 @@ public:
     // A link gives a file a second name, and with it a second meaning.
     void inspect_link(const Path& path);
     void inspect_git_file(const GitFile& file);
-    // The files that hooks' commands have named so far.
+    // Inspects the files that hooks' commands have named so far.
     void inspect_called_scripts();
 
 private:

@@ -14,9 +14,7 @@ namespace {
 
 constexpr std::size_t most_entries = 2'000'000;
 
-using Entry = FolderEntry;
-
-Result<std::vector<Entry>> entries_of(const Fd& top, const Path& path) {
+Result<std::vector<FolderEntry>> entries_of(const Fd& top, const Path& path) {
     const auto folder = TRY(open_beneath(top, path, O_RDONLY | O_DIRECTORY));
     auto entries = TRY(list_with_types(folder));
     for (auto& [name, type] : entries) {
@@ -25,10 +23,10 @@ Result<std::vector<Entry>> entries_of(const Fd& top, const Path& path) {
     return entries;
 }
 
-// git takes any folder with these for a repository, whatever its name. A clone can bring one along.
-bool is_git_directory(const std::vector<Entry>& entries) {
+// git takes any folder with these entries for a repository, whatever its name. A clone can bring one along.
+bool is_git_directory(const std::vector<FolderEntry>& entries) {
     const auto has = [&](std::string_view name) {
-        return std::ranges::find(entries, name, &Entry::name) != entries.end();
+        return std::ranges::find(entries, name, &FolderEntry::name) != entries.end();
     };
     // A `commondir` file sends git to a second folder, which needs no HEAD.
     const bool has_store = has("objects") && has("refs");
@@ -72,7 +70,7 @@ private:
         listing_.findings.push_back({"unread", Severity::ask, path, std::move(why)});
     }
 
-    void visit(const Folder& folder, const std::vector<Entry>& entries) {
+    void visit(const Folder& folder, const std::vector<FolderEntry>& entries) {
         const bool is_repository = is_git_directory(entries);
         if (is_repository && !folder.is_gits) {
             listing_.findings.push_back({"auto-run", Severity::note, folder.path.empty() ? "." : folder.path,
@@ -84,7 +82,7 @@ private:
             const bool is_hooks = is_repository && name == "hooks";
             const bool is_hook = folder.holds_hooks && !name.ends_with(".sample");
             if (type == DT_DIR) {
-                const bool is_gits = folder.is_gits || (name == ".git" && exists_beneath(path / "HEAD"));
+                const bool is_gits = folder.is_gits || (name == ".git" && status_of(top_, (path / "HEAD").str()));
                 const bool holds_objects = is_gits && name.size() == 2 && folder.path.name() == "objects";
                 if (!holds_objects) waiting_.push_back({std::move(path), is_gits, is_hooks});
                 continue;
@@ -105,8 +103,6 @@ private:
             }
         }
     }
-
-    [[nodiscard]] bool exists_beneath(const Path& path) const { return status_of(top_, path.str()).has_value(); }
 
     const Fd& top_;
     std::deque<Folder> waiting_{Folder{}};

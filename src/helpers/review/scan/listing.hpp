@@ -1,5 +1,7 @@
 #pragma once
 
+// Lists what a scan has to read in a folder: files, links, and the configuration and hooks of git directories.
+
 #include "base/files.hpp"
 #include "review/finding.hpp"
 

@@ -1,8 +1,9 @@
 #pragma once
 
+// The rules of presets/scan.toml, which explains each field, and how they are matched against a text.
+
 #include <memory>
 
-#include "base/text.hpp"
 #include "helpers/review/scan/cues.hpp"
 #include "review/finding.hpp"
 
@@ -27,7 +28,6 @@ private:
     std::shared_ptr<const re2::RE2> compiled_;
 };
 
-// presets/scan.toml explains the fields.
 struct Rule {
     enum class Runs : std::uint8_t { nothing, match, file };
     std::string kind;

@@ -8,8 +8,7 @@
 
 #include "helpers/review/scan/inspector.hpp"
 
-namespace berm::review {
-namespace scan {
+namespace berm::review::scan {
 namespace {
 
 constexpr std::size_t most_threads = 8;
@@ -46,20 +45,19 @@ Gathered inspect_files(const Rules& rules, const Fd& top, const Listing& listing
 }
 
 }  // namespace
-}  // namespace scan
 
-Result<Scan> scan_tree(const Path& path, const scan::ListIgnored& list_ignored) {
+Result<Scan> scan_tree(const Path& path, const ListIgnored& list_ignored) {
     const auto top = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
-    const auto rules = TRY(scan::Rules::built_in());
-    const auto listing = TRY(scan::list_tree(top, list_ignored));
+    const auto rules = TRY(Rules::built_in());
+    const auto listing = TRY(list_tree(top, list_ignored));
 
-    auto gathered = scan::inspect_files(rules, top, listing);
+    auto gathered = inspect_files(rules, top, listing);
     for (const auto& finding : listing.findings) gathered.add(finding);
-    scan::Inspector inspector(rules, top, listing, gathered);
+    Inspector inspector(rules, top, listing, gathered);
     for (const auto& path_of_link : listing.links) inspector.inspect_link(path_of_link);
     for (const auto& file : listing.git_files) inspector.inspect_git_file(file);
     inspector.inspect_called_scripts();
     return Scan{gathered.findings(), listing.files.size()};
 }
 
-}  // namespace berm::review
+}  // namespace berm::review::scan

@@ -1,12 +1,12 @@
 #pragma once
 
+// Scans a stranger's folder for what it would run, and for what it says to agents.
+
 #include "helpers/review/scan/listing.hpp"
-#include "review/finding.hpp"
 
-namespace berm::review {
+namespace berm::review::scan {
 
-// Lists what a folder would run, and what it says to agents. It runs nothing of the folder's, and follows no link out
-// of it. Its threads have ended when it returns.
-Result<Scan> scan_tree(const Path& path, const scan::ListIgnored& list_ignored);
+// Runs nothing of the folder's, and follows no link out of it. The scan's threads have ended when it returns.
+Result<Scan> scan_tree(const Path& path, const ListIgnored& list_ignored);
 
-}  // namespace berm::review
+}  // namespace berm::review::scan

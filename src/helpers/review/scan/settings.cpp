@@ -50,7 +50,7 @@ private:
         const auto* found =
             static_cast<const char*>(memmem(rest_.data(), rest_.size(), quoted_name.data(), quoted_name.size()));
         if (found == nullptr) {
-            line_ = 0;  // it is written with escapes, and no later line can be trusted
+            line_ = 0;  // the name is written with escapes, and no later line can be trusted
             return;
         }
         line_ += static_cast<std::uint32_t>(std::count(rest_.begin(), found, '\n'));

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads a JSON, TOML or git configuration file as a flat list of settings, each with its line.
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 
@@ -7,7 +9,6 @@ namespace berm::review::scan {
 
 enum class Format : std::uint8_t { json, toml, git };
 
-// One value of a manifest, whatever its format.
 struct Setting {
     std::string key;    // as in "hooks/Stop/0/command". git's sections and names are in lower case
     std::string value;  // a list of words is one line, and a "command" has its "args"

@@ -1,5 +1,6 @@
 #include "helpers/review/scan/words.hpp"
 
+#include "helpers/review/change/source.hpp"
 #include "helpers/review/hidden_text.hpp"
 #include "helpers/review/scan/contents.hpp"
 
@@ -7,7 +8,7 @@ namespace berm::review::scan {
 namespace {
 
 constexpr std::size_t longest_excerpt = 200;
-// Chance does not spell so much.
+// Invisible characters do not spell this many bytes by chance.
 constexpr std::size_t shortest_message = 8;
 
 Severity severity_of(const HiddenText& hidden) {
@@ -32,13 +33,10 @@ bool check_hidden_text(const Path& path, std::string_view text, bool is_binary, 
     };
     std::array<std::size_t, 3> counts{};
     bool has_invisible = false;
-    std::size_t counted_to = 0;
-    std::uint32_t number = 1;
+    change::LineCounter lines(text);
     for (auto place = next(0); place != std::string_view::npos;) {
         const auto start = is_binary ? place : text.rfind('\n', place) + 1;
         const auto line = cut(text.substr(start), '\n').first;
-        number += static_cast<std::uint32_t>(std::ranges::count(text.substr(counted_to, start - counted_to), '\n'));
-        counted_to = start;
         place = next(start + line.size() + 1);
 
         const auto hidden = find_hidden_text(line);
@@ -49,7 +47,7 @@ bool check_hidden_text(const Path& path, std::string_view text, bool is_binary, 
             continue;
         // A short compressed file may have no NUL byte, and has controls by chance.
         if (severity != Severity::note || !looks_binary(text))
-            findings.push_back({"hidden-text", severity, path, hidden->description, number});
+            findings.push_back({"hidden-text", severity, path, hidden->description, lines.line_at(start)});
     }
     return has_invisible;
 }
