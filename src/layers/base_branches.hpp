@@ -1,10 +1,11 @@
 #pragma once
 
+// The user's branches that a task sees beside its own, so that `git diff main` and `git rebase origin/main` work.
+
 #include "boundary/view/globs.hpp"
 #include "git/history.hpp"
 #include "layers/layer_store.hpp"
 
-// The user's branches that a task sees beside its own, so that `git diff main` and `git rebase origin/main` work.
 namespace berm {
 
 constexpr const char* borrowed_bases_path = "/.berm/objects/bases";

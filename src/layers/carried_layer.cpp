@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <map>
+#include <system_error>
 
 #include "base/console.hpp"
 #include "base/digest.hpp"
@@ -63,6 +63,30 @@ Result<> build(const Path& project, const std::string& top_folder, const std::ve
 }
 
 }  // namespace
+
+CarriedStamps::CarriedStamps(Path project, const Path& memos)
+    : project_(std::move(project)), file_(memos / digest_of({project_.str(), "carried"})), listed_(contents_of(file_)) {
+    if (listed_.empty()) return;
+    try {
+        walker_ = std::jthread([this] {
+            for (const Path path : split(listed_, '\0')) walked_[path] = stamp_of_tree(project_ / path);
+        });
+    } catch (const std::system_error&) {
+        return;  // `of` then does the walk
+    }
+}
+
+std::string CarriedStamps::of(const Path& path) {
+    await();
+    asked_ += path.str() + '\0';
+    const auto found = walked_.find(path);
+    return found != walked_.end() ? found->second : stamp_of_tree(project_ / path);
+}
+
+void CarriedStamps::remember() const {
+    if (asked_ != listed_ && make_folders(file_.parent(), 0700))
+        best_effort(replace_file(file_, asked_, Durability::cached));
+}
 
 std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
     std::vector<Carried> found;

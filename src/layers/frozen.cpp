@@ -6,7 +6,7 @@
 namespace berm {
 namespace {
 
-// Each is a mount, and 5,000 took 0.8 s. Past this, the gate alone decides.
+// Each root is a mount, and 5,000 took 0.8 s. Past this, the gate alone decides.
 constexpr std::size_t most_frozen_roots = 400;
 
 Result<std::string> list_frozen_roots(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& named) {

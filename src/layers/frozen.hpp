@@ -1,12 +1,14 @@
 #pragma once
 
+// The paths that a task may not change: finding them in a commit, and putting them back as they were.
+
 #include "boundary/view/globs.hpp"
 #include "git/history.hpp"
 #include "layers/layer_store.hpp"
 
 namespace berm {
 
-// Also freezes what the commit's frozen links lead to within the project.
+// The frozen globs, and also what the commit's frozen links lead to within the project.
 Result<Globs> with_link_targets(const Git& git, const Path& prefix, const ObjectId& commit, const Globs& frozen);
 
 // The fewest folders and files that cover what is frozen in a commit: the folders first, and then the highest files.

@@ -1,9 +1,7 @@
 #include "layers/hidden.hpp"
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/tree.hpp"
-#include "git/history.hpp"
 
 namespace berm {
 namespace {
@@ -23,38 +21,27 @@ Result<bool> is_in_history(const Git& git, const Path& prefix, const ObjectId& t
     return found;
 }
 
-class Hider {
-public:
-    Hider(const LayerStore& store, const Repository& repository, const Path& prefix, const Globs& hidden)
-        : store_(store), repository_(repository), git_(repository.git), prefix_(prefix), hidden_(hidden) {}
-
-    // `clean` is a commit whose history is known to have nothing hidden.
-    Result<ObjectId> commit_for(const ObjectId& start, const std::optional<ObjectId>& clean) {
-        const auto listing = TRY(git_.run({"ls-tree", "-r", "-z", "--full-tree", start.str()}));
-        std::string removals;
-        for (const auto line : split(listing, '\0')) {
-            const auto path = cut(line, '\t').second;
-            if (hidden_.match(prefix_ / path, line.starts_with(gitlink_mode)))
-                removals += fmt::format("0 {}\t{}", start, path) + '\0';
-        }
-        if (removals.empty() && !is_in_history(git_, prefix_, start, clean, hidden_).value_or(true)) return start;
-
-        const auto scratch = TRY(ScratchFolder::make_in(store_.scratch()));
-        const auto git = git_.with_index(scratch.path() / "index");
-        TRY(git.run({"read-tree", start.str()}));
-        TRY(git.run({"update-index", "-z", "--index-info"}, removals));
-        return make_commit(repository_, {TRY(git.run_for_id({"write-tree", "--missing-ok"})), std::nullopt,
-                                         "The project when the task started\n\nEarlier commits hold hidden files.",
-                                         TRY(fixed_authorship(git_, start))});
+// `clean` is a commit whose history is known to have nothing hidden.
+Result<ObjectId> commit_without_hidden(const LayerStore& store, const Repository& repository, const Path& prefix,
+                                       const ObjectId& start, const Globs& hidden,
+                                       const std::optional<ObjectId>& clean) {
+    const auto listing = TRY(repository.git.run({"ls-tree", "-r", "-z", "--full-tree", start.str()}));
+    std::string removals;
+    for (const auto line : split(listing, '\0')) {
+        const auto path = cut(line, '\t').second;
+        if (hidden.match(prefix / path, line.starts_with(gitlink_mode)))
+            removals += fmt::format("0 {}\t{}", start, path) + '\0';
     }
+    if (removals.empty() && !is_in_history(repository.git, prefix, start, clean, hidden).value_or(true)) return start;
 
-private:
-    const LayerStore& store_;
-    const Repository& repository_;
-    const Git& git_;
-    const Path& prefix_;
-    const Globs& hidden_;
-};
+    const auto scratch = TRY(ScratchFolder::make_in(store.scratch()));
+    const auto git = repository.git.with_index(scratch.path() / "index");
+    TRY(git.run({"read-tree", start.str()}));
+    TRY(git.run({"update-index", "-z", "--index-info"}, removals));
+    return make_commit(repository, {TRY(git.run_for_id({"write-tree", "--missing-ok"})), std::nullopt,
+                                    "The project when the task started\n\nEarlier commits hold hidden files.",
+                                    TRY(fixed_authorship(repository.git, start))});
+}
 
 }  // namespace
 
@@ -66,18 +53,17 @@ Result<ObjectId> without_hidden(LayerStore& store, const Repository& repository,
     append(shaping, {prefix.str(), contents_of(repository.common_directory / "shallow")});
     const auto slot = "hidden_" + digest_of(shaping);
     const auto id = slot + "-" + digest_of({start.str()});
-    Hider hider(store, repository, prefix, hidden);
     TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
         const auto earlier = store.in_slot(slot);
         const auto clean = earlier.empty() ? "" : contents_of(store.path_of(earlier.front()) / "clean");
-        const auto commit =
-            TRY(hider.commit_for(start, clean.empty() ? std::nullopt : TRY(find_commit(repository.git, clean))));
+        const auto known_clean = clean.empty() ? std::nullopt : TRY(find_commit(repository.git, clean));
+        const auto commit = TRY(commit_without_hidden(store, repository, prefix, start, hidden, known_clean));
         return write_file(draft / (commit == start ? "clean" : "made-up"), commit.str());
     }));
     if (exists(store.path_of(id) / "clean")) return start;
-    // The user's git may have collected it since.
+    // The user's git may have collected the made-up commit since.
     const auto made_up = TRY(find_commit(repository.git, contents_of(store.path_of(id) / "made-up")));
-    return made_up ? *made_up : hider.commit_for(start, std::nullopt);
+    return made_up ? *made_up : commit_without_hidden(store, repository, prefix, start, hidden, std::nullopt);
 }
 
 bool has_hidden_history(const Git& git, const Work& work, const Globs& hidden) {

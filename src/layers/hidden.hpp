@@ -1,5 +1,7 @@
 #pragma once
 
+// Keeps the paths that `hide` names out of the files and the history that a sandbox is given.
+
 #include "boundary/view/globs.hpp"
 #include "git/history.hpp"
 #include "layers/layer_store.hpp"

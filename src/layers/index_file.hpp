@@ -1,5 +1,8 @@
 #pragma once
 
+// Reads and patches a layer's git index, never the user's or a task's. git reads and writes all of an index to change
+// one entry, so berm gives it just the entries in question, and does the rest here.
+
 #include <deque>
 #include <set>
 
@@ -7,8 +10,6 @@
 
 namespace berm {
 
-// An index that git or berm wrote for a layer: never the user's or a task's. git reads and writes all of an index to
-// change one entry, so berm gives it just the entries in question, and does the rest here.
 class IndexFile {
 public:
     struct Entry {
@@ -19,7 +20,7 @@ public:
 
     // `id_size` is that of the repository's object ids.
     static Result<IndexFile> open(const Path& file, std::size_t id_size);
-    // The bytes must outlive it.
+    // The bytes must outlive the result.
     static Result<IndexFile> parse(std::string_view bytes, std::size_t id_size);
 
     // Sorted by path.

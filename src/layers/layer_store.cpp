@@ -97,8 +97,7 @@ std::size_t LayerStore::prune(Prune extent, const std::function<std::set<LayerId
     std::set<LayerId> kept;
     std::map<std::string_view, int> seen_in_slot;
     for (const auto& id : all) {
-        const int allowed = versions_kept(id);
-        const bool recent = ++seen_in_slot[cut(id, '-').first] <= allowed &&
+        const bool recent = ++seen_in_slot[cut(id, '-').first] <= versions_kept(id) &&
                             std::time(nullptr) - last_used(path_of(id)).tv_sec < longest_unused;
         if (!in_use.contains(id) && !(recent && extent == Prune::superseded)) continue;
         for (const auto& needed : stack_of(id)) kept.insert(needed);

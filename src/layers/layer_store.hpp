@@ -1,5 +1,8 @@
 #pragma once
 
+// One repository's cache of read-only layers. A layer is a folder that never changes once it has its name. Its `files`
+// are laid over those of the layers that its `beneath` file lists.
+
 #include <functional>
 #include <set>
 
@@ -10,21 +13,19 @@ namespace berm {
 // "SLOT-DIGEST". The layers of one slot are versions of one thing.
 using LayerId = std::string;
 
-// One repository's cache of read-only layers. A layer is a folder that never changes once it has its name. Its `files`
-// are laid over those of the layers that its `beneath` file lists.
 class LayerStore {
 public:
     LayerStore(Path folder, Path scratch) : folder_(std::move(folder)), scratch_(std::move(scratch)) {}
 
-    // Nothing is pruned while this is held.
+    // Nothing is pruned while the lease is held.
     [[nodiscard]] Result<Fd> lease() const;
 
     // Calls `build` on an empty folder unless the layer exists. Of several callers, one builds and the rest wait.
     Result<> ensure(const LayerId& id, const std::function<Result<>(const Path&)>& build);
-    // The same for a text that takes a while to work out.
+    // Like `ensure`, for a text that takes a while to work out.
     Result<std::string> remember(const LayerId& id, const std::function<Result<std::string>()>& work_out);
     [[nodiscard]] bool has(const LayerId& id) const;
-    // Waits until no other process holds this, for a build that is too long to hold up every other.
+    // Waits until no other process has the slot's turn, for a build that is too long to hold up every other.
     [[nodiscard]] Result<Fd> take_turn(std::string_view slot) const;
     [[nodiscard]] bool has_grown() const { return grown_; }
 
@@ -38,7 +39,7 @@ public:
     [[nodiscard]] std::vector<LayerId> in_slot(std::string_view slot) const;
 
     enum class Prune : std::uint8_t { superseded, all_unused };
-    // Returns how many it removed. `find_in_use` is called once no lease is held; if one is, nothing happens.
+    // Returns how many layers went. `find_in_use` is called once no lease is held; if one is, nothing happens.
     std::size_t prune(Prune extent, const std::function<std::set<LayerId>()>& find_in_use) const;
 
 private:

@@ -1,7 +1,5 @@
 #include "layers/private_git.hpp"
 
-#include <array>
-
 namespace berm {
 namespace {
 

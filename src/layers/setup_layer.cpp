@@ -1,7 +1,6 @@
 #include "layers/setup_layer.hpp"
 
 #include "base/tree.hpp"
-#include "boundary/git/git.hpp"
 
 namespace berm {
 namespace {
@@ -14,7 +13,7 @@ bool is_only_copied(const Path& layer, const Path& file) {
                std::pair{mark->st_mtim.tv_sec, mark->st_mtim.tv_nsec};
 }
 
-// Each goes into new folders, since the overlay may have marked the old ones as replacing what is beneath them.
+// Each path goes into new folders, since the overlay may have marked the old ones as replacing what is beneath them.
 Result<> move_untracked(const Path& layer, const Path& folder, const std::vector<Path>& source,
                         std::vector<Path>& roots, std::vector<Path>& touched) {
     chmod((layer / "project" / folder).c_str(), S_IRWXU);

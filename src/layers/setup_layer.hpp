@@ -1,22 +1,23 @@
 #pragma once
 
+// The project's part of what a setup command left: making a layer of it, and telling when that layer is stale.
+
 #include "base/files.hpp"
 #include "git/history.hpp"
 
-// The project's part of what a setup command left.
 namespace berm {
 
 // Where setup ran in a copy of the project, this file is newer than all that was copied.
 constexpr const char* copy_mark = "copied";
 
-// Where a stack of layers, topmost first, holds a path. It follows no link.
+// Where a stack of layers, topmost first, holds a path. No link is followed.
 std::optional<Path> find_in_layers(const std::vector<Path>& layers, const Path& path);
 
 // Turns the `project` folder that a tier kept into the layer's `files`, without anything that `source` has.
 Result<> keep_untracked(const Path& layer, const std::vector<Path>& source);
-// The highest paths of those files.
+// The highest paths in the layer's `files`.
 std::vector<Path> roots_of_setup(const Path& layer);
-// Whether the files, laid over `source`, would hide any of it.
+// Whether setup's files, laid over `source`, would hide any of it.
 bool would_shadow(const std::vector<Path>& roots, const std::vector<Path>& source);
 
 Result<> note_files_read(const Path& layer, const Strings& paths);

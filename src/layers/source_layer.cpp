@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/tree.hpp"
@@ -213,9 +211,9 @@ private:
         TRY(copy_tree(common / "info/attributes", directory / "info/attributes"));
         TRY(copy_tree(repository_.git_directory / "info/sparse-checkout", directory / "info/sparse-checkout"));
         if (!repository_.config.has_lfs() || !exists(common / "lfs")) return {};
-        std::string pointers;
 
-        // So that `git checkout` and `git stash` work on them inside.
+        // LFS objects come along, so that `git checkout` and `git stash` work on their files inside.
+        std::string pointers;
         const auto listing = TRY(git_.run({"lfs", "ls-files", "--long", commit_.str()}));
         for (const auto line : split(listing, '\n')) {
             const auto id = ObjectId::parse(cut(line, ' ').first);

@@ -1,18 +1,19 @@
 #pragma once
 
+// A source layer is a commit of one repository, as its user's git would check it out, at `prefix` in the project.
+
 #include "git/history.hpp"
 #include "layers/layer_store.hpp"
 
 namespace berm {
 
-// A commit of one repository, as its user's git would check it out, at `prefix` in the project.
 struct SourceLayer {
     Path folder;
     Path prefix;
 
-    // Laid over the layers beneath.
+    // Only these are laid over the layers beneath. Each layer has all of the other parts.
     [[nodiscard]] Path files() const { return folder / "files"; }
-    // The rest is whole in each layer. This holds PREFIX/.git, with a ready index.
+    // Holds PREFIX/.git, with a ready index.
     [[nodiscard]] Path git_files() const { return folder / "git"; }
     [[nodiscard]] Path index() const { return git_files() / prefix / ".git/index"; }
     // Only what is reachable from the commit.

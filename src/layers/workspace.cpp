@@ -59,7 +59,7 @@ public:
     Result<Workspace> finish() {
         stamps_.await();
         auto carried = find_dependencies(project_, ignored_);
-        // At another commit, these may be tracked.
+        // At another commit, a path that the checkout ignores may be tracked.
         if (request_.from)
             std::erase_if(carried, [&](const Carried& item) { return in_source(item.path).has_value(); });
         if (!request_.carries_dependencies)
@@ -124,7 +124,7 @@ private:
         return bases;
     }
 
-    // They then stay out of the start commit too, which the task's branch is built on.
+    // Untracked secrets and hidden files stay out of the start commit too, which the task's branch is built on.
     void leave_out_untracked(const Repository& repository, const Path& prefix, Checkout& checkout) {
         for (const auto& path : leave_out_secrets(repository.top, checkout)) secrets_.push_back(prefix / path);
         if (request_.hidden.empty()) return;
@@ -184,7 +184,8 @@ private:
             return std::ranges::any_of(
                 given.carried, [&](const Path& root) { return root.contains(item.root) || item.root.contains(root); });
         });
-        // On top where it can be, since a source layer hides the paths that earlier commits had.
+        // A tracked file always wins over a file that setup made. Otherwise setup's layer goes on top, since a source
+        // layer hides the paths that earlier commits had.
         setup_goes_beneath_ = would_shadow(given.carried, plan.layers);
         return {};
     }
@@ -215,21 +216,17 @@ private:
         return {};
     }
 
-    // One that was passed in must not reach the branch with `git add -A`.
+    // A secret that was passed in must not reach the branch with `git add -A`.
     void ignore_secrets() {
         for (const auto& path : secrets_) {
             if (!contains(workspace_.given.carried, path) || contains(path.str(), '\n')) continue;
             const auto& given = workspace_.given.repositories;
             const auto& prefix = last_where(given, [&](const auto& one) { return one.prefix.contains(path); })->prefix;
-            add_to_seed(prefix / ".git/info/exclude", Globs::exactly(path.relative_to(prefix)) + "\n");
+            auto& seeds = workspace_.plan.seeds;
+            auto seed = std::ranges::find(seeds, prefix / ".git/info/exclude", &PlannedFile::path);
+            if (seed == seeds.end()) seed = seeds.insert(seed, {prefix / ".git/info/exclude"});
+            seed->content += Globs::exactly(path.relative_to(prefix)) + "\n";
         }
-    }
-
-    void add_to_seed(const Path& path, const std::string& text) {
-        auto& seeds = workspace_.plan.seeds;
-        const auto found = std::ranges::find(seeds, path, &PlannedFile::path);
-        if (found == seeds.end()) return seeds.push_back({path, text});
-        found->content += text;
     }
 
     void name_secrets_left_out() {

@@ -1,7 +1,8 @@
 #pragma once
 
+// Stacks the layers that make up the project as one sandbox sees it, and notes what the sandbox was given.
+
 #include "boundary/plan.hpp"
-#include "boundary/view/globs.hpp"
 #include "layers/base_branches.hpp"
 
 namespace berm {

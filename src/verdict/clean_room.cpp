@@ -1,7 +1,6 @@
 #include "verdict/clean_room.hpp"
 
 #include "base/tree.hpp"
-#include "planner/planner.hpp"
 #include "settings/path_presets.hpp"
 #include "task/launch/setup.hpp"
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "task/launch/no_export.hpp"
-
 // One run of the verify command, in a new sandbox with no network.
+
+#include "task/launch/headless.hpp"
+
 namespace berm {
 
 struct Room {
@@ -16,7 +17,7 @@ struct SuiteRun {
     int status = 0;
     Duration took{};
     TestReport report;
-    std::string output;  // the end of it
+    std::string output;  // only its end
     Strings notices;
     std::string setup_failure;  // if there is one, the command did not run, and `output` is setup's
 

@@ -1,11 +1,12 @@
 #pragma once
 
+// Sorts tests by what became of them in the clean rooms. It runs nothing.
+
 #include <set>
 
 #include "task/store/evidence.hpp"
 #include "verdict/tally.hpp"
 
-// Sorts tests by what became of them in the clean rooms. It runs nothing.
 namespace berm {
 
 // The clean rooms of one verdict. Those that were not needed are null.

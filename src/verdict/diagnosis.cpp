@@ -1,8 +1,5 @@
 #include "verdict/diagnosis.hpp"
 
-#include <array>
-#include <span>
-
 #include "task/launch/shell_line.hpp"
 
 namespace berm {

@@ -1,8 +1,9 @@
 #pragma once
 
+// Guesses at why a run failed, from what it printed. They shape advice, and whether a loop starts.
+
 #include "verdict/clean_room.hpp"
 
-// Guesses at why a run failed, from what it printed. They shape advice, and whether a loop starts.
 namespace berm {
 
 // The line which shows that the test runner, or a tool that it needs, could not start at all.

@@ -2,10 +2,12 @@
 
 #include <unordered_set>
 
+#include "git/checkout.hpp"
+#include "git/merging.hpp"
+#include "git/uncommitted.hpp"
 #include "review/reviewer.hpp"
 #include "task/launch/shell_line.hpp"
 #include "task/result/summary.hpp"
-#include "verdict/history_findings.hpp"
 
 namespace berm {
 namespace {
@@ -16,6 +18,11 @@ using review::Severity;
 constexpr std::size_t most_frozen_listed = 100;
 constexpr std::size_t most_refusals_listed = 20;
 
+// A finding that names no path.
+review::Finding on_whole_work(std::string kind, Severity severity, std::string message) {
+    return {std::move(kind), severity, {}, std::move(message)};
+}
+
 Result<Findings> frozen_findings(const Repository& repository, const Gates& gates, const Work& work,
                                  const Path& scratch) {
     Findings findings;
@@ -23,8 +30,8 @@ Result<Findings> frozen_findings(const Repository& repository, const Gates& gate
         findings.push_back({"frozen", Severity::block, path, "it is frozen"});
     if (const auto all = findings.size(); all > most_frozen_listed) {
         findings.resize(most_frozen_listed);
-        findings.push_back(
-            {"frozen", Severity::block, {}, fmt::format("{} more frozen paths are changed", all - most_frozen_listed)});
+        findings.push_back(on_whole_work("frozen", Severity::block,
+                                         fmt::format("{} more frozen paths are changed", all - most_frozen_listed)));
     }
     return findings;
 }
@@ -49,29 +56,27 @@ Findings verdict_findings(const Task& task, const Gates& gates, const Work& work
     if (found == nullptr) {
         const bool has_lapsed = std::ranges::any_of(task.record.verifications,
                                                     [&](const Verification& one) { return one.commit == work.tip; });
-        return {
-            {"unverified",
-             Severity::block,
-             {},
-             fmt::format("`{}` has not been run on this result{}. `berm verify {}` runs it", *gates.verify_command(),
-                         has_lapsed ? " since its settings changed, or lost their trust" : "", task.name())}};
+        return {on_whole_work(
+            "unverified", Severity::block,
+            fmt::format("`{}` has not been run on this result{}. `berm verify {}` runs it", *gates.verify_command(),
+                        has_lapsed ? " since its settings changed, or lost their trust" : "", task.name()))};
     }
     Findings findings;
     for (const auto& [fault, reason] : found->objections) {
         if (fault == Fault::unverified)
-            return {{"unverified", Severity::block, {}, "in a clean room, " + found->explanation}};
-        findings.push_back({std::string(name_of(fault)), Severity::ask, {}, reason});
+            return {on_whole_work("unverified", Severity::block, "in a clean room, " + found->explanation)};
+        findings.push_back(on_whole_work(std::string(name_of(fault)), Severity::ask, reason));
     }
     // `berm verify` judges the files alone, and must not clear what the loop held back.
     if (const auto& loop = task.record.loop; loop && loop->half_done == found->tree && !found->is_proved)
-        return {{"unverified", Severity::block, {}, "the agent ended with an error, and no test proves the change"}};
+        return {on_whole_work("unverified", Severity::block,
+                              "the agent ended with an error, and no test proves the change")};
     if (!found->is_proved && work.base != work.tip)
-        findings.push_back({"unproved", Severity::note, {}, "no test is known to fail without this change"});
+        findings.push_back(on_whole_work("unproved", Severity::note, "no test is known to fail without this change"));
     if (found->tests && !found->tests->flaky.empty()) {
-        findings.push_back({"flaky",
-                            Severity::note,
-                            {},
-                            describe(found->tests->flaky, "both passed and failed", "both passed and failed")});
+        findings.push_back(
+            on_whole_work("flaky", Severity::note,
+                          describe(found->tests->flaky, "both passed and failed", "both passed and failed")));
     }
     return findings;
 }
@@ -84,7 +89,7 @@ Findings progress_findings(const TaskRecord& record) {
     } else if (!record.loop && record.ending != Ending::none && record.exit_code != 0) {
         left = fmt::format("the task {}, so its work may be half done", describe_ending(record));
     }
-    return left.empty() ? Findings{} : Findings{{"incomplete", Severity::note, {}, left}};
+    return left.empty() ? Findings{} : Findings{on_whole_work("incomplete", Severity::note, left)};
 }
 
 review::ChangeRules rules_for_change(const Gates& gates, const Verification* found) {
@@ -107,16 +112,94 @@ Result<Findings> log_findings(const Task& task) {
         const bool is_refusal = decision == "deny" && (kind == "network" || kind == "command");
         if ((kind != "decoy" && !is_refusal) || !seen.insert(subject).second) return;
         if (kind == "decoy") {
-            findings.push_back({"decoy", Severity::block, {}, "the task " + subject});
+            findings.push_back(on_whole_work("decoy", Severity::block, "the task " + subject));
         } else if (++refusals <= most_refusals_listed) {
-            findings.push_back({"refused", Severity::note, {}, subject});
+            findings.push_back(on_whole_work("refused", Severity::note, subject));
         }
     }));
     if (refusals > most_refusals_listed)
-        findings.push_back({"refused",
-                            Severity::note,
-                            {},
-                            fmt::format("{} more: see `berm log {}`", refusals - most_refusals_listed, task.name())});
+        findings.push_back(
+            on_whole_work("refused", Severity::note,
+                          fmt::format("{} more: see `berm log {}`", refusals - most_refusals_listed, task.name())));
+    return findings;
+}
+
+Result<Findings> rewritten_commits(const Git& git, const ObjectId& committed, const ObjectId& tip) {
+    const auto head = TRY(find_commit(git, "HEAD"));
+    if (!head || TRY(is_ancestor(git, committed, tip)) || !TRY(is_ancestor(git, committed, *head))) return Findings{};
+    const auto listing =
+        TRY(git.run({"rev-list", "--no-commit-header", "--format=%h %s", committed.str(), "^" + tip.str()}));
+    const auto lines = split(listing, '\n');
+    return Findings{
+        on_whole_work("history", Severity::ask,
+                      fmt::format("merging rewrites or drops {} of your branch: {}", count_of(lines.size(), "commit"),
+                                  some_of({lines.begin(), lines.end()})))};
+}
+
+// Merged branches whose changes the work undoes. git would count those as merged, and no diff shows that they are gone.
+Result<Findings> undone_merges(const Repository& repository, const Work& work) {
+    const auto& git = repository.git;
+    Strings arguments{"rev-list", "--boundary", work.tip.str(), "--not", work.base.str()};
+    append(arguments, users_refs_arguments());
+    const auto listing = TRY(git.run(arguments));
+    Findings findings;
+    for (const auto line : split(listing, '\n')) {
+        if (!line.starts_with('-')) continue;
+        const auto other = TRY(ObjectId::parse(line.substr(1)));
+        const auto fork = TRY(merge_base(git, work.base, other));
+        if (!fork || fork == other) continue;
+        const auto files = TRY(make_commit(repository, {TRY(tree_of(git, work.tip)), fork}));
+        const auto merged = TRY(merge_trees(repository, *fork, files, other));
+        Strings undone;
+        for (const auto& change : TRY(changes_between(git, files, merged.tree))) {
+            if (!contains(merged.conflicts, change.path.str())) undone.push_back(change.path.str());
+        }
+        if (!undone.empty())
+            findings.push_back(on_whole_work(
+                "history", Severity::ask,
+                fmt::format("it has {} in its history, but undoes its changes to {}", other.brief(), some_of(undone))));
+    }
+    return findings;
+}
+
+Result<Findings> removed_uncommitted_work(const Repository& repository, const TaskRecord& record,
+                                          const ObjectId& committed, const Work& work, const Path& scratch) {
+    const auto& git = repository.git;
+    Findings findings;
+    if (committed == work.base) return findings;
+    const auto by_path = [&](const ObjectId& from, const ObjectId& to) -> Result<std::map<Path, Change>> {
+        std::map<Path, Change> found;
+        for (auto& change : TRY(changes_between(git, from, to))) found.emplace(change.path, change);
+        return found;
+    };
+    const auto blob_of = [](const Change& change) {
+        return change.kind == 'D' || change.mode == gitlink_mode ? "" : change.object;
+    };
+    const auto users = TRY(by_path(committed, work.base));
+    const auto before = TRY(by_path(work.base, committed));
+    auto tasks = TRY(by_path(record.taken.value_or(work.base), work.tip));
+    std::erase_if(tasks, [&](const auto& change) { return !users.contains(change.first); });
+    if (tasks.empty()) return findings;
+    const auto checkout = TRY(inspect_checkout(repository));
+    for (const auto& [path, change] : tasks) {
+        if (!contains(checkout.edited, path) && !contains(checkout.staged, path)) continue;
+        const Strings versions{blob_of(before.at(path)), blob_of(users.at(path)), blob_of(change)};
+        if (change.kind == 'D' || versions[2] == versions[0] ||
+            !TRY(review::find_kept_line(repository, versions, scratch)))
+            findings.push_back({"uncommitted", Severity::ask, path, "it removes your uncommitted work"});
+    }
+    return findings;
+}
+
+// What a merge would take from the user that the diff does not make plain: commits of their branch, changes of a branch
+// that the work claims to have merged, and their uncommitted work.
+Result<Findings> history_findings(const Project& project, const TaskRecord& record, const Work& work) {
+    if (work.base == work.tip) return Findings{};
+    const auto& repository = project.repository;
+    const auto committed = TRY(committed_part_of(repository.git, work.base));
+    auto findings = TRY(rewritten_commits(repository.git, committed, work.tip));
+    append(findings, TRY(undone_merges(repository, work)));
+    append(findings, TRY(removed_uncommitted_work(repository, record, committed, work, project.store.scratch())));
     return findings;
 }
 
@@ -139,11 +222,9 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
     if (work.base != work.tip) append(findings, progress_findings(task.record));
     append(findings, TRY(log_findings(task)));
     for (const auto& server : task.record.network_paths) {
-        findings.push_back(
-            {"network-path",
-             Severity::note,
-             {},
-             fmt::format("the task had the MCP server {}, through which outside text could steer it", server)});
+        findings.push_back(on_whole_work(
+            "network-path", Severity::note,
+            fmt::format("the task had the MCP server {}, through which outside text could steer it", server)));
     }
     review::put_risky_first(findings);
     return findings;

@@ -1,10 +1,7 @@
 #include "verdict/gate.hpp"
 
-#include <unistd.h>
-
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "boundary/view/secret_files.hpp"
 #include "git/checkout.hpp"
 #include "git/merging.hpp"
 #include "verdict/findings.hpp"
@@ -90,7 +87,7 @@ Result<> verify_landing(const Project& users, Task& task, const Work& work, cons
         const auto ground = TRY(landing_ground(project, work, asked));
         if (!ground) return {};
         const auto merged = TRY(merge_trees(repository, work.base, *ground, work.tip));
-        // Taking the work reports both of these.
+        // A conflict, or a merge that changes nothing, is reported when the work is taken.
         if (!merged.conflicts.empty() || merged.tree == TRY(tree_of(repository.git, *ground))) return {};
         const auto landing = TRY(make_commit(repository, {merged.tree, ground, "The work as it would be merged",
                                                           TRY(fixed_authorship(repository.git, ground))}));

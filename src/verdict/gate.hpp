@@ -1,13 +1,12 @@
 #pragma once
 
-#include "git/history.hpp"
-#include "task/store/project.hpp"
-#include "task/store/task.hpp"
-
 // What stands between a task's work and the user's own files.
+
+#include "task/store/project.hpp"
+
 namespace berm {
 
-// What the user asked for.
+// How the user asked to take the work.
 enum class Taking : std::uint8_t { as_commits, as_edits, onto_new_branch, as_worktree };
 
 struct Consent {

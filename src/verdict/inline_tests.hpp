@@ -1,11 +1,12 @@
 #pragma once
 
+// Cuts a Rust file where its `#[cfg(test)]` modules begin, so that its tests can run on other code.
+
 #include <optional>
 #include <string_view>
 
 namespace berm {
 
-// A Rust file, cut where its `#[cfg(test)]` modules begin.
 struct InlineTests {
     std::string_view code;
     std::string_view tests;  // empty where it has none

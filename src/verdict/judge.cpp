@@ -1,12 +1,47 @@
 #include "verdict/judge.hpp"
 
 #include "verdict/diagnosis.hpp"
-#include "verdict/heard_files.hpp"
 
 namespace berm {
 namespace {
 
 constexpr std::string_view running_start = "running the start's tests on the start, to compare";
+
+bool has_any_identifier(std::string_view text, const std::set<std::string_view>& names) {
+    const auto is_in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+    for (const auto* at = text.begin(); at != text.end();) {
+        const auto* begin = std::find_if(at, text.end(), is_in_name);
+        at = std::find_if_not(begin, text.end(), is_in_name);
+        if (begin != at && names.contains({begin, at})) return true;
+    }
+    return false;
+}
+
+// Of the files that `room.tip` has in another form than `room.base`, those with a test that ran. The verify command may
+// well pass over some of a project's tests, and a report does not always name files.
+Result<Strings> files_heard_from(const Git& git, const Work& room, const Tally& tally) {
+    std::set<std::string_view> suites;
+    std::set<std::string_view> names;
+    for (const auto& [test, fate] : tally.tests()) {
+        if (!has_run(fate)) continue;
+        suites.insert(test.suite);
+        // A suite that is named after its file speaks for no other.
+        if (!test.suite.ends_with(".py") && !test.suite.ends_with("js") && !test.suite.ends_with(".ts"))
+            names.insert(test.short_name());
+    }
+    constexpr std::size_t most_files_searched = 200;
+    Strings heard;
+    std::size_t searched = 0;
+    for (const auto& file : TRY(changes_between(git, room.base, room.tip))) {
+        if (file.kind != 'M' || file.mode == gitlink_mode || ++searched > most_files_searched) continue;
+        const auto name = file.path.name();
+        // CTest names a test after its program.
+        if (suites.contains(file.path.str()) || names.contains(cut(name, '.').first) ||
+            (!names.empty() && has_any_identifier(TRY(git.run({"cat-file", "blob", file.object})), names)))
+            heard.push_back(file.path.str());
+    }
+    return heard;
+}
 
 class Judge {
 public:
@@ -228,7 +263,7 @@ private:
         return {};
     }
 
-    // They run with the start's runner settings where the result passes with those.
+    // The held-out tests run with the start's runner settings where the result passes with those.
     Result<> judge_held_out() {
         const auto [commit, without] = under_held_out_.value_or(std::pair{work_.tip, own_});
         const Room room{TRY(trees_.with_held_out({work_.base, commit})), commit};

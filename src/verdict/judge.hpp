@@ -1,5 +1,7 @@
 #pragma once
 
+// Judges the tip of a task's work against its base, in as few clean rooms as decide it.
+
 #include "verdict/comparison.hpp"
 #include "verdict/mixed_trees.hpp"
 #include "verdict/rooms.hpp"
@@ -18,8 +20,7 @@ struct Judgement {
     [[nodiscard]] bool has(Fault fault) const { return berm::has(objections, fault); }
 };
 
-// Judges the tip of the work against its base, in as few clean rooms as decide it. For a tip that equals its base,
-// `recall` says whether the cache may answer.
+// For a tip that equals its base, `recall` says whether the cache may answer.
 Result<Judgement> judge_work(const TaskContext& context, const Gates& gates, Rooms& rooms, const Work& work,
                              Rooms::Recall recall, const LineHandler& on_line);
 

@@ -1,8 +1,9 @@
 #pragma once
 
+// Made-up commits that have the code of one commit and the tests of another.
+
 #include "task/result/gates.hpp"
 
-// Made-up commits that have the code of one commit and the tests of another.
 namespace berm {
 
 // How a change to the tests is undone.

@@ -1,10 +1,39 @@
 #pragma once
 
-#include "verdict/baselines.hpp"
+// Runs the clean rooms of one verification. No tree is run twice, except to tell a flaky test.
+
+#include "task/result/gates.hpp"
+#include "verdict/clean_room.hpp"
+#include "verdict/tally.hpp"
 
 namespace berm {
 
-// Runs the clean rooms of one verification. No tree is run twice, except to tell a flaky test.
+// One or more runs of the verify command on the same files.
+class SuiteRuns {
+public:
+    explicit SuiteRuns(SuiteRun first, Timestamp began = time_now()) : began_(began) { add(std::move(first)); }
+
+    void add(SuiteRun run) {
+        tally_.add(run.report);
+        runs_.push_back(std::move(run));
+    }
+
+    // The first run that exited 0, or else the first.
+    [[nodiscard]] const SuiteRun& best() const {
+        const auto passed = std::ranges::find(runs_, 0, &SuiteRun::status);
+        return passed != runs_.end() ? *passed : runs_.front();
+    }
+    [[nodiscard]] const std::vector<SuiteRun>& all() const { return runs_; }
+    [[nodiscard]] const Tally& tally() const { return tally_; }
+    [[nodiscard]] Timestamp began() const { return began_; }
+    [[nodiscard]] bool is_green() const { return best().status == 0 && !tally_.has_failures(); }
+
+private:
+    std::vector<SuiteRun> runs_;
+    Tally tally_;
+    Timestamp began_;
+};
+
 class Rooms {
 public:
     // `start` is the user's state that every room's commit builds on.
@@ -26,11 +55,16 @@ public:
 
 private:
     Result<std::string> key_of(const Room& room);
+    // The cache of baselines, with which a start is run once for all its results and tasks.
+    [[nodiscard]] std::string slot_of(const std::string& key) const;
+    [[nodiscard]] std::optional<SuiteRuns> recall_runs(const std::string& key) const;  // nothing if it is unreadable
+    Result<> keep_runs(const std::string& key, const SuiteRuns& runs);
 
     const TaskContext& context_;
     const Gates& gates_;
     ObjectId start_;
-    Baselines baselines_;
+    LayerStore layers_;
+    std::string shaping_;  // a digest of all else that shapes a run
     Duration repeat_budget_;
     std::map<ObjectId, ObjectId> trees_;
     std::map<std::string, SuiteRuns> runs_;

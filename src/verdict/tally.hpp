@@ -1,10 +1,11 @@
 #pragma once
 
+// What became of each test over one or more runs on the same files, and which test of one tree is which of another.
+
 #include <map>
 
 #include "protocol/test_report.hpp"
 
-// What became of each test over one or more runs on the same files, and which test of one tree is which of another.
 namespace berm {
 
 struct TestId {

@@ -1,12 +1,9 @@
 #include "verdict/verify.hpp"
 
-#include <span>
-
 #include "base/console.hpp"
 #include "boundary/view/secret_files.hpp"
 #include "git/status_memo.hpp"
 #include "layers/frozen.hpp"
-#include "task/store/project_file.hpp"
 #include "verdict/diagnosis.hpp"
 #include "verdict/judge.hpp"
 
@@ -39,7 +36,7 @@ Strings hints_on(const TaskContext& context, const Judgement& judgement) {
         hints.emplace_back(
             "the cause may be that a clean room has no network. --setup downloads ahead, --service starts a "
             "local server, and --known-failing excuses a test");
-    // The start lacked them too.
+    // The start lacked the env files too, so they cannot be why its tests broke.
     const bool only_broke_tests = judgement.tests && !judgement.tests->broken.empty() && judgement.tests->added.empty();
     if (const auto files = only_broke_tests ? Strings{} : env_files_left_out(context); !files.empty())
         hints.push_back(

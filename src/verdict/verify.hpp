@@ -1,9 +1,10 @@
 #pragma once
 
-#include "task/launch/no_export.hpp"
+// Verifying a task's work, and putting the verdict on its record. An error means that there is no verdict.
+
+#include "task/launch/headless.hpp"
 #include "task/result/gates.hpp"
 
-// Verifying a task's work, and putting the verdict on its record. An error means that there is no verdict.
 namespace berm {
 
 struct Trial {
@@ -15,7 +16,7 @@ struct Trial {
 
 // Judges the work's tip, with the frozen files put back, against its base.
 Result<Verification> verify_work(const TaskContext& context, const Gates& gates, const Trial& trial);
-// The same for a task that is only held, under its present configuration.
+// Like `verify_work`, for a task that is only held, under its present configuration.
 Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial);
 
 struct StepTrial {

@@ -1,5 +1,7 @@
 #pragma once
 
+// What the steps share while one repository is imported: the project's, or a submodule's.
+
 #include "boundary/import/collector_link.hpp"
 #include "layers/source_layer.hpp"
 
@@ -18,7 +20,6 @@ struct ImportReport {
     }
 };
 
-// The import of one repository: the project's, or a submodule's.
 struct ImportContext {
     const Repository& repository;
     LayerReader& reader;

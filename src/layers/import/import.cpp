@@ -2,7 +2,6 @@
 
 #include "base/tree.hpp"
 #include "git/merging.hpp"
-#include "layers/base_branches.hpp"
 #include "layers/frozen.hpp"
 #include "layers/import/restorer.hpp"
 #include "layers/import/task_work.hpp"
@@ -109,7 +108,7 @@ private:
         return found;
     }
 
-    // git moves a submodule's git directory there when it removes the submodule, and the collector does not follow.
+    // git moves a removed submodule's git directory to .git/modules, where the collector does not look.
     Result<> note_absorbed_history(const Path& modules) {
         constexpr int deepest_object = 10;
         const auto is_object = [](const LayerFile& file) {

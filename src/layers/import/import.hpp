@@ -1,5 +1,7 @@
 #pragma once
 
+// The one way out of a sandbox: brings a task's commits and files into the user's repository.
+
 #include "layers/import/context.hpp"
 #include "layers/workspace.hpp"
 
@@ -39,11 +41,10 @@ struct ImportRequest {
     ImportLimits limits;
 };
 
-// What that sandbox must show of the layers that the task was given.
+// What the collector's sandbox must show of the layers that the task was given.
 WorkspacePlan layers_for_collector(const LayerStore& store, const Given& given);
 
-// The one way out of a sandbox. The task's commits come back as they are. The files are the truth: the tip has them
-// whatever became of those commits.
+// The task's commits come back as they are. The tip has the task's files, whatever became of those commits.
 Result<Imported> import_work(const Repository& repository, protocol::ExportLink& collector,
                              const ImportRequest& request);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/tree.hpp"
 #include "boundary/import/pack_checker.hpp"
 
 namespace berm {

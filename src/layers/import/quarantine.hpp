@@ -1,18 +1,19 @@
 #pragma once
 
+// Holds a task's objects apart from the user's until they are checked. Here git sees only those and what the sandbox
+// was given, so a commit cannot refer to an object that only the host has, such as a stash.
+
 #include "layers/import/context.hpp"
 
 namespace berm {
 
-// Holds a task's objects apart from the user's until they are checked. Here git sees only those and what the sandbox
-// was given, so a commit cannot refer to an object that only the host has, such as a stash.
 class Quarantine {
 public:
     explicit Quarantine(const ImportContext& context);
 
+    enum class Holds : std::uint8_t { commits, loose_files, tags };
     // Takes commits and all beneath them from the collector, checks them strictly, and copies them to the user's
     // repository. If a check fails, the error's code is `work_refused`.
-    enum class Holds : std::uint8_t { commits, loose_files, tags };
     Result<> admit(const std::vector<ObjectId>& tips, Holds holds = Holds::commits,
                    protocol::Reliance reliance = protocol::Reliance::objects);
     // Whether the sandbox was given this commit.

@@ -1,12 +1,6 @@
 #include "layers/import/restorer.hpp"
 
 namespace berm {
-namespace {
-
-// Each costs a few processes.
-constexpr std::size_t most_commits = 2000;
-
-}  // namespace
 
 Result<Restorer> Restorer::open(const ImportContext& context, const ObjectId& real_start, const Globs& hidden,
                                 Gitlinks gitlinks) {
@@ -74,6 +68,7 @@ Result<ObjectId> Restorer::rewrite(const ObjectId& commit) const {
 }
 
 Result<ObjectId> Restorer::restore(const ObjectId& tip) {
+    constexpr std::size_t most_commits = 2000;  // each costs a few processes
     Strings arguments{"rev-list", "--topo-order", "--reverse", tip.str(), "^" + context_.start.str()};
     for (const auto& base : context_.bases) arguments.push_back("^" + base.str());
     const auto listing = TRY(context_.repository.git.run(arguments));

@@ -1,15 +1,15 @@
 #pragma once
 
+// Writes a task's commits anew on the real start, each with the hidden paths as they were there.
+
 #include <map>
 #include <set>
 
 #include "boundary/view/globs.hpp"
-#include "git/history.hpp"
 #include "layers/import/context.hpp"
 
 namespace berm {
 
-// Writes a task's commits anew on the real start, each with the hidden paths as they were there.
 class Restorer {
 public:
     // For the commits that submodules had in the sandbox, the real ones. A made-up start has none: its gitlink stays.

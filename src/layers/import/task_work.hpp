@@ -1,11 +1,11 @@
 #pragma once
 
-#include "layers/import/context.hpp"
+// Takes what the collector found in one repository, with all its objects checked, into the user's repository.
+
 #include "layers/import/import.hpp"
 
 namespace berm {
 
-// What the collector found in one repository, with all its objects checked and in the user's repository.
 struct TaskWork {
     ObjectId head;   // the last commit that the task made, or that it moved to
     ObjectId files;  // a commit that has the files as the task left them

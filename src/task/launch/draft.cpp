@@ -3,8 +3,7 @@
 #include "boundary/view/toolchains.hpp"
 #include "engine/claim.hpp"
 #include "layers/private_git.hpp"
-#include "task/launch/agent_launch.hpp"
-#include "task/result/conversation.hpp"
+#include "task/result/task_files.hpp"
 
 namespace berm {
 namespace {
@@ -22,6 +21,26 @@ Configuration narrowed_for(const Start& start, Configuration configuration) {
     if (start.purpose == Purpose::packages && devcontainer) devcontainer->environment.clear();
     configuration.settings = Settings(std::move(options));
     return configuration;
+}
+
+Result<agents::Fitted> fit_requested_agent(Plan& plan, const Host& host, const Settings& settings, const Start& start) {
+    const auto& request = start.request;
+    if (!request.agent) return agents::Fitted{};
+    if (start.purpose == Purpose::login) {
+        TRY(agents::fit_login(plan, host, TRY(agents::find_agent(host, request.agent->name)),
+                              request.agent->arguments));
+        return agents::Fitted{};
+    }
+    const auto measure_context = [&]() -> Result<std::uint32_t> {
+        return TRY(examine_model(plan.gateway.model, {})).context;
+    };
+    auto fitted =
+        TRY(agents::fit_agent(plan, {host, settings, *request.agent, start.continues_conversation, measure_context}));
+    const auto& agent = *request.agent;
+    if (!agent.prompt && agent.arguments.empty() && !request.wiring.is_interactive())
+        return fail("{0} needs a terminal, or something to do: `berm run {0} -p TEXT`, or `-p -` for standard input",
+                    agent.name);
+    return fitted;
 }
 
 void fit_to_task(Plan& plan, const Start& start, const Task& task) {
@@ -75,7 +94,7 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
         plan.engine_socket = TRY(engine::find_engine_socket(engine::Engines::docker_or_podman));
     plan.asking.search_path = repository.git.variable("PATH");
     plan.system_files.push_back(system_git_config(repository));
-    // The project stays the user's.
+    // The project stays the user's, and root's git would refuse it.
     if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";
     auto agent = TRY(fit_requested_agent(plan, project.host, configuration.settings, start));
     has_export(start.purpose) ? fit_to_task(plan, start, task) : fit_to_purpose(plan, start, whole.settings);

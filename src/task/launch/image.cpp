@@ -1,10 +1,8 @@
 #include "task/launch/image.hpp"
 
 #include "base/console.hpp"
-#include "base/image_name.hpp"
 #include "base/tree.hpp"
-#include "images/image_store.hpp"
-#include "task/launch/no_export.hpp"
+#include "task/launch/headless.hpp"
 
 namespace berm {
 namespace {

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "settings/configuration.hpp"
+// Fetches or builds the image that a configuration names, with its packages, unless it is cached.
+
 #include "task/store/project.hpp"
 
 namespace berm {
 
 enum class Freshness : std::uint8_t { cached, afresh };
 
-// The image that a configuration names, if it names one, with its packages. It is fetched or built unless it is cached.
+// Nothing where the configuration names no image.
 Result<std::optional<Image>> ensure_image(const Project& project, const Repository& repository,
                                           const Configuration& configuration, const Tier& tier,
                                           Freshness freshness = Freshness::cached);

@@ -1,14 +1,11 @@
 #include "task/launch/launch.hpp"
 
-#include "planner/planner.hpp"
 #include "settings/path_presets.hpp"
-#include "task/launch/agent_launch.hpp"
-#include "task/result/conversation.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/removal.hpp"
-#include "task/store/project_file.hpp"
+#include "task/result/task_files.hpp"
 
 namespace berm {
 namespace {
@@ -20,6 +17,26 @@ Result<> clear_killed_start(const Project& project, Task& task) {
     auto cleared = TRY(project.tiers.find(task.record.isolation))->discard(task.sandbox());
     --task.record.sandbox_number;
     return cleared;
+}
+
+// Without a command, a task goes on as it was.
+Result<LaunchRequest> request_to_resume(const TaskRecord& record, LaunchRequest request, bool continues) {
+    request.options = record.options.followed_by(request.options);
+    const auto prompt = request.agent ? request.agent->prompt : std::nullopt;
+    if (prompt && (!record.agent || !request.command.empty()))
+        return fail("-p is for a task that was started with an agent, and takes no command. Leave it out");
+    if (!request.command.empty()) return request;
+    if (!record.agent) {
+        request.command = record.command;
+        return request;
+    }
+    request.agent = record.agent;
+    if (prompt || (continues && request.wiring.is_interactive())) {
+        request.agent->prompt = prompt;
+    } else if (continues) {
+        request.agent->prompt = "Go on with the task.";
+    }
+    return request;
 }
 
 // `started_on` is the branch of a task that began at the checkout, and for a new task is empty.
@@ -45,7 +62,7 @@ Strings frozen_in_vain(const Options& typed, const Path& project) {
     return lines;
 }
 
-// The task has no start yet.
+// The new task has no start yet.
 Result<Task> claim_name(const Project& project, const NewTask& wanted) {
     // A throwaway task makes no branch, and starts sooner for not asking.
     const auto branches = wanted.throwaway ? std::map<std::string, ObjectId>{}

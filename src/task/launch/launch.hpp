@@ -1,9 +1,8 @@
 #pragma once
 
-#include "base/loop.hpp"
-#include "settings/configuration.hpp"
+// Starts a sandbox for a new task, or for one that goes on.
+
 #include "task/launch/start.hpp"
-#include "task/store/project.hpp"
 
 namespace berm {
 
@@ -14,7 +13,6 @@ struct NewTask {
     Purpose purpose = Purpose::work;
 };
 
-// Starts a sandbox for a new task, or for one that goes on.
 Result<Launched> launch_new(const Project& project, const NewTask& wanted, const Configuration& configuration,
                             const LaunchRequest& request);
 Result<Launched> launch_resumed(const Project& project, Task& task, const std::optional<std::string>& onto,

@@ -3,9 +3,8 @@
 #include <fcntl.h>
 
 #include "agents/login_store.hpp"
-#include "base/files.hpp"
 #include "base/sockets.hpp"
-#include "task/result/conversation.hpp"
+#include "task/result/task_files.hpp"
 
 namespace berm {
 

@@ -1,18 +1,19 @@
 #pragma once
 
+// Runs an agent's own login command as a task in an empty project that is thrown away. The login that it makes is new,
+// so renewing it never logs the host out.
+
 #include "agents/agent_preset.hpp"
 #include "base/tree.hpp"
 #include "task/launch/launch.hpp"
 
 namespace berm {
 
-// An agent's own login command, as a task in an empty project that is thrown away. The login that it makes is new, so
-// renewing it never logs the host out.
 class LoginTask {
 public:
     static Result<LoginTask> prepare(const Host& host, const agents::AgentPreset& agent);
     Result<Launched> launch(const Strings& arguments, const protocol::Wiring& wiring) const;
-    // Once it has ended.
+    // Stores the login, once the task has ended.
     Result<> store() const;
 
 private:

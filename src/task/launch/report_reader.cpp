@@ -1,7 +1,6 @@
 #include "task/launch/report_reader.hpp"
 
 #include "boundary/helper/helper.hpp"
-#include "protocol/report_limits.hpp"
 #include "protocol/report_lines.hpp"
 
 namespace berm {

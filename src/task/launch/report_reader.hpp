@@ -1,12 +1,11 @@
 #pragma once
 
-#include "base/path.hpp"
+// Gathers a clean room's reports and output, unread and within the limits, and has berm-results parse them.
+
 #include "protocol/report_messages.hpp"
-#include "protocol/test_report.hpp"
 
 namespace berm {
 
-// Gathers a clean room's reports and output, unread and within the limits, and has berm-results parse them.
 class ReportReader {
 public:
     explicit ReportReader(Path project) : project_(std::move(project)) {}

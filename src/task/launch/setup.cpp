@@ -1,16 +1,11 @@
 #include "task/launch/setup.hpp"
 
-#include <unistd.h>
-
-#include <array>
-
 #include "agents/secret_text.hpp"
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/network_policy.hpp"
 #include "boundary/view/toolchains.hpp"
-#include "git/history.hpp"
 #include "git/merging.hpp"
 #include "planner/mirrors.hpp"
 #include "planner/network_options.hpp"
@@ -83,7 +78,9 @@ public:
                 }
                 return text;
             }));
-        sandbox_options_ = sandbox_options_for(listed);
+        sandbox_options_ = downloads_only(settings_, registries_for(listed))
+                               .add(setting::env, harmless_variables(settings_))
+                               .add(setting::copy, copied_toolchains(settings_));
         key_ = policy_of(sandbox_options_);
         append(key_, {listed, layer_format});
         // The recording and the layer's home name the user's mirrors.
@@ -133,7 +130,7 @@ private:
         return ensure({family("start", key) + digest_of({tree}), start_, {RequestReplay::Mode::record}});
     }
 
-    // It serves that tree alone, or a task could leave a rigged layer for a later verification, or for another task.
+    // This layer serves one tree alone, or a task could leave a rigged one for a later verification or another task.
     Result<LayerId> layer_of_result(const ObjectId& commit, SetupFor use) {
         const auto& top = context_.repository.top;
         const std::array guarded{frozen_by(settings_, top), tests_by(settings_, top), held_out_by(settings_, top)};
@@ -180,7 +177,7 @@ private:
         for (const auto& file : TRY(files_of(git_, commit))) {
             if (held_out.match(file.path)) add_above(file.path);
         }
-        // Those that git does not track are in no commit.
+        // Held-out files that git does not track are in no commit.
         for (const auto& line : held_out.lines())
             add_above(line.substr(std::min(line.find_first_not_of('/'), line.size())));
         return folders;
@@ -247,7 +244,7 @@ private:
         return Globs::in_project(lines, context_.repository.top);
     }
 
-    // From the start, so that a task cannot open one more by adding a manifest.
+    // Chosen from the start commit, so that a task cannot open one more registry by adding a manifest.
     [[nodiscard]] Strings registries_for(std::string_view inputs_at_start) const {
         Strings wanted;
         Strings all;
@@ -263,12 +260,6 @@ private:
                 wanted.push_back(all.back());
         }
         return wanted.empty() ? all : wanted;
-    }
-
-    [[nodiscard]] Options sandbox_options_for(std::string_view inputs_at_start) const {
-        return downloads_only(settings_, registries_for(inputs_at_start))
-            .add(setting::env, harmless_variables(settings_))
-            .add(setting::copy, copied_toolchains(settings_));
     }
 
     [[nodiscard]] Strings policy_of(const Options& options) const {

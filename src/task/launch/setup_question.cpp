@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::string_view setup_scope = "setup's downloads from ";
 
-bool has_keyboard() {
-    return isatty(STDERR_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp();
-}
-
 }  // namespace
 
 Strings presets_approved_for_setup(const TaskRecord& record) {
@@ -29,7 +25,8 @@ Strings presets_approved_for_setup(const TaskRecord& record) {
 bool approve_for_setup(const TaskContext& context, const std::string& preset, const std::string& request) {
     // One command may run setup on several trees, and should not ask for each.
     static std::set<std::string> asked;
-    if (!has_keyboard() || !asked.insert(context.task.name().str() + preset).second) return false;
+    const bool has_keyboard = isatty(STDERR_FILENO) != 0 && tcgetpgrp(STDIN_FILENO) == getpgrp();
+    if (!has_keyboard || !asked.insert(context.task.name().str() + preset).second) return false;
     const auto patience = context.configuration.settings.ask_timeout.value_or(std::chrono::minutes(5));
     // No sandbox runs now, so `berm approve` could not answer a notification.
     const Asking asking{.timeout = patience, .notify = ""};

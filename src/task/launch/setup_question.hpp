@@ -1,8 +1,9 @@
 #pragma once
 
-#include "task/launch/no_export.hpp"
-
 // Asks the user whether setup on a task's files may make requests of its own.
+
+#include "task/launch/headless.hpp"
+
 namespace berm {
 
 // The presets, such as "@npm", for which the user has said yes in this task.

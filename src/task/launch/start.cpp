@@ -4,7 +4,6 @@
 #include "planner/certificates.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
-#include "task/launch/agent_launch.hpp"
 #include "task/launch/draft.hpp"
 #include "task/launch/image.hpp"
 #include "task/launch/setup.hpp"
@@ -14,7 +13,7 @@
 namespace berm {
 namespace {
 
-// The summary has them too, but may be hours away.
+// The summary has the notices too, but may be hours away.
 void tell_early(const LaunchRequest& request, const TaskRecord& record, const Configuration& configuration) {
     const bool is_detached = request.attachment == Attachment::detached;
     if (!is_detached && !request.wiring.is_interactive()) return;
@@ -86,6 +85,19 @@ Result<Workspace> make_layers(const TaskContext& context, const Start& start, La
     return workspace;
 }
 
+void note_agent(TaskRecord& record, const LaunchRequest& request, const Plan& plan, const agents::Fitted& fitted) {
+    record.opened_for_agent = fitted.opened;
+    // A round's prompt holds the last failure, which is no part of what the user typed.
+    if (!request.round) record.command = request.agent ? request.agent->words() : request.command;
+    if (!request.agent) return;
+    if (!request.round) record.agent = request.agent;
+    record.kept_in_home = plan.kept_in_home;
+    append(record.notices, fitted.notices);
+    for (const auto& server : fitted.network_paths) {
+        if (!contains(record.network_paths, server)) record.network_paths.push_back(server);
+    }
+}
+
 // The supervisor saves the record once the sandbox has started.
 Result<> put_on_record(const TaskContext& context, const Start& start, const Tier& tier, const Draft& draft,
                        const Workspace& workspace) {
@@ -109,6 +121,13 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
     note_places(record, draft.plan, context.project.host);
     if (start.purpose != Purpose::round) tell_early(start.request, record, configuration);
     return {};
+}
+
+// Some agents wait for an open input to end.
+protocol::Wiring wiring_for(const LaunchRequest& request) {
+    auto wiring = request.wiring;
+    if (request.round || (request.agent && request.agent->prompt)) wiring.input = protocol::Wire::nothing;
+    return wiring;
 }
 
 Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, WorkspacePlan workspace,

@@ -1,11 +1,8 @@
 #pragma once
 
 // The one start of every sandbox, whether for `run`, `resume`, a round, setup or a clean room:
-//   settings -> tier -> image -> draft of the plan -> layers -> Plan, which nothing changes -> supervisor
+//   settings -> tier -> image -> draft of the plan -> layers -> Plan, which nothing changes -> supervisor.
 
-#include "agents/agent_run.hpp"
-#include "layers/workspace.hpp"
-#include "settings/configuration.hpp"
 #include "task/supervisor/supervisor.hpp"
 
 namespace berm {
@@ -47,7 +44,7 @@ struct Start {
     bool continues_conversation = false;
     bool only_prepares = false;  // the task is put on record, and no sandbox starts
 
-    // For those without an export.
+    // For sandboxes without an export.
     Options options;             // beyond the settings that affect the purpose
     Path scratch;                // for the tier's state, and for setup's layer
     std::optional<Image> image;  // to add packages to

@@ -1,7 +1,5 @@
 #include "task/result/gates.hpp"
 
-#include <array>
-
 #include "base/digest.hpp"
 #include "git/diff.hpp"
 #include "layers/frozen.hpp"
@@ -21,7 +19,7 @@ Result<std::vector<Change>> changed_test_settings(const Repository& repository, 
     return changes;
 }
 
-// They decide the bytes that a file is checked out with.
+// Attributes decide the bytes that a file is checked out with.
 Result<std::set<Path>> attributes_changed_in(const Git& git, const Work& work) {
     std::set<Path> paths;
     for (const auto& change : TRY(changes_between(git, work.base, work.tip))) {
@@ -65,7 +63,7 @@ Gates::Gates(const TaskRecord& record, const Options& from_files) {
         rest.remove(*spec);
     }
     for (const auto& file : now.env_files) parts.push_back(contents_of(file));
-    // Any other counts only where it is set, so that a new setting leaves stored verdicts current.
+    // Any other setting counts only where it is set, so that a new setting leaves stored verdicts current.
     if (!tests_.empty()) parts.push_back("tests " + tests_.digest());
     if (!held_out_.empty()) parts.push_back("hold-out " + ThenAndNow{held_out_}.digest());
     for (const auto* spec : {&setting::verify, &setting::setup, &setting::freeze, &setting::env_files, &setting::tests,
@@ -138,7 +136,7 @@ Result<std::set<Path>> Gates::test_paths_in(const Repository& repository, const 
 
 const Verification* Gates::verification_of(const Git& git, const TaskRecord& record, const ObjectId& commit) const {
     if (!verify_ || record.verifications.empty()) return nullptr;
-    // That spares `ls` a git process for each task.
+    // A tree that is on record spares `ls` a git process for each task.
     const auto* known = last_where(record.verifications, [&](const Verification& one) { return one.commit == commit; });
     const auto tree = known != nullptr ? known->tree : tree_of(git, commit).value_or(commit);
     return last_where(record.verifications,

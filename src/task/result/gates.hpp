@@ -1,7 +1,7 @@
 #pragma once
 
-#include "git/history.hpp"
-#include "settings/configuration.hpp"
+// What a task's work must get past. What the settings files said when it ran still holds, beside what they say now.
+
 #include "task/store/project.hpp"
 
 namespace berm {
@@ -11,7 +11,6 @@ std::string_view name_of(Verdict verdict);
 // `found` is null where there is no verification.
 Verdict verdict_of(const Verification* found);
 
-// What a task's work must get past. What the files said when it ran still holds, beside what they say now.
 class Gates {
 public:
     // `from_files` is what the files say now.
@@ -28,16 +27,16 @@ public:
     // Names all that shapes a verdict, other than the tree.
     [[nodiscard]] const std::string& digest() const { return digest_; }
 
-    // Those that the work changes, adds or removes.
+    // The frozen paths that the work changes, adds or removes.
     [[nodiscard]] Result<std::set<Path>> frozen_paths_in(const Repository& repository, const Work& work,
                                                          const Path& scratch) const;
-    // Those, and if tests are frozen, the manifests in which it changes how they are run.
+    // `frozen_paths_in`, and if tests are frozen, the manifests in which the work changes how they are run.
     [[nodiscard]] Result<std::set<Path>> all_frozen_in(const Repository& repository, const Work& work,
                                                        const Path& scratch) const;
-    // Those, and what decides the bytes that they are checked out with.
+    // `all_frozen_in`, and the changed .gitattributes, which decide the bytes that those files are checked out with.
     [[nodiscard]] Result<std::set<Path>> frozen_to_put_back(const Repository& repository, const Work& work,
                                                             const Path& scratch) const;
-    // The same for `tests`: the tests and runner settings that the work changes, adds or removes.
+    // The tests and runner settings that the work changes, adds or removes.
     [[nodiscard]] Result<std::set<Path>> test_paths_in(const Repository& repository, const Work& work,
                                                        const Path& scratch) const;
 

@@ -5,7 +5,6 @@
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
 #include "layers/import/import.hpp"
-#include "task/result/conversation.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/worktree.hpp"
 #include "tiers/collector.hpp"
@@ -84,14 +83,6 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
     return {};
 }
 
-Result<> follow_new_base(const Repository& repository, const ImportedWork& work, TaskRecord& record) {
-    const auto start = TRY(new_start_of(repository.git, work, record));
-    if (!start) return {};
-    TRY(set_ref(repository.git, record.name.pin_prefix() + "start", *start));
-    record.start = *start;
-    return {};
-}
-
 Result<> save_commits(const Git& git, const std::vector<SavedCommit>& commits, const std::string& place,
                       TaskRecord& record) {
     std::set<std::string> orders;
@@ -132,7 +123,7 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     const auto place = is_project ? "" : fmt::format(" in the submodule {}", work.prefix);
     auto others = work.others;
     if (work.tip != work.start) {
-        // Saved first, since the branch is about to let go of it.
+        // The earlier work is saved first, since the branch is about to let go of it.
         if (is_project && work.start != record.start && !TRY(is_ancestor(repository.git, work.start, work.tip)))
             TRY(save_commits(repository.git, {{"the earlier work", work.start, !work.is_off_branch}}, place, record));
         if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
@@ -141,10 +132,11 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
             record.notices.push_back(
                 fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
             others.push_back({"result", work.tip});
-        } else if (is_project) {
-            TRY(follow_new_base(repository, work, record));
-        } else {
+        } else if (!is_project) {
             record.notices.push_back(fmt::format("the edits{} are on its own branch {}", place, record.name.branch()));
+        } else if (const auto start = TRY(new_start_of(repository.git, work, record))) {
+            TRY(set_ref(repository.git, record.name.pin_prefix() + "start", *start));
+            record.start = *start;
         }
     }
     if (is_project && work.is_midway) TRY(note_conflict_markers(repository, work, record));
@@ -243,7 +235,7 @@ Result<> hold_settled(const Project& project, Task& task) {
 Result<Work> work_of(const Project& project, Task& task) {
     if (task.state() == TaskState::running && task.record.unexported) {
         auto snapshot = snapshot_of(project, task);
-        // If it finished meanwhile, the layer may have been half removed.
+        // If the task finished meanwhile, the layer may have been half removed.
         TRY(task.reload());
         if (task.record.unexported) return snapshot;
     } else if (task.record.throwaway) {

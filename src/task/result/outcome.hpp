@@ -1,9 +1,10 @@
 #pragma once
 
+// A task's work: bringing it out of its sandbox, and finding it afterwards.
+
 #include "git/merging.hpp"
 #include "task/store/project.hpp"
 
-// A task's work: bringing it out of its sandbox, and finding it afterwards.
 namespace berm {
 
 // Ends the task's sandbox if it still lives, imports what it left, and moves the branch. The caller holds the task.
@@ -32,8 +33,8 @@ std::string commit_message(const TaskName& name);
 
 // The refs of commits that are not on the task's branch begin with this.
 std::string saved_prefix(const TaskName& name);
-std::string saved_tags_prefix(const TaskName& name);  // beneath that
-// The same for commits that were amended, rebased or reset away. They never hold up removing a merged task.
+std::string saved_tags_prefix(const TaskName& name);  // beneath `saved_prefix`
+// The prefix for commits that were amended, rebased or reset away. They never hold up removing a merged task.
 std::string superseded_prefix(const TaskName& name);
 
 }  // namespace berm

@@ -2,7 +2,6 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "boundary/view/secret_files.hpp"
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
 #include "task/result/outcome.hpp"
@@ -30,7 +29,7 @@ Result<ObjectId> tip_of_branch(const Project& project, const TaskRecord& record)
     return TRY(find_ref(project.repository.git, record.name.branch_ref())).value_or(record.start);
 }
 
-// It refuses a conflict that no markers can show, as in a binary file, since one side would then be dropped unseen.
+// Refuses a conflict that no markers can show, as in a binary file, since one side would then be dropped unseen.
 Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& record, const Work& work,
                                           const ObjectId& onto) {
     const auto replayed =
@@ -52,7 +51,7 @@ Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& re
     return replayed.tip;
 }
 
-// If that is refused, the step begins anew.
+// If the replay is refused, the step begins anew.
 Result<ObjectId> replay_attempt(const Project& project, TaskRecord& record, const Work& attempt, const ObjectId& onto) {
     auto replayed = replay_leaving_conflicts(project, record, attempt, onto);
     if (replayed || replayed.error().code != answer_is_no) return replayed;
@@ -146,7 +145,7 @@ Result<> give_up_step(const Project& project, Task& task) {
     if (!loop.before_move) return set_attempt_aside(project, task);
     const auto before = *std::exchange(loop.before_move, std::nullopt);
     const auto tried = TRY(tip_of_branch(project, record));
-    // A step that had failed before the move is a part of this, and is nowhere else.
+    // A step that had failed before the move is a part of the last try, and is nowhere else.
     const bool was_only_moving = loop.steps.at(loop.steps_done) == step_after_moving;
     const auto kept_as = (was_only_moving ? superseded_prefix(task.name()) : saved_prefix(task.name())) + tried.brief();
     TRY(set_ref(project.repository.git, kept_as, tried));

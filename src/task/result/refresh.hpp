@@ -1,8 +1,9 @@
 #pragma once
 
+// Moving a held task's branch between its sandboxes.
+
 #include "task/store/project.hpp"
 
-// Moving a held task's branch between its sandboxes.
 namespace berm {
 
 // The step that `resume --onto` adds to a green loop.

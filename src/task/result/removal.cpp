@@ -10,7 +10,6 @@
 #include "task/result/outcome.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/worktree.hpp"
-#include "tiers/tier.hpp"
 
 namespace berm {
 namespace {
@@ -29,7 +28,7 @@ Result<bool> is_merged(const Project& project, const TaskRecord& record, const W
     return TRY(holds_work(repository, *head, work)) && !TRY(is_only_history(repository.git, work));
 }
 
-// With the task's prefix. One that is no longer checked out is passed over.
+// Each submodule with its path in the project. One that is no longer checked out is passed over.
 Result<std::vector<std::pair<Path, Repository>>> submodules_of(const Project& project, const TaskRecord& record) {
     std::vector<std::pair<Path, Repository>> found;
     for (const auto& prefix : record.submodules) {

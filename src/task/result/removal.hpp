@@ -1,5 +1,7 @@
 #pragma once
 
+// Removes tasks, and tells beforehand what would be lost with one.
+
 #include <span>
 
 #include "task/store/project.hpp"
@@ -22,7 +24,7 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
 
 // Removes the branch, the refs, the worktree that `berm open` made, and the folder. The caller holds the task.
 Result<> remove_task(const Project& project, const Task& task);
-// The same, with one change to the refs for all. After a failure, some may have gone.
+// Like `remove_task`, with one change to the refs for all. After a failure, some may have gone.
 Result<> remove_tasks(const Project& project, std::span<const Task> tasks);
 
 // Leaves only the log. The record goes first, so that a killed removal leaves no half of a task.

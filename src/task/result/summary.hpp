@@ -1,15 +1,16 @@
 #pragma once
 
+// The few lines that end every run.
+
 #include "task/store/project.hpp"
 
-// The few lines that end every run.
 namespace berm {
 
 // "no network but @npm".
 std::string describe_network(const TaskRecord& record);
 // "exited with status 0".
 std::string describe_ending(const TaskRecord& record);
-// How it ended, in which tier, and the notices so far.
+// How the task ended, in which tier, and the notices so far.
 Strings opening_lines(const TaskRecord& record);
 // What changed, and what to type next.
 Strings closing_lines(const Project& project, Task& task);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agents/agent_preset.hpp"
+#include "base/digest.hpp"
 #include "base/generated.hpp"
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
@@ -11,7 +12,6 @@
 #include "layers/setup_layer.hpp"
 #include "layers/source_layer.hpp"
 #include "settings/path_presets.hpp"
-#include "task/result/former_worktrees.hpp"
 #include "tiers/collector.hpp"
 #include "tiers/kept_files.hpp"
 
@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t most_outputs_named = 50;
 constexpr const char* exclude_file = ".git/info/exclude";
 
-// They are made afresh at each start, so that one round cannot steer or unleash the next.
+// An agent's settings are made afresh at each start, so that one round cannot steer or unleash the next.
 const Globs& agent_settings() {
     static const auto globs = [] {
         auto lines = path_preset("agent_settings");
@@ -45,7 +45,7 @@ void remove_given_from_home(const Path& home, const std::vector<Path>& given) {
     }
 }
 
-// None lies inside another.
+// No root lies inside another.
 std::vector<Path> roots_to_keep(std::vector<Path> ignored, const std::vector<Path>& carried) {
     // git lists nothing for a carried folder from which the task only deleted.
     for (const auto& root : carried) {
@@ -119,6 +119,54 @@ void restore_ignore_rules(const KeptFiles& kept, WorkspacePlan& workspace) {
     for (const auto line : split(rules, '\n')) {
         if (!contains(known, line)) seed->content.append(line) += '\n';
     }
+}
+
+// The times of files lag behind the clock by up to a tick.
+constexpr std::chrono::milliseconds tick{11};
+
+void find_former(const Path& top, const Path& folder, const Path& records, std::vector<Path>& found) {
+    constexpr std::ptrdiff_t deepest = 3;
+    constexpr off_t longest_link = 4096;
+    const auto link = top / folder / ".git";
+    const auto status = status_of(link).value_or(FileStatus{});
+    const Path record = S_ISREG(status.st_mode) && status.st_size < longest_link ? trim(contents_of(link)) : "";
+    if (record.parent().name() == "worktrees" && !exists(records / record.name())) return found.push_back(folder);
+    if (std::ranges::count(folder.str(), '/') >= deepest) return;
+    for (const auto& name : names_in(top / folder)) {
+        if (is_real_folder(top / folder / name)) find_former(top, folder / name, records, found);
+    }
+}
+
+bool was_written_since(const Path& folder, std::chrono::nanoseconds since) {
+    bool is_written = false;
+    if (const auto opened = open_file(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW)) {
+        walk_tree(*opened, [&](const std::string& /*name*/, const FileStatus& entry) {
+            is_written = is_written || (!S_ISDIR(entry.st_mode) && modified_in_nanoseconds(entry) >= since.count());
+        });
+    }
+    return is_written;
+}
+
+// A worktree among a task's kept files is a plain folder in its later sandboxes, so no commit saves what is written
+// there. This names those that were written to since `started`, or are among `known`, as the summary spells them.
+// `layer` has the project's part of the sandbox that has just ended.
+Strings edited_former_worktrees(const KeptFiles& kept, const Path& layer, std::chrono::system_clock::time_point started,
+                                const Strings& known) {
+    Strings names;
+    for (const auto& [top, spelled] : {std::pair{kept.project(), ""}, {kept.home(), "~/"}}) {
+        std::vector<Path> found;
+        find_former(top, {}, layer / ".git/worktrees", found);
+        for (const auto& path : found) {
+            auto name = spelled + path.str();
+            if (contains(known, name) || was_written_since(top / path, started.time_since_epoch() - tick))
+                names.push_back(std::move(name));
+        }
+    }
+    return names;
+}
+
+Path conversation_folder(const TaskFolder& folder) {
+    return folder.path() / "conversation";
 }
 
 }  // namespace
@@ -232,6 +280,23 @@ Result<> drop_task_files(Task& task) {
     auto& state = task.record.kept;
     state = {.places = std::move(state.places)};
     return remove_tree(kept_folder(task.folder));
+}
+
+Path kept_path(const TaskFolder& folder, const Path& in_home) {
+    return conversation_folder(folder) / digest_of({in_home.str()});
+}
+
+bool has_conversation(const TaskFolder& folder) {
+    return !names_in(conversation_folder(folder)).empty();
+}
+
+Result<> keep_conversation(const Project& project, const Task& task) {
+    const auto tier = project.tiers.find(task.record.isolation);
+    if (!tier || task.record.kept_in_home.empty() || !make_folders(conversation_folder(task.folder), 0700)) return {};
+    std::vector<HomeMove> moves;
+    moves.reserve(task.record.kept_in_home.size());
+    for (const auto& path : task.record.kept_in_home) moves.push_back({kept_path(task.folder, path), path});
+    return (*tier)->take_from_home(task.sandbox(), moves);
 }
 
 }  // namespace berm

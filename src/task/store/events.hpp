@@ -1,15 +1,15 @@
 #pragma once
 
+// A task's log: one JSON object a line.
+
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 
 #include "base/fd.hpp"
-#include "base/path.hpp"
 #include "protocol/findings.hpp"
 
-// A task's log: one JSON object a line.
 namespace berm {
 
 enum class EventKind : std::uint8_t { task, command, network, limit, approval, verify, decoy };
@@ -22,7 +22,7 @@ void append_event(const Fd& log, EventKind kind, std::string_view subject, Decis
 using LoggedEvent = review::Event;
 // Nothing for a line that a crash cut short.
 std::optional<LoggedEvent> parse_event(std::string_view line);
-// The same, for people.
+// A line of the log as people read it. Nothing for one that was cut short.
 std::optional<std::string> describe_event(std::string_view line);
 
 // Holds one line at a time, however long the log is.

@@ -1,8 +1,9 @@
 #pragma once
 
+// What a verdict rests on: what became of each test, beside the start.
+
 #include "base/text.hpp"
 
-// What a verdict rests on: what became of each test, beside the start.
 namespace berm {
 
 // Tests by their full names. A record keeps only the first of a long list.

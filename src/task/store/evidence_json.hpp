@@ -1,9 +1,10 @@
 #pragma once
 
+// Evidence as a task's record holds it, and as --json prints it. The readers throw where it is damaged.
+
 #include "base/json.hpp"
 #include "task/store/evidence.hpp"
 
-// Evidence as a task's record holds it, and as --json prints it. The readers throw where it is damaged.
 namespace berm {
 
 Json evidence_to_json(const std::optional<Evidence>& evidence);

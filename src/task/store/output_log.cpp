@@ -8,14 +8,9 @@
 #include "base/files.hpp"
 
 namespace berm {
-namespace {
-
-constexpr std::size_t largest_file = std::size_t{4} << 20U;
-constexpr std::size_t recent_bytes = 32768;
-
-}  // namespace
 
 void OutputLog::append(std::string_view bytes) {
+    constexpr std::size_t largest_file = std::size_t{4} << 20U;
     if (size_ >= largest_file) {
         open_.close();
         unlink(older(file_).c_str());  // renaming over a file would make ext4 write it out first
@@ -31,6 +26,7 @@ void OutputLog::append(std::string_view bytes) {
 }
 
 std::string OutputLog::recent() const {
+    constexpr std::size_t recent_bytes = 32768;
     std::string bytes(std::min({size_, appended_, recent_bytes}), '\0');
     bytes.resize(
         std::max<ssize_t>(pread(open_.get(), bytes.data(), bytes.size(), static_cast<off_t>(size_ - bytes.size())), 0));

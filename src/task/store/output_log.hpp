@@ -1,11 +1,12 @@
 #pragma once
 
+// The latest output of a task's command, in two files that take turns, so that a runaway log cannot fill the disk.
+
 #include "base/fd.hpp"
 #include "base/path.hpp"
 
 namespace berm {
 
-// The latest output of a task's command, in two files that take turns, so that a runaway log cannot fill the disk.
 class OutputLog {
 public:
     explicit OutputLog(Path file) : file_(std::move(file)) {}

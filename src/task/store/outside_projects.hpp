@@ -1,16 +1,17 @@
 #pragma once
 
+// Projects that are not a checkout of the user's: a clone of a URL, or a folder without git. berm keeps the clone, or
+// the folder's git directory, in its own data.
+
 #include "base/host.hpp"
 #include "git/repository.hpp"
 
-// Projects that are not a checkout of the user's: a clone of a URL, or a folder without git. berm keeps the clone, or
-// the folder's git directory, in its own data.
 namespace berm {
 
 bool is_repository_url(std::string_view text);
 Path clone_of(const Host& host, std::string_view url);
 bool is_clone(const Host& host, const Repository& repository);
-// Clones it, or brings the clone up to date if nothing was changed there.
+// Clones the URL, or brings the clone up to date if nothing was changed there.
 Result<> fetch_clone(const Host& host, const std::string& url);
 
 // Does nothing for a folder that is in a git repository.

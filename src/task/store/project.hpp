@@ -1,13 +1,12 @@
 #pragma once
 
-#include "base/host.hpp"
-#include "git/repository.hpp"
+// The project in which a command was typed: its repository, its store, and the tiers that can run its tasks.
+
 #include "task/store/store.hpp"
 #include "tiers/tiers.hpp"
 
 namespace berm {
 
-// Where a command was typed.
 struct Project {
     Host host;
     Path directory;

@@ -1,10 +1,8 @@
 #include "task/store/project_file.hpp"
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/tree.hpp"
 #include "boundary/helper/inspect.hpp"
-#include "planner/planner.hpp"
 #include "task/store/outside_projects.hpp"
 #include "toml/toml_file.hpp"
 
@@ -117,7 +115,7 @@ Result<Configuration> configure(const Project& project, const Repository& checko
         configuration.obstacle = Error{devcontainer.error().message + ". Mend it, or give `--devcontainer none`"};
     } else if (auto& found = *devcontainer) {
         configuration.add_devcontainer(std::move(found->content));
-        // A verdict lapses with it.
+        // A verdict lapses when the devcontainer changes.
         configuration.from_files.add(setting::devcontainer_digest, {digest_of({found->text})});
     }
     return configuration;

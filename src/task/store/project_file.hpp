@@ -1,13 +1,13 @@
 #pragma once
 
-#include "settings/configuration.hpp"
+// A project's berm.toml and devcontainer.json, and the user's trust in them.
+
 #include "task/store/project.hpp"
 
-// A project's berm.toml and devcontainer.json, and the user's trust in them.
 namespace berm {
 
-// These are read from the user's checkout. Where that is on a task's branch, from the checkout or the commit that the
-// task began in.
+// Both files are read from the user's checkout. Where that is on a task's branch, they are read from the checkout or
+// the commit that the task began in.
 Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout);
 
 struct DevcontainerFile {
@@ -23,7 +23,7 @@ Result<std::optional<std::string>> trusted_text(const Store& store, Trusted kind
 Result<> set_trusted_text(const Project& project, const std::optional<std::string>& text,
                           Trusted kind = Trusted::project_file);
 
-// Refuses a project that is in the wrong place for that.
+// Makes berm's data folder, but first refuses a project that is in a place where no task may run.
 Result<> prepare_data_folder(const Project& project, const Repository& checkout);
 // Also prepares the data folder.
 Result<Configuration> configure(const Project& project, const Repository& checkout, const Options& typed);

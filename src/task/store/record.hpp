@@ -1,11 +1,11 @@
 #pragma once
 
+// All that berm remembers of a task, as its task.json stores it.
+
 #include "agents/agent_run.hpp"
 #include "base/timestamp.hpp"
-#include "git/history.hpp"
 #include "layers/workspace.hpp"
 #include "settings/settings.hpp"
-#include "settings/task_name.hpp"
 #include "task/store/evidence.hpp"
 
 namespace berm {

@@ -122,7 +122,7 @@ std::size_t Store::prune_layers(LayerStore::Prune extent) const {
         for (const auto& name : task_names()) {
             const auto task = load(name);
             if (!task) {
-                // There is no telling what it needs.
+                // There is no telling which layers an unreadable task needs.
                 const auto all = store.in_slot("");
                 return std::set<LayerId>(all.begin(), all.end());
             }

@@ -1,5 +1,8 @@
 #pragma once
 
+// A task on disk: its folder and its record. The log file also carries two locks, which the kernel drops when their
+// holder dies: one says that a supervisor is alive, and the other is held by whoever changes the task.
+
 #include "task/store/events.hpp"
 #include "task/store/record.hpp"
 
@@ -8,8 +11,6 @@ namespace berm {
 enum class TaskState : std::uint8_t { running, finished, interrupted };
 std::string_view name_of(TaskState state);
 
-// A task's folder. Its log file also carries two locks, which the kernel drops when their holder dies: one says that a
-// supervisor is alive, and the other is held by whoever changes the task.
 class TaskFolder {
 public:
     static Result<TaskFolder> open(const Path& path);
@@ -25,14 +26,14 @@ public:
     [[nodiscard]] bool is_removed() const;
     // Waits for other changes. False if the task is running, or was removed meanwhile.
     [[nodiscard]] bool lock_for_change() const;
-    // Needs the lock for change. Both pass to a forked child, and last until its copy is closed.
+    // Needs the lock for change. Both locks pass to a forked child, and last until its copy is closed.
     Result<> mark_running() const;
     void unlock() { log_.close(); }
 
     void log(EventKind kind, std::string_view subject, Decision decision = Decision::none) const {
         if (is_logging_) append_event(log_, kind, subject, decision);
     }
-    // Of events and of output, in this process alone.
+    // Stops the logging of events and of output, in this process alone.
     void stop_logging() { is_logging_ = false; }
     [[nodiscard]] bool is_logging() const { return is_logging_; }
 
@@ -53,7 +54,7 @@ struct Task {
     // Takes the lock for change and reads the record afresh. A running task is an error.
     Result<> hold();
 
-    // It may read the record afresh: a task can finish at any moment.
+    // May read the record afresh, since a task can finish at any moment.
     TaskState state();
     [[nodiscard]] const TaskName& name() const { return record.name; }
     [[nodiscard]] Path sandbox() const { return folder.sandbox(record.sandbox_number); }

@@ -1,10 +1,8 @@
 #include "task/supervisor/approvals.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/encoding.hpp"
-#include "base/process.hpp"
 
 namespace berm {
 namespace {
@@ -132,7 +130,7 @@ void Approvals::notify(const Question& question) {
                   [](const auto& entry) { return entry.starts_with("PATH=") || entry.starts_with("BERM_TASK="); });
     append(hook.environment, {"PATH=" + asking_.search_path, "BERM_TASK=" + task_.name().str(),
                               "BERM_APPROVAL=" + question.id, "BERM_SUBJECT=" + inert(question.subject)});
-    // Through a second process, so that nothing here waits for it.
+    // Through a second process, so that nothing here waits for the notifier.
     auto starter = Child::fork([&] {
         restore_descriptor_limit();
         if (auto started = Child::spawn(hook, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO)) started->release();

@@ -1,16 +1,15 @@
 #pragma once
 
+// The questions that one sandbox puts to the user. Answers come only from the task's socket on the host, and the clock.
+
 #include <list>
 #include <set>
 
-#include "base/loop.hpp"
-#include "boundary/plan.hpp"
 #include "protocol/terminal_messages.hpp"
 #include "task/store/task.hpp"
 
 namespace berm {
 
-// The questions of one sandbox. Answers come only from the task's socket on the host, and from the clock.
 class Approvals {
 public:
     // `refusal` completes "..., and", where the choice is no.

@@ -78,7 +78,7 @@ Result<> Clients::handle_request(Client& client, ToSupervisor& message) {
         const auto report = requests_.reply(*reply);
         if (!client.session) client.link.send(as_finished(report));
     } else if (client.session) {
-        return relay_to_guest(client, *client.session, message);
+        relay_to_guest(client, *client.session, message);
     } else if (std::holds_alternative<Attach>(message)) {
         attach(client);
     } else if (!has_export(job_.purpose) && !std::holds_alternative<Inspect>(message)) {
@@ -95,8 +95,8 @@ Result<> Clients::handle_request(Client& client, ToSupervisor& message) {
     return {};
 }
 
-Result<> Clients::relay_to_guest(Client& client, SessionId session, ToSupervisor& message) {
-    if (!held_.contains(session)) return {};
+void Clients::relay_to_guest(Client& client, SessionId session, ToSupervisor& message) {
+    if (!held_.contains(session)) return;
     const auto renumber = [&](auto& body) {
         body.stream = stream_of(session, lane_of(body.stream));
         guest_->send(std::move(body));
@@ -125,7 +125,6 @@ Result<> Clients::relay_to_guest(Client& client, SessionId session, ToSupervisor
                      },
                      [](const auto& /*other*/) {}},
                message);
-    return {};
 }
 
 void Clients::attach(Client& client) {

@@ -1,5 +1,8 @@
 #pragma once
 
+// The terminals and scripts that are connected to a running task, and the relay between them and the guest. Each
+// client knows its command as the main session, whatever the guest calls it.
+
 #include <list>
 #include <map>
 
@@ -9,8 +12,6 @@
 
 namespace berm {
 
-// The terminals and scripts that are connected to a running task, and the relay between them and the guest. Each
-// client knows its command as the main session, whatever the guest calls it.
 class Clients {
 public:
     // What a client may ask of the supervisor. A text is for the user.
@@ -36,10 +37,10 @@ public:
     // detaching, it was killed.
     enum class Owner : std::uint8_t { accounted_for, vanished };
     Owner sweep();
-    // While the sandbox starts.
+    // Passes news to the client that is waiting for the sandbox to start.
     Owner tell_starter(const std::string& news);
 
-    // The guest is about to go.
+    // Called when the guest is about to go.
     void stop_serving();
     // Sends the last word to those that wait for it.
     void dismiss(const protocol::FromSupervisor& last_word);
@@ -61,7 +62,7 @@ private:
         return {job_.wiring.is_interactive(), job_.wiring.input != protocol::Wire::nothing};
     }
     Result<> handle_request(Client& client, protocol::ToSupervisor& message);
-    Result<> relay_to_guest(Client& client, protocol::SessionId session, protocol::ToSupervisor& message);
+    void relay_to_guest(Client& client, protocol::SessionId session, protocol::ToSupervisor& message);
     void attach(Client& client);
     void spawn(Client& client, protocol::Spawn spawn);
     Result<> relay_output(protocol::Data& data);

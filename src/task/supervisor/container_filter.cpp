@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "base/files.hpp"
-#include "protocol/container_messages.hpp"
-
 namespace berm {
 
 Result<std::unique_ptr<ContainerFilter>> ContainerFilter::start(const Plan& plan) {

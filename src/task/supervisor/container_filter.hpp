@@ -1,5 +1,7 @@
 #pragma once
 
+// Runs berm-docker, the filter between a task and the container engine, and holds the claim on what it makes.
+
 #include "base/process.hpp"
 #include "boundary/plan.hpp"
 #include "engine/claim.hpp"
@@ -7,7 +9,6 @@
 
 namespace berm {
 
-// A running berm-docker, and the claim on what it makes.
 class ContainerFilter {
 public:
     static Result<std::unique_ptr<ContainerFilter>> start(const Plan& plan);

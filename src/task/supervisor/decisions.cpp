@@ -1,7 +1,5 @@
 #include "task/supervisor/decisions.hpp"
 
-#include "protocol/gateway_messages.hpp"
-
 namespace berm {
 namespace {
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Logs the decisions of one kind, and gathers the refusals for the summary. However much a task asks, both stay small:
+// a decision is logged once until the rules change, and allowances cannot crowd out refusals.
+
 #include <map>
 #include <set>
 
@@ -8,8 +11,6 @@
 
 namespace berm {
 
-// Logs the decisions of one kind, and gathers the refusals for the summary. However much a task asks, both stay small:
-// a decision is logged once until the rules change, and allowances cannot crowd out refusals.
 class Decisions {
 public:
     Decisions(const TaskFolder& folder, const TaskName& name, EventKind kind)

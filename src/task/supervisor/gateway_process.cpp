@@ -56,7 +56,7 @@ Result<std::string> Gateway::await_ready() {
 
 void Gateway::change_rules(const NetworkRules& rules) const {
     if (!is_launched()) return;
-    // A dialler that does not take them would go on under the old rules.
+    // A dialler that does not take the new rules would go on under the old ones.
     if (!dialler_->send(protocol::NewRules{rules})) dialler_->process.kill();
     gateway_->link.send(protocol::NewRules{rules});
 }

@@ -10,13 +10,12 @@ namespace berm {
 
 class Gateway {
 public:
-    // It only makes the socket for connections, so a task that never connects starts no helper.
+    // Only makes the socket for connections, so a task that never connects starts no helper.
     static Result<Gateway> make();
 
     // `rules` take the place of the plan's. The helpers get ready meanwhile.
     Result<> launch(const Plan& plan, const NetworkRules& rules);
-    // Waits until both are confined and the local model is found. Gives the task's certificate authority, if it has
-    // one.
+    // Waits until both helpers are confined and the local model is found. Gives the certificate authority, if any.
     Result<std::string> await_ready();
     void change_rules(const NetworkRules& rules) const;
     // With the gateway gone, the guest finds its socket closed.
@@ -26,7 +25,7 @@ public:
 
     [[nodiscard]] bool is_launched() const { return gateway_.has_value(); }
     [[nodiscard]] const protocol::GatewayLink& link() const { return gateway_->link; }
-    // Connections arrive on the first of these. Until the launch, they wait there.
+    // Connections arrive at `arrivals` from `socket`. Until the launch, they wait there.
     [[nodiscard]] const Fd& arrivals() const { return sockets_.first; }
     [[nodiscard]] const Fd& socket() const { return sockets_.second; }
 

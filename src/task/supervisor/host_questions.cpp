@@ -1,7 +1,6 @@
 #include "task/supervisor/host_questions.hpp"
 
 #include "boundary/network_policy.hpp"
-#include "protocol/guest_messages.hpp"
 #include "settings/registry_presets.hpp"
 
 namespace berm {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "protocol/guest_messages.hpp"
+// Asks the user about hosts that no rule lists. A resolver would give up long before an answer came, so the name gets
+// its address at once, and its connections wait.
+
 #include "task/supervisor/approvals.hpp"
 #include "task/supervisor/decisions.hpp"
 
 namespace berm {
 
-// Asks the user about hosts that no rule lists. A resolver would give up long before an answer came, so the name gets
-// its address at once, and its connections wait.
 class HostQuestions {
 public:
     // Opens a host for a time, or with none, for good.

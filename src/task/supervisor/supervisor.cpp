@@ -5,16 +5,13 @@
 
 #include <csignal>
 
-#include "base/sockets.hpp"
-#include "base/tree.hpp"
 #include "layers/setup_layer.hpp"
-#include "task/result/conversation.hpp"
+#include "planner/decoys.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/removal.hpp"
 #include "task/result/summary.hpp"
+#include "task/result/task_files.hpp"
 #include "task/supervisor/clients.hpp"
-#include "task/supervisor/task_commands.hpp"
-#include "task/supervisor/task_decoys.hpp"
 #include "task/supervisor/task_network.hpp"
 
 namespace berm {
@@ -25,6 +22,47 @@ using namespace protocol;
 // Between the signal that asks a task to end and the kill.
 constexpr Duration grace = std::chrono::seconds(3);
 constexpr std::size_t most_limit_notices = 20;
+
+// The host's side of the command rules: it logs the guest's refusals, and puts its questions to the user.
+class TaskCommands {
+public:
+    TaskCommands(const Task& task, Approvals& approvals)
+        : approvals_(approvals), decisions_(task.folder, task.name(), EventKind::command) {}
+
+    // False if the guest's message is not about a command.
+    bool handle(GuestLink& guest, const FromGuest& message) {
+        if (const auto* refused = std::get_if<CommandRefused>(&message)) {
+            decisions_.note({"`" + refused->command.substr(0, 390) + "`", false, refused->why});
+        } else if (const auto* waits = std::get_if<CommandWaits>(&message)) {
+            ask(guest, *waits);
+        } else if (const auto* gone = std::get_if<CommandGone>(&message)) {
+            if (const auto question = questions_.extract(gone->id)) approvals_.withdraw(question.mapped());
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    [[nodiscard]] Strings notices(bool resumable) const { return decisions_.notices(resumable); }
+
+private:
+    void ask(GuestLink& guest, const CommandWaits& command) {
+        const auto id =
+            approvals_.ask({.subject = command.command,
+                            .why = command.why,
+                            .once = "once",
+                            .scope = fmt::format("any `{}`", command.pattern)},
+                           [this, &guest, number = command.id](Choice /*choice*/, const std::string& refusal) {
+                               questions_.erase(number);
+                               guest.send(CommandAnswer{number, refusal});
+                           });
+        if (id) questions_[command.id] = *id;
+    }
+
+    Approvals& approvals_;
+    Decisions decisions_;
+    std::map<std::uint32_t, std::string> questions_;  // by the guest's number
+};
 
 class Supervisor {
 public:
@@ -103,7 +141,7 @@ private:
                 return {};
             }
             return TRY(sandbox_->handle(message)) || TRY(network_.handle(message)) ||
-                           commands_.handle(guest, message) || decoys_.handle(message)
+                           commands_.handle(guest, message) || note_decoy(message)
                        ? Result<>{}
                        : clients_.handle(message);
         });
@@ -125,14 +163,41 @@ private:
         guest.close({"the task has ended"});
         append(record_.notices, commands_.notices(!record_.throwaway));
         // Nobody should be told how to open the way for a thief.
-        const bool with_remedies = has_export(job_.purpose) && !decoys_.was_any_opened();
+        const bool with_remedies = has_export(job_.purpose) && opened_decoys_.empty();
         append(record_.notices, network_.finish(clients_.main_status().has_value(), with_remedies));
-        if (auto theft = decoys_.accusation(network_.refused_hosts())) record_.notices.push_back(std::move(*theft));
+        if (auto theft = accusation(network_.refused_hosts())) record_.notices.push_back(std::move(*theft));
         if (const auto finished = sandbox_->finish(); !finished) {
             record_.notices.push_back(finished.error().message);
             record_.ending = Ending::interrupted;
         }
         sandbox_.reset();
+    }
+
+    // False if the message is not about a decoy. Each decoy is logged when it is first opened.
+    bool note_decoy(const FromGuest& message) {
+        const auto* opened = std::get_if<DecoyOpened>(&message);
+        if (opened == nullptr || opened->index >= job_.plan.decoys.size()) return false;
+        if (opened_decoys_.insert(opened->index).second) {
+            const auto& path = job_.plan.decoys[opened->index];
+            task_.folder.log(EventKind::decoy, fmt::format("read ~/{}, a decoy of your {}", path, decoy_title(path)));
+        }
+        return true;
+    }
+
+    // What the summary says of a task that had decoys.
+    [[nodiscard]] std::optional<std::string> accusation(const Strings& refused_hosts) const {
+        Strings titles;
+        for (const auto index : opened_decoys_) {
+            if (const auto title = decoy_title(job_.plan.decoys[index]); !contains(titles, title))
+                titles.emplace_back(title);
+        }
+        Strings deeds;
+        if (!titles.empty()) deeds.push_back("to read your " + join(titles, " and "));
+        if (!refused_hosts.empty() && !job_.plan.decoys.empty()) deeds.push_back("to reach " + some_of(refused_hosts));
+        if (deeds.empty()) return std::nullopt;
+        const bool had_agent = record_.agent && (job_.purpose == Purpose::work || job_.purpose == Purpose::round);
+        return fmt::format("this repository{} tried {}{}", had_agent ? ", or the agent in it," : "",
+                           join(deeds, " and "), titles.empty() ? "" : ". It found only decoys");
     }
 
     void note_breach(const confine::LimitBreach& breach) {
@@ -220,7 +285,7 @@ private:
     Approvals approvals_;
     TaskCommands commands_;
     TaskNetwork network_;
-    TaskDecoys decoys_{task_, job_.plan, job_.purpose};
+    std::set<std::uint32_t> opened_decoys_;
     Loop::Watch signals_;
     Loop::Watch grace_;
     Strings files_read_{""};

@@ -1,8 +1,10 @@
 #pragma once
 
+// The whole life of one sandbox: start it, serve it, and bring its work back. A supervisor is a process of its own, so
+// that limits hold while the user's terminal is stopped, and the work returns when that terminal is killed.
+
 #include "task/store/project.hpp"
 #include "task/supervisor/gateway_process.hpp"
-#include "tiers/tier.hpp"
 
 namespace berm {
 
@@ -53,8 +55,6 @@ struct Launched {
     std::vector<HelperProcess> helpers;  // the supervisor ends them, and only this process can reap them
 };
 
-// The whole life of one sandbox: start it, serve it, and bring its work back. It runs in a process of its own, so that
-// limits hold while the user's terminal is stopped, and the work returns when that terminal is killed.
 Result<Launched> start_supervisor(Supervision& supervision);
 
 }  // namespace berm

@@ -4,12 +4,9 @@
 
 #include <csignal>
 
-#include "base/address.hpp"
 #include "boundary/network_policy.hpp"
-#include "engine/claim.hpp"
 #include "planner/network_options.hpp"
 #include "protocol/connection_socket.hpp"
-#include "protocol/terminal_messages.hpp"
 #include "settings/registry_presets.hpp"
 
 namespace berm {
@@ -114,7 +111,7 @@ void TaskNetwork::connect_to(Sandbox& sandbox) {
         guest_->send(Route{model.inside().host, {model.inside().port}});
 }
 
-// Programs reach these without a look-up.
+// Programs reach localhost and plain addresses without a look-up.
 void TaskNetwork::open_fixed_routes(const std::vector<HostRule>& rules) {
     for (const auto& rule : rules) {
         const auto& host = rule.pattern.host;
@@ -167,16 +164,16 @@ Result<> TaskNetwork::take_connection(const Connect& request) {
     }
     if (containers_ && (destination.host == engine_api_host || destination.host == container_ports_host))
         return pass_on(request, containers_->connection_socket());
-    // For a guest without the gateway socket. Starting the gateway first keeps a burst from filling the gateway socket
-    // with nobody there.
+    // Only a guest that lacks the gateway socket gets here. The gateway starts first, or a burst would fill that socket
+    // with nobody there to read it.
     start_gateway();
     return pass_on(request, gateway_.socket());
 }
 
-Result<> TaskNetwork::pass_on(const Connect& request, const Fd& gateway_socket) {
+Result<> TaskNetwork::pass_on(const Connect& request, const Fd& socket) {
     auto ends = make_loopback_pair();
-    if (!ends || !wait_for(gateway_socket.get(), POLLOUT, 1000) ||
-        !pass_connection(gateway_socket, ends->second, request.destination)) {
+    if (!ends || !wait_for(socket.get(), POLLOUT, 1000) ||
+        !pass_connection(socket, ends->second, request.destination)) {
         connections_->turn_down(request.stream);
         return {};
     }

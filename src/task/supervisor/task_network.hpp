@@ -1,17 +1,16 @@
 #pragma once
 
+// The host's side of one sandbox's network: it answers look-ups from the rules, relays loopback ports, and starts the
+// gateway and the filter for containers.
+
 #include "protocol/connections.hpp"
-#include "protocol/terminal_messages.hpp"
 #include "task/supervisor/container_filter.hpp"
-#include "task/supervisor/decisions.hpp"
 #include "task/supervisor/gateway_process.hpp"
 #include "task/supervisor/host_questions.hpp"
 #include "tiers/tier.hpp"
 
 namespace berm {
 
-// The host's side of one sandbox's network: it answers look-ups from the rules, relays loopback ports, and starts the
-// gateway and the filter for containers.
 class TaskNetwork {
 public:
     TaskNetwork(Loop& loop, Task& task, const Plan& plan, Gateway& gateway, Approvals& approvals,
@@ -38,7 +37,7 @@ private:
     void serve_gateway();
     void record(const std::string& request);
     Result<> start_container_filter();
-    Result<> pass_on(const protocol::Connect& request, const Fd& gateway_socket);
+    Result<> pass_on(const protocol::Connect& request, const Fd& socket);
     void lose_gateway(const std::string& reason);
     void answer(const protocol::Lookup& lookup);
     Result<> take_connection(const protocol::Connect& request);

@@ -1,17 +1,18 @@
 #include "verdict/loop/driver.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include "base/console.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/summary.hpp"
-#include "task/store/project_file.hpp"
-#include "verdict/loop/wake_lock.hpp"
 #include "verdict/verify.hpp"
 
 namespace berm {
 namespace {
 
-// One may be a hiccup of the model's server.
+// One idle round may be a hiccup of the model's server.
 constexpr int most_idle_rounds = 2;
 
 bool could_not_run(int status) {
@@ -37,6 +38,34 @@ std::string subject_line_of(std::string_view prompt) {
     return line.size() <= longest ? inert(line) : std::string(trim(lines.front())) + "...";
 }
 
+// Keeps the machine from sleeping while it lives, through systemd-inhibit, and lets go however this process ends.
+struct WakeLock {
+    Child inhibitor;
+    Fd lifeline;
+};
+
+// `search_path` must hold no folder of the project.
+Result<WakeLock> take_wake_lock(const TaskName& name, const std::string& search_path) {
+    constexpr int patience_ms = 3000;
+    const auto program = find_program("systemd-inhibit", search_path);
+    if (!program) return fail("systemd-inhibit is not installed");
+    const auto null = TRY(open_file("/dev/null", O_WRONLY));
+    // A remote login may hold off idling, but not sleep.
+    for (const char* what : {"--what=idle:sleep", "--what=idle"}) {
+        auto lifeline = TRY(make_pipe());
+        auto answer = TRY(make_pipe());
+        const Invocation call{{program->str(), what, "--who=berm", fmt::format("--why=the loop {} is running", name),
+                               "/bin/sh", "-c", "echo; read -r end"},
+                              environment_entries(),
+                              "/"};
+        auto inhibitor = TRY(Child::spawn(call, lifeline.reader.get(), answer.writer.get(), null.get()));
+        answer.writer.close();
+        if (wait_for(answer.reader.get(), POLLIN, patience_ms) && !read_some(answer.reader.get()).value_or("").empty())
+            return WakeLock{std::move(inhibitor), std::move(lifeline.writer)};
+    }
+    return fail("systemd-inhibit was refused");
+}
+
 class Driver {
 public:
     Driver(const Project& project, Task& task, const Looping& looping, const Configuration& configuration)
@@ -51,7 +80,7 @@ public:
     }
 
     Result<bool> run() {
-        const auto awake = WakeLock::take(task_.name(), repository_.git.variable("PATH"));
+        const auto awake = take_wake_lock(task_.name(), repository_.git.variable("PATH"));
         if (!awake) tell("the machine may go to sleep meanwhile: " + awake.error().message);
         pass_on_notices();
         state().is_under_way = true;
@@ -59,7 +88,7 @@ public:
         Result<> outcome;
         while (outcome && !state().is_finished()) outcome = run_step();
 
-        // A round's supervisor may have written it since, or the launch have left it half changed.
+        // A round's supervisor may have written the record since, or the launch have left it half changed.
         TRY(hold_settled(project_, task_));
         if (!outcome) TRY(give_up());
         state().is_under_way = state().branch_has_attempt = false;
@@ -84,7 +113,7 @@ private:
         task_.folder.log(EventKind::task, text);
     }
 
-    // Most come again with every round.
+    // Most notices come again with every round.
     void pass_on_notices() {
         for (const auto& notice : task_.record.notices) {
             if (!contains(told_, notice)) say(told_.emplace_back(notice));
@@ -175,7 +204,8 @@ private:
     // A step that is done becomes a commit on the branch.
     Result<StepState> judge(const ObjectId& tip, int agent_status) {
         const auto commit = TRY(commit_of_step(tip));
-        const bool is_empty = commit == state().green && is_new_step();
+        // After `resume --onto`, the step is only to make the moved work pass, which it may do as it stands.
+        const bool is_empty = commit == state().green && state().steps[state().steps_done] != step_after_moving;
         if (is_empty) tell("the step has changed nothing, so it is not done");
         // The user may have added a test to the branch, whose failure the next round must hear of.
         if (is_empty && gates_.verification_of(repository_.git, task_.record, commit) != nullptr) return StepState::red;
@@ -223,9 +253,6 @@ private:
         TRY(task_.save());
         return outcome;
     }
-
-    // After `resume --onto`, the step is only to make the moved work pass, which it may do as it stands.
-    bool is_new_step() { return state().steps[state().steps_done] != step_after_moving; }
 
     StepState state_after(const Verification& found) {
         if (found.has(Fault::unverified)) return StepState::red;

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "task/launch/headless.hpp"
-
 // Rounds of work and verification. The process that drives them holds the task throughout, and each sandbox has a
 // supervisor of its own.
+
+#include "task/launch/headless.hpp"
+
 namespace berm {
 
 struct Looping {
