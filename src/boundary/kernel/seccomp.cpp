@@ -62,7 +62,10 @@ public:
                                     conditions.begin()));
     }
 
-    void add_all(std::uint32_t action, std::string_view calls) {
+    // Older releases of libseccomp have no name for this call.
+void hide_fchmodat2() { last_call_ = last_reviewed_call - 1; }
+
+void add_all(std::uint32_t action, std::string_view calls) {
         for (const auto call : split(calls, ' ')) add(action, std::string(call).c_str());
     }
 
@@ -76,7 +79,7 @@ public:
         const auto compiled = TRY(read_all(file.get()));
 
         std::vector<sock_filter> program{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                                         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_reviewed_call, 0, 1),
+                                         BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, last_call_, 0, 1),
                                          BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_ERRNO(ENOSYS))};
         const auto prefix = program.size();
         program.resize(prefix + (compiled.size() / sizeof(sock_filter)));
@@ -94,7 +97,8 @@ private:
     }
 
     std::unique_ptr<void, decltype(&seccomp_release)> context_;
-    int error_ = 0;
+    std::uint32_t last_call_ = last_reviewed_call;
+int error_ = 0;
 };
 
 // Leaves Unix, IP and routing sockets. vsock, above all, reaches past a network namespace.
@@ -148,6 +152,7 @@ Result<> filter_system_calls(FilterOptions options) {
     if (options.keeps_metadata) {
         // git and skopeo set the modes of their own files, and give up on an error.
         filter.add_all(SCMP_ACT_ERRNO(0), "chmod fchmod fchmodat");
+filter.hide_fchmodat2();
         filter.add_all(refuse,
                        "chown fchown lchown fchownat truncate utime utimes futimesat utimensat setxattr lsetxattr "
                        "fsetxattr removexattr lremovexattr fremovexattr");

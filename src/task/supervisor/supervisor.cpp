@@ -271,9 +271,9 @@ private:
 
     Result<> keep_layer() {
         TRY(job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer));
-        if (job_.purpose == Purpose::setup) TRY(keep_untracked(job_.kept_layer, job_.plan.workspace.layers));
         TRY(write_file(job_.kept_layer / "requests", network_.requests_made()));
-        return note_files_read(job_.kept_layer, files_read_);
+        TRY(note_files_read(job_.kept_layer, files_read_));
+return job_.purpose == Purpose::setup ? keep_untracked(job_.kept_layer, job_.plan.workspace.layers) : Result<>{};
     }
 
     Supervision& job_;
