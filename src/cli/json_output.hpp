@@ -1,5 +1,7 @@
 #pragma once
 
+// What commands print with --json. Scripts rely on these fields.
+
 #include <span>
 
 #include "git/diff.hpp"
@@ -8,7 +10,6 @@
 #include "task/store/task.hpp"
 #include "tiers/tier.hpp"
 
-// What commands print with --json. Scripts rely on these fields.
 namespace berm {
 
 struct TaskView {

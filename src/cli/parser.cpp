@@ -6,7 +6,6 @@
 #include "base/files.hpp"
 #include "base/image_name.hpp"
 #include "base/spelling.hpp"
-#include "settings/settings.hpp"
 
 namespace berm::cli {
 namespace {

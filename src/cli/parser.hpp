@@ -1,10 +1,12 @@
 #pragma once
 
+// Turns the words after a command's name into its Arguments, or prints its help.
+
 #include "cli/commands/commands.hpp"
 
 namespace berm::cli {
 
-// Nothing if help was asked for, and has been printed.
+// Gives no arguments if the user asked for help, which has then been printed.
 Result<std::optional<Arguments>> parse_arguments(const Command& command, const Strings& words);
 
 }  // namespace berm::cli

@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <set>
-
-#include "base/process.hpp"
 #include "base/task_tree.hpp"
 #include "tiers/native/sandbox.hpp"
 

@@ -1,26 +1,27 @@
 #pragma once
 
+// The collector: the fresh, offline sandbox in which git looks at what a task left.
+
 #include "boundary/git/git.hpp"
 #include "boundary/sandbox/root.hpp"
 #include "tiers/tier.hpp"
 
-// The fresh, offline sandbox in which git looks at what a task left.
 namespace berm {
 
 struct CollectorPlan {
     WorkspacePlan workspace;  // the layers that lay beneath the task's own
     ShownGit git;
-    Path project;  // as the task knew these two
+    Path project;  // this and the home as the task knew them
     Path home;
     std::vector<Path> concealed;
     Path scratch;
-    Path sandbox;  // the state of the task's own
+    Path sandbox;  // the state folder of the task's own sandbox
 };
 
 // What a tier must show to the collector.
 struct CollectorRoot {
     confine::Root system;  // the guest, and the host's folders that git needs
-    confine::Root files;   // the task's, read-only, and one folder to write in
+    confine::Root files;   // the task's files, read-only, and one folder to write in
     Path git;
     Path left;  // the folder of LeftFiles
     std::vector<Path> concealed;
@@ -30,7 +31,7 @@ struct CollectorRoot {
 };
 
 struct StartedCollector {
-    protocol::ExportLink link;  // it keeps the sandbox alive
+    protocol::ExportLink link;  // keeps the sandbox alive
     bool is_whole = false;      // the task's layer is the whole project
     std::vector<protocol::WritablePlace> places;
 };

@@ -1,9 +1,10 @@
 #pragma once
 
+// Carries what a sandbox wrote that is not for the task's branch over to the same task's next sandbox.
+
 #include "boundary/sandbox/root.hpp"
 #include "tiers/tier.hpp"
 
-// What a task's sandbox wrote that is not for its branch, on the way to the same task's next sandbox.
 namespace berm {
 
 struct KeptFiles {

@@ -1,10 +1,11 @@
 #pragma once
 
+// Joins the last few telling lines of a program's output into one line for an error.
+
 #include <string>
 
 namespace berm {
 
-// One line, of the last few that tell anything.
 std::string last_lines(std::string_view output);
 
 }  // namespace berm

@@ -1,5 +1,7 @@
 #pragma once
 
+// The interface that every isolation tier and its sandboxes implement.
+
 #include <memory>
 
 #include "boundary/plan.hpp"
@@ -38,13 +40,13 @@ public:
     virtual void watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) = 0;
     // True if the guest's message was for the tier.
     virtual Result<bool> handle(protocol::FromGuest& /*message*/) { return false; }
-    // Once the guest's link has closed of itself. This may end the sandbox.
+    // Called once the guest's link has closed by itself. The call may end the sandbox.
     virtual std::string explain_loss(const Error& error) { return error.message; }
-    // Ends it. An error says that some of what it wrote may be lost.
+    // Ends the sandbox. An error says that some of what it wrote may be lost.
     virtual Result<> finish() { return {}; }
-    // After one more look, since a command may die of a limit sooner than the watch would see it.
+    // Takes one more look first, since a command may die of a limit sooner than the watch would see it.
     virtual void stop_watching_limits() = 0;
-    // While its limits are watched.
+    // Valid while the limits are watched.
     [[nodiscard]] virtual protocol::ResourceUse resource_use() const = 0;
 };
 
@@ -55,10 +57,10 @@ struct LeftFiles {
     Path rest;  // where the remainder is, if not all could be brought there
 };
 
-// What a start has of its supervisor.
+// What the supervisor gives to a tier that starts a sandbox.
 struct Starter {
     const Settings& settings;
-    const Fd& gateway_socket;  // a tier that can gives it to the guest
+    const Fd& gateway_socket;  // a tier passes this to the guest if it can
     // A start that may take long calls this often, with any news for the user. It fails once the task is not wanted.
     std::function<Result<>(const std::string& news)> keep_waiting = [](const std::string& /*news*/) {
         return Result<>{};
@@ -73,7 +75,7 @@ struct Diagnosis {
 };
 using Diagnoses = std::vector<Diagnosis>;
 
-// A way of making sandboxes. All that a tier stores of one is beneath its `state` folder.
+// A way of making sandboxes. All that a tier stores of a sandbox is beneath its `state` folder.
 class Tier {
 public:
     Tier() = default;
@@ -84,7 +86,7 @@ public:
     [[nodiscard]] virtual Isolation isolation() const = 0;
     [[nodiscard]] std::string name() const { return std::string(name_of(isolation())); }
 
-    // Its own commands, its lines in `berm doctor`, and its part of `berm gc`, which gives a count of removed layers.
+    // The tier's commands, its lines in `berm doctor`, and its part of `berm gc`, which counts the removed layers.
     [[nodiscard]] virtual std::vector<Command> commands() const { return {}; }
     [[nodiscard]] virtual Diagnoses examine(const Host& host, const Settings& settings) const = 0;
     [[nodiscard]] virtual std::size_t clean_up(const Path& /*data*/, bool /*all*/) const { return 0; }
@@ -108,12 +110,12 @@ public:
                                                                  const Starter& starter) const = 0;
     // Ends a sandbox whose supervisor is gone, and returns once nothing in it can write.
     [[nodiscard]] virtual Result<> kill(const Path& state) const = 0;
-    // The same, for one whose work is not wanted.
+    // Like kill, for a sandbox whose work is not wanted.
     [[nodiscard]] virtual Result<> abandon(const Path& state) const { return kill(state); }
     // The sandbox may still be running. A copy of a running one's files goes into `scratch`.
     [[nodiscard]] virtual Result<LeftFiles> left_files(const Path& state, const Path& scratch) const = 0;
-    // Starts the collector for the sandbox that has this state. The link keeps it alive. It is a native sandbox, unless
-    // the tier overrides this.
+    // Starts the collector for the sandbox that has this state. The link keeps the collector alive. The collector is a
+    // native sandbox, unless the tier overrides this.
     [[nodiscard]] virtual Result<protocol::ExportLink> run_collector(const CollectorRoot& root,
                                                                      const Path& state) const;
     [[nodiscard]] virtual Result<> discard(const Path& state) const = 0;

@@ -1,6 +1,5 @@
 #include "tiers/tiers.hpp"
 
-#include "tiers/isolation.hpp"
 #include "tiers/kubernetes/kubernetes.hpp"
 #include "tiers/native/native.hpp"
 #include "tiers/oci/oci.hpp"

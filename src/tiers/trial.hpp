@@ -12,7 +12,7 @@ struct TrialSandbox {
 };
 Result<TrialSandbox> try_sandbox(const Host& host, const Tier& tier, const Settings& settings);
 
-// For a tier that needs one program.
+// The line in `berm doctor` for a tier that needs one program.
 Diagnosis examine_engine(const Host& host, const Tier& tier, const std::string& program);
 
 }  // namespace berm

@@ -1,22 +1,22 @@
 #pragma once
 
-#include "base/result.hpp"
+// Every command of berm, and the options and steps that several of them share.
+
+#include "agents/agent_preset.hpp"
 #include "settings/command.hpp"
-#include "settings/options.hpp"
 
 namespace berm::cli {
-
-constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
-                                   "Give the agent this to do, unattended; - reads it from standard input"};
 
 constexpr OptionSpec repo_option{"repo", Takes::value, "PATH_OR_URL",
                                  "Another project: a folder, with or without git, or a URL to clone"};
 constexpr OptionSpec attempt_option{"attempt", Takes::nothing, "", "Include the work of a loop that did not pass"};
 
-// The text of -p, which "-" takes from standard input.
-Result<std::optional<std::string>> prompt_of(const Arguments& arguments);
+// The kinds of finding that --accept names.
+Result<Strings> accepted_kinds(const Arguments& arguments);
+// Runs an agent's own login command in a sandbox, and stores the login.
+Result<> log_in(const Host& host, const agents::AgentPreset& agent, const Strings& arguments);
 
-// In commands/, where only close kin share a file.
+// Each is defined in commands/, where only closely related commands share a file.
 Command run_command();
 Command shell_command();
 Command loop_command();

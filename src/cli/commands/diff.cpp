@@ -1,13 +1,66 @@
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/console.hpp"
+#include "base/process.hpp"
 #include "cli/tasks/selection.hpp"
-#include "cli/terminal/pager.hpp"
 
 namespace berm::cli {
 namespace {
 
 constexpr OptionSpec stat_option{"stat", Takes::nothing, "", "Only count the lines of each file"};
+
+// Standard output, through the user's pager where that is a terminal.
+class Pager {
+public:
+    // `search_path` must hold no folder of the project.
+    explicit Pager(const std::string& search_path) {
+        auto program = environment_variable("PAGER");
+        if (program.empty() && find_program("less", search_path)) program = "less";
+        if (isatty(STDOUT_FILENO) == 0 || program.empty()) return;
+        auto pipe = make_pipe();
+        if (!pipe) return;
+        auto environment = environment_entries();
+        std::erase_if(environment, [](const std::string& entry) { return entry.starts_with("PATH="); });
+        environment.push_back("PATH=" + search_path);
+        if (environment_variable("LESS").empty()) environment.emplace_back("LESS=FRX");
+        auto child = Child::spawn({{"/bin/sh", "-c", program}, environment, "/"}, pipe->reader.get(), STDOUT_FILENO,
+                                  STDERR_FILENO);
+        if (!child) return;
+        pager_.emplace(std::move(*child));
+        pipe_ = std::move(pipe->writer);
+        best_effort(std::signal(SIGINT, SIG_IGN));  // Ctrl-C is for the pager now
+    }
+
+    Pager(const Pager&) = delete;
+    Pager& operator=(const Pager&) = delete;
+
+    ~Pager() {
+        flush();
+        pipe_.close();
+        if (pager_) pager_->wait();
+    }
+
+    void write(std::string_view text) {
+        buffer_ += text;
+        if (buffer_.size() >= 16384) flush();
+    }
+
+private:
+    void flush() {
+        if (pager_) {
+            best_effort(write_all(pipe_.get(), buffer_));
+        } else {
+            print(buffer_);
+        }
+        buffer_.clear();
+    }
+
+    std::string buffer_;
+    Fd pipe_;
+    std::optional<Child> pager_;
+};
 
 // Makes each line of a patch inert, and colours it.
 class Painter {

@@ -1,7 +1,6 @@
 #include "cli/doctor/doctor.hpp"
 
 #include "base/console.hpp"
-#include "boundary/git/git.hpp"
 #include "cli/commands/commands.hpp"
 #include "tiers/tiers.hpp"
 
@@ -33,7 +32,7 @@ Result<int> diagnose(const Arguments& arguments) {
     if (options.has(prove_option)) {
         found = TRY(doctor::prove_containment(host));
     } else {
-        // The user's own file alone: this is about the machine.
+        // Only the user's own settings, since `doctor` is about the machine and not a project.
         const auto settings = TRY(Configuration::load(host, "/", std::nullopt, options)).settings;
         const auto tiers = Tiers::built_in();
         found = {examine_git()};
@@ -55,8 +54,7 @@ Result<int> diagnose(const Arguments& arguments) {
         for (const auto& one : found)
             print(fmt::format("{:8} {:16} {}\n", name_of(one.status), inert(one.name), inert(one.detail)));
     }
-    return std::ranges::any_of(found, [](const Diagnosis& one) { return one.status == Diagnosis::Status::failed; }) ? 1
-                                                                                                                    : 0;
+    return std::ranges::count(found, Status::failed, &Diagnosis::status) == 0 ? 0 : 1;
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include "agents/rules_text.hpp"
 #include "base/console.hpp"
-#include "base/files.hpp"
 #include "boundary/helper/inspect.hpp"
 #include "cli/tasks/start_check.hpp"
 #include "task/store/project_file.hpp"
@@ -31,7 +30,7 @@ Result<StarterFile> checked_starter(const Project& project) {
 Result<> write_project_file(const Project& project, const Path& path) {
     const auto starter = TRY(checked_starter(project));
     TRY(write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), starter.text));
-    // Every word of it is berm's own.
+    // The file is trusted at once, since every word of it is berm's own.
     TRY(set_trusted_text(project, starter.text));
     print(starter.text);
     say(fmt::format(
@@ -41,7 +40,7 @@ Result<> write_project_file(const Project& project, const Path& path) {
     return {};
 }
 
-// From the project's file alone, since AGENTS.md is shared.
+// The rules come from the project's file alone, since AGENTS.md is shared.
 Result<> write_agents_md(const Project& project) {
     const auto& top = project.repository.top;
     Options options;
@@ -97,7 +96,7 @@ Result<> turn_devcontainer_off(const Project& project, const Path& path) {
     return set_trusted_text(project, text);
 }
 
-// The file stays whatever comes of this, so no verdict is an error of `init`.
+// The file stays whatever the verdict, so a red one is no error of `init`.
 Result<> try_project_file(const Project& project, const Path& path) {
     const auto configuration = configure(project, project.repository, {});
     if (configuration && !configuration->settings.verify) return {};

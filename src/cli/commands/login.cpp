@@ -1,9 +1,12 @@
-// `login` and `logout`.
+// `login` and `logout`: berm's own login for an agent.
+
+#include "task/launch/login.hpp"
 #include "agents/login_store.hpp"
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/tasks/logging_in.hpp"
+#include "cli/terminal/client.hpp"
+#include "cli/terminal/terminal.hpp"
 
 namespace berm::cli {
 namespace {
@@ -32,6 +35,21 @@ Result<int> logout(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Result<> log_in(const Host& host, const agents::AgentPreset& agent, const Strings& arguments) {
+    if (!agent.login)
+        return fail("there is no login for {}: {}. {}", agent.title, agent.no_login, agents::ways_to_a_model(agent));
+    const auto task = TRY(LoginTask::prepare(host, agent));
+    auto launched = TRY(task.launch(arguments, wiring_like_ours()));
+    say(fmt::format(
+        "{}'s own login follows, in a sandbox. Open its link in your browser. Your login on the host is not touched",
+        agent.title));
+    const auto status = TRY(follow_launched(std::move(launched), Attachment::attached));
+    if (status != 0) return refuse("the login ended with status {}, so nothing was stored", status);
+    TRY(task.store());
+    say(fmt::format("logged in. Tasks use it without seeing it, until `berm logout {}`", agent.name));
+    return {};
+}
 
 Command login_command() {
     return {.name = "login",

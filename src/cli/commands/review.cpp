@@ -1,9 +1,15 @@
+// `review` and `scan`: what is risky in a task's work or in a folder, as text, JSON or a page.
+
 #include <unistd.h>
 
+#include <cstring>
+
 #include "base/console.hpp"
-#include "cli/tasks/finding_json.hpp"
-#include "cli/tasks/review_page.hpp"
+#include "base/json.hpp"
 #include "cli/tasks/selection.hpp"
+#include "review/finding.hpp"
+#include "review/reviewer.hpp"
+#include "task/result/summary.hpp"
 #include "task/store/evidence_json.hpp"
 #include "verdict/findings.hpp"
 
@@ -11,6 +17,65 @@ namespace berm::cli {
 namespace {
 
 constexpr OptionSpec html_option{"html", Takes::path, "FILE", "Also write the review as one self-contained page"};
+
+boost::json::array findings_to_json(const review::Findings& findings) {
+    boost::json::array items;
+    for (const auto& finding : findings) {
+        items.push_back(boost::json::object{{"kind", finding.kind},
+                                            {"severity", name_of(finding.severity)},
+                                            {"path", finding.path.empty() ? Json() : to_json(finding.path.str())},
+                                            {"line", finding.line == 0 ? Json() : Json(finding.line)},
+                                            {"message", to_json(finding.message)}});
+    }
+    return items;
+}
+
+std::vector<review::PageFacts::Fact> facts_for_page(const TaskRecord& record, TaskState state, const Work& work) {
+    std::vector<review::PageFacts::Fact> facts{
+        {"State", state == TaskState::running ? "still running, so this is a snapshot" : describe_ending(record)},
+        {"Sandbox", record.isolation},
+        {"Network", describe_network(record)},
+        {"Created", rfc3339(record.created).substr(0, 16).replace(10, 1, " ") + " UTC"},
+        {"Start", work.base.brief()}};
+    if (work.tip != work.base)
+        facts.push_back({"Tip", work.tip.brief() + (work.tip == record.taken ? ", already taken" : "")});
+    return facts;
+}
+
+std::vector<review::PageFacts::Step> steps_for_page(const TaskRecord& record, TaskState state, const Work& work) {
+    const auto& name = record.name;
+    std::vector<review::PageFacts::Step> steps;
+    const auto step = [&](std::string_view verb, const char* purpose) {
+        steps.push_back({fmt::format("berm {} {}", verb, name), purpose});
+    };
+    if (state == TaskState::running) {
+        step("attach", "Watch it work");
+        step("stop", "End it, and keep its work");
+        return steps;
+    }
+    if (work.base != work.tip) step("merge", "Take the work, unless something holds it back");
+    if (!record.loop || !record.loop->is_finished()) step("resume", "Let the task go on");
+    step("rm", "Throw it away");
+    return steps;
+}
+
+Result<> write_review_page(const Project& project, Task& task, const Work& work, const review::Findings& findings,
+                           const review::VerdictView& verdict, const Path& file) {
+    const auto state = task.state();
+    const review::PageFacts facts{
+        task.name().str(), shell_words(task.record.command),        facts_for_page(task.record, state, work), verdict,
+        findings,          steps_for_page(task.record, state, work)};
+    const auto list_events = [&](const auto& take) { return for_each_event(task.folder.log_file(), take); };
+    const auto page =
+        TRY(review::render_page(facts, list_events, project.checkout_of(task.record), work, project.store.scratch()));
+    // A repository can plant a link under a likely name.
+    if (const auto status = status_of(file); status && S_ISLNK(status->st_mode))
+        return fail("cannot write the page to {}: it is a link. Name another file", file);
+    // The diff may hold a secret.
+    const auto written = write_file(file, page, 0600);
+    if (!written) return fail("cannot write the page to {}: {}", file, std::strerror(written.error().code));
+    return {};
+}
 
 review::VerdictView verdict_view(const Gates& gates, const Verification* found) {
     const std::string word(name_of(verdict_of(found)));
@@ -51,7 +116,7 @@ Result<int> review_task(const Arguments& arguments) {
     if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
                                             {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
-                                            {"findings", review::findings_to_json(findings)}}));
+                                            {"findings", findings_to_json(findings)}}));
     } else {
         const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
         std::string evidence;
@@ -66,6 +131,19 @@ Result<int> review_task(const Arguments& arguments) {
     return std::ranges::any_of(findings, &review::Finding::holds_back) ? 1 : 0;
 }
 
+Result<int> scan_path(const Arguments& arguments) {
+    const auto scan = TRY(review::scan_folder(arguments.task().value_or(".")));
+    if (arguments.options.has(json_option)) {
+        print(json_line(boost::json::object{{"findings", findings_to_json(scan.findings)},
+                                            {"files", scan.files},
+                                            {"caveat", review::what_a_scan_misses}}));
+    } else {
+        print(fmt::format("{}{}{}.\n{}\n", review::findings_as_text(scan.findings, wants_colour(STDOUT_FILENO)),
+                          scan.findings.empty() ? "" : "\n", review::summarize(scan), review::what_a_scan_misses));
+    }
+    return std::ranges::any_of(scan.findings, &review::Finding::holds_back) ? 1 : 0;
+}
+
 }  // namespace
 
 Command review_command() {
@@ -74,6 +152,15 @@ Command review_command() {
             .run = review_task,
             .tasks = TaskWords::one,
             .options = {html_option, attempt_option, json_option}};
+}
+
+Command scan_command() {
+    return {.name = "scan",
+            .summary = "List what a folder would run, and what it says to agents, running none of it",
+            .run = scan_path,
+            .tasks = TaskWords::one,
+            .options = {json_option},
+            .has_project = false};
 }
 
 }  // namespace berm::cli

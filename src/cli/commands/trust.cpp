@@ -118,7 +118,7 @@ Result<int> trust(const Arguments& arguments) {
     if (!options.has(yes_option) &&
         (options.has(json_option) || !confirm("Trust this exact text, in this repository?")))
         return refuse("{} is not trusted. In a script, `berm trust --yes` trusts it", requests.front().name);
-    // What was shown, even if a file has changed since.
+    // Trust the text that was shown, even if a file has changed since.
     for (const auto& request : requests) TRY(set_trusted_text(project, request.text, request.kind));
     say("trusted. Any edit withdraws that, as does `berm trust --revoke`");
     return 0;

@@ -1,20 +1,101 @@
+// `watch`, `approvals`, `approve` and `deny`: seeing the tasks of every repository, and answering their questions.
+
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include <csignal>
 
 #include "base/console.hpp"
+#include "base/files.hpp"
 #include "base/loop.hpp"
+#include "base/sockets.hpp"
 #include "cli/commands/commands.hpp"
-#include "cli/tasks/overview.hpp"
+#include "cli/json_output.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "task/store/project.hpp"
 
 namespace berm::cli {
 namespace {
 
+// One stuck supervisor must not hide the others.
+constexpr Duration patience = std::chrono::seconds(5);
+
+constexpr OptionSpec task_option{"task", Takes::nothing, "", "And every one like it, for the rest of its task"};
+
 using protocol::Choice;
 
 constexpr Duration refresh_time = std::chrono::seconds(1);
+
+template <class Wanted>
+Result<Wanted> ask(const Path& task_folder, const protocol::ToSupervisor& request) {
+    protocol::SupervisorLink link(TRY(connect_in(TRY(open_file(task_folder, O_PATH)), TaskFolder::control_socket)));
+    link.send(protocol::Hello{});
+    link.send(request);
+    return link.expect<Wanted>(patience);
+}
+
+enum class Extent : std::uint8_t { running, all };
+
+// The user's tasks in every repository: running ones first, then the newest.
+std::vector<LiveTask> look_at_tasks(const Host& host, Extent extent) {
+    std::vector<LiveTask> tasks;
+    for (const auto& store : Store::all(host.data)) {
+        for (const auto& name : store.task_names()) {
+            const auto folder = store.path_of(name);
+            if (extent == Extent::running && !exists(folder / TaskFolder::control_socket)) continue;
+            auto task = store.load(name);
+            if (!task) continue;
+            const auto state = task->state();
+            auto& live = tasks.emplace_back(std::move(task->record), state, folder);
+            if (extent == Extent::all) live.last_decision = last_decision_in(task->folder.log_file());
+            if (state != TaskState::running) continue;
+            if (auto status = ask<protocol::Status>(folder, protocol::Inspect{})) live.status = std::move(*status);
+        }
+    }
+    std::ranges::sort(tasks, std::greater{}, [](const LiveTask& task) {
+        return std::pair{task.state == TaskState::running, task.record.created};
+    });
+    return tasks;
+}
+
+// Returns what to tell the user.
+Result<std::string> send_reply(const LiveTask& task, const protocol::Reply& reply) {
+    const auto answer = ask<protocol::Finished>(task.folder, reply);
+    if (!answer) return refuse("{} has ended, so {} is no longer waiting", task.record.name, reply.id);
+    const auto words = join(answer->summary, " ");
+    return answer->status == 0 ? Result<std::string>(words) : refuse("{}", words);
+}
+
+Result<int> list_questions(const Arguments& arguments) {
+    const auto tasks = look_at_tasks(TRY(Host::find()), Extent::running);
+    if (arguments.options.has(json_option)) {
+        print(questions_as_json(tasks));
+        return 0;
+    }
+    std::string text;
+    for (const auto& task : tasks) {
+        for (const auto& question : task.questions()) {
+            text += fmt::format("{}  {}  {}\n        in {}; {}\n", question.id, task.record.name,
+                                inert(question.subject), inert(task.record.checkout.str()), inert(question.why));
+        }
+    }
+    print(text);
+    say(text.empty() ? "nothing is waiting" : "next: `berm approve ID`, `berm approve ID --task` or `berm deny ID`");
+    return 0;
+}
+
+Result<int> reply(const std::string& id, Choice choice) {
+    const auto tasks = look_at_tasks(TRY(Host::find()), Extent::running);
+    const auto has_it = [&](const LiveTask& task) {
+        return std::ranges::count(task.questions(), id, &protocol::Question::id) != 0;
+    };
+    const auto holders = std::ranges::count_if(tasks, has_it);
+    if (holders == 0) return refuse("no question {} is waiting. `berm approvals` lists those that are", id);
+    if (holders > 1) return fail("two tasks have a question {}. Answer it in `berm watch`", id);
+    say(TRY(send_reply(*std::ranges::find_if(tasks, has_it), {id, choice})));
+    return 0;
+}
 
 class Board {
 public:
@@ -136,7 +217,7 @@ Result<> show_live(Board& board) {
             if (key == 'k' || key == 'A') board.move_choice(-1);
             if (key == 'j' || key == 'B' || key == '\t') board.move_choice(1);
         }
-        // Alone, so that the choice has been on the screen.
+        // An answer counts only when typed alone, so that the chosen question has been on the screen.
         if (typed == "y") message = board.answer(Choice::once);
         if (typed == "t") message = board.answer(Choice::for_task);
         if (typed == "n") message = board.answer(Choice::no);
@@ -171,6 +252,35 @@ Result<int> watch(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Command approvals_command() {
+    return {.name = "approvals",
+            .summary = "List the questions that are waiting, in every repository",
+            .run = list_questions,
+            .options = {json_option},
+            .has_project = false};
+}
+
+Command approve_command() {
+    return {.name = "approve",
+            .summary = "Let a waiting command or host go ahead, once",
+            .run =
+                [](const Arguments& arguments) {
+                    return reply(arguments.operand,
+                                 arguments.options.has(task_option) ? Choice::for_task : Choice::once);
+                },
+            .options = {task_option},
+            .operand = "ID",
+            .has_project = false};
+}
+
+Command deny_command() {
+    return {.name = "deny",
+            .summary = "Refuse a waiting command or host; it is not asked about again",
+            .run = [](const Arguments& arguments) { return reply(arguments.operand, Choice::no); },
+            .operand = "ID",
+            .has_project = false};
+}
 
 Command watch_command() {
     return {.name = "watch",

@@ -1,13 +1,12 @@
 #pragma once
 
+// The checks and the one repair of `berm doctor`.
+
 #include "boundary/git/git.hpp"
 #include "cli/json_output.hpp"
 #include "settings/configuration.hpp"
 
-namespace berm::cli {
-
-// One file each.
-namespace doctor {
+namespace berm::cli::doctor {
 
 using Status = Diagnosis::Status;
 
@@ -19,5 +18,4 @@ Result<Diagnoses> prove_containment(const Host& host);
 // False if there was nothing to fix.
 Result<bool> fix_apparmor();
 
-}  // namespace doctor
-}  // namespace berm::cli
+}  // namespace berm::cli::doctor

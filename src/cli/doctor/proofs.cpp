@@ -78,7 +78,7 @@ private:
 
     Result<bool> succeeds(const Proof& proof, const Strings& wrapper) {
         TRY(lay_decoys());
-        // In two halves, since a process can read its own command line.
+        // The decoy is written in two halves, since a process can read its own command line.
         const auto script = fmt::format("PORT={} PID={}; succeed() {{ echo {}''{}; }}; echo began; {}", port_, getpid(),
                                         decoy_.substr(0, 8), decoy_.substr(8), proof.attempt);
         const auto done = TRY(run(wrapper, script));

@@ -23,7 +23,7 @@ double gigabytes(std::uint64_t bytes) {
     return static_cast<double>(bytes) / static_cast<double>(gibibytes(1).count);
 }
 
-// Of all the cards together.
+// In gigabytes, of all the cards together.
 double gpu_memory() {
     std::uint64_t bytes = 0;
     for (const auto& card : names_in("/sys/class/drm")) {
@@ -39,7 +39,7 @@ double gpu_memory() {
         {{program->str(), "--query-gpu=memory.total", "--format=csv,noheader,nounits"}, environment_entries(), "/"},
         null->get(), pipe->writer.get(), null->get());
     pipe->writer.close();
-    // With a stuck driver it neither answers nor dies.
+    // With a stuck driver, nvidia-smi neither answers nor dies.
     std::string answer;
     for (std::string piece;
          wait_for(pipe->reader.get(), POLLIN, 5000) && !(piece = read_some(pipe->reader.get()).value_or("")).empty();)
@@ -60,7 +60,7 @@ std::string largest_model_in(double room) {
 
 Diagnosis models_that_fit(double gpu, double memory) {
     const auto on_gpu = largest_model_in(gpu);
-    // The other half is the tasks'.
+    // The other half of the memory is for tasks.
     const auto on_cpu = largest_model_in(memory / 2);
     return {"models", gpu * as_sold >= comfortable_gpu_memory ? Status::ok : Status::warning,
             fmt::format("at 4 bits, {} on the GPU, and {} in memory, slowly",

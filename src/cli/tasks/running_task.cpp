@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "base/sockets.hpp"
-#include "protocol/terminal_messages.hpp"
 
 namespace berm::cli {
 

@@ -7,23 +7,21 @@
 namespace berm::cli {
 namespace {
 
-Failure no_tasks() {
-    return fail("this repository has no tasks. Start one with `berm run -- COMMAND`");
-}
+constexpr const char* no_tasks = "this repository has no tasks. Start one with `berm run -- COMMAND`";
 
 }  // namespace
 
 Result<Task> task_to_look_at(const Project& project, const std::optional<std::string>& name) {
     if (name) return project.store.load(*name);
     const auto views = TRY(view_all(project));
-    if (views.empty()) return no_tasks();
+    if (views.empty()) return fail("{}", no_tasks);
     return project.store.load(views.front().record.name.str());
 }
 
 Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name) {
     if (name) return project.store.load(*name);
     const auto names = project.store.task_names();
-    if (names.empty()) return no_tasks();
+    if (names.empty()) return fail("{}", no_tasks);
     if (names.size() > 1) return fail("there are {} tasks, so name the one you mean: {}", names.size(), some_of(names));
     return project.store.load(names.front());
 }

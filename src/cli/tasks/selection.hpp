@@ -1,24 +1,25 @@
 #pragma once
 
+// Finds the task that a command is about, and what there is to show of it.
+
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
 #include "task/store/project.hpp"
 
-// Which task a command is about.
 namespace berm::cli {
 
-// The one named, or else the newest.
+// The named task, or else the newest.
 Result<Task> task_to_look_at(const Project& project, const std::optional<std::string>& name);
-// The one named, or else the only one.
+// The named task, or else the only one.
 Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name);
 
-// Its work, or with --attempt, its loop's failed attempt.
+// The task's work, or with --attempt, its loop's failed attempt.
 Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments& arguments);
 
 // Newest first. A task that cannot be opened is named on standard error.
 Result<std::vector<TaskView>> view_all(const Project& project);
 
-// The verdicts of the views, under the project's present configuration.
+// Fills in each view's verdict, under the project's present configuration.
 Result<> add_verdicts(const Project& project, std::span<TaskView> views);
 
 }  // namespace berm::cli

@@ -12,13 +12,13 @@ using protocol::Choice;
 using protocol::Question;
 using Screen = EscapeFilter::Screen;
 
-// Past this the question steps aside, since the task must not wait for it.
+// With more output held back than this, the question is put off, since the task must not wait for the user.
 constexpr std::size_t most_held = std::size_t{16} << 20U;
 // Keys that were meant for the task must not answer. So a question waits for a pause in the typing, and takes no key
 // sooner than it can have been read.
 constexpr Duration pause_in_typing{800};
 constexpr Duration reading_time{400};
-// No held update, style or other character set.
+// Ends any synchronized update, style or other character set that the task has set.
 constexpr std::string_view plain_text = "\033[?2026l\033[0m\033(B\017";
 
 void show(std::string_view bytes) {

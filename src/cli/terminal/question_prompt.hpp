@@ -1,5 +1,8 @@
 #pragma once
 
+// Puts a task's questions on the terminal that shows the task. While a question is up, the task's output is held back,
+// so that neither can draw over the other.
+
 #include <set>
 
 #include "boundary/escape_filter.hpp"
@@ -9,23 +12,21 @@
 
 namespace berm::cli {
 
-// Puts a task's questions on the terminal that shows it. While one is up, the task's output is held back, so that it
-// can neither draw over the question nor be drawn over.
 class QuestionPrompt {
 public:
     QuestionPrompt(Loop& loop, protocol::SupervisorLink& supervisor, const TaskName& name, const EscapeFilter& filter)
         : loop_(loop), supervisor_(supervisor), name_(name), filter_(filter) {}
 
     void update(std::vector<protocol::Question> waiting);
-    // Opens the next question, if it can. Without the keyboard, it names the command that answers.
+    // Opens the next question, if possible. Without the keyboard, prints the command that answers it.
     void look(bool has_keyboard, bool output_is_written);
     // These return what goes on to the terminal, and to the task.
     std::string pass_output(std::string bytes);
     std::string pass_keys(std::string_view keys);
     void bring_back() { put_off_.clear(); }
-    // A note stays on a plain screen, below the question.
+    // On a plain screen, `note` stays below the question.
     void close(std::string_view note = "no longer waiting");
-    // So the task may be using the screen in ways that the filter has not seen.
+    // For `attach`: the task may be using the screen in ways that the filter has not seen.
     void join_late() { has_seen_all_output_ = false; }
 
 private:

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <termios.h>
+// The user's own terminal. A task never gets it, only a private one that is made to look the same.
 
-#include <optional>
+#include <termios.h>
 
 #include "task/launch/launch.hpp"
 
-// The user's own terminal. A task never gets it, only a private one that is made to look the same.
 namespace berm::cli {
 
 // A terminal inside for each stream that is one here, and pipes for the rest.
@@ -18,7 +17,7 @@ bool may_read_input();
 // Asks on the terminal. Without one, the answer is no.
 bool confirm(const std::string& question);
 
-// Passes every key on untouched while it lives.
+// While this object lives, the terminal passes every key on untouched.
 class RawMode {
 public:
     RawMode();

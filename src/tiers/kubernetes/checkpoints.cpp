@@ -9,7 +9,6 @@
 
 #include "base/encoding.hpp"
 #include "boundary/sandbox/usage.hpp"
-#include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
 #include "tiers/kubernetes/pod_status.hpp"
 #include "transfer/unpacker.hpp"
@@ -19,7 +18,7 @@ namespace {
 
 using namespace protocol;
 
-// The name of the last checkpoint that was laid, written at that time. It is empty for the start.
+// This file names the last checkpoint that was laid, and its time is that checkpoint's. It is empty at the start.
 constexpr const char* latest_file = "checkpoint";
 constexpr const char* final_mark = "collected";
 
@@ -38,7 +37,7 @@ Result<Fd> take_turn(const Path& state) {
     return folder;
 }
 
-// Laying one twice gives the same files.
+// Laying a checkpoint twice gives the same files.
 Result<> lay_arrived(const Fd& top, const Path& state, Durability durability = Durability::on_disk) {
     const auto names = names_in(state);
     std::vector<Path> layers{pod_project};
@@ -71,7 +70,7 @@ bool is_in_scope(const Put& put, const CheckpointScope& scope) {
 Result<std::uint64_t> receive_changes(CheckpointLink& sidecar, const PodNote& note, const CheckpointScope& scope,
                                       const Fd& file) {
     const auto most_bytes = note.scope.most_bytes + mebibytes(512).count;
-    // It is written twice.
+    // A checkpoint is written twice: as it arrives, and as it is laid.
     const auto room = TRY(free_space(note.state)) / 3;
     std::uint64_t bytes = 0;
     std::uint64_t entries = 0;

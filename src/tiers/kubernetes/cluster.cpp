@@ -1,8 +1,5 @@
 #include "tiers/kubernetes/cluster.hpp"
 
-#include <unistd.h>
-
-#include "base/files.hpp"
 #include "base/image_name.hpp"
 #include "base/json.hpp"
 #include "boundary/git/git.hpp"

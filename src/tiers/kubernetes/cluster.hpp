@@ -1,12 +1,13 @@
 #pragma once
 
+// berm reaches a cluster through the user's kubectl, which knows every way of logging in to one.
+
 #include "base/process.hpp"
 #include "tiers/oci/container.hpp"
 
-// berm reaches a cluster through the user's kubectl, which knows every way of logging in to one.
 namespace berm::kubernetes {
 
-// The code of an error that the API server gave, so that it is known to have done nothing.
+// The error code for a refusal by the API server, after which the request is known to have done nothing.
 constexpr int server_said_no = -20;
 
 // One of berm's programs in a container, by `kubectl exec`.
@@ -29,18 +30,18 @@ struct Cluster {
 
     // Returns the pod as the cluster has it, in JSON.
     [[nodiscard]] Result<std::string> create_pod(const std::string& json, bool is_trial = false) const;
-    // Nothing if it is gone.
+    // Nothing if the pod is gone.
     [[nodiscard]] Result<std::optional<std::string>> get_pod(const std::string& name) const;
-    // One that is gone is no error.
+    // A pod that is gone already is no error.
     [[nodiscard]] Result<> delete_pod(const std::string& name) const;
-    // Its output is a line of JSON for each change, for a minute.
+    // For a minute, the stream gives a line of JSON for each change.
     [[nodiscard]] Result<Visit> watch_pod(const std::string& name) const;
     // Empty if there is none, or if events may not be read.
     [[nodiscard]] std::string last_warning(const std::string& name) const;
     [[nodiscard]] Result<bool> may(const std::string& verb, std::string_view resource) const;
     [[nodiscard]] Result<Visit> visit(const std::string& name, const char* container, const Strings& command) const;
 
-    // The context's name may have come to mean another cluster.
+    // Fails if the context's name has come to mean another cluster.
     [[nodiscard]] Result<> check_server() const;
     [[nodiscard]] std::string str() const;
 

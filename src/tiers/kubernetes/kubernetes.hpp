@@ -1,20 +1,18 @@
 #pragma once
 
+// The tier that runs each sandbox as a pod in a Kubernetes cluster.
+
+#include "tiers/kubernetes/cluster.hpp"
 #include "tiers/tier.hpp"
 
 namespace berm::kubernetes {
 
 const Tier& tier();
 
-// Saves the work of each pod that no process looks after, and deletes it. With a context, only those in that one.
-// Returns what went wrong.
-Strings collect_abandoned(const Path& data, const std::string& context = {});
-
-// An OCI archive of an image that has nothing but the guest.
-Result<std::string> guest_image(const std::string& name);
-
 // `berm kubernetes image`.
 Command image_command();
-Diagnoses examine_cluster(const Host& host, const Settings& settings);
+// Makes a pod, gives it the task's files, and meets the guest in it.
+Result<std::unique_ptr<Sandbox>> start_pod(const Cluster& cluster, const Plan& plan, const Path& state,
+                                           const Starter& starter);
 
 }  // namespace berm::kubernetes

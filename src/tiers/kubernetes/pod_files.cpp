@@ -10,7 +10,6 @@
 #include "boundary/sandbox/usage.hpp"
 #include "layers/setup_layer.hpp"
 #include "protocol/guest_messages.hpp"
-#include "protocol/pod_messages.hpp"
 #include "tiers/native/state_folder.hpp"
 
 namespace berm::kubernetes {
@@ -20,7 +19,7 @@ using namespace protocol;
 
 constexpr Duration transfer_patience = std::chrono::minutes(2);
 
-// Its id, a space and its size.
+// Returns the tree's id, a space and its size.
 Result<std::string> measure_tree(const Path& source, transfer::Times times) {
     transfer::TreeDigest digest;
     std::uint64_t size = 0;
@@ -39,7 +38,7 @@ Result<> PodFiles::add(const Path& source, const Path& place, Life life, transfe
     if (life == Life::changing) {
         size_.count += confine::measure_folder(source).count + status_of(source).value_or(FileStatus{}).st_size;
     } else {
-        // It goes when the layer does.
+        // This file is removed with the layer.
         const Path remembered = source.str() + ".content-id";
         auto measured = life == Life::layer ? contents_of(remembered) : "";
         if (measured.empty()) {
@@ -155,7 +154,7 @@ Result<> PodFiles::send(FillLink& first, const std::function<Result<>()>& meanwh
     first.send(Stop{});
     TRY(first.expect<Ready>(transfer_patience));
     first.send(Stop{});
-    // Its end shows that this has arrived.
+    // The container's end shows that Stop has arrived.
     best_effort(first.receive(transfer_patience));
     return {};
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+// All the files that a pod is given, and where its task sees them.
+
 #include "boundary/sandbox/root.hpp"
 #include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
@@ -7,15 +9,14 @@
 
 namespace berm::kubernetes {
 
-// All the files that a pod is given, and where its task sees them.
 class PodFiles {
 public:
-    // It also starts the layer and the home in `state`, which checkpoints add to.
+    // Also starts the layer and the home in `state`, which checkpoints add to.
     static Result<PodFiles> gather(const Plan& plan, const confine::State& state);
 
     [[nodiscard]] const PodMounts& mounts() const { return mounts_; }
     [[nodiscard]] Bytes size() const { return size_; }
-    // To a container that has had its FillPod. `meanwhile` is called often, and ends it by failing.
+    // The container must have had its FillPod. `meanwhile` is called often, and ends the transfer by failing.
     Result<> send(protocol::FillLink& first, const std::function<Result<>()>& meanwhile) const;
 
 private:

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/locked_note.hpp"
 

@@ -1,11 +1,12 @@
 #pragma once
 
+// The locked note that berm keeps of each pod, so that a later process can save the pod's work and delete it.
+
 #include "protocol/pod_messages.hpp"
 #include "tiers/kubernetes/cluster.hpp"
 
 namespace berm::kubernetes {
 
-// What a pod's locked note says.
 struct PodNote {
     Path file;  // its name is the pod's
     Cluster cluster;

@@ -1,5 +1,7 @@
 #pragma once
 
+// The pod that berm asks a cluster for, and the check that the cluster made it unchanged.
+
 #include <map>
 
 #include "boundary/plan.hpp"
@@ -26,9 +28,9 @@ struct PodWish {
     std::chrono::seconds lifetime{};
 };
 
-// As JSON.
+// Returns JSON.
 std::string describe_pod(const Plan& plan, const Settings& settings, const PodWish& wish);
-// A cluster's webhooks may change a pod as it is made. This refuses one that has gained a way out.
+// A cluster's webhooks may change a pod as it is made. Refuses a pod that has gained a way out.
 Result<> check_admitted(std::string_view asked, std::string_view admitted);
 
 // Runs the sidecar's copy of the guest.

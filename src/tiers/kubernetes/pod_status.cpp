@@ -40,7 +40,7 @@ void note_container(PodStatus& status, const Json& container) {
                                     reason_at(container, has_failed ? "/state/terminated" : "/state/waiting"));
 }
 
-// Takes what a watch has printed by now. False once that has ended.
+// Takes what a watch has printed by now. False once the watch has ended.
 bool read_changes(const Visit& watch, Records& lines) {
     if (!wait_for(watch.stream.get(), POLLIN, 100)) return true;
     const auto bytes = read_some(watch.stream.get()).value_or("");
@@ -95,7 +95,7 @@ Result<> await_pod(const Cluster& cluster, const std::string& name,
             watch.reset();
             lines.finish();
             poll(nullptr, 0, 500);
-            // It may have gone while nobody watched.
+            // The pod may have gone while nobody watched.
             status = PodStatus::of(cluster, name).value_or(PodStatus{});
         }
         const bool tells =

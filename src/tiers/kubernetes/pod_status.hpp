@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads a pod's status, and waits for its containers to start.
+
 #include "tiers/kubernetes/cluster.hpp"
 
 namespace berm::kubernetes {
@@ -18,7 +20,7 @@ struct PodStatus {
 };
 
 using KeepWaiting = std::function<Result<>(const std::string& news)>;
-// Fails with the cluster's reason if the pod cannot get there, or has not in time.
+// Waits until `is_there` holds. Fails with the cluster's reason if the pod cannot get there, or not in time.
 Result<> await_pod(const Cluster& cluster, const std::string& name,
                    const std::function<bool(const PodStatus&)>& is_there, Duration patience,
                    const KeepWaiting& keep_waiting);

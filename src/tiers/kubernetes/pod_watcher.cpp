@@ -1,10 +1,10 @@
 #include "tiers/kubernetes/pod_watcher.hpp"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <sys/socket.h>
 #include <csignal>
 
 #include "tiers/kubernetes/checkpoints.hpp"
@@ -121,12 +121,12 @@ private:
 Result<PodWatcher> PodWatcher::start(const PodNote& note, const Fd& lock, const Settings& settings, Fd stream) {
     auto report = TRY(make_socket_pair());
     auto process = TRY(Child::fork([&] {
-        // These are the supervisor's to act on, and it needs the pod to do so.
+        // The supervisor acts on these signals, and needs the pod to do so.
         for (const int number : {SIGTERM, SIGINT, SIGHUP}) best_effort(std::signal(number, SIG_IGN));
         close_all_except({stream.get(), lock.get(), report.second.get()});
-        const auto flown = Watch(note, settings, std::move(stream)).run(report.second);
-        if (!flown) best_effort(write_all(report.second.get(), flown.error().message.substr(0, 4000)));
-        return flown ? 0 : 1;
+        const auto watched = Watch(note, settings, std::move(stream)).run(report.second);
+        if (!watched) best_effort(write_all(report.second.get(), watched.error().message.substr(0, 4000)));
+        return watched ? 0 : 1;
     }));
     return PodWatcher(std::move(process), std::move(report.first));
 }

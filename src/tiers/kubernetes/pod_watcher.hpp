@@ -1,18 +1,19 @@
 #pragma once
 
+// The process that looks after one running pod. It carries the guest's stream across dropped connections, takes
+// checkpoints, and collects the pod when the stream ends, also if that is because the supervisor was killed.
+
 #include "settings/settings.hpp"
 #include "tiers/kubernetes/pod_note.hpp"
 
 namespace berm::kubernetes {
 
-// The process that looks after one running pod. It carries the guest's stream across dropped connections, takes
-// checkpoints, and collects the pod when the stream ends, also if that is because the supervisor was killed.
 class PodWatcher {
 public:
     static Result<PodWatcher> start(const PodNote& note, const Fd& lock, const Settings& settings, Fd stream);
-    // Once the pod has closed the stream. Empty if the cluster gives no reason.
+    // Call once the pod has closed the stream. Empty if the cluster gives no reason.
     std::string why_stream_ended();
-    // Once the stream is closed. It fails if the pod could not be reached, and may still hold work.
+    // Call once the stream is closed. Fails if the pod could not be reached, and may still hold work.
     Result<> await_end();
 
 private:

@@ -4,8 +4,7 @@
 
 #include "base/tree.hpp"
 #include "boundary/kernel/seccomp.hpp"
-#include "tiers/native/sandbox.hpp"
-#include "tiers/native/setup_layer.hpp"
+#include "boundary/sandbox/box.hpp"
 #include "tiers/native/state_folder.hpp"
 
 namespace berm::native {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The base of the tiers that keep a sandbox's writes in folders of the host, laid out as a confine::State.
+
 #include "boundary/sandbox/root.hpp"
 #include "tiers/tier.hpp"
 
@@ -9,7 +11,6 @@ using Obstacle = std::optional<std::string>;
 // Why a guest on this kernel cannot look at its commands' system calls, if it cannot.
 const Obstacle& obstacle_to_notifications();
 
-// A tier that keeps a sandbox's writes in folders of the host, laid out as a State.
 class FolderTier : public Tier {
 public:
     [[nodiscard]] Result<> kill(const Path& state) const override;
@@ -21,7 +22,7 @@ public:
 
 protected:
     using Attempt = std::function<Result<std::unique_ptr<Sandbox>>(confine::Workspace, Strings notices)>;
-    // With the project as an overlay where that can be had, and otherwise as a copy, with a notice.
+    // Starts with the project as an overlay if possible, and otherwise as a copy, with a notice that says why.
     [[nodiscard]] Result<std::unique_ptr<Sandbox>> start_preferring_overlay(const Plan& plan, const Path& state,
                                                                             const Attempt& start) const;
 };

@@ -1,6 +1,5 @@
 #include "tiers/native/native.hpp"
 
-#include "base/files.hpp"
 #include "boundary/sandbox/guest_settings.hpp"
 #include "tiers/native/folder_tier.hpp"
 #include "tiers/native/sandbox.hpp"

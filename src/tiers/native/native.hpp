@@ -1,10 +1,11 @@
 #pragma once
 
+// The native tier: namespaces, seccomp and Landlock on the host's own kernel.
+
 #include "tiers/tier.hpp"
 
 namespace berm::native {
 
-// Namespaces, seccomp and Landlock on the host's own kernel.
 const Tier& tier();
 
 }  // namespace berm::native

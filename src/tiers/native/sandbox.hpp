@@ -1,5 +1,7 @@
 #pragma once
 
+// The parts of a native sandbox that the container tiers use too.
+
 #include "boundary/sandbox/box.hpp"
 #include "boundary/sandbox/watchdog.hpp"
 
@@ -7,7 +9,7 @@ namespace berm::native {
 
 constexpr Duration guest_patience = std::chrono::seconds(60);
 
-// All but the kernel's part.
+// A task's root without the guest, /dev and /proc.
 confine::Root task_root(const Plan& plan, const confine::State& state, confine::Workspace kind);
 
 // A sandbox whose writes land in folders of the host, where a watchdog measures them.
@@ -32,7 +34,7 @@ public:
     std::unique_ptr<confine::Watchdog> watchdog;
 };
 
-// One in namespaces that berm made, with or without an engine in them.
+// A sandbox in namespaces that berm made, with or without an engine in them.
 class BoxSandbox : public WatchedSandbox {
 public:
     protocol::GuestLink& guest() override { return box->guest(); }
@@ -47,7 +49,7 @@ public:
     std::unique_ptr<confine::Box> box;
 };
 
-// The landlock, workspace and command rules entries.
+// The features "landlock", "workspace" and "command rules".
 Features describe_guest(const protocol::Ready& ready, confine::Workspace kind, bool applies_rules);
 
 }  // namespace berm::native

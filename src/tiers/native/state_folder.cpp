@@ -5,14 +5,15 @@
 #include <cstdio>
 #include <ranges>
 
-#include "base/files.hpp"
+#include "base/task_tree.hpp"
 #include "base/tree.hpp"
+#include "layers/setup_layer.hpp"
 #include "tiers/kept_files.hpp"
 
 namespace berm::native {
 
 Result<> fill_home(const Plan& plan, const confine::State& state) {
-    // First, while nothing here is a task's link.
+    // berm's own files go first, while the home holds no link that a task made.
     for (const auto& file : plan.home_files) TRY(place_file(state.home() / file.path, file.content, file.mode));
     for (const auto& [source, target] : plan.moved_into_home) {
         const auto parent =
@@ -45,6 +46,22 @@ Result<> fill_workspace(const WorkspacePlan& workspace, const confine::State& st
     }
     for (const auto& seed : workspace.seeds) TRY(place_file(top / seed.path, seed.content, seed.mode));
     return restore_in_project(workspace, top, kind);
+}
+
+Result<> move_into_layer(const Plan& plan, const confine::State& state, const Path& project,
+                         const confine::SetupLayer& layer) {
+    TRY(move_tree(project, layer.folder / "project"));
+    if (exists(state.folder / copy_mark)) TRY(move_tree(state.folder / copy_mark, layer.folder / copy_mark));
+    if (holds_anything(state.home())) TRY(move_tree(state.home(), layer.home()));
+    for (const auto& share : plan.shares) {
+        const auto written = state.share(&share - plan.shares.data());
+        const auto lies_around = [&](const Share& other) {
+            return &other != &share && other.target.contains(share.target);
+        };
+        if (std::ranges::none_of(plan.shares, lies_around) && holds_anything(written))
+            TRY(move_tree(written, layer.share(share.target)));
+    }
+    return {};
 }
 
 }  // namespace berm::native

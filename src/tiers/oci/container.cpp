@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "base/files.hpp"
 #include "boundary/git/git.hpp"
 #include "boundary/sandbox/guest_settings.hpp"
 #include "tiers/last_lines.hpp"

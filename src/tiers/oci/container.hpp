@@ -1,21 +1,21 @@
 #pragma once
 
+// What the three container tiers share, partly with pods.
+
 #include "boundary/sandbox/root.hpp"
 #include "protocol/guest_messages.hpp"
 
-// What the three container tiers share, partly with pods.
 namespace berm::oci {
 
-inline const Strings& guest_command() {
-    static const Strings command{protocol::guest_in_box, "serve", "on-pipes"};
-    return command;
+inline Strings guest_command() {
+    return {protocol::guest_in_box, "serve", "on-pipes"};
 }
 
 inline Strings collector_command() {
     return {protocol::guest_in_box, "export", "on-pipes"};
 }
 
-// With links resolved. The error names the package.
+// The program's path, with links resolved. The error names the package.
 Result<Path> find_engine(const std::string& program, std::string_view package);
 
 // Gives the user's name to the id that the command really has, where no user namespace maps it.

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include "base/json.hpp"
-#include "base/tree.hpp"
 #include "boundary/kernel/privileges.hpp"
 #include "tiers/collector.hpp"
 #include "tiers/native/folder_tier.hpp"
@@ -43,7 +42,7 @@ Strings options_for(const Plan& plan) {
                     fmt::format("--memory={}", limits.memory.count),
                     fmt::format("--memory-swap={}", limits.memory.count),
                     fmt::format("--tmpfs=/dev/shm:exec,mode=1777,size={}", limits.memory.count / 2)};
-    // One is the guest. Another kernel's own threads would count, and it holds the limit itself.
+    // The extra process is the guest. Another kernel's own threads would count, and that kernel holds the limit itself.
     if (engine::shares_host_kernel(plan.runtime)) options.push_back(fmt::format("--pids-limit={}", limits.pids + 1));
     if (limits.cpus) options.push_back(fmt::format("--cpus={:g}", static_cast<std::uint32_t>(*limits.cpus) / 1000.0));
     if (!plan.runtime.empty()) options.push_back("--runtime=" + plan.runtime);
@@ -89,14 +88,12 @@ Features describe_container(const Plan& plan, const std::string& runtime, const 
     return features;
 }
 
-// Names the runtime of a sandbox that has a kernel of its own.
-Path runtime_note(const Path& state) {
-    return state / "runtime";
-}
+// This file of the state names the runtime of a sandbox that has a kernel of its own.
+constexpr const char* runtime_note = "runtime";
 
-// It has no capability, so it cannot read what the task made unreadable. The caller then keeps the layer.
+// The container has no capability, so it cannot read what the task made unreadable. The caller then keeps the layer.
 Result<protocol::ExportLink> collect_in_container(const CollectorRoot& root, const Path& state) {
-    const auto runtime = contents_of(runtime_note(state));
+    const auto runtime = contents_of(state / runtime_note);
     const auto whole = root.whole();
     const std::shared_ptr container = TRY(DockerContainer::start(
         TRY(DockerClient::find()), {.root = whole,
@@ -129,7 +126,7 @@ public:
         const auto plan = with_user(wanted, real_user().uid, real_user().gid);
         const auto docker = TRY(DockerClient::find());
         TRY(make_folders(state, 0700));
-        if (!engine::shares_host_kernel(plan.runtime)) TRY(write_file(runtime_note(state), plan.runtime));
+        if (!engine::shares_host_kernel(plan.runtime)) TRY(write_file(state / runtime_note, plan.runtime));
         auto sandbox = std::make_unique<DockerSandbox>();
         auto root = native::task_root(plan, {state}, confine::Workspace::copy);
         TRY(sandbox->fill_state(plan, root, {state}, confine::Workspace::copy));
@@ -139,7 +136,7 @@ public:
             docker, {root, plan.data, {state}, real_user(), options_for(plan), guest_command()}));
 
         auto settings = container_settings(plan, root, confine::Workspace::copy);
-        // The kernel would count all of the user's processes against it.
+        // The kernel would count all of the user's processes against an rlimit.
         if (engine::shares_host_kernel(plan.runtime)) settings.most_processes = 0;
         // Caches and an image's folders are overlays.
         settings.mend_renames = engine::shares_host_kernel(plan.runtime);
@@ -169,7 +166,7 @@ public:
     // namespaces.
     [[nodiscard]] Result<protocol::ExportLink> run_collector(const CollectorRoot& root,
                                                              const Path& state) const override {
-        if (exists(runtime_note(state))) return collect_in_container(root, state);
+        if (exists(state / runtime_note)) return collect_in_container(root, state);
         auto plain = FolderTier::run_collector(root, state);
         return plain ? plain : collect_in_container(root, state);
     }

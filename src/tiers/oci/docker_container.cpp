@@ -8,18 +8,16 @@
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/git/git.hpp"
+#include "tiers/last_lines.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/oci/docker_mounts.hpp"
 
 namespace berm::oci {
 namespace {
 
-Path claim_note(const confine::State& state) {
-    return state.folder / "claim";
-}
-Path engine_note(const confine::State& state) {
-    return state.folder / "engine";
-}
+// Files in a sandbox's state.
+constexpr const char* claim_note = "claim";
+constexpr const char* engine_note = "engine";
 
 Strings run_arguments(const std::string& name) {
     return {"run",
@@ -37,7 +35,7 @@ Strings run_arguments(const std::string& name) {
             "--security-opt=label=disable"};
 }
 
-// It holds nothing but links such as /bin, so there is one for each layout.
+// The image holds nothing but links such as /bin, so there is one image for each set of links.
 std::string image_for(const Path& links) {
     Strings entries;
     for (const auto& name : names_in(links)) append(entries, {name, read_link(links / name).value_or("")});
@@ -61,7 +59,7 @@ std::string nonrecursive_for(const DockerClient& docker) {
     return major.value_or(0) >= 25 ? "bind-recursive=disabled" : "bind-nonrecursive=true";
 }
 
-// Following no link.
+// Changes the owner of a whole tree, following no link.
 Result<> give_tree(const Fd& parent, const std::string& name, confine::Owner owner) {
     TRY(check(fchownat(parent.get(), name.c_str(), owner.uid, owner.gid, AT_SYMLINK_NOFOLLOW), "hand over", name));
     const auto folder = open_beneath(parent, name, O_RDONLY | O_DIRECTORY);
@@ -77,7 +75,7 @@ Result<> empty_work_folders(const confine::State& state) {
         if (name.ends_with("-work") && !remove_tree(inner)) left.push_back(inner.parent());
     }
     if (left.empty()) return {};
-    const auto note = contents_of(engine_note(state));
+    const auto note = contents_of(state.folder / engine_note);
     const auto [image, socket] = cut(note, ' ');
     const auto spare = TRY(ScratchFolder::make_in(state.folder));
     const auto claim = TRY(engine::Claim::make(contents_of(state.folder / "data"), socket));
@@ -89,15 +87,38 @@ Result<> empty_work_folders(const confine::State& state) {
             Path("/") / work.name(),
             fmt::format("lowerdir={},upperdir={},workdir={}", state.folder / "docker/links", upper, work)));
     }
-    // It fails for want of this program, once it has mounted them.
+    // Docker mounts the overlays, and then fails because this program does not exist.
     append(arguments, {std::string(image), "/none"});
-    best_effort(TRY(DockerClient::at(socket)).run(arguments));
+    best_effort(DockerClient(socket).run(arguments));
     best_effort(engine::Claim::clear(claim.file()));
     for (const auto& work : left) TRY(remove_tree(work));
     return {};
 }
 
 }  // namespace
+
+Result<DockerClient> DockerClient::find() {
+    TRY(find_engine("docker", "Docker (the package docker.io)"));
+    return DockerClient(TRY(engine::find_engine_socket(engine::Engines::docker)));
+}
+
+// The program's path is not resolved, since a snap's program is a link that goes by its name.
+DockerClient::DockerClient(Path socket)
+    : program_(find_program("docker", safe_search_path()).value_or("docker")), socket_(std::move(socket)) {}
+
+Invocation DockerClient::call(const Strings& arguments) const {
+    Invocation invocation{{program_.str()},
+                          {"DOCKER_HOST=unix://" + socket_.str(), "DOCKER_CONFIG=/nonexistent", "PATH=/usr/bin:/bin"},
+                          "/"};
+    append(invocation.arguments, arguments);
+    return invocation;
+}
+
+Result<std::string> DockerClient::run(const Strings& arguments, std::string_view input) const {
+    auto ran = TRY(TRY(Capture::start(call(arguments), TRY(input_of(input)))).finish());
+    if (ran.status == 0) return std::move(ran.output);
+    return fail("`docker {}` failed: {}", arguments.front(), last_lines(ran.errors));
+}
 
 Result<std::unique_ptr<DockerContainer>> DockerContainer::start(const DockerClient& docker, const DockerSpec& spec) {
     const auto& state = spec.state;
@@ -109,8 +130,8 @@ Result<std::unique_ptr<DockerContainer>> DockerContainer::start(const DockerClie
     auto container = std::make_unique<DockerContainer>(state, TRY(engine::Claim::make(spec.data, docker.socket())),
                                                        TRY(EngineLog::make("docker")));
     TRY(write_file(state.folder / "data", spec.data.str()));
-    TRY(write_file(claim_note(state), container->claim_.file().str()));
-    TRY(write_file(engine_note(state), fmt::format("{} {}", image, docker.socket())));
+    TRY(write_file(state.folder / claim_note, container->claim_.file().str()));
+    TRY(write_file(state.folder / engine_note, fmt::format("{} {}", image, docker.socket())));
 
     auto arguments = run_arguments(container->name());
     append(arguments, {"--interactive", "--hostname=berm", fmt::format("--user={}:{}", spec.user.uid, spec.user.gid)});
@@ -119,7 +140,7 @@ Result<std::unique_ptr<DockerContainer>> DockerContainer::start(const DockerClie
     arguments.push_back(image);
     append(arguments, spec.command);
     auto launched = container->launch(docker.call(arguments));
-    // Asking first would slow every start for the sake of one.
+    // Asking for the image first would slow every start for the sake of the first.
     if (!launched && !docker.run({"image", "inspect", image})) {
         TRY(import_image(docker, mounts.links));
         launched = container->launch(docker.call(arguments));
@@ -154,7 +175,7 @@ DockerContainer::~DockerContainer() {
 
 Result<> DockerContainer::end_recorded(const confine::State& state) {
     // Without the daemon, the guest's own end still stops all writing.
-    best_effort(engine::Claim::clear(contents_of(claim_note(state))));
+    best_effort(engine::Claim::clear(contents_of(state.folder / claim_note)));
     TRY(confine::Box::end_recorded(state.identity()));
     best_effort(empty_work_folders(state));
     return {};

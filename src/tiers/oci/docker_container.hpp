@@ -1,12 +1,30 @@
 #pragma once
 
+// Starts and ends one Docker container, through the `docker` program.
+
 #include "base/process.hpp"
 #include "boundary/kernel/namespaces.hpp"
 #include "engine/claim.hpp"
 #include "tiers/oci/container.hpp"
-#include "tiers/oci/docker_client.hpp"
 
 namespace berm::oci {
+
+// The `docker` program, held to the daemon at one socket and to none of the user's settings, which may name a proxy
+// with its password.
+class DockerClient {
+public:
+    static Result<DockerClient> find();
+    explicit DockerClient(Path socket);
+
+    [[nodiscard]] const Path& socket() const { return socket_; }
+    [[nodiscard]] Invocation call(const Strings& arguments) const;
+    // Returns the program's output.
+    [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
+
+private:
+    Path program_;
+    Path socket_;
+};
 
 struct DockerSpec {
     const confine::Root& root;
@@ -22,7 +40,7 @@ struct DockerSpec {
 class DockerContainer {
 public:
     static Result<std::unique_ptr<DockerContainer>> start(const DockerClient& docker, const DockerSpec& spec);
-    // Ends the container that a state folder names, if it is left, and makes that folder fit to be removed.
+    // Ends the container that a state folder names, if it still runs, and makes that folder removable.
     static Result<> end_recorded(const confine::State& state);
 
     DockerContainer(confine::State state, engine::Claim claim, EngineLog log)

@@ -63,7 +63,7 @@ private:
     struct Placed {
         Path target;
         Path shown;     // the folder of the host that has most of what is seen there
-        Path writable;  // where this may put what is to be seen there; empty for the host's own folders
+        Path writable;  // where berm may put what is to be seen there; empty for the host's own folders
     };
 
     [[nodiscard]] const Placed& around(const Path& target) const {
@@ -93,7 +93,7 @@ private:
     Result<> make_mount_point(const Path& target, bool is_for_folder) const {
         const auto parent = TRY(parent_for(target));
         if (!parent) return {};
-        // It then takes the place of what is hidden.
+        // The mount then takes the place of what is hidden.
         if (is_whiteout(status_of(parent, target.name()).value_or(FileStatus{})))
             unlinkat(parent.get(), target.name().c_str(), 0);
         TRY(is_for_folder ? make_folders_beneath(parent, target.name())
@@ -105,7 +105,8 @@ private:
 
     void bind(const Path& target, const Path& source, Access access) {
         Strings fields{"type=bind", "src=" + source.str(), "dst=" + target.str()};
-        // An older daemon would leave them writable. Clients spell this in two ways, so it is given only where needed.
+        // An older daemon would leave submounts writable. Clients spell the option in two ways, so give it only if
+        // needed.
         if (has_mounts_beneath(source)) fields.push_back(nonrecursive_());
         if (access != Access::writable) fields.emplace_back("readonly");
         mount(target, mount_argument(fields));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "tiers/isolation.hpp"
+// The container tiers: gVisor, Podman and Docker.
+
 #include "tiers/tier.hpp"
 
 namespace berm::oci {

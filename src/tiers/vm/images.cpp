@@ -2,7 +2,6 @@
 
 #include "base/console.hpp"
 #include "base/digest.hpp"
-#include "layers/layer_store.hpp"
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/program_sandbox.hpp"
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "base/console.hpp"
-#include "base/files.hpp"
 #include "base/process.hpp"
 #include "protocol/machine_messages.hpp"
 #include "tiers/vm/kernel_formats.hpp"
@@ -120,7 +119,8 @@ public:
 
     [[nodiscard]] bool empty() const { return files_.empty(); }
 
-    // The guest loads them in the order of their names, which start with a number that is the same in every archive.
+    // The guest loads the modules in the order of their names, which start with a number that is the same in every
+    // archive.
     Result<std::string> archive_of(const DriverGroup& group) {
         lane_ = group.lane;
         auto archive = cpio_member(lane_, S_IFDIR | 0755);

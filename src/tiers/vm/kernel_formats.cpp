@@ -43,7 +43,7 @@ std::optional<std::string_view> payload_of_kernel(std::string_view image) {
     const auto size = little_endian_at(image, 0x24c);
     if (start + size > image.size() || size < sizeof(std::uint32_t)) return std::nullopt;
     const auto payload = image.substr(start, size);
-    // Its unpacked size follows it, which only gzip takes for its own.
+    // The payload ends with its unpacked size, which only gzip takes as part of its format.
     return unpacker_for(payload) == "gzip" ? payload : payload.substr(0, size - sizeof(std::uint32_t));
 }
 

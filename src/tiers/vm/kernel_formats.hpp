@@ -1,9 +1,10 @@
 #pragma once
 
+// The few bytes of a kernel's files that berm reads and writes. Views point into what was given.
+
 #include "base/result.hpp"
 #include "base/text.hpp"
 
-// The few bytes of a kernel's files that berm reads and writes. Views point into what was given.
 namespace berm::vm {
 
 bool is_elf(std::string_view bytes);
@@ -16,8 +17,7 @@ std::optional<std::string> version_of_kernel(std::string_view elf);
 // With '_' for '-', as the kernel spells them.
 std::string module_name(std::string_view text);
 Strings modules_needed_by(std::string_view module);
-// With its signature, and the sections for debugging the kernel, made void. Those are much of the time that loading
-// takes.
+// The module with its signature and its debugging sections made void. Those take much of the time of loading.
 std::string lightened_module(std::string module);
 
 // One member of an initramfs. Archives can follow one another.

@@ -1,14 +1,15 @@
 #pragma once
 
+// A machine's files: what the host shows read-only, and what the machine lays over that on its own disk.
+
 #include <map>
 
-#include "boundary/sandbox/root.hpp"
 #include "protocol/machine_messages.hpp"
+#include "tiers/collector.hpp"
 
-// A native root, cut in two: what the host shows read-only, and what the machine lays over that on its own disk.
 namespace berm::vm {
 
-// As images, they are cached apart, since they change at different times. The last is not cached.
+// The volumes' images are cached apart, since they change at different times. `copies` is not cached.
 enum class Volume : std::uint8_t { system, tools, project, copies };
 const char* name_of(Volume volume);
 
@@ -32,6 +33,9 @@ protocol::GuestMount bind_in_guest(const Path& target, const Path& source,
 
 // `seed` becomes what the disk starts with. Its folders are as in a native sandbox's state.
 Result<Layout> lay_out(const Plan& plan, const confine::State& seed);
+// For a machine that is the collector. Its disk starts as a copy of what the task left, and it is shown only git and
+// git's libraries, since an image of the whole system would take minutes.
+Result<Layout> lay_out_collector(const CollectorRoot& root);
 // For a machine that only exports a folder of its own.
 std::vector<protocol::GuestMount> export_mounts(const Path& folder);
 

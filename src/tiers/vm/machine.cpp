@@ -6,8 +6,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "base/files.hpp"
-#include "protocol/machine_messages.hpp"
 #include "tiers/last_lines.hpp"
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/kernel_formats.hpp"
@@ -146,7 +144,7 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
         TRY(check(ftruncate(disk_lock_.get(), static_cast<off_t>(limits.disk.count / 4096 * 4096)), "make",
                   spec.state.disk().str()));
 
-    // The machine's own size is its limit. This one is for a monitor that the guest has taken over.
+    // The machine's own size is its limit. The control group is for a monitor that the guest has taken over.
     cgroup_ = std::make_unique<Cgroup>(
         Limits{.cpus = limits.cpus, .memory = {limits.memory.count + gibibytes(1).count}}, spec.state.folder);
     if (limits.cpus && static_cast<std::uint32_t>(*limits.cpus) % 1000 != 0 && !cgroup_->holds(Resource::cpu))
@@ -177,7 +175,8 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
 }
 
 Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed) {
-    due_ = Clock::now() + time_allowed;
+    const auto due = Clock::now() + time_allowed;
+    const auto time_left = [&] { return std::max(Duration(1), std::chrono::ceil<Duration>(due - Clock::now())); };
     is_running_ = true;
     guest_ =
         std::make_unique<protocol::GuestLink>(TRY(sandbox_->start_monitor(call.arguments, call.socket, time_allowed)));
@@ -188,10 +187,6 @@ Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration t
     boot.nanoseconds = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
     protocol::BootLink(guest_->stream()).send(boot);
     return guest_->expect_hello(time_left());
-}
-
-Duration Machine::time_left() const {
-    return std::max(Duration(1), std::chrono::ceil<Duration>(due_ - Clock::now()));
 }
 
 Result<protocol::Ready> Machine::await_ready() {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Boots, explains and ends one virtual machine.
+
 #include "tiers/vm/machine_setup.hpp"
 #include "tiers/vm/program_sandbox.hpp"
 
@@ -13,7 +15,7 @@ struct MachineState {
     [[nodiscard]] confine::State seed() const { return {folder / "seed"}; }
     [[nodiscard]] Path identity() const { return folder / "process"; }
     [[nodiscard]] Path origin() const { return folder / "origin.json"; }
-    // Returns once no machine has the disk. One that has lost its supervisor first gets time to write.
+    // Returns once no machine has the disk. A machine that has lost its supervisor first gets time to write.
     [[nodiscard]] Result<> await_rest() const;
 };
 
@@ -42,7 +44,7 @@ public:
     protocol::GuestLink& guest() { return *guest_; }
     // The guest's Ready, or an error as from `explain`.
     Result<protocol::Ready> await_ready();
-    // Hangs up, and waits for it to write its disk out.
+    // Hangs up, and waits for the machine to write its disk out.
     Result<> shut_down();
     // Ends the machine, and adds what became of the monitor, and the console's last lines.
     Error explain(const Error& error);
@@ -51,11 +53,9 @@ public:
 private:
     Result<> boot(const MachineSpec& spec, Duration time_allowed);
     Result<> greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed);
-    [[nodiscard]] Duration time_left() const;
 
     std::string name_;
     Duration patience_;
-    Clock::time_point due_;
     bool is_running_ = false;
     bool is_ready_ = false;
     // Destroyed from the bottom up.

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/process.hpp"
 
 namespace berm::vm {
 namespace {
 
+constexpr int setup_format = 1;
 constexpr const char* setup_record = "vm.json";
 
 // A home folder may be on several machines.

@@ -1,12 +1,11 @@
 #pragma once
 
+// What `berm vm setup` leaves: a kernel, its drivers, and the monitors that have booted it on this machine.
+
 #include "base/loop.hpp"
 #include "tiers/vm/monitors.hpp"
 
-// What `berm vm setup` leaves: a kernel, its drivers, and the monitors that have booted it on this machine.
 namespace berm::vm {
-
-constexpr int setup_format = 1;
 
 struct Proof {
     Monitor monitor{};
@@ -30,7 +29,7 @@ struct MachineSetup {
 
 // BERM_VM_DIR, or a folder of berm's data.
 Path setup_folder(const Path& data);
-// The code is ENOENT where this machine has none.
+// The error's code is ENOENT where this machine has no set-up.
 Result<MachineSetup> load_setup(const Path& folder);
 std::string setup_as_json(const MachineSetup& setup);
 Result<> save_setup(const MachineSetup& setup);

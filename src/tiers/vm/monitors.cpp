@@ -26,7 +26,7 @@ MonitorCall over_vsock(Strings arguments, const char* bus) {
             .drivers = {bus, "vsock"}};
 }
 
-// It ends when the guest reboots through the keyboard controller, and not at power-off.
+// Firecracker ends when the guest reboots through the keyboard controller, and not at power-off.
 MonitorCall firecracker_call(const Hardware& hardware) {
     using boost::json::object;
     const auto drive = [](std::size_t number, const Path& path) {
@@ -55,8 +55,8 @@ MonitorCall firecracker_call(const Hardware& hardware) {
     return call;
 }
 
-// A reboot would start the guest again, so a panic halts. Left to guess a disk's type, it would believe a header that
-// the guest wrote.
+// A reboot would start the guest again, so a panic halts. Left to guess a disk's type, Cloud Hypervisor would believe
+// a header that the guest wrote.
 MonitorCall cloud_hypervisor_call(const Hardware& hardware) {
     auto disk = fmt::format("path={},image_type=raw", in_monitor::disk);
     if (const auto rate = hardware.io_per_second)

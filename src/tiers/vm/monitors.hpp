@@ -1,11 +1,12 @@
 #pragma once
 
+// The arguments that describe one machine to each virtual machine monitor. Nothing here touches the system.
+
 #include <array>
 
 #include "boundary/plan.hpp"
 #include "tiers/isolation.hpp"
 
-// How each virtual machine monitor is told the same machine. All here is pure.
 namespace berm::vm {
 
 // In the order of preference.
@@ -17,7 +18,7 @@ struct MonitorFacts {
     const char* program;
     Isolation tier;
 
-    // It alone has shares, a serial stream and emulation.
+    // Only QEMU has shares, a serial stream and emulation.
     [[nodiscard]] bool is_qemu() const { return monitor >= Monitor::qemu_microvm; }
 };
 inline constexpr std::array monitors{
@@ -51,7 +52,7 @@ struct Hardware {
 struct MonitorCall {
     Strings arguments;  // after the program
     std::string configuration;
-    std::string socket;  // the one that it dials when the guest opens its vsock
+    std::string socket;  // the one that the monitor dials when the guest opens its vsock
     Strings drivers;     // the groups of kernel modules that its devices need
 };
 MonitorCall call_for(Monitor monitor, const Hardware& hardware);

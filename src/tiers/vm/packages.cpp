@@ -1,7 +1,5 @@
 #include "tiers/vm/packages.hpp"
 
-#include "base/files.hpp"
-
 namespace berm::vm {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include <poll.h>
 
-#include "base/files.hpp"
-#include "protocol/machine_messages.hpp"
 #include "tiers/last_lines.hpp"
 
 namespace berm::vm {
@@ -12,7 +10,7 @@ namespace {
 using namespace protocol;
 
 constexpr Duration runner_patience = std::chrono::seconds(60);
-// QEMU has one for each core, and up to 64 for its disks and its share.
+// QEMU has a thread for each core, and up to 64 for its disks and its share.
 constexpr std::uint32_t most_threads = 1024;
 
 std::uint64_t filters_of(const Path& thread) {

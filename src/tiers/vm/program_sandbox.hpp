@@ -1,5 +1,7 @@
 #pragma once
 
+// A native sandbox for a host program that handles what a task made: a monitor, or a tool that makes a disk.
+
 #include <limits>
 
 #include "boundary/sandbox/box.hpp"
@@ -16,14 +18,13 @@ struct ProgramSandboxSpec {
     Bytes largest_file{std::numeric_limits<std::uint64_t>::max()};
 };
 
-// A native sandbox for a program of the host's that meets what a task made: a monitor, or a tool that makes a disk.
 class ProgramSandbox {
 public:
     static Result<ProgramSandbox> open(const ProgramSandboxSpec& spec);
 
-    // To its end. The error has its last output.
+    // Runs a program to its end. The error has the program's last output.
     Result<> run(const Strings& command);
-    // Gives its stream.
+    // Returns the stream to the monitor's guest.
     Result<Fd> start_monitor(const Strings& command, const std::string& socket, Duration patience);
     // Whether the monitor has added a system call filter of its own.
     [[nodiscard]] bool has_inner_filter() const;

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "base/files.hpp"
 #include "base/sockets.hpp"
 
 namespace berm::vm {

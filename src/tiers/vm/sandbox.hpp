@@ -1,5 +1,8 @@
 #pragma once
 
+// A running machine as a Sandbox. The machine's size holds the limits, so this class only reports when one was met, and
+// checks that the machine still answers.
+
 #include "protocol/streams.hpp"
 #include "tiers/tier.hpp"
 #include "tiers/vm/machine.hpp"
@@ -12,7 +15,6 @@ constexpr const char* live_export_socket = "layer.sock";
 // A write that the host refuses damages the machine's file system, so the task ends while this much is free.
 constexpr Bytes host_reserve = mebibytes(256);
 
-// A running machine. Its size holds the limits, so this only says when one was met, and sees that it still answers.
 class MachineSandbox : public Sandbox {
 public:
     struct Parts {

@@ -1,20 +1,28 @@
-#include "tiers/vm/setup.hpp"
+// `berm vm setup`, which proves each monitor with a boot, and what `berm doctor` says of those proofs.
 
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "boundary/git/git.hpp"
 #include "boundary/import/layer_reader.hpp"
 #include "tiers/vm/images.hpp"
+#include "tiers/vm/kernel.hpp"
 #include "tiers/vm/machine.hpp"
+#include "tiers/vm/vm.hpp"
 
 namespace berm::vm {
 namespace {
 
 constexpr std::string_view files_prefix = "kit-";
 
-// The machine must hand back a file of the host's, which takes its stream, its disk and its share or image.
+constexpr OptionSpec kernel_option{"kernel", Takes::path, "FILE",
+                                   "A vmlinuz, vmlinux or .deb (default: this machine's, or apt's download)"};
+constexpr OptionSpec modules_option{"modules", Takes::path, "DIR",
+                                    "Its modules (default: the package's, or /lib/modules/VERSION)"};
+
+// The machine must hand back a file of the host's, which proves its stream, its disk and its share or image.
 Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, const Path& data) {
     const auto scratch = TRY(ScratchFolder::make_in(data / "scratch"));
     const MachineState state{scratch.path()};
@@ -72,19 +80,19 @@ Proof prove(const MachineSetup& setup, const MonitorFacts& monitor, const Path& 
     return proof;
 }
 
-}  // namespace
-
 std::optional<Path> find_monitor(const MonitorFacts& monitor, std::string_view search_path) {
     const auto found = find_program(monitor.program, search_path);
     return found ? std::optional(real_path(*found).value_or(*found)) : std::nullopt;
 }
 
-std::string describe(const Proof& proof) {
+// As in "booted in 310ms with KVM".
+std::string describe_proof(const Proof& proof) {
     if (!proof.failure.empty()) return "did not boot: " + proof.failure;
-    return fmt::format("booted in {} {}", berm::describe(proof.boot),
+    return fmt::format("booted in {} {}", describe(proof.boot),
                        proof.emulated ? "under software emulation, which is no security boundary" : "with KVM");
 }
 
+// Prepares a kernel, and boots it on each installed monitor. The new set-up replaces the last only if a monitor boots.
 Result<MachineSetup> set_up(const KernelSource& source, const Path& data, std::string_view search_path) {
     utsname host{};
     if (uname(&host) == 0 && std::string_view(host.machine) != "x86_64")
@@ -107,7 +115,7 @@ Result<MachineSetup> set_up(const KernelSource& source, const Path& data, std::s
         const auto program = find_monitor(monitor, search_path);
         if (!program) continue;
         say(fmt::format("{} {}", monitor.name,
-                        describe(setup.proofs.emplace_back(prove(setup, monitor, *program, data)))));
+                        describe_proof(setup.proofs.emplace_back(prove(setup, monitor, *program, data)))));
     }
     if (std::ranges::none_of(setup.proofs, [](const Proof& proof) { return proof.failure.empty(); }))
         return refuse("no machine booted, so nothing was set up or changed");
@@ -119,6 +127,64 @@ Result<MachineSetup> set_up(const KernelSource& source, const Path& data, std::s
     if (earlier && earlier->files.parent() == folder && earlier->files.name().starts_with(files_prefix))
         best_effort(remove_tree(earlier->files));
     return setup;
+}
+
+Result<int> set_up_machines(const Arguments& arguments) {
+    if (arguments.operand != "setup")
+        return fail("`berm vm` has no '{}'. Usage: berm vm setup [OPTIONS]", arguments.operand);
+    const auto host = TRY(Host::find());
+    TRY(host.make_data_folder());
+    const auto* otherwise =
+        has_proved_hardware(host.data).value_or(false) ? "is LOWERED from the microvm to native" : "stays native";
+    const auto files = arguments.options.all(kernel_option);
+    const auto setup = TRY(
+        set_up({{files.begin(), files.end()}, arguments.options.last(modules_option)}, host.data, safe_search_path()));
+    if (arguments.options.has(json_option)) print(setup_as_json(setup));
+    Strings ready;
+    for (const auto tier : {Isolation::microvm, Isolation::vm}) {
+        if (setup.monitor_for(tier, true)) ready.push_back(fmt::format("`--isolation {}`", name_of(tier)));
+    }
+    say(fmt::format("set up in {}, for {}. `auto` {}", host.abbreviated(setup.files.parent()), join(ready, " and "),
+                    TRY(has_proved_hardware(host.data)) ? "now takes the microvm" : otherwise));
+    return 0;
+}
+
+}  // namespace
+
+Command setup_command() {
+    return {.name = "vm",
+            .summary = "`vm setup` prepares a kernel for the virtual machine tiers, and proves it with a boot",
+            .run = set_up_machines,
+            .options = {kernel_option, modules_option, json_option},
+            .operand = "setup",
+            .has_project = false};
+}
+
+Diagnoses examine_machines(const Host& host) {
+    using Status = Diagnosis::Status;
+    const auto setup = load_setup(setup_folder(host.data));
+    Diagnoses found;
+    if (setup) {
+        found.push_back({"vm kernel", Status::ok, setup->kernel_version});
+    } else {
+        found.push_back(
+            {"vm kernel", setup.error().code == ENOENT ? Status::warning : Status::failed, setup.error().message});
+    }
+    const auto search_path = safe_search_path();
+    const auto proofs = setup.value_or(MachineSetup{}).proofs;
+    for (const auto& monitor : monitors) {
+        const auto proof = std::ranges::find(proofs, monitor.monitor, &Proof::monitor);
+        if (proof != proofs.end()) {
+            found.push_back({monitor.name, proof->failure.empty() && !proof->emulated ? Status::ok : Status::warning,
+                             "at set-up, it " + describe_proof(*proof)});
+        } else if (find_monitor(monitor, search_path)) {
+            found.push_back({monitor.name, Status::warning,
+                             "installed, but never run here, so it is not used. `berm vm setup` tries it"});
+        } else if (!monitor.is_qemu()) {
+            found.push_back({monitor.name, Status::ok, "not installed, and never run here"});
+        }
+    }
+    return found;
 }
 
 }  // namespace berm::vm

@@ -10,9 +10,7 @@
 #include "boundary/import/layer_reader.hpp"
 #include "boundary/sandbox/guest_settings.hpp"
 #include "boundary/sandbox/usage.hpp"
-#include "tiers/native/setup_layer.hpp"
 #include "tiers/native/state_folder.hpp"
-#include "tiers/vm/collector_layout.hpp"
 #include "tiers/vm/copy_out.hpp"
 #include "tiers/vm/images.hpp"
 #include "tiers/vm/sandbox.hpp"
@@ -41,7 +39,7 @@ bool uses_share(const Proof& monitor) {
     return monitor.has_share && environment_variable("BERM_VM_FILES") != "images";
 }
 
-// The disk gets them in whole seconds, and they must stay newer than carried build output.
+// The disk keeps times in whole seconds, and the seeds must stay newer than carried build output.
 void round_times_up(const WorkspacePlan& workspace, const confine::State& seed) {
     const timespec next{std::time(nullptr) + 1, 0};
     const std::array times{next, next};
@@ -49,7 +47,7 @@ void round_times_up(const WorkspacePlan& workspace, const confine::State& seed) 
 }
 
 Boot boot_for(const Plan& plan, const Layout& layout) {
-    // Writing it out at the end must take only seconds, at whatever rate is allowed.
+    // Writing out what is unwritten at the end must take only seconds, at whatever rate is allowed.
     const auto unwritten = std::clamp(plan.limits.io_per_second.value_or(mebibytes(64)), Bytes{65536}, mebibytes(64));
     const auto mask = umask(0);
     umask(mask);
@@ -116,7 +114,7 @@ Result<Origin> origin_of(const MachineState& state, Isolation isolation) {
     return origin;
 }
 
-// Whoever reads a task's files in a machine.
+// The user who reads a task's files in a machine.
 Identity reader() {
     return {.uid = 1000, .gid = 1000};
 }
@@ -274,21 +272,7 @@ public:
     }
 
 private:
-    // A task may have shaped the file system, so a fresh machine reads it.
-    [[nodiscard]] Result<std::unique_ptr<Machine>> open_disk(const MachineState& state, const Path& part) const {
-        const auto origin = TRY(origin_of(state, isolation_));
-        auto machine = TRY(Machine::start({.setup = origin.setup,
-                                           .monitor = origin.monitor,
-                                           .state = state,
-                                           .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
-                                           .user = reader(),
-                                           .concealed = origin.concealed,
-                                           .boot = boot_to_read(export_mounts(part))}));
-        TRY(machine->await_ready());
-        return machine;
-    }
-
-    // It boots a machine, so it is done once. `missed` is written last, and shows that the copy is whole.
+    // Unpacking boots a machine, so it is done once. `missed` is written last, and shows that the copy is whole.
     [[nodiscard]] Result<LeftFiles> unpack(const MachineState& state, bool with_system = false) const {
         const auto folder = state.folder / "unpacked";
         const auto note = folder / "missed";
@@ -305,10 +289,19 @@ private:
         return LeftFiles{folder, {"too large or too deep to take from the machine: " + missed}, state.disk()};
     }
 
+    // A task may have shaped the file system, so a fresh machine reads it.
     [[nodiscard]] Result<std::vector<Path>> copy_disk(const MachineState& state, const Path& folder, bool with_system,
                                                       Duration patience) const {
         TRY(remove_tree(folder));
-        const auto machine = TRY(open_disk(state, protocol::machine_disk));
+        const auto origin = TRY(origin_of(state, isolation_));
+        const auto machine = TRY(Machine::start({.setup = origin.setup,
+                                                 .monitor = origin.monitor,
+                                                 .state = state,
+                                                 .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
+                                                 .user = reader(),
+                                                 .concealed = origin.concealed,
+                                                 .boot = boot_to_read(export_mounts(protocol::machine_disk))}));
+        TRY(machine->await_ready());
         protocol::ExportLink exporter(machine->guest().stream());
         auto missed = copy_state(exporter, folder, with_system ? Strings{system_changes} : Strings{}, patience);
         const bool is_lost = !missed && (missed.error().code == EPIPE || missed.error().code == ETIMEDOUT);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "tiers/isolation.hpp"
+// The microVM and full VM tiers, which differ only in their monitors.
+
 #include "tiers/tier.hpp"
 
 namespace berm::vm {
 
-// The microVM and the full VM, which differ only in their monitors.
 const Tier& tier(Isolation isolation);
 
 // `berm vm setup`.

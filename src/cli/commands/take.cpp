@@ -1,5 +1,6 @@
-#include "cli/tasks/taking.hpp"
+// `apply`, `merge` and `open`: the three ways to take a task's work past the gate.
 
+#include "git/take.hpp"
 #include "base/console.hpp"
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/terminal.hpp"
@@ -10,9 +11,19 @@
 #include "task/result/refresh.hpp"
 #include "task/result/worktree.hpp"
 #include "task/store/project_file.hpp"
+#include "verdict/gate.hpp"
 
 namespace berm::cli {
 namespace {
+
+constexpr OptionSpec accept_option{"accept", Takes::value, "KIND",
+                                   "Take it in spite of this kind of finding, as `berm review` names it"};
+constexpr OptionSpec squash_option{"squash", Takes::nothing, "", "Make one commit of them"};
+
+constexpr OptionSpec into_option{"into", Takes::value, "NEW_BRANCH",
+                                 "Put them on a new branch, and leave the checkout alone"};
+
+constexpr OptionSpec open_path_option{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"};
 
 std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
     const auto files = count_of(taken.changes.size(), "file");
@@ -33,25 +44,13 @@ Result<bool> holds_uncommitted_work(const Repository& repository, const ObjectId
                                [](const Change& change) { return change.path.str() != project_file_name; });
 }
 
-}  // namespace
-
-Result<Strings> accepted_kinds(const Arguments& arguments) {
-    const Strings known(review::kinds_of_review.begin(), review::kinds_of_review.end());
-    Strings kinds;
-    for (const auto& list : arguments.options.all(accept_option)) {
-        for (const auto word : split(list, ',')) {
-            const auto& kind = kinds.emplace_back(lower_case(trim(word)));
-            if (!contains(known, kind))
-                return fail("--accept: there is no kind '{}'. There are {}", word, join(known, ", "));
-        }
-    }
-    return kinds;
-}
-
 Result<Consent> consent_in(const Arguments& arguments) {
     return Consent{TRY(accepted_kinds(arguments)), arguments.options.has(squash_option), confirm};
 }
 
+using Taker = std::function<Result<Taken>(const Project&, const Task&, const Work&)>;
+
+// What `merge` and `apply` share: finding the work, the refusals, the record and the report.
 Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
@@ -117,6 +116,99 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     }
     say(fmt::format("next: `berm rm {}`", name));
     return 0;
+}
+
+Result<int> apply(const Arguments& arguments) {
+    return take_task(arguments, Taking::as_edits, [](const Project& project, const Task& /*task*/, const Work& work) {
+        return apply_work(project.repository, work, project.store.scratch());
+    });
+}
+
+Result<int> merge(const Arguments& arguments) {
+    const auto into = arguments.options.last(into_option);
+    return take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits,
+                     [&](const Project& project, const Task& task, const Work& work) {
+                         const auto& repository = project.repository;
+                         const Replay how{
+                             .squash = arguments.options.has(squash_option) || task.record.markers_in_history,
+                             .sign = repository.config.is_true("commit.gpgsign"),
+                             .may_rewrite = true,  // the gate has asked
+                             .squashed_message = commit_message(task.name())};
+                         return into ? branch_work(repository, work, how, *into)
+                                     : merge_work(repository, work, how, project.store.scratch());
+                     });
+}
+
+Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
+                          const std::optional<std::string>& chosen) {
+    const auto& repository = project.repository;
+    const Path place = chosen.value_or(fmt::format("{}-{}", repository.top, task.name()));
+    if (!TRY(find_ref(repository.git, task.name().branch_ref())))
+        TRY(set_ref(repository.git, task.name().branch_ref(), work.tip));
+    if (!chosen && TRY(rejoin_worktree(task.record, work.tip))) return task.record.worktree;
+    if (exists(place)) return fail("{} exists already. Choose another place with --path", place);
+    forget_if_gone(repository, task.record.worktree);
+    // The files are written in a second step, by a git that has read the new worktree's own configuration.
+    TRY(repository.git.run({"worktree", "add", "--quiet", "--no-checkout", "--", place.str(), task.name().branch()}));
+    task.record.worktree = TRY(real_path(place));
+    TRY(task.save());
+    TRY(TRY(Repository::at(task.record.worktree)).git.run({"read-tree", "--reset", "-u", "HEAD"}));
+    return task.record.worktree;
+}
+
+Result<int> open(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    auto task = TRY(task_to_change(project, arguments.task()));
+    TRY(hold_settled(project, task));
+    const auto work = TRY(work_of(project, task));
+    const auto existing = TRY(worktree_of(project.repository, task.name().branch_ref()));
+    if (!existing) TRY(pass_findings(project, task, work, TRY(consent_in(arguments)), Taking::as_worktree));
+    const auto place =
+        existing ? *existing : TRY(add_worktree(project, task, work, arguments.options.last(open_path_option)));
+    print(place.str() + "\n");
+    say(fmt::format(
+        "{} is checked out there, outside any sandbox: read it before you run it. `berm resume {}` takes your edits in",
+        task.name().branch(), task.name()));
+    return 0;
+}
+
+}  // namespace
+
+Result<Strings> accepted_kinds(const Arguments& arguments) {
+    const Strings known(review::kinds_of_review.begin(), review::kinds_of_review.end());
+    Strings kinds;
+    for (const auto& list : arguments.options.all(accept_option)) {
+        for (const auto word : split(list, ',')) {
+            const auto& kind = kinds.emplace_back(lower_case(trim(word)));
+            if (!contains(known, kind))
+                return fail("--accept: there is no kind '{}'. There are {}", word, join(known, ", "));
+        }
+    }
+    return kinds;
+}
+
+Command apply_command() {
+    return {.name = "apply",
+            .summary = "Take a task's change as uncommitted edits",
+            .run = apply,
+            .tasks = TaskWords::one,
+            .options = {accept_option}};
+}
+
+Command merge_command() {
+    return {.name = "merge",
+            .summary = "Take a task's commits onto the current branch",
+            .run = merge,
+            .tasks = TaskWords::one,
+            .options = {squash_option, into_option, accept_option}};
+}
+
+Command open_command() {
+    return {.name = "open",
+            .summary = "Check a task's branch out as a git worktree, and print its path",
+            .run = open,
+            .tasks = TaskWords::one,
+            .options = {open_path_option, accept_option}};
 }
 
 }  // namespace berm::cli

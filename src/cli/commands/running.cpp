@@ -1,9 +1,11 @@
-// `allow`, `revoke` and `publish`.
+// `attach`, `exec`, `stop`, `allow`, `revoke` and `publish`: requests to a running task's supervisor.
 
 #include "base/console.hpp"
 #include "cli/tasks/running_task.hpp"
 #include "cli/tasks/selection.hpp"
-#include "protocol/terminal_messages.hpp"
+#include "cli/terminal/client.hpp"
+#include "cli/terminal/terminal.hpp"
+#include "task/result/outcome.hpp"
 
 namespace berm::cli {
 namespace {
@@ -13,6 +15,45 @@ constexpr OptionSpec read_option{"read", Takes::nothing, "", "For downloads only
 constexpr OptionSpec private_option{"private", Takes::nothing, "", "Even at a private address"};
 
 using protocol::ChangeNetwork;
+
+Result<int> attach(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    const auto task = TRY(task_to_look_at(project, arguments.task()));
+    auto supervisor = TRY(reach_supervisor(task));
+    if (!supervisor) return not_running(task);
+    // A loop has one sandbox after another. The command's own status is in the summary, and in `berm show`.
+    while (supervisor) {
+        supervisor->send(protocol::Attach{});
+        const auto followed = follow(*supervisor, task.name(), Role::watcher);
+        if (!followed && !(task.record.loop && followed.error().code == EPIPE)) return Failure(followed.error());
+        if (!task.record.loop || (followed && followed->ended_by_user)) return 0;
+        supervisor = TRY(reach_supervisor(task));
+    }
+    say(fmt::format("the loop has ended. `berm show {}` has its verdict", task.name()));
+    return 0;
+}
+
+Result<int> exec(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    const auto task = TRY(task_to_change(project, arguments.task()));
+    const auto supervisor = TRY(reach_supervisor(task));
+    if (!supervisor) return not_running(task);
+    supervisor->send(protocol::Spawn{
+        .command = arguments.command, .directory = project.directory.str(), .wiring = wiring_like_ours()});
+    return TRY(follow(*supervisor, task.name(), Role::visitor)).status;
+}
+
+Result<int> stop(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    auto task = TRY(task_to_change(project, arguments.task()));
+    const auto summary = TRY(stop_task(task));
+    for (const auto& line : summary) say(line);
+    if (summary.empty()) {
+        TRY(hold_settled(project, task));
+        say(fmt::format("{} is not running", task.name()));
+    }
+    return 0;
+}
 
 Result<int> ask_supervisor(const Arguments& arguments, ChangeNetwork request) {
     const auto project = TRY(Project::here());
@@ -41,6 +82,26 @@ Result<int> allow(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Command attach_command() {
+    return {.name = "attach",
+            .summary = "Join a running task's terminal; Ctrl-] then d detaches",
+            .run = attach,
+            .tasks = TaskWords::one};
+}
+
+Command exec_command() {
+    return {.name = "exec",
+            .summary = "Run another command in a running task's sandbox",
+            .run = exec,
+            .tasks = TaskWords::one,
+            .command = CommandWords::required};
+}
+
+Command stop_command() {
+    return {
+        .name = "stop", .summary = "End a running task, and bring its work back", .run = stop, .tasks = TaskWords::one};
+}
 
 Command allow_command() {
     return {.name = "allow",

@@ -1,6 +1,9 @@
+// `rm` and `gc`: removing the tasks that are named, or all that is no longer needed.
+
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "images/image_store.hpp"
 #include "task/result/outcome.hpp"
@@ -9,13 +12,54 @@
 namespace berm::cli {
 namespace {
 
+constexpr OptionSpec rm_force_option{"force", Takes::nothing, "", "Even if it is running, or its work is not merged"};
+
 constexpr OptionSpec all_option{"all", Takes::nothing, "",
                                 "Also every other task that is not running, and every unused layer"};
 constexpr OptionSpec gc_force_option{"force", Takes::nothing, "",
                                      "With --all, do not ask about work that is not merged"};
 
-// git looks through every task's refs to delete any, so several go at once. Each that waits holds a descriptor.
+// git looks through every task's refs to delete any, so tasks go in batches. Each in a batch holds a descriptor.
 constexpr std::size_t removed_together = 50;
+
+Result<> remove_one(const Project& project, const std::optional<std::string>& name, bool force) {
+    auto task = task_to_change(project, name);
+    if (!task && force && name && TaskName::parse(*name) && exists(project.store.path_of(*name))) {
+        // The task's record cannot be read. The branch stays, since it may not be this task's.
+        const auto folder = TRY(TaskFolder::open(project.store.path_of(*name)));
+        if (folder.lock_for_change()) return remove_task_folder(folder);
+    }
+    if (!task) return Failure(task.error());
+    if (force) {
+        TRY(stop_task(*task));
+        if (!exists(task->folder.record_file())) return {};  // it was started with --rm
+        TRY(task->hold());
+    } else {
+        TRY(hold_settled(project, *task));
+        UsersRefs users_refs(project.repository.git);
+        const auto at_stake = TRY(work_at_stake(project, *task, users_refs));
+        if (at_stake && !confirm(fmt::format("{} has {}. Remove it for good?", task->name(), *at_stake))) {
+            return refuse("{0} has {1}, so it was kept. `berm rm {0} --force` throws it away", task->name(), *at_stake);
+        }
+    }
+    TRY(remove_task(project, *task));
+    say(fmt::format("removed {}", task->name()));
+    return {};
+}
+
+Result<int> remove(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    const bool force = arguments.options.has(rm_force_option);
+    if (arguments.tasks.empty()) TRY(remove_one(project, std::nullopt, force));
+    int status = 0;
+    for (const auto& name : arguments.tasks) {
+        const auto removed = remove_one(project, name, force);
+        if (removed) continue;
+        say(removed.error().message);
+        status = std::max(status, removed.error().code == answer_is_no ? 1 : 2);
+    }
+    return status;
+}
 
 class Collector {
 public:
@@ -94,7 +138,7 @@ private:
         const auto tasks = std::exchange(chosen_, {});
         const bool all_went = remove_tasks(project_, tasks).has_value();
         for (const auto& task : tasks) {
-            // One that cannot go must not keep the others. The name of one that has gone may be another's by now.
+            // A task that cannot go must not keep the others. A removed task's name may be another's by now.
             const auto removed = all_went || task.folder.is_removed() ? Result<>{} : remove_task(project_, task);
             if (!removed) say(removed.error().message);
             (removed ? removed_ : kept_).push_back(task.name().str());
@@ -118,7 +162,7 @@ private:
     bool all_;
     bool force_;
     bool declined_ = false;
-    std::vector<Task> chosen_;  // held
+    std::vector<Task> chosen_;  // locked, and waiting to be removed
     Strings removed_;
     Strings kept_;
     std::size_t layers_ = 0;
@@ -133,6 +177,14 @@ Result<int> collect(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Command rm_command() {
+    return {.name = "rm",
+            .summary = "Remove a task and its branch",
+            .run = remove,
+            .tasks = TaskWords::many,
+            .options = {rm_force_option}};
+}
 
 Command gc_command() {
     return {.name = "gc",
