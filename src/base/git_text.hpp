@@ -2,6 +2,7 @@
 
 // The text forms in which git reads and writes paths, fields and the ids of objects.
 
+#include <algorithm>
 #include <array>
 
 #include "base/path.hpp"

@@ -2,8 +2,6 @@
 
 // Sorts tests by what became of them in the clean rooms. It runs nothing.
 
-#include <set>
-
 #include "task/store/evidence.hpp"
 #include "verdict/tally.hpp"
 

@@ -33,7 +33,7 @@ def diagnoses(w):
     return {one["name"]: one["detail"] for one in json.loads(report)["checks"]}
 
 
-def test_without_a_kit_nothing_runs_in_a_lesser_tier(fresh):
+def test_without_a_setup_nothing_runs_in_a_lesser_tier(fresh):
     w = fresh
     for options in (MICRO, ["--isolation", "VM"], ["--root"], ["--min-isolation", "microvm"], ["--untrusted"]):
         done = w.box("echo ran", *options, status=125)

@@ -101,15 +101,15 @@ TEST_F(HelperConfinement, AllowsNoWrite) {
 
 // Landlock has no say over modes, so on a machine without user namespaces only the filter guards them.
 TEST_F(HelperConfinement, ChangesNoMode) {
-constexpr long fchmodat2 = 452;
-const auto mode = [&] { return status_of(secret).value().st_mode & 0777U; };
-const Act by_old_call = [&] { return chmod(secret.c_str(), 0600); };
-const HelperRights filter_alone{.job = Job::runs_programs};
-EXPECT_EQ(outcome(filter_alone, by_old_call), 0);
-EXPECT_EQ(outcome(filter_alone, [&] { return syscall(fchmodat2, AT_FDCWD, secret.c_str(), 0600, 0); }), ENOSYS);
-EXPECT_EQ(mode(), 0644U);
-EXPECT_EQ(outcome(std::nullopt, by_old_call), 0);
-EXPECT_EQ(mode(), 0600U);
+    constexpr long fchmodat2 = 452;
+    const auto mode = [&] { return status_of(secret).value().st_mode & 0777U; };
+    const Act by_old_call = [&] { return chmod(secret.c_str(), 0600); };
+    const HelperRights filter_alone{.job = Job::runs_programs};
+    EXPECT_EQ(outcome(filter_alone, by_old_call), 0);
+    EXPECT_EQ(outcome(filter_alone, [&] { return syscall(fchmodat2, AT_FDCWD, secret.c_str(), 0600, 0); }), ENOSYS);
+    EXPECT_EQ(mode(), 0644U);
+    EXPECT_EQ(outcome(std::nullopt, by_old_call), 0);
+    EXPECT_EQ(mode(), 0600U);
 }
 
 TEST_F(HelperConfinement, GivesTheNetworkOnlyToADownloader) {

@@ -32,7 +32,7 @@ Result<bool> enter_own_root(const HelperRights& rights) {
     if (user.uid != 0 && !become_user(user, user)) return false;
     if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS) != 0) return false;
     if (rights.job == Job::relays && unshare(CLONE_NEWNET) != 0)
-return Failure(explain_namespace_failure(system_failure("make a network namespace").value()));
+        return Failure(explain_namespace_failure(system_failure("make a network namespace").value()));
     std::vector<Mount> mounts;
     for (const auto& path : std::set(rights.readable.begin(), rights.readable.end())) {
         const auto holds_it = [&](const Path& other) { return other != path && other.contains(path); };

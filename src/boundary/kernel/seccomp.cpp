@@ -63,9 +63,9 @@ public:
     }
 
     // Older releases of libseccomp have no name for this call.
-void hide_fchmodat2() { last_call_ = last_reviewed_call - 1; }
+    void hide_fchmodat2() { last_call_ = last_reviewed_call - 1; }
 
-void add_all(std::uint32_t action, std::string_view calls) {
+    void add_all(std::uint32_t action, std::string_view calls) {
         for (const auto call : split(calls, ' ')) add(action, std::string(call).c_str());
     }
 
@@ -98,7 +98,7 @@ private:
 
     std::unique_ptr<void, decltype(&seccomp_release)> context_;
     std::uint32_t last_call_ = last_reviewed_call;
-int error_ = 0;
+    int error_ = 0;
 };
 
 // Leaves Unix, IP and routing sockets. vsock, above all, reaches past a network namespace.
@@ -152,7 +152,7 @@ Result<> filter_system_calls(FilterOptions options) {
     if (options.keeps_metadata) {
         // git and skopeo set the modes of their own files, and give up on an error.
         filter.add_all(SCMP_ACT_ERRNO(0), "chmod fchmod fchmodat");
-filter.hide_fchmodat2();
+        filter.hide_fchmodat2();
         filter.add_all(refuse,
                        "chown fchown lchown fchownat truncate utime utimes futimesat utimensat setxattr lsetxattr "
                        "fsetxattr removexattr lremovexattr fremovexattr");

@@ -142,18 +142,6 @@ confine::HelperRights rights_to_dial() {
     return {.job = confine::HelperRights::Job::dials, .readable = readable};
 }
 
-// The request as far as the supervisor's rules allow it, whatever the gateway asked for.
-Result<Dial> allowed_part(Dial wanted, const SetUpDialler& rules) {
-    const auto& endpoint = wanted.endpoint;
-    const auto tasks = decide(rules.rules, endpoint);
-    const auto own = decide(rules.own_servers, endpoint);
-    // A wildcard would also match a name that goes on after a NUL, which the resolver would cut off.
-    if ((!tasks && !own) || normal_host(endpoint.host).value_or("") != endpoint.host)
-        return refuse("it is not an allowed host and port");
-    wanted.private_addresses &= (tasks && tasks->private_addresses) || (own && own->private_addresses);
-    return wanted;
-}
-
 void answer(const Fd& asker, const Result<Fd>& opened) {
     if (opened) return best_effort(send_descriptor(asker, *opened));
     std::string frame;
@@ -179,6 +167,17 @@ void take_request(const SetUpDialler& rules, Fd asker, std::string_view frame) {
 }
 
 }  // namespace
+
+Result<Dial> allowed_part(Dial wanted, const SetUpDialler& rules) {
+    const auto& endpoint = wanted.endpoint;
+    const auto tasks = decide(rules.rules, endpoint);
+    const auto own = decide(rules.own_servers, endpoint);
+    // A wildcard would also match a name that goes on after a NUL, which the resolver would cut off.
+    if ((!tasks && !own) || normal_host(endpoint.host).value_or("") != endpoint.host)
+        return refuse("it is not an allowed host and port");
+    wanted.private_addresses &= (tasks && tasks->private_addresses) || (own && own->private_addresses);
+    return wanted;
+}
 
 Result<> serve(const DiallerLink::Peer& supervisor) {
     raise_descriptor_limit();

@@ -95,7 +95,7 @@ Result<std::pair<Task, Launched>> start_new(const Project& project, const NewTas
     if (wanted.from) start.workspace.from = TRY(commit_named(repository, "--from", *wanted.from));
     const bool is_from_foreign = wanted.from && TRY(is_foreign(repository, *start.workspace.from));
     TRY(usual_disk(project.host.data));  // a full disk is refused before anything is written
-TRY(project.store.make(repository.common_directory));
+    TRY(project.store.make(repository.common_directory));
     auto task = TRY(claim_name(project, wanted));
     auto& record = task.record;
     record.checkout = repository.top;

@@ -273,7 +273,8 @@ private:
         TRY(job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer));
         TRY(write_file(job_.kept_layer / "requests", network_.requests_made()));
         TRY(note_files_read(job_.kept_layer, files_read_));
-return job_.purpose == Purpose::setup ? keep_untracked(job_.kept_layer, job_.plan.workspace.layers) : Result<>{};
+        return job_.purpose == Purpose::setup ? keep_untracked(job_.kept_layer, job_.plan.workspace.layers)
+                                              : Result<>{};
     }
 
     Supervision& job_;

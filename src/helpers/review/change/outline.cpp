@@ -1,7 +1,5 @@
 #include "helpers/review/change/outline.hpp"
 
-#include <set>
-
 #include "helpers/review/change/patterns.hpp"
 
 namespace berm::review::change {
