@@ -17,7 +17,7 @@ add_compile_options(-fstack-protector-strong -fstack-clash-protection -Wformat=2
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection)
 endif()
-add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_compile_definitions(_GLIBCXX_ASSERTIONS BERM_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
 
 # A library that reads hostile bytes is shared, so that it gets the system's security updates, and only its helper loads it.
@@ -88,7 +88,6 @@ berm_folder(mcp base boundary settings git review agents task verdict)
 berm_folder(cli base protocol boundary toml command_rules settings git review layers planner engine images agents tiers task verdict mcp)
 set_source_files_properties(src/base/format_library.cpp src/base/json_library.cpp src/toml/toml_file.cpp src/cli/parser.cpp
                             src/protocol/frames.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(src/settings/command.cpp PROPERTIES COMPILE_DEFINITIONS BERM_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(src/helpers/dialler/dialler.cpp PROPERTIES COMPILE_DEFINITIONS BERM_OPENSSL_FOLDER=${openssl_folder}
                             SKIP_PRECOMPILE_HEADERS ON)
 

@@ -3,7 +3,10 @@
 // What berm knows about each agent: how to start it, log it in and configure it. docs/reference/agents.md explains the
 // fields. Paths are relative to the home.
 
+#include <map>
+
 #include "base/host.hpp"
+#include "base/result.hpp"
 #include "base/text.hpp"
 
 namespace berm::agents {
@@ -94,5 +97,11 @@ Result<AgentPreset> find_agent(const Host& host, const std::string& name);
 
 // The agent's installed program. A program inside the project never counts.
 Result<Path> find_agent_program(const AgentPreset& agent, const Host& host, const Path& project);
+
+// Fills in the ${name} blanks of an agent's preset.
+using Blanks = std::map<std::string, std::string, std::less<>>;
+
+// ${json:name} gives a JSON string, and ${escaped:name} that string without its quotes. Values are not expanded again.
+Result<std::string> fill_in(std::string_view text, const Blanks& blanks);
 
 }  // namespace berm::agents

@@ -3,7 +3,6 @@
 // A Plan while an agent is being added to it, and the steps that add the agent's home, MCP servers and credentials.
 
 #include "agents/agent_preset.hpp"
-#include "agents/blanks.hpp"
 #include "base/json.hpp"
 #include "boundary/plan.hpp"
 #include "settings/settings.hpp"

@@ -106,7 +106,7 @@ Result<> bring_credentials(AgentSetup& setup) {
     if (agent.keys.empty() && !agent.login) return {};
     // The user may have set another provider up.
     for (const auto& secret : setup.plan.gateway.secrets) {
-        if (!secret.name.ends_with("_API_KEY") && secret.name.find("BEDROCK") == std::string::npos) continue;
+        if (!secret.name.ends_with("_API_KEY") && !mentions(secret.name, "BEDROCK")) continue;
         setup.notices.push_back(
             fmt::format("{} has none of its usual keys, so it must reach a model with {}", agent.title, secret.name));
         return {};

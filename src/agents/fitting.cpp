@@ -6,7 +6,6 @@
 #include "agents/login_store.hpp"
 #include "agents/rules_text.hpp"
 #include "agents/settings_file.hpp"
-#include "base/timestamp.hpp"
 
 namespace berm::agents {
 namespace {

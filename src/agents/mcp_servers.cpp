@@ -29,8 +29,7 @@ bool browses(const McpServer& server) {
                                "crawl",   "scrape",     "search",    "web",   "tavily",   "mcp-remote"};
     auto words = server.name;
     for (const auto& word : server.command) words += " " + (word.starts_with('/') ? Path(word).name() : word);
-    return std::ranges::any_of(
-        signs, [text = lower_case(words)](const char* sign) { return text.find(sign) != std::string::npos; });
+    return std::ranges::any_of(signs, [text = lower_case(words)](const char* sign) { return mentions(text, sign); });
 }
 
 // Expands $NAME at the start of a value or after "Bearer ". Elsewhere it may be a shell's own variable.

@@ -78,7 +78,7 @@ std::string rules_text(const Settings& settings, Reader reader) {
 
 Result<std::string> with_rules_block(std::string_view document, const std::string& rules) {
     if (contains(document, '\0')) return fail("it is UTF-16 or binary. Save it as UTF-8 text");
-    const std::string line_end = document.find("\r\n") != std::string_view::npos ? "\r\n" : "\n";
+    const std::string line_end = mentions(document, "\r\n") ? "\r\n" : "\n";
     std::string block;
     for (const char letter : fmt::format("{}\n{}{}", block_start, rules, block_end))
         block += letter == '\n' ? line_end : std::string(1, letter);

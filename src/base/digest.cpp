@@ -4,8 +4,6 @@
 
 #include <fcntl.h>
 
-#include <array>
-
 #include "base/encoding.hpp"
 #include "base/tree.hpp"
 

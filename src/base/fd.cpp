@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <span>
 
 #include "base/files.hpp"
-#include "base/read_buffer.hpp"
 
 namespace berm {
 namespace {

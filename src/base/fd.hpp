@@ -2,6 +2,8 @@
 
 // Owned file descriptors, and reading, writing and passing them. All that berm makes are close-on-exec.
 
+#include <array>
+#include <memory>
 #include <vector>
 
 #include "base/result.hpp"
@@ -61,5 +63,10 @@ void close_inherited();
 // For a forked child: closes every descriptor above standard error that is not in `kept`.
 void close_all_except(std::vector<int> kept);
 void close_everything();
+
+// Not on the stack, where the guard against stack clashes would touch each page in every thread and child.
+inline auto make_read_buffer() {
+    return std::make_unique_for_overwrite<std::array<char, 65536>>();
+}
 
 }  // namespace berm

@@ -3,11 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -196,6 +196,18 @@ Result<> make_folders(const Path& path, mode_t mode) {
         if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
     }
     return system_failure("make the folder", path.str());
+}
+
+Result<MappedFile> MappedFile::open(const Path& path) {
+    const auto file = TRY(open_file(path, O_RDONLY));
+    const auto size = static_cast<std::size_t>(status_of(file, "").value_or(FileStatus{}).st_size);
+    MappedFile mapped;
+    if (size == 0) return mapped;
+    void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (start == MAP_FAILED) return system_failure("read", path.str());
+    mapped.start_ = {static_cast<char*>(start), [size](char* bytes) { munmap(bytes, size); }};
+    mapped.size_ = size;
+    return mapped;
 }
 
 }  // namespace berm

@@ -4,6 +4,8 @@
 
 #include <sys/stat.h>
 
+#include <memory>
+
 #include "base/fd.hpp"
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -63,5 +65,16 @@ enum class Durability : std::uint8_t { cached, on_disk };
 Result<> replace_file(const Path& path, std::string_view bytes, Durability durability);
 
 Result<> make_folders(const Path& path, mode_t mode = 0755);
+
+// Reads a file through mmap, without copying. Nothing may shorten the file meanwhile.
+class MappedFile {
+public:
+    static Result<MappedFile> open(const Path& path);
+    [[nodiscard]] std::string_view bytes() const { return {start_.get(), size_}; }
+
+private:
+    std::shared_ptr<char> start_;
+    std::size_t size_ = 0;
+};
 
 }  // namespace berm

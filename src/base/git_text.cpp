@@ -1,7 +1,5 @@
 #include "base/git_text.hpp"
 
-#include "base/text.hpp"
-
 namespace berm {
 
 std::string nul_terminated(const std::vector<Path>& paths) {

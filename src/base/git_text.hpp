@@ -2,10 +2,10 @@
 
 // The text forms in which git reads and writes paths, fields and the ids of objects.
 
-#include <algorithm>
 #include <array>
 
 #include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace berm {
 
@@ -19,7 +19,7 @@ std::string_view after_fields(std::string_view line, int count);
 // Whether git's errors say that the disk is full.
 inline bool tells_of_full_disk(std::string_view errors) {
     return std::ranges::any_of(std::array{"No space left on device", "Disk quota exceeded", "Out of diskspace"},
-                               [&](const char* words) { return errors.find(words) != std::string_view::npos; });
+                               [&](const char* words) { return mentions(errors, words); });
 }
 
 inline bool is_object_id(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "base/tar.hpp"
 
-#include "base/big_endian.hpp"
+#include "base/encoding.hpp"
 
 namespace berm {
 namespace {

@@ -3,6 +3,8 @@
 // Reads and moves a tree of files that a task has shaped and can no longer change. Nothing here follows a link.
 
 #include "base/files.hpp"
+#include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace berm {
 
@@ -18,5 +20,10 @@ Result<> link_missing(const Fd& from, const Fd& to, const std::function<bool(con
 
 // Whether a folder has a file with content, a link or a whiteout. Mount points leave only empty folders and files.
 bool holds_anything(const Path& path);
+
+// Whether a path lies in a folder that its name marks as a cache, such as __pycache__.
+bool is_in_cache(const Path& path);
+// Whether a folder on disk is a cache, an installed node_modules, or a part of a virtual environment.
+bool is_generated(const Path& path);
 
 }  // namespace berm

@@ -1,17 +1,36 @@
 #include "base/text.hpp"
 
 #include <fmt/core.h>
+#include <boost/locale/utf.hpp>
 
 #include <charconv>
+#include <numeric>
+#include <span>
 #include <utility>
 
 namespace berm {
 
+namespace utf = boost::locale::utf;
+namespace {
+
+std::size_t edit_distance(std::string_view one_text, std::string_view other) {
+    std::vector<std::size_t> row(other.size() + 1);
+    std::iota(row.begin(), row.end(), 0U);
+    for (const char letter : one_text) {
+        auto diagonal = row[0]++;
+        for (std::size_t at = 1; at < row.size(); ++at) {
+            const auto replaced = diagonal + (letter == other[at - 1] ? 0 : 1);
+            diagonal = std::exchange(row[at], std::min({row[at] + 1, row[at - 1] + 1, replaced}));
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
 char32_t code_point(std::string_view character) {
-    const unsigned lead_bits = character.size() == 1 ? 0x7fU : 0x7fU >> character.size();
-    char32_t code = static_cast<unsigned char>(character[0]) & lead_bits;
-    for (const char byte : character.substr(1)) code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
-    return code;
+    const auto* start = character.begin();
+    return utf::utf_traits<char>::decode(start, character.end());
 }
 
 bool steers_terminal(std::string_view character) {
@@ -34,6 +53,11 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, char se
     const auto at = text.find(separator);
     if (at == std::string_view::npos) return {text, {}};
     return {text.substr(0, at), text.substr(at + 1)};
+}
+
+std::string_view after(std::string_view text, std::string_view mark) {
+    const auto at = text.find(mark);
+    return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
@@ -92,19 +116,8 @@ std::string some_of(const Strings& names) {
 }
 
 std::size_t utf8_length(std::string_view text) {
-    if (text.empty()) return 0;
-    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-    const unsigned lead = byte(0);
-    if (lead < 0x80) return 1;
-    if (lead < 0xc2 || lead > 0xf4) return 0;
-    const std::size_t length = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-    if (text.size() < length) return 0;
-    for (std::size_t at = 1; at < length; ++at) {
-        if ((byte(at) & 0xc0) != 0x80) return 0;
-    }
-    const bool overlong = (lead == 0xe0 && byte(1) < 0xa0) || (lead == 0xf0 && byte(1) < 0x90);
-    const bool out_of_range = (lead == 0xed && byte(1) > 0x9f) || (lead == 0xf4 && byte(1) > 0x8f);
-    return overlong || out_of_range ? 0 : length;
+    const auto* end = text.begin();
+    return utf::is_valid_codepoint(utf::utf_traits<char>::decode(end, text.end())) ? end - text.begin() : 0;
 }
 
 std::string inert(std::string_view text) {
@@ -170,6 +183,30 @@ std::string shell_words(const Strings& words) {
         quoted.push_back(text + "'");
     }
     return join(quoted, " ");
+}
+
+std::string nearest(std::string_view typed, const Strings& known) {
+    const auto whole = lower_case(typed.substr(0, 100));
+    const auto last_part = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+    // A key is often right, and in the wrong table.
+    return *std::ranges::min_element(known, {}, [&](const std::string& name) {
+        const auto distance = edit_distance(whole, name);
+        return std::pair{std::min(distance, edit_distance(last_part(whole), last_part(name))), distance};
+    });
+}
+
+std::string last_lines(std::string_view output) {
+    constexpr std::size_t most_lines = 6;
+    constexpr std::size_t longest_line = 400;
+    Strings lines;
+    for (const auto line : split(output, '\n')) {
+        if (!trim(line).empty()) lines.emplace_back(trim(line).substr(0, longest_line));
+    }
+    // A panic's reason comes before pages of registers.
+    auto end = std::ranges::find_if(lines, [](const std::string& line) { return mentions(line, "Kernel panic"); });
+    if (end != lines.end()) lines.erase(end + 1, lines.end());
+    const auto last = std::span(lines).last(std::min(lines.size(), most_lines));
+    return join({last.begin(), last.end()}, " | ");
 }
 
 }  // namespace berm

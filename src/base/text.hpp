@@ -18,6 +18,11 @@ using Strings = std::vector<std::string>;
 std::vector<std::string_view> split(std::string_view text, char separator);
 // What is before and after the first separator; all of `text` and nothing if there is none.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
+// What follows the first `mark`; nothing if there is none.
+std::string_view after(std::string_view text, std::string_view mark);
+inline bool mentions(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
 std::string join(const Strings& pieces, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
@@ -78,5 +83,11 @@ template <class Item>
 void append(std::vector<Item>& to, const std::vector<Item>& more) {
     to.insert(to.end(), more.begin(), more.end());
 }
+
+// The known name that is closest to a mistyped one.
+std::string nearest(std::string_view typed, const Strings& known);
+
+// Joins the last few telling lines of a program's output into one line for an error.
+std::string last_lines(std::string_view output);
 
 }  // namespace berm

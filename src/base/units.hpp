@@ -1,10 +1,11 @@
 #pragma once
 
-// Sizes, durations, ports, cores and counts: their types, and how users write them.
+// Sizes, durations, shares of a core and times of day, and how they are written.
 
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <string>
 
 #include "base/result.hpp"
 
@@ -36,6 +37,12 @@ Result<Millicores> parse_cores(std::string_view text);
 Result<std::uint32_t> parse_count(std::string_view text);
 
 std::string describe(std::chrono::milliseconds duration);
+
+using Timestamp = std::chrono::sys_time<std::chrono::milliseconds>;
+
+Timestamp time_now();
+// As in 2025-01-31T09:30:00.250Z.
+std::string rfc3339(Timestamp time);
 
 }  // namespace berm
 

@@ -8,7 +8,7 @@
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/host.hpp"
-#include "base/spelling.hpp"
+#include "base/text.hpp"
 #include "boundary/plan.hpp"
 #include "cli/parser.hpp"
 #include "engine/claim.hpp"
@@ -147,7 +147,7 @@ int dispatch(Strings words) {
         return words.empty() ? 2 : 0;
     }
     if (words[0] == "--version") {
-        print(fmt::format("berm {}\n", release_version()));
+        print(fmt::format("berm {}\n", release_version));
         return 0;
     }
     const auto command = std::ranges::find(commands, words[0], &Command::name);

@@ -5,7 +5,6 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/image_name.hpp"
-#include "base/spelling.hpp"
 
 namespace berm::cli {
 namespace {

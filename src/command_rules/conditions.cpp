@@ -80,8 +80,8 @@ bool names_credentials(const Matched& command) {
 bool names_docker_socket(const Matched& command) {
     // A word with blanks is a script or a message.
     return std::ranges::any_of(command.reading.arguments, [](const std::string& word) {
-        return word.find("/docker.sock") != std::string::npos && word.find("/run/") != std::string::npos &&
-               !word.starts_with("-D") && word.find_first_of(" \n") == std::string::npos;
+        return mentions(word, "/docker.sock") && mentions(word, "/run/") && !word.starts_with("-D") &&
+               word.find_first_of(" \n") == std::string::npos;
     });
 }
 
@@ -154,7 +154,7 @@ bool deletes_outside(const Matched& command) {
 }  // namespace
 
 bool may_name_forbidden_file(std::string_view word) {
-    const auto is_in_word = [&](std::string_view name) { return word.find(name) != std::string_view::npos; };
+    const auto is_in_word = [&](std::string_view name) { return mentions(word, name); };
     return is_in_word("shadow") ||
            (contains(word, '.') && (is_in_word("docker.sock") || std::ranges::any_of(credentials_in_home, is_in_word)));
 }

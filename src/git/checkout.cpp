@@ -146,7 +146,7 @@ Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, co
     TRY(git.attempt({"update-index", "-q", "--ignore-submodules", "--refresh"}));
     // Once the trial has passed, none of these files holds an edit of the user's.
     if (const auto tried = git.run({"read-tree", "--dry-run", "-m", "-u", from.str(), to.str()}); !tried) {
-        if (tried.error().message.find("not uptodate") == std::string::npos) return Failure(tried.error());
+        if (!mentions(tried.error().message, "not uptodate")) return Failure(tried.error());
         return refuse(
             "it would overwrite an edit of yours, perhaps under --assume-unchanged or --skip-worktree. Commit or undo "
             "that first ({})",

@@ -38,7 +38,7 @@ Result<std::optional<ObjectId>> id_in(const std::optional<std::string>& answer) 
 Result<std::optional<std::string>> describe_ref(const Git& git, const std::string& ref, const std::string& format) {
     const auto answer = TRY(git.attempt({"for-each-ref", "--format=%(refname) " + format, ref}));
     const auto listing = TRY(output_of(answer, "for-each-ref"));
-    if (answer.errors.find(ref + "\n") != std::string::npos)
+    if (mentions(answer.errors, ref + "\n"))
         return fail("git cannot read {}: {}. `git fsck` says more", ref, trim(answer.errors));
     for (const auto line : split(listing, '\n')) {
         if (const auto [name, fields] = cut(line, ' '); name == ref) return std::optional(std::string(fields));

@@ -7,7 +7,7 @@ namespace berm {
 namespace {
 
 Failure explain_discovery(const Error& error, const Path& directory) {
-    const auto says = [&](const char* words) { return error.message.find(words) != std::string::npos; };
+    const auto says = [&](const char* words) { return mentions(error.message, words); };
     if (says("not a git repository")) {
         return fail(
             "{} is not in a git repository. Go to a project's folder, make this one a repository with `git init`, or "

@@ -217,7 +217,7 @@ Result<Checkout> recall_large_checkout(const Repository& repository, Wanted want
     const auto make_heading = [&]() -> Result<std::string> {
         const auto paths = '\0' + TRY(output_of(listing.finish(), "ls-files"));
         // git reads the rules of a file that is not checked out from the index.
-        const bool is_sparse = paths.find(std::string_view("\0S ", 3)) != std::string::npos;
+        const bool is_sparse = mentions(paths, std::string_view("\0S ", 3));
         const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
         return fmt::format("# tracked {}", digest_of({paths, is_sparse ? stamp_of("", index) : ""})) + '\0';
     };

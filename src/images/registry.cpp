@@ -54,7 +54,7 @@ Result<std::string> logins_for(const std::string& registry, const std::string& s
     boost::json::object logins;
     const auto is_wanted = [&](std::string_view key) {
         const auto host = registry_in(key);
-        return !logins.contains(key) && (host == registry || settings.find('"' + host) != std::string::npos);
+        return !logins.contains(key) && (host == registry || mentions(settings, '"' + host));
     };
     for (const auto& file : login_files(home)) {
         const auto stored = parse_edited_json(contents_of(file)).value_or(Json());

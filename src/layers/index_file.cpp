@@ -1,9 +1,7 @@
 #include "layers/index_file.hpp"
 
-#include "base/big_endian.hpp"
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
-#include "base/text.hpp"
 
 namespace berm {
 namespace {
@@ -119,10 +117,6 @@ IndexFile::Entries IndexFile::named(std::string_view name) const {
             found.push_back(entry);
     }
     return found;
-}
-
-std::string IndexFile::mode_of(const Entry& entry) {
-    return fmt::format("{:o}", from_big_endian(entry.fields.substr(mode_offset, 4)));
 }
 
 bool IndexFile::is_submodule(const Entry& entry) {

@@ -6,7 +6,7 @@
 #include <deque>
 #include <set>
 
-#include "base/mapped_file.hpp"
+#include "base/files.hpp"
 
 namespace berm {
 
@@ -29,7 +29,6 @@ public:
     // The files of this name, in any folder.
     [[nodiscard]] Entries named(std::string_view name) const;
 
-    [[nodiscard]] static std::string mode_of(const Entry& entry);
     [[nodiscard]] static bool is_submodule(const Entry& entry);
     [[nodiscard]] std::string object_of(const Entry& entry) const;
 

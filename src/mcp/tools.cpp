@@ -1,6 +1,5 @@
 #include "mcp/tools.hpp"
 
-#include "base/files.hpp"
 #include "git/diff.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/summary.hpp"

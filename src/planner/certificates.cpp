@@ -1,9 +1,7 @@
 #include "planner/certificates.hpp"
 
-#include <array>
 #include <set>
 
-#include "base/big_endian.hpp"
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "base/process.hpp"

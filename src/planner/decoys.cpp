@@ -1,7 +1,5 @@
 #include "planner/decoys.hpp"
 
-#include <array>
-
 #include "base/encoding.hpp"
 
 namespace berm {

@@ -71,7 +71,7 @@ std::string first_set(std::initializer_list<const char*> variables) {
 
 Result<Url> proxy_of(const std::string& text) {
     if (text.empty()) return Url{};
-    auto url = Url::parse(text.find("://") == std::string::npos ? "http://" + text : text);
+    auto url = Url::parse(!mentions(text, "://") ? "http://" + text : text);
     if (url && !url->secure) return url;
     return fail(
         "the host's proxy variables (HTTPS_PROXY, HTTP_PROXY, ALL_PROXY) name a proxy that berm cannot use. It takes "

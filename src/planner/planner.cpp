@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 
-#include "base/files.hpp"
 #include "base/process.hpp"
 #include "boundary/view/copies.hpp"
 #include "boundary/view/globs.hpp"

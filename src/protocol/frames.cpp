@@ -141,9 +141,9 @@ template <class Messages>
 Result<std::optional<Messages>> FrameReader::next() {
     const auto frame = TRY(next_frame(largest_frame_of<Messages>));
     if (!frame) return std::nullopt;
-    Messages message;
-    TRY(decode(*frame, message));
-    return std::optional(std::move(message));
+    Result<std::optional<Messages>> message = std::nullopt;
+    TRY(decode(*frame, message->emplace()));
+    return message;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type

@@ -2,6 +2,7 @@
 
 // What the test runners of one clean room said about each test.
 
+#include "base/result.hpp"
 #include "base/text.hpp"
 
 namespace berm {
@@ -26,5 +27,13 @@ struct TestReport {
     bool is_cut_short = false;      // a runner began, and ended before it had finished its report
     std::string problem;            // why a report could not be read: it is damaged, or past a limit
 };
+
+// Test results as lines of fields between tabs, which is how berm's hooks write their journals.
+std::optional<TestOutcome> outcome_named(std::string_view word);
+// "passed SUITE NAME", with its line end. Tabs and line ends in the names become spaces.
+std::string result_line(const TestResult& result);
+
+// Why reports of this size are refused; empty if they are not.
+std::string excess_of_reports(std::size_t files, std::size_t bytes);
 
 }  // namespace berm

@@ -44,6 +44,6 @@ struct Command {
 
 constexpr OptionSpec json_option{"json", Takes::nothing, "", "Print JSON"};
 
-std::string_view release_version();
+constexpr std::string_view release_version = BERM_VERSION;
 
 }  // namespace berm

@@ -33,7 +33,7 @@ Strings notices_on(const Devcontainer& found, bool reaches_host) {
     if (!found.unsupported.empty())
         lines.push_back(fmt::format("left out of it, as not supported: {}", join(found.unsupported, ", ")));
     for (const auto& entry : reaches_host ? Strings{} : found.environment) {
-        if (entry.find("host.docker.internal") == std::string::npos) continue;
+        if (!mentions(entry, "host.docker.internal")) continue;
         lines.push_back(fmt::format("its {} points at the host, which only --local-model or --host-port opens",
                                     cut(entry, '=').first));
         break;

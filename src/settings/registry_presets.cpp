@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/hosts.hpp"
 #include "toml/packed.hpp"
 
 namespace berm {

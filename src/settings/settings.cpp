@@ -1,7 +1,6 @@
 #include "settings/settings.hpp"
 
 #include "base/image_name.hpp"
-#include "base/spelling.hpp"
 #include "command_rules/built_in.hpp"
 #include "command_rules/patterns.hpp"
 #include "settings/env_file.hpp"

@@ -1,6 +1,5 @@
 #include "settings/settings_file.hpp"
 
-#include "base/spelling.hpp"
 #include "boundary/helper/inspect.hpp"
 #include "toml/toml_file.hpp"
 

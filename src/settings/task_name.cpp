@@ -17,7 +17,7 @@ Result<TaskName> TaskName::parse(std::string_view text) {
             "'{}' is not a task name. Use up to 64 letters, digits, '.', '_' and '-', starting with a letter or digit",
             text);
     }
-    if (text.find("..") != std::string_view::npos || text.ends_with('.') || text.ends_with(".lock")) {
+    if (mentions(text, "..") || text.ends_with('.') || text.ends_with(".lock")) {
         return fail(
             "'{}' is not a task name, since git allows no such branch. Leave out '..' and a final '.' or '.lock'",
             text);

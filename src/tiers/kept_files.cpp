@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <set>
-
 #include "base/digest.hpp"
 #include "base/git_text.hpp"
 #include "base/task_tree.hpp"

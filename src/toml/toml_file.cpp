@@ -9,7 +9,6 @@
 #define TOML_ENABLE_FORMATTERS 0
 
 // For letters such as "é", toml++'s test for a blank reaches code marked unreachable. The right answer there is no.
-#include <cstdint>
 #if __has_include(<toml++/toml.hpp>)
 #include <toml++/impl/preprocessor.hpp>
 #else
@@ -97,7 +96,7 @@ bool flatten_whole(const toml::node& node, Strings& key, std::vector<TomlEntry>&
 std::string_view hint_for(std::string_view text, std::uint32_t number) {
     while (number-- > 1) text = cut(text, '\n').second;
     const auto line = cut(text, '\n').first;
-    const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+    const auto has = [&](std::string_view part) { return mentions(line, part); };
     if (has("“") || has("”") || has("‘") || has("’")) return "Use straight quotes";
     if (has("\xc2\xa0")) return "It has a no-break space: use a plain one";
     if (contains(trim(line), '\r')) return "End lines with LF or CRLF, not CR alone";

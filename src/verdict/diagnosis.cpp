@@ -38,7 +38,7 @@ constexpr auto coverage_signs = std::to_array<std::string_view>(
      "Coverage failure: total of", "Coverage checks have not been met"});
 
 bool has_sign(std::string_view text, std::span<const std::string_view> signs) {
-    return std::ranges::any_of(signs, [&](std::string_view sign) { return text.find(sign) != std::string_view::npos; });
+    return std::ranges::any_of(signs, [&](std::string_view sign) { return mentions(text, sign); });
 }
 
 // `python -m pytest` says so with the interpreter's name. A failed import has quotes, and may be the job.

@@ -171,7 +171,7 @@ private:
             const bool is_one_case = test.name.ends_with(']');
             // An untouched file loses a test only if it makes its tests from a list that lost an entry.
             const auto& edited = untouched.contains(test.suite) ? removed : patch;
-            return is_one_case || edited.find(test.short_name()) != std::string::npos;
+            return is_one_case || mentions(edited, test.short_name());
         });
     }
 

@@ -1,7 +1,6 @@
 #include "verdict/mixed_trees.hpp"
 
 #include "layers/frozen.hpp"
-#include "verdict/inline_tests.hpp"
 
 namespace berm {
 namespace {
@@ -86,6 +85,26 @@ Result<ObjectId> MixedTrees::with_held_out(const Work& work) const {
         return fail("--hold-out matches no file of the project: {}. Give the path of a test, from the project's top",
                     some_of(held_out.lines()));
     return with_files(repository_, work.tip, files, scratch_);
+}
+
+std::optional<InlineTests> split_inline_tests(std::string_view source) {
+    const auto nowhere = source.size();
+    auto start = nowhere;
+    auto attribute = nowhere;  // where a `#[cfg(test)]` waits for its item
+    for (const auto raw : split(source, '\n')) {
+        const auto line = trim(raw);
+        if (line.empty() || line.data() != raw.data() || line.starts_with("//")) continue;
+        if (line == "#[cfg(test)]") {
+            attribute = raw.data() - source.data();
+        } else if (attribute != nowhere && line.starts_with("mod ") && line.ends_with('{')) {
+            start = std::min(start, attribute);
+            attribute = nowhere;
+        } else if (!line.starts_with("#[") && line != "}") {
+            if (start != nowhere) return std::nullopt;
+            attribute = nowhere;
+        }
+    }
+    return InlineTests{source.substr(0, start), source.substr(start)};
 }
 
 }  // namespace berm

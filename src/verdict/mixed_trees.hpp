@@ -2,6 +2,9 @@
 
 // Made-up commits that have the code of one commit and the tests of another.
 
+#include <optional>
+#include <string_view>
+
 #include "task/result/gates.hpp"
 
 namespace berm {
@@ -34,5 +37,14 @@ private:
     const Gates& gates_;
     Path scratch_;
 };
+
+// Cuts a Rust file where its `#[cfg(test)]` modules begin, so that its tests can run on other code.
+struct InlineTests {
+    std::string_view code;
+    std::string_view tests;  // empty where it has none
+};
+
+// Nothing where code may follow the tests. It goes by the layout that rustfmt gives.
+std::optional<InlineTests> split_inline_tests(std::string_view source);
 
 }  // namespace berm

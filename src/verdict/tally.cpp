@@ -1,6 +1,5 @@
 #include "verdict/tally.hpp"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <array>

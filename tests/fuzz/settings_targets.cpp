@@ -1,6 +1,6 @@
 // The user's own files, and those of their agents and tools.
 
-#include "agents/blanks.hpp"
+#include "agents/agent_preset.hpp"
 #include "agents/secret_text.hpp"
 #include "agents/settings_file.hpp"
 #include "boundary/git/git_config.hpp"

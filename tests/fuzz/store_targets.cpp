@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/big_endian.hpp"
 #include "base/encoding.hpp"
 #include "fixtures.hpp"
 #include "git/checkout.hpp"
@@ -35,7 +34,6 @@ bool takes_index(std::string_view bytes, std::size_t id_size) {
     for (const auto& entry : entries) {
         require(index->find(entry.path) == &entry && index->object_of(entry).size() == 2 * id_size,
                 "each entry is found, and has an object");
-        require(IndexFile::is_submodule(entry) == (IndexFile::mode_of(entry) == "160000"), "a mode is read one way");
     }
     require_same_entries(index->with_only({entries.rbegin(), entries.rend()}), entries, id_size);
     // berm asks only about paths that git would take.

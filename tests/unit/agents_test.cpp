@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "agents/blanks.hpp"
+#include "agents/agent_preset.hpp"
 #include "agents/rules_text.hpp"
 #include "agents/secret_text.hpp"
 #include "agents/settings_file.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/big_endian.hpp"
+#include "base/encoding.hpp"
 #include "property.hpp"
 
 namespace berm::testing {

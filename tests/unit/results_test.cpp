@@ -2,7 +2,7 @@
 #include "helpers/results/names.hpp"
 #include "property.hpp"
 #include "protocol/report_limits.hpp"
-#include "protocol/report_lines.hpp"
+#include "protocol/test_report.hpp"
 #include "task/launch/report_reader.hpp"
 
 namespace berm {

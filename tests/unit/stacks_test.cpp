@@ -94,11 +94,10 @@ TEST(PythonSource, ListsOnlyItsBareStrings) {
 TEST(PythonSource, AnyTextGivesOnlyPiecesOfItself) {
     for_all([] {
         const auto text = *text_from({"[", "]", "(", ")", "'", "\"", "a", "\n", "#", "=", " "});
-        for (const auto& piece : stacks::strings_listed_in(text)) RC_ASSERT(stacks::mentions(text, piece));
-        for (const auto& piece : stacks::quoted_in(text))
-            RC_ASSERT(stacks::mentions(text, piece) && !contains(piece, '\n'));
+        for (const auto& piece : stacks::strings_listed_in(text)) RC_ASSERT(mentions(text, piece));
+        for (const auto& piece : stacks::quoted_in(text)) RC_ASSERT(mentions(text, piece) && !contains(piece, '\n'));
         for (const auto& entry : stacks::ini_lines(text)) {
-            for (const auto& line : entry.second) RC_ASSERT(!line.empty() && stacks::mentions(text, line));
+            for (const auto& line : entry.second) RC_ASSERT(!line.empty() && mentions(text, line));
         }
     });
 }

@@ -1,7 +1,7 @@
 #include "property.hpp"
 #include "verdict/comparison.hpp"
 #include "verdict/diagnosis.hpp"
-#include "verdict/inline_tests.hpp"
+#include "verdict/mixed_trees.hpp"
 
 namespace berm::testing {
 namespace {

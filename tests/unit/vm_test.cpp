@@ -3,8 +3,8 @@
 #include "base/json.hpp"
 #include "property.hpp"
 #include "tiers/vm/kernel_formats.hpp"
+#include "tiers/vm/layout.hpp"
 #include "tiers/vm/monitors.hpp"
-#include "tiers/vm/packages.hpp"
 
 namespace berm::testing {
 namespace {

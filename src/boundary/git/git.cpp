@@ -34,7 +34,7 @@ std::string trusted_search_path(const std::optional<Path>& project) {
     const auto search_path = environment_variable("PATH");
     Strings kept;
     for (const Path entry : split(search_path, ':')) {
-        if (!entry.is_absolute() || entry.str().find("/node_modules/") != std::string::npos) continue;
+        if (!entry.is_absolute() || mentions(entry.str(), "/node_modules/")) continue;
         if (project && (project->contains(entry.normal()) || project->contains(real_path(entry).value_or("/"))))
             continue;
         kept.push_back(entry.str());
@@ -44,7 +44,7 @@ std::string trusted_search_path(const std::optional<Path>& project) {
 
 // git gives no reason when it cannot write a ref.
 bool is_for_want_of_space(const Error& error, const Path& folder) {
-    const auto says = [&](const char* words) { return error.message.find(words) != std::string::npos; };
+    const auto says = [&](const char* words) { return mentions(error.message, words); };
     struct statvfs disk{};
     if (!(says("couldn't write") || says("unable to create directory")) || statvfs(folder.c_str(), &disk) != 0)
         return false;
@@ -183,7 +183,7 @@ Result<std::string> output_of(const Result<Captured>& captured, std::string_view
         if (!is_progress && lines.size() < 6) lines.emplace_back(trim(line.substr(0, 400)));
     }
     // A checkout gives no reason, and removes the file, so the disk has room again by now.
-    const bool may_be_full = errors.find("unable to write file") != std::string::npos;
+    const bool may_be_full = mentions(errors, "unable to write file");
     return fail("git {} failed: {}{}", command,
                 lines.empty() ? fmt::format("status {}", captured->status) : join(lines, " "),
                 may_be_full ? ". The disk may be full: free some space (`berm gc` may help)" : "");

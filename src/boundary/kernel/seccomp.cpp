@@ -13,10 +13,8 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <array>
 #include <csignal>
 #include <cstring>
-#include <memory>
 
 #include "base/process.hpp"
 

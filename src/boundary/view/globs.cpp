@@ -50,7 +50,7 @@ Result<> Globs::check(std::string_view line) {
         return fail("give a pattern as in .gitignore, such as config/production.yml or *.pem");
     if (path.starts_with("~/") || contains(parts, "..") || parts.back() == ".")
         return fail("'{}' is not within the project. Give a path from the project's top", line);
-    if (path.starts_with(' ') || path.find("\xc2\xa0") != std::string_view::npos)
+    if (path.starts_with(' ') || mentions(path, "\xc2\xa0"))
         return fail("'{}' has a stray or no-break space. Remove it", line);
     if (contains(path, '{') && contains(cut(cut(path, '{').second, '}').first, ','))
         return fail("'{}' has braces, which these patterns do not expand. Give one pattern for each", line);

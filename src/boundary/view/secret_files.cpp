@@ -29,7 +29,7 @@ bool is_surely_secret(const Path& path) {
 // As in `_authToken=abc`, and not `_authToken=${TOKEN}`.
 bool sets_a_secret(std::string_view line) {
     const auto lower = lower_case(line);
-    const auto separator = lower.find('=') != std::string::npos ? lower.find('=') : lower.rfind(':');
+    const auto separator = contains(lower, '=') ? lower.find('=') : lower.rfind(':');
     if (separator == std::string::npos || contains(lower, '$') || trim(lower.substr(separator + 1)).size() < 8)
         return false;
     return std::ranges::any_of(std::array{"token", "secret", "password", "_auth", "key"},
@@ -63,12 +63,11 @@ bool looks_secret(const Path& file) {
     const auto start = opened ? read_some(opened->get()).value_or("") : "";
     // Source code may quote a key, and is still needed.
     if (suspect || start.starts_with("-----BEGIN ") || file.name().ends_with(".json")) {
-        if (start.find("PRIVATE KEY-----") != std::string::npos) return true;
+        if (mentions(start, "PRIVATE KEY-----")) return true;
     }
     // Keys come in many forms, so such a file is a secret unless it shows that it is public.
     if (ends_with_one_of(lower_case(file.name()), ".pem .key"))
-        return !start.empty() &&
-               (start.find("-----BEGIN ") == std::string::npos || start.find("PRIVATE") != std::string::npos);
+        return !start.empty() && (!mentions(start, "-----BEGIN ") || mentions(start, "PRIVATE"));
     return suspect && (!is_env_file(file) || file.name() == ".envrc") &&
            std::ranges::any_of(split(start, '\n'), sets_a_secret);
 }

@@ -1,7 +1,5 @@
 #include "boundary/view/toolchains.hpp"
 
-#include <array>
-
 #include "base/process.hpp"
 
 namespace berm {

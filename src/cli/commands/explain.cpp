@@ -109,7 +109,7 @@ void add_commands_of(const Strings& words, std::vector<Strings>& commands) {
             add_commands_of({start, end}, commands);
             start = end == line.end() ? end : end + 1;
         }
-    } else if (contains(starters, Path(words.front()).name()) || words.front().find('=') != std::string::npos ||
+    } else if (contains(starters, Path(words.front()).name()) || contains(words.front(), '=') ||
                words.front().starts_with('-') || std::isdigit(static_cast<unsigned char>(words.front()[0])) != 0) {
         if (!contains(starters, Path(words.front()).name())) commands.pop_back();
         add_commands_of({words.begin() + 1, words.end()}, commands);

@@ -6,7 +6,7 @@ namespace {
 
 Result<int> serve(const Arguments& arguments) {
     if (arguments.sandbox.has(setting::mcp)) return fail("--mcp is for an agent inside a sandbox. Leave it out");
-    TRY(mcp::serve(TRY(Project::here()), arguments.sandbox, release_version()));
+    TRY(mcp::serve(TRY(Project::here()), arguments.sandbox, release_version));
     return 0;
 }
 

@@ -83,7 +83,7 @@ private:
                                         decoy_.substr(0, 8), decoy_.substr(8), proof.attempt);
         const auto done = TRY(run(wrapper, script));
         if (!done.output.starts_with("began\n")) return fail("{}", trim(done.errors));
-        if (done.output.find(decoy_) != std::string::npos) return true;
+        if (mentions(done.output, decoy_)) return true;
         return !proof.evidence.empty() && TRY(run({}, proof.evidence)).status == 0;
     }
 

@@ -108,8 +108,7 @@ private:
         for (const auto& settings : {wish_.body, object_at(image, "/Config")}) {
             for (const char* field : {"Cmd", "Entrypoint"}) {
                 const auto words = settings.contains(field) ? json_line(settings.at(field)) : "";
-                if (words.find("sbin/init\"") != std::string::npos || words.find("systemd\"") != std::string::npos ||
-                    words.find("systemd/") != std::string::npos)
+                if (mentions(words, "sbin/init\"") || mentions(words, "systemd\"") || mentions(words, "systemd/"))
                     return reject(status::forbidden, "a task's containers cannot run systemd");
             }
         }

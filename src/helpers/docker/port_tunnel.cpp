@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/big_endian.hpp"
+#include "base/encoding.hpp"
 #include "base/tar.hpp"
 #include "helpers/docker/bodies.hpp"
 #include "helpers/gateway/relay.hpp"

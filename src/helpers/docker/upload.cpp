@@ -83,8 +83,7 @@ Result<> UploadScreen::feed_plain(std::string_view bytes) {
 Result<> UploadScreen::take_header() {
     wanted_ = block;
     if (std::exchange(holds_attributes_, false)) {
-        const bool moves_end =
-            held_.find(" size=") != std::string::npos || held_.find(" GNU.sparse") != std::string::npos;
+        const bool moves_end = mentions(held_, " size=") || mentions(held_, " GNU.sparse");
         return moves_end ? refuse_upload("a sparse file, or one of 8G") : Result<>{};
     }
     if (!std::exchange(has_passed_header_, true) && looks_compressed(held_))

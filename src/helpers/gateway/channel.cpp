@@ -6,9 +6,6 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
-#include <array>
-
-#include "base/read_buffer.hpp"
 #include "base/sockets.hpp"
 
 namespace berm::gateway {

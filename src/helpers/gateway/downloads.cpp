@@ -51,10 +51,9 @@ bool overrides_method(const Request& request) {
     std::ranges::replace(query, ';', '&');
     std::ranges::replace_if(
         query, [](char letter) { return contains(std::string_view(". +["), letter); }, '_');  // as PHP does
-    return query.find("&_method=") != std::string::npos ||
-           std::ranges::any_of(request.headers.fields, [](const auto& field) {
+    return mentions(query, "&_method=") || std::ranges::any_of(request.headers.fields, [](const auto& field) {
                const auto name = lower_case(field.first);
-               return name.starts_with('x') && name.find("method") != std::string::npos;
+               return name.starts_with('x') && mentions(name, "method");
            });
 }
 
@@ -62,7 +61,7 @@ bool overrides_method(const Request& request) {
 bool is_plain_route(const Request& request) {
     const auto path = percent_decoded(request.path());
     return !contains(request.target, '?') && path.find_first_of(";\\?#%") == std::string::npos &&
-           path.find("/..") == std::string::npos && inert(path) == path;
+           !mentions(path, "/..") && inert(path) == path;
 }
 
 BodyCheck check_for_post(const Request& request, const Strings& reading_posts) {
@@ -144,7 +143,7 @@ Result<Screening> screen_download(Request& request, const Strings& reading_posts
     if (overrides_method(request)) return refusal("a request that overrides its method");
     if (request.headers.lists("upgrade", "websocket")) return refusal("a WebSocket");
     for (const char* name : {"upgrade", "http2-settings"}) request.headers.remove(name);
-    if (request.query().find("git-receive-pack") != std::string_view::npos) return refusal("a git push");
+    if (mentions(request.query(), "git-receive-pack")) return refusal("a git push");
     if (request.method == "GET" || request.method == "HEAD") {
         if (!request.body.is_empty()) return refusal("a request with a body");
         return Screening{};

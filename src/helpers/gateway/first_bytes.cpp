@@ -1,6 +1,6 @@
 #include "helpers/gateway/first_bytes.hpp"
 
-#include "base/big_endian.hpp"
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 
 namespace berm::gateway {

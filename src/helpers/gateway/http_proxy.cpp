@@ -82,8 +82,7 @@ private:
         if (hosts.empty()) request->headers.set("Host", as_typed(connection_.destination));
 
         keep_plain_connection_options(request->headers);
-        wants_json_ =
-            request->headers.lowered("accept").find("json") != std::string::npos || request->headers.has("npm-command");
+        wants_json_ = mentions(request->headers.lowered("accept"), "json") || request->headers.has("npm-command");
         const auto screening = screen(*request);
         const auto remedy = connection_.grant ? "--allow " + as_typed(connection_.destination) : "";
         if (!screening) return turn_down(403, screening.error().message, remedy);

@@ -76,7 +76,7 @@ constexpr std::array account_routes{"/-/whoami/",  "/-/user/",          "/-/org/
 
 bool is_about_account(std::string_view path) {
     const auto plain = lower_case(percent_decoded(path)) + "/";
-    const auto has = [&](const char* part) { return plain.find(part) != std::string::npos; };
+    const auto has = [&](const char* part) { return mentions(plain, part); };
     return std::ranges::any_of(account_routes, has) ||
            matches_route("**/api/npm/*/auth/*", plain);  // Artifactory's, for a scope
 }
@@ -91,7 +91,7 @@ bool names_credential(std::string_view given) {
     constexpr std::array harmless{"sec-websocket-", "idempotency", "page",  "next", "continuation",
                                   "csrf",           "xsrf",        "cache", "sort", "partition"};
     return contains(words, std::string_view(name).substr(name.rfind('-') + 1)) &&
-           std::ranges::none_of(harmless, [&](const char* part) { return name.find(part) != std::string::npos; });
+           std::ranges::none_of(harmless, [&](const char* part) { return mentions(name, part); });
 }
 
 bool is_beneath(std::string_view path, const Strings& folders) {

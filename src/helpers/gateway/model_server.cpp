@@ -60,7 +60,7 @@ public:
     std::string pick_from(Strings candidates) {
         candidates.insert(candidates.begin(), text_at(answer("/api/ps"), "/models/0/name"));
         const auto found = std::ranges::find_if(candidates, [](const std::string& name) {
-            return !name.empty() && !name.ends_with("cloud") && name.find("embed") == std::string::npos;
+            return !name.empty() && !name.ends_with("cloud") && !mentions(name, "embed");
         });
         return found == candidates.end() ? "" : *found;
     }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include <array>
 #include <limits>
 #include <mutex>
 #include <thread>

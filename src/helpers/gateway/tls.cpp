@@ -10,7 +10,7 @@
 
 #include "base/address.hpp"
 #include "base/encoding.hpp"
-#include "helpers/gateway/dial_client.hpp"
+#include "helpers/gateway/upstream.hpp"
 
 namespace berm::gateway {
 namespace {

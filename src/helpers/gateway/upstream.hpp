@@ -4,6 +4,7 @@
 
 #include "helpers/gateway/connection.hpp"
 #include "helpers/gateway/http.hpp"
+#include "protocol/gateway_messages.hpp"
 
 namespace berm::gateway {
 
@@ -43,5 +44,8 @@ struct Fetch {
 
 // A request that the gateway makes for itself, on a connection of its own.
 Result<Fetched> fetch(const Shared& shared, const Fetch& wanted);
+
+// The wait ends early once `cancelled` is readable. A refusal has the code answer_is_no.
+Result<Fd> ask_dialler(const protocol::DialRequest& request, const Fd& cancelled, Duration patience);
 
 }  // namespace berm::gateway

@@ -151,8 +151,7 @@ Result<std::optional<Exec>> exec_of(const seccomp_notif& request, Result<Exec> w
         as_seen_from_here(caller, relative ? static_cast<int>(request.data.args[0]) : AT_FDCWD, exec.path);
     const auto status = status_of(file);
     // A search of PATH tries many missing files. A path through /proc may differ for the caller, so is judged by name.
-    if (!status && (errno == ENOENT || errno == ENOTDIR) && exec.path.str().find("self/") == std::string::npos)
-        return std::nullopt;
+    if (!status && (errno == ENOENT || errno == ENOTDIR) && !mentions(exec.path.str(), "self/")) return std::nullopt;
     if (status && S_ISLNK(status->st_mode)) exec.target = real_path(file).value_or(read_link(file).value_or(""));
     if (exec.path.empty()) exec.path = exec.target;
 

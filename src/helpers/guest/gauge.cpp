@@ -1,4 +1,5 @@
-#include "helpers/guest/gauge.hpp"
+// Measures what a task uses from the inside.
+#include "helpers/guest/guest.hpp"
 
 #include <sys/statvfs.h>
 #include <unistd.h>

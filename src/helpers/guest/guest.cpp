@@ -8,7 +8,6 @@
 #include "base/process.hpp"
 #include "boundary/plan.hpp"
 #include "boundary/sandbox/guest_confinement.hpp"
-#include "helpers/guest/gauge.hpp"
 #include "helpers/guest/network.hpp"
 #include "helpers/guest/notifications.hpp"
 #include "helpers/guest/pod/pod.hpp"

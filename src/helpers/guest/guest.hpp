@@ -26,4 +26,8 @@ Result<> run_programs(protocol::RunnerLink::Peer& host);
 // container's loopback. Returns the status to exit with.
 int relay_to_port(std::string_view port);
 
+// Measures what a task uses from the inside, for the tiers where the host cannot see that.
+protocol::MachineUse measure_machine();
+protocol::MachineUse measure_container();
+
 }  // namespace berm::guest

@@ -5,7 +5,6 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 
 #include "base/files.hpp"

@@ -8,7 +8,6 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
-#include "base/loop.hpp"
 #include "base/process.hpp"
 
 namespace berm::guest {

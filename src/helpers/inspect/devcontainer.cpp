@@ -159,9 +159,8 @@ private:
         for (const auto& item : list) {
             const auto text = item.is_string() ? text_of(item) : std::string(trim(json_line(item)));
             if (key == "mounts") {
-                const bool is_socket = text.find("docker.sock") != std::string::npos;
-                const bool is_volume =
-                    text.find("volume") != std::string::npos && text.find("bind") == std::string::npos;
+                const bool is_socket = mentions(text, "docker.sock");
+                const bool is_volume = mentions(text, "volume") && !mentions(text, "bind");
                 note(is_volume && !is_socket ? found_.unsupported : found_.refused,
                      is_socket ? "the Docker socket" : "mounts: " + text);
             } else if (key == "securityOpt") {

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "base/mapped_file.hpp"
+#include "base/files.hpp"
 #include "boundary/helper/confinement.hpp"
 #include "boundary/helper/helper.hpp"
 #include "helpers/quarantine/object_budget.hpp"

@@ -3,8 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <array>
-#include "base/big_endian.hpp"
+#include "base/encoding.hpp"
 
 namespace berm {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
 #include "protocol/report_limits.hpp"
 
@@ -16,7 +15,7 @@ std::string suite_of_program(std::string_view words) {
     auto program = words.substr(words.rfind('/') + 1);
     program = program.substr(0, program.rfind('-'));
     if (skip_prefix(words, "unittests ")) return fmt::format("{} ({})", before(words, " ("), program);
-    return std::string(holds(words, " (") ? before(words, " (") : program);
+    return std::string(mentions(words, " (") ? before(words, " (") : program);
 }
 
 // From "`calc` (test "api") due to 1 previous error". The file is a guess at Cargo's usual layout.
@@ -42,7 +41,7 @@ public:
 
     void take(std::string_view line) {
         auto words = trim(line);
-        if (line.starts_with("     Running ") && !holds(line, " --crate-name ") && !is_in_failures_) {
+        if (line.starts_with("     Running ") && !mentions(line, " --crate-name ") && !is_in_failures_) {
             begin_program(suite_of_program(after(words, " ")), false);
         } else if (line.starts_with("   Doc-tests ") && !is_in_failures_) {
             begin_program(std::string(after(words, " ")), true);
@@ -54,7 +53,7 @@ public:
         } else if (line.starts_with("error: test failed") || line.starts_with("error: doctest failed")) {
             if (depth_ != 0 && !is_in_failures_) end_run(false);
         } else if (depth_ != 0 && line.starts_with("test result: ")) {
-            if (--depth_ == 0) end_run(true, holds(line, "FAILED"));
+            if (--depth_ == 0) end_run(true, mentions(line, "FAILED"));
         } else if (depth_ == 1) {
             take_from_run(line);
         }
@@ -89,7 +88,7 @@ private:
             run_.failures.clear();
         } else if (is_in_failures_) {
             if (skip_prefix(line, "    ")) run_.failures.emplace(line);
-        } else if (holds(line, " ... ") && holds(before(line, " ... "), "test ")) {
+        } else if (mentions(line, " ... ") && mentions(before(line, " ... "), "test ")) {
             // What a test printed without a line end comes first. Only a doc test's name has spaces.
             const auto start = without_mode(before(line, " ... "));
             take_test(run_.is_doc ? after(start, "test ") : start.substr(start.rfind(' ') + 1), after(line, " ... "));
@@ -98,7 +97,7 @@ private:
 
     void take_test(std::string_view name, std::string_view verdict) {
         // Such lines come from tools like trybuild, inside one test.
-        if ((!run_.is_doc && holds(name, "/")) || run_.tests.size() > report_limits::tests) return;
+        if ((!run_.is_doc && mentions(name, "/")) || run_.tests.size() > report_limits::tests) return;
         auto& test = run_.tests.emplace_back(Listed{std::string(name)});
         if (verdict == "ok") test.outcome = TestOutcome::passed;
         if (verdict == "FAILED") test.outcome = TestOutcome::failed;
@@ -146,7 +145,7 @@ void read_cargo(std::string_view text, Source source, Tally& tally) {
     for_each_line(text, [&](std::string_view line) { reader.take(line); });
     reader.finish();
     // Cargo that stopped before any test, for want of a dependency say, has made no report.
-    if (source == Source::file && (holds(text, "test result: ") || read.report().is_cut_short))
+    if (source == Source::file && (mentions(text, "test result: ") || read.report().is_cut_short))
         read.add_runner("cargo");
     if (!read.report().runners.empty()) tally.add_all(read.report());
 }

@@ -3,10 +3,7 @@
 #include <cctype>
 #include <set>
 
-#include "base/units.hpp"
-#include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
-#include "protocol/report_limits.hpp"
 
 namespace berm::results {
 namespace {

@@ -1,6 +1,5 @@
 // CTest's log says what became of each of its tests. Where one is a GoogleTest program, that program's cases take its
 // place. GoogleTest writes its XML only at the end, and under CTest not at all, so its output is read instead.
-#include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
 #include "protocol/report_limits.hpp"
 
@@ -11,7 +10,7 @@ namespace {
 std::optional<TestResult> parse_ctest_line(std::string_view line) {
     line = trim(line);
     line.remove_prefix(length_of_run(line, "0123456789/ "));
-    if (!skip_prefix(line, "Test ") || !trim(line).starts_with('#') || !holds(line, ": ")) return std::nullopt;
+    if (!skip_prefix(line, "Test ") || !trim(line).starts_with('#') || !mentions(line, ": ")) return std::nullopt;
     line = after(line, ": ");
     const auto end = std::min(line.find("***"), line.rfind("   Passed "));
     if (end == std::string_view::npos) return std::nullopt;
@@ -47,7 +46,7 @@ void add_with_cases(const TestResult& whole, const std::vector<GoogleTestRun>& r
 
 void read_ctest_details(std::string_view text, CTestDetails& details) {
     constexpr std::string_view end_of_output = "<end of output>\n";
-    for (; holds(text, end_of_output); text = after(text, end_of_output)) {
+    for (; mentions(text, end_of_output); text = after(text, end_of_output)) {
         const auto section = before(text, end_of_output);
         if (auto runs = googletest_runs_in(section); !runs.empty())
             details[std::string(before(after(section, " Test: "), "\n"))] = std::move(runs);

@@ -1,6 +1,5 @@
 #include <set>
 
-#include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
 
 namespace berm::results {
@@ -16,20 +15,21 @@ void read_java_build(std::string_view screen, Tally& tally) {
         tally.cut_short();
     };
     for_each_line(screen, [&](std::string_view line) {
-        if (line.starts_with("[ERROR] Failed to execute goal ") && holds(line, "Compilation failure")) {
+        if (line.starts_with("[ERROR] Failed to execute goal ") && mentions(line, "Compilation failure")) {
             add_uncompiled("maven", before(after(line, " on project "), ":"));
         } else if (line.starts_with("[ERROR] ") &&
-                   holds(line, "The forked VM terminated without properly saying goodbye")) {
+                   mentions(line, "The forked VM terminated without properly saying goodbye")) {
             cut_short("maven");
         } else if (line.starts_with("[INFO] --- maven-surefire-plugin:") || line.starts_with("[INFO] --- surefire:")) {
             tally.add_runner("maven");
         } else if (skip_prefix(line, "Execution failed for task '")) {
             const auto task = before(line, "'");
-            if (holds(task, ":compile")) add_uncompiled("gradle", task);
+            if (mentions(task, ":compile")) add_uncompiled("gradle", task);
         } else if (line.starts_with("> Task :") && line.ends_with(":test NO-SOURCE")) {
             tally.add_runner("gradle");
-        } else if (trim(line).starts_with("> ") && holds(line, "Gradle Test Executor") &&
-                   (holds(line, "finished with non-zero exit value") || holds(line, "Could not complete execution"))) {
+        } else if (trim(line).starts_with("> ") && mentions(line, "Gradle Test Executor") &&
+                   (mentions(line, "finished with non-zero exit value") ||
+                    mentions(line, "Could not complete execution"))) {
             cut_short("gradle");
         }
     });

@@ -1,9 +1,8 @@
 // A journal has one record a line, with tabs between the fields:
 //   begin RUNNER | OUTCOME SUITE NAME | amend OUTCOME SUITE NAME | end
 
-#include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
-#include "protocol/report_lines.hpp"
+#include "protocol/test_report.hpp"
 
 namespace berm::results {
 

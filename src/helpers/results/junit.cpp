@@ -102,8 +102,7 @@ Result<> read_junit(std::string_view xml, std::string_view runner, Tally& tally)
     auto read = tally.blank();
     TRY(JUnitReader(runner, read).read(xml));
     // Listing its tests is no run of GoogleTest.
-    if (runner != "googletest" || !read.report().tests.empty() || xml.find(" failures=") != std::string_view::npos)
-        read.add_runner(runner);
+    if (runner != "googletest" || !read.report().tests.empty() || mentions(xml, " failures=")) read.add_runner(runner);
     tally.add_all(read.report());
     return {};
 }

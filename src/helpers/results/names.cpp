@@ -1,6 +1,6 @@
 #include "helpers/results/names.hpp"
 
-#include "helpers/results/lines.hpp"
+#include "helpers/results/parsers.hpp"
 #include "protocol/report_limits.hpp"
 
 namespace berm::results {

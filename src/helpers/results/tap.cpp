@@ -1,6 +1,5 @@
 // The Test Anything Protocol, up to version 14. One text may hold several streams, one after another.
 
-#include "helpers/results/lines.hpp"
 #include "helpers/results/parsers.hpp"
 #include "protocol/report_limits.hpp"
 

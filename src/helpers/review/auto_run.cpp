@@ -101,8 +101,7 @@ std::optional<AutoRun> runs_by_itself(const Path& path) {
 bool holds_what_runs(std::string_view folder_name) {
     const auto start = " " + lower_case(folder_name) + "/";
     return std::ranges::any_of(auto_run::rows, [&](const auto_run::Row& row) {
-        return row.places.starts_with(std::string_view(start).substr(1)) ||
-               row.places.find(start) != std::string_view::npos;
+        return row.places.starts_with(std::string_view(start).substr(1)) || mentions(row.places, start);
     });
 }
 

@@ -4,7 +4,6 @@
 #include <archive_entry.h>
 #include <fcntl.h>
 #include <unistd.h>
-#include <memory>
 #include <set>
 
 #include "base/tree.hpp"

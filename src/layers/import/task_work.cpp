@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "base/generated.hpp"
+#include "base/task_tree.hpp"
 #include "base/tree.hpp"
 #include "layers/frozen.hpp"
 #include "layers/import/quarantine.hpp"

@@ -17,7 +17,7 @@ Result<Mirrors> of_go(const Path& home) {
         rest.remove_prefix(end + separator.size());
         if (entry == "direct" || entry == "off") {
             proxies.append(entry).append(separator);
-        } else if (const auto url = Url::parse(entry.find("://") == std::string::npos ? "https://" + entry : entry)) {
+        } else if (const auto url = Url::parse(!mentions(entry, "://") ? "https://" + entry : entry)) {
             found.urls.push_back(*url);
             TRY(add_usual_login(found, *url, home));
             proxies.append(url->str()).append(separator);

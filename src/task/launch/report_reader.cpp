@@ -1,7 +1,6 @@
 #include "task/launch/report_reader.hpp"
 
 #include "boundary/helper/helper.hpp"
-#include "protocol/report_lines.hpp"
 
 namespace berm {
 namespace {
@@ -56,7 +55,7 @@ TestReport ReportReader::read() {
     using protocol::ReportKind;
 
     if (!problem_.empty()) return {.problem = problem_};
-    const auto is_on_screen = [&](const char* sign) { return screen_.find(sign) != std::string::npos; };
+    const auto is_on_screen = [&](const char* sign) { return mentions(screen_, sign); };
     if (std::ranges::any_of(signs_of_results, is_on_screen)) {
         constexpr std::size_t step = protocol::largest_frame / 2;
         for (std::size_t at = 0; at < screen_.size(); at += step)

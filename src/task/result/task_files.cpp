@@ -5,7 +5,6 @@
 
 #include "agents/agent_preset.hpp"
 #include "base/digest.hpp"
-#include "base/generated.hpp"
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
 #include "layers/carried_layer.hpp"

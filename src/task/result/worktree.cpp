@@ -1,6 +1,6 @@
 #include "task/result/worktree.hpp"
 
-#include "base/generated.hpp"
+#include "base/task_tree.hpp"
 #include "git/checkout.hpp"
 #include "layers/carried_layer.hpp"
 #include "review/reviewer.hpp"

@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <ranges>
 
 #include "base/files.hpp"
 #include "base/json.hpp"
-#include "base/timestamp.hpp"
+#include "base/units.hpp"
 
 namespace berm {
 

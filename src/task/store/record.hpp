@@ -3,7 +3,7 @@
 // All that berm remembers of a task, as its task.json stores it.
 
 #include "agents/agent_run.hpp"
-#include "base/timestamp.hpp"
+#include "base/units.hpp"
 #include "layers/workspace.hpp"
 #include "settings/settings.hpp"
 #include "task/store/evidence.hpp"

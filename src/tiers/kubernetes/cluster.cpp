@@ -3,7 +3,6 @@
 #include "base/image_name.hpp"
 #include "base/json.hpp"
 #include "boundary/git/git.hpp"
-#include "tiers/last_lines.hpp"
 
 namespace berm::kubernetes {
 namespace {
@@ -21,9 +20,9 @@ Error reason_in(std::string_view errors) {
     }
     said = trim(said).empty() ? last_lines(errors) : std::string(trim(said).substr(0, 2000));
     if (said.starts_with("Error from server (NotFound): pods \"")) return {said, ENOENT};
-    const bool is_refusal = said.starts_with(from_server) && said.find("Timeout") == std::string::npos &&
-                            said.find("InternalError") == std::string::npos;
-    return {said, is_refusal || said.find(" is invalid") != std::string::npos ? server_said_no : 0};
+    const bool is_refusal =
+        said.starts_with(from_server) && !mentions(said, "Timeout") && !mentions(said, "InternalError");
+    return {said, is_refusal || mentions(said, " is invalid") ? server_said_no : 0};
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ Result<int> write_guest_image(const Arguments& arguments) {
     if (arguments.operand != "image")
         return fail("`berm kubernetes` has no '{}'. Usage: berm kubernetes image [OPTIONS]", arguments.operand);
     const auto name =
-        arguments.options.last(tag_option).value_or(fmt::format("localhost/berm-guest:{}", release_version()));
+        arguments.options.last(tag_option).value_or(fmt::format("localhost/berm-guest:{}", release_version));
     if (const auto parsed = ImageName::parse(name); !parsed) return fail("--tag: {}", parsed.error().message);
     const auto file = arguments.options.last(output_option).value_or("berm-guest.tar");
     TRY(write_file(file, TRY(guest_image(name))));

@@ -4,7 +4,6 @@
 #include <sys/xattr.h>
 
 #include "base/console.hpp"
-#include "base/image_name.hpp"
 #include "base/locked_note.hpp"
 #include "tiers/kubernetes/checkpoints.hpp"
 #include "tiers/kubernetes/pod_spec.hpp"
@@ -66,7 +65,7 @@ Diagnoses examine_cluster(const Host& host, const Settings& settings) {
             {"pods", Status::ok, "the cluster admits berm's pod unchanged, and none that shares a node's processes"}};
     const auto& why = admitted.error().message;
     const auto* remedy =
-        why.find("PodSecurity") == std::string::npos
+        !mentions(why, "PodSecurity")
             ? ""
             : ". share/berm/kubernetes.yaml says how to allow it: NET_ADMIN is what takes a pod's network away";
     return {*rights, {"pods", Status::failed, why + remedy}};

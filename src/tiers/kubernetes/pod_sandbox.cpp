@@ -135,8 +135,7 @@ private:
     Result<> create(const Settings& settings, const PodWish& wish) {
         const auto& cluster = note_.cluster;
         const auto refused = [&](const Error& error) {
-            const bool is_about_rights = error.message.find(" cannot ") != std::string::npos ||
-                                         error.message.find("PodSecurity") != std::string::npos;
+            const bool is_about_rights = mentions(error.message, " cannot ") || mentions(error.message, "PodSecurity");
             return fail("cannot start a pod in {}: {}{}", cluster.str(), error.message,
                         is_about_rights
                             ? fmt::format(". `berm doctor --namespace {}` says what is missing", cluster.space)
@@ -176,8 +175,8 @@ private:
             if (sent) return {};
             const auto error = visit.log.explain(sent.error());
             due = due.value_or(Clock::now() + starter.settings.pod_timeout);
-            const bool may_pass = (error.code == EPIPE || error.code == ETIMEDOUT) &&
-                                  error.message.find("is forbidden") == std::string::npos;
+            const bool may_pass =
+                (error.code == EPIPE || error.code == ETIMEDOUT) && !mentions(error.message, "is forbidden");
             if (!may_pass || Clock::now() > *due) return fail("cannot give the pod its files: {}", error.message);
             poll(nullptr, 0, 1000);
             TRY(meanwhile());

@@ -91,7 +91,7 @@ Result<> await_pod(const Cluster& cluster, const std::string& name,
         if (!watch) watch.emplace(TRY(cluster.watch_pod(name)));
         if (!read_changes(*watch, lines)) {
             trouble = watch->kubectl.wait() == 0 ? "" : watch->log.explain({"", EPIPE}).message;
-            if (trouble.find("(Forbidden)") != std::string::npos) return fail("cannot watch the pod: {}", trouble);
+            if (mentions(trouble, "(Forbidden)")) return fail("cannot watch the pod: {}", trouble);
             watch.reset();
             lines.finish();
             poll(nullptr, 0, 500);
@@ -106,9 +106,9 @@ Result<> await_pod(const Cluster& cluster, const std::string& name,
     }
     if (is_there(status)) return {};
     auto reason = status.reason.empty() ? trouble : status.reason;
-    if (reason.empty() || reason.find("BackOff") != std::string::npos)
+    if (reason.empty() || mentions(reason, "BackOff"))
         reason += (reason.empty() ? "" : ". ") + cluster.last_warning(name);
-    if (reason.find(protocol::guest_in_image) != std::string::npos)
+    if (mentions(reason, protocol::guest_in_image))
         reason += ". `berm kubernetes image` makes an image that has it, for --guest-image";
     if (status.is_over || status.is_hopeless) return fail("the pod could not start: {}", reason);
     return fail("the pod did not start within {} (--pod-timeout): {}", describe(patience),

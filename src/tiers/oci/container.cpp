@@ -4,7 +4,6 @@
 
 #include "boundary/git/git.hpp"
 #include "boundary/sandbox/guest_settings.hpp"
-#include "tiers/last_lines.hpp"
 
 namespace berm::oci {
 

@@ -8,7 +8,6 @@
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/git/git.hpp"
-#include "tiers/last_lines.hpp"
 #include "tiers/native/sandbox.hpp"
 #include "tiers/oci/docker_mounts.hpp"
 

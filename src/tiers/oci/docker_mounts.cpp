@@ -30,7 +30,7 @@ bool has_mounts_beneath(const Path& folder) {
     for (const char letter : folder.str())
         escaped += contains(std::string_view(" \t\n\\"), letter) ? fmt::format("\\{:03o}", int{letter})
                                                                  : std::string(1, letter);
-    return table.find(fmt::format(" {}/", escaped)) != std::string::npos;
+    return mentions(table, fmt::format(" {}/", escaped));
 }
 
 class Translator {

@@ -132,7 +132,7 @@ public:
 private:
     void list(const Path& folder) {
         for (const auto& name : names_in(folder)) {
-            if (name.find(".ko") != std::string::npos) {
+            if (mentions(name, ".ko")) {
                 files_.emplace(module_name(name), folder / name);
             } else if (is_real_folder(folder / name)) {
                 list(folder / name);

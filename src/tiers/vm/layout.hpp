@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "boundary/sandbox/root.hpp"
 #include "protocol/machine_messages.hpp"
 #include "tiers/collector.hpp"
 
@@ -38,5 +39,10 @@ Result<Layout> lay_out(const Plan& plan, const confine::State& seed);
 Result<Layout> lay_out_collector(const CollectorRoot& root);
 // For a machine that only exports a folder of its own.
 std::vector<protocol::GuestMount> export_mounts(const Path& folder);
+
+// Adds to `system` and `files`, and makes folders in `upper`.
+Result<> add_package_manager(confine::Root& system, std::vector<PlannedFile>& files, const Path& upper);
+
+std::string without_logins(std::string sources);
 
 }  // namespace berm::vm

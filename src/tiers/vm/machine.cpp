@@ -6,7 +6,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "tiers/last_lines.hpp"
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/kernel_formats.hpp"
 

@@ -2,8 +2,6 @@
 
 #include <poll.h>
 
-#include "tiers/last_lines.hpp"
-
 namespace berm::vm {
 namespace {
 

@@ -63,7 +63,7 @@ Proof prove(const MachineSetup& setup, const MonitorFacts& monitor, const Path& 
     Proof proof{monitor.monitor, program, monitor.is_qemu() && is_emulation_allowed(), monitor.is_qemu()};
     say(fmt::format("booting it on {}", monitor.name));
     auto took = time_boot(setup, proof, data);
-    if (!took && proof.has_share && took.error().message.find("mount 9p") != std::string::npos) {
+    if (!took && proof.has_share && mentions(took.error().message, "mount 9p")) {
         proof.has_share = false;
         took = time_boot(setup, proof, data);
     }

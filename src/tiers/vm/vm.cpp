@@ -9,7 +9,6 @@
 #include "base/tree.hpp"
 #include "boundary/import/layer_reader.hpp"
 #include "boundary/sandbox/guest_settings.hpp"
-#include "boundary/sandbox/usage.hpp"
 #include "tiers/native/state_folder.hpp"
 #include "tiers/vm/copy_out.hpp"
 #include "tiers/vm/images.hpp"

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include "base/files.hpp"
 #include "base/git_text.hpp"
@@ -71,7 +70,7 @@ constexpr std::array adopted_keys{"autocrlf", "eol", "filemode", "excludesfile"}
 // Most tasks set none of the adopted keys, and this test then spares a run of git.
 bool may_set_any(const Path& file) {
     const auto text = lower_case(small_file(file));
-    return std::ranges::any_of(adopted_keys, [&](const char* key) { return text.find(key) != std::string::npos; });
+    return std::ranges::any_of(adopted_keys, [&](const char* key) { return mentions(text, key); });
 }
 
 }  // namespace

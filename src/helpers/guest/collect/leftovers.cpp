@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "base/generated.hpp"
 #include "base/git_text.hpp"
+#include "base/task_tree.hpp"
 #include "base/tree.hpp"
 
 namespace berm::guest {
@@ -267,7 +267,7 @@ private:
         // --remove is for a file that a running task deletes meanwhile.
         const auto outcome = TRY(
             git_.attempt({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(paths)));
-        if (outcome.status == 0 && outcome.errors.find("Ignoring path") == std::string::npos) return {};
+        if (outcome.status == 0 && !mentions(outcome.errors, "Ignoring path")) return {};
         if (auto failure = failure_of(outcome, "update-index"); failure.value().code == ENOSPC || outcome.status > 128)
             return failure;
         if (paths.size() == 1) {

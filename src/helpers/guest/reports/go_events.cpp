@@ -1,7 +1,6 @@
 #include "helpers/guest/reports/go_events.hpp"
 
 #include "base/json.hpp"
-#include "protocol/report_lines.hpp"
 
 namespace berm::guest {
 
@@ -34,8 +33,7 @@ std::string GoEvents::take(std::string_view line) {
 
 void GoEvents::take_output(Package& package, const std::string& test, const std::string& text) const {
     if (test.empty() && (text == "PASS\n" || text == "FAIL\n")) package.has_summed_up = true;
-    if (text.find("--- PASS: ") != std::string::npos || text.find("--- SKIP: ") != std::string::npos)
-        package.announced.insert(test);
+    if (mentions(text, "--- PASS: ") || mentions(text, "--- SKIP: ")) package.announced.insert(test);
     if (is_verbose_ || text.starts_with("=== ")) return;
     const auto running = package.running.find(test);
     if (running == package.running.end()) {

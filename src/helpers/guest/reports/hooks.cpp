@@ -90,7 +90,7 @@ void hook_java(Variables& variables, const std::string& command) {
     const auto gradle_home = chosen.empty() ? Path(variables.get("HOME")) / ".gradle" : Path(chosen);
     best_effort(place_file(gradle_home / "init.d/berm-tests.gradle", hook_sources().at("init.gradle")));
     // For ./mvnw, which no shim can stand in front of. The option would override --fail-never.
-    if (command.find(" -fn") == std::string::npos && command.find("--fail-never") == std::string::npos)
+    if (!mentions(command, " -fn") && !mentions(command, "--fail-never"))
         variables.set_if_unset("MAVEN_ARGS", "--fail-at-end");
 }
 

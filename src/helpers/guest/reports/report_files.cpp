@@ -5,8 +5,6 @@
 
 #include "base/files.hpp"
 #include "helpers/guest/reports/hooks.hpp"
-#include "protocol/report_limits.hpp"
-#include "protocol/report_lines.hpp"
 
 namespace berm::guest {
 namespace {

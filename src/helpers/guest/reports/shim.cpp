@@ -92,10 +92,6 @@ Result<int> run_filtered(const Strings& command, const LineFilter& filter) {
     return *status;
 }
 
-bool mentions(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
-
 // Whether a word is one of these options, with or without "=VALUE".
 bool is_option(std::string_view word, std::string_view options) {
     return contains(split(options, ' '), cut(word, '=').first);

@@ -16,10 +16,6 @@ bool is_made_of(std::string_view word, std::string_view also) {
 
 }  // namespace
 
-bool mentions(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
-
 bool mentions_any(std::string_view text, std::string_view list) {
     return std::ranges::any_of(split(list, ' '), [&](std::string_view part) { return mentions(text, part); });
 }
@@ -44,11 +40,6 @@ Strings tokens_of(std::string_view text, std::string_view also) {
         is_within = belongs;
     }
     return tokens;
-}
-
-std::string_view after(std::string_view text, std::string_view mark) {
-    const auto at = text.find(mark);
-    return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
 }
 
 Strings quoted_in(std::string_view text) {

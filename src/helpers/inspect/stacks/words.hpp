@@ -6,7 +6,6 @@
 
 namespace berm::stacks {
 
-bool mentions(std::string_view text, std::string_view part);
 // In these, `list` is separated by blanks.
 bool mentions_any(std::string_view text, std::string_view list);
 bool is_one_of(std::string_view word, std::string_view list);
@@ -15,8 +14,6 @@ bool has_word(std::string_view text, std::string_view list);
 
 // The runs of letters, digits and the characters of `also`.
 Strings tokens_of(std::string_view text, std::string_view also);
-// What follows the first `mark`; empty if there is none.
-std::string_view after(std::string_view text, std::string_view mark);
 // The contents of each '...' and "..." that ends on its own line.
 Strings quoted_in(std::string_view text);
 void add_once(Strings& list, const std::string& item);

@@ -71,7 +71,7 @@ std::optional<Document> toml_document(std::string_view text) {
 std::optional<Document> ini_document(std::string_view text) {
     // Python's readers disagree on whether these characters end a line, so a section could hide behind one.
     for (const char* mark : {"\v", "\f", "\x1c", "\x1d", "\x1e", "\xc2\x85", "\xe2\x80\xa8", "\xe2\x80\xa9"}) {
-        if (text.find(mark) != std::string_view::npos) return std::nullopt;
+        if (mentions(text, mark)) return std::nullopt;
     }
     DocumentBuilder builder;
     std::string section;

@@ -79,7 +79,7 @@ Assertion assertion_of(std::string_view text, std::string_view code) {
     assertion.makes_a_call = named("call").is_in(code.substr(start, comparison.begin - start));
     if (assertion.makes_a_call) assertion.bare_check = bare_check_of(text, code, start);
     // Without layout, f(C()) would look like f(C).
-    const auto calls_nothing = [](std::string_view side) { return side.find("()") == std::string_view::npos; };
+    const auto calls_nothing = [](std::string_view side) { return !mentions(side, "()"); };
     const bool is_tautology =
         !assertion.subject.empty() && assertion.subject == without_layout(text.substr(comparison.end)) &&
         calls_nothing(code.substr(0, comparison.begin)) == calls_nothing(code.substr(comparison.end)) &&

@@ -1,27 +1,12 @@
 #include "helpers/review/change/source.hpp"
 
 #include "helpers/review/change/patterns.hpp"
+#include "helpers/review/scan/contents.hpp"
 
 namespace berm::review::change {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
-
-// Each half of a surrogate pair becomes U+FFFD: no rule needs those characters.
-std::string from_utf16(std::string_view bytes) {
-    const std::size_t high = bytes.starts_with('\xfe') ? 0 : 1;
-    std::string text;
-    const auto put = [&](unsigned byte) { text += static_cast<char>(byte); };
-    for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
-        unsigned unit =
-            (static_cast<unsigned char>(bytes[at + high]) * 256U) + static_cast<unsigned char>(bytes[at + 1 - high]);
-        if (unit >= 0xd800 && unit < 0xe000) unit = 0xfffd;
-        if (unit >= 0x800) put(0xe0U | (unit >> 12U));
-        if (unit >= 0x80) put(unit >= 0x800 ? 0x80U | ((unit >> 6U) & 0x3fU) : 0xc0U | (unit >> 6U));
-        put(unit >= 0x80 ? 0x80U | (unit & 0x3fU) : unit);
-    }
-    return text;
-}
 
 enum class Syntax : std::uint8_t { unknown, hash, slash, script, rust };
 
@@ -115,7 +100,7 @@ private:
 std::string decoded(std::string_view bytes) {
     const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
     if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-    auto text = is_utf16 ? from_utf16(bytes) : std::string(bytes);
+    auto text = is_utf16 ? scan::from_utf16(bytes) : std::string(bytes);
     std::size_t kept = 0;
     for (std::size_t at = 0; at < text.size(); ++at) {
         if (text[at] != '\r' || text[at + 1] != '\n') text[kept++] = text[at];

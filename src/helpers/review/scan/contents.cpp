@@ -3,20 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <boost/locale/utf.hpp>
 #include <cerrno>
 #include <system_error>
 
 namespace berm::review::scan {
-namespace {
-
-void append_utf8(std::string& text, char32_t code) {
-    const unsigned more = (code >= 0x80 ? 1U : 0U) + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-    constexpr std::array<char32_t, 4> leads{0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(leads.at(more) | (code >> (6 * more)));
-    for (auto left = more; left > 0; --left) text += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3fU));
-}
-
-}  // namespace
 
 // NUL bytes count neither way: UTF-16 is full of them, and one must not hide a text.
 bool looks_binary(std::string_view bytes) {
@@ -45,7 +36,8 @@ std::string from_utf16(std::string_view bytes) {
             at += 2;
             code = 0x10000 + ((code & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
         }
-        if (code != 0) append_utf8(text, code >> 11U == 0x1b ? U'\xfffd' : code);
+        if (code >> 11U == 0x1b) code = U'\xfffd';
+        if (code != 0) boost::locale::utf::utf_traits<char>::encode(code, std::back_inserter(text));
     }
     return text;
 }
@@ -75,7 +67,7 @@ Result<Contents> Reader::read(const Path& path, Expect expect) {
     const std::string_view bytes(bytes_.data(), filled);
     Contents contents{.text = bytes, .is_cut = std::cmp_greater(status.st_size, most_bytes)};
     if (bytes.starts_with("\xef\xbb\xbf")) contents.text.remove_prefix(3);
-    if (bytes.find('\0') == std::string_view::npos) return contents;
+    if (!contains(bytes, '\0')) return contents;
     if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
         decoded_ = from_utf16(bytes);
         contents.undecoded = bytes;

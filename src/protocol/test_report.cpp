@@ -1,4 +1,4 @@
-#include "protocol/report_lines.hpp"
+#include "protocol/test_report.hpp"
 
 #include <array>
 
