@@ -29,9 +29,9 @@ find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
-# The guest can have no shared library, so these two must have archives too.
+# These two are static: the guest can have no shared library, and each one would slow every start of berm.
 find_library(SECCOMP libseccomp.a REQUIRED)
-find_path(NETTLE_HEADERS nettle/sha2.h REQUIRED)
+find_library(NETTLE libnettle.a REQUIRED) # for SHA-1 and SHA-256 alone
 find_program(OPENSSL openssl REQUIRED)
 execute_process(COMMAND ${OPENSSL} version -d OUTPUT_VARIABLE openssl_folder COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCH "\".*\"" openssl_folder "${openssl_folder}")
@@ -56,7 +56,7 @@ function(berm_folder folder)
   endif()
 endfunction()
 
-berm_folder(base tl::expected Boost::headers nettle)
+berm_folder(base tl::expected Boost::headers ${NETTLE})
 target_precompile_headers(base PRIVATE <algorithm> <chrono> <functional> <list> <map> <memory> <optional> <set> <string> <variant>
                           <vector> <fmt/core.h> <tl/expected.hpp>)
 berm_folder(protocol base)
