@@ -27,9 +27,25 @@ does_its_job() {
     echo "Debian $(cat /etc/debian_version), from the $1: passed"
 }
 
+# Takes more for the clone to do before it is removed.
+from_clone() {
+    apt_get install sudo
+    echo 'clone ALL=(root) NOPASSWD: ALL' >/etc/sudoers.d/clone
+    chown -R clone /srv
+    as clone "git clone -q file:///srv/berm.git && berm/dev install --prefix ~/.local && ${1:-true} && rm -rf berm" >/tmp/build.log 2>&1 ||
+        { tail -n 40 /tmp/build.log >&2 && false; }
+    rm /etc/sudoers.d/clone
+    does_its_job clone
+}
+
 apt_get update
 apt_get install passwd
 for user in package tarball clone; do useradd --create-home $user; done
+
+# A package runs only on the release that built it.
+if ! grep -qxf /srv/built-on /etc/os-release; then
+    from_clone 'rm /srv/berm[-_]* && berm/dev package && cp berm/build/packages/* /srv'
+fi
 
 apt_get install /srv/berm_*.deb
 does_its_job package
@@ -62,9 +78,4 @@ apt_get purge berm
 as tarball 'mkdir .local && tar -xzf /srv/berm-*.tar.gz -C .local --strip-components=1'
 does_its_job tarball
 
-apt_get install sudo
-echo 'clone ALL=(root) NOPASSWD: ALL' >/etc/sudoers.d/clone
-chown -R clone /srv/berm.git
-as clone 'git clone -q file:///srv/berm.git && berm/dev install --prefix ~/.local && rm -rf berm' >/tmp/build.log 2>&1 || { tail -n 40 /tmp/build.log >&2 && false; }
-rm /etc/sudoers.d/clone
-does_its_job clone
+[[ -d /home/clone/project ]] || from_clone

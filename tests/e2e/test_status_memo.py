@@ -39,6 +39,11 @@ def asks_git(w):
     return run
 
 
+def make_large(w):
+    """Few files with long names make as large an index as many files do."""
+    w.host("name=$(printf %0200d 0); mkdir -p $name/$name/$name; cd $name/$name/$name; touch $(seq -f $name%g 200)")
+
+
 def forget(w):
     (memos,) = w.data.glob("repositories/*/layers/.memos")
     shutil.rmtree(memos)
@@ -48,8 +53,7 @@ def forget(w):
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_task_sees_the_change_as_it_would_with_nothing_remembered(w, asks_git, change, is_large):
     if is_large:
-        # Few files with long names make as large an index as many files do.
-        w.host("name=$(printf %0200d 0); mkdir -p $name/$name/$name; cd $name/$name/$name; touch $(seq -f $name%g 200)")
+        make_large(w)
     commit(w, "git branch earlier; touch kept.log; git add kept.log; echo '*.log' >> .gitignore")
     w.host("mkdir empty loose; echo x | tee notes.txt out.log loose/file; echo notes.txt > ~/rules")
     assert asks_git()
@@ -62,6 +66,8 @@ def test_a_task_sees_the_change_as_it_would_with_nothing_remembered(w, asks_git,
 
 
 def test_with_from_only_a_change_of_names_asks_git_again(w, asks_git):
+    make_large(w)
+    commit(w, "true")
     wait_until(lambda: not asks_git("--from", "HEAD"), "the status was remembered")
     w.host("echo more >> README.md")
     assert not asks_git("--from", "HEAD")

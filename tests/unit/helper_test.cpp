@@ -142,7 +142,8 @@ TEST(AHelper, ThatIsSilentOrGoneIsAnError) {
     const auto helper = Helper<protocol::ReviewLink>::start("berm-review", std::chrono::milliseconds(100)).value();
     EXPECT_EQ(helper.expect<protocol::FindingList>().error().code, helper_failed);
     helper.process.kill();
-    EXPECT_EQ(helper.expect<protocol::FindingList>().error().message, "berm-review failed: it ended without an answer");
+    EXPECT_TRUE(
+        error_of(helper.expect<protocol::FindingList>()).starts_with("berm-review failed: it ended without an answer"));
 }
 
 TEST(TheDialler, HoldsTheGatewayToTheSupervisorsRules) {

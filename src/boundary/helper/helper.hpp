@@ -51,9 +51,14 @@ struct Helper {
     [[nodiscard]] Failure broken(std::string_view why) const {
         return Failure(Error{fmt::format("{} failed: {}", name, why), helper_failed});
     }
+    [[nodiscard]] Failure lost() const {
+        return broken(fmt::format("it ended without an answer. If that repeats, `ldd {}` may show a library to install",
+                                  find_own_program(name).value_or(Path(name))));
+    }
     Result<> send(const typename HelperLink::Sent& message) const {
         link.send(message);
         const auto flushed = link.flush(patience);
+
         return flushed ? flushed : broken(flushed.error().message);
     }
     // The helper's Failed becomes the error.
@@ -63,8 +68,8 @@ struct Helper {
             if (hello->speaks != protocol::version) return broken("it is of another release. Install berm again");
             message = link.receive(patience);
         }
-        if (!message)
-            return broken(message.error().code == EPIPE ? "it ended without an answer" : message.error().message);
+        if (!message && message.error().code != EPIPE) return broken(message.error().message);
+        if (!message) return lost();
         if (std::holds_alternative<protocol::Failed>(*message)) return protocol::unexpected(*message);
         return message;
     }

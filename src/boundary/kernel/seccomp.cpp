@@ -181,7 +181,8 @@ Result<> allow_only(AllowedCalls allowed) {
         SCMP_ACT_ALLOW,
         "read readv pread64 write writev lseek close poll ppoll brk mmap mremap munmap mprotect madvise futex rseq "
         "set_robust_list sched_yield sched_getaffinity clock_gettime clock_nanosleep gettimeofday getrandom getpid "
-        "gettid getuid geteuid getgid getegid rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall "
+        "gettid uname getuid geteuid getgid getegid rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack "
+        "restart_syscall "
         "exit exit_group");
     filter.add(SCMP_ACT_ALLOW, "clone", {{0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}});
     filter.add(SCMP_ACT_ERRNO(ENOSYS), "clone3");
