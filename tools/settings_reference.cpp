@@ -36,7 +36,7 @@ constexpr std::array permissions{"may add to it",
 std::string row_of(const SettingSpec& spec) {
     const bool is_flag = spec.takes == Takes::nothing;
     std::string value = is_flag ? "flag" : fmt::format("{}`{}`", spec.adds_up ? "list of " : "", spec.placeholder);
-    for (auto at = value.find('|'); at != std::string::npos; at = value.find('|', at + 2)) value.insert(at, "\\");
+    for (auto at = value.find('|'); at != std::string::npos; at = value.find('|', at + 2)) value.insert(at, 1, '\\');
     Strings affected;
     for (const auto& [mask, name] : {std::pair{SettingSpec::setup, "setup"},
                                      {SettingSpec::clean_room, "clean room"},

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace berm::cli {
+namespace berm {
 namespace {
 
 constexpr char escape = '\033';
@@ -173,4 +173,4 @@ std::string EscapeFilter::restoration() const {
     return sequences;
 }
 
-}  // namespace berm::cli
+}  // namespace berm

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace berm::cli {
+namespace berm {
 
 // Only whole sequences leave the filter, so the terminal cannot read them differently.
 class EscapeFilter {
@@ -42,4 +42,4 @@ private:
     int keyboard_levels_ = 0;
 };
 
-}  // namespace berm::cli
+}  // namespace berm

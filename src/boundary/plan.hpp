@@ -58,7 +58,7 @@ struct WorkspacePlan {
     // habit of touching a pack would copy it up whole.
     std::vector<std::pair<Path, Path>> object_stores;
     std::vector<Path> frozen;  // files and folders that cannot be written, relative to the project
-    Path setup;                // the layer of Tier::keep_as_layer, for what setup wrote outside the project
+    Path setup;                // a folder with what the setup command wrote outside the project
     Path kept;  // what the task's earlier sandboxes wrote that is not on its branch; never for setup or a clean room
 };
 

@@ -115,10 +115,11 @@ Result<CommandRules> plan_commands(const Configuration& configuration, const Pla
 
 Result<std::string> read_env_file(const Path& path) {
     constexpr std::size_t largest = 1U << 20U;
-    const auto file = TRY(open_file(path, O_RDONLY));
+    const auto file = open_file(path, O_RDONLY);
+    if (!file) return fail("--env-file: {}", file.error().message);
     std::string text;
     while (text.size() <= largest) {
-        const auto piece = read_some(file.get());
+        const auto piece = read_some(file->get());
         if (!piece) return system_failure("read", path.str());
         if (piece->empty()) return text;
         text += *piece;

@@ -37,7 +37,8 @@ Result<> check_value(const SettingSpec& spec, const TomlEntry& entry, const Toml
     const bool is_flag = spec.takes == Takes::nothing;
     if (is_flag && (entry.is_list || value.kind != Kind::boolean)) return fail("give true or false, with no quotes");
     if (!spec.adds_up && entry.is_list) return fail("give one value, not a list");
-    if (!is_flag && value.kind != Kind::text && value.kind != Kind::number) return fail("give text, in quotes");
+    const bool is_fit_number = value.kind == Kind::number && spec.takes != Takes::command;
+    if (!is_flag && value.kind != Kind::text && !is_fit_number) return fail("give text, in quotes");
     if (contains(value.text, '\0')) return fail("it holds a NUL character. Remove that");
     TRY(spec.check(value.text));
     return {};

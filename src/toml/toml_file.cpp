@@ -103,6 +103,7 @@ std::string_view hint_for(std::string_view text, std::uint32_t number) {
     if (inert(trim(line)) != trim(line)) return "Save it as UTF-8 text";
     if (has("<<<<<<<")) return "Resolve the merge conflict";
     if (has("\\")) return "A backslash needs 'single quotes'";
+    if (std::ranges::count(line, '"') == 1) return "Close the quotes";
     if (has("=") && !has("\"") && !has("'")) return "Text needs quotes, as in memory = \"8G\"";
     return R"(A line is key = "text", key = ["a", "b"] or [table])";
 }

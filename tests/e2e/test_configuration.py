@@ -116,6 +116,7 @@ def test_a_bad_key_or_value_names_its_file_and_line_and_nothing_runs(w, name):
 
 def test_a_syntax_error_says_how_to_mend_it(w):
     for line, hint in [("limits.memory = 8G", "Text needs quotes"), ("verify = “make”", "Use straight quotes"),
+                       ('verify = "make', "Close the quotes"), ("verify = 3", "give text, in quotes"),
                        ('verify\u00a0= "make"', "no-break space"), ("<<<<<<< HEAD", "Resolve the merge conflict"),
                        ('verify = "a\\d"', "A backslash needs 'single quotes'"), ('hide = ["b"]', "redefine"),
                        (b'verify = "caf\xe9"', "Save it as UTF-8 text")]:

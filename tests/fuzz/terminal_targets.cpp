@@ -6,13 +6,13 @@ namespace berm::fuzz {
 namespace {
 
 bool check_escape_filter(std::string_view input) {
-    cli::EscapeFilter filter;
+    EscapeFilter filter;
     const auto out = filter.pass(input);
-    cli::EscapeFilter other;
+    EscapeFilter other;
     std::string cut_up;
     for (const auto piece : pieces_of(input)) cut_up += other.pass(piece);
     require(cut_up == out && other.restoration() == filter.restoration(), "cuts change nothing");
-    require(cli::EscapeFilter().pass(out + "end") == out + "end", "only whole sequences leave it");
+    require(EscapeFilter().pass(out + "end") == out + "end", "only whole sequences leave it");
     for (const char* harmful :
          {"\033]52", "\033]1337", "\033_", "\033^", "\033X", "\033k", "\033%", "\033[21t", "\033[5i", "\x05"})
         require(!has_text(out, harmful), "nothing reaches beyond the screen");
@@ -20,9 +20,9 @@ bool check_escape_filter(std::string_view input) {
         require(utf8_length(rest) != 0, "the output is UTF-8");
         require(!rest.starts_with('\xc2') || static_cast<unsigned char>(rest[1]) >= 0xa0, "it has no C1 control");
     }
-    cli::EscapeFilter terminal;
+    EscapeFilter terminal;
     terminal.pass(out + filter.restoration());
-    require(terminal.screen() != cli::EscapeFilter::Screen::alternate, "the user gets their screen back");
+    require(terminal.screen() != EscapeFilter::Screen::alternate, "the user gets their screen back");
     return contains(out, '\033');
 }
 

@@ -5,7 +5,7 @@
 namespace berm::testing {
 namespace {
 
-using cli::EscapeFilter;
+using EscapeFilter;
 
 std::string filtered(std::string_view bytes) {
     return EscapeFilter().pass(bytes);

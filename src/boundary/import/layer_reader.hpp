@@ -1,6 +1,6 @@
 #pragma once
 
-// The host's end of reading a task's files out of a sandbox. The sender is not trusted: every name is checked, and
+// Receives a task's files from a sandbox, on the host. The sender is not trusted: every name is checked, and
 // every size is held to what was listed and to the limits.
 
 #include "protocol/collector_messages.hpp"

@@ -31,11 +31,12 @@ Result<Fd> make_id_mapping(Owner on_disk, Owner seen);
 // For root: a detached copy of the mount at `path`, id-mapped where a mapping is given.
 Result<Fd> detached_mount(const Path& path, const Fd* id_mapping);
 
-// The next four run inside the new namespaces. set_up_loopback also opens the ports below 1024 to every user.
+// The next three run inside the new namespaces. set_up_loopback also opens the ports below 1024 to every user.
 Result<> set_up_loopback(const Strings& more_addresses, const Fd& proc);
 // Like set_up_loopback, but low ports still need a capability.
 Result<> start_loopback(const Strings& more_addresses);
 Result<> add_loopback_addresses(const Strings& more_addresses);
+
 // Enters a user namespace that has one user, who is `outside` beyond it.
 Result<> become_user(Owner user, Owner outside);
 

@@ -11,7 +11,7 @@ namespace berm::confine {
 // The capabilities that a sandbox may keep.
 enum class Keep : std::uint8_t {
     nothing,
-    // For the export, which reads the task's own files whatever their modes. Other users' files are not affected.
+    // For bringing work back, which reads a task's files whatever their modes. Other users' files stay closed.
     read_own_files,
     // For root of a virtual machine: what a package manager needs, and what lets the guest read any user's commands.
     administer_machine,

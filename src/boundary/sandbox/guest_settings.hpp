@@ -1,6 +1,6 @@
 #pragma once
 
-// What every tier that builds a native root tells its guest, and tells the user of shares that could not be shown.
+// The guest's settings for a plan, and the notices for shares that could not be mounted.
 
 #include "boundary/sandbox/root.hpp"
 #include "protocol/guest_messages.hpp"

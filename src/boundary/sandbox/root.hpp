@@ -46,7 +46,8 @@ struct Root {
     std::vector<Mount> mounts;
     // Started by root, the box is a user who owns nothing. The box sees the `personal` sources as their owner does.
     std::vector<Path> personal;
-    // The box sees the `impersonal` sources as anyone does, even where the way to them is closed.
+    // The box has no special rights on the `impersonal` sources. They are mounted for it, so their parents may be
+    // closed.
     std::vector<Path> impersonal;
     // For Landlock.
     Strings readable;

@@ -106,7 +106,8 @@ Result<int> trust(const Arguments& arguments) {
     if (options.has(revoke_option)) {
         for (const auto kind : {Trusted::project_file, Trusted::devcontainer})
             TRY(set_trusted_text(project, std::nullopt, kind));
-        say(fmt::format("{} is not trusted, so it can only tighten. Nor is a devcontainer", project_file_name));
+        say(fmt::format("{} is not trusted, so it can only tighten. Trust in a devcontainer is revoked too",
+                        project_file_name));
         return 0;
     }
     auto requests = TRY(requests_of(project, options));

@@ -30,7 +30,8 @@ Result<Path> relative_path(const char* name) {
 }
 
 Result<> remove_from(const Fd& parent, const std::string& name) {
-    return remove_tree(fmt::format("/proc/self/fd/{}/{}", parent.get(), name));
+    TRY(check(fchdir(parent.get()), "remove", name));
+    return remove_tree("./" + name);
 }
 
 class Extractor {
