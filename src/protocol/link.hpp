@@ -76,7 +76,7 @@ public:
 
     // Blocking use. A negative time waits for ever.
     Result<> flush(Duration patience) const { return stream_->flush(patience); }
-    Result<Received> receive(Duration patience) const {
+    [[nodiscard]] Result<Received> receive(Duration patience) const {
         std::optional<Received> message;
         TRY(stream_->await(patience, [&](FrameReader& frames) -> Result<bool> {
             message = TRY(frames.next<Received>());

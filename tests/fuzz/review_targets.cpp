@@ -111,7 +111,7 @@ bool check_scan(std::string_view input) {
 bool check_page(std::string_view input) {
     const auto [text, patch] = parts_of<2>(input);
     review::Page page{
-        text, text, {{text, text}}, {"failed", text, text}, {{text, review::Severity::ask, "a", text, 2}}};
+        {text, text, {{text, text}}, {"failed", text, text}, {{text, review::Severity::ask, "a", text, 2}}}};
     page.timeline.add({text, text, text, text});
     page.patch = review::page::Patch(page.findings);
     for (const auto line : split(patch, '\n')) page.patch.add_line(line);

@@ -5,8 +5,6 @@
 namespace berm::testing {
 namespace {
 
-using EscapeFilter;
-
 std::string filtered(std::string_view bytes) {
     return EscapeFilter().pass(bytes);
 }

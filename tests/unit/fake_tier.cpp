@@ -89,7 +89,7 @@ LaunchRequest OverFakeTier::request_with(const Options& options) {
     return {.options = options, .command = {"work"}, .wiring = {Wire::nothing, Wire::pipe, Wire::with_output}};
 }
 
-Result<Collected> OverFakeTier::run(const Options& options) {
+Result<Collected> OverFakeTier::run(const Options& options) const {
     const auto configuration = TRY(configure(project, project.repository, options));
     return collect(TRY(launch_new(project, wanted(), configuration, request_with(options))));
 }

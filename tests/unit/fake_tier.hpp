@@ -53,7 +53,7 @@ public:
     OverFakeTier();
 
     // Runs the task `t` to its end.
-    Result<Collected> run(const Options& options = {});
+    [[nodiscard]] Result<Collected> run(const Options& options = {}) const;
     [[nodiscard]] Task task() const;
     [[nodiscard]] std::string on_branch(const std::string& file) const;
     void commit(const Path& file, std::string_view text) const;

@@ -15,7 +15,7 @@ struct LyingExporter {
     ExportLink::Peer guest{std::move(ends.second)};
     ScratchFolder scratch = ScratchFolder::make_in(::testing::TempDir()).value();
 
-    void answer(const std::vector<FromCollector>& messages) {
+    void answer(const std::vector<FromCollector>& messages) const {
         for (const auto& message : messages) guest.send(message);
     }
 };

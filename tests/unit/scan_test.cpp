@@ -13,7 +13,6 @@
 #include "helpers/review/scan/gathered.hpp"
 #include "helpers/review/scan/settings.hpp"
 #include "property.hpp"
-#include "review/reviewer.hpp"
 
 namespace berm::review::scan {
 namespace {

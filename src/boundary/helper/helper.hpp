@@ -62,7 +62,7 @@ struct Helper {
         return flushed ? flushed : broken(flushed.error().message);
     }
     // The helper's Failed becomes the error.
-    Result<typename HelperLink::Received> receive() const {
+    [[nodiscard]] Result<typename HelperLink::Received> receive() const {
         auto message = link.receive(patience);
         if (const auto* hello = message ? std::get_if<protocol::Hello>(&*message) : nullptr) {
             if (hello->speaks != protocol::version) return broken("it is of another release. Install berm again");

@@ -29,7 +29,8 @@ constexpr Duration refresh_time = std::chrono::seconds(1);
 
 template <class Wanted>
 Result<Wanted> ask(const Path& task_folder, const protocol::ToSupervisor& request) {
-    protocol::SupervisorLink link(TRY(connect_in(TRY(open_file(task_folder, O_PATH)), TaskFolder::control_socket)));
+    const protocol::SupervisorLink link(
+        TRY(connect_in(TRY(open_file(task_folder, O_PATH)), TaskFolder::control_socket)));
     link.send(protocol::Hello{});
     link.send(request);
     return link.expect<Wanted>(patience);

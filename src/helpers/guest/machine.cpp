@@ -210,7 +210,7 @@ int fetch_common_files() {
 Result<Boot> greet_host(const Fd& stream) {
     // A kernel that has lost its timer hangs here, and not in the middle of a task.
     usleep(1000);
-    BootLink::Peer host(TRY(duplicate(stream.get())));
+    const BootLink::Peer host(TRY(duplicate(stream.get())));
     host.send(Hello{});
     return host.expect<Boot>(for_ever);
 }

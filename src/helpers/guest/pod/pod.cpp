@@ -15,7 +15,7 @@ namespace berm::guest {
 namespace {
 
 template <class AnyLink>
-Result<> talk_on(AnyLink host, Result<> (*conversation)(AnyLink&)) {
+Result<> talk_on(AnyLink&& host, Result<> (*conversation)(AnyLink&)) {
     host.send(protocol::Hello{});
     auto outcome = conversation(host);
     if (!outcome) host.send(protocol::Failed{outcome.error().message});
