@@ -28,6 +28,7 @@ struct Share {
     bool is_program = false;    // one file, read-only, since it may be too large to copy
     bool is_system = false;     // a top folder of the image
     std::vector<Path> beneath;  // more layers of the source
+    Path kept;                  // what the task's earlier sandboxes left there, if not among the workspace's kept files
 };
 
 // An image, which takes the place of the host's system.

@@ -27,7 +27,8 @@ std::string help_of(const SettingSpec& spec) {
 void declare(CLI::App& app, const OptionSpec& spec, Options& into, const std::string& help,
              const char* heading = group_headings.front()) {
     const std::string name = spec.name;
-    const auto flag = (name == "follow" || name == "prompt" ? fmt::format("-{},--", name.front()) : "--") + name;
+    const auto flag =
+        (contains(std::array{"follow", "prompt", "message"}, name) ? fmt::format("-{},--", name.front()) : "--") + name;
     if (spec.takes == Takes::nothing) {
         // `--rm=false` undoes what a configuration file says.
         app.add_flag_function(

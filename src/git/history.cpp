@@ -119,11 +119,8 @@ Result<> delete_refs(const Git& git, const Strings& prefixes) {
     return {};
 }
 
-Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from, const ObjectId& to, Listing listing) {
+std::vector<Change> parse_changes(std::string_view raw) {
     std::vector<Change> changes;
-    if (from == to) return changes;
-    const auto raw = TRY(git.run({"diff-tree", listing == Listing::files ? "-r" : "-t", "-z", "--no-renames",
-                                  "--ignore-submodules=none", from.str(), to.str()}));
     const auto pieces = split(raw, '\0');
     for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
         const auto fields = split(pieces[at], ' ');
@@ -131,6 +128,25 @@ Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from
                            std::string(fields.at(0).substr(1))});
     }
     return changes;
+}
+
+Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from, const ObjectId& to, Listing listing) {
+    if (from == to) return std::vector<Change>{};
+    return parse_changes(TRY(git.run({"diff-tree", listing == Listing::files ? "-r" : "-t", "-z", "--no-renames",
+                                      "--ignore-submodules=none", from.str(), to.str()})));
+}
+
+Result<std::set<Path>> paths_between(const Git& git, const ObjectId& from, const ObjectId& to) {
+    std::set<Path> paths;
+    for (auto& change : TRY(changes_between(git, from, to))) paths.insert(std::move(change.path));
+    return paths;
+}
+
+std::string as_index_entries(const std::vector<Change>& changes) {
+    std::string entries;
+    for (const auto& change : changes)
+        entries += fmt::format("{} {}\t{}", change.mode, change.object, change.path) + '\0';
+    return entries;
 }
 
 Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit) {
@@ -169,6 +185,12 @@ Result<ObjectId> make_commit(const Repository& repository, const NewCommit& comm
     return repository.git.with_variables(fallback_identity(repository))
         .with_variables(commit.authorship)
         .run_for_id(arguments, commit.message + "\n");
+}
+
+Result<ObjectId> with_parent(const Repository& repository, const ObjectId& commit, const ObjectId& parent,
+                             const std::string& message) {
+    const auto& git = repository.git;
+    return make_commit(repository, {TRY(tree_of(git, commit)), parent, message, TRY(fixed_authorship(git, parent))});
 }
 
 }  // namespace berm

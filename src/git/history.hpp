@@ -3,6 +3,7 @@
 // Reads and makes commits and refs, without a work tree.
 
 #include <map>
+#include <set>
 
 #include "git/repository.hpp"
 
@@ -44,9 +45,14 @@ struct Change {
 };
 // The files, links and submodules of a commit, as if it added them all.
 Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit);
+// Reads the raw output of a git diff with -z and --no-renames.
+std::vector<Change> parse_changes(std::string_view raw);
 enum class Listing : std::uint8_t { files, files_and_folders };
 Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from, const ObjectId& to,
                                             Listing listing = Listing::files);
+Result<std::set<Path>> paths_between(const Git& git, const ObjectId& from, const ObjectId& to);
+// The changes as `git update-index -z --index-info` reads them.
+std::string as_index_entries(const std::vector<Change>& changes);
 
 struct NewCommit {
     ObjectId tree;
@@ -61,6 +67,9 @@ Result<std::string> committer_of(const Repository& repository);
 // Names berm as author and committer, at the time of `head`, so that the same content gives the same commit.
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head);
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit);
+// A commit of the files of `commit` on another parent. The same arguments give the same commit.
+Result<ObjectId> with_parent(const Repository& repository, const ObjectId& commit, const ObjectId& parent,
+                             const std::string& message);
 
 // A stretch of history: what `tip` has beyond `base`.
 struct Work {

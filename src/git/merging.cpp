@@ -269,7 +269,7 @@ Result<Replayed> replay(const Repository& repository, const Work& work, const Ob
     }
     const auto subjects = TRY(git.run({"rev-list", "--reverse", "--no-commit-header", "--format=* %s", work.tip.str(),
                                        "^" + work.base.str(), "^" + onto.str()}));
-    const auto message = fmt::format("{}\n\n{}", how.squashed_message, trim(subjects));
+    const auto message = how.squashed_message + (how.lists_subjects ? fmt::format("\n\n{}", trim(subjects)) : "");
     return Replayed{TRY(make_commit(repository, {whole.tree, onto, message, {}, how.sign && whole.conflicts.empty()})),
                     whole.conflicts};
 }

@@ -28,6 +28,7 @@ struct Replay {
     bool sign = false;
     bool may_rewrite = false;  // the work may take the place of commits that it rebased or amended
     std::string squashed_message;
+    bool lists_subjects = true;  // of the squashed commits, beneath the message
 };
 struct Replayed {
     ObjectId tip;

@@ -2,6 +2,7 @@
 
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
+#include "git/uncommitted.hpp"
 
 namespace berm {
 namespace {
@@ -19,60 +20,153 @@ Result<> refuse_midway(const Repository& repository) {
     return {};
 }
 
-bool touches_uncommitted(const Checkout& checkout, const std::vector<Change>& changes) {
-    std::set<Path> uncommitted(checkout.edited.begin(), checkout.edited.end());
-    uncommitted.insert(checkout.staged.begin(), checkout.staged.end());
-    return std::ranges::any_of(changes, [&](const Change& change) { return uncommitted.contains(change.path); });
+bool touches(const std::set<Path>& paths, const std::vector<Change>& changes) {
+    return std::ranges::any_of(changes, [&](const Change& change) { return paths.contains(change.path); });
+}
+
+// `keeps` holds what the two commits and the index need.
+Taken::Step moving_files(const Git& git, const Path& top, const Work& move, std::shared_ptr<const void> keeps = {}) {
+    return {[=, alive = std::move(keeps)] { return move_checkout(git, top, move.base, move.tip); },
+            [=] { return move_checkout(git, top, move.tip, move.base); }};
+}
+
+Taken::Step running(const Git& git, const Strings& forward, const Strings& back, const std::string& input = {},
+                    const std::string& input_back = {}) {
+    const auto run = [git](const Strings& arguments, const std::string& text) -> Result<> {
+        TRY(git.run(arguments, text));
+        return {};
+    };
+    return {[=] { return run(forward, input); }, [=] { return run(back, input_back); }};
+}
+
+Taken::Step moving_head(const Git& git, const Work& move) {
+    auto step = running(git, {"update-ref", "-m", "berm merge", "HEAD", move.tip.str(), move.base.str()},
+                        {"update-ref", "-m", "berm merge, undone", "HEAD", move.base.str(), move.tip.str()});
+    step.forward = [git, move, move_head = step.forward]() -> Result<> {
+        TRY(move_head());
+        best_effort(set_ref(git, "ORIG_HEAD", move.base));
+        return {};
+    };
+    return step;
 }
 
 Result<Taken> apply_to(const Repository& users, const Checkout& checkout, const Work& work, const Path& scratch) {
-    const auto repository = TRY(users.with_temporary_objects(scratch));
-    const auto folder = TRY(ScratchFolder::make_in(scratch));
-    const auto index = folder.path() / "index";
+    const auto kept = std::make_shared<std::pair<Repository, ScratchFolder>>(TRY(users.with_temporary_objects(scratch)),
+                                                                             TRY(ScratchFolder::make_in(scratch)));
+    const auto& repository = kept->first;
+    const auto index = kept->second.path() / "index";
     const auto present = TRY(snapshot_checkout(repository, checkout, index)).commit;
     const auto merged = TRY(merge_trees(repository, work.base, present, work.tip));
     if (!merged.conflicts.empty()) return Taken{.conflicts = merged.conflicts};
     auto changes = TRY(changes_between(repository.git, present, merged.tree));
     if (changes.empty()) return Taken{};
     if (!exists(index)) TRY(copy_tree(repository.git_directory / "index", index));
-    TRY(move_checkout(repository.git.with_index(index), repository.top, present, merged.tree));
-    return Taken{.as = Taken::As::edits, .branch = checkout.branch, .changes = std::move(changes)};
+    return Taken{
+        .as = Taken::As::edits,
+        .branch = checkout.branch,
+        .changes = std::move(changes),
+        .steps = {moving_files(repository.git.with_index(index), repository.top, {present, merged.tree}, kept)}};
+}
+
+// The commits that hold the user's work, and then the rest of the task's, on `head`. If the rest builds on what is
+// still uncommitted, it is left out, unless it undoes something in those commits, which a review has then not shown.
+struct Joined {
+    Replayed commits;
+    bool is_whole = true;
+};
+Result<Joined> replay_users_work(const Repository& repository, const Work& work, const Work& users_rest,
+                                 const ObjectId& head, Replay how) {
+    const auto& git = repository.git;
+    const Work commits{TRY(committed_part_of(git, work.base)), users_rest.base};
+    const Work rest{users_rest.tip, work.tip};
+    const bool squashes = std::exchange(how.squash, false);
+    Joined joined{TRY(replay(repository, commits, head, how))};
+    if (!joined.commits.conflicts.empty()) return joined;
+    const auto later = TRY(changes_between(git, rest.base, rest.tip));
+    joined.is_whole = !touches(TRY(paths_between(git, users_rest.base, users_rest.tip)), later);
+    if (joined.is_whole && rest.base != rest.tip) {
+        joined.commits = TRY(replay(repository, rest, joined.commits.tip, how));
+    } else if (touches(TRY(paths_between(git, commits.base, commits.tip)), later)) {
+        joined.commits.conflicts.emplace_back("files that you have not committed");
+    }
+    how.squash = true;
+    if (squashes && joined.commits.conflicts.empty())
+        joined.commits = TRY(replay(repository, {head, joined.commits.tip}, head, how));
+    return joined;
+}
+
+// The files get the task's change as `apply` gives it, and HEAD and the index move beneath them.
+Result<Taken> merge_users_work(const Repository& repository, const Checkout& checkout, const Work& work,
+                               const Work& users_rest, const Replay& how, const Path& scratch) {
+    const auto& git = repository.git;
+    const auto& head = checkout.head.value();
+    auto taken = TRY(apply_to(repository, checkout, work, scratch));
+    const auto [tip, conflicts] = TRY(replay_users_work(repository, work, users_rest, head, how)).commits;
+    if (!taken.conflicts.empty() || !conflicts.empty() || tip == head) return taken;
+    taken.as = Taken::As::commits;
+    taken.branch = checkout.branch;
+    taken.changes = TRY(changes_between(git, head, tip));
+    taken.commit = tip;
+    auto staged = parse_changes(TRY(git.run({"diff-index", "-R", "--cached", "-z", "--no-renames", tip.str()})));
+    const auto committed = TRY(paths_between(git, head, tip));
+    std::erase_if(staged, [&](const Change& change) { return !committed.contains(change.path); });
+    auto before = parse_changes(TRY(git.run({"diff-index", "--cached", "-z", "--no-renames", tip.str()})));
+    std::erase_if(before, [&](const Change& change) { return !committed.contains(change.path); });
+    const Strings update{"update-index", "-z", "--index-info"};
+    append(taken.steps, {running(git, update, update, as_index_entries(staged), as_index_entries(before)),
+                         moving_head(git, {head, tip})});
+    return taken;
 }
 
 }  // namespace
+
+Result<> carry_out(const std::vector<Taken::Step>& steps) {
+    for (std::size_t done = 0; done < steps.size(); ++done) {
+        auto taken = steps[done].forward();
+        if (taken) continue;
+        for (; done > 0; --done) {
+            if (const auto undone = steps[done - 1].back(); !undone)
+                return fail("{}. What had been changed by then could not be put back: {}", taken.error().message,
+                            undone.error().message);
+        }
+        return taken;
+    }
+    return {};
+}
 
 Result<Taken> apply_work(const Repository& repository, const Work& work, const Path& scratch) {
     TRY(refuse_midway(repository));
     return apply_to(repository, TRY(inspect_checkout(repository)), work, scratch);
 }
 
-Result<Taken> merge_work(const Repository& repository, const Work& work, const Replay& how, const Path& scratch) {
+Result<Taken> merge_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
+                         const Replay& how, const Path& scratch) {
     TRY(refuse_midway(repository));
     const auto& git = repository.git;
     const auto checkout = TRY(inspect_checkout(repository));
     if (!checkout.head) return apply_to(repository, checkout, work, scratch);
+    if (users_rest) return merge_users_work(repository, checkout, work, *users_rest, how, scratch);
     const auto& head = *checkout.head;
     const auto replayed = TRY(replay(repository, work, head, how));
     auto changes = TRY(changes_between(git, head, replayed.tip));
+    std::set<Path> uncommitted(checkout.edited.begin(), checkout.edited.end());
+    uncommitted.insert(checkout.staged.begin(), checkout.staged.end());
     // The task may have undone or removed uncommitted work, which leaves no difference from HEAD.
-    if (!replayed.conflicts.empty() || touches_uncommitted(checkout, changes) ||
-        touches_uncommitted(checkout, TRY(changes_between(git, work.base, work.tip)))) {
+    if (!replayed.conflicts.empty() || touches(uncommitted, changes) ||
+        touches(uncommitted, TRY(changes_between(git, work.base, work.tip)))) {
         return apply_to(repository, checkout, work, scratch);
     }
     if (replayed.tip == head) return Taken{};
-
-    TRY(move_checkout(git, repository.top, head, replayed.tip));
-    if (auto moved = git.run({"update-ref", "-m", "berm merge", "HEAD", replayed.tip.str(), head.str()}); !moved) {
-        best_effort(move_checkout(git, repository.top, replayed.tip, head));
-        return Failure(moved.error());
-    }
-    best_effort(set_ref(git, "ORIG_HEAD", head));
-    return Taken{
-        .as = Taken::As::commits, .branch = checkout.branch, .changes = std::move(changes), .commit = replayed.tip};
+    const Work move{head, replayed.tip};
+    return Taken{.as = Taken::As::commits,
+                 .branch = checkout.branch,
+                 .changes = std::move(changes),
+                 .commit = replayed.tip,
+                 .steps = {moving_files(git, repository.top, move), moving_head(git, move)}};
 }
 
-Result<Taken> branch_work(const Repository& repository, const Work& work, const Replay& how,
-                          const std::string& branch) {
+Result<Taken> branch_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
+                          const Replay& how, const std::string& branch) {
     const auto& git = repository.git;
     const auto ref = "refs/heads/" + branch;
     if (branch.starts_with('-') || branch == "HEAD" || !TRY(git.ask({"check-ref-format", ref}))) {
@@ -81,13 +175,16 @@ Result<Taken> branch_work(const Repository& repository, const Work& work, const 
     if (TRY(find_ref(git, ref))) return fail("the branch {} exists already. Give --into a new name", branch);
     const auto head = TRY(find_commit(git, "HEAD"));
     if (!head) return fail("this repository has no commit for the branch to start from. Use `berm apply`");
-    const auto replayed = TRY(replay(repository, work, *head, how));
+    const auto [replayed, is_whole] = users_rest ? TRY(replay_users_work(repository, work, *users_rest, *head, how))
+                                                 : Joined{TRY(replay(repository, work, *head, how))};
     if (!replayed.conflicts.empty()) return Taken{.conflicts = replayed.conflicts};
-    TRY(git.run({"update-ref", "-m", "berm merge", ref, replayed.tip.str(), ""}));
+    if (!is_whole) return Taken{.conflicts = {"files that you have not committed"}};
     return Taken{.as = Taken::As::commits,
                  .branch = branch,
                  .changes = TRY(changes_between(git, *head, replayed.tip)),
-                 .commit = replayed.tip};
+                 .commit = replayed.tip,
+                 .steps = {running(git, {"update-ref", "-m", "berm merge", ref, replayed.tip.str(), ""},
+                                   {"update-ref", "-d", ref, replayed.tip.str()})}};
 }
 
 }  // namespace berm

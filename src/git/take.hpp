@@ -8,19 +8,34 @@ namespace berm {
 
 struct Taken {
     enum class As : std::uint8_t { nothing, commits, edits } as = As::nothing;
-    Strings conflicts;  // if any, nothing was taken
+    Strings conflicts;  // if any, nothing can be taken
     std::string branch;
     std::vector<Change> changes;
     std::optional<ObjectId> commit;  // the last of those that were made
+
+    // One change to the checkout or its refs. One that fails has changed nothing.
+    struct Step {
+        std::function<Result<>()> forward;
+        std::function<Result<>()> back;
+    };
+    std::vector<Step> steps;  // nothing is changed until they are carried out
 };
+
+// Takes all the steps, of one repository or of several, or else none.
+Result<> carry_out(const std::vector<Taken::Step>& steps);
 
 // As uncommitted edits, on top of whatever is uncommitted already. The index stays as it is.
 Result<Taken> apply_work(const Repository& repository, const Work& work, const Path& scratch);
 
+// For the next two, `users_rest` is set if the work's first commits hold what was uncommitted at its base. It goes from
+// the last of those commits to one of what they left uncommitted.
+
 // As commits on HEAD; or as edits, where the work touches what the user has not committed.
-Result<Taken> merge_work(const Repository& repository, const Work& work, const Replay& how, const Path& scratch);
+Result<Taken> merge_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
+                         const Replay& how, const Path& scratch);
 
 // As commits on a new branch that starts at HEAD. The checkout stays as it is.
-Result<Taken> branch_work(const Repository& repository, const Work& work, const Replay& how, const std::string& branch);
+Result<Taken> branch_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
+                          const Replay& how, const std::string& branch);
 
 }  // namespace berm

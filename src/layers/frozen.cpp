@@ -79,10 +79,8 @@ Result<ObjectId> with_files(const Repository& repository, const ObjectId& commit
     if (files.empty()) return commit;
     const auto folder = TRY(ScratchFolder::make_in(scratch));
     const auto git = repository.git.with_index(folder.path() / "index");
-    std::string entries;
-    for (const auto& file : files) entries += fmt::format("{} {}\t{}", file.mode, file.object, file.path) + '\0';
     TRY(git.run({"read-tree", commit.str()}));
-    TRY(git.run({"update-index", "--replace", "-z", "--index-info"}, entries));
+    TRY(git.run({"update-index", "--replace", "-z", "--index-info"}, as_index_entries(files)));
     return make_commit(repository, {TRY(git.run_for_id({"write-tree", "--missing-ok"})), commit,
                                     "The files as they are verified", TRY(fixed_authorship(git, commit))});
 }

@@ -5,15 +5,28 @@
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
 #include "git/status_memo.hpp"
+#include "git/uncommitted.hpp"
 #include "layers/carried_layer.hpp"
 #include "layers/frozen.hpp"
 #include "layers/hidden.hpp"
 #include "layers/index_file.hpp"
 #include "layers/private_git.hpp"
 #include "layers/setup_layer.hpp"
+#include "layers/uncommitted_layer.hpp"
 
 namespace berm {
 namespace {
+
+// Untracked secrets and hidden files stay out of the start commit too, which the task's branch is built on. Returns the
+// secrets.
+std::vector<Path> leave_out_untracked(const Path& top, const Path& prefix, const Globs& hidden, Checkout& checkout) {
+    auto secrets = leave_out_secrets(top, checkout);
+    if (hidden.empty()) return secrets;
+    const std::set<Path> untracked(checkout.untracked.begin(), checkout.untracked.end());
+    std::erase_if(checkout.edited,
+                  [&](const Path& path) { return untracked.contains(path) && hidden.match(prefix / path); });
+    return secrets;
+}
 
 class Preparation {
 public:
@@ -22,9 +35,17 @@ public:
 
     Result<> add_repository(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
         auto checkout = TRY(recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos()));
-        leave_out_untracked(repository, prefix, checkout);
+        for (const auto& path : leave_out_untracked(repository.top, prefix, request_.hidden, checkout))
+            secrets_.push_back(prefix / path);
         const auto real_start = from ? *from : TRY(start_of(repository, prefix, checkout));
-        const auto start = TRY(without_hidden(store_, repository, prefix, real_start, request_.hidden));
+        auto start = TRY(without_hidden(store_, repository, prefix, real_start, request_.hidden));
+        auto head = start;
+        const auto real_head = TRY(head_beneath(repository, prefix, checkout, real_start));
+        if (real_head) {
+            head = TRY(without_hidden(store_, repository, prefix, *real_head, request_.hidden));
+            if (start != real_start) start = TRY(with_parent(repository, start, head, uncommitted_subject));
+            workspace_.given.uncommitted = {{head, start}, {*real_head, real_start}};
+        }
         const bool is_made_up = start != real_start;
         if (is_made_up)
             notice("the history{} had hidden files, so the task saw one commit in its place",
@@ -36,10 +57,15 @@ public:
         const auto stack = stack_of_source(store_, id, prefix);
         plan.layers.insert(plan.layers.begin(), stack.begin(), stack.end());
         plan.object_stores.emplace_back(layer.objects(), borrowed_objects_path(prefix));
+        if (real_head) {
+            auto staged = TRY(staged_commit(store_, repository, {head, start}, checkout, request_.hidden));
+            index_layer_ = TRY(ensure_index_layer(store_, repository, id, {head, start}, staged));
+            workspace_.given.staged = std::move(staged);
+        }
         const auto bases = TRY(branches_for(repository, prefix, checkout, from, is_made_up));
         if (!bases.layer.empty())
             plan.object_stores.emplace_back(objects_of_bases(store_, bases.layer), borrowed_bases_path);
-        append(plan.seeds, private_git_files(repository, layer, start, request_.branch, bases));
+        append(plan.seeds, private_git_files(repository, layer, head, request_.branch, bases));
         workspace_.given.repositories.push_back(
             {prefix, start, id, is_made_up ? std::optional(real_start) : std::nullopt, bases.tips, bases.layer});
         append(plan.frozen, TRY(frozen_roots(store_, repository.git, prefix, start, request_.frozen)));
@@ -83,6 +109,7 @@ public:
         auto& given = workspace_.given;
         given.carried_layers = TRY(ensure_carried_layers(store_, project_, carried, request_.hidden, stamps_));
         given.hidden = request_.hidden.lines();
+        if (index_layer_) given.carried_layers.push_back(*index_layer_);
         if (!timed_.empty()) given.carried_layers.push_back(TRY(ensure_timed_layer(store_, project_, timed_)));
         std::vector<Path> layers;
         layers.reserve(given.carried_layers.size() + workspace_.plan.layers.size());
@@ -124,14 +151,12 @@ private:
         return bases;
     }
 
-    // Untracked secrets and hidden files stay out of the start commit too, which the task's branch is built on.
-    void leave_out_untracked(const Repository& repository, const Path& prefix, Checkout& checkout) {
-        for (const auto& path : leave_out_secrets(repository.top, checkout)) secrets_.push_back(prefix / path);
-        if (request_.hidden.empty()) return;
-        const std::set<Path> untracked(checkout.untracked.begin(), checkout.untracked.end());
-        std::erase_if(checkout.edited, [&](const Path& path) {
-            return untracked.contains(path) && request_.hidden.match(prefix / path);
-        });
+    // Nothing unless `start` is a commit of uncommitted work that the task is to see as such.
+    Result<std::optional<ObjectId>> head_beneath(const Repository& repository, const Path& prefix,
+                                                 const Checkout& checkout, const ObjectId& start) const {
+        if (!request_.shows_uncommitted || !prefix.empty()) return std::nullopt;
+        const auto head = request_.from ? TRY(committed_part_of(repository.git, start)) : checkout.head;
+        return head == start ? std::nullopt : head;
     }
 
     void warn_of_tracked_secrets(const SourceLayer& layer) {
@@ -249,11 +274,26 @@ private:
     std::vector<Path> ignored_;
     std::vector<Path> secrets_;  // untracked
     std::vector<TimedFile> timed_;
+    std::optional<LayerId> index_layer_;
     std::optional<LayerId> setup_;
     bool setup_goes_beneath_ = false;
 };
 
 }  // namespace
+
+CheckoutView Given::view() const {
+    if (synced) return synced->view;
+    const auto& own = repositories.at(0);
+    return uncommitted.value_or(CheckoutView{{own.start, own.start}, {own.real_start(), own.real_start()}});
+}
+
+Result<Work> present_state(const LayerStore& store, const Repository& repository, const Globs& hidden) {
+    auto checkout = TRY(inspect_checkout(repository));
+    leave_out_untracked(repository.top, {}, hidden, checkout);
+    const auto scratch = TRY(ScratchFolder::make_in(store.scratch()));
+    const auto files = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index")).commit;
+    return Work{checkout.head.value_or(files), files};
+}
 
 Result<Workspace> prepare_workspace(LayerStore& store, const Repository& repository, const WorkspaceRequest& request) {
     Preparation preparation(store, repository.top, request);

@@ -19,12 +19,33 @@ struct GivenRepository {
     [[nodiscard]] const ObjectId& real_start() const { return stands_for ? *stands_for : start; }
 };
 
+// A state of the user's checkout: from its HEAD to a commit of its files, which is HEAD where nothing is uncommitted.
+// What a sandbox is shown differs from the real commits where hidden files are left out.
+struct CheckoutView {
+    Work shown;
+    Work real;
+};
+
+// What `berm sync` last brought into a sandbox.
+struct Synced {
+    ObjectId start;  // takes the place of the task's own when the work comes back
+    CheckoutView view;
+};
+
 // What the import must know of how a sandbox began.
 struct Given {
     std::vector<GivenRepository> repositories;  // the project's first
     std::vector<Path> carried;
     std::vector<LayerId> carried_layers;
     Strings hidden;  // globs
+    // These two are set where the sandbox's HEAD is beneath its start, so that the user's work shows as uncommitted.
+    std::optional<CheckoutView> uncommitted;
+    std::optional<ObjectId> staged;  // a commit of the sandbox's first index
+    bool is_attended = false;        // the user directs the task, so each of its commits is as they want it
+    std::optional<Synced> synced;
+
+    // The state that the task's work builds on by now.
+    [[nodiscard]] CheckoutView view() const;
 };
 
 struct WorkspaceRequest {
@@ -35,6 +56,7 @@ struct WorkspaceRequest {
     Globs hidden;
     Globs frozen;
     bool carries_dependencies = true;
+    bool shows_uncommitted = false;  // if the start is a commit of uncommitted work, HEAD is that commit's parent
     // Gives the setup layer for the starting commit, where there is a setup command.
     std::function<Result<LayerId>(const ObjectId&)> set_up;
 };
@@ -45,6 +67,9 @@ struct Workspace {
     std::string started_on;  // the checkout's branch
     Strings notices;
 };
+
+// From HEAD to a commit of the checkout's files, as a task that started now would have it.
+Result<Work> present_state(const LayerStore& store, const Repository& repository, const Globs& hidden);
 
 // Finds or makes the layers. The caller holds the store's lease until `given` is on record.
 Result<Workspace> prepare_workspace(LayerStore& store, const Repository& repository, const WorkspaceRequest& request);

@@ -171,17 +171,19 @@ Result<std::string> Tools::show_review(const Json& arguments) {
     auto task = TRY(project_.store.load(TRY(task_of(arguments))));
     const auto work = TRY(work_of(project_, task));
     const auto files = TRY(stat_work(project_.checkout_of(task.record), work, project_.store.scratch()));
+    const auto added = TRY(added_work_of(task));
     const auto gates = TRY(Gates::of(project_, task.record));
     Strings lines{fmt::format("{}: {}; {}", task.name(), summarize(files),
                               name_of(gates.verdict_on(project_.repository.git, task.record, work.tip)))};
     if (const auto* found = gates.verification_of(project_.repository.git, task.record, work.tip);
         found != nullptr && found->tests)
         append(lines, describe_change(*found->tests));
-    for (const auto& finding : TRY(findings_on(project_, task, gates, work))) {
+    for (const auto& finding : TRY(findings_on_all(project_, task, gates, work, added))) {
         lines.push_back(fmt::format("{} {} {}{}{}", name_of(finding.severity), finding.kind, finding.place(),
                                     finding.path.empty() ? "" : ": ", finding.message));
     }
     for (const auto& file : files) lines.push_back("changed " + file.path.str());
+    append(lines, TRY(describe_added(added)));
     append(lines, task.record.notices);
     std::string text;
     for (const auto& line : lines) text += inert(line) + "\n";

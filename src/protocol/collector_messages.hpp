@@ -38,6 +38,10 @@ struct OpenRepository {  // the project's or a submodule's; answered by Reposito
     Strings carried;                    // relative to the project
     bool is_whole = false;              // the layer is the whole project
     std::vector<WritablePlace> places;  // the project, then the home, then others
+    // Where the task saw the start as uncommitted work: its first HEAD, and a commit of its first index. The collector
+    // speaks of that HEAD as the start.
+    std::string first_head;
+    std::string first_index;
 };
 struct NamedCommit {
     std::string id;

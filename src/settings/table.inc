@@ -71,6 +71,10 @@ SETTING(carry, Strings, some_text,
         .option = "carry", .key = "carry", .takes = path, .placeholder = "DIR", .group = files,
         .help = "Bring an ignored folder of the project, such as build output",
         .untrusted = may_not, .opens = "lets tasks read the ignored")
+SETTING(with, Strings, some_text,
+        .option = "with", .key = "with", .takes = path, .placeholder = "PATH", .group = files,
+        .help = "Add another repository to the task, with a branch of its own",
+        .untrusted = may_not, .opens = "lets tasks read, and make a branch in, the repository")
 SETTING(branches, Strings, some_text,
         .option = "branch", .key = "branches", .placeholder = "GLOB", .group = files,
         .help = "Show these local branches too, beside the default one and the upstream",

@@ -27,7 +27,7 @@ Result<protocol::ExportLink> Tier::run_collector(const CollectorRoot& root, cons
 Result<StartedCollector> start_collector(const Tier& tier, const LeftFiles& left, const CollectorPlan& plan) {
     namespace inside = protocol::in_collector;
     const confine::State state{left.folder};
-    const auto layer = state.project();
+    const auto layer = project_layer_of(left);
     const bool is_whole = layer == state.copy();
     auto system = TRY(confine::collector_root(plan.concealed));
     const auto& git = plan.git.program;
@@ -59,7 +59,7 @@ Result<StartedCollector> start_collector(const Tier& tier, const LeftFiles& left
 }
 
 Path project_layer_of(const LeftFiles& left) {
-    return confine::State{left.folder}.project();
+    return left.layer.empty() ? confine::State{left.folder}.project() : left.layer;
 }
 
 Result<> undo_half_move(const LeftFiles& left, const Path& holder) {

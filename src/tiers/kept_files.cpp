@@ -77,6 +77,10 @@ Result<> restore_in_project(const WorkspacePlan& workspace, const Path& top, con
 }
 
 Result<> restore_outside_project(const Plan& plan, const confine::State& state) {
+    for (const auto& share : plan.shares) {
+        if (!share.kept.empty())
+            TRY(restore_beneath_mounts(plan, share.kept, state.share(&share - plan.shares.data()), share.target));
+    }
     if (plan.workspace.kept.empty()) return {};
     const KeptFiles kept{plan.workspace.kept};
     TRY(restore_beneath_mounts(plan, kept.home(), state.home(), plan.home));

@@ -54,7 +54,8 @@ public:
 struct LeftFiles {
     Path folder;
     Strings notices;
-    Path rest;  // where the remainder is, if not all could be brought there
+    Path rest;   // where the remainder is, if not all could be brought there
+    Path layer;  // in the folder, for a repository that was shown as a share; the project's own by default
 };
 
 // What the supervisor gives to a tier that starts a sandbox.

@@ -220,11 +220,26 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
     append(findings, TRY(history_findings(project, task.record, work)));
     append(findings, verdict_findings(task, gates, work, found));
     if (work.base != work.tip) append(findings, progress_findings(task.record));
-    append(findings, TRY(log_findings(task)));
+    if (!is_part(task)) append(findings, TRY(log_findings(task)));
     for (const auto& server : task.record.network_paths) {
         findings.push_back(on_whole_work(
             "network-path", Severity::note,
             fmt::format("the task had the MCP server {}, through which outside text could steer it", server)));
+    }
+    review::put_risky_first(findings);
+    return findings;
+}
+
+Result<Findings> findings_on_all(const Project& project, const Task& task, const Gates& gates, const Work& work,
+                                 const std::vector<PartWork>& added) {
+    auto findings = TRY(findings_on(project, task, gates, work));
+    for (const auto& part : added) {
+        const auto& record = part.task.record;
+        for (auto& found : TRY(findings_on(part.project, part.task, TRY(Gates::of(part.project, record)), part.work))) {
+            if (found.path.empty()) found.message = fmt::format("in {}: {}", record.checkout, found.message);
+            if (!found.path.empty()) found.path = record.checkout / found.path;
+            findings.push_back(std::move(found));
+        }
     }
     review::put_risky_first(findings);
     return findings;

@@ -31,14 +31,14 @@ Result<std::optional<ObjectId>> landing_ground(const Project& project, const Wor
 }  // namespace
 
 Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Consent& consent,
-                              Taking asked) {
+                              Taking asked, const std::vector<PartWork>& added) {
     auto accepted = consent.accepted;
     // A worktree is where a failing result gets mended.
     if (asked == Taking::as_worktree) accepted.emplace_back("unverified");
     // To take work with no verdict is to take it with any.
     const Strings of_verdicts{"unverified", "changed-test", "already-failing"};
     if (contains(accepted, "unverified")) append(accepted, of_verdicts);
-    auto findings = TRY(findings_on(project, task, TRY(Gates::of(project, task.record)), work));
+    auto findings = TRY(findings_on_all(project, task, TRY(Gates::of(project, task.record)), work, added));
     for (const auto& finding : findings) {
         if (finding.kind == "network-path") say(finding.message);
     }

@@ -2,7 +2,7 @@
 
 // What stands between a task's work and the user's own files.
 
-#include "task/store/project.hpp"
+#include "task/result/added.hpp"
 
 namespace berm {
 
@@ -18,7 +18,7 @@ struct Consent {
 // Refuses while a serious finding stands that was neither accepted nor, on a terminal, said yes to. Returns the kinds
 // that were.
 Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Consent& consent,
-                              Taking asked);
+                              Taking asked, const std::vector<PartWork>& added = {});
 // Where the checkout has moved on, what would land is not what was verified, so it is verified now.
 Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked);
 

@@ -1,6 +1,7 @@
 #include "verdict/verify.hpp"
 
 #include "base/console.hpp"
+#include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
 #include "git/status_memo.hpp"
 #include "layers/frozen.hpp"
@@ -9,8 +10,6 @@
 
 namespace berm {
 namespace {
-
-constexpr std::size_t most_verifications = 10;
 
 Strings env_files_left_out(const TaskContext& context) {
     const auto& settings = context.configuration.settings;
@@ -60,6 +59,25 @@ std::string describe_ground(const Judgement& judgement) {
     return join(parts, "; ");
 }
 
+void log_verdict(const Task& task, const Verification& found) {
+    task.folder.log(EventKind::verify, fmt::format("{}: {}", found.commit.brief(), found.explanation),
+                    found.passed() ? Decision::allow : Decision::deny);
+}
+
+// The running task's supervisor has its folder, its socket and its record, so the clean rooms run for a stand-in.
+Result<Verification> verify_beside(const Project& project, Task& task, const Trial& trial) {
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    Task stand_in{TRY(TaskFolder::open(scratch.path())), task.record};
+    auto found = TRY(verify_held(project, stand_in, trial));
+    TRY(for_each_event(stand_in.folder.log_file(), [&](const LoggedEvent& event) {
+        // Setup may have opened a decoy, which holds the work back.
+        if (event.kind == "decoy") task.folder.log(EventKind::decoy, event.subject);
+    }));
+    TRY(task.amend([&](Amendments& amendments) { add_verification(amendments.verifications, found); }));
+    log_verdict(task, found);
+    return found;
+}
+
 class Verifier {
 public:
     Verifier(const TaskContext& context, const Gates& gates, const Work& work)
@@ -104,15 +122,9 @@ public:
 
     Result<> record(const Verification& found) const {
         auto& task = context_.task;
-        auto& all = task.record.verifications;
-        std::erase_if(all, [&](const Verification& old) { return old.tree == found.tree && old.gates == found.gates; });
-        // The oldest failure goes first, so that a long loop does not crowd out its last green step.
-        const auto oldest = std::ranges::find_if_not(all, &Verification::passed);
-        if (all.size() >= most_verifications) all.erase(oldest != all.end() ? oldest : all.begin());
-        all.push_back(found);
+        add_verification(task.record.verifications, found);
         TRY(task.save());
-        task.folder.log(EventKind::verify, fmt::format("{}: {}", found.commit.brief(), found.explanation),
-                        found.passed() ? Decision::allow : Decision::deny);
+        log_verdict(task, found);
         return {};
     }
 
@@ -161,6 +173,7 @@ Result<Verification> verify_step(const TaskContext& context, const Gates& gates,
 }
 
 Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial) {
+    if (task.is_beside) return verify_beside(project, task, trial);
     const auto repository = project.checkout_of(task.record);
     const auto configuration = TRY(configure_again(project, task.record, task.record.options));
     const auto gates = TRY(Gates::of(project, task.record));

@@ -16,7 +16,7 @@ struct Trial {
 
 // Judges the work's tip, with the frozen files put back, against its base.
 Result<Verification> verify_work(const TaskContext& context, const Gates& gates, const Trial& trial);
-// Like `verify_work`, for a task that is only held, under its present configuration.
+// Like `verify_work`, for a task that is only held or is still running, under its present configuration.
 Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial);
 
 struct StepTrial {

@@ -36,6 +36,9 @@ SUITE = {
     "test_saved_work": "edits_in_the_tasks_own_worktree_are_saved a_staged_file_comes_back",
     "test_repositories": """
         a_global_filter_runs_on_the_way_in_and_out edits_in_a_submodule_come_back_on_its_own_branch""",
+    "test_uncommitted": "status_and_both_diffs_are_as_on_the_host only_what_was_staged_is_committed",
+    "test_beside": "apply_takes_each_change_once sync_alone_makes_no_branch",
+    "test_with": "each_repository_gets_its_branch_and_its_merge",
     "test_history": "a_merge_of_main_stays_a_merge",
     "test_kept_files": "*installs_outputs_and_the_home_outlast_the_sandbox_and_no_other_sees_them writes_to_a_copied_folder_are_named_kept_and_spared "
                        "a_copied_file_and_a_deletion_from_a_copied_folder_last",
@@ -79,6 +82,7 @@ DIFFERENCES = {
     "test_localhost_and_the_sandboxs_own_name_resolve": {"docker"},
     "test_user_namespaces_are_refused_unless_asked_for": {"docker", "kubernetes"},
     # A pod has nothing of the host's system.
+    "test_each_repository_gets_its_branch_and_its_merge": {"kubernetes"},
     "test_toolchains_and_caches_are_copy_on_write": {"kubernetes"},
     "test_etc_describes_the_sandbox_and_not_the_host": {"kubernetes"},
 }

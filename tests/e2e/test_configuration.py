@@ -152,7 +152,7 @@ LOOSENING = {
     "known_failing": '["test_vpn"]', "test_reports": '["junit.xml"]', "repeat_budget": '"1h"',
     "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', 
     "setup": '"make"', "services": '["redis-server"]', "env": '["A=b"]', "env_file": '[".env"]', "copy": '[".env"]',
-    "branches": '["main"]',
+    "branches": '["main"]', "with": '["."]',
     "carry": '["node_modules"]', "isolation": '"microvm"', "root": "true", "user_namespaces": "true",
     "runtime": '"runsc"', "image": '"a.test/image"', "packages": '["jq"]', "docker": "true", "limits.image": '"50G"',
     "name": '"one"', "from": '"main"',

@@ -415,7 +415,7 @@ def test_a_held_out_test_can_prove_a_change(w):
     assert "unproved" not in kinds(w, serious=False)
 
 
-@pytest.mark.parametrize("drop", ["git reset -q --hard HEAD~", "git switch -qc other main"])
+@pytest.mark.parametrize("drop", ["git reset -q --hard", "git switch -qfc other main"])
 def test_a_task_that_drops_the_users_uncommitted_test_has_not_passed(w, drop):
     project(w)
     w.host(append(SUM))

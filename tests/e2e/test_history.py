@@ -53,8 +53,8 @@ def test_commits_stay_apart_where_only_a_step_on_the_way_conflicts(w):
 
 
 @pytest.mark.parametrize("script, asks", [
-    ("git checkout HEAD~ README.md", True), ("rm notes.txt", True), ("echo other > notes.txt", True),
-    ("git checkout HEAD~ README.md; echo task >> README.md", True), ("echo more | tee -a README.md notes.txt", False)])
+    ("git checkout README.md", True), ("git reset -q --hard", True), ("git stash -qu", True), ("rm notes.txt", True), ("echo other > notes.txt", True),
+    ("git checkout README.md; echo task >> README.md", True), ("echo more | tee -a README.md notes.txt", False)])
 @pytest.mark.parametrize("command", ["merge", "apply"])
 def test_uncommitted_work_is_never_removed_without_a_yes(w, command, script, asks):
     w.host("echo mine >> README.md; echo notes > notes.txt")
@@ -163,7 +163,7 @@ def test_an_amended_commit_of_the_users_needs_a_yes(w):
 
 
 @pytest.mark.parametrize("script", [
-    f"git checkout -qb fix main; {FIX}", f"git reset -q --hard HEAD~; {FIX}; git commit -qam fix", f"{FIX}; git commit -qa --amend -m fix"])
+    f"git checkout -qb fix main; {FIX}", f"git stash -qu; {FIX}; git commit -qam fix; git stash pop -q", f"{FIX}; git commit -qam fix"])
 def test_uncommitted_work_stays_the_users_wherever_the_task_went(w, script):
     w.host("echo mine > README.md; echo notes > notes.txt")
     task(w, script)

@@ -205,10 +205,9 @@ def test_a_merge_that_meets_a_lock_changes_nothing(w, lock):
     assert_refused(w, "merge", "t", saying=lock, status=2)
 
 
-def test_a_running_task_cannot_be_taken(w):
+def test_a_running_task_cannot_be_merged(w):
     w.box_in_background(f"{FIX}; read go", "--name", "t")
-    for command in ("merge", "apply", "open"):
-        assert_refused(w, command, "t", saying="berm stop t")
+    assert_refused(w, "merge", "t", saying="berm stop t")
 
 
 UNDONE = [("apply", "git checkout -q ."), ("merge", "git reset -q --hard HEAD~")]
@@ -350,3 +349,26 @@ def test_onto_a_commit_that_does_not_exist_changes_nothing(w):
     task(w, FIX)
     assert_refused(w, "resume", "t", "--onto", "nowhere", saying="'nowhere' names no commit", status=125)
     assert w.json("show", "t")["state"] == "finished"
+
+
+@pytest.mark.parametrize("script, options, expected", [
+    (f"{FIX}; git commit -qam fix; touch rest", (), ["first", "fix", "My words"]), (TWO_COMMITS, ("--squash",), ["first", "My words"])])
+def test_a_message_names_the_squash_or_the_uncommitted_rest(w, script, options, expected):
+    task(w, script)
+    assert "-m" not in w.berm("merge", "t", "-m", "My words", *options).err
+    assert subjects(w, "main") == expected and w.host("git log -1 --format=%B") == "My words"
+    w.berm("rm", "t")
+
+
+def test_a_message_that_names_nothing_is_not_dropped_in_silence(w):
+    task(w, TWO_COMMITS)
+    assert "the message of -m was not used" in w.berm("merge", "t", "-m", "My words").err
+    assert subjects(w, "main") == ["first", "one", "two"]
+
+
+def test_the_prompt_names_what_an_agent_left_uncommitted(w):
+    w.write(w.home / "bin/fixer", f"#!/bin/sh\n{FIX}\n")
+    w.write(w.home / ".config/berm/agents.toml", '[fixer]\nprogram = "fixer"\nunattended = ["${prompt}"]\n')
+    w.berm("run", "--name", "t", "fixer", "-p", "\n# Mend the \x1b greeting\n\nIt is misspelt.", env={"PATH": f"{w.home}/bin:{w.env['PATH']}"})
+    w.berm("merge", "t")
+    assert w.host("git log -1 --format=%B") == f"Mend the \\x1b greeting\n\n{CLOSING}"

@@ -11,7 +11,9 @@ INVENTORY = """find . \\( -name .git -o -name node_modules -o -name .env \\) -pr
 
 
 def assert_same_inside(w):
-    assert look(w, f"{INVENTORY}; git status --porcelain; git fsck --no-dangling") == w.host(INVENTORY)
+    # A file that is only intended to be added shows as untracked.
+    both = f"{INVENTORY}; git status --porcelain -uall | sed 's/^ A/??/' | sort"
+    assert look(w, f"{both}; git fsck --no-dangling") == w.host(both)
 
 
 def test_the_project_is_at_its_own_path_on_the_tasks_branch(any_workspace):

@@ -168,6 +168,7 @@ void add_shares(Root& root, const Plan& plan, const State& state) {
         if (!share.is_system) (share.personal ? root.personal : root.impersonal).push_back(share.source);
         Overlay overlay{.lower = {share.source}, .hidden = share.hidden};
         append(overlay.lower, share.beneath);
+        if (share.personal && !share.is_system) append(root.personal, share.beneath);
         if (share.is_system) overlay.added = added_to(share, plan);
         if (setup.has(setup.share(share.target)))
             overlay.lower.insert(overlay.lower.begin(), setup.share(share.target));

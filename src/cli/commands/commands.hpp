@@ -10,6 +10,8 @@ namespace berm::cli {
 constexpr OptionSpec repo_option{"repo", Takes::value, "PATH_OR_URL",
                                  "Another project: a folder, with or without git, or a URL to clone"};
 constexpr OptionSpec attempt_option{"attempt", Takes::nothing, "", "Include the work of a loop that did not pass"};
+constexpr OptionSpec accept_option{"accept", Takes::value, "KIND",
+                                   "Take it in spite of this kind of finding, as `berm review` names it"};
 
 // The kinds of finding that --accept names.
 Result<Strings> accepted_kinds(const Arguments& arguments);
@@ -37,6 +39,7 @@ Command scan_command();
 Command merge_command();
 Command apply_command();
 Command open_command();
+Command sync_command();
 Command rm_command();
 Command gc_command();
 Command doctor_command();

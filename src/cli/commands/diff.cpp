@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/process.hpp"
 #include "cli/tasks/selection.hpp"
+#include "task/result/added.hpp"
 
 namespace berm::cli {
 namespace {
@@ -111,15 +112,28 @@ Result<int> diff(const Arguments& arguments) {
         if (!stat_only)
             TRY(write_patch(repository, work, scratch, [&](std::string_view line) { patch.append(line) += '\n'; }));
         print(diff_as_json(TRY(stat_work(repository, work, scratch)), stat_only ? std::nullopt : std::optional(patch)));
-    } else if (work.base == work.tip) {
-        say(fmt::format("{} has changed nothing", task.name()));
-    } else if (stat_only) {
-        print(stat_table(TRY(stat_work(repository, work, scratch))));
-    } else {
-        Pager pager(repository.git.variable("PATH"));
-        Painter painter;
-        TRY(write_patch(repository, work, scratch, [&](std::string_view line) { pager.write(painter.paint(line)); }));
+        if (!task.record.added.empty())
+            say("that is this repository's change. With --repo, `berm diff` shows that of an added one");
+        return 0;
     }
+    const auto added = TRY(added_work_of(task));
+    if (work.base == work.tip && !has_work(added)) {
+        say(fmt::format("{} has changed nothing", task.name()));
+        return 0;
+    }
+    std::optional<Pager> pager;
+    if (!stat_only) pager.emplace(repository.git.variable("PATH"));
+    const auto write = [&](const std::string& text) { pager ? pager->write(text) : print(text); };
+    const auto show = [&](const Repository& changed, const Work& change) -> Result<> {
+        if (change.base == change.tip) return {};
+        if (!added.empty()) write(fmt::format("In {}:\n", inert(changed.top.str())));
+        Painter painter;
+        if (!stat_only) return write_patch(changed, change, scratch, [&](auto line) { write(painter.paint(line)); });
+        write(stat_table(TRY(stat_work(changed, change, scratch))));
+        return {};
+    };
+    TRY(show(repository, work));
+    for (const auto& part : added) TRY(show(part.project.repository, part.work));
     return 0;
 }
 

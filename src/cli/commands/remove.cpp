@@ -6,6 +6,7 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "images/image_store.hpp"
+#include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/removal.hpp"
 
@@ -119,6 +120,7 @@ private:
 
     Result<bool> choose(const std::string& name) {
         auto task = TRY(project_.store.load(name));
+        if (is_part(task)) return false;
         // An opened folder may hold ignored files of the user's.
         if (task.state() == TaskState::running || (!all_ && is_folder(task.record.worktree))) return false;
         TRY(all_ && force_ ? task.hold() : hold_settled(project_, task));

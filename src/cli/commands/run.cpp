@@ -193,6 +193,8 @@ Result<int> start_loop(const Arguments& arguments) {
     if (!settings.verify)
         return fail("a loop needs a command that tells green from red. Give --verify \"npm test\", or `verify` in {}",
                     project_file_name);
+    if (!settings.with.empty())
+        return fail("a loop works on one repository. Leave --with out, or use `berm run` and `berm verify`");
     const NewTask wanted{settings.name, settings.from};
     const auto accepted = TRY(accepted_in_loop(arguments));
 
@@ -218,6 +220,7 @@ Result<int> resume_loop(const Project& project, Task& task, const Arguments& arg
                         const std::optional<std::string>& prompt, Attachment attachment) {
     TRY(hold_settled(project, task));
     auto& record = task.record;
+    if (arguments.sandbox.has(setting::with)) return fail("a loop works on one repository. Leave --with out");
     record.options = record.options.followed_by(arguments.sandbox);
     TRY(check_settings(project, task, record.options));
     append(record.loop.value().accepted, TRY(accepted_in_loop(arguments)));

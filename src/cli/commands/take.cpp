@@ -1,4 +1,4 @@
-// `apply`, `merge` and `open`: the three ways to take a task's work past the gate.
+// `apply` and `merge`: taking a task's work past the gate, into the user's checkout.
 
 #include "git/take.hpp"
 #include "base/console.hpp"
@@ -7,23 +7,25 @@
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
 #include "review/finding.hpp"
+#include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
+#include "task/result/taken.hpp"
 #include "task/result/worktree.hpp"
 #include "task/store/project_file.hpp"
 #include "verdict/gate.hpp"
+#include "verdict/verify.hpp"
 
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec accept_option{"accept", Takes::value, "KIND",
-                                   "Take it in spite of this kind of finding, as `berm review` names it"};
 constexpr OptionSpec squash_option{"squash", Takes::nothing, "", "Make one commit of them"};
 
 constexpr OptionSpec into_option{"into", Takes::value, "NEW_BRANCH",
                                  "Put them on a new branch, and leave the checkout alone"};
 
-constexpr OptionSpec open_path_option{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"};
+constexpr OptionSpec message_option{"message", Takes::value, "TEXT",
+                                    "The message of a squash, or of what the task left uncommitted"};
 
 std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
     const auto files = count_of(taken.changes.size(), "file");
@@ -44,8 +46,99 @@ Result<bool> holds_uncommitted_work(const Repository& repository, const ObjectId
                                [](const Change& change) { return change.path.str() != project_file_name; });
 }
 
-Result<Consent> consent_in(const Arguments& arguments) {
-    return Consent{TRY(accepted_kinds(arguments)), arguments.options.has(squash_option), confirm};
+// What becomes of the work in one of a task's repositories.
+struct Landing {
+    const Project& project;
+    Task& task;
+    Work whole;
+    Work work = whole;  // less what was taken before
+    Taken taken;
+};
+
+Result<> refuse_unfit(const Landing& landing) {
+    const auto& repository = landing.project.repository;
+    const auto& name = landing.task.name();
+    if (const auto marked = TRY(with_conflict_markers(repository, landing.task.record.conflicts, landing.whole.tip));
+        !marked.empty()) {
+        return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
+                      name, some_of(marked));
+    }
+    if (TRY(worktree_of(repository, name.branch_ref())) == repository.top)
+        return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
+    return {};
+}
+
+// A running task moves on between `berm verify` and `berm apply`, so the snapshot that is taken is verified here.
+Result<> verify_snapshot(const Landing& landing, const Consent& consent) {
+    const auto& [project, task, whole, work, taken] = landing;
+    if (!task.is_beside || contains(consent.accepted, "unverified")) return {};
+    const auto gates = TRY(Gates::of(project, task.record));
+    if (!gates.verify_command() || gates.verification_of(project.repository.git, task.record, whole.tip) != nullptr)
+        return {};
+    say(fmt::format("verifying a snapshot of {}", task.name()));
+    say_end_of(TRY(verify_held(project, task, {.work = TRY(work_to_judge(project, task.record, whole))})));
+    return {};
+}
+
+Result<> put_on_record(const Landing& landing) {
+    const auto& [project, task, whole, work, taken] = landing;
+    if (task.is_beside) return note_applied_snapshot(project.repository.git, task, whole);
+    task.record.taken = whole.tip;
+    if (taken.as != Taken::As::nothing) task.record.taken_as = taken.commit;
+    return task.save();
+}
+
+Result<> report(const Landing& landing, Taking asked) {
+    const auto& [project, task, whole, work, taken] = landing;
+    const auto& name = task.name();
+    const bool has_commits = TRY(find_commit(project.repository.git, "HEAD")).has_value();
+    const auto line = (is_part(task) ? fmt::format("in {}: ", task.record.checkout) : "") +
+                      describe_taken(taken, name, has_commits ? asked : Taking::as_edits);
+    task.folder.log(EventKind::task, line);
+    say(line);
+    if (const auto attempt = TRY(attempt_of(project, task.record))) {
+        say(attempt == whole.tip
+                ? "no step of the loop passed, so that was its failed attempt"
+                : fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
+    }
+    if (taken.as == Taken::As::commits && !task.record.verifications.empty() && !task.record.start_is_foreign &&
+        !task.record.users_rest && TRY(holds_uncommitted_work(project.repository, whole.base)))
+        say("the task began with uncommitted work of yours, and its verdict may depend on that");
+    if (taken.as != Taken::As::nothing && task.record.start_is_foreign &&
+        TRY(is_foreign(project.repository, work.base)))
+        say(fmt::format("only the task's own work was taken, and not the commits of its start, {}, that you lack",
+                        whole.base.brief()));
+    if (TRY(has_edits_in_worktree(task.record))) {
+        say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
+                        task.record.worktree));
+    }
+    for (const auto& change : taken.changes) {
+        if (change.mode != gitlink_mode || asked == Taking::onto_new_branch) continue;
+        say(fmt::format("the submodule {} has moved. Check it out with `git -C {} checkout {}`", change.path,
+                        shell_words({change.path.str()}), change.object));
+    }
+    return {};
+}
+
+Failure conflict_of(const Landing& landing) {
+    const auto& task = landing.task;
+    const auto place = is_part(task) ? fmt::format(" of {}", task.record.checkout) : "";
+    const auto* remedy = task.is_beside
+                             ? "Undo your edits there, or stop the task and run `berm resume {0} --onto HEAD`"
+                             : "Commit your own edits there, if any; then `berm resume {0} --onto HEAD` brings the "
+                               "task up to date and leaves the conflicts to it";
+    return refuse("nothing was changed: {} conflicts with your checkout{} in {}. {}", task.name(), place,
+                  some_of(landing.taken.conflicts), fmt::format(fmt::runtime(remedy), task.name()));
+}
+
+// Each repository is locked in the same order by every merge, or two could wait for each other.
+Result<std::vector<Fd>> take_turns(const Project& project, const Task& task) {
+    std::map<Path, Store> stores{{project.store.folder(), project.store}};
+    for (const auto& part : TRY(added_parts(task))) stores.emplace(part.project.store.folder(), part.project.store);
+    std::vector<Fd> turns;
+    turns.reserve(stores.size());
+    for (const auto& [folder, store] : stores) turns.push_back(TRY(store.take_turn_at_checkout()));
+    return turns;
 }
 
 using Taker = std::function<Result<Taken>(const Project&, const Task&, const Work&)>;
@@ -54,67 +147,52 @@ using Taker = std::function<Result<Taken>(const Project&, const Task&, const Wor
 Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
-    TRY(hold_settled(project, task));
-    const auto turn = TRY(project.store.take_turn_at_checkout());
     const auto& name = task.name();
+    TRY(hold_unless_running(project, task));
+    if (task.is_beside && asked != Taking::as_edits)
+        return refuse("{0} is still running. `berm apply {0}` takes its work so far, and `berm stop {0}` ends it",
+                      name);
+    const auto turns = TRY(take_turns(project, task));
     const auto whole = TRY(work_of(project, task));
-    if (whole.base == whole.tip) {
-        if (task.record.loop && !task.record.loop->is_finished())
+    auto added = TRY(added_work_of(task));
+    std::vector<Landing> landings;
+    if (whole.base != whole.tip) landings.push_back({project, task, whole});
+    for (auto& part : added) {
+        if (part.work.base != part.work.tip) landings.push_back({part.project, part.task, part.work});
+    }
+    if (landings.empty()) {
+        if (task.record.loop && !task.record.loop->is_finished() && !task.is_beside)
             return refuse("no step of {0} is green, so there is nothing to take. `berm resume {0}` goes on with it",
                           name);
         say(fmt::format("{} changed nothing, so there is nothing to take", name));
         return 0;
     }
-    if (const auto marked = TRY(with_conflict_markers(project.repository, task.record.conflicts, whole.tip));
-        !marked.empty()) {
-        return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
-                      name, some_of(marked));
+    const Consent consent{TRY(accepted_kinds(arguments)), arguments.options.has(squash_option), confirm};
+    for (const auto& landing : landings) TRY(refuse_unfit(landing));
+    TRY(verify_snapshot({project, task, whole}, consent));
+    for (auto& part : added) TRY(verify_snapshot({part.project, part.task, part.work}, consent));
+    const auto accepted = TRY(pass_findings(project, task, whole, consent, asked, added));
+    for (auto& landing : landings) {
+        if (asked != Taking::onto_new_branch)
+            landing.work = TRY(part_not_in_checkout(landing.project, landing.task.record, landing.whole));
+        TRY(verify_landing(landing.project, landing.task, landing.work, accepted, asked));
     }
-    if (TRY(worktree_of(project.repository, name.branch_ref())) == project.repository.top) {
-        return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
+    const auto unchanged = [](const Error& error) {
+        return error.code == answer_is_no ? refuse("nothing was changed: {}", error.message) : Failure(error);
+    };
+    std::vector<Taken::Step> steps;
+    for (auto& landing : landings) {
+        auto taken = take(landing.project, landing.task, landing.work);
+        if (!taken) return unchanged(taken.error());
+        landing.taken = std::move(*taken);
+        if (!landing.taken.conflicts.empty()) return conflict_of(landing);
+        append(steps, landing.taken.steps);
     }
-    const auto accepted = TRY(pass_findings(project, task, whole, TRY(consent_in(arguments)), asked));
-    const auto work = asked == Taking::onto_new_branch ? whole : TRY(part_not_in_checkout(project, task.record, whole));
-
-    TRY(verify_landing(project, task, work, accepted, asked));
-    auto taken = take(project, task, work);
-    if (!taken && taken.error().code == answer_is_no) return refuse("nothing was changed: {}", taken.error().message);
-    if (!taken) return Failure(taken.error());
-    if (!taken->conflicts.empty()) {
-        return refuse(
-            "nothing was changed: {0} conflicts with your checkout in {1}. Commit your own edits there, if any; then "
-            "`berm resume {0} --onto HEAD` brings the task up to date and leaves the conflicts to it",
-            name, some_of(taken->conflicts));
-    }
-    task.record.taken = whole.tip;
-    if (taken->as != Taken::As::nothing) task.record.taken_as = taken->commit;
-    TRY(task.save());
-    const bool has_commits = TRY(find_commit(project.repository.git, "HEAD")).has_value();
-    const auto report = describe_taken(*taken, name, has_commits ? asked : Taking::as_edits);
-    task.folder.log(EventKind::task, report);
-    say(report);
-    if (const auto attempt = TRY(attempt_of(project, task.record))) {
-        say(attempt == whole.tip
-                ? "no step of the loop passed, so that was its failed attempt"
-                : fmt::format("the step that failed was not taken. `berm resume {}` goes on with it", name));
-    }
-    if (taken->as == Taken::As::commits && !task.record.verifications.empty() && !task.record.start_is_foreign &&
-        TRY(holds_uncommitted_work(project.repository, whole.base)))
-        say("the task began with uncommitted work of yours, and its verdict may depend on that");
-    if (taken->as != Taken::As::nothing && task.record.start_is_foreign &&
-        TRY(is_foreign(project.repository, work.base)))
-        say(fmt::format("only the task's own work was taken, and not the commits of its start, {}, that you lack",
-                        whole.base.brief()));
-    if (TRY(has_edits_in_worktree(task.record))) {
-        say(fmt::format("your uncommitted edits in {} were not taken. Commit them there, and take the task again",
-                        task.record.worktree));
-    }
-    for (const auto& change : taken->changes) {
-        if (change.mode != gitlink_mode || asked == Taking::onto_new_branch) continue;
-        say(fmt::format("the submodule {} has moved. Check it out with `git -C {} checkout {}`", change.path,
-                        shell_words({change.path.str()}), change.object));
-    }
-    say(fmt::format("next: `berm rm {}`", name));
+    if (const auto done = carry_out(steps); !done) return unchanged(done.error());
+    for (const auto& landing : landings) TRY(put_on_record(landing));
+    for (const auto& landing : landings) TRY(report(landing, asked));
+    say(task.is_beside ? fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name)
+                       : fmt::format("next: `berm rm {}`", name));
     return 0;
 }
 
@@ -124,52 +202,43 @@ Result<int> apply(const Arguments& arguments) {
     });
 }
 
+// Nothing unless the work ends in the commit that berm made of what the task left uncommitted.
+Result<std::optional<Work>> with_rest_named(const Repository& repository, const TaskName& name, const Work& work,
+                                            const std::string& message) {
+    const auto text =
+        TRY(repository.git.run({"rev-list", "-1", "--no-commit-header", "--format=%P%n%B", work.tip.str()}));
+    if (work.base == work.tip || !contains(split(text, '\n'), origin_line(name))) return std::nullopt;
+    NewCommit renamed{.tree = TRY(tree_of(repository.git, work.tip)), .message = message};
+    for (const auto parent : split(cut(text, '\n').first, ' ')) renamed.merged.push_back(TRY(ObjectId::parse(parent)));
+    return std::optional(Work{work.base, TRY(make_commit(repository, renamed))});
+}
+
 Result<int> merge(const Arguments& arguments) {
     const auto into = arguments.options.last(into_option);
-    return take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits,
-                     [&](const Project& project, const Task& task, const Work& work) {
-                         const auto& repository = project.repository;
-                         const Replay how{
-                             .squash = arguments.options.has(squash_option) || task.record.markers_in_history,
-                             .sign = repository.config.is_true("commit.gpgsign"),
-                             .may_rewrite = true,  // the gate has asked
-                             .squashed_message = commit_message(task.name())};
-                         return into ? branch_work(repository, work, how, *into)
-                                     : merge_work(repository, work, how, project.store.scratch());
-                     });
-}
-
-Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
-                          const std::optional<std::string>& chosen) {
-    const auto& repository = project.repository;
-    const Path place = chosen.value_or(fmt::format("{}-{}", repository.top, task.name()));
-    if (!TRY(find_ref(repository.git, task.name().branch_ref())))
-        TRY(set_ref(repository.git, task.name().branch_ref(), work.tip));
-    if (!chosen && TRY(rejoin_worktree(task.record, work.tip))) return task.record.worktree;
-    if (exists(place)) return fail("{} exists already. Choose another place with --path", place);
-    forget_if_gone(repository, task.record.worktree);
-    // The files are written in a second step, by a git that has read the new worktree's own configuration.
-    TRY(repository.git.run({"worktree", "add", "--quiet", "--no-checkout", "--", place.str(), task.name().branch()}));
-    task.record.worktree = TRY(real_path(place));
-    TRY(task.save());
-    TRY(TRY(Repository::at(task.record.worktree)).git.run({"read-tree", "--reset", "-u", "HEAD"}));
-    return task.record.worktree;
-}
-
-Result<int> open(const Arguments& arguments) {
-    const auto project = TRY(Project::here());
-    auto task = TRY(task_to_change(project, arguments.task()));
-    TRY(hold_settled(project, task));
-    const auto work = TRY(work_of(project, task));
-    const auto existing = TRY(worktree_of(project.repository, task.name().branch_ref()));
-    if (!existing) TRY(pass_findings(project, task, work, TRY(consent_in(arguments)), Taking::as_worktree));
-    const auto place =
-        existing ? *existing : TRY(add_worktree(project, task, work, arguments.options.last(open_path_option)));
-    print(place.str() + "\n");
-    say(fmt::format(
-        "{} is checked out there, outside any sandbox: read it before you run it. `berm resume {}` takes your edits in",
-        task.name().branch(), task.name()));
-    return 0;
+    const auto message = arguments.options.last(message_option);
+    if (message && trim(*message).empty()) return fail("-m is empty. Give a message, or leave it out");
+    bool is_named = !message;
+    const auto take = [&](const Project& project, const Task& task, Work work) -> Result<Taken> {
+        const auto& repository = project.repository;
+        const auto& record = task.record;
+        const Replay how{.squash = arguments.options.has(squash_option) || record.markers_in_history,
+                         .sign = repository.config.is_true("commit.gpgsign"),
+                         .may_rewrite = true,  // the gate has asked
+                         .squashed_message = message.value_or(commit_message(record)),
+                         .lists_subjects = !message};
+        auto rest = work.base == record.start ? record.users_rest : std::nullopt;
+        if (rest && !TRY(is_ancestor(repository.git, rest->tip, work.tip))) rest.reset();
+        const auto renamed = message ? TRY(with_rest_named(repository, task.name(), work, *message)) : std::nullopt;
+        if (renamed) work = *renamed;
+        auto taken = into ? branch_work(repository, work, rest, how, *into)
+                          : merge_work(repository, work, rest, how, project.store.scratch());
+        is_named = is_named || (taken && taken->commit && (how.squash || renamed));
+        return taken;
+    };
+    const auto status = TRY(take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits, take));
+    if (!is_named)
+        say("the message of -m was not used: it names a squash, or the commit of what a task left uncommitted");
+    return status;
 }
 
 }  // namespace
@@ -189,7 +258,7 @@ Result<Strings> accepted_kinds(const Arguments& arguments) {
 
 Command apply_command() {
     return {.name = "apply",
-            .summary = "Take a task's change as uncommitted edits",
+            .summary = "Take a task's change as uncommitted edits, even while it runs",
             .run = apply,
             .tasks = TaskWords::one,
             .options = {accept_option}};
@@ -200,15 +269,7 @@ Command merge_command() {
             .summary = "Take a task's commits onto the current branch",
             .run = merge,
             .tasks = TaskWords::one,
-            .options = {squash_option, into_option, accept_option}};
-}
-
-Command open_command() {
-    return {.name = "open",
-            .summary = "Check a task's branch out as a git worktree, and print its path",
-            .run = open,
-            .tasks = TaskWords::one,
-            .options = {open_path_option, accept_option}};
+            .options = {squash_option, message_option, into_option, accept_option}};
 }
 
 }  // namespace berm::cli

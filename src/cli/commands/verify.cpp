@@ -2,8 +2,10 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/tasks/start_check.hpp"
 #include "task/launch/start.hpp"
+#include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
 #include "task/store/evidence_json.hpp"
+#include "task/store/project_file.hpp"
 
 namespace berm::cli {
 namespace {
@@ -20,7 +22,8 @@ void print_verification(const Verification& found) {
                                         {"held_out", held_out_to_json(found.held_out)}}));
 }
 
-void say_verdict_on_task(const TaskName& name, const Verification& found) {
+void say_verdict_on_task(const Task& task, const Verification& found) {
+    const auto& name = task.name();
     // The output that was shown is of the result's own tests.
     if (found.has(Fault::changed_test)) say_end_of(found);
     if (found.held_out) {
@@ -29,20 +32,41 @@ void say_verdict_on_task(const TaskName& name, const Verification& found) {
     }
     say(fmt::format("{} {}: in a clean room, {}", name, name_of(verdict_of(&found)), found.explanation));
     for (const auto& line : describe_change(found.tests.value_or(Evidence{}))) say(line);
+    if (task.is_beside) {
+        if (found.passed()) say(fmt::format("next: `berm diff {0}`, then `berm apply {0}`", name));
+        return;
+    }
     if (found.passed()) return say(fmt::format("next: `berm review {0}`, then `berm merge {0}`", name));
     say(fmt::format("next: `berm resume {}`{}", name,
                     found.has(Fault::unverified) ? "" : fmt::format(", or `berm review {}` to decide", name)));
 }
 
+// With added repositories, each that has a verify command is verified, and the first that fails speaks for the task.
 Result<Verification> verify_task(const Project& project, const Arguments& arguments, const LineHandler& on_line) {
     auto task = TRY(task_to_look_at(project, arguments.task()));
-    TRY(hold_settled(project, task));
+    TRY(hold_unless_running(project, task));
     if (task.record.throwaway) return fail("{} was started with --rm, so nothing of it was kept", task.name());
+    const bool has_options = !arguments.sandbox.values().empty();
+    if (task.is_beside && has_options)
+        return fail("{0} is still running, and keeps its settings. Leave the options out, or put them in {1}",
+                    task.name(), project_file_name);
     task.record.options = task.record.options.followed_by(arguments.sandbox);
-    if (!arguments.sandbox.values().empty()) TRY(check_settings(project, task, task.record.options));
+    if (has_options) TRY(check_settings(project, task, task.record.options));
     const auto work = TRY(work_to_judge(project, task.record, TRY(work_to_look_at(project, task, arguments))));
-    auto found = TRY(verify_held(project, task, {.work = work, .on_line = on_line}));
-    if (on_line) say_verdict_on_task(task.name(), found);
+    if (task.is_beside && on_line) say(fmt::format("{} is still running, so this verifies a snapshot", task.name()));
+    std::vector<Verification> all;
+    auto added = TRY(added_work_of(task));
+    for (auto& part : added) {
+        if (!TRY(Gates::of(part.project, part.task.record)).verify_command()) continue;
+        const auto judged = TRY(work_to_judge(part.project, part.task.record, part.work));
+        const auto& found = all.emplace_back(TRY(verify_held(part.project, part.task, {judged, {}, on_line})));
+        if (on_line) say(fmt::format("in {}, {}", part.task.record.checkout, found.explanation));
+    }
+    if (all.empty() || TRY(Gates::of(project, task.record)).verify_command())
+        all.insert(all.begin(), TRY(verify_held(project, task, {.work = work, .on_line = on_line})));
+    const auto failed = std::ranges::find_if_not(all, &Verification::passed);
+    const auto& found = failed != all.end() ? *failed : all.front();
+    if (on_line) say_verdict_on_task(task, found);
     return found;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/tasks/selection.hpp"
 
 #include "base/console.hpp"
+#include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
 #include "task/store/project_file.hpp"
 
@@ -19,6 +20,13 @@ Result<Task> task_to_look_at(const Project& project, const std::optional<std::st
 }
 
 Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name) {
+    auto task = TRY(only_task_or_named(project, name));
+    if (!is_part(task)) return task;
+    return fail("{0} is a part of the task in {1}, which --with added this repository to. Run that command there",
+                task.name(), task.record.main_task.value().checkout);
+}
+
+Result<Task> only_task_or_named(const Project& project, const std::optional<std::string>& name) {
     if (name) return project.store.load(*name);
     const auto names = project.store.task_names();
     if (names.empty()) return fail("{}", no_tasks);

@@ -10,7 +10,8 @@ namespace berm::cli {
 
 // The named task, or else the newest.
 Result<Task> task_to_look_at(const Project& project, const std::optional<std::string>& name);
-// The named task, or else the only one.
+Result<Task> only_task_or_named(const Project& project, const std::optional<std::string>& name);
+// Like `only_task_or_named`, but refuses the part of a task that was started in another repository.
 Result<Task> task_to_change(const Project& project, const std::optional<std::string>& name);
 
 // The task's work, or with --attempt, its loop's failed attempt.

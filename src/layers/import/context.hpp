@@ -27,6 +27,7 @@ struct ImportContext {
     SourceLayer given;
     std::vector<Path> given_objects;
     ObjectId start;
+    ObjectId first_head;                  // the start, or its parent where the task saw the start as uncommitted work
     std::map<ObjectId, ObjectId>& trees;  // of the commits that the quarantine has looked at
     std::vector<ObjectId> bases;          // the tips of the other branches that the task was given
     Path scratch;

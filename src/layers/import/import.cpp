@@ -5,6 +5,7 @@
 #include "layers/frozen.hpp"
 #include "layers/import/restorer.hpp"
 #include "layers/import/task_work.hpp"
+#include "layers/import/users_work.hpp"
 #include "layers/private_git.hpp"
 
 namespace berm {
@@ -29,11 +30,20 @@ public:
         std::map<ObjectId, ObjectId> trees;
         const auto scratch = TRY(ScratchFolder::make_in(request_.store.scratch()));
         TRY(make_folders(scratch.path() / "empty"));
-        ImportContext context{repository, reader_,     collector_,     layer,   {layer.objects()}, given.start,
-                              trees,      given.bases, scratch.path(), report_, request_.git};
+        const bool is_project = given.prefix.empty();
+        const auto& uncommitted = request_.given.uncommitted;
+        const auto& first_head = is_project && uncommitted ? uncommitted->shown.base : given.start;
+        ImportContext context{repository, reader_, collector_,  layer,          {layer.objects()}, given.start,
+                              first_head, trees,   given.bases, scratch.path(), report_,           request_.git};
         if (!given.bases_layer.empty())
             context.given_objects.push_back(objects_of_bases(request_.store, given.bases_layer));
         auto found = TRY(collect_work(context, description_of(repository, given), !given.stands_for));
+        const auto view = is_project
+                              ? request_.given.view()
+                              : CheckoutView{{given.start, given.start}, {given.real_start(), given.real_start()}};
+        if (found.head == given.start) found.head = view.shown.base;
+        const Work seen{found.head, found.files};
+        const auto users_rest = is_project ? TRY(tell_users_work_apart(context, request_.given, found)) : std::nullopt;
         const auto files = TRY(with_submodules(context, found.files, submodules));
 
         auto tip = found.head;
@@ -43,9 +53,9 @@ public:
             if (found.merge_head) closing.merged = {*found.merge_head};
             if (found.merge_head || tree != TRY(context.tree_of(tip))) tip = TRY(make_commit(repository, closing));
         }
-        ImportedWork work{given.prefix,        given.real_start(), tip, std::move(found.others),
-                          found.is_off_branch, found.is_midway};
-        if (!hidden_.empty()) TRY(restore_hidden(context, found.head, work));
+        ImportedWork work{given.prefix,        given.real_start(), tip,  std::move(found.others),
+                          found.is_off_branch, found.is_midway,    seen, users_rest};
+        if (!hidden_.empty() || view.shown.tip != view.real.tip) TRY(restore_hidden(context, view, found.head, work));
         done_.push_back(std::move(work));
         return done_.back().tip;
     }
@@ -64,6 +74,7 @@ private:
         const auto& filters = repository.config.filters();
         Strings objects{borrowed_objects_path(given.prefix).str()};
         if (!given.bases_layer.empty()) objects.emplace_back(borrowed_bases_path);
+        const auto& uncommitted = given.prefix.empty() ? request_.given.uncommitted : std::nullopt;
         return {.git = request_.git.program.str(),
                 .prefix = given.prefix.str(),
                 .start = given.start.str(),
@@ -77,7 +88,9 @@ private:
                 .filters = {filters.begin(), filters.end()},
                 .carried = names_of(request_.given.carried),
                 .is_whole = request_.is_whole,
-                .places = request_.places};
+                .places = request_.places,
+                .first_head = uncommitted ? uncommitted->shown.base.str() : "",
+                .first_index = uncommitted ? request_.given.staged.value_or(uncommitted->shown.base).str() : ""};
     }
 
     Result<std::vector<Submodule>> import_submodules(const Repository& outer, const SourceLayer& layer) {
@@ -134,11 +147,19 @@ private:
         return with_files(context.repository, files, changes, context.scratch);
     }
 
-    Result<> restore_hidden(const ImportContext& context, const ObjectId& committed, ImportedWork& work) {
+    Result<> restore_hidden(const ImportContext& context, const CheckoutView& view, const ObjectId& committed,
+                            ImportedWork& work) {
         for (const auto& given : request_.given.repositories) {
             if (given.stands_for) gitlinks_[given.start.str()] = std::nullopt;
         }
-        auto restorer = TRY(Restorer::open(context, work.start, hidden_, gitlinks_));
+        auto restorer = TRY(Restorer::for_hidden(context, {view.shown.tip, view.real.tip}, hidden_, gitlinks_));
+        if (view.shown.base != view.shown.tip) {
+            // Commits on the user's HEAD must not gain the uncommitted edits of hidden files.
+            auto on_head = TRY(Restorer::for_hidden(context, {view.shown.base, view.real.base}, hidden_, gitlinks_));
+            if (work.users_rest) work.users_rest->base = TRY(on_head.restore(work.users_rest->base));
+            restorer.follow(on_head);
+            if (work.users_rest) work.users_rest->tip = TRY(restorer.restore(work.users_rest->tip));
+        }
         if (const auto written = TRY(restorer.written_by(work.tip)); !written.empty())
             report_.leave_behind("not on the branch, since hidden paths do not change: " + some_of(written));
         work.tip = TRY(restorer.restore(work.tip));

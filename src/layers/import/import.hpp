@@ -22,6 +22,9 @@ struct ImportedWork {
     std::vector<SavedCommit> others;
     bool is_off_branch = false;  // the task ended on another branch than its own, or on none
     bool is_midway = false;      // it ended in a merge or a rebase
+    std::optional<Work> seen;    // from the sandbox's HEAD to a commit of its files, as the task sees them
+    // Where the task committed uncommitted work of the user's: from its last commit to one of what it left uncommitted.
+    std::optional<Work> users_rest;
 };
 
 struct Imported {

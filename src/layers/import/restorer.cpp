@@ -2,12 +2,12 @@
 
 namespace berm {
 
-Result<Restorer> Restorer::open(const ImportContext& context, const ObjectId& real_start, const Globs& hidden,
-                                Gitlinks gitlinks) {
-    Restorer restorer(context, real_start, hidden);
+Result<Restorer> Restorer::for_hidden(const ImportContext& context, const Work& move, const Globs& hidden,
+                                      Gitlinks gitlinks) {
+    Restorer restorer(context, move);
+    restorer.hidden_ = hidden;
     restorer.gitlinks_ = std::move(gitlinks);
-    restorer.restored_.emplace(context.start.str(), real_start);
-    for (const auto& change : TRY(changes_between(context.repository.git, context.start, real_start))) {
+    for (const auto& change : TRY(changes_between(context.repository.git, move.base, move.tip))) {
         for (auto folder = change.path; !folder.empty(); folder = folder.parent())
             restorer.folders_of_hidden_.insert(folder);
     }
@@ -21,7 +21,7 @@ bool Restorer::is_hidden(const Change& change) const {
 
 Result<Strings> Restorer::written_by(const ObjectId& commit) const {
     Strings paths;
-    for (const auto& change : TRY(changes_between(context_.repository.git, context_.start, commit))) {
+    for (const auto& change : TRY(changes_between(context_.repository.git, move_.base, commit))) {
         if (is_hidden(change)) paths.push_back((context_.prefix() / change.path).str());
     }
     return paths;
@@ -33,14 +33,14 @@ Result<ObjectId> Restorer::tree_for(const ObjectId& commit) const {
                          .with_settings({{"core.sparsecheckout", "false"}});
     std::string removals;
     std::string additions;
-    for (const auto& change : TRY(changes_between(git, context_.start, commit))) {
+    for (const auto& change : TRY(changes_between(git, move_.base, commit))) {
         const auto link = gitlinks_.find(change.object);
         if (is_hidden(change) || (link != gitlinks_.end() && !link->second)) continue;
         const auto& object = link != gitlinks_.end() ? link->second->str() : change.object;
         (change.kind == 'D' ? removals : additions) +=
             fmt::format("{} {}\t{}", change.mode, object, change.path) + '\0';
     }
-    TRY(git.run({"read-tree", real_start_.str()}));
+    TRY(git.run({"read-tree", move_.tip.str()}));
     TRY(git.run({"update-index", "-z", "--index-info"}, removals + additions));
     return git.run_for_id({"write-tree", "--missing-ok"});
 }
@@ -69,14 +69,16 @@ Result<ObjectId> Restorer::rewrite(const ObjectId& commit) const {
 
 Result<ObjectId> Restorer::restore(const ObjectId& tip) {
     constexpr std::size_t most_commits = 2000;  // each costs a few processes
-    Strings arguments{"rev-list", "--topo-order", "--reverse", tip.str(), "^" + context_.start.str()};
+    Strings arguments{"rev-list", "--topo-order", "--reverse", tip.str(), "^" + move_.base.str()};
     for (const auto& base : context_.bases) arguments.push_back("^" + base.str());
     const auto listing = TRY(context_.repository.git.run(arguments));
     const auto commits = split(listing, '\n');
     if (commits.size() > most_commits) {
+        // A merge can tell uncommitted work from the task's without this.
+        if (hidden_.empty()) return tip;
         return make_commit(
             context_.repository,
-            {TRY(tree_for(tip)), real_start_, fmt::format("{} commits of a task with hidden files", commits.size())});
+            {TRY(tree_for(tip)), move_.tip, fmt::format("{} commits of a task with hidden files", commits.size())});
     }
     for (const auto id : commits) {
         if (!restored_.contains(id)) restored_.emplace(id, TRY(rewrite(TRY(ObjectId::parse(id)))));

@@ -1,6 +1,7 @@
 #pragma once
 
-// Writes a task's commits anew on the real start, each with the hidden paths as they were there.
+// Writes a task's commits anew on another commit, which has what the task's own start lacked: the hidden paths, or the
+// user's uncommitted work. No commit can conflict, since a path that a commit has changed is taken whole.
 
 #include <map>
 #include <set>
@@ -14,8 +15,13 @@ class Restorer {
 public:
     // For the commits that submodules had in the sandbox, the real ones. A made-up start has none: its gitlink stays.
     using Gitlinks = std::map<std::string, std::optional<ObjectId>, std::less<>>;
-    static Result<Restorer> open(const ImportContext& context, const ObjectId& real_start, const Globs& hidden,
-                                 Gitlinks gitlinks);
+    // `move` goes from the commit that the task built on to the one that takes its place.
+    static Result<Restorer> for_hidden(const ImportContext& context, const Work& move, const Globs& hidden,
+                                       Gitlinks gitlinks);
+    Restorer(const ImportContext& context, const Work& move)
+        : context_(context), move_(move), restored_{{move.base.str(), move.tip}} {}
+    // The commits that another has restored are not written again.
+    void follow(const Restorer& earlier) { restored_.insert(earlier.restored_.begin(), earlier.restored_.end()); }
     void add_own_to(Gitlinks& gitlinks) const { gitlinks.insert(restored_.begin(), restored_.end()); }
 
     // Takes a commit that the user's repository has.
@@ -24,16 +30,13 @@ public:
     Result<Strings> written_by(const ObjectId& commit) const;
 
 private:
-    Restorer(const ImportContext& context, ObjectId real_start, const Globs& hidden)
-        : context_(context), real_start_(std::move(real_start)), hidden_(hidden) {}
-
     [[nodiscard]] bool is_hidden(const Change& change) const;
     Result<ObjectId> tree_for(const ObjectId& commit) const;
     Result<ObjectId> rewrite(const ObjectId& commit) const;
 
     const ImportContext& context_;
-    ObjectId real_start_;
-    const Globs& hidden_;
+    Work move_;
+    Globs hidden_;
     Gitlinks gitlinks_;
     std::set<Path> folders_of_hidden_;  // a file in the place of one would push the hidden ones out
     std::map<std::string, ObjectId, std::less<>> restored_;

@@ -159,7 +159,7 @@ private:
         reliance_ = state_.is_damaged ? Reliance::objects : Reliance::index;
         const auto fork =
             head == context_.start ? head : TRY(merge_base(context_.repository.git, context_.start, head));
-        if (fork == context_.start || (fork && may_leave_start)) {
+        if (fork == context_.start || fork == context_.first_head || (fork && may_leave_start)) {
             work_.head = head;
             work_.is_off_branch = state_.is_off_branch;
         } else {
@@ -212,8 +212,9 @@ private:
         if (!TRY(passed(quarantine_.admit({tip}), "the task's commits"))) {
             refused_ = state_.branch_tip;
             work_.head = work_.files = context_.start;
-        } else if (TRY(is_ancestor(context_.repository.git, context_.start, tip))) {
+        } else if (TRY(is_ancestor(context_.repository.git, context_.first_head, tip))) {
             work_.head = work_.files = tip;
+            work_.lacks_users_work = true;
         } else {
             work_.others.push_back({"rewritten", tip});
             work_.head = work_.files = context_.start;

@@ -13,6 +13,7 @@ struct TaskWork {
     std::vector<SavedCommit> others;
     bool is_off_branch = false;
     bool is_midway = false;
+    bool lacks_users_work = false;  // `files` is a commit of the task's, and not its work tree
 };
 
 // `may_leave_start` is false where the start is made up, so that only what builds on it can be restored.

@@ -1,7 +1,9 @@
 #include "task/launch/launch.hpp"
 
 #include "settings/path_presets.hpp"
+#include "task/result/added.hpp"
 #include "task/result/gates.hpp"
+#include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/removal.hpp"
@@ -34,7 +36,7 @@ Result<LaunchRequest> request_to_resume(const TaskRecord& record, LaunchRequest 
     if (prompt || (continues && request.wiring.is_interactive())) {
         request.agent->prompt = prompt;
     } else if (continues) {
-        request.agent->prompt = "Go on with the task.";
+        request.agent->prompt = prompt_to_go_on;
     }
     return request;
 }
@@ -92,6 +94,7 @@ Result<std::pair<Task, Launched>> start_new(const Project& project, const NewTas
                                             const Configuration& configuration, Start start) {
     const auto& repository = project.repository;
     start.workspace = TRY(workspace_for(configuration.settings, repository, !wanted.from, std::nullopt));
+    start.workspace.shows_uncommitted = !wanted.from && !start.only_prepares;
     if (wanted.from) start.workspace.from = TRY(commit_named(repository, "--from", *wanted.from));
     const bool is_from_foreign = wanted.from && TRY(is_foreign(repository, *start.workspace.from));
     TRY(usual_disk(project.host.data));  // a full disk is refused before anything is written
@@ -107,6 +110,7 @@ Result<std::pair<Task, Launched>> start_new(const Project& project, const NewTas
         record.notices.push_back("--freeze names what the checkout does not have, from its top: " + some_of(idle));
     auto launched = start_sandbox({project, repository, task, configuration}, start);
     if (launched) return std::pair{std::move(task), std::move(*launched)};
+    best_effort(remove_added(task));
     // Until its start is known, a task has no refs.
     best_effort(record.start == ObjectId::none() ? remove_task_folder(task.folder) : remove_task(project, task));
     return Failure(launched.error());
@@ -147,6 +151,10 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     if (onto) TRY(check_settings(project, task, again.options));
     workspace.from = TRY(refresh_branch(
         project, task, onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt));
+    // Of the names of commits, only this one means the like in another repository.
+    for (auto& [other, part] : onto == "HEAD" ? TRY(added_parts(task)) : std::vector<Part>{})
+        TRY(refresh_branch(other, part, TRY(commit_named(other.repository, "--onto", *onto))));
+    workspace.shows_uncommitted = !request.round && ends_in_users_work(record, *workspace.from);
     TRY(task.folder.mark_running());
     record.notices.clear();
     return start_sandbox(

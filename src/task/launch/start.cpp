@@ -4,8 +4,10 @@
 #include "planner/certificates.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
+#include "task/launch/added_repositories.hpp"
 #include "task/launch/draft.hpp"
 #include "task/launch/image.hpp"
+#include "task/launch/pins.hpp"
 #include "task/launch/setup.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/task_files.hpp"
@@ -42,25 +44,6 @@ Result<> thaw_what_changed(WorkspacePlan& workspace, const Repository& repositor
         for (auto path = change.path; !path.empty() && changed.insert(path).second;) path = path.parent();
     }
     std::erase_if(workspace.frozen, [&](const Path& root) { return changed.contains(root); });
-    return {};
-}
-
-// The user may rewrite history and collect garbage while the task runs.
-Result<> pin_starts(const Repository& repository, TaskRecord& record, const Given& given) {
-    const auto prefix = record.name.pin_prefix();
-    const auto& own = given.repositories.front();
-    auto orders = fmt::format("update {0}start {1}\nupdate {0}sandbox {2}\n", prefix, record.start, own.start);
-    if (own.stands_for) orders += fmt::format("update {}real {}\n", prefix, *own.stands_for);
-    for (const auto& base : own.bases)
-        orders += fmt::format("update {}bases/{} {}\n", prefix, &base - own.bases.data(), base);
-    TRY(repository.git.run({"update-ref", "--stdin"}, orders));
-    for (const auto& submodule : given.repositories) {
-        if (submodule.prefix.empty()) continue;
-        if (!contains(record.submodules, submodule.prefix)) record.submodules.push_back(submodule.prefix);
-        const auto git = TRY(Repository::at(repository.top / submodule.prefix)).git;
-        TRY(set_ref(git, prefix + "start", submodule.start));
-        if (submodule.stands_for) TRY(set_ref(git, prefix + "real", *submodule.stands_for));
-    }
     return {};
 }
 
@@ -115,6 +98,7 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
     note_agent(record, start.request, draft.plan, draft.agent);
     if (start.only_prepares) return context.task.save();
     record.unexported = workspace.given;
+    record.unexported->is_attended = start.request.wiring.is_interactive();
     ++record.sandbox_number;
     record.exit_code.reset();
     record.allowed_later.clear();
@@ -132,6 +116,7 @@ protocol::Wiring wiring_for(const LaunchRequest& request) {
 
 Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, WorkspacePlan workspace,
                  const std::string& authority) {
+    append(workspace.object_stores, plan.workspace.object_stores);  // of the added repositories
     plan.workspace = std::move(workspace);
     add_trusted_certificates(plan, host_extra_certificates(plan) + authority);
     // Only now, since setup has had its part of the time.
@@ -160,6 +145,7 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     if (!network.rules.rules.empty()) TRY(find_host_network());
     if (!start.only_prepares && (network.opens_tls || !network.model.name.empty()))
         TRY(gateway.launch(draft.plan, network.rules));
+    const auto added_leases = TRY(add_repositories(context, start, tier, draft.plan));
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
     auto workspace = TRY(make_layers(context, start, layers));

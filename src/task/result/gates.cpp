@@ -66,6 +66,7 @@ Gates::Gates(const TaskRecord& record, const Options& from_files) {
     // Any other setting counts only where it is set, so that a new setting leaves stored verdicts current.
     if (!tests_.empty()) parts.push_back("tests " + tests_.digest());
     if (!held_out_.empty()) parts.push_back("hold-out " + ThenAndNow{held_out_}.digest());
+    for (const auto& added : record.added) parts.push_back(fmt::format("with {} {}", added.checkout, added.tree));
     for (const auto* spec : {&setting::verify, &setting::setup, &setting::freeze, &setting::env_files, &setting::tests,
                              &setting::hold_out})
         rest.remove(*spec);

@@ -2,9 +2,10 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
-#include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
 #include "layers/import/import.hpp"
+#include "task/result/added.hpp"
+#include "task/result/messages.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/worktree.hpp"
 #include "tiers/collector.hpp"
@@ -18,16 +19,17 @@ Result<Imported> import_files(const Project& project, const Repository& reposito
     const auto layers = project.store.layers();
     const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
     const auto git = TRY(git_to_show(repository.git.program(), project.host.home));
-    auto collector = TRY(start_collector(*TRY(project.tiers.find(task.record.isolation)), left,
-                                         {.workspace = layers_for_collector(layers, given),
-                                          .git = git,
-                                          .project = task.record.checkout,
-                                          .home = project.host.home,
-                                          .concealed = {project.host.data, repository.top, repository.common_directory},
-                                          .scratch = scratch.path(),
-                                          .sandbox = task.sandbox()}));
+    auto collector =
+        TRY(start_collector(*TRY(project.tiers.find(task.record.isolation)), left,
+                            {.workspace = layers_for_collector(layers, given),
+                             .git = git,
+                             .project = task.record.checkout,
+                             .home = project.host.home,
+                             .concealed = {project.host.data, repository.top, repository.common_directory},
+                             .scratch = scratch.path(),
+                             .sandbox = task.record.main_task ? task.record.main_task->sandbox : task.sandbox()}));
     return import_work(repository, collector.link,
-                       {layers, given, task.name().branch(), commit_message(task.name()), git, collector.is_whole,
+                       {layers, given, task.name().branch(), commit_message(task.record), git, collector.is_whole,
                         collector.places, limits});
 }
 
@@ -54,15 +56,6 @@ Result<std::optional<ObjectId>> new_start_of(const Git& git, const ImportedWork&
     return fork_of(git, record.start, work.tip);
 }
 
-Result<Work> snapshot_of(const Project& project, const Task& task) {
-    const auto repository = project.checkout_of(task.record);
-    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
-    const auto left = TRY(TRY(project.tiers.find(task.record.isolation))->left_files(task.sandbox(), scratch.path()));
-    const auto work = TRY(import_files(project, repository, task, left)).repositories.back();
-    const auto fork = TRY(new_start_of(repository.git, work, task.record));
-    return Work{fork ? *fork : TRY(base_of_result(repository, task.record.start, work.tip)), work.tip};
-}
-
 // The user may have committed to the branch meanwhile, or have it checked out.
 Result<> advance_branch(const Repository& repository, const ImportedWork& work, TaskRecord& record,
                         const Path& scratch) {
@@ -72,7 +65,7 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
     auto tip = work.tip;
     if (current && *current != work.start) {
         const auto replayed =
-            TRY(replay(repository, {work.start, work.tip}, *current, {.squashed_message = commit_message(name)}));
+            TRY(replay(repository, {work.start, work.tip}, *current, {.squashed_message = commit_message(record)}));
         if (!replayed.conflicts.empty()) return refuse("it was changed meanwhile, in {}", some_of(replayed.conflicts));
         tip = replayed.tip;
     }
@@ -122,9 +115,16 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     const bool is_project = work.prefix.empty();
     const auto place = is_project ? "" : fmt::format(" in the submodule {}", work.prefix);
     auto others = work.others;
-    if (work.tip != work.start) {
+    const bool had_work = !ends_in_users_work(record, work.start);
+    const auto synced = is_project ? record.unexported.value().synced : std::nullopt;
+    if (synced) {
+        TRY(set_ref(repository.git, record.name.pin_prefix() + "start", synced->start));
+        record.start = synced->start;
+        record.users_rest.reset();
+    }
+    if (work.tip != work.start && !(synced && work.tip == synced->start && !had_work)) {
         // The earlier work is saved first, since the branch is about to let go of it.
-        if (is_project && work.start != record.start && !TRY(is_ancestor(repository.git, work.start, work.tip)))
+        if (is_project && had_work && !synced && !TRY(is_ancestor(repository.git, work.start, work.tip)))
             TRY(save_commits(repository.git, {{"the earlier work", work.start, !work.is_off_branch}}, place, record));
         if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
             // The layer is then kept, and the next command tries again.
@@ -139,6 +139,11 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
             record.start = *start;
         }
     }
+    if (work.users_rest) {
+        record.users_rest = work.users_rest;
+        record.notices.emplace_back(
+            "the task committed uncommitted work of yours, and `berm merge` takes those commits");
+    }
     if (is_project && work.is_midway) TRY(note_conflict_markers(repository, work, record));
     return save_commits(repository.git, others, place, record);
 }
@@ -150,40 +155,18 @@ Result<Work> work_up_to(const Repository& repository, const TaskRecord& record, 
     const auto head = record.taken ? std::nullopt : TRY(find_commit(git, "HEAD"));
     const auto shared = head ? TRY(merge_base(git, *head, tip)) : std::nullopt;
     if (shared && shared != tip && TRY(is_ancestor(git, record.start, *shared))) return Work{*shared, tip};
-    return Work{TRY(base_of_result(repository, record.start, tip)), tip};
+    return work_since(repository, record, record.start, tip);
 }
 
-}  // namespace
-
-std::string commit_message(const TaskName& name) {
-    return fmt::format("Changes from berm task {}", name);
-}
-
-std::string saved_prefix(const TaskName& name) {
-    return name.pin_prefix() + "saved/";
-}
-
-std::string saved_tags_prefix(const TaskName& name) {
-    return saved_prefix(name) + "tags/";
-}
-
-std::string superseded_prefix(const TaskName& name) {
-    return name.pin_prefix() + "superseded/";
-}
-
-Result<> bring_back(const Project& project, Task& task) {
-    if (!task.record.unexported) return {};
-    if (project.lasting) return bring_back(*project.lasting, task);
-    const auto* tier = TRY(project.tiers.find(task.record.isolation));
-    TRY(tier->kill(task.sandbox()));
-    const auto conversation = keep_conversation(project, task);
+// Imports what a sandbox that has ended left of one repository, and puts that on the task's branch and record. Returns
+// whether the sandbox's files are still needed.
+Result<bool> take_in(const Project& project, Task& task, const LeftFiles& left, const Strings& notices) {
+    TRY(task.take_amendments());
     const auto repository = project.checkout_of(task.record);
-    const auto left = TRY(tier->left_files(task.sandbox(), task.sandbox() / "live"));
     const auto imported = TRY(import_ended(project, repository, task, left));
 
     auto record = task.record;
-    if (!conversation)
-        record.notices.push_back("the agent's conversation was not kept: " + conversation.error().message);
+    append(record.notices, notices);
     append(record.notices, imported.report.notices);
     append(record.notices, left.notices);
     for (const auto& work : imported.repositories) {
@@ -200,7 +183,7 @@ Result<> bring_back(const Project& project, Task& task) {
     std::swap(task.record, record);
     if (auto saved = task.save(); !saved) {
         task.record = std::move(record);
-        return saved;
+        return Failure(saved.error());
     }
     // Only now may files leave the layer, since no import will read it again.
     const bool had_files = exists(kept_folder(task.folder));
@@ -212,7 +195,57 @@ Result<> bring_back(const Project& project, Task& task) {
                         task.sandbox(), kept.error().message));
     }
     if (!kept || had_files || exists(kept_folder(task.folder))) best_effort(task.save());
-    if (kept && !left_work_behind) best_effort(tier->discard(task.sandbox()));
+    return !kept || left_work_behind;
+}
+
+// An added repository's files move to its own task, where they lie as a sandbox's would. Returns the notices.
+Result<Strings> take_in_added(Task& task, const LeftFiles& left) {
+    Strings notices;
+    for (auto& [project, part] : TRY(added_parts(task))) {
+        auto& record = part.record;
+        if (!record.unexported) continue;
+        const confine::State own{part.sandbox()};
+        const auto written = confine::State{left.folder}.share(record.main_task.value().share);
+        if (exists(written)) TRY(move_tree(written, own.changes()));
+        TRY(make_folders(own.changes()));
+        record.ending = task.record.ending;
+        record.exit_code = task.record.exit_code;
+        const auto known = record.notices.size();
+        if (!TRY(take_in(project, part, {own.folder}, {}))) best_effort(remove_tree(own.folder));
+        for (const auto& notice : std::span(record.notices).subspan(known))
+            notices.push_back(fmt::format("in {}: {}", record.checkout, notice));
+    }
+    TRY(added_work_of(task));
+    return notices;
+}
+
+}  // namespace
+
+std::string saved_prefix(const TaskName& name) {
+    return name.pin_prefix() + "saved/";
+}
+
+std::string saved_tags_prefix(const TaskName& name) {
+    return saved_prefix(name) + "tags/";
+}
+
+std::string superseded_prefix(const TaskName& name) {
+    return name.pin_prefix() + "superseded/";
+}
+
+Result<> bring_back(const Project& project, Task& task) {
+    if (!task.record.unexported) return {};
+    if (project.lasting) return bring_back(*project.lasting, task);
+    if (const auto& main = task.record.main_task)
+        return fail("it is a part of the task in {0}. `berm diff {1}` there brings it back", main->checkout,
+                    task.name());
+    const auto* tier = TRY(project.tiers.find(task.record.isolation));
+    TRY(tier->kill(task.sandbox()));
+    const auto conversation = keep_conversation(project, task);
+    const auto left = TRY(tier->left_files(task.sandbox(), task.sandbox() / "live"));
+    auto notices = TRY(take_in_added(task, left));
+    if (!conversation) notices.push_back("the agent's conversation was not kept: " + conversation.error().message);
+    if (!TRY(take_in(project, task, left, notices))) best_effort(tier->discard(task.sandbox()));
     return {};
 }
 
@@ -232,12 +265,48 @@ Result<> hold_settled(const Project& project, Task& task) {
     return {};
 }
 
+Result<> hold_unless_running(const Project& project, Task& task) {
+    auto held = hold_settled(project, task);
+    task.is_beside = !held && task.folder.is_running() && !task.record.throwaway;
+    return task.is_beside ? task.reload() : held;
+}
+
+Result<TaskSnapshot> snapshot_of(const Project& project, const Task& task) {
+    const auto& record = task.record;
+    const auto repository = project.checkout_of(record);
+    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
+    const auto& main = record.main_task;
+    const auto* tier = TRY(project.tiers.find(record.isolation));
+    auto left = TRY(tier->left_files(main ? main->sandbox : task.sandbox(), scratch.path()));
+    if (main) left.layer = confine::State{left.folder}.share(main->share);
+    if (main && !exists(left.layer))
+        return fail("a {} sandbox shows its work in {} only once it has ended", record.isolation, record.checkout);
+    const auto work = TRY(import_files(project, repository, task, left)).repositories.back();
+    const auto& synced = record.unexported.value().synced;
+    const auto& start = synced ? synced->start : record.start;
+    const auto fork = TRY(new_start_of(repository.git, work, record));
+    Work found{fork.value_or(start), work.tip};
+    if (!fork && !work.users_rest) found = TRY(work_since(repository, record, start, work.tip));
+    return TaskSnapshot{found, work.seen.value(), work.is_midway};
+}
+
+Result<Work> work_since(const Repository& repository, const TaskRecord& record, const ObjectId& start,
+                        const ObjectId& tip) {
+    const bool took_users_work = record.users_rest && TRY(is_ancestor(repository.git, record.users_rest->tip, tip));
+    return Work{took_users_work ? start : TRY(base_of_result(repository, start, tip)), tip};
+}
+
+bool ends_in_users_work(const TaskRecord& record, const ObjectId& tip) {
+    return tip == record.start ||
+           (record.users_rest && tip == record.users_rest->tip && tip != record.users_rest->base);
+}
+
 Result<Work> work_of(const Project& project, Task& task) {
     if (task.state() == TaskState::running && task.record.unexported) {
-        auto snapshot = snapshot_of(project, task);
+        const auto snapshot = snapshot_of(project, task);
         // If the task finished meanwhile, the layer may have been half removed.
         TRY(task.reload());
-        if (task.record.unexported) return snapshot;
+        if (task.record.unexported) return TRY(snapshot).work;
     } else if (task.record.throwaway) {
         return Work{task.record.start, task.record.start};
     } else if (task.record.unexported) {
@@ -257,27 +326,6 @@ Result<Work> work_to_judge(const Project& project, const TaskRecord& record, con
 Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record) {
     if (!record.loop) return std::nullopt;
     return find_ref(project.repository.git, record.name.attempt_ref());
-}
-
-Result<Work> part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit) {
-    const auto& repository = project.repository;
-    const auto& git = repository.git;
-    if (!record.taken || !TRY(find_commit(git, record.taken->str())) || !TRY(is_ancestor(git, *record.taken, work.tip)))
-        return work;
-    Work rest{*record.taken, work.tip};
-    // git may have collected a merge that was undone.
-    const auto merged = record.taken_as ? TRY(find_commit(git, record.taken_as->str())) : std::nullopt;
-    if (merged && TRY(is_ancestor(git, *merged, commit))) return rest;
-    return TRY(holds_work(repository, commit, {work.base, *record.taken})) ? rest : work;
-}
-
-Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work) {
-    if (!record.taken) return work;
-    const auto looking = TRY(project.with_temporary_objects());
-    const auto checkout = TRY(inspect_checkout(looking.repository));
-    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
-    const auto present = TRY(snapshot_checkout(looking.repository, checkout, scratch.path() / "index"));
-    return part_not_in(looking, record, work, present.commit);
 }
 
 }  // namespace berm

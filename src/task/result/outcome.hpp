@@ -14,22 +14,29 @@ Result<> bring_back(const Project& project, Task& task);
 // Holds a task that is not running, and brings back its work if its supervisor could not.
 Result<> hold_settled(const Project& project, Task& task);
 
+// Like `hold_settled`, but a task that is running is left to run. Its work is then a snapshot.
+Result<> hold_unless_running(const Project& project, Task& task);
+
+// What a running task has done so far.
+struct TaskSnapshot {
+    Work work;
+    Work seen;  // from the sandbox's HEAD to a commit of its files, as the task sees them
+    bool is_midway = false;
+};
+Result<TaskSnapshot> snapshot_of(const Project& project, const Task& task);
+
 // The task's own work. For a running task it is a snapshot, which is on no branch. For a loop in which no step
 // passed, it is the attempt.
 Result<Work> work_of(const Project& project, Task& task);
+// The work of a result that was built on `start`.
+Result<Work> work_since(const Repository& repository, const TaskRecord& record, const ObjectId& start,
+                        const ObjectId& tip);
+// Whether a task that goes on from `tip` should see that commit as the user's uncommitted work.
+bool ends_in_users_work(const TaskRecord& record, const ObjectId& tip);
 // The work as a verdict sees it. A task that dropped the user's uncommitted work must still pass the tests in that.
 Result<Work> work_to_judge(const Project& project, const TaskRecord& record, const Work& work);
 // What a loop did after its last green commit, if it ended without another.
 Result<std::optional<ObjectId>> attempt_of(const Project& project, const TaskRecord& record);
-
-// The work less what was merged or applied before, if the checkout still has that: edits can be thrown away, and a
-// merge undone.
-Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& record, const Work& work);
-// The work less what was merged before, if the history of `commit` has that.
-Result<Work> part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit);
-
-// For the commits that berm itself makes of a task's work.
-std::string commit_message(const TaskName& name);
 
 // The refs of commits that are not on the task's branch begin with this.
 std::string saved_prefix(const TaskName& name);

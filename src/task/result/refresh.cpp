@@ -4,7 +4,9 @@
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
+#include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
+#include "task/result/taken.hpp"
 #include "task/result/worktree.hpp"
 
 namespace berm {
@@ -32,8 +34,7 @@ Result<ObjectId> tip_of_branch(const Project& project, const TaskRecord& record)
 // Refuses a conflict that no markers can show, as in a binary file, since one side would then be dropped unseen.
 Result<ObjectId> replay_leaving_conflicts(const Project& project, TaskRecord& record, const Work& work,
                                           const ObjectId& onto) {
-    const auto replayed =
-        TRY(replay(project.repository, work, onto, {.squashed_message = commit_message(record.name)}));
+    const auto replayed = TRY(replay(project.repository, work, onto, {.squashed_message = commit_message(record)}));
     if (replayed.conflicts.empty()) return replayed.tip;
     const auto marked = TRY(with_conflict_markers(project.repository, replayed.conflicts, replayed.tip));
     auto unmarked = replayed.conflicts;
@@ -63,7 +64,7 @@ Result<ObjectId> replay_attempt(const Project& project, TaskRecord& record, cons
 
 Result<ObjectId> move_onto(const Project& project, Task& task, const ObjectId& tip, const ObjectId& onto) {
     auto& record = task.record;
-    const Work whole{TRY(base_of_result(project.repository, record.start, tip)), tip};
+    const auto whole = TRY(work_since(project.repository, record, record.start, tip));
     auto moved = TRY(replay_leaving_conflicts(project, record, TRY(part_not_in(project, record, whole, onto)), onto));
     if (record.loop && !record.loop->before_move && !record.conflicts.empty())
         record.loop->before_move = {record.start, tip};
@@ -71,6 +72,7 @@ Result<ObjectId> move_onto(const Project& project, Task& task, const ObjectId& t
     TRY(set_ref(project.repository.git, task.name().pin_prefix() + "before-onto", tip));
     record.start = onto;
     record.start_is_foreign = TRY(is_foreign(project.repository, onto));
+    record.users_rest.reset();
     record.taken.reset();
     record.taken_as.reset();
     TRY(move_branch(project, record, moved));

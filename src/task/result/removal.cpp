@@ -7,7 +7,9 @@
 #include "git/checkout.hpp"
 #include "git/merging.hpp"
 #include "git/uncommitted.hpp"
+#include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
+#include "task/result/taken.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/worktree.hpp"
 
@@ -71,7 +73,8 @@ Result<std::optional<std::string>> tag_only_here(const Git& git, const TaskName&
 
 Result<> remove_worktree(const Project& project, const Task& task) {
     forget_if_gone(project.repository, task.record.worktree);
-    const auto worktree = TRY(worktree_of(project.repository, task.name().branch_ref()));
+    auto worktree = TRY(worktree_of(project.repository, task.name().branch_ref()));
+    if (!worktree && TRY(is_worktree_left_behind(task.record))) worktree = task.record.worktree;
     if (!worktree) return {};
     if (*worktree != task.record.worktree || worktree->contains(project.directory)) {
         return refuse("{} is checked out in {}. Leave that folder or switch it to another branch first",
@@ -100,6 +103,11 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     if (record.throwaway) return std::nullopt;
     const auto work = TRY(work_of(project, task));
     if (!TRY(is_merged(project, record, work, users_refs))) return "work that is not merged";
+    for (auto& [other, part] : TRY(added_parts(task))) {
+        UsersRefs its_refs(other.repository.git);
+        if (const auto at_stake = TRY(work_at_stake(other, part, its_refs)))
+            return fmt::format("{} in {}", *at_stake, part.record.checkout);
+    }
     if (const auto attempt = TRY(attempt_of(project, record));
         attempt && !TRY(is_merged(project, record, {record.loop->green, *attempt}, users_refs)))
         return "a failed attempt that is on no branch";
@@ -131,8 +139,10 @@ Result<> remove_tasks(const Project& project, std::span<const Task> tasks) {
     Strings refs;
     for (const auto& task : tasks) {
         const auto& record = task.record;
-        if (record.unexported) TRY(TRY(project.tiers.find(record.isolation))->abandon(task.sandbox()));
+        if (record.unexported && !record.main_task)
+            TRY(TRY(project.tiers.find(record.isolation))->abandon(task.sandbox()));
         if (record.throwaway) continue;
+        TRY(remove_added(task));
         TRY(remove_worktree(project, task));
         TRY(remove_from_submodules(project, record));
         append(refs, Strings{task.name().branch_ref(), task.name().pin_prefix()});

@@ -28,6 +28,16 @@ Result<std::optional<Repository>> opened_worktree(const TaskRecord& record) {
                 record.worktree, opened.error().message);
 }
 
+// Refuses where moving the worktree from there would leave commits of the user's behind.
+Result<ObjectId> place_left_at(const Repository& opened, const TaskRecord& record) {
+    const auto head = TRY(find_commit(opened.git, "HEAD"));
+    if (head && !TRY(has_own_commits(opened, record.name))) return *head;
+    return refuse(
+        "{} has commits that are on no branch. Keep them with `git switch -c NAME` there, and open the task "
+        "elsewhere with --path",
+        record.worktree);
+}
+
 Result<Strings> risky_paths(const Repository& repository, const ObjectId& from, const Work& work, const Path& scratch) {
     std::set<Path> arriving;
     for (const auto& change : TRY(changes_between(repository.git, from, work.tip))) arriving.insert(change.path);
@@ -52,25 +62,39 @@ Result<std::optional<std::string>> move_worktree(const Repository& repository, c
         TRY(move_checkout(opened.git, opened.top, from, work.tip));
         return std::nullopt;
     }
-    TRY(set_ref(opened.git, left_at_ref(name), from));
-    TRY(opened.git.run({"update-ref", "--no-deref", "HEAD", from.str()}));
+    TRY(leave_behind(opened, name, from));
     return std::optional(
         fmt::format("{0} was left as it is, off the branch, since the new work has findings: {1}. After `berm review "
                     "{2}`, `berm open {2}` brings it up to date",
                     opened.top, some_of(risky), name));
 }
 
+Result<> leave_behind(const Repository& opened, const TaskName& name, const ObjectId& commit) {
+    TRY(set_ref(opened.git, left_at_ref(name), commit));
+    TRY(opened.git.run({"update-ref", "--no-deref", "HEAD", commit.str()}));
+    return {};
+}
+
+Result<bool> is_worktree_left_behind(const TaskRecord& record) {
+    const auto opened = TRY(opened_worktree(record));
+    return opened && TRY(is_left_behind(*opened, record.name));
+}
+
+Result<bool> show_snapshot(const TaskRecord& record, const ObjectId& snapshot) {
+    const auto opened = TRY(opened_worktree(record));
+    if (!opened) return false;
+    const bool is_on_branch = TRY(worktree_of(*opened, record.name.branch_ref())) == opened->top;
+    if (!is_on_branch && !TRY(is_left_behind(*opened, record.name))) return false;
+    const auto head = is_on_branch ? TRY(find_commit(opened->git, "HEAD")) : TRY(place_left_at(*opened, record));
+    TRY(move_checkout(opened->git, opened->top, head.value(), snapshot));
+    TRY(leave_behind(*opened, record.name, snapshot));
+    return true;
+}
+
 Result<bool> rejoin_worktree(const TaskRecord& record, const ObjectId& tip) {
     const auto opened = TRY(opened_worktree(record));
     if (!opened || !TRY(is_left_behind(*opened, record.name))) return false;
-    const auto head = TRY(find_commit(opened->git, "HEAD"));
-    if (!head || TRY(has_own_commits(*opened, record.name))) {
-        return refuse(
-            "{} has commits that are on no branch. Keep them with `git switch -c NAME` there, and open the task "
-            "elsewhere with --path",
-            record.worktree);
-    }
-    TRY(move_checkout(opened->git, opened->top, *head, tip));
+    TRY(move_checkout(opened->git, opened->top, TRY(place_left_at(*opened, record)), tip));
     TRY(opened->git.run({"symbolic-ref", "HEAD", record.name.branch_ref()}));
     TRY(delete_refs(opened->git, {left_at_ref(record.name)}));
     return true;

@@ -62,8 +62,12 @@ Result<Store> find_store(const Path& data, const Repository& repository) {
 }  // namespace
 
 Result<Project> Project::here() {
+    return around(".");
+}
+
+Result<Project> Project::around(const Path& folder) {
     auto host = TRY(Host::find());
-    auto directory = TRY(real_path("."));
+    auto directory = TRY(real_path(folder));
     auto plain = plain_folder_around(host, directory);
     auto repository = plain ? std::move(*plain) : Repository::around(directory);
     if (!repository && directory == host.home) {

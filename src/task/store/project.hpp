@@ -16,6 +16,7 @@ struct Project {
     std::shared_ptr<const Project> lasting;  // set where this one's new git objects are temporary
 
     static Result<Project> here();
+    static Result<Project> around(const Path& folder);
     // For a command that makes no branch.
     [[nodiscard]] Result<Project> with_temporary_objects() const;
     // The checkout that a task was started in, which may be another worktree; this one if that is gone.

@@ -12,9 +12,15 @@ BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                        kept_in_home, network_paths, opened_for_agent, start_is_foreign, loop, verifications, started_on,
                        throwaway, sandbox_number, isolation, features, allowed_later, sandbox_started, unexported,
                        ending, exit_code, notices, taken, taken_as, conflicts, markers_in_history, submodules,
-                       kept_layers, kept, worktree))
+                       kept_layers, kept, worktree, added, main_task, users_rest))
+BOOST_DESCRIBE_STRUCT(AddedRepository, (), (checkout, result, tree))
+BOOST_DESCRIBE_STRUCT(MainTask, (), (checkout, sandbox, share))
+BOOST_DESCRIBE_STRUCT(Amendments, (), (taken, worktree, verifications, synced, synced_sandbox))
+BOOST_DESCRIBE_STRUCT(CheckoutView, (), (shown, real))
+BOOST_DESCRIBE_STRUCT(Synced, (), (start, view))
 BOOST_DESCRIBE_STRUCT(AgentRun, (), (name, prompt, arguments))
-BOOST_DESCRIBE_STRUCT(Given, (), (repositories, carried, carried_layers, hidden))
+BOOST_DESCRIBE_STRUCT(Given, (),
+                      (repositories, carried, carried_layers, hidden, uncommitted, staged, is_attended, synced))
 BOOST_DESCRIBE_STRUCT(GivenRepository, (), (prefix, start, layer, stands_for, bases, bases_layer))
 BOOST_DESCRIBE_STRUCT(KeptState, (), (outputs, copies_written, size))
 BOOST_DESCRIBE_STRUCT(KeptState::Places, (), (shares, copies, given_in_home))
@@ -35,7 +41,7 @@ using Features = decltype(TaskRecord::features);
 constexpr std::string_view later_keys =
     "configured approved agent prompt kept_in_home network_paths opened_for_agent start_is_foreign loop verifications "
     "started_on kept hidden stands_for bases bases_layer accepted half_done before_move objections tests held_out "
-    "is_proved rerun_files";
+    "is_proved rerun_files added main_task users_rest uncommitted staged is_attended synced";
 constexpr std::array<std::string_view, 6> ending_names{"none",    "exited",     "timed-out",
                                                        "stopped", "over-limit", "interrupted"};
 
@@ -158,7 +164,15 @@ struct Codec {
     template <class Value>
     static Value blank() {
         const auto none = ObjectId::none();
-        const std::tuple special{none, Work{none, none}, Verification{none, none}, GivenRepository{{}, none},
+        const Work work{none, none};
+        const CheckoutView view{work, work};
+        const std::tuple special{none,
+                                 work,
+                                 view,
+                                 Synced{none, view},
+                                 AddedRepository{{}, none, none},
+                                 Verification{none, none},
+                                 GivenRepository{{}, none},
                                  LoopState{{}, {}, none}};
         if constexpr (std::is_default_constructible_v<Value>) {
             return {};
@@ -189,6 +203,29 @@ Result<TaskRecord> parse_record(std::string_view text) {
     } catch (const std::exception&) {
         return fail("it is damaged");
     }
+}
+
+std::string to_text(const Amendments& amendments) {
+    return json_line(Codec::write(amendments));
+}
+
+Result<Amendments> parse_amendments(std::string_view text) {
+    try {
+        Amendments amendments;
+        Codec::read(parse_json(text).value(), amendments);
+        return amendments;
+    } catch (const std::exception&) {
+        return fail("it is damaged");
+    }
+}
+
+void add_verification(std::vector<Verification>& all, const Verification& found) {
+    constexpr std::size_t most_verifications = 10;
+    std::erase_if(all, [&](const Verification& old) { return old.tree == found.tree && old.gates == found.gates; });
+    // The oldest failure goes first, so that a long loop does not crowd out its last green step.
+    const auto oldest = std::ranges::find_if_not(all, &Verification::passed);
+    if (all.size() >= most_verifications) all.erase(oldest != all.end() ? oldest : all.begin());
+    all.push_back(found);
 }
 
 }  // namespace berm

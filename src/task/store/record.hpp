@@ -68,6 +68,29 @@ struct KeptState {
     Bytes size;
 };
 
+// A repository that --with adds to a task. It has a task of the same name, which holds its branch and its verdicts.
+struct AddedRepository {
+    Path checkout;
+    ObjectId result;  // what clean rooms see of it
+    ObjectId tree;    // of the result
+};
+
+// For the task in such a repository: the task that has the sandbox.
+struct MainTask {
+    Path checkout;
+    Path sandbox;
+    std::size_t share = 0;  // the sandbox's share that is this repository
+};
+
+// What commands changed while a supervisor or a loop had the record. The record's next holder takes them in.
+struct Amendments {
+    std::optional<ObjectId> taken;
+    Path worktree;
+    std::vector<Verification> verifications;
+    std::optional<Synced> synced;
+    int synced_sandbox = 0;
+};
+
 struct TaskRecord {
     TaskName name;
     // The task's own work is what its branch has beyond this.
@@ -86,6 +109,10 @@ struct TaskRecord {
     std::optional<std::string> started_on;  // the checkout's branch then; nothing if the task sees only its start
     std::optional<LoopState> loop;
     std::vector<Verification> verifications;  // the latest last
+    std::vector<AddedRepository> added;
+    std::optional<MainTask> main_task;
+    // Where the task committed uncommitted work of the user's: from its last such commit to one of what it left.
+    std::optional<Work> users_rest;
 
     // Of the latest sandbox.
     int sandbox_number = 0;
@@ -114,6 +141,11 @@ struct TaskRecord {
 
 std::string to_text(const TaskRecord& record);
 Result<TaskRecord> parse_record(std::string_view text);
+std::string to_text(const Amendments& amendments);
+Result<Amendments> parse_amendments(std::string_view text);
+
+// Adds a verdict in place of any on the same tree, and forgets an old one once there are many.
+void add_verification(std::vector<Verification>& all, const Verification& found);
 
 std::string_view name_of(Ending ending);
 

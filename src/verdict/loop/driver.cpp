@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "base/console.hpp"
+#include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/summary.hpp"
@@ -30,13 +31,6 @@ std::string feedback_on(const Verification& verification, std::string_view subje
 
 // How a round left its step.
 enum class StepState : std::uint8_t { done, red, changes_tests, fails_as_before };
-
-std::string subject_line_of(std::string_view prompt) {
-    constexpr std::size_t longest = 72;
-    const auto line = trim(cut(prompt, '\n').first);
-    const auto lines = wrapped(line, longest - 3);
-    return line.size() <= longest ? inert(line) : std::string(trim(lines.front())) + "...";
-}
 
 // Keeps the machine from sleeping while it lives, through systemd-inhibit, and lets go however this process ends.
 struct WakeLock {
@@ -238,7 +232,7 @@ private:
             const auto present = TRY(find_ref(repository_.git, task_.name().branch_ref())).value_or(tip);
             const auto whole = present == tip ? commit
                                               : TRY(replay(repository_, {tip, present}, commit,
-                                                           {.squashed_message = commit_message(task_.name())}))
+                                                           {.squashed_message = commit_message(task_.record)}))
                                                     .tip;
             if (commit != tip && tip != state().green)
                 TRY(set_ref(repository_.git, superseded_prefix(task_.name()) + tip.brief(), tip));
@@ -286,7 +280,7 @@ private:
                                            "--format=%s", tip.str(), "^" + loop.green.str()}));
         std::string own;
         for (const auto subject : split(subjects, '\n')) {
-            if (subject != commit_message(task_.name()) && subject != subject_line_of(prompt))
+            if (subject != origin_line(task_.name()) && subject != subject_line_of(prompt))
                 own += "\n* " + inert(subject.substr(0, 200));
         }
         return make_commit(repository_, {tree, loop.green, own.empty() ? message : message + "\n" + own});

@@ -92,13 +92,14 @@ Unfinished unfinished_in(const Path& directory) {
 
 // Whether a layer has no more of a git directory than the task was given, apart from an index.
 bool has_given_refs(const Path& written, const OpenRepository& given) {
+    const auto& head = given.first_head.empty() ? given.start : given.first_head;
     const auto is_plain = [](const std::string& name) {
         return contains(split("HEAD config index info lfs objects packed-refs refs", ' '), name);
     };
     return is_real_folder(written) && !is_opaque(written) && std::ranges::all_of(names_in(written), is_plain) &&
            !exists(written / "refs/heads") &&
            small_file(written / "HEAD") == fmt::format("ref: {}\n", given.branch_ref) &&
-           small_file(written / "packed-refs").starts_with(fmt::format("{} {}\n", given.start, given.branch_ref));
+           small_file(written / "packed-refs").starts_with(fmt::format("{} {}\n", head, given.branch_ref));
 }
 
 }  // namespace
@@ -158,6 +159,9 @@ Result<> Collector::inspect(RepositoryState& state) {
     state.is_damaged = state.head.empty() || !is_valid_head(head);
     state.is_off_branch = !state.is_damaged && head != own_head;
     state.branch_tip = head == own_head ? state.head : git.commit_named(given_.branch_ref);
+    for (auto* commit : {&state.head, &state.branch_tip}) {
+        if (!commit->empty() && *commit == given_.first_head) *commit = given_.start;
+    }
     state.is_midway = std::ranges::any_of(split("MERGE_HEAD REBASE_HEAD CHERRY_PICK_HEAD REVERT_HEAD", ' '),
                                           [&](const Path& name) { return exists(directory / name); });
     state.unfinished = unfinished_in(directory);

@@ -59,6 +59,8 @@ private:
         TRY(copy_tree(source, index));
         if (!is_tasks && has_moved) TRY(git_.run({"read-tree", "-i", "--reset", request_.parent}));
         if (!has_moved && !(is_tasks && tree_.has_own_index)) return {};
+        if (is_tasks && tree_.has_own_index && request_.worktree.empty() && !given_.first_index.empty())
+            TRY(stage_users_work());
 
         const auto listing = TRY(git_.run({"diff-index", "--cached", "-z", "--ignore-submodules=none", given_.start}));
         const auto pieces = split(listing, '\0');
@@ -70,6 +72,29 @@ private:
         }
         if (changed_ && changed_->size() > 2 * most_paths_named) changed_.reset();
         return is_tasks && tree_.has_own_index && (!changed_ || !changed_->empty()) ? notice_overlooked() : Result<>{};
+    }
+
+    // Where the task has left the user's uncommitted work as it was in the index, that work is staged now. Otherwise a
+    // new ignore rule, a filter or a limit could keep a file of the user's out of the result, which would delete it.
+    Result<> stage_users_work() {
+        const auto by_task = TRY(git_.run({"diff-index", "--cached", "-z", "--name-only", given_.first_index}));
+        const auto listed = split(by_task, '\0');
+        const std::set<std::string_view> restaged(listed.begin(), listed.end());
+        std::string entries;
+        for (const auto* other : {&given_.start, &given_.first_head}) {
+            const auto listing =
+                TRY(git_.run({"diff-tree", "-r", "-z", "--ignore-submodules=none", given_.first_index, *other}));
+            const auto pieces = split(listing, '\0');
+            for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
+                if (restaged.contains(pieces[at + 1])) continue;
+                staged_for_user_.emplace(pieces[at + 1]);
+                const auto fields = split(pieces[at], ' ');
+                if (other == &given_.start)
+                    entries += fmt::format("{} {}\t{}", fields.at(1), fields.at(3), pieces[at + 1]) + '\0';
+            }
+        }
+        if (!entries.empty()) TRY(git_.run({"update-index", "-z", "--index-info"}, entries));
+        return {};
     }
 
     // A new gitlink names a commit that the host may never get. Unless it is a submodule, its files take its place.
@@ -171,7 +196,8 @@ private:
             return;
         }
         if (edited == '.') return;
-        has_overwritten_staged_ = has_overwritten_staged_ || (staged != '.' && staged != 'D');
+        has_overwritten_staged_ =
+            has_overwritten_staged_ || (staged != '.' && staged != 'D' && !staged_for_user_.contains(path));
         if (edited == 'D') return removed_.push_back(path);
         take_file(path);
     }
@@ -303,6 +329,7 @@ private:
     std::vector<Path> removed_;
     std::vector<Path> written_;
     std::set<Path> only_untracked_;  // the start's files, which the task took out of the index and left alone
+    std::set<Path> staged_for_user_;
     std::map<Path, bool> set_apart_;
     std::uint64_t bytes_ = 0;
     bool is_partial_ = false;

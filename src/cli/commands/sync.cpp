@@ -1,0 +1,107 @@
+// `sync`: bringing the user's later commits and edits into a running task.
+
+#include "task/result/sync.hpp"
+#include "base/console.hpp"
+#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/selection.hpp"
+#include "protocol/streams.hpp"
+#include "task/result/added.hpp"
+
+namespace berm::cli {
+namespace {
+
+Result<Captured> run_sync_command(const Task& task, SyncPlan& plan) {
+    using namespace protocol;
+    constexpr std::size_t most_output = 4096;
+    const auto supervisor = TRY(reach_supervisor(task));
+    if (!supervisor) return not_running(task);
+    supervisor->send(Spawn{.command = plan.command, .wiring = {Wire::pipe, Wire::pipe, Wire::with_output}});
+    TRY(supervisor->expect<Started>(for_ever));
+    Loop loop;
+    Streams streams(loop, *supervisor);
+    streams.send_from(stream_of(SessionId::main, Lane::input), std::move(plan.input));
+    Captured outcome;
+    bool has_ended = false;
+    supervisor->serve(loop, [&](FromSupervisor& message) -> Result<> {
+        if (const auto* data = std::get_if<Data>(&message)) {
+            outcome.output += data->bytes.substr(0, most_output - outcome.output.size());
+            supervisor->send(Credit{data->stream, static_cast<std::uint32_t>(data->bytes.size())});
+        } else if (const auto* finished = std::get_if<Finished>(&message)) {
+            outcome.status = finished->status;
+            has_ended = true;
+        } else if (!std::holds_alternative<End>(message)) {
+            TRY(streams.handle(message));
+        }
+        return {};
+    });
+    while (!has_ended && !supervisor->closed()) loop.turn();
+    if (!has_ended) return Failure(*supervisor->closed());
+    return outcome;
+}
+
+struct Delivery {
+    const Project& project;
+    Task& task;
+    std::optional<SyncPlan> plan;
+};
+
+Result<> deliver(const Task& main, Delivery& delivery) {
+    // An agent that is at work may change a file between the snapshot and the patch.
+    constexpr int most_tries = 3;
+    auto& [project, task, plan] = delivery;
+    for (int tries = 1; plan; ++tries) {
+        const auto ran = TRY(run_sync_command(main, *plan));
+        if (ran.status == 0) break;
+        if (ran.status != sync_came_too_late || tries == most_tries)
+            return refuse("{} could not take your changes, and is as it was: {}", task.name(), last_lines(ran.output));
+        plan = TRY(plan_sync(project, task));
+    }
+    if (!plan) return {};
+    TRY(note_sync(project, task, plan->synced));
+    const auto line = fmt::format(
+        "brought {}changes to {} into {}{}", plan->commits == 0 ? "" : count_of(plan->commits, "commit") + " and ",
+        count_of(plan->files, "file"), task.name(), is_part(task) ? fmt::format(", in {}", task.record.checkout) : "");
+    task.folder.log(EventKind::task, line);
+    say(line);
+    return {};
+}
+
+Result<int> sync(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    auto task = TRY(task_to_change(project, arguments.task()));
+    const auto& name = task.name();
+    if (task.record.loop || task.record.throwaway)
+        return refuse("{0} {1}, and keeps the start that it has. `berm cp` hands it a file", name,
+                      task.record.loop ? "is a loop" : "was started with --rm");
+    // Two at once would each work from a record that the other is about to change.
+    const auto turn = TRY(project.store.take_turn_at_checkout());
+    const bool is_running = TRY(reach_supervisor(task)) != nullptr;
+    TRY(task.reload());
+    if (!is_running || !task.record.unexported)
+        return refuse("{0} is not running. `berm resume {0} --onto HEAD` goes on with it from your last commit", name);
+    task.is_beside = true;
+    auto added = TRY(added_parts(task));
+    std::vector<Delivery> deliveries;
+    deliveries.push_back({project, task});
+    for (auto& part : added) deliveries.push_back({part.project, part.task});
+    for (auto& delivery : deliveries) {
+        auto plan = plan_sync(delivery.project, delivery.task);
+        if (!plan && plan.error().code == answer_is_no) return refuse("nothing was changed: {}", plan.error().message);
+        delivery.plan = TRY(std::move(plan));
+    }
+    if (std::ranges::none_of(deliveries, [](const Delivery& one) { return one.plan.has_value(); }))
+        say(fmt::format("{} already has all that your checkout has", name));
+    for (auto& delivery : deliveries) TRY(deliver(task, delivery));
+    return 0;
+}
+
+}  // namespace
+
+Command sync_command() {
+    return {.name = "sync",
+            .summary = "Bring your later commits and edits into a running task",
+            .run = sync,
+            .tasks = TaskWords::one};
+}
+
+}  // namespace berm::cli

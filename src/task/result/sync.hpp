@@ -1,0 +1,26 @@
+#pragma once
+
+// Works out how to bring the user's later commits and edits into a running task, as `git pull --rebase --autostash`
+// would. All merging is done on the host, on a snapshot, so a conflict changes nothing inside.
+
+#include "task/store/project.hpp"
+
+namespace berm {
+
+struct SyncPlan {
+    Strings command;  // for the sandbox; it takes all of the change or none
+    Fd input;         // a pack of the new commits and of a patch
+    Synced synced;
+    std::size_t commits = 0;
+    std::size_t files = 0;
+};
+
+// The status of the command where the task has moved on since the snapshot.
+constexpr int sync_came_too_late = 75;
+
+// Nothing if the task has all that the checkout has.
+Result<std::optional<SyncPlan>> plan_sync(const Project& project, const Task& task);
+// Once the command has succeeded.
+Result<> note_sync(const Project& project, Task& task, const Synced& synced);
+
+}  // namespace berm
