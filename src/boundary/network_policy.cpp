@@ -3,19 +3,35 @@
 #include <set>
 
 namespace berm {
+namespace {
+
+// False for an address, and for the names that only a private network has.
+bool may_be_public(const std::string& host) {
+    constexpr std::array private_domains{".localhost", ".local", ".localdomain", ".internal", ".lan", ".arpa"};
+    return contains(host, '.') && !IpAddress::parse(host) &&
+           std::ranges::none_of(private_domains, [&](const char* domain) { return host.ends_with(domain); });
+}
+
+}  // namespace
 
 std::optional<Grant> decide(const NetworkRules& rules, const Endpoint& endpoint) {
     std::set<Permit> permits;
     Strings posts;
+    bool by_web = false;
     for (const auto& rule : rules.rules) {
         if (!rule.pattern.matches(endpoint)) continue;
+        if (rule.is_web()) {
+            by_web = rule.permit != Permit::revoked && may_be_public(endpoint.host);
+            continue;
+        }
         permits.insert(rule.permit);
         append(posts, rule.reading_posts);
         if (rule.permit != Permit::revoked) continue;
         permits.clear();
         posts.clear();
+        by_web = false;
     }
-    if (permits.empty()) return std::nullopt;
+    if (permits.empty()) return by_web ? std::optional(Grant{.download_only = true, .by_web = true}) : std::nullopt;
     return Grant{permits.contains(Permit::download) && !permits.contains(Permit::everything),
                  permits.contains(Permit::private_addresses), posts};
 }

@@ -12,6 +12,7 @@ struct Grant {
     bool download_only = false;
     bool private_addresses = false;
     Strings reading_posts;
+    bool by_web = false;  // only `@web` allows it, so the user never named the host
 
     [[nodiscard]] bool covers(const Grant& other) const {
         return (!download_only || other.download_only) && (private_addresses || !other.private_addresses);

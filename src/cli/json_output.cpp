@@ -1,12 +1,29 @@
 #include "cli/json_output.hpp"
 
 #include "base/json.hpp"
+#include "cli/tasks/live_status.hpp"
 
 namespace berm {
 namespace {
 
 using boost::json::array;
 using boost::json::object;
+
+// Adds what only a running task has.
+object with_activity(object fields, TaskState state, const std::optional<protocol::Status>& status) {
+    const auto activity = status ? status->activity : protocol::Activity{};
+    array ports;
+    for (const auto& port : activity.ports) {
+        ports.push_back(object{{"port", static_cast<unsigned>(port.inner)},
+                               {"published", port.is_published ? Json(static_cast<unsigned>(port.outer)) : Json()}});
+    }
+    array missed;
+    for (const auto port : activity.missed_host_ports) missed.emplace_back(static_cast<unsigned>(port));
+    fields["activity"] = state == TaskState::running ? to_json(cli::activity_of(state, status)) : Json();
+    fields["ports"] = ports;
+    fields["missed_host_ports"] = missed;
+    return fields;
+}
 
 object fields_of(const TaskView& task) {
     const auto& record = task.record;
@@ -15,22 +32,23 @@ object fields_of(const TaskView& task) {
         loop = object{{"steps", record.loop->steps.size()},
                       {"steps_done", record.loop->steps_done},
                       {"rounds", record.loop->rounds}};
-    return {{"name", record.name.str()},
-            {"state", name_of(task.state)},
-            {"branch", task.tip ? to_json(record.name.branch()) : Json()},
-            {"isolation", record.isolation},
-            {"exit_code", or_null(record.exit_code)},
-            {"verdict", name_of(task.verdict)},
-            {"loop", loop},
-            {"ending", record.ending == Ending::none ? Json() : to_json(name_of(record.ending))},
-            {"merged", task.is_merged()},
-            {"created", rfc3339(record.created)},
-            {"command", to_json(record.command)},
-            {"agent", record.agent ? to_json(record.agent->name) : Json()},
-            {"network_paths", to_json(record.network_paths)},
-            {"disk", record.kept.size.count},
-            {"start", record.start.str()},
-            {"tip", or_null(task.tip)}};
+    const object fields{{"name", record.name.str()},
+                        {"state", name_of(task.state)},
+                        {"branch", task.tip ? to_json(record.name.branch()) : Json()},
+                        {"isolation", record.isolation},
+                        {"exit_code", or_null(record.exit_code)},
+                        {"verdict", name_of(task.verdict)},
+                        {"loop", loop},
+                        {"ending", record.ending == Ending::none ? Json() : to_json(name_of(record.ending))},
+                        {"merged", task.is_merged()},
+                        {"created", rfc3339(record.created)},
+                        {"command", to_json(record.command)},
+                        {"agent", record.agent ? to_json(record.agent->name) : Json()},
+                        {"network_paths", to_json(record.network_paths)},
+                        {"disk", record.kept.size.count},
+                        {"start", record.start.str()},
+                        {"tip", or_null(task.tip)}};
+    return with_activity(fields, task.state, task.status);
 }
 
 array fields_of(const std::vector<PlanRow>& rows) {
@@ -108,12 +126,13 @@ std::string live_tasks_as_json(const std::vector<LiveTask>& tasks) {
                          {"disk", now.disk},
                          {"processes", now.processes}};
         }
-        items.push_back(object{{"name", task.record.name.str()},
-                               {"project", to_json(task.record.checkout.str())},
-                               {"state", name_of(task.state)},
-                               {"use", use},
-                               {"last_decision", task.last_decision.empty() ? Json() : to_json(task.last_decision)},
-                               {"approvals", questions_of(task)}});
+        const object fields{{"name", task.record.name.str()},
+                            {"project", to_json(task.record.checkout.str())},
+                            {"state", name_of(task.state)},
+                            {"use", use},
+                            {"last_decision", task.last_decision.empty() ? Json() : to_json(task.last_decision)},
+                            {"approvals", questions_of(task)}};
+        items.push_back(with_activity(fields, task.state, task.status));
     }
     return json_line(items);
 }

@@ -18,6 +18,7 @@ struct TaskView {
     std::optional<ObjectId> tip;      // of the branch, if there is one
     std::optional<ObjectId> attempt;  // of a loop in which no step passed
     Verdict verdict{};
+    std::optional<protocol::Status> status;  // if its supervisor was asked, and answered
 
     [[nodiscard]] bool is_merged() const { return tip && tip == record.taken; }
 };

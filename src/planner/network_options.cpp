@@ -55,7 +55,7 @@ Result<> plan_secrets(const Settings& settings, GatewayPlan& gateway) {
             return rule.pattern.matches(endpoint) ||
                    (secret->host.matches_host(rule.pattern.host) && secret->host.ports.empty());
         };
-        if (std::ranges::none_of(gateway.rules.rules, is_covered))
+        if (std::ranges::none_of(gateway.rules.without_web().rules, is_covered))
             gateway.rules.rules.push_back({{endpoint.host, {endpoint.port}}, Permit::everything});
         gateway.secrets.push_back(std::move(*secret));
     }
@@ -102,6 +102,11 @@ Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, co
         rules.push_back({pattern, like.permit, like.reading_posts});
     }
     return rules;
+}
+
+void ask_about_hosts_by_default(Settings& settings) {
+    // What a stranger's code tries to reach is evidence, and a question would invite a yes to it.
+    if (!settings.written.has(setting::unlisted_hosts) && !settings.untrusted) settings.unlisted_hosts = Answer::ask;
 }
 
 Result<Strings> plan_network(const Settings& settings, Plan& plan) {

@@ -57,6 +57,7 @@ struct Dial {
     bool is_plain_http = false;
     bool private_addresses = false;
     Duration patience{};
+    bool must_resolve = false;  // no proxy may judge the address in berm's place; the dialler sets this by itself
 };
 struct OpenAuthorities {
     std::string name;  // of a file in OpenSSL's hashed folder; empty for the system's whole bundle

@@ -35,6 +35,7 @@ struct Configure {
     bool fixed_cores = false;
     bool user_namespaces = false;
     bool judge_commands = false;
+    bool watches_ports = false;  // for PortsInside
     CommandRules commands;
     Strings services;
     bool services_may_fail = false;
@@ -99,6 +100,7 @@ struct CommandWaits {
     std::string command;
     std::string why;
     std::string pattern;
+    std::vector<Endpoint> destinations;  // of a git push, where they are known
 };
 struct CommandGone {
     std::uint32_t id = 0;
@@ -106,6 +108,10 @@ struct CommandGone {
 struct CommandAnswer {
     std::uint32_t id = 0;
     std::string refusal;  // empty for yes
+};
+
+struct BrowserStarted {  // with its own sandbox, which cannot work without user namespaces
+    std::string program;
 };
 
 struct DecoyOpened {
@@ -130,6 +136,14 @@ constexpr std::size_t most_names = 1024;
 struct Clash {  // a route could not be opened
     Endpoint destination;
     bool out_of_names = false;  // if not, the command holds the port
+};
+
+constexpr std::size_t most_reported_ports = 64;
+struct PortsInside {            // whenever it changes
+    std::vector<Port> served;   // by the task's own servers that have been up for a while
+    std::vector<Port> refused;  // tried on localhost, where no server has had them
+
+    bool operator==(const PortsInside&) const = default;
 };
 
 // From berm-docker, for the guest's loopback. The guest answers an opening with a ContainerPort that says how it went.
@@ -159,7 +173,7 @@ using ToGuest = std::variant<Configure, Spawn, Signal, Resize, Stop, Data, Credi
                              CommandAnswer, ContainerPort, OpenLayer>;
 using FromGuest = std::variant<Hello, Failed, Ready, Data, Credit, End, Reset, Suspended, Exited, Connect, Lookup,
                                Clash, CommandRefused, CommandWaits, CommandGone, DecoyOpened, FilesRead, ReportPiece,
-                               ContainerPort, MachineUse>;
+                               ContainerPort, MachineUse, PortsInside, BrowserStarted>;
 using GuestLink = Link<ToGuest, FromGuest>;
 // The guest's end of that link.
 using HostLink = GuestLink::Peer;

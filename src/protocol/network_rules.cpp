@@ -16,6 +16,12 @@ bool is_exempt(std::string_view entry, const Endpoint& endpoint) {
 
 }  // namespace
 
+NetworkRules NetworkRules::without_web() const {
+    auto named = *this;
+    std::erase_if(named.rules, std::mem_fn(&HostRule::is_web));
+    return named;
+}
+
 const Url* HostNetwork::proxy_for(const Endpoint& endpoint, bool plain_http) const {
     const auto address = IpAddress::parse(endpoint.host);
     const auto& proxy = plain_http ? http_proxy : https_proxy;

@@ -18,11 +18,17 @@ struct HostRule {
     Permit permit{};
     Strings reading_posts;    // paths that take a POST for reading
     std::uint32_t lease = 0;  // which `allow --for` made this rule
+
+    // The rule of `@web`, which holds only where no other does.
+    [[nodiscard]] bool is_web() const { return pattern.host == any_host; }
+    static constexpr const char* any_host = "*";
 };
 
 // An empty list allows nothing.
 struct NetworkRules {
     std::vector<HostRule> rules;
+
+    [[nodiscard]] NetworkRules without_web() const;
 };
 
 // How the token of a login is renewed.

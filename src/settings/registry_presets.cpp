@@ -29,6 +29,13 @@ Result<HostRule> host_rule(std::string_view word, Permit permit) {
     return rule;
 }
 
+Result<std::vector<HostRule>> web_rules(std::string_view word, Permit permit) {
+    if (permit == Permit::private_addresses || contains(word, ':'))
+        return fail("@web is only for reading public hosts, as `--allow @web`. For more, name the host");
+    return std::vector{
+        HostRule{{HostRule::any_host, {http_port, https_port}}, permit == Permit::revoked ? permit : Permit::download}};
+}
+
 }  // namespace
 
 std::string preset_name(std::string_view word) {
@@ -48,12 +55,14 @@ Result<RegistryPreset> find_registry_preset(std::string_view name) {
     if (const auto preset = presets.find(name); preset != presets.end()) return preset->second;
     Strings names;
     for (const auto& [known, preset] : presets) names.push_back("@" + known);
+    names.emplace_back("@web");
     return fail("there is no preset @{}. There are {}", name, join(names, ", "));
 }
 
 Result<std::vector<HostRule>> rules_without_mirrors(std::string_view word, Permit permit) {
     if (!word.starts_with('@')) return std::vector{TRY(host_rule(word, permit))};
     const auto name = preset_name(word);
+    if (name == "web") return web_rules(word, permit);
     const auto preset = TRY(find_registry_preset(name));
     const auto mode = cut(word, ':').second;
     if (permit == Permit::private_addresses || (!mode.empty() && (mode != "write" || permit == Permit::download)))

@@ -20,7 +20,7 @@ std::string narrowest_rule_for(const std::string& host);
 
 // "npm" for "@npm:write", and nothing for a host.
 std::string preset_name(std::string_view word);
-// The rules that HOST[:PORT] or @PRESET[:write] stands for.
+// The rules that HOST[:PORT], @PRESET[:write] or @web stands for.
 Result<std::vector<HostRule>> rules_without_mirrors(std::string_view word, Permit permit);
 
 }  // namespace berm

@@ -334,7 +334,7 @@ def test_connections_to_a_new_host_wait_for_one_answer(w, net, far):
     task = start(w)
     waiting = ask(w, task, f"{FETCH.format('one')} & {FETCH.format('two')}; wait")
     assert [(one["subject"], one["why"], one["scope"]) for one in w.json("approvals")] == [
-        ("new.example.test", "it is not a listed host", "the host new.example.test")]
+        ("new.example.test", "it is not a listed host, and a yes lets the task send to it too", "the host new.example.test")]
     assert far.connections == 0 and net.lookups == []
     assert w.berm("approve", waiting).err == "berm: approved for 10m: new.example.test\n"
     assert task.finish(FETCH.format("three\n").encode()).out == "far\nfar\nstatus 0\nfar\nstatus 0\n"

@@ -28,7 +28,8 @@ def test_only_the_named_port_is_open_and_the_log_shows_its_use(w):
         assert done.out.split() == ['"hello"', '"ECONNREFUSED"']
         assert (named.accepted, other.accepted) == (2, 1)
     assert [(event["subject"], event["decision"]) for event in w.events("mine") if event["kind"] == "network"] == [
-        (f"localhost:{named.port}", "allow")]
+        (f"localhost:{named.port}", "allow"),
+        (f"localhost:{other.port}: that server is on the host, and not in the sandbox", "deny")]
 
 
 def test_the_port_is_not_open_to_another_task(w):

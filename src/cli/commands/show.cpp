@@ -1,6 +1,7 @@
 // `ls` and `show`: the state of this repository's tasks, in a line each or in full.
 
 #include "base/console.hpp"
+#include "cli/tasks/live_status.hpp"
 #include "cli/tasks/selection.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/summary.hpp"
@@ -34,10 +35,15 @@ std::string brief_command(const Strings& command) {
     return text.substr(0, end) + "...";
 }
 
+void add_status(const Project& project, TaskView& task) {
+    if (task.state == TaskState::running) task.status = status_of_task(project.store.path_of(task.record.name.str()));
+}
+
 Result<int> list(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto tasks = TRY(view_all(project));
     TRY(add_verdicts(project, tasks));
+    for (auto& task : tasks) add_status(project, task);
     if (arguments.options.has(json_option)) {
         print(tasks_as_json(tasks));
         return 0;
@@ -57,10 +63,14 @@ Result<int> list(const Arguments& arguments) {
         const auto& record = task.record;
         const auto age =
             std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
-        table += row(record.name.str(), name_of(task.state), record.exit_code ? std::to_string(*record.exit_code) : "-",
-                     result_of(task), describe(age), brief_size(record.kept.size), brief_command(record.command));
+        table += row(record.name.str(), activity_of(task.state, task.status),
+                     record.exit_code ? std::to_string(*record.exit_code) : "-", result_of(task), describe(age),
+                     brief_size(record.kept.size), brief_command(record.command));
     }
     print(table);
+    for (const auto& task : tasks) {
+        for (const auto& line : port_lines(task.record.name, task.status)) say(line);
+    }
     return 0;
 }
 
@@ -78,6 +88,7 @@ Result<int> show(const Arguments& arguments) {
     if (!files) say(files.error().message);
     TaskView view{task.record, state, TRY(find_ref(project.repository.git, task.name().branch_ref()))};
     TRY(add_verdicts(project, {&view, 1}));
+    add_status(project, view);
     if (arguments.options.has(json_option)) {
         print(task_as_json(view, files.value_or(std::vector<FileStat>{})));
         return 0;
@@ -88,7 +99,11 @@ Result<int> show(const Arguments& arguments) {
         text += fmt::format("{:13} {}\n", label, inert(value));
     };
     line("name", record.name.str());
-    line("state", state == TaskState::finished ? "finished: " + describe_ending(record) : std::string(name_of(state)));
+    const auto detail =
+        state == TaskState::running ? std::string(activity_of(state, view.status)) : describe_ending(record);
+    line("state", fmt::format("{}{}", name_of(state), state == TaskState::interrupted ? "" : ": " + detail));
+    const auto status = view.status.value_or(protocol::Status{});
+    for (const auto& question : status.waiting) line("question", fmt::format("{}: {}", question.id, question.subject));
     line("command", shell_words(record.command));
     line("created", rfc3339(record.created));
     line("start", record.start.brief());
@@ -100,6 +115,7 @@ Result<int> show(const Arguments& arguments) {
     line("verdict", name_of(view.verdict));
     line("isolation", record.isolation);
     line("network", describe_network(record));
+    for (const auto& words : port_lines(record.name, view.status)) line("port", words);
     if (!record.network_paths.empty()) line("network path", "the MCP server " + join(record.network_paths, ", "));
     for (const auto& [name, value] : record.features) line(name, value);
     for (const auto& notice : record.notices) line("notice", notice);

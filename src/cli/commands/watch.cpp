@@ -1,6 +1,5 @@
 // `watch`, `approvals`, `approve` and `deny`: seeing the tasks of every repository, and answering their questions.
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -9,32 +8,20 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/loop.hpp"
-#include "base/sockets.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/json_output.hpp"
+#include "cli/tasks/live_status.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "task/store/project.hpp"
 
 namespace berm::cli {
 namespace {
 
-// One stuck supervisor must not hide the others.
-constexpr Duration patience = std::chrono::seconds(5);
-
 constexpr OptionSpec task_option{"task", Takes::nothing, "", "And every one like it, for the rest of its task"};
 
 using protocol::Choice;
 
 constexpr Duration refresh_time = std::chrono::seconds(1);
-
-template <class Wanted>
-Result<Wanted> ask(const Path& task_folder, const protocol::ToSupervisor& request) {
-    const protocol::SupervisorLink link(
-        TRY(connect_in(TRY(open_file(task_folder, O_PATH)), TaskFolder::control_socket)));
-    link.send(protocol::Hello{});
-    link.send(request);
-    return link.expect<Wanted>(patience);
-}
 
 enum class Extent : std::uint8_t { running, all };
 
@@ -50,8 +37,7 @@ std::vector<LiveTask> look_at_tasks(const Host& host, Extent extent) {
             const auto state = task->state();
             auto& live = tasks.emplace_back(std::move(task->record), state, folder);
             if (extent == Extent::all) live.last_decision = last_decision_in(task->folder.log_file());
-            if (state != TaskState::running) continue;
-            if (auto status = ask<protocol::Status>(folder, protocol::Inspect{})) live.status = std::move(*status);
+            if (state == TaskState::running) live.status = status_of_task(folder);
         }
     }
     std::ranges::sort(tasks, std::greater{}, [](const LiveTask& task) {
@@ -62,7 +48,7 @@ std::vector<LiveTask> look_at_tasks(const Host& host, Extent extent) {
 
 // Returns what to tell the user.
 Result<std::string> send_reply(const LiveTask& task, const protocol::Reply& reply) {
-    const auto answer = ask<protocol::Finished>(task.folder, reply);
+    const auto answer = pass_reply(task.folder, reply);
     if (!answer) return refuse("{} has ended, so {} is no longer waiting", task.record.name, reply.id);
     const auto words = join(answer->summary, " ");
     return answer->status == 0 ? Result<std::string>(words) : refuse("{}", words);
@@ -138,11 +124,12 @@ public:
             const auto use = task.status.value_or(protocol::Status{}).use;
             const auto if_live = [&](const std::string& text) { return task.status ? text : "-"; };
             row(task.last_decision, task.record.name.str(), inert(task.record.checkout.name()),
-                task.questions().empty() ? name_of(task.state) : "waiting", cpu_of(task),
-                if_live(Bytes{use.memory}.str()), if_live(std::to_string(use.processes)),
-                if_live(Bytes{use.disk}.str()));
+                activity_of(task.state, task.status), cpu_of(task), if_live(Bytes{use.memory}.str()),
+                if_live(std::to_string(use.processes)), if_live(Bytes{use.disk}.str()));
             if (!is_wide && !task.last_decision.empty())
                 lines.push_back(wrapped("  " + task.last_decision, width).front());
+            for (const auto& line : port_lines(task.record.name, task.status))
+                append(lines, wrapped("  " + line, width));
         }
         if (tasks_.empty()) lines.emplace_back("No tasks yet.");
         return lines;

@@ -18,6 +18,8 @@ constexpr std::size_t most_held = std::size_t{16} << 20U;
 // sooner than it can have been read.
 constexpr Duration pause_in_typing{800};
 constexpr Duration reading_time{400};
+// Nothing waits for the answer to an offer, so an offer gives the screen back by itself.
+constexpr Duration offer_time = std::chrono::seconds(15);
 // Ends any synchronized update, style or other character set that the task has set.
 constexpr std::string_view plain_text = "\033[?2026l\033[0m\033(B\017";
 
@@ -34,7 +36,11 @@ void QuestionPrompt::update(std::vector<Question> waiting) {
     };
     std::erase_if(announced_, is_gone);
     std::erase_if(put_off_, is_gone);
-    if (open_ && is_gone(open_->id)) close();
+    // A question that holds the task up comes before an offer, which opens again afterwards.
+    const bool must_yield = open_ && open_->is_offer && std::ranges::any_of(waiting_, [&](const Question& one) {
+                                return !one.is_offer && !put_off_.contains(one.id);
+                            });
+    if (open_ && (is_gone(open_->id) || must_yield)) close(open_->is_offer ? "" : "no longer waiting");
 }
 
 void QuestionPrompt::look(bool has_keyboard, bool output_is_written) {
@@ -42,19 +48,38 @@ void QuestionPrompt::look(bool has_keyboard, bool output_is_written) {
     const bool is_typing = Clock::now() < last_key_ + pause_in_typing;
     next_look_ = is_typing && !waiting_.empty() ? loop_.after(pause_in_typing, [] {}) : nullptr;
     for (const auto& question : waiting_) {
-        if (!has_keyboard && announced_.insert(question.id).second) {
+        const auto screen = std::max(filter_.screen(), has_seen_all_output_ ? Screen::plain : Screen::drawn);
+        if (question.is_offer) {
+            // Among plain lines, one more does no harm, and leaves the keys with the task.
+            if (open_ || !output_is_written) continue;
+            if (announced_.insert(question.id).second && screen == Screen::plain) mention(question, has_keyboard);
+        } else if (!has_keyboard && announced_.insert(question.id).second) {
             say(fmt::format("`{0}` is waiting for you, since {1}. Answer with `berm approve {2}` or `berm deny {2}`",
                             question.subject, question.why, question.id));
         }
         if (!has_keyboard || open_ || is_typing || put_off_.contains(question.id)) continue;
         open_ = question;
-        screen_ = std::max(filter_.screen(), has_seen_all_output_ ? Screen::plain : Screen::drawn);
+        screen_ = screen;
         has_keyboard_modes_ = filter_.has_keyboard_modes();
     }
     if (open_ && !erasure_ && output_is_written) draw();
 }
 
+void QuestionPrompt::mention(const Question& offer, bool has_keyboard) {
+    put_off_.insert(offer.id);
+    if (isatty(STDERR_FILENO) == 0) return;
+    say(fmt::format("{0} has {1}. To reach it {2}: {3}`berm publish {0} {4}`", name_, offer.subject, offer.once,
+                    has_keyboard ? "Ctrl-] a, or " : "", offer.scope));
+    if (has_keyboard) best_effort(write_all(STDERR_FILENO, "\r"));
+}
+
 Strings QuestionPrompt::lines(std::size_t width, std::size_t most) const {
+    if (open_->is_offer) {
+        auto all = wrapped(fmt::format("berm: {} has {}. Publish it {}?", name_, open_->subject, open_->once), width);
+        append(all, wrapped("Type y or n, then Enter. Esc: later (Ctrl-] a)", width));
+        all.emplace_back("> ");
+        return all;
+    }
     auto all = wrapped(fmt::format("berm: {} is waiting for you ({}), since {}:", name_, open_->id, open_->why), width);
     auto choices =
         wrapped(fmt::format("y: yes, {}   t: {} in this task   n: no", open_->once, open_->scope.substr(0, 80)), width);
@@ -91,7 +116,8 @@ void QuestionPrompt::draw() {
     *erasure_ += exits.at(static_cast<std::size_t>(screen_));
     line_ = {};
     drawn_ = Clock::now();
-    show(drawing + "\a");
+    show(open_->is_offer ? drawing : drawing + "\a");
+    if (open_->is_offer) offer_ends_ = loop_.after(offer_time, [this] { put_off(""); });
 }
 
 std::string QuestionPrompt::pass_output(std::string bytes) {
@@ -100,10 +126,25 @@ std::string QuestionPrompt::pass_output(std::string bytes) {
     return {};
 }
 
+// Nobody asked for an offer, so it must not swallow what the user was about to tell the task.
+bool QuestionPrompt::is_meant_for_task(std::string_view keys) const {
+    if (keys.empty() || keys.starts_with('\033')) return keys.starts_with("\033[200~");
+    auto word = lower_case(line_.text() + std::string(keys));
+    std::erase_if(word, [](unsigned char key) { return std::iscntrl(key) != 0; });
+    return Clock::now() < drawn_ + reading_time ||
+           !(std::string_view("yes").starts_with(word) || std::string_view("no").starts_with(word));
+}
+
 std::string QuestionPrompt::pass_keys(std::string_view keys) {
     if (!erasure_) {
         if (!keys.empty() && !keys.starts_with('\033')) last_key_ = Clock::now();
         return std::string(keys);
+    }
+    if (open_->is_offer && is_meant_for_task(keys)) {
+        auto typed = line_.text() + std::string(keys);
+        put_off("");
+        last_key_ = Clock::now();
+        return typed;
     }
     std::string passed;
     auto ending = line_.take(keys, passed);
@@ -113,13 +154,13 @@ std::string QuestionPrompt::pass_keys(std::string_view keys) {
     }
     show("\r\033[2K> " + line_.text());
     if (ending == AnswerLine::Ending::escaped)
-        put_off(fmt::format("put off: Ctrl-] a, or `berm approve {}`", open_->id));
+        put_off(open_->is_offer ? "" : fmt::format("put off: Ctrl-] a, or `berm approve {}`", open_->id));
     if (ending == AnswerLine::Ending::escaped || ending == AnswerLine::Ending::none) return passed;
     if (const auto choice = ending == AnswerLine::Ending::entered ? line_.take_choice() : Choice::no) {
         supervisor_.send(protocol::Reply{open_->id, *choice});
         put_off("");
     } else {
-        show("\r\033[2K> (y, t or n) ");
+        show(open_->is_offer ? "\r\033[2K> (y or n) " : "\r\033[2K> (y, t or n) ");
     }
     return passed;
 }
@@ -135,6 +176,7 @@ void QuestionPrompt::close(std::string_view note) {
     show(erasure_.value_or("") + held_);
     if (erasure_ && screen_ == Screen::alternate) make_task_redraw();
     open_.reset();
+    offer_ends_.reset();
     erasure_.reset();
     held_ = {};
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Puts a task's questions on the terminal that shows the task. While a question is up, the task's output is held back,
-// so that neither can draw over the other.
+// Puts a task's questions, and offers of its ports, on the terminal that shows the task. While a question is up, the
+// task's output is held back, so that neither can draw over the other.
 
 #include <set>
 
@@ -31,8 +31,10 @@ public:
 
 private:
     void draw();
+    void mention(const protocol::Question& offer, bool has_keyboard);
     void put_off(std::string_view note);
     [[nodiscard]] Strings lines(std::size_t width, std::size_t most) const;
+    [[nodiscard]] bool is_meant_for_task(std::string_view keys) const;
     void make_task_redraw();
 
     Loop& loop_;
@@ -51,6 +53,7 @@ private:
     AnswerLine line_;
     Loop::Watch second_resize_;
     Loop::Watch next_look_;
+    Loop::Watch offer_ends_;
     Clock::time_point last_key_;
     Clock::time_point drawn_;
     bool has_seen_all_output_ = true;

@@ -110,6 +110,9 @@ Result<Fd> dial(const Dial& wanted, const HostNetwork& host, const Fd& asker) {
     auto addresses = resolve(endpoint.host);
     // Behind a proxy, outside names often do not resolve here. Then the address is the proxy's to judge.
     if (!addresses && proxy == nullptr) return Failure(addresses.error());
+    if (!addresses && wanted.must_resolve)
+        return fail("this machine cannot look it up, so @web cannot tell that it is public. Use --allow-read {}",
+                    endpoint.host);
     if (addresses && !wanted.private_addresses) {
         const auto own = TRY(own_addresses());
         TRY(check_addresses(*addresses, own));
@@ -176,6 +179,7 @@ Result<Dial> allowed_part(Dial wanted, const SetUpDialler& rules) {
     if ((!tasks && !own) || normal_host(endpoint.host).value_or("") != endpoint.host)
         return refuse("it is not an allowed host and port");
     wanted.private_addresses &= (tasks && tasks->private_addresses) || (own && own->private_addresses);
+    wanted.must_resolve = !own && tasks->by_web;
     return wanted;
 }
 

@@ -164,7 +164,10 @@ bool Connection::has_registry_login() const {
 
 bool Connection::replays() const {
     const auto& replay = shared.plan.replay;
-    return replay.mode == RequestReplay::Mode::replay && !decide(replay.exempt, destination);
+    if (replay.mode != RequestReplay::Mode::replay) return false;
+    // `@web` says nothing of a registry that is private, or that has the user's login.
+    const auto own = decide(replay.exempt, destination);
+    return !own || own->by_web;
 }
 
 bool Connection::is_named_by(std::string_view host) const {

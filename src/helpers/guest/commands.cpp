@@ -4,8 +4,10 @@
 #include <csignal>
 
 #include "base/process.hpp"
+#include "command_rules/browsers.hpp"
 #include "helpers/guest/caller.hpp"
 #include "helpers/guest/notifications.hpp"
+#include "helpers/guest/push_destinations.hpp"
 
 namespace berm::guest {
 namespace {
@@ -57,7 +59,11 @@ void Commands::decide(Call call) {
     if (ruling.answer == Answer::ask) return ask(std::move(call), std::move(ruling));
     append(granted, ruling.covers);
     approve(call.caller(), granted);
-    answer(*call.listener, call.request, 0);
+    if (has_user_namespaces_ || !needs_user_namespaces(call.exec)) return answer(*call.listener, call.request, 0);
+    // Only advice: a program may turn its sandbox off in ways that its words do not show.
+    const auto program = call.exec.path.name();
+    host_.send(protocol::BrowserStarted{program});
+    tell_and_answer(call, advice_for_browser(program), 0);
 }
 
 void Commands::ask(Call call, Ruling ruling) {
@@ -65,7 +71,8 @@ void Commands::ask(Call call, Ruling ruling) {
     if (!listener || waiting_.size() >= most_waiting)
         return refuse_call(call, ruling.why() + ", and too many questions are waiting", ruling.instead());
     const auto id = ++last_question_;
-    host_.send(protocol::CommandWaits{id, call.exec.str(), ruling.why(), ruling.pattern});
+    host_.send(protocol::CommandWaits{id, call.exec.str(), ruling.why(), ruling.pattern,
+                                      push_destinations(call.exec, rules().programs)});
     auto ending = on_end_of(call.caller(), [this, id] {
         host_.send(protocol::CommandGone{id});
         waiting_.erase(id);
@@ -108,17 +115,21 @@ void Commands::refuse_call(const Call& call, const std::string& why, const std::
     remember_refusal(call);
     host_.send(protocol::CommandRefused{command, why});
     const auto brief = command.size() > 200 ? command.substr(0, 200) + "..." : command;
-    const auto line = inert(fmt::format("berm: refused `{}`: {}. {}", brief, why, instead)) + "\n";
-    if (!*call.listener) return tracer_.answer(call.caller(), EPERM, line);
+    tell_and_answer(call, fmt::format("refused `{}`: {}. {}", brief, why, instead), EPERM);
+}
+
+void Commands::tell_and_answer(const Call& call, const std::string& text, int error) {
+    const auto line = "berm: " + inert(text) + "\n";
+    if (!*call.listener) return tracer_.answer(call.caller(), error, line);
     // The caller's errors may go to a full pipe, which only this process empties.
     auto teller = Child::fork([&] {
         close_all_except({call.listener->get()});
         const auto errors = errors_of(call.caller());
         if (errors && wait_for(errors.get(), POLLOUT, 2000)) best_effort(write_all(errors.get(), line));
-        respond(*call.listener, call.request, EPERM);
+        respond(*call.listener, call.request, error);
         return 0;
     });
-    if (!teller) return respond(*call.listener, call.request, EPERM);
+    if (!teller) return respond(*call.listener, call.request, error);
     teller->release();
 }
 

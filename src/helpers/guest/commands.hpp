@@ -15,8 +15,12 @@ namespace berm::guest {
 
 class Commands {
 public:
-    Commands(Loop& loop, protocol::HostLink& host, Tracer& tracer, const CommandRules& rules)
-        : loop_(loop), host_(host), tracer_(tracer), judge_(rules) {}
+    Commands(Loop& loop, protocol::HostLink& host, Tracer& tracer, const protocol::Configure& settings)
+        : loop_(loop),
+          host_(host),
+          tracer_(tracer),
+          judge_(settings.commands),
+          has_user_namespaces_(settings.user_namespaces) {}
 
     // `typed` is the command that the user gave for the caller's session. A traced caller has no listener.
     void consider(const Fd& listener, const seccomp_notif& request, const Strings& typed);
@@ -56,6 +60,8 @@ private:
     void look_for_signals(std::uint32_t question);
     void remember_refusal(const Call& call);
     void refuse_call(const Call& call, const std::string& why, const std::string& instead);
+    // Writes a line to the caller's standard error first.
+    void tell_and_answer(const Call& call, const std::string& text, int error);
     [[nodiscard]] bool is_approved(pid_t caller, const std::string& topic) const;
     void approve(pid_t caller, const Strings& topics);
     Ending on_end_of(pid_t caller, std::function<void()> callback);
@@ -64,6 +70,7 @@ private:
     protocol::HostLink& host_;
     Tracer& tracer_;
     Judge judge_;
+    bool has_user_namespaces_;
     std::map<std::uint32_t, Waiting> waiting_;
     std::uint32_t last_question_ = 0;
     std::map<pid_t, Approved> approved_;

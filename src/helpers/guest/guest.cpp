@@ -31,6 +31,7 @@ public:
         TRY(network_.start(settings_));
         TRY(decoys_.watch(settings_.decoys));
         reads_.watch(settings_.watched_folder);
+        if (settings_.watches_ports) ports_.start();
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
         if (settings_.is_machine || settings_.first_steps.in_pod) gauge_ = loop_.after({}, [this] { report_use(); });
@@ -128,6 +129,7 @@ private:
         kill(-1, SIGKILL);
         decoys_.report_waiting();
         reads_.report(host_);
+        ports_.report();
         if (report_files_) report_files_->send_new(host_);
         if (gauge_) report_use();
         // What the command sent just before it ended is still on its way.
@@ -153,9 +155,11 @@ private:
                      settings_.has_gateway_socket ? duplicate(STDOUT_FILENO).value_or(Fd()) : Fd()};
     Tracer tracer_;
     Fd no_listener_;
-    Commands commands_{loop_, host_, tracer_, settings_.commands};
+    Commands commands_{loop_, host_, tracer_, settings_};
     Restarter restarter_;
-    Notifications notifications_{loop_, commands_, restarter_, [this](Port port) { return network_.needs_port(port); }};
+    PortWatch ports_{loop_, host_, [this](Port port) { return network_.leads_out(port); }};
+    Notifications notifications_{loop_, commands_, restarter_, ports_,
+                                 [this](Port port) { return network_.needs_port(port); }};
     Decoys decoys_{loop_, host_};
     Reads reads_{loop_};
     std::optional<ReportFiles> report_files_;

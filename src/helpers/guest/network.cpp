@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "base/files.hpp"
+#include "boundary/kernel/listeners.hpp"
 #include "boundary/plan.hpp"
 #include "protocol/connection_socket.hpp"
 #include "protocol/container_messages.hpp"
@@ -31,6 +32,7 @@ Network::Network(Loop& loop, HostLink& host, Streams& streams, Fd gateway_socket
 Result<> Network::start(const Configure& settings) {
     ports_.insert(settings.shared_ports.begin(), settings.shared_ports.end());
     for (const auto port : settings.host_ports) {
+        leading_out_.insert(port);
         TRY(listeners_.add_on_loopback(
             port, [this, port](Fd connection) { connections_.offer(std::move(connection), {"localhost", port}); }));
     }
@@ -111,6 +113,7 @@ void Network::open_route(const Route& route) {
             continue;
         }
         listening_.insert(destination.str());
+        if (confine::stands_for_localhost(*address)) leading_out_.insert(port);
         if (route.host != "localhost") ports_.insert(port);
         listeners_.add(std::move(*socket),
                        [this, destination](Fd connection) { hand_on(std::move(connection), destination); });

@@ -21,6 +21,8 @@ public:
     void accept_waiting() { listeners_.accept_waiting(); }
     // Whether the guest listens on this port, or will.
     [[nodiscard]] bool needs_port(Port port) const { return ports_.contains(port); }
+    // Whether the server on this port of localhost is the guest, which passes connections on to the host.
+    [[nodiscard]] bool leads_out(Port port) const { return leading_out_.contains(port); }
 
 private:
     struct Asked {
@@ -46,6 +48,7 @@ private:
     std::map<std::string, IpAddress> addresses_;
     std::set<std::string> listening_;
     std::set<Port> ports_;
+    std::set<Port> leading_out_;
     // By host, the connections that wait for the user.
     std::map<std::string, std::vector<std::pair<Fd, Port>>> held_;
 };

@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <thread>
+#include "command_rules/browsers.hpp"
 #include "command_rules/conditions.hpp"
 #include "helpers/guest/caller.hpp"
 
@@ -20,7 +21,8 @@ bool is_exec(const seccomp_notif& request) {
 }
 
 bool is_rename(const seccomp_notif& request) {
-    return !is_exec(request) && !contains(std::array{SYS_bind, SYS_rt_sigaction, SYS_ptrace}, request.data.nr);
+    return !is_exec(request) &&
+           !contains(std::array{SYS_bind, SYS_connect, SYS_rt_sigaction, SYS_ptrace}, request.data.nr);
 }
 
 // Finds the execs that the rules allow whatever has been approved, so that the fast lane can answer them.
@@ -36,6 +38,7 @@ public:
         const auto found = exec_of(request, std::move(words));
         if (!found || !*found) return found.has_value();
         const auto& exec = **found;
+        if (is_browser(exec.path)) return false;
         const auto ruling = judge_.judge(exec, [](const std::string& /*topic*/) { return false; });
         // These folders are read-only, so the path will lead to the same program next time.
         const bool is_fixed =
@@ -56,6 +59,12 @@ private:
     std::set<Path> harmless_;
 };
 
+bool needs_no_help(const seccomp_notif& request, Screener& screener) {
+    if (is_exec(request)) return screener.is_plainly_allowed(request);
+    if (request.data.nr == SYS_connect) return !local_port_of(request);
+    return request.data.nr == SYS_rt_sigaction && !Restarter::is_needed_after(request);
+}
+
 [[noreturn]] void serve_listener(const Fd& listener, const Fd& others, const CommandRules& rules) {
     sigset_t all;
     sigfillset(&all);
@@ -65,8 +74,7 @@ private:
         seccomp_notif request{};
         if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
             usleep(100);  // its caller was interrupted, or the last process is gone
-        } else if (is_exec(request) ? screener.is_plainly_allowed(request)
-                                    : request.data.nr == SYS_rt_sigaction && !Restarter::is_needed_after(request)) {
+        } else if (needs_no_help(request, screener)) {
             respond(listener, request, 0);
         } else if (is_rename(request)) {
             answer_rename(listener, request);
@@ -100,13 +108,18 @@ void respond(const Fd& listener, const seccomp_notif& request, int error) {
     ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-// The project's server on 0.0.0.0:443 would clash with the guest's listeners for allowed hosts. If both may share the
-// port, the kernel gives each connection to the closer match.
-void Notifications::share_port(const seccomp_notif& request) {
+std::optional<sockaddr_in6> read_socket_address(const seccomp_notif& request) {
     sockaddr_in6 address{};
     const auto size = std::min<std::size_t>(sizeof address, request.data.args[2]);
     if (!read_memory(static_cast<pid_t>(request.pid), request.data.args[1], {reinterpret_cast<char*>(&address), size}))
-        return;
+        return std::nullopt;
+    return address;
+}
+
+// The project's server on 0.0.0.0:443 would clash with the guest's listeners for allowed hosts. If both may share the
+// port, the kernel gives each connection to the closer match.
+void Notifications::share_port(const seccomp_notif& request) {
+    const auto address = read_socket_address(request).value_or(sockaddr_in6{});
     // An IPv4 address lies where IPv6 has its flow label.
     const bool is_wildcard = address.sin6_family == AF_INET
                                  ? address.sin6_flowinfo == 0
@@ -123,6 +136,9 @@ void Notifications::dispatch(const Served& served, const seccomp_notif& request)
         commands_.consider(served.listener, request, served.typed_command);
     } else if (request.data.nr == SYS_bind) {
         share_port(request);
+        respond(served.listener, request, 0);
+    } else if (request.data.nr == SYS_connect) {
+        ports_.note_connect(request);
         respond(served.listener, request, 0);
     } else if (request.data.nr == SYS_rt_sigaction) {
         if (Restarter::is_needed_after(request)) Restarter::adopt(static_cast<pid_t>(request.pid));

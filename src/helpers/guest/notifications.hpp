@@ -1,26 +1,31 @@
 #pragma once
 
-// Serves the system calls that seccomp reports to the guest: execs, renames, binds and a few more. The guest only
-// prepares the way for a call; the kernel then makes it, with the caller's own rights.
+// Serves the system calls that seccomp reports to the guest: execs, renames, binds, connects and a few more. The guest
+// only prepares the way for a call; the kernel then makes it, with the caller's own rights.
 
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 
 #include <map>
 
 #include "base/loop.hpp"
 #include "base/units.hpp"
 #include "helpers/guest/commands.hpp"
+#include "helpers/guest/port_watch.hpp"
 #include "helpers/guest/restarter.hpp"
 
 namespace berm::guest {
 
 // Lets a waiting system call go on, or with an error, fails it.
 void respond(const Fd& listener, const seccomp_notif& request, int error);
+// The start of the address that a bind or a connect names.
+std::optional<sockaddr_in6> read_socket_address(const seccomp_notif& request);
 
 class Notifications {
 public:
-    Notifications(Loop& loop, Commands& commands, Restarter& restarter, std::function<bool(Port)> needs_port)
-        : loop_(loop), commands_(commands), restarter_(restarter), needs_port_(std::move(needs_port)) {}
+    Notifications(Loop& loop, Commands& commands, Restarter& restarter, PortWatch& ports,
+                  std::function<bool(Port)> needs_port)
+        : loop_(loop), commands_(commands), restarter_(restarter), ports_(ports), needs_port_(std::move(needs_port)) {}
 
     // Serves a listener until the last process that uses it is gone.
     void answer(Fd listener, const protocol::Spawn& spawn);
@@ -43,6 +48,7 @@ private:
     Loop& loop_;
     Commands& commands_;
     Restarter& restarter_;
+    PortWatch& ports_;
     std::function<bool(Port)> needs_port_;
     std::map<int, Served> served_;
 };

@@ -1,7 +1,5 @@
 #include "task/supervisor/approvals.hpp"
 
-#include <unistd.h>
-
 #include "base/encoding.hpp"
 
 namespace berm {
@@ -12,26 +10,6 @@ using protocol::Question;
 
 constexpr std::size_t most_waiting = 32;
 constexpr std::size_t most_log_lines = 2000;  // but for the user's own answers
-constexpr std::size_t most_notifications_a_minute = 6;
-
-// Desktops read a notification's body as markup.
-std::string without_markup(std::string_view text) {
-    std::string plain;
-    for (const char letter : text) {
-        const auto special = std::string_view("<>&\\").find(letter);
-        constexpr std::array spelled{"&lt;", "&gt;", "&amp;", "\\\\"};
-        plain += special == std::string_view::npos ? std::string(1, letter) : spelled.at(special);
-    }
-    return plain;
-}
-
-Strings notifier_of(const Asking& asking, const TaskName& task, const Question& question) {
-    if (asking.notify) return asking.notify->empty() ? Strings{} : Strings{"/bin/sh", "-c", *asking.notify};
-    const auto program = find_program("notify-send", asking.search_path);
-    if (!program) return {};
-    return {program->str(), "--app-name=berm", "--", fmt::format("{} is waiting: berm approve {}", task, question.id),
-            without_markup(inert(question.subject.substr(0, 300)))};
-}
 
 }  // namespace
 
@@ -58,7 +36,7 @@ std::optional<std::string> Approvals::ask(Question question, Outcome outcome) {
     log(question.subject, "waiting as " + question.id, Decision::none);
     waiting_.push_back({question, std::move(outcome), std::move(deadline)});
     on_change_();
-    notify(question);
+    notifier_.tell_question(question);
     return question.id;
 }
 
@@ -119,24 +97,6 @@ void Approvals::log(const std::string& subject, std::string_view words, Decision
     if (logged_ >= most_log_lines) return;
     ++logged_;
     task_.folder.log(EventKind::approval, fmt::format("{}: {}", subject, words), decision);
-}
-
-void Approvals::notify(const Question& question) {
-    std::erase_if(notified_, [](auto time) { return Clock::now() - time > std::chrono::minutes(1); });
-    Invocation hook{notifier_of(asking_, task_.name(), question), environment_entries(), "/"};
-    if (hook.arguments.empty() || notified_.size() >= most_notifications_a_minute) return;
-    notified_.push_back(Clock::now());
-    std::erase_if(hook.environment,
-                  [](const auto& entry) { return entry.starts_with("PATH=") || entry.starts_with("BERM_TASK="); });
-    append(hook.environment, {"PATH=" + asking_.search_path, "BERM_TASK=" + task_.name().str(),
-                              "BERM_APPROVAL=" + question.id, "BERM_SUBJECT=" + inert(question.subject)});
-    // Through a second process, so that nothing here waits for the notifier.
-    auto starter = Child::fork([&] {
-        restore_descriptor_limit();
-        if (auto started = Child::spawn(hook, STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO)) started->release();
-        return 0;
-    });
-    if (starter) starter->wait();
 }
 
 }  // namespace berm

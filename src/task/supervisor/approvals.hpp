@@ -5,8 +5,8 @@
 #include <list>
 #include <set>
 
-#include "protocol/terminal_messages.hpp"
 #include "task/store/task.hpp"
+#include "task/supervisor/notifier.hpp"
 
 namespace berm {
 
@@ -16,7 +16,7 @@ public:
     using Outcome = std::function<void(protocol::Choice choice, const std::string& refusal)>;
 
     Approvals(Loop& loop, Task& task, const Asking& asking, std::function<void()> on_change)
-        : loop_(loop), task_(task), asking_(asking), on_change_(std::move(on_change)) {}
+        : loop_(loop), task_(task), asking_(asking), on_change_(std::move(on_change)), notifier_(asking, task.name()) {}
 
     // Returns the question's id, unless the outcome is known already and has been called.
     std::optional<std::string> ask(protocol::Question question, Outcome outcome);
@@ -36,17 +36,16 @@ private:
 
     void settle(const std::function<bool(const protocol::Question&)>& which, protocol::Choice choice,
                 const std::string& words);
-    void notify(const protocol::Question& question);
     void log(const std::string& subject, std::string_view words, Decision decision);
 
     Loop& loop_;
     Task& task_;
     const Asking& asking_;
     std::function<void()> on_change_;
+    Notifier notifier_;
     std::list<Waiting> waiting_;
     std::set<std::string> refused_;
     std::size_t logged_ = 0;
-    std::vector<Clock::time_point> notified_;
 };
 
 }  // namespace berm

@@ -9,6 +9,12 @@ constexpr std::size_t longest_text = 400;
 
 }  // namespace
 
+std::string_view host_in(std::string_view subject) {
+    // A request's subject is "METHOD HOST/PATH".
+    const auto [first, rest] = cut(subject, ' ');
+    return cut(rest.empty() ? first : rest, '/').first;
+}
+
 void Decisions::note(const protocol::Decided& decided) {
     protocol::Decided kept{decided.subject.substr(0, longest_text), decided.allowed,
                            decided.reason.substr(0, longest_text), decided.remedy.substr(0, longest_text)};
@@ -58,9 +64,7 @@ Strings Decisions::notices(bool resumable, bool with_remedies) const {
 Strings Decisions::refused_hosts() const {
     Strings hosts;
     for (const auto& refusal : refusals_) {
-        // A request's subject is "METHOD HOST/PATH".
-        const auto [first, rest] = cut(refusal.subject, ' ');
-        const auto host = cut(rest.empty() ? first : rest, '/').first;
+        const auto host = host_in(refusal.subject);
         if (!refusal.remedy.empty() && !contains(hosts, host)) hosts.emplace_back(host);
     }
     return hosts;

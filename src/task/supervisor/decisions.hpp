@@ -11,6 +11,9 @@
 
 namespace berm {
 
+// The host that a decision of the gateway is about, with its port if the subject names one.
+std::string_view host_in(std::string_view subject);
+
 class Decisions {
 public:
     Decisions(const TaskFolder& folder, const TaskName& name, EventKind kind)

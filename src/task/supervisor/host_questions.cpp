@@ -7,12 +7,22 @@ namespace berm {
 
 using namespace protocol;
 
+std::string scope_of_host(const std::string& name) {
+    return "the host " + name;
+}
+
+// An agent tries such a host as it starts. In a conversation, a later try is more likely for the user's work.
+bool HostQuestions::is_agents_own(const std::string& name) const {
+    constexpr Duration time_to_start = std::chrono::seconds(15);
+    return contains(asking_.unasked, name) && (!asking_.is_conversation || Clock::now() - started_ < time_to_start);
+}
+
 bool HostQuestions::ask(GuestLink& guest, const std::string& name) {
     constexpr Duration once = std::chrono::minutes(10);
     const auto is_revoked = [&](const HostRule& rule) {
-        return rule.permit == Permit::revoked && rule.pattern.matches_host(name);
+        return rule.permit == Permit::revoked && !rule.is_web() && rule.pattern.matches_host(name);
     };
-    if (!asking_.about_hosts || !contains(name, '.') || contains(asking_.unasked, name) ||
+    if (!asking_.about_hosts || !contains(name, '.') || is_agents_own(name) ||
         std::ranges::any_of(rules_.rules, is_revoked))
         return false;
     const std::vector ports(commonly_tried_ports.begin(), commonly_tried_ports.end());
@@ -25,9 +35,9 @@ bool HostQuestions::ask(GuestLink& guest, const std::string& name) {
     };
     if (!waiting_.contains(name)) {
         const auto id = approvals_.ask({.subject = name,
-                                        .why = "it is not a listed host",
+                                        .why = "it is not a listed host, and a yes lets the task send to it too",
                                         .once = "for " + describe(once),
-                                        .scope = "the host " + name},
+                                        .scope = scope_of_host(name)},
                                        settle);
         if (!id) return true;
         waiting_[name] = *id;

@@ -8,6 +8,9 @@
 
 namespace berm {
 
+// How a yes for the task is stored.
+std::string scope_of_host(const std::string& name);
+
 class HostQuestions {
 public:
     // Opens a host for a time, or with none, for good.
@@ -16,18 +19,22 @@ public:
                   Opener open)
         : asking_(asking), rules_(rules), approvals_(approvals), decisions_(decisions), open_(std::move(open)) {}
 
+    void note_start() { started_ = Clock::now(); }
     // False if the name is not one to ask about. Otherwise the guest gets its route.
     bool ask(protocol::GuestLink& guest, const std::string& name);
     // Withdraws the questions that the rules have come to answer, and returns their hosts.
     Strings drop_allowed();
 
 private:
+    [[nodiscard]] bool is_agents_own(const std::string& name) const;
+
     const Asking& asking_;
     const NetworkRules& rules_;
     Approvals& approvals_;
     Decisions& decisions_;
     Opener open_;
     std::map<std::string, std::string> waiting_;  // the question's id, by host
+    Clock::time_point started_;
 };
 
 }  // namespace berm

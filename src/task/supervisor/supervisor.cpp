@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "command_rules/browsers.hpp"
 #include "layers/setup_layer.hpp"
 #include "planner/decoys.hpp"
 #include "task/result/outcome.hpp"
@@ -12,6 +13,7 @@
 #include "task/result/summary.hpp"
 #include "task/result/task_files.hpp"
 #include "task/supervisor/clients.hpp"
+#include "task/supervisor/idleness.hpp"
 #include "task/supervisor/task_network.hpp"
 
 namespace berm {
@@ -26,8 +28,8 @@ constexpr std::size_t most_limit_notices = 20;
 // The host's side of the command rules: it logs the guest's refusals, and puts its questions to the user.
 class TaskCommands {
 public:
-    TaskCommands(const Task& task, Approvals& approvals)
-        : approvals_(approvals), decisions_(task.folder, task.name(), EventKind::command) {}
+    TaskCommands(const Task& task, Approvals& approvals, const TaskNetwork& network)
+        : approvals_(approvals), network_(network), decisions_(task.folder, task.name(), EventKind::command) {}
 
     // False if the guest's message is not about a command.
     bool handle(GuestLink& guest, const FromGuest& message) {
@@ -37,6 +39,8 @@ public:
             ask(guest, *waits);
         } else if (const auto* gone = std::get_if<CommandGone>(&message)) {
             if (const auto question = questions_.extract(gone->id)) approvals_.withdraw(question.mapped());
+        } else if (const auto* browser = std::get_if<BrowserStarted>(&message)) {
+            if (is_browser(browser->program)) decisions_.add_notice(advice_for_browser(Path(browser->program).name()));
         } else {
             return false;
         }
@@ -47,6 +51,8 @@ public:
 
 private:
     void ask(GuestLink& guest, const CommandWaits& command) {
+        if (auto obstacle = network_.obstacle_to_push(command.destinations); !obstacle.empty())
+            return guest.send(CommandAnswer{command.id, std::move(obstacle)});
         const auto id =
             approvals_.ask({.subject = command.command,
                             .why = command.why,
@@ -60,6 +66,7 @@ private:
     }
 
     Approvals& approvals_;
+    const TaskNetwork& network_;
     Decisions decisions_;
     std::map<std::uint32_t, std::string> questions_;  // by the guest's number
 };
@@ -71,10 +78,12 @@ public:
           task_(supervision.task),
           record_(task_.record),
           clients_(loop_, supervision, std::move(first_client), requests()),
-          approvals_(loop_, task_, job_.plan.asking, [this] { clients_.show_questions(approvals_.waiting()); }),
-          commands_(task_, approvals_),
-          network_(loop_, task_, job_.plan, job_.gateway, approvals_,
-                   [this](const std::string& text) { clients_.notify(text); }) {}
+          approvals_(loop_, task_, job_.plan.asking, [this] { show_questions(); }),
+          ports_([this] { show_questions(); }),
+          network_(loop_, task_, job_.plan, job_.gateway, approvals_, ports_,
+                   [this](const std::string& text) { clients_.notify(text); }),
+          commands_(task_, approvals_, network_),
+          notifier_(job_.plan.asking, task_.name()) {}
 
     void run() {
         if (auto started = start(); !started) {
@@ -88,8 +97,12 @@ public:
             return clients_.dismiss(Failed{started.error().message});
         }
         serve();
+        const Presence presence{clients_.is_watched(), idleness_.time_since_key(Clock::now())};
         const auto finished = conclude();
         task_.folder.unlock();
+        // A loop tells of its own end, and whoever stopped a task knows.
+        if (job_.purpose == Purpose::work && !finished.stopped)
+            notifier_.tell_end("it " + describe_ending(record_), presence);
         clients_.dismiss(finished);
     }
 
@@ -97,8 +110,38 @@ private:
     Clients::Requests requests() {
         return {.stop = [this](int signal) { end(Ending::stopped, signal); },
                 .change_network = [this](const ChangeNetwork& request) { return network_.change(request); },
-                .reply = [this](const Reply& reply) { return approvals_.answer(reply); },
-                .inspect = [this] { return Status{approvals_.waiting(), sandbox_->resource_use()}; }};
+                .reply = [this](const Reply& reply) { return take_reply(reply); },
+                .inspect = [this] { return status(); },
+                .note_input = [this](std::string_view bytes) { idleness_.note_input(bytes, Clock::now()); }};
+    }
+
+    Result<std::string> take_reply(const Reply& reply) {
+        const auto offered = ports_.close_offer(reply.id);
+        return offered ? network_.settle_offer(*offered, reply.choice) : approvals_.answer(reply);
+    }
+
+    [[nodiscard]] Status status() const {
+        return {approvals_.waiting(),
+                sandbox_->resource_use(),
+                {idleness_.is_idle(), ports_.served(), ports_.missed_on_host()}};
+    }
+
+    void show_questions() {
+        auto questions = approvals_.waiting();
+        append(questions, ports_.offers());
+        clients_.show_questions(std::move(questions));
+    }
+
+    // An agent with a prompt is silent while its model thinks, and waits for nobody. So it is never idle.
+    [[nodiscard]] Loop::Watch watch_for_idleness() {
+        const bool has_prompt = record_.agent && record_.agent->prompt && record_.command == record_.agent->words();
+        if (job_.purpose != Purpose::work || has_prompt) return nullptr;
+        return loop_.after(Idleness::time_between_looks, [this] {
+            const auto cpu_time = [this] { return Duration(sandbox_->resource_use().cpu_milliseconds); };
+            const bool is_news = idleness_.look(Clock::now(), cpu_time, clients_.is_watched());
+            if (is_news && job_.plan.asking.is_conversation && approvals_.waiting().empty()) notifier_.tell_idle();
+            next_look_->due = Clock::now() + Idleness::time_between_looks;
+        });
     }
 
     Result<> start() {
@@ -136,6 +179,9 @@ private:
         raise_descriptor_limit();
 
         guest.serve(loop_, [&](FromGuest& message) -> Result<> {
+            if (const auto* data = std::get_if<Data>(&message);
+                data != nullptr && session_of(data->stream) == SessionId::main)
+                idleness_.note_work(Clock::now());
             if (auto* read = std::get_if<FilesRead>(&message)) {
                 files_read_ = std::move(read->paths);
                 return {};
@@ -147,6 +193,7 @@ private:
         });
         sandbox_->watch_limits(loop_, [this](const confine::LimitBreach& breach) { note_breach(breach); });
         auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
+        next_look_ = watch_for_idleness();
         while (!clients_.main_status() && !guest.closed() && !killed_) {
             loop_.turn();
             if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
@@ -158,6 +205,7 @@ private:
         }
         sandbox_->stop_watching_limits();
         deadline.reset();
+        next_look_.reset();
         approvals_.withdraw_all();
         clients_.stop_serving();
         guest.close({"the task has ended"});
@@ -284,8 +332,12 @@ private:
     std::unique_ptr<Sandbox> sandbox_;
     Clients clients_;
     Approvals approvals_;
-    TaskCommands commands_;
+    LocalPorts ports_;
     TaskNetwork network_;
+    TaskCommands commands_;
+    Notifier notifier_;
+    Idleness idleness_{Clock::now()};
+    Loop::Watch next_look_;
     std::set<std::uint32_t> opened_decoys_;
     Loop::Watch signals_;
     Loop::Watch grace_;

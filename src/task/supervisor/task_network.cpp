@@ -14,11 +14,12 @@ namespace berm {
 using namespace protocol;
 
 TaskNetwork::TaskNetwork(Loop& loop, Task& task, const Plan& plan, Gateway& gateway, Approvals& approvals,
-                         std::function<void(const std::string&)> tell_user)
+                         LocalPorts& ports, std::function<void(const std::string&)> tell_user)
     : loop_(loop),
       task_(task),
       plan_(plan),
       gateway_(gateway),
+      ports_(ports),
       rules_(plan.gateway.rules),
       tell_user_(std::move(tell_user)),
       decisions_(task.folder, task.name(), EventKind::network),
@@ -59,10 +60,49 @@ void TaskNetwork::serve_gateway() {
         const auto* decided = std::get_if<Decided>(&message);
         if (decided == nullptr) return unexpected(message);
         decisions_.note(*decided);
+        note_web_use(*decided);
         record(decided->request);
         return {};
     });
     gateway_.link().on_close([this](const Error& error) { lose_gateway(error.message); });
+}
+
+void TaskNetwork::note_web_use(const Decided& decided) {
+    if (!decided.allowed || !decided.reason.empty() || read_on_web_.size() >= most_names) return;
+    const auto host = normal_host(host_in(decided.subject));
+    if (host && decide(rules_, {*host, https_port}).value_or(Grant{}).by_web && !contains(read_on_web_, *host))
+        read_on_web_.push_back(*host);
+}
+
+std::optional<std::string> TaskNetwork::risk_of_web() const {
+    const auto is_web = [](const std::string& word) { return preset_name(word) == "web"; };
+    if (std::ranges::none_of(plan_.gateway.rules.rules, &HostRule::is_web) &&
+        std::ranges::none_of(task_.record.allowed_later, is_web))
+        return std::nullopt;
+    return fmt::format(
+        "@web let the task read any public host. A page can give it orders, and whatever it can read can leave in the "
+        "address of a request. It read from {}",
+        read_on_web_.empty() ? "none" : some_of(read_on_web_));
+}
+
+std::string TaskNetwork::obstacle_to_push(const std::vector<Endpoint>& destinations) const {
+    const auto is_on_web_port = [](const Endpoint& one) { return one.port == http_port || one.port == https_port; };
+    const auto takes_pushes = [&](const Endpoint& one) {
+        const auto grant = decide(rules_, one);
+        // A host that was approved in an earlier sandbox opens at its first look-up.
+        return grant ? !grant->download_only
+                     : plan_.asking.about_hosts && is_on_web_port(one) &&
+                           contains(task_.record.approved, scope_of_host(one.host));
+    };
+    if (destinations.empty() || std::ranges::any_of(destinations, takes_pushes)) return {};
+    const auto& first = destinations.front();
+    if (normal_host(first.host).value_or("?") != first.host) return {};
+    const auto word = is_on_web_port(first) ? first.host : first.str();
+    auto obstacle = word + (decide(rules_, first) ? " is open for downloads only" : " is not an allowed host");
+    // Nobody should be told how to open the way for a thief, and no option opens it for setup or a clean room.
+    if (!plan_.decoys.empty() || !plan_.asking.about_ports) return obstacle;
+    return fmt::format("{0}. The user can open it with `--allow {1}`, or while the task runs with `berm allow {2} {1}`",
+                       obstacle, word, task_.name());
 }
 
 void TaskNetwork::record(const std::string& request) {
@@ -104,6 +144,7 @@ void TaskNetwork::lose_gateway(const std::string& reason) {
 
 void TaskNetwork::connect_to(Sandbox& sandbox) {
     guest_ = &sandbox.guest();
+    questions_.note_start();
     streams_.emplace(loop_, *guest_);
     connections_.emplace(loop_, *guest_, *streams_, Connections::Side::host);
     open_fixed_routes(rules_.rules);
@@ -126,6 +167,8 @@ Result<bool> TaskNetwork::handle(FromGuest& message) {
         TRY(take_connection(*request));
     } else if (const auto* port = std::get_if<ContainerPort>(&message); port != nullptr && containers_) {
         containers_->link().send(*port);
+    } else if (const auto* inside = std::get_if<PortsInside>(&message)) {
+        ports_.take(*inside);
     } else if (const auto* clash = std::get_if<Clash>(&message)) {
         if (clash->out_of_names) {
             decisions_.note(
@@ -190,7 +233,15 @@ Result<> TaskNetwork::publish(PublishedPort port) {
     decisions_.note_change(fmt::format("published port {} as 127.0.0.1:{}", static_cast<unsigned>(port.inner),
                                        static_cast<unsigned>(port.outer)),
                            Decision::allow);
+    ports_.note_published(port);
     return {};
+}
+
+Result<std::string> TaskNetwork::settle_offer(PublishedPort port, Choice choice) {
+    if (choice == Choice::no) return "not published";
+    auto report = change({.action = ChangeNetwork::Action::publish, .word = ServedPort{port.inner, port.outer}.word()});
+    if (!report && !ports_.offer_elsewhere(port)) tell_user_(report.error().message);
+    return report;
 }
 
 Result<std::string> TaskNetwork::change(const ChangeNetwork& request) {
@@ -249,11 +300,12 @@ Result<std::string> TaskNetwork::revoke(const std::string& word) {
     const auto revoked = TRY(rules_for(word, Permit::revoked, plan_.home));
     auto after = rules_;
     append(after.rules, revoked);
-    // A pattern stands for a host here: "*.a.test" matches itself.
+    // A pattern stands for a host here: "*.a.test" matches itself, and only `@web` matches "*.*".
     const auto is_affected = [&](const HostRule& rule) {
         return std::ranges::any_of(after.rules, [&](const HostRule& other) {
             return std::ranges::any_of(rule.pattern.ports, [&](Port port) {
-                return decide(rules_, {other.pattern.host, port}) && !decide(after, {other.pattern.host, port});
+                const Endpoint some{other.is_web() ? "*.*" : other.pattern.host, port};
+                return decide(rules_, some) && !decide(after, some);
             });
         });
     };
@@ -266,7 +318,7 @@ Result<std::string> TaskNetwork::revoke(const std::string& word) {
 
 void TaskNetwork::announce_rules(const std::string& subject, Decision decision) {
     if (!gateway_lost_) gateway_.change_rules(rules_);
-    if (containers_) containers_->link().send(NewRules{rules_});
+    if (containers_) containers_->link().send(NewRules{rules_.without_web()});
     decisions_.note_change(subject, decision);
 }
 
@@ -288,13 +340,20 @@ Strings TaskNetwork::finish(bool gently, bool with_remedies) {
         decisions_.add_notice(fmt::format("the task tried port {} of the host, and nothing was listening there",
                                           static_cast<unsigned>(port)));
     }
+    for (const auto port : ports_.missed_on_host()) {
+        const auto number = static_cast<unsigned>(port);
+        decisions_.note({fmt::format("localhost:{}", number), false,
+                         "that server is on the host, and not in the sandbox", fmt::format("--host-port {}", number)});
+    }
     gateway_.end();
     connections_.reset();
     streams_.reset();
     // Only now, since an upload that is still open holds its container.
     if (const auto cleared = containers_ ? containers_->finish() : Result<>{}; !cleared)
         decisions_.add_notice(cleared.error().message);
-    return decisions_.notices(!task_.record.throwaway, with_remedies);
+    auto lines = decisions_.notices(!task_.record.throwaway, with_remedies);
+    if (auto risk = risk_of_web()) lines.push_back(std::move(*risk));
+    return lines;
 }
 
 }  // namespace berm

@@ -7,13 +7,14 @@
 #include "task/supervisor/container_filter.hpp"
 #include "task/supervisor/gateway_process.hpp"
 #include "task/supervisor/host_questions.hpp"
+#include "task/supervisor/local_ports.hpp"
 #include "tiers/tier.hpp"
 
 namespace berm {
 
 class TaskNetwork {
 public:
-    TaskNetwork(Loop& loop, Task& task, const Plan& plan, Gateway& gateway, Approvals& approvals,
+    TaskNetwork(Loop& loop, Task& task, const Plan& plan, Gateway& gateway, Approvals& approvals, LocalPorts& ports,
                 std::function<void(const std::string&)> tell_user);
 
     // Before the sandbox starts.
@@ -25,6 +26,10 @@ public:
     Result<bool> handle(protocol::FromGuest& message);
     // Returns what to tell the user.
     Result<std::string> change(const protocol::ChangeNetwork& request);
+    // Acts on the user's answer to an offer of a port, and returns what to tell them.
+    Result<std::string> settle_offer(PublishedPort port, protocol::Choice choice);
+    // Why a push could arrive at none of its destinations. Empty if it may.
+    [[nodiscard]] std::string obstacle_to_push(const std::vector<Endpoint>& destinations) const;
 
     // Lets connections deliver what the command sent last, and ends them. Returns the lines for the summary.
     Strings finish(bool gently, bool with_remedies);
@@ -35,6 +40,8 @@ public:
 private:
     void start_gateway();
     void serve_gateway();
+    void note_web_use(const protocol::Decided& decided);
+    [[nodiscard]] std::optional<std::string> risk_of_web() const;
     void record(const std::string& request);
     Result<> start_container_filter();
     Result<> pass_on(const protocol::Connect& request, const Fd& socket);
@@ -51,11 +58,13 @@ private:
     Task& task_;
     const Plan& plan_;
     Gateway& gateway_;
+    LocalPorts& ports_;
     NetworkRules rules_;  // the plan's, as `berm allow` and `berm revoke` have changed them
     std::function<void(const std::string&)> tell_user_;
     Decisions decisions_;
     std::unique_ptr<ContainerFilter> containers_;
     std::string requests_made_;
+    Strings read_on_web_;  // the hosts that only `@web` allowed
     bool gateway_lost_ = false;
     Loop::Watch gateway_watch_;
     protocol::GuestLink* guest_ = nullptr;
