@@ -61,7 +61,7 @@ private:
 
 bool needs_no_help(const seccomp_notif& request, Screener& screener) {
     if (is_exec(request)) return screener.is_plainly_allowed(request);
-    if (request.data.nr == SYS_connect) return !local_port_of(request);
+    if (request.data.nr == SYS_connect) return !doubtful_port_of(request);
     return request.data.nr == SYS_rt_sigaction && !Restarter::is_needed_after(request);
 }
 

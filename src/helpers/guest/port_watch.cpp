@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "base/address.hpp"
@@ -19,6 +20,12 @@ constexpr std::size_t most_looks_a_tick = 32;
 // From here on the kernel picks the ports, as it does for a test's server.
 constexpr Port first_picked_port{32768};
 
+// The fast lane reads this too.
+std::atomic<bool>& was_ever_served(Port port) {
+    static std::array<std::atomic<bool>, 65536> ports;
+    return ports.at(static_cast<std::size_t>(port));
+}
+
 // A resolver connects a datagram socket to each address of a name, only to sort them.
 bool is_for_datagrams(const seccomp_notif& request) {
     const auto socket = copy_descriptor(static_cast<pid_t>(request.pid), static_cast<int>(request.data.args[0]));
@@ -29,13 +36,14 @@ bool is_for_datagrams(const seccomp_notif& request) {
 
 }  // namespace
 
-std::optional<Port> local_port_of(const seccomp_notif& request) {
+std::optional<Port> doubtful_port_of(const seccomp_notif& request) {
     const auto given = read_socket_address(request);
     if (!given || (given->sin6_family != AF_INET && given->sin6_family != AF_INET6)) return std::nullopt;
     // An IPv4 address lies where IPv6 has its flow label.
     auto address = IpAddress::from_v4(&given->sin6_flowinfo);
     if (given->sin6_family == AF_INET6) std::memcpy(address.bytes.data(), &given->sin6_addr, address.bytes.size());
-    return confine::stands_for_localhost(address) ? std::optional(Port{ntohs(given->sin6_port)}) : std::nullopt;
+    const Port port{ntohs(given->sin6_port)};
+    return !was_ever_served(port) && confine::stands_for_localhost(address) ? std::optional(port) : std::nullopt;
 }
 
 void PortWatch::start() {
@@ -44,15 +52,15 @@ void PortWatch::start() {
 
 std::set<Port> PortWatch::look() {
     auto served = confine::ports_served_on_localhost();
-    ever_served_.insert(served.begin(), served.end());
+    for (const auto port : served) was_ever_served(port) = true;
     // A script may well try its own server's port until that server is up.
     std::erase_if(known_.refused, [&](Port port) { return served.contains(port); });
     return served;
 }
 
 void PortWatch::note_connect(const seccomp_notif& request) {
-    const auto port = local_port_of(request);
-    if (!port || ever_served_.contains(*port) || looks_ >= most_looks_a_tick || is_for_datagrams(request)) return;
+    const auto port = doubtful_port_of(request);
+    if (!port || looks_ >= most_looks_a_tick || is_for_datagrams(request)) return;
     ++looks_;
     if (look().contains(*port) || contains(known_.refused, *port)) return;
     if (known_.refused.size() == protocol::most_reported_ports) known_.refused.erase(known_.refused.begin());

@@ -10,8 +10,8 @@
 
 namespace berm::guest {
 
-// The port, if this connect is to localhost. It may be called off the main thread.
-std::optional<Port> local_port_of(const seccomp_notif& request);
+// The port, if this connect is to localhost and no server has been seen there. It may be called off the main thread.
+std::optional<Port> doubtful_port_of(const seccomp_notif& request);
 
 class PortWatch {
 public:
@@ -32,7 +32,6 @@ private:
     protocol::HostLink& host_;
     std::function<bool(Port)> is_guests_;
     Loop::Watch timer_;
-    std::set<Port> ever_served_;
     std::set<Port> served_before_;  // at the last tick
     std::size_t looks_ = 0;         // since the last tick
     protocol::PortsInside known_;

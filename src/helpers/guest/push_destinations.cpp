@@ -27,6 +27,7 @@ public:
         call_.arguments = {find_program("git", "/usr/local/bin:/usr/bin:/bin").value_or("").str()};
         call_.arguments.insert(call_.arguments.end(), options.begin(), options.end());
         call_.directory = exec.directory();
+        call_.environment = {"GIT_ALLOW_PROTOCOL=none"};  // a partial clone must not fetch
         for (const auto& entry : exec.environment()) {
             if (has_variable({entry}, {"home=", "xdg_config_home=", "git_config", "git_dir=", "git_work_tree="}))
                 call_.environment.push_back(entry);
@@ -62,8 +63,8 @@ std::string named_remote(std::span<const std::string> words) {
 
 Result<Strings> push_urls(const GitAsCaller& git, std::string remote) {
     if (remote.empty())
-        remote = trim(TRY(git.ask({"for-each-ref", "--points-at=HEAD",
-                                   "--format=%(if)%(HEAD)%(then)%(push:remotename)%(end)", "refs/heads"})));
+        remote =
+            trim(TRY(git.ask({"for-each-ref", "--format=%(if)%(HEAD)%(then)%(push:remotename)%(end)", "refs/heads"})));
     const bool is_guess = remote.empty();
     if (is_guess) remote = "origin";
     // As a remote of its own, a URL goes through `insteadOf` and `pushInsteadOf`.
