@@ -55,6 +55,8 @@ std::string rules_text(const Settings& settings, Reader reader) {
     line(downloads, "You can download from, and not upload to, {}.");
     text += reachable.empty() && downloads.empty() ? "- There is no network" : "- There is no other network";
     text += settings.unlisted_hosts == Answer::ask ? ", unless the user approves a host when you try it.\n" : ".\n";
+    if (contains(downloads, "@web")) text += "- `@web` stands for any public host.\n";
+    text += "- `localhost` is the sandbox. To reach a server on the user's machine, ask for `--host-port PORT`.\n";
 
     text += settings.root ? "- You are root of a virtual machine, and may install system packages. You have"
                           : "- There is no root or `sudo`, and you have";

@@ -71,6 +71,8 @@ struct HomeMove {
 struct Asking {
     std::chrono::milliseconds timeout{};  // with none, the answer is no at once
     bool about_hosts = false;
+    bool about_ports = false;      // the guest reports its servers, and the local ports that it tried in vain
+    bool is_conversation = false;  // an agent or a shell takes turns with the user
     Strings unasked;  // hosts and routes that the agent tries by itself: never a question, nor in the summary
     std::optional<std::string> notify;  // a shell command; the desktop's notifier by default
     std::string search_path;            // the PATH for `notify`, with no folder of the project

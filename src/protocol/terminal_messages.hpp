@@ -2,6 +2,7 @@
 
 // The hop between a terminal, or another client of the user's, and a supervisor.
 
+#include "protocol/activity.hpp"
 #include "protocol/guest_messages.hpp"
 #include "protocol/network_rules.hpp"
 
@@ -25,6 +26,8 @@ struct Question {
     std::string why;
     std::string once;   // how far a plain yes goes
     std::string scope;  // what a yes for the task covers
+    // Of a port to publish. Nothing waits for the answer, and `scope` is what `berm publish` would take.
+    bool is_offer = false;
 };
 struct Questions {  // all the waiting questions, sent whenever they change
     std::vector<Question> waiting;
@@ -38,6 +41,7 @@ struct Inspect {};  // answered by Status
 struct Status {
     std::vector<Question> waiting;
     ResourceUse use;
+    Activity activity;
 };
 struct Finished {
     std::uint8_t status = 0;

@@ -30,7 +30,7 @@ SETTING(steps, Strings, some_text,
 // Everyday.
 SETTING(allow, Strings, hosts<Permit::everything>,
         .option = "allow", .key = "network.allow", .placeholder = "HOST[:PORT]", .group = everyday,
-        .help = "Reach a host, *.domain, or a download-only preset such as @npm",
+        .help = "Reach a host, *.domain, or a download-only preset such as @npm or @web",
         .untrusted = may_not, .opens = "lets tasks reach")
 SETTING(verify, std::optional<std::string>, shell_command,
         .option = "verify", .key = "verify", .takes = command, .placeholder = "COMMAND", .group = everyday,
@@ -113,7 +113,7 @@ SETTING(model_url, Url, model_server,
         .doctor_help = "The local model's server")
 SETTING(unlisted_hosts, Answer, answer_for_hosts,
         .option = "unlisted-hosts", .key = "network.unlisted", .placeholder = "never|ask", .group = files_only,
-        .help = "What happens when a task tries a host that no rule lists",
+        .help = "What happens when a task tries a host that no rule lists; unless set, an interactive agent or shell asks",
         .standard = "never", .untrusted = may_raise, .opens = "for other hosts, answers")
 
 // Verdicts.
@@ -186,7 +186,7 @@ SETTING(ask_timeout, std::optional<Duration>, patience,
         .unset = "5m on a terminal or detached, else 0", .untrusted = may_not, .opens = "lets a question wait for")
 SETTING(notify, std::optional<std::string>, any_text,
         .option = "notify", .key = "notify", .placeholder = "COMMAND", .group = files_only,
-        .help = "Tells you of a question; empty for none",
+        .help = "Tells you that a task needs you or has ended; empty for none",
         .unset = "notify-send", .untrusted = never, .opens = "runs on the host")
 
 // Limits.

@@ -55,8 +55,8 @@ def test_ls_and_show_have_the_promised_fields(w):
     assert [tuple(one[field] for field in fields) for one in w.json("ls")] == expected
     assert [tuple(w.json("show", row[0])[field] for field in fields) for row in expected] == expected
     rows = [line.split()[:3] for line in w.berm("ls").out.splitlines()]
-    assert rows == [["NAME", "STATE", "EXIT"], ["t", "running", "-"], ["idle", "finished", "0"],
-                    ["changed", "finished", "3"]]
+    assert rows.pop(1) in (["t", "working", "-"], ["t", "idle", "-"])
+    assert rows == [["NAME", "STATE", "EXIT"], ["idle", "finished", "0"], ["changed", "finished", "3"]]
     assert "1 file changed, +1 -1" in w.berm("show", "agent/changed").out
 
 

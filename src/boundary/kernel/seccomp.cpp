@@ -208,6 +208,7 @@ Result<Fd> report_calls(ReportedCalls calls) {
     Filter filter;
     if (calls.renames) report_renames(filter);
     if (calls.binds) filter.add(SCMP_ACT_NOTIFY, "bind");
+    if (calls.connects) filter.add(SCMP_ACT_NOTIFY, "connect");
     if (calls.execs) {
         for (const char* call : {"execve", "execveat"}) filter.add(SCMP_ACT_NOTIFY, call);
         keep_readable(filter);

@@ -29,6 +29,7 @@ Result<> allow_only(AllowedCalls allowed);
 struct ReportedCalls {
     bool renames = false;
     bool binds = false;
+    bool connects = false;
     bool execs = false;
 };
 // Makes the chosen calls, by this process and its children, wait for an answer on the returned descriptor.

@@ -28,6 +28,7 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .mend_renames = has_notifications,
             .user_namespaces = plan.user_namespaces,
             .judge_commands = has_notifications,
+            .watches_ports = plan.asking.about_ports,
             .commands = plan.commands,
             .services = plan.services,
             .services_may_fail = plan.services_may_fail,

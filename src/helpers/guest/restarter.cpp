@@ -27,8 +27,8 @@ constexpr std::array programs_left_alone{"sh", "dash", "bash", "zsh", "node"};
 constexpr bool can_restart = true;
 
 void restart_cut_call(pid_t thread) {
-    constexpr std::array<long, 8> reported{SYS_rename,   SYS_renameat, SYS_renameat2,    SYS_execve,
-                                           SYS_execveat, SYS_bind,     SYS_rt_sigaction, SYS_ptrace};
+    constexpr std::array<long, 9> reported{SYS_rename, SYS_renameat, SYS_renameat2,    SYS_execve, SYS_execveat,
+                                           SYS_bind,   SYS_connect,  SYS_rt_sigaction, SYS_ptrace};
     // A signal that is ignored ends these waits, but only in a traced thread.
     constexpr std::array<long, 5> waits{SYS_epoll_wait, SYS_epoll_pwait, SYS_rt_sigtimedwait, SYS_semop,
                                         SYS_semtimedop};

@@ -90,6 +90,7 @@ Result<Fd> prepare_process(const Spawn& spawn, const Configure& settings, const 
     if (settings.mend_renames || settings.judge_commands || !settings.shared_ports.empty()) {
         const auto listener = TRY(confine::report_calls({.renames = settings.mend_renames,
                                                          .binds = !settings.shared_ports.empty(),
+                                                         .connects = settings.watches_ports,
                                                          .execs = settings.judge_commands}));
         TRY(send_descriptor(launch.report, listener));
     }

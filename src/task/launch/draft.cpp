@@ -3,6 +3,7 @@
 #include "boundary/view/toolchains.hpp"
 #include "engine/claim.hpp"
 #include "layers/private_git.hpp"
+#include "planner/network_options.hpp"
 #include "task/result/task_files.hpp"
 
 namespace berm {
@@ -85,7 +86,11 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
                          const std::optional<Image>& image) {
     const auto& [project, repository, task, whole, deadline] = context;
     const auto& request = start.request;
-    const auto configuration = has_export(start.purpose) ? whole : narrowed_for(start, whole);
+    auto configuration = has_export(start.purpose) ? whole : narrowed_for(start, whole);
+    const bool is_conversation =
+        start.purpose == Purpose::work && request.wiring.is_interactive() &&
+        (request.agent ? !request.agent->prompt : request.command == Strings{identity_in_box().shell.str()});
+    if (is_conversation) ask_about_hosts_by_default(configuration.settings);
     const bool is_attended = request.wiring.has_terminal() || request.attachment == Attachment::detached;
     auto plan = TRY(make_plan({project.host, configuration, request.command, repository.top,
                                start.directory.empty() ? repository.top : start.directory, repository.common_directory,
@@ -93,6 +98,8 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
     if (configuration.settings.docker)
         plan.engine_socket = TRY(engine::find_engine_socket(engine::Engines::docker_or_podman));
     plan.asking.search_path = repository.git.variable("PATH");
+    plan.asking.about_ports = start.purpose == Purpose::work || start.purpose == Purpose::round;
+    plan.asking.is_conversation = is_conversation;
     plan.system_files.push_back(system_git_config(repository));
     // The project stays the user's, and root's git would refuse it.
     if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";

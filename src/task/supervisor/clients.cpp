@@ -97,6 +97,8 @@ Result<> Clients::handle_request(Client& client, ToSupervisor& message) {
 
 void Clients::relay_to_guest(Client& client, SessionId session, ToSupervisor& message) {
     if (!held_.contains(session)) return;
+    if (const auto* data = std::get_if<Data>(&message); data != nullptr && session == SessionId::main)
+        requests_.note_input(data->bytes);
     const auto renumber = [&](auto& body) {
         body.stream = stream_of(session, lane_of(body.stream));
         guest_->send(std::move(body));

@@ -20,6 +20,7 @@ public:
         std::function<Result<std::string>(const protocol::ChangeNetwork&)> change_network;
         std::function<Result<std::string>(const protocol::Reply&)> reply;
         std::function<protocol::Status()> inspect;
+        std::function<void(std::string_view)> note_input;  // what goes to the main command
     };
     Clients(Loop& loop, const Supervision& job, Fd first, Requests requests);
 
@@ -28,6 +29,11 @@ public:
     // Takes a message from the guest.
     Result<> handle(protocol::FromGuest& message);
     [[nodiscard]] std::optional<int> main_status() const { return main_status_; }
+
+    [[nodiscard]] bool is_watched() const {
+        return std::ranges::any_of(clients_,
+                                   [](const Client& one) { return one.session == protocol::SessionId::main; });
+    }
 
     // For what cannot wait for the summary.
     void notify(const std::string& text) { tell(protocol::SessionId::main, protocol::Notice{text}); }

@@ -7,6 +7,7 @@
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/summary.hpp"
+#include "task/supervisor/notifier.hpp"
 #include "verdict/verify.hpp"
 
 namespace berm {
@@ -96,6 +97,11 @@ public:
         TRY(task_.save());
         const bool is_error =
             !outcome && outcome.error().code != answer_is_no && outcome.error().code != stopped_by_user;
+        if (outcome || outcome.error().code != stopped_by_user)
+            Notifier({.notify = configuration_.settings.notify, .search_path = repository_.git.variable("PATH")},
+                     task_.name())
+                .tell_end(outcome ? "the loop is green" : "the loop is not green: " + outcome.error().message,
+                          {looping_.attachment == Attachment::attached, Clock::now() - started_});
         if (is_error)
             return fail("{}. Once that is mended, `berm resume {}` goes on", outcome.error().message, task_.name());
         tell(outcome ? fmt::format("green after {}", count_of(state().rounds, "round"))
@@ -300,6 +306,7 @@ private:
     Gates gates_;
     std::uint32_t most_rounds_;
     std::optional<Clock::time_point> deadline_;
+    Clock::time_point started_ = Clock::now();
     Strings told_;
     Strings kinds_to_accept_;  // of the last verdict
 };
