@@ -6,6 +6,7 @@
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
 #include "git/uncommitted.hpp"
+#include "git/unfiltered.hpp"
 
 namespace berm {
 namespace {
@@ -101,16 +102,10 @@ Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout&
     TRY(copy_tree(repository.git_directory / "index", index));
     const auto git = repository.git.with_index(index);
 
-    Strings notices;
     auto paths = checkout.edited;
     const auto unfiltered = TRY(Repository::filtered_by(git, paths, repository.config.blocked_filters()));
-    if (!unfiltered.empty()) {
-        std::erase_if(paths, [&](const Path& path) { return unfiltered.contains(path); });
-        notices.push_back(
-            "uncommitted edits were left out, since their git filter is set only in this repository's "
-            "configuration and may not run: " +
-            some_of(names_of(unfiltered)));
-    }
+    std::erase_if(paths, [&](const Path& path) { return unfiltered.contains(path); });
+    auto notices = TRY(notices_on_unfiltered(repository, git, unfiltered));
     // What is gone goes first: a file may have become a folder, or a folder a link.
     const auto is_gone = [&](const Path& path) {
         const auto place = repository.top / path;

@@ -14,11 +14,12 @@
 namespace berm {
 namespace {
 
-constexpr std::array dependency_folders{"node_modules", "bower_components", "vendor",
-                                        ".yarn",        ".pnp.cjs",         ".pnp.loader.mjs"};
+constexpr std::array dependency_folders{"node_modules", "bower_components", "vendor",        ".yarn",
+                                        ".pnp.cjs",     ".pnp.loader.mjs",  ".pnp.data.json"};
 // Without these, the sandbox would pick another interpreter than the checkout does.
-constexpr std::array version_files{".python-version", ".nvmrc",         ".node-version",  ".ruby-version",
-                                   ".java-version",   ".tool-versions", "rust-toolchain", "rust-toolchain.toml"};
+constexpr std::array version_files{
+    ".python-version", ".nvmrc",      ".node-version", ".ruby-version",  ".java-version",
+    ".tool-versions",  ".go-version", ".sdkmanrc",     "rust-toolchain", "rust-toolchain.toml"};
 constexpr std::array environment_parts{"bin", "etc", "include", "lib", "lib64", "share", "pyvenv.cfg", ".gitignore"};
 // At the top of a dependency folder, these hold credentials for a registry.
 constexpr std::array credential_names{".env", ".npmrc", "pip.conf", "auth.json"};
@@ -35,6 +36,19 @@ std::optional<Path> dependency_root(const Path& project, const Path& path) {
         if (belongs && exists(project / folder / "pyvenv.cfg")) return folder;
     }
     return std::nullopt;
+}
+
+// direnv and pixi keep environments beside other things. direnv's other things include dumps of variables.
+std::vector<Path> environments_in(const Path& project, const Path& path) {
+    std::vector<Path> found;
+    if (path.name() == "envs" && path.parent().name() == ".pixi") found.push_back(path);
+    if (path.name() == ".pixi" && is_real_folder(project / path) && is_real_folder(project / path / "envs"))
+        found.push_back(path / "envs");
+    if (path.name() != ".direnv" || !is_real_folder(project / path)) return found;
+    for (const auto& name : names_in(project / path)) {
+        if (exists(project / path / name / "pyvenv.cfg")) found.push_back(path / name);
+    }
+    return found;
 }
 
 Result<> build(const Path& project, const std::string& top_folder, const std::vector<Carried>& group,
@@ -90,7 +104,11 @@ void CarriedStamps::remember() const {
 std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
     std::vector<Carried> found;
     for (const auto& path : ignored) {
-        if (const auto root = dependency_root(project, path)) found.push_back({path, *root});
+        if (const auto root = dependency_root(project, path)) {
+            found.push_back({path, *root});
+        } else {
+            for (const auto& environment : environments_in(project, path)) found.push_back({environment, environment});
+        }
     }
     return found;
 }

@@ -76,8 +76,10 @@ private:
             const auto path =
                 (in_home ? host_.home / given.value.substr(2) : (is_relative ? project_ : Path()) / given.value)
                     .normal();
-            // Build output comes and goes.
-            if (!exists(path) && given.is(setting::carry)) return {};
+            // Build output comes and goes, and the user's own file is for every project.
+            const bool is_for_any_project =
+                !of_project && is_relative && (given.is(setting::copy) || given.is(setting::env_files));
+            if (!exists(path) && (given.is(setting::carry) || is_for_any_project)) return {};
             const auto real = real_path(path);
             if (!real) return fail("{}: {} does not exist. Make it, or remove the setting", given.source, path);
             // Trust is in the file's text. A link of the repository's can change without it.
