@@ -70,7 +70,7 @@ need_build_packages() {
 need_test_packages() {
     need_build_packages
     need_packages libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist autoconf automake ca-certificates curl \
-        gdb git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv strace \
+        direnv gdb git-crypt git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv strace \
         tmux util-linux wget
     # The tests start sshd themselves. Installing it must not open this machine to logins.
     if command -v dpkg-query >/dev/null && ! is_installed openssh-server; then
@@ -109,7 +109,7 @@ warm_runners() {
     rm -r "$sample"
 }
 
-# The real test runners, into build/runners. Debian's Gradle is too old, so its test is skipped without micromamba.
+# The real test runners, into build/runners. Debian has no mise and too old a Gradle, so their tests are skipped without micromamba.
 need_runners() {
     local folder=$PWD/build/runners
     command -v mvn >/dev/null || need_packages maven
@@ -120,7 +120,10 @@ need_runners() {
     cp tests/runners/package.json "$folder"
     npm install --prefix "$folder" --no-audit --no-fund --ignore-scripts --loglevel=error
     /usr/bin/python3 -m pip install -q --root-user-action=ignore --target "$folder/python" -r tests/runners/requirements.txt
-    if command -v micromamba >/dev/null; then micromamba create -q -y -p "$folder/gradle" -c conda-forge --no-deps gradle=9.3.1; fi
+    if command -v micromamba >/dev/null; then
+        micromamba create -q -y -p "$folder/gradle" -c conda-forge --no-deps gradle=9.3.1
+        micromamba create -q -y -p "$folder/mise" -c conda-forge --no-deps mise=2026.4.3
+    fi
     warm_runners "$folder"
     cat tests/runners/* >"$folder/installed"
 }

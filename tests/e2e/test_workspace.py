@@ -157,11 +157,10 @@ def test_only_history_reachable_from_the_start_is_there(any_workspace):
     assert inside.splitlines() == ["0", "first"]
 
 
-def test_the_hosts_hooks_settings_and_credentials_are_absent(w):
-    w.write(".git/hooks/pre-commit", f"#!/bin/sh\n# {SECRET}\nexit 1\n")
+def test_the_hosts_settings_and_credentials_are_absent(w):
     w.host(f"""git remote add origin https://me:{SECRET}@git.example.test/project.git
                git config http.extraheader 'Authorization: {SECRET}'""")
-    assert len(w.host(f"grep -rl {SECRET} .git").split()) == 2
+    assert len(w.host(f"grep -rl {SECRET} .git").split()) == 1
     inside = look(w, f"grep -rl {SECRET} .git || true; git commit -q --allow-empty -m x; git remote get-url origin")
     assert inside == "https://git.example.test/project.git"
 

@@ -20,6 +20,7 @@ Strings marks_of(const Git& git, const Strings& revisions) {
 
 Strings why_hooks_were_missed(const Git& git, const Task& task, const Work& work, Landing landing) {
     bool were_brought = false;
+    bool was_merged = false;
     Strings own;
     Strings skipping;
     best_effort(for_each_event(task.folder.log_file(), [&](const LoggedEvent& event) {
@@ -28,7 +29,9 @@ Strings why_hooks_were_missed(const Git& git, const Task& task, const Work& work
             skipping.push_back(fmt::format("`{}`", after(subject, skipped_hooks_mark).substr(0, 60)));
         if (event.kind != "task") return;
         were_brought = were_brought || subject == hooks_brought;
-        if (subject.starts_with("merged ")) skipping.clear();
+        was_merged = was_merged || subject.starts_with("merged ");
+        // What an earlier merge took was spoken of then.
+        if (subject == hooks_brought && std::exchange(was_merged, false)) skipping.clear();
         if (const auto id = after(subject, own_commit_mark); is_object_id(id)) own.emplace_back(id);
     }));
     if (!were_brought) return {"the task did not have them"};

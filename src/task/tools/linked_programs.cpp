@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "agents/secret_text.hpp"
 #include "boundary/view/toolchains.hpp"
 
 namespace berm::tools {
@@ -26,11 +27,18 @@ Path interpreter_of(const Path& script) {
     const auto [first, rest] = cut(start.substr(2), '\n');
     // pip and uv write this second line where the path is long, or has a blank.
     constexpr std::string_view indirect = "'''exec' ";
-    auto line = trim(rest.starts_with(indirect) ? cut(rest.substr(indirect.size()), '\n').first : first);
+    const auto line = trim(rest.starts_with(indirect) ? cut(rest.substr(indirect.size()), '\n').first : first);
     const bool is_quoted = line.starts_with('"') || line.starts_with('\'');
     const Path program =
         is_quoted ? cut(line.substr(1), line.front()).first : line.substr(0, line.find_first_of(" \t"));
     return program.is_absolute() ? program.normal() : Path();
+}
+
+bool is_script_with_secret(const Path& program) {
+    constexpr off_t largest = 65536;
+    if (status_of(program).value_or(FileStatus{}).st_size > largest) return false;
+    const auto text = contents_of(program);
+    return !contains(text, '\0') && agents::without_secrets(text) != text;
 }
 
 // One place, as the sandbox spells it and as the host has it. Only the last name of `real` may be a link.
@@ -66,6 +74,8 @@ public:
         if (plan_.shares.size() >= most_shares && !is_shown(plan_, real))
             return left_out_.push_back(fmt::format("{} (there are too many to mount)", name));
         const bool is_installed = bring_installation({box_.host.in_box(real), real}, name);
+        if (!is_shown(plan_, real) && is_script_with_secret(real))
+            return left_out_.push_back(fmt::format("{} (it holds what looks like a secret)", name));
         for (const auto& hop : hops) {
             if (is_shown(plan_, hop.inside) || bring_installation(hop, name)) continue;
             // The program finds its installation by its own path, which a copy in the link's place would not have.

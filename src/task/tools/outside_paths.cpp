@@ -116,8 +116,9 @@ Result<PathsToTrust> paths_to_trust(const Project& project, const Settings& sett
     PathsToTrust paths{.is_trusted = true};
     for (const auto& path : out_of_reach(plan, host, named)) {
         if (!path.may_be_trusted) continue;
-        const bool is_whole = is_installed_program(path.real);
-        paths.named.emplace_back(path.by.str(), path.real.str() + (is_whole ? ", with its bin, lib and share" : ""));
+        auto shown = path.inside == path.real ? path.real.str() : fmt::format("{} -> {}", path.inside, path.real);
+        if (is_installed_program(path.real)) shown += ", with its bin, lib and share";
+        paths.named.emplace_back(path.by.str(), std::move(shown));
         paths.text += line_of(path) + "\n";
         paths.is_trusted = paths.is_trusted && contains(split(known, '\n'), line_of(path));
     }

@@ -15,7 +15,7 @@ std::vector<NamedPath> paths_named_in_layers(const WorkspacePlan& workspace, con
 Strings notices_on_outside(const Plan& plan, const Host& host, const std::vector<NamedPath>& named);
 
 struct PathsToTrust {
-    std::vector<std::pair<std::string, std::string>> named;  // a file of the project, and the real path that it names
+    std::vector<std::pair<std::string, std::string>> named;  // a file of the project, and what it names
     std::string text;                                        // what is stored, once they are trusted
     bool is_trusted = false;
 };

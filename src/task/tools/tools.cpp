@@ -41,7 +41,10 @@ Result<> fit_workspace(const TaskContext& context, const Start& start, const Dra
         const auto hooks = find_hooks(repository);
         TRY(add_hooks(hooks, repository, layers, workspace));
         append(named, hooks.named);
-        if (hooks.checks_commits && is_within_reach(plan, hooks.folder)) note_hooks_brought(context.task.folder);
+        const bool is_hidden = plan.project.contains(hooks.folder) &&
+                               Globs(workspace.given.hidden).match(hooks.folder.relative_to(plan.project), true);
+        if (hooks.checks_commits && is_within_reach(plan, hooks.folder) && !is_hidden)
+            note_hooks_brought(context.task.folder);
     }
     // A resumed task may have made these links itself.
     if (!start.is_resumed) append(workspace.notices, notices_on_outside(plan, context.project.host, named));
