@@ -99,6 +99,7 @@ void hide_existing(Share& share, const Path& folder, std::string_view names) {
 }
 
 void hide_secret_files(Share& share, std::size_t most_folders) {
+    static const auto of_keys = split(key_folders, ' ');
     std::vector<Path> folders{Path()};
     for (std::size_t next = 0; next < std::min(folders.size(), most_folders); ++next) {
         const auto folder = folders[next];
@@ -107,12 +108,12 @@ void hide_secret_files(Share& share, std::size_t most_folders) {
         for (const auto& [name, type] : list_with_types(*opened).value_or(std::vector<FolderEntry>{})) {
             const auto path = folder / name;
             if (contains(share.hidden, path)) continue;
-            if (name == ".git" || contains(split(key_folders, ' '), name)) {
+            const bool is_folder = type == DT_DIR || (type == DT_UNKNOWN && is_real_folder(share.source / path));
+            if (name == ".git" || contains(of_keys, name) ||
+                (!is_folder && has_secret_name(path) && looks_secret(share.source / path))) {
                 share.hidden.push_back(path);
-            } else if (type == DT_DIR || (type == DT_UNKNOWN && is_real_folder(share.source / path))) {
-                if (name != "node_modules" && name != "site-packages") folders.push_back(path);
-            } else if (has_secret_name(path) && looks_secret(share.source / path)) {
-                share.hidden.push_back(path);
+            } else if (is_folder && name != "node_modules" && name != "site-packages") {
+                folders.push_back(path);
             }
         }
     }

@@ -37,7 +37,7 @@ Path moved_to(const Toolbox& box, const MovableCache& cache) {
 
 // Finds a cache of which only parts are shown, and tells its tool where it is.
 Path locate(Toolbox& box, const MovableCache& cache, const Path& usual) {
-    const auto moved = moved_to(box, cache);
+    auto moved = moved_to(box, cache);
     if (moved.empty()) return box.host.home / usual;
     if (exists(moved)) box.offer(cache.variable, moved.str());
     return moved;

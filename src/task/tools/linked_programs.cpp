@@ -58,7 +58,9 @@ public:
         for (const auto& [name, type] : list_with_types(*opened).value_or(std::vector<FolderEntry>{})) {
             const auto text = type == DT_LNK || type == DT_UNKNOWN ? read_link(*opened, name).value_or("") : "";
             if (text.empty()) {
-                if (with_scripts && type != DT_DIR) follow_interpreter(folder / name, name, 0);
+                // Opening a named pipe would wake the program at its other end.
+                if (with_scripts && (type == DT_REG || (type == DT_UNKNOWN && is_program(folder / name))))
+                    follow_interpreter(folder / name, name, 0);
             } else if (contains(text, '/') && seen.insert(text).second && !is_system(target_of(folder / name, text))) {
                 follow(folder / name, name, 0);
             }

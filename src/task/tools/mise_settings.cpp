@@ -55,8 +55,7 @@ MiseSettings screen_mise_settings(std::string_view original) {
         const bool is_harmless = is_in_variables && !is_header
                                      ? is_harmless_variable(key, value)
                                      : !agents::holds_secret(line) && !has_login_in_url(line) &&
-                                           !mentions(lower_case(value), "token") &&
-                                           (owner == "tools" || !agents::names_secret(key));
+                                           !mentions(lower_case(value), "token") && !agents::names_secret(key);
         if (is_harmless && !is_in_long_text) {
             settings.text.append(line) += '\n';
         } else if (!is_header && contains(line, '=')) {

@@ -75,7 +75,7 @@ std::vector<NamedPath> paths_named_in(const Path& top, const std::function<bool(
             for (const auto& spelled : dependencies_in(name, small_file(top / path).value_or(""))) add(path, spelled);
         }
     }
-    std::ranges::stable_sort(found, {}, &NamedPath::by);
+    std::ranges::sort(found);
     return found;
 }
 

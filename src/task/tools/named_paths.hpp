@@ -12,6 +12,8 @@ namespace berm::tools {
 struct NamedPath {
     Path by;    // relative to the project
     Path path;  // absolute, or relative to the project
+
+    auto operator<=>(const NamedPath&) const = default;
 };
 
 // The paths that a file of this name gives as dependencies, as it spells them. Each is absolute or starts with "..".
