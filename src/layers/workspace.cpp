@@ -234,6 +234,7 @@ private:
         for (const auto& path : ignored_) {
             const auto brings = [&](const Path& root) { return root.contains(path); };
             if ((is_env_file(path) || contains(secrets_, path)) && !request_.hidden.match(path) &&
+                !contains(request_.env_files, real_path(project_ / path).value_or("").str()) &&
                 std::ranges::none_of(workspace_.given.carried, brings))
                 left_out.push_back(path.str());
         }

@@ -34,6 +34,7 @@ struct WorkspaceRequest {
     std::vector<Path> requested;              // ignored paths to bring
     Globs hidden;
     Globs frozen;
+    Strings env_files;  // absolute; the task has their variables
     bool carries_dependencies = true;
     // Gives the setup layer for the starting commit, where there is a setup command.
     std::function<Result<LayerId>(const ObjectId&)> set_up;

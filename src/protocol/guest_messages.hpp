@@ -94,6 +94,9 @@ struct CommandRefused {
     std::string command;
     std::string why;
 };
+struct HooksSkipped {
+    std::string command;
+};
 struct CommandWaits {
     std::uint32_t id = 0;
     std::string command;
@@ -159,7 +162,7 @@ using ToGuest = std::variant<Configure, Spawn, Signal, Resize, Stop, Data, Credi
                              CommandAnswer, ContainerPort, OpenLayer>;
 using FromGuest = std::variant<Hello, Failed, Ready, Data, Credit, End, Reset, Suspended, Exited, Connect, Lookup,
                                Clash, CommandRefused, CommandWaits, CommandGone, DecoyOpened, FilesRead, ReportPiece,
-                               ContainerPort, MachineUse>;
+                               ContainerPort, MachineUse, HooksSkipped>;
 using GuestLink = Link<ToGuest, FromGuest>;
 // The guest's end of that link.
 using HostLink = GuestLink::Peer;

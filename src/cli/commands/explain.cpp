@@ -16,6 +16,7 @@
 #include "settings/path_presets.hpp"
 #include "settings/registry_presets.hpp"
 #include "task/store/project_file.hpp"
+#include "task/tools/tools.hpp"
 
 namespace berm::cli {
 namespace {
@@ -264,12 +265,13 @@ Result<int> explain(const Arguments& arguments) {
     const auto configuration = TRY(configure(project, repository, arguments.sandbox));
     if (configuration.obstacle) return Failure(*configuration.obstacle);
     const auto& tier = *TRY(project.tiers.pick(configuration.settings, project.host.data));
-    const auto plan = TRY(make_plan({.host = project.host,
-                                     .configuration = configuration,
-                                     .project = repository.top,
-                                     .directory = project.directory,
-                                     .git_directory = repository.common_directory,
-                                     .usual_size = tier.usual_size()}));
+    auto plan = TRY(make_plan({.host = project.host,
+                               .configuration = configuration,
+                               .project = repository.top,
+                               .directory = project.directory,
+                               .git_directory = repository.common_directory,
+                               .usual_size = tier.usual_size()}));
+    const auto of_tools = TRY(tools::fit_plan(plan, project, configuration.settings, Purpose::work));
     const Explained what{project, configuration, tier, plan};
     const auto& options = arguments.options;
     std::vector<Reasoning> answers;
@@ -286,6 +288,7 @@ Result<int> explain(const Arguments& arguments) {
             print(inert(fmt::format("{}: {}: {} ({})", one.subject, one.answer, one.why, one.source)) + "\n");
     }
     for (const auto& notice : configuration.notices) say(notice);
+    for (const auto& notice : of_tools) say(notice);
     return 0;
 }
 

@@ -11,6 +11,7 @@
 #include "task/result/refresh.hpp"
 #include "task/result/worktree.hpp"
 #include "task/store/project_file.hpp"
+#include "task/tools/after_taking.hpp"
 #include "verdict/gate.hpp"
 
 namespace berm::cli {
@@ -114,6 +115,8 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         say(fmt::format("the submodule {} has moved. Check it out with `git -C {} checkout {}`", change.path,
                         shell_words({change.path.str()}), change.object));
     }
+    const tools::Landing landing{arguments.options.has(squash_option), asked != Taking::onto_new_branch};
+    for (const auto& remark : tools::remarks_on_taking(project.repository, task, work, *taken, landing)) say(remark);
     say(fmt::format("next: `berm rm {}`", name));
     return 0;
 }

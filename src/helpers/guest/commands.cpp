@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/process.hpp"
+#include "command_rules/skipped_hooks.hpp"
 #include "helpers/guest/caller.hpp"
 #include "helpers/guest/notifications.hpp"
 
@@ -55,6 +56,7 @@ void Commands::decide(Call call) {
     });
     if (ruling.answer == Answer::never) return refuse_call(call, ruling.why(), ruling.instead());
     if (ruling.answer == Answer::ask) return ask(std::move(call), std::move(ruling));
+    if (skips_git_hooks(call.exec, rules())) host_.send(protocol::HooksSkipped{call.exec.str().substr(0, 200)});
     append(granted, ruling.covers);
     approve(call.caller(), granted);
     answer(*call.listener, call.request, 0);

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <thread>
 #include "command_rules/conditions.hpp"
+#include "command_rules/skipped_hooks.hpp"
 #include "helpers/guest/caller.hpp"
 
 namespace berm::guest {
@@ -41,7 +42,7 @@ public:
         const bool is_fixed =
             (Path("/usr").contains(exec.path) || Path("/bin").contains(exec.path)) && exec.path.normal() == exec.path;
         if (ruling.is_always_allowed && is_fixed && harmless_.size() < most_remembered) harmless_.insert(exec.path);
-        return ruling.answer == Answer::allow && ruling.covers.empty();
+        return ruling.answer == Answer::allow && ruling.covers.empty() && !skips_git_hooks(exec, judge_.rules());
     }
 
 private:

@@ -43,8 +43,8 @@ public:
             if (found.merge_head) closing.merged = {*found.merge_head};
             if (found.merge_head || tree != TRY(context.tree_of(tip))) tip = TRY(make_commit(repository, closing));
         }
-        ImportedWork work{given.prefix,        given.real_start(), tip, std::move(found.others),
-                          found.is_off_branch, found.is_midway};
+        ImportedWork work{given.prefix,    given.real_start(), tip, std::move(found.others), found.is_off_branch,
+                          found.is_midway, tip != found.head};
         if (!hidden_.empty()) TRY(restore_hidden(context, found.head, work));
         done_.push_back(std::move(work));
         return done_.back().tip;

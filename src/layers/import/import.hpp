@@ -22,6 +22,7 @@ struct ImportedWork {
     std::vector<SavedCommit> others;
     bool is_off_branch = false;  // the task ended on another branch than its own, or on none
     bool is_midway = false;      // it ended in a merge or a rebase
+    bool is_closed = false;      // the tip is berm's commit of what the task left uncommitted
 };
 
 struct Imported {

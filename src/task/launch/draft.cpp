@@ -4,6 +4,7 @@
 #include "engine/claim.hpp"
 #include "layers/private_git.hpp"
 #include "task/result/task_files.hpp"
+#include "task/tools/tools.hpp"
 
 namespace berm {
 namespace {
@@ -96,10 +97,11 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
     plan.system_files.push_back(system_git_config(repository));
     // The project stays the user's, and root's git would refuse it.
     if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";
+    auto notices = TRY(tools::fit_plan(plan, project, configuration.settings, start.purpose));
     auto agent = TRY(fit_requested_agent(plan, project.host, configuration.settings, start));
     has_export(start.purpose) ? fit_to_task(plan, start, task) : fit_to_purpose(plan, start, whole.settings);
     plan.environment.push_back("BERM_TASK=" + task.name().str());
-    return Draft{std::move(plan), std::move(agent)};
+    return Draft{std::move(plan), std::move(agent), std::move(notices)};
 }
 
 }  // namespace berm

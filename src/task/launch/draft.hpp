@@ -10,6 +10,7 @@ namespace berm {
 struct Draft {
     Plan plan;
     agents::Fitted agent;
+    Strings notices;
 };
 
 Result<Draft> draft_plan(const TaskContext& context, const Start& start, const Tier& tier,

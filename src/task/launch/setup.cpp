@@ -13,6 +13,7 @@
 #include "task/launch/image.hpp"
 #include "task/launch/setup_question.hpp"
 #include "task/launch/shell_line.hpp"
+#include "task/tools/tools.hpp"
 
 namespace berm {
 namespace {
@@ -271,6 +272,7 @@ private:
         for (const auto& [name, values] : options.values()) key.push_back(name + digest_of(values));
         for (const auto& share : find_toolchains(host, top, {host.data}, environment_variable("PATH")))
             key.push_back(share.source.str());
+        append(key, tools::stamps_for_setup(context_.project, top));
         return key;
     }
 

@@ -9,6 +9,7 @@
 #include "task/launch/setup.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/task_files.hpp"
+#include "task/tools/tools.hpp"
 
 namespace berm {
 namespace {
@@ -70,6 +71,7 @@ Result<Workspace> make_layers(const TaskContext& context, const Start& start, La
     auto wanted = start.workspace;
     wanted.branch = record.name.branch();
     wanted.hidden = hidden_by(settings, context.repository.top, start.has_held_out ? HeldOut::shown : HeldOut::hidden);
+    for (const auto& file : settings.env_files) wanted.env_files.push_back(real_path(file).value_or(file).str());
     if (has_export(start.purpose) && settings.setup) {
         wanted.set_up = [&](const ObjectId& commit) {
             // A new task's start is known only now.
@@ -163,6 +165,7 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
     auto workspace = TRY(make_layers(context, start, layers));
+    if (has_export(start.purpose)) TRY(tools::fit_workspace(context, start, draft, layers, workspace));
     const auto authority = gateway.is_launched() ? TRY(gateway.await_ready()) : "";
 
     if (has_export(start.purpose)) TRY(put_on_record(context, start, tier, draft, workspace));

@@ -7,6 +7,7 @@
 #include "layers/import/import.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/worktree.hpp"
+#include "task/tools/after_taking.hpp"
 #include "tiers/collector.hpp"
 
 namespace berm {
@@ -190,6 +191,8 @@ Result<> bring_back(const Project& project, Task& task) {
         TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record,
                  project.store.scratch()));
     }
+    if (const auto& own = imported.repositories.back(); own.is_closed)
+        tools::note_own_commit(repository, task.folder, own.tip);
     const bool left_work_behind = imported.report.left_work_behind || !left.rest.empty();
     if (left_work_behind) {
         record.kept_layers.push_back(left.rest.empty() ? project_layer_of(left) : left.rest);

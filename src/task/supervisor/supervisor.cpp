@@ -13,6 +13,7 @@
 #include "task/result/task_files.hpp"
 #include "task/supervisor/clients.hpp"
 #include "task/supervisor/task_network.hpp"
+#include "task/tools/after_taking.hpp"
 
 namespace berm {
 namespace {
@@ -33,6 +34,8 @@ public:
     bool handle(GuestLink& guest, const FromGuest& message) {
         if (const auto* refused = std::get_if<CommandRefused>(&message)) {
             decisions_.note({"`" + refused->command.substr(0, 390) + "`", false, refused->why});
+        } else if (const auto* skipped = std::get_if<HooksSkipped>(&message)) {
+            decisions_.note({tools::skipped_hooks_mark + skipped->command, true});
         } else if (const auto* waits = std::get_if<CommandWaits>(&message)) {
             ask(guest, *waits);
         } else if (const auto* gone = std::get_if<CommandGone>(&message)) {
