@@ -55,6 +55,7 @@ struct WorkspaceRequest {
     std::vector<Path> requested;              // ignored paths to bring
     Globs hidden;
     Globs frozen;
+    Strings env_files;  // absolute; the task has their variables
     bool carries_dependencies = true;
     bool shows_uncommitted = false;  // if the start is a commit of uncommitted work, HEAD is that commit's parent
     // Gives the setup layer for the starting commit, where there is a setup command.

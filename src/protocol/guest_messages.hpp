@@ -95,6 +95,9 @@ struct CommandRefused {
     std::string command;
     std::string why;
 };
+struct HooksSkipped {
+    std::string command;
+};
 struct CommandWaits {
     std::uint32_t id = 0;
     std::string command;
@@ -173,7 +176,7 @@ using ToGuest = std::variant<Configure, Spawn, Signal, Resize, Stop, Data, Credi
                              CommandAnswer, ContainerPort, OpenLayer>;
 using FromGuest = std::variant<Hello, Failed, Ready, Data, Credit, End, Reset, Suspended, Exited, Connect, Lookup,
                                Clash, CommandRefused, CommandWaits, CommandGone, DecoyOpened, FilesRead, ReportPiece,
-                               ContainerPort, MachineUse, PortsInside, BrowserStarted>;
+                               ContainerPort, MachineUse, PortsInside, BrowserStarted, HooksSkipped>;
 using GuestLink = Link<ToGuest, FromGuest>;
 // The guest's end of that link.
 using HostLink = GuestLink::Peer;

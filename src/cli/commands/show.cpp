@@ -36,7 +36,9 @@ std::string brief_command(const Strings& command) {
 }
 
 void add_status(const Project& project, TaskView& task) {
-    if (task.state == TaskState::running) task.status = status_of_task(project.store.path_of(task.record.name.str()));
+    if (task.state != TaskState::running) return;
+    const auto& main = task.record.main_task;
+    task.status = status_of_task(main ? main->sandbox.parent() : project.store.path_of(task.record.name.str()));
 }
 
 Result<int> list(const Arguments& arguments) {

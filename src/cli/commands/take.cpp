@@ -13,6 +13,7 @@
 #include "task/result/taken.hpp"
 #include "task/result/worktree.hpp"
 #include "task/store/project_file.hpp"
+#include "task/tools/after_taking.hpp"
 #include "verdict/gate.hpp"
 #include "verdict/verify.hpp"
 
@@ -88,12 +89,12 @@ Result<> put_on_record(const Landing& landing) {
     return task.save();
 }
 
-Result<> report(const Landing& landing, Taking asked) {
+Result<> report(const Landing& landing, Taking asked, const Consent& consent) {
     const auto& [project, task, whole, work, taken] = landing;
     const auto& name = task.name();
     const bool has_commits = TRY(find_commit(project.repository.git, "HEAD")).has_value();
-    const auto line = (is_part(task) ? fmt::format("in {}: ", task.record.checkout) : "") +
-                      describe_taken(taken, name, has_commits ? asked : Taking::as_edits);
+    const auto place = is_part(task) ? fmt::format("in {}: ", task.record.checkout) : "";
+    const auto line = place + describe_taken(taken, name, has_commits ? asked : Taking::as_edits);
     task.folder.log(EventKind::task, line);
     say(line);
     if (const auto attempt = TRY(attempt_of(project, task.record))) {
@@ -117,6 +118,9 @@ Result<> report(const Landing& landing, Taking asked) {
         say(fmt::format("the submodule {} has moved. Check it out with `git -C {} checkout {}`", change.path,
                         shell_words({change.path.str()}), change.object));
     }
+    const auto remarks = tools::remarks_on_taking(project.repository, task, work, taken,
+                                                  {consent.squashes, asked != Taking::onto_new_branch});
+    for (const auto& remark : remarks) say(place + remark);
     return {};
 }
 
@@ -190,7 +194,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     }
     if (const auto done = carry_out(steps); !done) return unchanged(done.error());
     for (const auto& landing : landings) TRY(put_on_record(landing));
-    for (const auto& landing : landings) TRY(report(landing, asked));
+    for (const auto& landing : landings) TRY(report(landing, asked, consent));
     say(task.is_beside ? fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name)
                        : fmt::format("next: `berm rm {}`", name));
     return 0;

@@ -13,6 +13,7 @@
 #include "cli/tasks/live_status.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "task/store/project.hpp"
+#include "task/result/added.hpp"
 
 namespace berm::cli {
 namespace {
@@ -33,7 +34,7 @@ std::vector<LiveTask> look_at_tasks(const Host& host, Extent extent) {
             const auto folder = store.path_of(name);
             if (extent == Extent::running && !exists(folder / TaskFolder::control_socket)) continue;
             auto task = store.load(name);
-            if (!task) continue;
+            if (!task || is_part(*task)) continue;
             const auto state = task->state();
             auto& live = tasks.emplace_back(std::move(task->record), state, folder);
             if (extent == Extent::all) live.last_decision = last_decision_in(task->folder.log_file());

@@ -12,7 +12,8 @@ namespace berm::cli {
 Result<std::unique_ptr<protocol::SupervisorLink>> reach_supervisor(const Task& task) {
     // A supervisor does not listen while its sandbox starts, nor while it brings the work back.
     for (; task.folder.is_running(); usleep(10'000)) {
-        const auto folder = open_file(task.folder.path(), O_PATH);
+        const auto& main = task.record.main_task;
+        const auto folder = open_file(main ? main->sandbox.parent() : task.folder.path(), O_PATH);
         auto stream = folder ? connect_in(*folder, TaskFolder::control_socket) : Failure(folder.error());
         if (!stream && stream.error().code != ENOENT && stream.error().code != ECONNREFUSED)
             return Failure(stream.error());

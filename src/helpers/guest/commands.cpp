@@ -5,6 +5,7 @@
 
 #include "base/process.hpp"
 #include "command_rules/browsers.hpp"
+#include "command_rules/skipped_hooks.hpp"
 #include "helpers/guest/caller.hpp"
 #include "helpers/guest/notifications.hpp"
 #include "helpers/guest/push_destinations.hpp"
@@ -57,6 +58,7 @@ void Commands::decide(Call call) {
     });
     if (ruling.answer == Answer::never) return refuse_call(call, ruling.why(), ruling.instead());
     if (ruling.answer == Answer::ask) return ask(std::move(call), std::move(ruling));
+    if (skips_git_hooks(call.exec, rules())) host_.send(protocol::HooksSkipped{call.exec.str().substr(0, 200)});
     append(granted, ruling.covers);
     approve(call.caller(), granted);
     if (has_user_namespaces_ || !needs_user_namespaces(call.exec)) return answer(*call.listener, call.request, 0);

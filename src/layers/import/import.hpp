@@ -25,6 +25,7 @@ struct ImportedWork {
     std::optional<Work> seen;    // from the sandbox's HEAD to a commit of its files, as the task sees them
     // Where the task committed uncommitted work of the user's: from its last commit to one of what it left uncommitted.
     std::optional<Work> users_rest;
+    bool is_closed = false;      // the tip is berm's commit of what the task left uncommitted
 };
 
 struct Imported {

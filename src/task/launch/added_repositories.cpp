@@ -13,6 +13,8 @@
 #include "task/result/task_files.hpp"
 #include "task/store/project_file.hpp"
 #include "tiers/kept_files.hpp"
+#include "task/tools/git_hooks.hpp"
+#include "task/tools/after_taking.hpp"
 
 namespace berm {
 namespace {
@@ -97,6 +99,11 @@ public:
         }
         auto workspace = TRY(prepare_workspace(layers_, repository, wanted));
         if (part) TRY(offer_task_files(*part, wanted, workspace.plan, workspace.given, layers_));
+        if (has_export(start_.purpose) && !configuration.settings.untrusted) {
+            const auto hooks = tools::find_hooks(repository);
+            TRY(tools::add_hooks(hooks, repository, layers_, workspace));
+            if (hooks.checks_commits && repository.top.contains(hooks.folder)) tools::note_hooks_brought(main_.folder);
+        }
         TRY(show(workspace, plan));
         if (!has_export(start_.purpose)) return lease;
 

@@ -3,6 +3,7 @@
 #include "git/diff.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/outcome.hpp"
+#include "task/result/added.hpp"
 
 namespace berm {
 
@@ -52,7 +53,9 @@ Strings closing_lines(const Project& project, Task& task) {
     const auto& name = task.name();
     const auto work = work_of(project, task);
     if (!work) return {work.error().message};
-    if (work->base == work->tip)
+    const auto added = added_work_of(task);
+    if (!added) return {added.error().message};
+    if (work->base == work->tip && !has_work(*added))
         return {"nothing changed that git would keep, so there is no branch",
                 fmt::format("next: `berm resume {0}{1}` or `berm rm {0}`{2}", name,
                             task.record.loop && task.record.loop->is_finished() ? " -p TEXT" : "",
@@ -69,6 +72,8 @@ Strings closing_lines(const Project& project, Task& task) {
     const auto& attempt = *set_aside;
     const auto place = attempt == work->tip ? "in the failed attempt, which is on no branch" : "on " + name.branch();
     Strings lines{fmt::format("{} {}{}{}", summarize(*stats), place, paths.empty() ? "" : ": ", some_of(paths))};
+    if (work->base == work->tip) lines.clear();
+    append(lines, describe_added(*added).value_or(Strings{}));
     const Gates gates(task.record, task.record.configured);
     if (attempt == work->tip) {
         lines.push_back(
