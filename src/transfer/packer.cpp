@@ -9,9 +9,11 @@ namespace {
 
 using protocol::Put;
 
-Result<> pack_beneath(const Fd& parent, const std::string& name, const Path& path, Times times, const Sink& sink) {
+Result<> pack_beneath(const Fd& parent, const std::string& name, const Path& path, Times times, const Choice& is_wanted,
+                      const Sink& sink) {
     auto status = status_of(parent, name);
     if (!status) return system_failure("read", name);
+    if (is_wanted && !is_wanted(path, *status)) return {};
     if (is_whiteout(*status)) return sink(Put{path.str(), Put::Kind::removed});
     if (times == Times::dropped) status->st_mtim = {};
     TRY(pack_entry(parent, name, path, *status, sink));
@@ -19,7 +21,7 @@ Result<> pack_beneath(const Fd& parent, const std::string& name, const Path& pat
     const auto folder = TRY(open_beneath(parent, name, O_RDONLY | O_DIRECTORY));
     auto names = TRY(list_folder(folder));
     std::ranges::sort(names);
-    for (const auto& inner : names) TRY(pack_beneath(folder, inner, path / inner, times, sink));
+    for (const auto& inner : names) TRY(pack_beneath(folder, inner, path / inner, times, is_wanted, sink));
     return {};
 }
 
@@ -53,8 +55,8 @@ Result<> pack_entry(const Fd& parent, const std::string& name, const Path& path,
     return {};
 }
 
-Result<> pack_tree(const Path& source, Times times, const Sink& sink) {
-    TRY(pack_beneath(TRY(open_file(source.parent(), O_PATH | O_DIRECTORY)), source.name(), {}, times, sink));
+Result<> pack_tree(const Path& source, Times times, const Sink& sink, const Choice& is_wanted) {
+    TRY(pack_beneath(TRY(open_file(source.parent(), O_PATH | O_DIRECTORY)), source.name(), {}, times, is_wanted, sink));
     return sink(protocol::Done{});
 }
 

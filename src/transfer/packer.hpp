@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns a tree of files into messages, on its way into a pod or out of one.
+// Turns a tree of files into messages, on its way into a sandbox or out of one.
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
@@ -23,8 +23,10 @@ Result<> pack_entry(const Fd& parent, const std::string& name, const Path& path,
                     const Sink& sink);
 
 enum class Times : std::uint8_t { kept, dropped };
+// Is given each path beneath the source. A folder that is not wanted is not entered.
+using Choice = std::function<bool(const Path&, const FileStatus&)>;
 // Sends a whole file or folder, and Done. The same tree always gives the same messages.
-Result<> pack_tree(const Path& source, Times times, const Sink& sink);
+Result<> pack_tree(const Path& source, Times times, const Sink& sink, const Choice& is_wanted = {});
 
 // Works out a tree's id from its messages.
 class TreeDigest {

@@ -25,7 +25,7 @@ Result<> Unpacker::take(const protocol::TreeMessage& message) {
 }
 
 void Unpacker::close_file() {
-    if (file_) set_modified(parent_, name_, modified_);
+    if (file_ && !is_copy_) set_modified(parent_, name_, modified_);
     file_.close();
 }
 
@@ -41,7 +41,14 @@ Result<> Unpacker::put(const Put& entry) {
 
     const auto present = status_of(parent_, name_);
     const bool merges = present && S_ISDIR(present->st_mode) && entry.kind == Put::Kind::folder;
-    if (present && !merges) TRY(remove_tree(fmt::format("/proc/self/fd/{}/{}", parent_.get(), name_)));
+    if (is_copy_ && merges) return {};
+    if (is_copy_ && present && !is_whiteout(*present) && (S_ISDIR(present->st_mode) || entry.kind == Put::Kind::folder))
+        return fail("{} is there already, and a folder and a file cannot replace each other", whole);
+    if (present && !S_ISDIR(present->st_mode)) {
+        TRY(check(unlinkat(parent_.get(), name_.c_str(), 0), "replace", whole));
+    } else if (present && !merges) {
+        TRY(remove_tree(fmt::format("/proc/self/fd/{}/{}", parent_.get(), name_)));
+    }
     switch (entry.kind) {
         case Put::Kind::file:
             file_ = TRY(open_beneath(parent_, name_, O_WRONLY | O_CREAT | O_EXCL, 0600));
@@ -49,7 +56,7 @@ Result<> Unpacker::put(const Put& entry) {
             return write_all(file_.get(), entry.bytes);
         case Put::Kind::link:
             TRY(check(symlinkat(entry.bytes.c_str(), parent_.get(), name_.c_str()), "make the link", whole));
-            set_modified(parent_, name_, modified_);
+            if (!is_copy_) set_modified(parent_, name_, modified_);
             return {};
         case Put::Kind::folder:
         case Put::Kind::new_folder: {

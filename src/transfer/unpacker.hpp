@@ -12,6 +12,9 @@ public:
     Unpacker(const Fd& top, Path place, std::vector<Path> layered = {})
         : top_(top), place_(std::move(place)), layered_(std::move(layered)) {}
 
+    // From now on, as with `cp`, a folder and a file never replace each other, a folder that is there keeps its mode,
+    // and what is written has the present time.
+    void write_as_copy() { is_copy_ = true; }
     Result<> take(const protocol::TreeMessage& message);
 
 private:
@@ -21,6 +24,7 @@ private:
     const Fd& top_;
     Path place_;
     std::vector<Path> layered_;
+    bool is_copy_ = false;
     // The file that Content goes to.
     Fd file_;
     Fd parent_;

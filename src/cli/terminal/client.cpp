@@ -6,6 +6,7 @@
 
 #include "base/console.hpp"
 #include "boundary/escape_filter.hpp"
+#include "cli/terminal/paste.hpp"
 #include "cli/terminal/question_prompt.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "protocol/streams.hpp"
@@ -81,8 +82,11 @@ private:
                                   isatty(descriptor) != 0 ? Streams::Filter(filter) : nullptr);
         }
         if (!reads_input) return {};
-        const auto keys = [this](std::string_view typed) {
-            return prompt_.pass_keys(without_own_keys(std::string(typed)));
+        // Output that passes through a pipe is not filtered, so the task could use the clipboard to shape a paste.
+        const bool takes_pastes = isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+        const auto keys = [this, takes_pastes](std::string_view typed) {
+            auto passed = prompt_.pass_keys(without_own_keys(std::string(typed)));
+            return takes_pastes ? pastes_.pass(passed) : passed;
         };
         streams_.send_from(input_stream, TRY(duplicate(STDIN_FILENO)), interactive_ ? Streams::Filter(keys) : nullptr);
         return {};
@@ -162,14 +166,18 @@ private:
         supervisor_.send(Signal{{}, SIGCONT});
     }
 
+    void tell(const std::string& text) const {
+        say(text);
+        if (raw_) best_effort(write_all(STDERR_FILENO, "\r"));
+    }
+
     Result<> handle(FromSupervisor& message) {
         if (TRY(streams_.handle(message))) return {};
         if (auto* finished = std::get_if<Finished>(&message)) {
             finished_ = std::move(*finished);
             streams_.set_paused(input_stream, true);
         } else if (const auto* notice = std::get_if<Notice>(&message)) {
-            say(notice->text);
-            if (raw_) best_effort(write_all(STDERR_FILENO, "\r"));
+            tell(notice->text);
         } else if (auto* questions = std::get_if<Questions>(&message)) {
             prompt_.update(std::move(questions->waiting));
         } else if (std::holds_alternative<Suspended>(message)) {
@@ -204,6 +212,8 @@ private:
     Streams streams_{loop_, supervisor_};
     EscapeFilter filter_;
     QuestionPrompt prompt_{loop_, supervisor_, name_, filter_};
+    Pastes pastes_{loop_, prompt_, name_, [this](const std::string& text) { tell(text); },
+                   [this](const std::string& keys) { supervisor_.send(Data{input_stream, keys}); }};
     std::optional<RawMode> raw_;
     Loop::Watch next_look_;
     std::optional<Finished> finished_;

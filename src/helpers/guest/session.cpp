@@ -16,6 +16,7 @@
 #include "boundary/kernel/seccomp.hpp"
 #include "boundary/plan.hpp"
 #include "boundary/sandbox/guest_confinement.hpp"
+#include "helpers/guest/roles.hpp"
 #include "helpers/guest/services.hpp"
 #include "helpers/guest/tracer.hpp"
 
@@ -122,15 +123,26 @@ int execute(const Spawn& spawn) {
 }
 
 // Turns a forked child of the guest into the command. Returns only with the status to exit with.
-int launch_command(const Spawn& spawn, const Configure& settings, Launch& launch) {
+int launch_command(Spawn spawn, const Configure& settings, Launch& launch) {
     auto prepared = spawn.command.empty() ? Result<Fd>(fail("there is no command to run"))
                                           : prepare_process(spawn, settings, launch);
+    const auto role = role_in(spawn.command);
+    if (prepared && role) {
+        const auto program = program_for(*role, spawn.environment);
+        spawn.command = program.value_or(Strings{});
+        if (!program) prepared = Failure(program.error());
+    }
     if (!prepared) {
         best_effort(write_all(launch.report.get(), prepared.error().message));
         return exit_status::berm_failed;
     }
     close_all_except(*prepared ? std::vector{prepared->get()} : std::vector<int>{});
     restore_descriptor_limit();
+    // With no exec to come, this copy of the guest stays closed to the task's processes.
+    if (role && spawn.command.empty()) {
+        prepared->close();
+        return play_role(*role, spawn.environment);
+    }
     // The guest must read this exec too. None of its descriptors is left here.
     prctl(PR_SET_DUMPABLE, 1);
     if (const auto traced = *prepared ? Tracer::submit(*prepared) : Result<>{}; !traced) {

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/sockets.hpp"
+#include "protocol/guest_roles.hpp"
 
 namespace berm {
 
@@ -17,10 +18,29 @@ namespace {
 constexpr auto main_input = stream_of(SessionId::main, Lane::input);
 // A viewer that is stopped, or whose network has gone, must not hold the task up for longer.
 constexpr Duration viewer_patience = std::chrono::seconds(3);
+constexpr std::string_view paste_mode = "\033[?2004";
 
 Finished as_finished(const Result<std::string>& report) {
     const std::uint8_t failure = !report && report.error().code == answer_is_no ? 1 : 2;
     return report ? Finished{0, {*report}} : Finished{failure, {report.error().message}};
+}
+
+// Empty for a copy, which its client logs with both paths.
+std::string log_line_for(const Strings& command) {
+    const auto call = role_in(command);
+    if (!call) return "exec " + shell_words(command);
+    const auto& words = call->arguments;
+    if (call->role == GuestRole::shell) return words.size() > 2 ? "ssh " + words[2] : "ssh, with a shell";
+    if (call->role == GuestRole::dial) return "ssh, forwarding to port " + words[0];
+    return call->role == GuestRole::sftp ? "ssh, with sftp" : "";
+}
+
+// Whether a terminal that showed this output would mark pastes. Nothing if the output does not say.
+std::optional<bool> paste_mode_after(std::string_view output) {
+    const auto at = output.rfind(paste_mode);
+    if (at == std::string_view::npos) return std::nullopt;
+    const auto rest = output.substr(at + paste_mode.size());
+    return rest.starts_with('h') || rest.starts_with('l') ? std::optional(rest.starts_with('h')) : std::nullopt;
 }
 
 }  // namespace
@@ -131,6 +151,8 @@ void Clients::attach(Client& client) {
     client.session = SessionId::main;
     client.link.send(main_started());
     send_output(client, job_.wiring.output == Wire::terminal ? Lane::terminal : Lane::output, output_.recent());
+    // The command asked for this at its start, which the recent output may no longer hold.
+    if (marks_pastes_) send_output(client, Lane::terminal, std::string(paste_mode) + 'h');
     client.link.send(questions_);
 }
 
@@ -149,7 +171,7 @@ void Clients::spawn(Client& client, Spawn spawn) {
     client.session = spawn.session;
     client.owns_session = true;
     held_[spawn.session];
-    job_.task.folder.log(EventKind::command, "exec " + shell_words(spawn.command));
+    if (const auto line = log_line_for(spawn.command); !line.empty()) job_.task.folder.log(EventKind::command, line);
     client.link.send(Started{spawn.wiring.is_interactive()});
     guest_->send(spawn);
 }
@@ -183,6 +205,8 @@ Result<> Clients::relay_output(Data& data) {
     if (live == held_.end() || lane == Lane::input) return fail("the guest wrote to a stream that is not open");
     live->second[lane] += static_cast<std::uint32_t>(data.bytes.size());
     if (live->second[lane] > most_unacknowledged) return fail("the guest ran past a stream's window");
+    if (session == SessionId::main && lane == Lane::terminal && job_.wiring.is_interactive())
+        marks_pastes_ = paste_mode_after(data.bytes).value_or(marks_pastes_);
     // With nobody to see it and nothing to keep it for, output is not written down.
     if (session == SessionId::main && job_.task.folder.is_logging() &&
         (!job_.task.record.throwaway || job_.attachment == Attachment::detached))

@@ -83,6 +83,7 @@ private:
     std::map<protocol::SessionId, Amounts> held_;
     std::uint32_t last_session_ = 0;
     std::optional<int> main_status_;
+    bool marks_pastes_ = false;
     OutputLog output_;
     Fd listener_;
     Loop::Watch arrivals_;
