@@ -1,8 +1,13 @@
 """A path of the host that is pasted into a task's terminal hands that file in. tmux is the terminal, and makes the pastes."""
 
+import os
 import re
+import shlex
+import struct
+import zlib
 
 import pytest
+import test_real_agent as real
 from probes import PYTHON
 from test_approval_terminal import Screen
 from world import SECRET, wait_until
@@ -127,3 +132,24 @@ def test_a_terminal_that_attaches_late_marks_its_pastes(w, agent):
     agent.screen.expect("ready")
     agent.keys()
     assert agent.inside("cat", agent.pasted(shot)) == PICTURE
+
+
+def one_pixel():
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+    parts = (b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 0, 0), b"IDAT" + zlib.compress(b"\0\xff\0\0"), b"IEND")
+    return PICTURE[:8] + b"".join(map(chunk, parts))
+
+
+@pytest.mark.parametrize("name, ready", [("claude", "bypass permissions on"), ("codex", "GPT-")])
+def test_a_real_agent_sends_a_dropped_screenshot_to_its_model(w, net, name, ready):
+    w.env["PATH"] = f"{os.environ['BERM_TEST_AGENTS']}/node_modules/.bin:{w.env['PATH']}"
+    model, _ = real.start_model(w, net, real.AGENTS[name], "key", [])
+    shot = w.write(w.home / "Pictures/Shot 1.png", one_pixel())
+    screen = real.Screen(w, shlex.join([w.program, "run", name]))
+    screen.see(ready)
+    screen.tmux("set-buffer", f"'{shot}' ", ";", "paste-buffer", "-p")
+    screen.see("[Image #1]")
+    screen.enter("What is this?")
+    screen.see(real.LAST_WORDS)
+    assert any(b"iVBORw0KGgo" in request["body"] for request in model.requests)

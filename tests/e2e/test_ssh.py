@@ -69,6 +69,7 @@ def test_one_connection_carries_commands_and_forwards_as_an_editor_needs(w, ssh)
             peer.sendall(word)
             peer.shutdown(socket.SHUT_WR)
             assert peer.makefile("rb").read() == word
+    assert [event["subject"] for event in w.events("Mine")].count("ssh, forwarding to port 8123") == 1
 
 
 def test_a_shell_has_a_terminal_and_cannot_use_the_clipboard(w, ssh):

@@ -18,6 +18,7 @@ namespace {
 constexpr auto main_input = stream_of(SessionId::main, Lane::input);
 // A viewer that is stopped, or whose network has gone, must not hold the task up for longer.
 constexpr Duration viewer_patience = std::chrono::seconds(3);
+constexpr const char* forward_line = "ssh, forwarding to port ";
 constexpr std::string_view paste_mode = "\033[?2004";
 
 Finished as_finished(const Result<std::string>& report) {
@@ -31,7 +32,7 @@ std::string log_line_for(const Strings& command) {
     if (!call) return "exec " + shell_words(command);
     const auto& words = call->arguments;
     if (call->role == GuestRole::shell) return words.size() > 2 ? "ssh " + words[2] : "ssh, with a shell";
-    if (call->role == GuestRole::dial) return "ssh, forwarding to port " + words[0];
+    if (call->role == GuestRole::dial) return forward_line + words[0];
     return call->role == GuestRole::sftp ? "ssh, with sftp" : "";
 }
 
@@ -171,7 +172,10 @@ void Clients::spawn(Client& client, Spawn spawn) {
     client.session = spawn.session;
     client.owns_session = true;
     held_[spawn.session];
-    if (const auto line = log_line_for(spawn.command); !line.empty()) job_.task.folder.log(EventKind::command, line);
+    // A browser behind a forwarded port opens hundreds of connections.
+    const auto line = log_line_for(spawn.command);
+    const bool is_repeated = line.starts_with(forward_line) && !logged_forwards_.insert(line).second;
+    if (!line.empty() && !is_repeated) job_.task.folder.log(EventKind::command, line);
     client.link.send(Started{spawn.wiring.is_interactive()});
     guest_->send(spawn);
 }

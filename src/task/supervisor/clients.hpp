@@ -5,6 +5,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "protocol/terminal_messages.hpp"
 #include "task/store/output_log.hpp"
@@ -83,6 +84,7 @@ private:
     std::map<protocol::SessionId, Amounts> held_;
     std::uint32_t last_session_ = 0;
     std::optional<int> main_status_;
+    std::set<std::string> logged_forwards_;
     bool marks_pastes_ = false;
     OutputLog output_;
     Fd listener_;
