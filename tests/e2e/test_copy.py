@@ -131,6 +131,7 @@ def test_an_image_needs_no_shell(w):
     task.send("ready\n")
     assert task.line() == "ready"
     w.berm("exec", "t", "--", "sh", status=127)
+    assert "Install openssh-sftp-server" in w.berm("exec", "t", "--", "/.berm/guest", "sftp", status=125).err
     w.berm("cp", "src", "t:/tmp/")
     w.berm("cp", "t:/tmp/src/deep/data.txt", w.home)
     assert (w.home / "data.txt").read_text() == "data\n"

@@ -122,6 +122,12 @@ def test_a_task_cannot_make_the_terminal_paste(w, agent):
     assert agent.screen.tmux("list-buffers") == "" and agent.log() == [] and agent.inside("ls", "/tmp") == b"keys\n"
 
 
+def test_nothing_is_handed_in_while_output_passes_the_filter_by(w, agent):
+    shot = w.write(w.home / "shot.png", PICTURE)
+    agent.start("2> ../errors")
+    assert agent.pasted(shot) == str(shot) and agent.inside("ls", "/tmp") == b"keys\n"
+
+
 def test_a_terminal_that_attaches_late_marks_its_pastes(w, agent):
     shot = w.write(w.home / "shot.png", PICTURE)
     agent.start(output="a long day\r\n" * 30000)

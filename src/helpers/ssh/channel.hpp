@@ -4,6 +4,8 @@
 
 #include <libssh/callbacks.h>
 
+#include <list>
+
 #include "boundary/escape_filter.hpp"
 #include "protocol/terminal_messages.hpp"
 
