@@ -29,6 +29,7 @@ find_package(EXPAT REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
+pkg_check_modules(SSH REQUIRED libssh)
 # These two are static: the guest can have no shared library, and each one would slow every start of berm.
 find_library(SECCOMP libseccomp.a REQUIRED)
 find_library(NETTLE libnettle.a REQUIRED) # for SHA-1 and SHA-256 alone
@@ -72,6 +73,7 @@ berm_folder(helpers/docker base protocol boundary helpers/gateway)
 berm_folder(helpers/unpack base boundary LibArchive::LibArchive)
 berm_folder(helpers/quarantine base protocol boundary ZLIB::ZLIB)
 berm_folder(helpers/results base protocol boundary EXPAT::EXPAT)
+berm_folder(helpers/ssh base protocol boundary ${SSH_LINK_LIBRARIES})
 berm_folder(helpers/inspect base protocol boundary toml settings)
 berm_folder(git base boundary)
 berm_folder(review base protocol boundary git)
@@ -85,7 +87,7 @@ berm_folder(tiers base protocol boundary transfer settings layers planner engine
 berm_folder(task base protocol boundary toml settings git review layers planner engine images agents tiers)
 berm_folder(verdict base protocol boundary settings git review layers planner task)
 berm_folder(mcp base boundary settings git review agents task verdict)
-berm_folder(cli base protocol boundary toml command_rules settings git review layers planner engine images agents tiers task verdict mcp)
+berm_folder(cli base protocol boundary toml transfer command_rules settings git review layers planner engine images agents tiers task verdict mcp)
 set_source_files_properties(src/base/format_library.cpp src/base/json_library.cpp src/toml/toml_file.cpp src/cli/parser.cpp
                             src/protocol/frames.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(src/helpers/dialler/dialler.cpp PROPERTIES COMPILE_DEFINITIONS BERM_OPENSSL_FOLDER=${openssl_folder}
@@ -122,7 +124,7 @@ add_executable(berm-guest src/helpers/guest/main.cpp)
 target_link_libraries(berm-guest PRIVATE guest-helper $<IF:$<CONFIG:Sanitize>,-pie,-static-pie>) # ASan needs a loader
 set_target_properties(berm-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/berm)
 
-set(helpers gateway dialler docker unpack quarantine results inspect review)
+set(helpers gateway dialler docker unpack quarantine results inspect review ssh)
 foreach(helper ${helpers})
   add_executable(berm-${helper} src/helpers/${helper}/main.cpp)
   target_link_libraries(berm-${helper} PRIVATE ${helper}-helper -pie)

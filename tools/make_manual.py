@@ -88,7 +88,7 @@ def offer_for_operand(command: Command) -> Offer:
         return Offer("words", preset_names("agents.toml"))
     if first.islower():
         return Offer("words", tuple(first.split("|")))
-    return Offer({"TASK": "task", "TASK...": "tasks", "PATH": "folders"}.get(first, "nothing"))
+    return Offer({"TASK": "task", "TASK...": "tasks", "PATH": "folders", "SOURCE": "files"}.get(first, "nothing"))
 
 
 def takes_a_command(command: Command) -> bool:

@@ -63,14 +63,14 @@ need_boost() {
 
 need_build_packages() {
     need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev libtomlplusplus-dev \
-        libarchive-dev libexpat1-dev libre2-dev nettle-dev openssl pkgconf zlib1g-dev
+        libarchive-dev libexpat1-dev libre2-dev libssh-dev nettle-dev openssl pkgconf zlib1g-dev
     need_boost
 }
 
 need_test_packages() {
     need_build_packages
     need_packages libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist autoconf automake ca-certificates curl \
-        gdb git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv strace \
+        gdb git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv rsync strace \
         tmux util-linux wget
     # The tests start sshd themselves. Installing it must not open this machine to logins.
     if command -v dpkg-query >/dev/null && ! is_installed openssh-server; then

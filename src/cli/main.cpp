@@ -105,8 +105,9 @@ std::vector<Section> all_sections() {
         {"Look closer, or take the work another way",
          {show_command(), log_command(), shell_command(), open_command(), apply_command(), scan_command()}},
         {"While a task runs",
-         {attach_command(), exec_command(), stop_command(), watch_command(), approvals_command(), approve_command(),
-          deny_command(), allow_command(), revoke_command(), publish_command()}},
+         {attach_command(), exec_command(), cp_command(), ssh_command(), stop_command(), watch_command(),
+          approvals_command(), approve_command(), deny_command(), allow_command(), revoke_command(),
+          publish_command()}},
         {"Set up and tidy",
          {doctor_command(), login_command(), logout_command(), trust_command(), explain_command(), gc_command(),
           pull_command(), mcp_command()}}};

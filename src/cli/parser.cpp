@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/image_name.hpp"
+#include "cli/copy/operands.hpp"
 
 namespace berm::cli {
 namespace {
@@ -70,6 +71,7 @@ bool may_be_meant(const OptionSpec& spec, const Strings& words) {
 }
 
 std::string usage_of(const Command& command) {
+    if (is_copy(command)) return fmt::format("berm {} [OPTIONS] {}", command.name, copy_operands);
     const Strings tasks{
         "", command.has_project ? " [TASK]" : " [PATH]", " [TASK...]",
         fmt::format(" AGENT [-p TEXT] [-- ARGS...]\n       berm {} [OPTIONS] -- COMMAND...", command.name)};
@@ -157,6 +159,9 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
         return fail("{}. See `berm {} --help`", error.what(), command.name);
     }
     arguments.tasks = app.remaining();
+    if (is_copy(command) &&
+        std::ranges::none_of(arguments.tasks, [](const auto& word) { return word.starts_with('-'); }))
+        return std::optional(TRY(with_copy_operands(std::move(arguments))));
     if (command.operand != nullptr && arguments.tasks.empty())
         return fail("{} is missing. Usage: {}", command.operand, usage_of(command));
     if (command.operand != nullptr && !arguments.tasks.back().starts_with('-')) {

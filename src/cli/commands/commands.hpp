@@ -23,6 +23,8 @@ Command loop_command();
 Command verify_command();
 Command resume_command();
 Command exec_command();
+Command cp_command();
+Command ssh_command();
 Command attach_command();
 Command stop_command();
 Command allow_command();

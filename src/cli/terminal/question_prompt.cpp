@@ -27,8 +27,15 @@ void show(std::string_view bytes) {
 
 }  // namespace
 
+void QuestionPrompt::ask(Question question, std::function<void(bool)> on_answer) {
+    waiting_.insert(waiting_.begin(), question);
+    own_ = std::move(question);
+    on_own_answer_ = std::move(on_answer);
+}
+
 void QuestionPrompt::update(std::vector<Question> waiting) {
     waiting_ = std::move(waiting);
+    if (own_) waiting_.insert(waiting_.begin(), *own_);
     const auto is_gone = [&](const std::string& id) {
         return std::ranges::find(waiting_, id, &Question::id) == waiting_.end();
     };
@@ -59,6 +66,7 @@ Strings QuestionPrompt::lines(std::size_t width, std::size_t most) const {
     auto choices =
         wrapped(fmt::format("y: yes, {}   t: {} in this task   n: no", open_->once, open_->scope.substr(0, 80)), width);
     append(choices, wrapped("Type one, then Enter. Esc: later (Ctrl-] a)", width));
+    if (is_own_open()) choices = wrapped(open_->once + " Type y or n, then Enter.", width);
     auto subject = wrapped(open_->subject, width - 2);
     if (const auto room = std::max(most, all.size() + choices.size() + 3) - all.size() - choices.size() - 1;
         subject.size() > room) {
@@ -112,6 +120,10 @@ std::string QuestionPrompt::pass_keys(std::string_view keys) {
         ending = AnswerLine::Ending::none;
     }
     show("\r\033[2K> " + line_.text());
+    if (is_own_open() && ending != AnswerLine::Ending::none) {
+        answer_own(ending == AnswerLine::Ending::entered && line_.take_choice() == Choice::once);
+        return passed;
+    }
     if (ending == AnswerLine::Ending::escaped)
         put_off(fmt::format("put off: Ctrl-] a, or `berm approve {}`", open_->id));
     if (ending == AnswerLine::Ending::escaped || ending == AnswerLine::Ending::none) return passed;
@@ -124,7 +136,15 @@ std::string QuestionPrompt::pass_keys(std::string_view keys) {
     return passed;
 }
 
+void QuestionPrompt::answer_own(bool is_yes) {
+    close("");
+    std::erase_if(waiting_, [&](const Question& question) { return question.id == own_->id; });
+    own_.reset();
+    on_own_answer_(is_yes);
+}
+
 void QuestionPrompt::put_off(std::string_view note) {
+    if (is_own_open()) return answer_own(false);
     put_off_.insert(open_->id);
     close(note);
 }

@@ -18,6 +18,8 @@ public:
         : loop_(loop), supervisor_(supervisor), name_(name), filter_(filter) {}
 
     void update(std::vector<protocol::Question> waiting);
+    // A question of this terminal's own. It has no "later", so Esc is a no.
+    void ask(protocol::Question question, std::function<void(bool is_yes)> on_answer);
     // Opens the next question, if possible. Without the keyboard, prints the command that answers it.
     void look(bool has_keyboard, bool output_is_written);
     // These return what goes on to the terminal, and to the task.
@@ -31,6 +33,8 @@ public:
 
 private:
     void draw();
+    [[nodiscard]] bool is_own_open() const { return own_ && open_ && own_->id == open_->id; }
+    void answer_own(bool is_yes);
     void put_off(std::string_view note);
     [[nodiscard]] Strings lines(std::size_t width, std::size_t most) const;
     void make_task_redraw();
@@ -40,6 +44,8 @@ private:
     const TaskName& name_;
     const EscapeFilter& filter_;
     std::vector<protocol::Question> waiting_;
+    std::optional<protocol::Question> own_;
+    std::function<void(bool)> on_own_answer_;
     std::set<std::string> announced_;
     std::set<std::string> put_off_;  // or answered
 
