@@ -125,3 +125,16 @@ def test_a_bad_repository_is_refused_and_leaves_no_task(w, api, make, path, sayi
     w.host(make)
     assert saying in task(w, "true", "--with", path, status=125).err
     assert names(w) == [] and names(w, cwd=api) == []
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_cp_reaches_the_other_repository_and_keeps_its_hidden_files_out(w, api, is_running):
+    w.write(api / "berm.toml", 'hide = ["private.txt"]\n')
+    started = w.box_in_background("read go", "--name", "t", *WITH)
+    if not is_running:
+        started.finish(b"go\n")
+    assert "is hidden from the task" in w.berm("cp", api / "private.txt", "t:copy.txt", status=1).err
+    w.berm("cp", w.write(w.home / "spec.md", "spec\n"), "t:../api/docs/")
+    w.berm("cp", "t:../api/docs/spec.md", w.home / "back.md")
+    w.berm("stop", "t")
+    assert w.host("cat ../back.md; git show agent/t:docs/spec.md", cwd=api) == "spec\nspec"

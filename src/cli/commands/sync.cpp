@@ -2,41 +2,17 @@
 
 #include "task/result/sync.hpp"
 #include "base/console.hpp"
-#include "cli/tasks/running_task.hpp"
+#include "cli/tasks/guest_call.hpp"
 #include "cli/tasks/selection.hpp"
-#include "protocol/streams.hpp"
 #include "task/result/added.hpp"
 
 namespace berm::cli {
 namespace {
 
-Result<Captured> run_sync_command(const Task& task, SyncPlan& plan) {
-    using namespace protocol;
-    constexpr std::size_t most_output = 4096;
-    const auto supervisor = TRY(reach_supervisor(task));
-    if (!supervisor) return not_running(task);
-    supervisor->send(Spawn{.command = plan.command, .wiring = {Wire::pipe, Wire::pipe, Wire::with_output}});
-    TRY(supervisor->expect<Started>(for_ever));
-    Loop loop;
-    Streams streams(loop, *supervisor);
-    streams.send_from(stream_of(SessionId::main, Lane::input), std::move(plan.input));
-    Captured outcome;
-    bool has_ended = false;
-    supervisor->serve(loop, [&](FromSupervisor& message) -> Result<> {
-        if (const auto* data = std::get_if<Data>(&message)) {
-            outcome.output += data->bytes.substr(0, most_output - outcome.output.size());
-            supervisor->send(Credit{data->stream, static_cast<std::uint32_t>(data->bytes.size())});
-        } else if (const auto* finished = std::get_if<Finished>(&message)) {
-            outcome.status = finished->status;
-            has_ended = true;
-        } else if (!std::holds_alternative<End>(message)) {
-            TRY(streams.handle(message));
-        }
-        return {};
-    });
-    while (!has_ended && !supervisor->closed()) loop.turn();
-    if (!has_ended) return Failure(*supervisor->closed());
-    return outcome;
+Result<> feed(GuestCall& call, std::string_view pack) {
+    constexpr std::size_t piece = 65536;
+    for (std::size_t at = 0; at < pack.size(); at += piece) TRY(call.write(std::string(pack.substr(at, piece))));
+    return call.finish();
 }
 
 struct Delivery {
@@ -50,10 +26,13 @@ Result<> deliver(const Task& main, Delivery& delivery) {
     constexpr int most_tries = 3;
     auto& [project, task, plan] = delivery;
     for (int tries = 1; plan; ++tries) {
-        const auto ran = TRY(run_sync_command(main, *plan));
-        if (ran.status == 0) break;
-        if (ran.status != sync_came_too_late || tries == most_tries)
-            return refuse("{} could not take your changes, and is as it was: {}", task.name(), last_lines(ran.output));
+        const auto supervisor = TRY(reach_supervisor(main));
+        if (!supervisor) return not_running(main);
+        GuestCall call(*supervisor, main, plan->command);
+        const auto ran = feed(call, plan->pack);
+        if (ran) break;
+        if (call.status() != sync_came_too_late || tries == most_tries)
+            return refuse("{} could not take your changes: {}", task.name(), ran.error().message);
         plan = TRY(plan_sync(project, task));
     }
     if (!plan) return {};

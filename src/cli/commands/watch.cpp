@@ -12,8 +12,8 @@
 #include "cli/json_output.hpp"
 #include "cli/tasks/live_status.hpp"
 #include "cli/terminal/terminal.hpp"
-#include "task/store/project.hpp"
 #include "task/result/added.hpp"
+#include "task/store/project.hpp"
 
 namespace berm::cli {
 namespace {

@@ -54,7 +54,8 @@ public:
             if (found.merge_head || tree != TRY(context.tree_of(tip))) tip = TRY(make_commit(repository, closing));
         }
         ImportedWork work{given.prefix,        given.real_start(), tip,  std::move(found.others),
-                          found.is_off_branch, found.is_midway,    seen, users_rest, tip != found.head};
+                          found.is_off_branch, found.is_midway,    seen, users_rest,
+                          tip != found.head};
         if (!hidden_.empty() || view.shown.tip != view.real.tip) TRY(restore_hidden(context, view, found.head, work));
         done_.push_back(std::move(work));
         return done_.back().tip;

@@ -12,9 +12,9 @@
 #include "task/result/refresh.hpp"
 #include "task/result/task_files.hpp"
 #include "task/store/project_file.hpp"
-#include "tiers/kept_files.hpp"
-#include "task/tools/git_hooks.hpp"
 #include "task/tools/after_taking.hpp"
+#include "task/tools/git_hooks.hpp"
+#include "tiers/kept_files.hpp"
 
 namespace berm {
 namespace {

@@ -1,9 +1,9 @@
 #include "task/result/summary.hpp"
 
 #include "git/diff.hpp"
+#include "task/result/added.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/outcome.hpp"
-#include "task/result/added.hpp"
 
 namespace berm {
 

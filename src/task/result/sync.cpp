@@ -159,15 +159,15 @@ private:
                                                    "--no-ext-diff", files.base.str(), files.tip.str()}))));
         const auto entries = TRY(store(as_index_entries(TRY(changes_between(git_, heads.base, heads.tip)))));
         const auto entries_back = TRY(store(as_index_entries(TRY(changes_between(git_, heads.tip, heads.base)))));
-        const auto pack = TRY(git_.run({"pack-objects", "--revs", "--stdout", "--quiet", "--window=0"},
-                                       fmt::format("{}\n{}\n{}\n{}\n^{}\n^{}\n", heads.tip, patch, entries,
-                                                   entries_back, heads.base, given_.repositories.front().start)));
+        auto pack = TRY(git_.run({"pack-objects", "--revs", "--stdout", "--quiet", "--window=0"},
+                                 fmt::format("{}\n{}\n{}\n{}\n^{}\n^{}\n", heads.tip, patch, entries, entries_back,
+                                             heads.base, given_.repositories.front().start)));
         const bool shows_branch =
             !record_.started_on.value_or("").empty() && synced.view.shown.tip == synced.view.real.tip;
-        return SyncPlan{{"/bin/sh", "-c", script, "sync", repository_.top.str(), heads.base.str(), heads.tip.str(),
-                         patch.str(), entries.str(), entries_back.str(),
+        return SyncPlan{{"/bin/sh", "-c", script, sync_script_name, repository_.top.str(), heads.base.str(),
+                         heads.tip.str(), patch.str(), entries.str(), entries_back.str(),
                          shows_branch ? "refs/heads/" + record_.started_on.value_or("") : "", users_head.str()},
-                        TRY(input_of(pack)),
+                        std::move(pack),
                         std::move(synced)};
     }
 

@@ -8,13 +8,15 @@
 namespace berm {
 
 struct SyncPlan {
-    Strings command;  // for the sandbox; it takes all of the change or none
-    Fd input;         // a pack of the new commits and of a patch
+    Strings command;   // for the sandbox; it takes all of the change or none
+    std::string pack;  // its input: the new commits, and a patch
     Synced synced;
     std::size_t commits = 0;
     std::size_t files = 0;
 };
 
+// What the command's script is called. `sync` logs what it brought, in place of that script.
+constexpr const char* sync_script_name = "berm-sync";
 // The status of the command where the task has moved on since the snapshot.
 constexpr int sync_came_too_late = 75;
 
