@@ -1,5 +1,7 @@
 #include "agents/agent_preset.hpp"
 
+#include <fnmatch.h>
+
 #include <set>
 
 #include "base/files.hpp"
@@ -78,27 +80,48 @@ LoginRecipe login_of(const Table& table) {
 
 AgentPreset preset_of(const std::string& name, const Table& table) {
     const auto mcp = table / "mcp";
-    AgentPreset agent{.name = name,
-                      .title = table.text("title", name),
-                      .program = table.text("program", name),
-                      .install = table.text("install"),
-                      .places = table.list("places"),
-                      .interactive = table.list("interactive", {"${arguments}"}),
-                      .unattended = table.list("unattended"),
-                      .resume = table.list("resume"),
-                      .resume_unattended = table.list("resume_unattended"),
-                      .additions = additions_of(table),
-                      .least_context = parse_unsigned(table.text("least_context")).value_or(0),
-                      .unasked = table.list("unasked"),
-                      .instructions = table.text("instructions"),
-                      .copied = table.list("copied"),
-                      .moved_by = table.list("moved_by"),
-                      .settings_without = table.pairs("settings_without"),
-                      .settings_only = table.pairs("settings_only"),
-                      .conversation = table.list("conversation"),
-                      .mcp = {mcp.text("file"), mcp.text("key"), mcp.text("stdio"), mcp.text("http"), mcp.text("sse")},
-                      .no_local = table.text("no_local", "its preset has no [local] table"),
-                      .no_login = table.text("no_login", "its preset has no [login] table")};
+    const auto hooks = table / "hooks";
+    const auto variables = table / "variables";
+    const auto plugins = table / "plugins";
+    const auto memory = table / "memory";
+    AgentPreset agent{
+        .name = name,
+        .title = table.text("title", name),
+        .program = table.text("program", name),
+        .install = table.text("install"),
+        .places = table.list("places"),
+        .interactive = table.list("interactive", {"${arguments}"}),
+        .unattended = table.list("unattended"),
+        .resume = table.list("resume"),
+        .resume_unattended = table.list("resume_unattended"),
+        .additions = additions_of(table),
+        .least_context = parse_unsigned(table.text("least_context")).value_or(0),
+        .unasked = table.list("unasked"),
+        .instructions = table.text("instructions"),
+        .instructions_from = table.list("instructions_from", {table.text("instructions")}),
+        .copied = table.list("copied"),
+        .moved_by = table.list("moved_by"),
+        .settings_without = table.pairs("settings_without"),
+        .settings_only = table.pairs("settings_only"),
+        .superseded = table.list("superseded"),
+        .file_settings = table.list("file_settings"),
+        .in_each_folder = table.list("in_each_folder"),
+        .reads_parents = table.text("reads_parents") == "true",
+        .in_project = table.list("in_project"),
+        .project_settings = table.list("project_settings"),
+        .left_out = table.list("left_out"),
+        .importing = table.list("importing"),
+        .hooks = {hooks.list("guards"), hooks.list("commands"), hooks.list("project_blanks"), hooks.list("optional")},
+        .variables = {variables.list("harmless"), variables.list("own"), variables.list("never"),
+                      variables.text("key")},
+        .plugins = {plugins.list("folders"), plugins.text("installed"), plugins.text("markets"),
+                    plugins.text("enabled"), plugins.list("hooks"), plugins.list("blanks"),
+                    additions_of(plugins / "with"), additions_of(plugins / "without")},
+        .memory = {memory.text("folder"), memory.text("named_after"), memory.text("names")},
+        .conversation = table.list("conversation"),
+        .mcp = {mcp.text("file"), mcp.text("key"), mcp.text("stdio"), mcp.text("http"), mcp.text("sse")},
+        .no_local = table.text("no_local", "its preset has no [local] table"),
+        .no_login = table.text("no_login", "its preset has no [login] table")};
     if (auto local = additions_of(table / "local"); (table / "local").exists()) agent.local = std::move(local);
     if (auto login = login_of(table / "login"); (table / "login").exists()) agent.login = std::move(login);
     for (const auto& variable : (table / "keys").names()) {
@@ -112,7 +135,10 @@ AgentPreset preset_of(const std::string& name, const Table& table) {
 // berm writes these paths beneath the sandbox's home and moves them out again, so none may lead elsewhere.
 Result<> check_paths(const TomlEntry& entry) {
     Strings paths;
-    if (contains(Strings{"instructions", "copied", "conversation", "file"}, entry.key.back())) paths = entry.texts();
+    constexpr std::string_view keys_of_paths =
+        "instructions instructions_from copied conversation file in_each_folder in_project project_settings folder "
+        "folders installed markets names";
+    if (contains(split(keys_of_paths, ' '), entry.key.back())) paths = entry.texts();
     if (entry.key.size() > 2 && entry.key[entry.key.size() - 2].starts_with("settings")) paths = {entry.key.back()};
     for (const Path path : paths) {
         if (path.empty() || path.is_absolute() || path.normal() != path || path.str().starts_with("..") ||
@@ -188,6 +214,11 @@ Result<Path> find_agent_program(const AgentPreset& agent, const Host& host, cons
                     agent.program, remedy);
     }
     return fail("{} is not installed: `{}` is not on your PATH{}", agent.title, agent.program, remedy);
+}
+
+bool fits_any(const Strings& patterns, const std::string& name) {
+    return std::ranges::any_of(
+        patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; });
 }
 
 Result<std::string> fill_in(std::string_view text, const Blanks& blanks) {

@@ -59,6 +59,37 @@ struct McpFormat {
     std::string sse;
 };
 
+struct HookFormat {
+    Strings guards;          // the events whose hooks can block an action
+    Strings commands;        // other settings that hold a `command`, such as a status line
+    Strings project_blanks;  // the variables in which a hook finds the project
+    Strings optional;        // parts of the commands of guards that the user can do without
+};
+
+struct VariableRules {
+    Strings harmless;  // patterns of names, as are the next two
+    Strings own;
+    Strings never;
+    std::string key;  // the setting that holds variables
+};
+
+struct PluginFormat {
+    Strings folders;  // patterns. Every plugin there is brought
+    Path installed;   // or else a list of them, of which those under `enabled` in the settings are brought
+    Path markets;
+    std::string enabled;
+    Strings hooks;   // a plugin's files that list hooks
+    Strings blanks;  // the variables in which a hook finds its plugin
+    Additions with;  // where the user has a plugin
+    Additions without;
+};
+
+struct MemoryFormat {
+    std::string folder;       // with ${name}
+    std::string named_after;  // "repository", "checkout" or "directory"
+    Path names;               // a file that lists each project's name, where that is not made from its whole path
+};
+
 struct AgentPreset {
     std::string name;
     std::string title;
@@ -74,10 +105,23 @@ struct AgentPreset {
     Strings unasked;
 
     Path instructions;
+    Strings instructions_from;
     Strings copied;
     Strings moved_by;
     Pairs settings_without;
     Pairs settings_only;
+    Strings superseded;
+    Strings file_settings;
+    Strings in_each_folder;
+    bool reads_parents = false;
+    Strings in_project;
+    Strings project_settings;
+    Strings left_out;
+    Strings importing;
+    HookFormat hooks;
+    VariableRules variables;
+    PluginFormat plugins;
+    MemoryFormat memory;
     Strings conversation;
     McpFormat mcp;
 
@@ -97,6 +141,9 @@ Result<AgentPreset> find_agent(const Host& host, const std::string& name);
 
 // The agent's installed program. A program inside the project never counts.
 Result<Path> find_agent_program(const AgentPreset& agent, const Host& host, const Path& project);
+
+// Whether a name fits one of the patterns, in which "*" stands for any text.
+bool fits_any(const Strings& patterns, const std::string& name);
 
 // Fills in the ${name} blanks of an agent's preset.
 using Blanks = std::map<std::string, std::string, std::less<>>;

@@ -3,6 +3,8 @@
 // A Plan while an agent is being added to it, and the steps that add the agent's home, MCP servers and credentials.
 
 #include "agents/agent_preset.hpp"
+#include "agents/memory.hpp"
+#include "agents/project_view.hpp"
 #include "base/json.hpp"
 #include "boundary/plan.hpp"
 #include "settings/settings.hpp"
@@ -16,7 +18,10 @@ struct AgentSetup {
     Plan& plan;
     Blanks blanks;
     Strings arguments;
-    std::map<Path, Json> settings_files;
+    std::map<Path, Json> settings_files;         // by their paths in the home, or else by absolute ones
+    std::map<Path, Json> variables_in_settings;  // taken out of those, and not yet filtered
+    std::vector<PlannedFile> project_files;      // which git ignores
+    bool has_plugins = false;
     Strings notices;
     Strings opened;         // for the summary
     Strings network_paths;  // MCP servers through which text comes and goes
@@ -37,8 +42,10 @@ struct AgentSetup {
     Result<Path> bring_program();
 };
 
-// These steps are in home.cpp, mcp_servers.cpp and credentials.cpp.
-void bring_home(AgentSetup& setup, const std::string& rules);
+// These steps are in home.cpp, variables.cpp, memory.cpp, mcp_servers.cpp and credentials.cpp.
+Result<> bring_home(AgentSetup& setup, const ProjectView& view, const std::string& rules);
+void bring_variables(AgentSetup& setup);
+Result<std::optional<Memory>> find_memory(AgentSetup& setup, const ProjectView& view);
 Result<> bring_mcp_servers(AgentSetup& setup);
 Result<> bring_credentials(AgentSetup& setup);
 // Unsets the agent's keys that --env or an env file gave, except `used` and those that are placeholders.

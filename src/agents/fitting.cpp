@@ -56,9 +56,17 @@ Result<Strings> form_of(const AgentPreset& agent, const Fitting& fitting) {
     return prompt ? agent.unattended : agent.interactive;
 }
 
-void write_settings(const AgentSetup& setup) {
-    for (const auto& [file, settings] : setup.settings_files)
-        setup.plan.home_files.push_back({file, settings_text(file, settings), 0600});
+void write_settings(AgentSetup& setup) {
+    auto& plan = setup.plan;
+    for (const auto& [file, settings] : setup.settings_files) {
+        const auto place = file.is_absolute() ? file : plan.home / file;
+        const auto text = settings_text(file, settings);
+        if (plan.project.contains(place)) {
+            setup.project_files.push_back({place.relative_to(plan.project), text, 0600});
+        } else {
+            plan.home_files.push_back({place.relative_to(plan.home), text, 0600});
+        }
+    }
 }
 
 }  // namespace
@@ -69,10 +77,13 @@ Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
     AgentSetup setup{fitting.host, *agent, fitting.settings, plan, first_blanks(plan)};
     const auto program = TRY(setup.bring_program());
     const auto form = TRY(form_of(*agent, fitting));
-    bring_home(setup, rules_text(fitting.settings, Reader::in_sandbox));
+    TRY(bring_home(setup, fitting.project, rules_text(fitting.settings, Reader::in_sandbox)));
     TRY(setup.add(agent->additions));
+    TRY(setup.add(setup.has_plugins ? agent->plugins.with : agent->plugins.without));
     TRY(plan.gateway.model.name.empty() ? bring_credentials(setup) : use_local_model(setup, fitting));
+    bring_variables(setup);
     TRY(bring_mcp_servers(setup));
+    const auto memory = TRY(find_memory(setup, fitting.project));
     write_settings(setup);
 
     append(setup.arguments, fitting.run.arguments);
@@ -84,7 +95,7 @@ Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
         plan.command.insert(plan.command.begin() + 1, setup.arguments.begin(), setup.arguments.end());
     plan.asking.unasked = agent->unasked;
     plan.kept_in_home = {agent->conversation.begin(), agent->conversation.end()};
-    return Fitted{setup.notices, setup.opened, setup.network_paths};
+    return Fitted{setup.notices, setup.opened, setup.network_paths, std::move(setup.project_files), memory};
 }
 
 Result<> fit_login(Plan& plan, const Host& host, const AgentPreset& agent, const Strings& arguments) {
@@ -93,6 +104,7 @@ Result<> fit_login(Plan& plan, const Host& host, const AgentPreset& agent, const
     AgentSetup setup{host, agent, none, plan, first_blanks(plan)};
     setup.show_program(program);
     TRY(setup.add(agent.additions));
+    TRY(setup.add(agent.plugins.without));
     write_settings(setup);
     plan.command = {program.str()};
     append(plan.command, agent.login->command);

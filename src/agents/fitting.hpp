@@ -4,6 +4,8 @@
 
 #include "agents/agent_preset.hpp"
 #include "agents/agent_run.hpp"
+#include "agents/memory.hpp"
+#include "agents/project_view.hpp"
 #include "boundary/plan.hpp"
 #include "settings/settings.hpp"
 
@@ -16,12 +18,15 @@ struct Fitted {
     Strings notices;
     Strings opened;
     Strings network_paths;
+    std::vector<PlannedFile> project_files;  // which git ignores
+    std::optional<Memory> memory;
 };
 
 struct Fitting {
     const Host& host;
     const Settings& settings;
     const AgentRun& run;
+    const ProjectView& project;
     bool continues = false;  // a conversation of this task was kept
     // The tokens that the local server gives a request, or 0 where it does not say.
     std::function<Result<std::uint32_t>()> measure_context;
@@ -29,6 +34,9 @@ struct Fitting {
 
 // Gives a plan the agent's command, home, servers and way to its model.
 Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting);
+
+// What the project's files for any agent name, and a task gets only once that is trusted. Links are resolved.
+Result<std::vector<Path>> paths_that_need_trust(const Host& host, const Plan& plan, ProjectView view);
 
 // Gives a plan the agent's own login command.
 Result<> fit_login(Plan& plan, const Host& host, const AgentPreset& agent, const Strings& arguments);

@@ -1,5 +1,6 @@
 #include "agents/secret_text.hpp"
 
+#include "base/files.hpp"
 #include "base/process.hpp"
 
 namespace berm::agents {
@@ -109,6 +110,26 @@ std::string without_secrets(std::string_view text) {
         at += length;
     }
     return clean;
+}
+
+bool is_plain_variable(std::string_view name, std::string_view value) {
+    constexpr std::size_t longest_mixed_word = 5;
+    constexpr std::size_t longest_number = 8;
+    for (const auto part : split(name, '_')) {
+        if (names_secret(part) || contains(split("pw pwd pin salt private webhook", ' '), lower_case(part)))
+            return parse_unsigned(value).value_or(2) < 2 || value == "true" || value == "false";
+    }
+    if (holds_secret(value) || value.find_first_of("@?!#%&+\n") != std::string_view::npos) return false;
+    if (value.starts_with('/') && exists(value)) return true;
+    std::string spaced(value);
+    std::ranges::replace_if(spaced, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
+    return std::ranges::all_of(split(spaced, ' '), [](std::string_view word) {
+        const auto capitals =
+            std::ranges::count_if(word, [](unsigned char letter) { return std::isupper(letter) != 0; });
+        if (parse_unsigned(word)) return word.size() <= longest_number;
+        if (has_digit(word)) return word.size() <= longest_mixed_word;
+        return word.size() < 20 && (capitals < 3 || std::cmp_equal(capitals, word.size()));
+    });
 }
 
 bool holds_secret(std::string_view value) {

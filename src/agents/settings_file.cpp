@@ -4,7 +4,7 @@
 
 #include "agents/secret_text.hpp"
 #include "base/files.hpp"
-#include "toml/toml_file.hpp"
+#include "toml/whole_toml.hpp"
 
 namespace berm::agents {
 namespace {
@@ -15,6 +15,16 @@ using Kind = TomlEntry::Kind;
 
 bool is_toml(const Path& file) {
     return file.name().ends_with(".toml");
+}
+
+// The reader gives a list of tables as a table whose keys are "0", "1" and so on.
+void restore_lists(Json& value) {
+    auto* fields = value.if_object();
+    if (fields == nullptr || fields->empty()) return;
+    for (auto& field : *fields) restore_lists(field.value());
+    array items;
+    while (const auto* item = fields->if_contains(std::to_string(items.size()))) items.push_back(*item);
+    if (items.size() == fields->size()) value = std::move(items);
 }
 
 Json from_toml(const std::vector<TomlEntry>& entries, Strings* unread) {
@@ -35,18 +45,30 @@ Json from_toml(const std::vector<TomlEntry>& entries, Strings* unread) {
         for (const auto& name : entry.key | std::views::reverse) nested = object{{name, nested}};
         lay_over(settings, nested);
     }
+    for (auto& field : settings.get_object()) restore_lists(field.value());
     return settings;
+}
+
+std::string inline_toml(const Json& value) {
+    Strings parts;
+    for (const auto& item : array_at(value, "")) parts.push_back(inline_toml(item));
+    for (const auto& field : object_at(value, ""))
+        parts.push_back(fmt::format("{} = {}", inline_toml(Json(field.key())), inline_toml(field.value())));
+    if (value.is_array()) return "[" + join(parts, ", ") + "]";
+    return value.is_object() ? "{" + join(parts, ", ") + "}" : std::string(trim(json_line(value)));
 }
 
 void write_toml(const std::string& prefix, const Json& value, std::string& text) {
     if (!value.is_object()) {
-        if (!value.is_null()) text += fmt::format("{} = {}", prefix, json_line(value));
+        if (!value.is_null()) text += fmt::format("{} = {}\n", prefix, inline_toml(value));
         return;
     }
     for (const auto& field : value.get_object())
         write_toml(fmt::format("{}{}{}", prefix, prefix.empty() ? "" : ".", trim(json_line(Json(field.key())))),
                    field.value(), text);
 }
+
+}  // namespace
 
 bool has_secret(const Json& value) {
     if (value.is_string()) return holds_secret(text_of(value));
@@ -56,14 +78,12 @@ bool has_secret(const Json& value) {
            });
 }
 
-}  // namespace
-
 Result<Json> read_agent_settings(const Path& file, Strings* unread) {
     if (!S_ISREG(status_of(real_path(file).value_or("")).value_or(FileStatus{}).st_mode)) return Json(object());
     const auto text = TRY(read_file(file));
     if (is_toml(file)) {
         // The parser's error is not passed on, since it may quote a line with a secret.
-        const auto entries = parse_toml(text, "");
+        const auto entries = parse_whole_toml(text, "");
         return entries ? Result<Json>(from_toml(*entries, unread)) : fail("{} is not TOML", file);
     }
     const auto parsed = trim(text).empty() ? Json(object()) : parse_edited_json(text);
@@ -86,15 +106,26 @@ void lay_over(Json& settings, const Json& more) {
     for (const auto& field : more.get_object()) lay_over(settings.get_object()[field.key()], field.value());
 }
 
-void remove_setting(Json& settings, std::string_view dotted) {
+bool remove_setting(Json& settings, std::string_view dotted) {
     auto* fields = settings.if_object();
-    if (fields == nullptr) return;
+    if (fields == nullptr) return false;
     const auto [name, rest] = cut(dotted, '.');
-    if (rest.empty()) {
-        fields->erase(name);
-    } else if (auto* inner = fields->if_contains(name)) {
-        remove_setting(*inner, rest);
+    if (rest.empty()) return fields->erase(name) != 0;
+    auto* inner = fields->if_contains(name);
+    return inner != nullptr && remove_setting(*inner, rest);
+}
+
+Json* find_setting(Json& settings, const Strings& key) {
+    auto* found = &settings;
+    for (const auto& name : key) {
+        if (auto* items = found->if_array()) {
+            found = items->if_contains(parse_unsigned(name).value_or(items->size()));
+        } else {
+            found = found->is_object() ? found->get_object().if_contains(name) : nullptr;
+        }
+        if (found == nullptr) break;
     }
+    return found;
 }
 
 Strings remove_secret_settings(Json& settings) {
@@ -107,7 +138,9 @@ Strings remove_secret_settings(Json& settings) {
         // Variables and headers are removed whole, since anything may be in them.
         const bool is_risky = contains(Strings{"env", "environment", "headers", "http_headers"}, name) ||
                               (names_secret(name) && !value.is_bool() && !value.is_number());
-        if (is_risky || holds_secret(name) || (value.is_string() && has_secret(value))) {
+        // Codex runs no hook without the digest that says that the user trusts it.
+        const bool is_digest = name.ends_with("_hash") && text_at(value, "").starts_with("sha256:");
+        if (is_risky || holds_secret(name) || (value.is_string() && has_secret(value) && !is_digest)) {
             left_out.push_back(is_risky || !holds_secret(name) ? name : "...");
             continue;
         }

@@ -375,7 +375,7 @@ def test_secrets_are_left_out_and_named(w):
     assert "Or REMOVED, or postgres://me:REMOVED@db/x.\nBe brief." in files["AGENTS.md"]
     assert json.loads(files["settings.json"]) == {"theme": "dark", "deep": {}, "updates": False}
     assert not any(secret in json.dumps(files) + summary for secret in (SECRET, TOKEN))
-    assert LEFT_OUT + ".mine/skills/s/.env, env in .mine/settings.json, deep.apiKey in .mine/settings.json" in summary
+    assert LEFT_OUT + ".mine/skills/s/.env, part of .mine/AGENTS.md, env in .mine/settings.json, deep.apiKey in .mine/settings.json" in summary
     assert SECRET in w.box("cat ~/.mine/settings.json", "--rm", "--copy", w.home / ".mine/settings.json").out
 
 
@@ -439,7 +439,7 @@ def test_settings_are_read_as_editors_leave_them(w):
     assert json.loads(files["settings.json"]) == {"url": "http://a//b", "updates": False,
                                                   "tools": {"list": [1, 0.7, "é😀"]}}
     assert tomllib.loads(files["config.toml"]) == {"model": "é😀", "tui": {"a.b": {"list": ["a", "b\\c"]}}}
-    assert "settings.json" not in summary
+    assert "left out of .mine/settings.json, as it works only on the host: provider, tools.sandbox\n" in summary
 
 
 @pytest.mark.parametrize("text", [
@@ -447,11 +447,11 @@ def test_settings_are_read_as_editors_leave_them(w):
     'text = """\none\ntwo"""\ninline = { a = 1, b = { c = true } }',
     '[[skills.config]]\npath = "a"\nenabled = false\n[[skills.config]]\npath = "b"\nenabled = true',
     'hooks = [{ command = "a" }, { command = "b" }]'], ids=["numbers", "inline", "tables", "listed-tables"])
-def test_toml_settings_keep_their_meaning_or_are_named(w, text):
+def test_toml_settings_keep_their_meaning(w, text):
     own(w, "config.toml", f'model = "m"\n{text}\n')
     files, summary = home_inside(w)
     given, inside = tomllib.loads(f'model = "m"\n{text}\n'), tomllib.loads(files["config.toml"])
-    assert inside == given or (inside == {"model": "m"} and "config.toml" in summary)
+    assert inside == given and "config.toml" not in summary
 
 
 @pytest.mark.parametrize("name, text, problem", [("settings.json", f'{{"a": "{SECRET}', "a JSON object"),

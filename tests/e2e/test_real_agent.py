@@ -187,12 +187,20 @@ class Screen:
                                                        ("codex", "local", NAME, "/quit")])
 def test_an_agent_works_full_screen_with_no_question_first(w, net, name, route, ready, leave):
     model, options = start_model(w, net, AGENTS[name], route, [FIX, RUN_TESTS])
+    w.write(w.home / ".claude/settings.json", json.dumps({"statusLine": {"type": "command", "command": "~/status.sh"}}))
+    w.write(w.home / "status.sh", "#!/bin/sh\necho my own status")
+    # On the host, Claude Code asks before it imports from outside the project.
+    w.write(w.home / "CLAUDE.md", "@style.md")
+    w.write(w.home / "style.md", INSTRUCTIONS)
     command = shlex.join([w.program, "run", name, "--name", "fix", *options])
     screen = Screen(w, f'modes=$(stty -g); {command}; echo "status $?"; [ "$modes" = "$(stty -g)" ] && echo restored; '
                        f"read _; clear; echo cleared; read _; {shlex.quote(w.program)} resume; read _")
     screen.see(ready)
     screen.enter(PROMPT)
     screen.see(LAST_WORDS)
+    if name == "claude":
+        screen.see("my own status")
+        assert INSTRUCTIONS in model.turns[0].text
     screen.enter(leave)
     screen.see("status 0\nrestored")
 

@@ -8,6 +8,7 @@
 #include "base/process.hpp"
 #include "base/tree.hpp"
 #include "helpers/gateway/keys.hpp"
+#include "helpers/inspect/agent_files.hpp"
 #include "property.hpp"
 #include "protocol/login_file.hpp"
 
@@ -36,7 +37,8 @@ TEST(AgentSettings, ComeBackFromTomlAsTheyWent) {
     for_all([&] {
         const boost::json::object inner{
             {"text", *awkward_text()}, {"list", to_json(Strings{*awkward_text()})}, {"on", true}};
-        const Json settings = boost::json::object{{"k" + *awkward_text(), inner}, {"count", 3}};
+        const Json settings = boost::json::object{
+            {"k" + *awkward_text(), inner}, {"count", 3}, {"tables", boost::json::array{inner, inner}}};
         RC_ASSERT(write_file(file, settings_text(file, settings)).has_value());
         RC_ASSERT(read_agent_settings(file).value() == settings);
     });
@@ -48,6 +50,46 @@ TEST(SecretText, LosesATokenWhereverItStands) {
         const auto around = text_from({"key", " = ", "\"", "\n", "(", "/", ":", "é", "-----BEGIN ", "https://", "@"});
         const auto clean = without_secrets(*around + " " + token + *around);
         RC_ASSERT(clean.find("0123456789") == std::string::npos);
+    });
+}
+
+TEST(SecretText, TellsPlainVariablesFromDoubtfulOnes) {
+    for (const auto* value : {"development", "30000", "claude-sonnet-4-5-20250929", "/usr/bin", "Dark", ""})
+        EXPECT_TRUE(is_plain_variable("MODE", value)) << value;
+    for (const auto* value : {"hunter22", "xKcdTroubaDor", "https://me:pw@db/x", "4111111111111111", "p@ss"})
+        EXPECT_FALSE(is_plain_variable("MODE", value)) << value;
+    EXPECT_FALSE(is_plain_variable("DB_PW", "plain"));
+    EXPECT_FALSE(is_plain_variable("TOKEN_FOR_CI", "plain"));
+}
+
+TEST(HookCommands, GiveBackTheWordsThatWereQuoted) {
+    for_all([] {
+        const Strings words{"./a" + *awkward_text(), "b" + *awkward_text(), "c" + *awkward_text()};
+        RC_ASSERT(inspect::mentions_in_command(shell_words(words) + " >> log # 'rest").words == words);
+    });
+}
+
+TEST(HookCommands, KeepTheirFirstProgramWhateverFollows) {
+    for_all([] {
+        const auto rest =
+            *text_from({"$(", "`", "(", ")", "\"", "'", "\\", ";;", "case a in ", "x=(", "sh -c ", "\n", " "});
+        RC_ASSERT(inspect::mentions_in_command("A=1 ~/guard; " + rest).programs.front() == "~/guard");
+    });
+}
+
+TEST(HookCommands, TellProgramsFromWhatAGuardLists) {
+    const auto found = inspect::mentions_in_command(
+        "bad=(\n sudo\n)\ncase $1 in\n rm|dd) jq . ;;\nesac\nbash -c 'source \"$(dirname $0)/lib\"'; npx -y lint");
+    EXPECT_EQ(found.programs, (Strings{"jq", "esac", "bash", "dirname", "source", "npx"}));
+    EXPECT_EQ(found.scripts, Strings{"${_}/lib"});
+    EXPECT_EQ(found.packages, Strings{"npx lint"});
+}
+
+TEST(Imports, AreFoundInProseAndNotInCode) {
+    for_all([] {
+        const auto prose = *text_from({"word ", "me@example.org ", "`@code` ", "\r\n", "\n```\n@fenced\n```\n", "é "});
+        RC_ASSERT(inspect::imports_in(prose + "@~/a\\ b.md#part " + prose + "(@c.md).\r\n") ==
+                  (Strings{"~/a b.md", "c.md"}));
     });
 }
 

@@ -10,6 +10,7 @@
 #include "review/finding.hpp"
 #include "review/reviewer.hpp"
 #include "task/result/summary.hpp"
+#include "task/result/task_memory.hpp"
 #include "task/store/evidence_json.hpp"
 #include "verdict/findings.hpp"
 
@@ -28,6 +29,56 @@ boost::json::array findings_to_json(const review::Findings& findings) {
                                             {"message", to_json(finding.message)}});
     }
     return items;
+}
+
+// A note with the lines that the task added and removed, which are safe to show.
+struct ShownNote {
+    std::string path;
+    std::string_view kind;
+    Strings lines;
+};
+
+// A model reads characters that a terminal does not draw.
+std::string with_invisible_spelled(std::string_view line) {
+    std::string shown;
+    while (!line.empty()) {
+        const auto character = line.substr(0, std::max<std::size_t>(utf8_length(line), 1));
+        const std::uint32_t code = character.size() > 1 ? code_point(character) : 0;
+        const bool is_invisible = (code >= 0x200b && code <= 0x200f) || (code >= 0x2060 && code <= 0x206f) ||
+                                  (code >= 0xfe00 && code <= 0xfe0e) || code == 0xfeff || code >= 0xe0000;
+        shown += is_invisible ? fmt::format("<U+{:04X}>", code) : std::string(character);
+        line.remove_prefix(character.size());
+    }
+    return inert(shown);
+}
+
+Result<std::vector<ShownNote>> notes_to_show(const Project& project, const MemoryChange& memory) {
+    std::vector<ShownNote> notes;
+    for (const auto& note : memory.notes) {
+        auto lines = TRY(changed_lines_of(project, note));
+        std::ranges::transform(lines, lines.begin(), with_invisible_spelled);
+        notes.push_back({note.path.str(), note.kind(), std::move(lines)});
+    }
+    for (const auto& path : memory.refused) notes.push_back({path, "refused"});
+    return notes;
+}
+
+boost::json::array notes_to_json(const std::vector<ShownNote>& notes) {
+    boost::json::array items;
+    for (const auto& [path, kind, lines] : notes)
+        items.push_back(boost::json::object{{"path", to_json(path)}, {"change", kind}, {"lines", to_json(lines)}});
+    return items;
+}
+
+std::string notes_as_text(const std::string& folder, const std::vector<ShownNote>& notes) {
+    if (notes.empty()) return "";
+    auto text = fmt::format("\nThe agent's memory, which a merge writes to {}:\n", inert(folder));
+    for (const auto& [path, kind, lines] : notes) {
+        text += fmt::format("  {} {}{}\n", kind, with_invisible_spelled(path),
+                            kind == "refused" ? ", as it is no Markdown note of up to 256K" : "");
+        for (const auto& line : lines) text += "    " + line + "\n";
+    }
+    return text;
 }
 
 std::vector<review::PageFacts::Fact> facts_for_page(const TaskRecord& record, TaskState state, const Work& work) {
@@ -60,11 +111,15 @@ std::vector<review::PageFacts::Step> steps_for_page(const TaskRecord& record, Ta
 }
 
 Result<> write_review_page(const Project& project, Task& task, const Work& work, const review::Findings& findings,
-                           const review::VerdictView& verdict, const Path& file) {
+                           const review::VerdictView& verdict, const std::vector<ShownNote>& notes, const Path& file) {
     const auto state = task.state();
-    const review::PageFacts facts{
+    review::PageFacts facts{
         task.name().str(), shell_words(task.record.command),        facts_for_page(task.record, state, work), verdict,
         findings,          steps_for_page(task.record, state, work)};
+    for (const auto& [path, kind, lines] : notes) {
+        facts.facts.push_back({"Memory", fmt::format("{} {}", kind, path)});
+        for (const auto& line : lines) facts.facts.push_back({"", line});
+    }
     const auto list_events = [&](const auto& take) { return for_each_event(task.folder.log_file(), take); };
     const auto page =
         TRY(review::render_page(facts, list_events, project.checkout_of(task.record), work, project.store.scratch()));
@@ -86,7 +141,10 @@ review::VerdictView verdict_view(const Gates& gates, const Verification* found) 
     return {word, fmt::format("`{}` has not been run on this result", *gates.verify_command())};
 }
 
-std::string advice_on(const TaskName& name, const Work& work, const review::Findings& findings) {
+std::string advice_on(const TaskName& name, const Work& work, const review::Findings& findings,
+                      const MemoryChange& memory) {
+    if (work.base == work.tip && !memory.notes.empty())
+        return fmt::format("only the agent's memory has changed. `berm merge {}` takes that", name);
     if (work.base == work.tip) return fmt::format("there is nothing to merge. `berm rm {}` removes the task", name);
     Strings kinds;
     for (const auto& finding : findings) {
@@ -109,14 +167,17 @@ Result<int> review_task(const Arguments& arguments) {
     const auto findings = TRY(findings_on(project, task, gates, work));
     const auto* found = gates.verification_of(project.repository.git, task.record, work.tip);
     const auto verdict = verdict_view(gates, found);
+    const auto memory = memory_change_of(task.folder);
+    const auto notes = TRY(notes_to_show(project, memory));
     if (const auto file = arguments.options.last(html_option)) {
-        TRY(write_review_page(project, task, work, findings, verdict, *file));
+        TRY(write_review_page(project, task, work, findings, verdict, notes, *file));
         say("wrote " + *file);
     }
     if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
                                             {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
-                                            {"findings", findings_to_json(findings)}}));
+                                            {"findings", findings_to_json(findings)},
+                                            {"memory", notes_to_json(notes)}}));
     } else {
         const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
         std::string evidence;
@@ -124,9 +185,10 @@ Result<int> review_task(const Arguments& arguments) {
         print(fmt::format("{}: {}\n{}{}: {}\n{}{}", task.name(), summarize(files), evidence, verdict.word,
                           inert(verdict.explanation), findings.empty() ? "" : "\n",
                           review::findings_as_text(findings, wants_colour(STDOUT_FILENO))));
+        print(notes_as_text(project.host.abbreviated(memory.on_host), notes));
         say(arguments.options.has(attempt_option)
                 ? fmt::format("next: `berm diff {0} --attempt`; `berm resume {0}` goes on with it", task.name())
-                : advice_on(task.name(), work, findings));
+                : advice_on(task.name(), work, findings, memory));
     }
     return std::ranges::any_of(findings, &review::Finding::holds_back) ? 1 : 0;
 }

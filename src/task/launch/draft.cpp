@@ -3,7 +3,9 @@
 #include "boundary/view/toolchains.hpp"
 #include "engine/claim.hpp"
 #include "layers/private_git.hpp"
+#include "task/launch/agent_files.hpp"
 #include "task/result/task_files.hpp"
+#include "task/result/task_memory.hpp"
 
 namespace berm {
 namespace {
@@ -23,7 +25,9 @@ Configuration narrowed_for(const Start& start, Configuration configuration) {
     return configuration;
 }
 
-Result<agents::Fitted> fit_requested_agent(Plan& plan, const Host& host, const Settings& settings, const Start& start) {
+Result<agents::Fitted> fit_requested_agent(Plan& plan, const TaskContext& context, const Settings& settings,
+                                           const Start& start) {
+    const auto& host = context.project.host;
     const auto& request = start.request;
     if (!request.agent) return agents::Fitted{};
     if (start.purpose == Purpose::login) {
@@ -34,12 +38,14 @@ Result<agents::Fitted> fit_requested_agent(Plan& plan, const Host& host, const S
     const auto measure_context = [&]() -> Result<std::uint32_t> {
         return TRY(examine_model(plan.gateway.model, {})).context;
     };
-    auto fitted =
-        TRY(agents::fit_agent(plan, {host, settings, *request.agent, start.continues_conversation, measure_context}));
+    const auto view = TRY(view_for_agent(context.project, context.repository, settings));
+    auto fitted = TRY(
+        agents::fit_agent(plan, {host, settings, *request.agent, view, start.continues_conversation, measure_context}));
     const auto& agent = *request.agent;
     if (!agent.prompt && agent.arguments.empty() && !request.wiring.is_interactive())
         return fail("{0} needs a terminal, or something to do: `berm run {0} -p TEXT`, or `-p -` for standard input",
                     agent.name);
+    if (fitted.memory) append(fitted.notices, TRY(give_memory(context.task.folder, *fitted.memory, plan)));
     return fitted;
 }
 
@@ -96,7 +102,7 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
     plan.system_files.push_back(system_git_config(repository));
     // The project stays the user's, and root's git would refuse it.
     if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";
-    auto agent = TRY(fit_requested_agent(plan, project.host, configuration.settings, start));
+    auto agent = TRY(fit_requested_agent(plan, context, configuration.settings, start));
     has_export(start.purpose) ? fit_to_task(plan, start, task) : fit_to_purpose(plan, start, whole.settings);
     plan.environment.push_back("BERM_TASK=" + task.name().str());
     return Draft{std::move(plan), std::move(agent)};
