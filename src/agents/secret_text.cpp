@@ -7,6 +7,7 @@ namespace berm::agents {
 namespace {
 
 constexpr std::string_view removed = "REMOVED";
+constexpr std::size_t shortest_secret = 12;
 constexpr std::array token_prefixes{"sk-",  "sk_",  "ghp_", "gho_",  "ghu_", "ghs_", "github_pat_", "glpat-", "xox",
                                     "AKIA", "ASIA", "AIza", "ya29.", "hf_",  "npm_", "pypi-",       "eyJ"};
 constexpr std::string_view secret_words =
@@ -14,9 +15,16 @@ constexpr std::string_view secret_words =
 
 constexpr std::string_view token_letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
 
+bool is_token_letter(char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
+           letter == '-' || letter == '_' || letter == '.';
+}
+
 // The run of token letters that `text` starts with.
 std::string_view first_word(std::string_view text) {
-    return text.substr(0, text.find_first_not_of(token_letters));
+    std::size_t length = 0;
+    while (length < text.size() && is_token_letter(text[length])) ++length;
+    return text.substr(0, length);
 }
 
 bool has_digit(std::string_view word) {
@@ -49,6 +57,9 @@ const Strings& hosts_secrets() {
 // The length of the secret at the start of `ahead`, or 0. `before` is all that precedes it.
 std::size_t secret_length(std::string_view before, std::string_view ahead) {
     const auto word = first_word(ahead);
+    // Most words end too soon to be a secret, and plugins bring megabytes of them.
+    const char next = word.size() < ahead.size() ? ahead[word.size()] : ' ';
+    if (word.size() < shortest_secret && next != '@' && next != '/' && next != '+' && next != '=') return 0;
     const auto bare = word.substr(std::min(word.find_first_not_of("-_."), word.size()));
     if (bare.size() >= 20 && has_digit(bare) &&
         std::ranges::any_of(token_prefixes, [&](const char* prefix) { return bare.starts_with(prefix); }))
@@ -71,7 +82,7 @@ std::size_t secret_length(std::string_view before, std::string_view ahead) {
     };
     const bool is_code = contains(plain, '.') || ahead.substr(value.size()).starts_with('(');
     const bool looks_random = count(isdigit) >= 3 || (count(isupper) >= 4 && count(islower) >= 4);
-    return plain.size() >= 12 && looks_random && !is_code ? plain.size() : 0;
+    return plain.size() >= shortest_secret && looks_random && !is_code ? plain.size() : 0;
 }
 
 // The length of the private key at the start of `ahead`, or 0. Prose may quote its first line.

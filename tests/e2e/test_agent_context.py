@@ -5,6 +5,7 @@ import json
 import re
 
 import pytest
+from oci_images import busybox, layout
 from test_agent_presets import KEY, TOKEN, presets, refusal, run, stand_in
 from world import FIX, SECRET
 
@@ -112,10 +113,11 @@ def test_ignored_files_come_filtered_and_stay_off_the_branch(any_workspace):
     w.write("build/more.md", "more\n")
     w.write("src/CLAUDE.local.md", "nested\n")
     w.write(".claude/settings.local.json", json.dumps({"model": "opus", "apiKeyHelper": SECRET, "env": {"A": SECRET, "B": "on"}}))
+    assert "not on the branch" not in inside(w, "true", "--name", "idle").err
+    w.berm("rm", "idle")
     look = show("build/more.md src/CLAUDE.local.md .claude/settings.local.json")
     done = inside(w, f"{look}; git status --short; rm .gitignore; git add CLAUDE.local.md 2>/dev/null || echo ignored", "--name", "t")
     assert done.out == 'more\nnested\n{"model":"opus","env":{"B":"on"}}\nignored\n'
-    assert "not on the branch" not in done.err
     assert "apiKeyHelper" in done.err and "A in settings.local.json" in done.err
     assert w.berm("resume", "t", "-p", look).out.startswith("more\nnested\n")
     assert not re.search("CLAUDE|claude|more.md", w.host("git diff --name-only main agent/t"))
@@ -220,6 +222,16 @@ def test_a_projects_guard_outside_it_needs_trust(w):
     w.berm("trust", "--yes")
     assert inside(w, "./own.sh").out == "no\n"
     assert "~/project/own.sh is hidden. Take it out of `hide`" in refusal(w, "--hide", "own.sh", agent="claude")
+
+
+@pytest.mark.container
+def test_a_guard_needs_its_programs_in_an_image(w):
+    image = "--image", layout(w.root / "image", busybox())
+    home(w, ".claude/settings.json", hooks("~/guard.sh"))
+    home(w, "guard.sh", "#!/bin/sh\necho no | cat")
+    assert inside(w, "~/guard.sh", *image).out == "no\n"
+    home(w, "guard.sh", "#!/bin/sh\necho no | python3 -m base64")
+    assert "the image has no `python3`. Add that to the image" in refusal(w, *image, agent="claude")
 
 
 def test_an_administrators_guard_is_not_lost_in_silence(w):

@@ -71,7 +71,8 @@ def furnish_claude(w, c):
     c.home(".claude/settings.json", {"hooks": hooks, "env": {"GREETING": c.mark("variable")}})
     w.env["ANTHROPIC_MODEL"] = c.mark("model")
     c.market()
-    w.host("claude plugin marketplace add ~/shop && claude plugin install tool@shop", env=quiet("claude"))
+    # With a key, these would wait for the vendor.
+    w.host("claude plugin marketplace add ~/shop && claude plugin install tool@shop", env=quiet("claude") | {"ANTHROPIC_API_KEY": ""})
 
 
 def trust_codex_hooks(w):
