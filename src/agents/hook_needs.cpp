@@ -263,8 +263,8 @@ private:
         }
         if (!seen_.insert(place.inside).second) return {};
         const auto verdict = files_.judge(place, author, FileKind::script);
-        if ((verdict == Fate::wanted || author == Namer::user) && verdict != Fate::untrusted &&
-            verdict != Fate::secret && show_installed(place, start))
+        if ((verdict == Fate::wanted || (verdict == Fate::inside && author == Namer::user)) &&
+            show_installed(place, start))
             return {};
         const auto fate = files_.bring(place, author, FileKind::script);
         note_lack(fate, place, !script);

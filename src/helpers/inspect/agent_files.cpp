@@ -209,7 +209,7 @@ Strings imports_in(std::string_view markdown) {
             if (is_code || line[at] != '@' || (at > 0 && !contains(std::string_view(" \t*_(["), line[at - 1])))
                 continue;
             std::string path;
-            while (++at < line.size() && line[at] != ' ' && line[at] != '\t') {
+            for (++at; at < line.size() && line[at] != ' ' && line[at] != '\t'; ++at) {
                 if (line.substr(at).starts_with("\\ ")) ++at;
                 path += line[at];
             }
