@@ -33,6 +33,7 @@ std::vector<Hook> hooks_in(const HookFormat& format, const std::vector<TomlEntry
         if (field == "server") hook.command = entry.text();
     }
     std::vector<Hook> found;
+    found.reserve(hooks.size());
     for (auto& [key, hook] : hooks) found.push_back(std::move(hook));
     return found;
 }
