@@ -32,7 +32,7 @@ using Tags = boost::mp11::mp_list<
     ParseToml, TomlEntries, ParseDevcontainer, Devcontainer, DetectStacks, StarterFile, FindManifest, Blob,
     ImageManifest, ParseImageConfig, ImageEnvironment, ReviewChange, FindingList, FindChangedTestSettings, PathList,
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
-    OpenQuarantine, CheckPack, PackChecked>;
+    OpenQuarantine, CheckPack, PackChecked, ReadAgentFile, Mentions>;
 
 template <class Body>
     requires boost::mp11::mp_contains<Tags, Body>::value

@@ -2,6 +2,7 @@
 
 // The hop between berm and berm-inspect. A helper serves one request.
 
+#include "protocol/agent_file_messages.hpp"
 #include "protocol/documents.hpp"
 #include "protocol/link.hpp"
 
@@ -45,9 +46,10 @@ struct ImageEnvironment {
     Strings entries;
 };
 
-using ToInspect = std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig>;
-using FromInspect =
-    std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest, ImageEnvironment>;
+using ToInspect =
+    std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig, ReadAgentFile>;
+using FromInspect = std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest,
+                                 ImageEnvironment, Mentions>;
 template <>
 inline constexpr std::size_t largest_frame_of<ToInspect> = 8 * largest_frame;
 template <>

@@ -9,6 +9,7 @@
 #include "review/finding.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
+#include "task/result/task_memory.hpp"
 #include "task/result/worktree.hpp"
 #include "task/store/project_file.hpp"
 #include "verdict/gate.hpp"
@@ -62,6 +63,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         if (task.record.loop && !task.record.loop->is_finished())
             return refuse("no step of {0} is green, so there is nothing to take. `berm resume {0}` goes on with it",
                           name);
+        if (asked != Taking::as_edits && TRY(merge_memory(project, task))) return 0;
         say(fmt::format("{} changed nothing, so there is nothing to take", name));
         return 0;
     }
@@ -93,6 +95,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     const auto report = describe_taken(*taken, name, has_commits ? asked : Taking::as_edits);
     task.folder.log(EventKind::task, report);
     say(report);
+    if (asked != Taking::as_edits) TRY(merge_memory(project, task));
     if (const auto attempt = TRY(attempt_of(project, task.record))) {
         say(attempt == whole.tip
                 ? "no step of the loop passed, so that was its failed attempt"

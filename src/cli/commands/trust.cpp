@@ -1,6 +1,7 @@
 #include "base/console.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "task/launch/agent_files.hpp"
 #include "task/store/project_file.hpp"
 
 namespace berm::cli {
@@ -64,6 +65,13 @@ Request request_of(const DevcontainerFile& file) {
     return request;
 }
 
+Request request_of(const AgentPathsToTrust& paths) {
+    Request request{Trusted::agent_paths, "what the project's files for agents name", paths.text, paths.is_trusted};
+    for (const auto& path : paths.named) request.opened.push_back({&setting::copy, path.str(), "agent files"});
+    request.shown = list_of(request.opened, std::nullopt);
+    return request;
+}
+
 Result<std::vector<Request>> requests_of(const Project& project, const Options& typed) {
     std::vector<Request> requests;
     auto file = TRY(read_project_file(project, project.repository));
@@ -76,6 +84,8 @@ Result<std::vector<Request>> requests_of(const Project& project, const Options& 
     if (!devcontainer && requests.empty()) return Failure(devcontainer.error());
     if (!devcontainer) say(devcontainer.error().message);
     if (const auto found = devcontainer.value_or(std::nullopt)) requests.push_back(request_of(*found));
+    if (const auto paths = TRY(agent_paths_to_trust(project, settings)); !paths.named.empty())
+        requests.push_back(request_of(paths));
     if (requests.empty())
         return fail("{} has no {}. `berm init` writes one", project.repository.top, project_file_name);
     return requests;
@@ -104,7 +114,7 @@ Result<int> trust(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
     if (options.has(revoke_option)) {
-        for (const auto kind : {Trusted::project_file, Trusted::devcontainer})
+        for (const auto kind : {Trusted::project_file, Trusted::devcontainer, Trusted::agent_paths})
             TRY(set_trusted_text(project, std::nullopt, kind));
         say(fmt::format("{} is not trusted, so it can only tighten. Trust in a devcontainer is revoked too",
                         project_file_name));

@@ -3,6 +3,7 @@
 
 #include "boundary/helper/confinement.hpp"
 #include "boundary/helper/helper.hpp"
+#include "helpers/inspect/agent_files.hpp"
 #include "helpers/inspect/devcontainer.hpp"
 #include "helpers/inspect/manifest.hpp"
 #include "helpers/inspect/stacks.hpp"
@@ -36,6 +37,7 @@ Result<> serve(const InspectLink::Peer& berm) {
             [](const ParseImageConfig& config) -> Answer {
                 return ImageEnvironment{TRY(inspect::environment_in(config.text))};
             },
+            [&](const ReadAgentFile& file) -> Answer { return inspect::serve_agent_files(berm, file); },
             [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
         request)));
     return {};

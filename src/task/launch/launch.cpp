@@ -6,6 +6,7 @@
 #include "task/result/refresh.hpp"
 #include "task/result/removal.hpp"
 #include "task/result/task_files.hpp"
+#include "task/result/task_memory.hpp"
 
 namespace berm {
 namespace {
@@ -138,7 +139,7 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     const auto repository = project.checkout_of(record);
     TRY(clear_killed_start(project, task));
     // A round starts afresh: the failure is all that it needs, and a long conversation makes a model worse.
-    const bool continues = has_conversation(task.folder) && !request.round;
+    const bool continues = has_conversation(task.folder) && !request.round && !has_only_memory(task.folder);
     const auto again = TRY(request_to_resume(record, request, continues));
     const auto configuration = TRY(configure_again(project, record, again.options));
     auto workspace =

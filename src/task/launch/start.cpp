@@ -4,6 +4,7 @@
 #include "planner/certificates.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
+#include "task/launch/agent_files.hpp"
 #include "task/launch/draft.hpp"
 #include "task/launch/image.hpp"
 #include "task/launch/setup.hpp"
@@ -163,6 +164,7 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
     auto workspace = TRY(make_layers(context, start, layers));
+    add_agent_files(draft.agent.project_files, workspace);
     const auto authority = gateway.is_launched() ? TRY(gateway.await_ready()) : "";
 
     if (has_export(start.purpose)) TRY(put_on_record(context, start, tier, draft, workspace));

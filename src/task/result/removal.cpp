@@ -9,6 +9,7 @@
 #include "git/uncommitted.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/task_files.hpp"
+#include "task/result/task_memory.hpp"
 #include "task/result/worktree.hpp"
 
 namespace berm {
@@ -121,6 +122,7 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
             return fmt::format("commits that are only in {}", *ref);
     }
     if (!files.empty()) return fmt::format("files that are only in {}: {}", kept_folder(task.folder), some_of(files));
+    if (!memory_change_of(task.folder).notes.empty()) return "changes to the agent's memory that are not merged";
     if (TRY(has_edits_in_worktree(record))) return fmt::format("uncommitted edits in {}", record.worktree);
     if (const auto ignored = TRY(ignored_in_worktree(record)); !ignored.empty())
         return fmt::format("ignored files in {}: {}", record.worktree, some_of(ignored));

@@ -3,6 +3,7 @@
 #include "git/diff.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/outcome.hpp"
+#include "task/result/task_memory.hpp"
 
 namespace berm {
 
@@ -52,6 +53,10 @@ Strings closing_lines(const Project& project, Task& task) {
     const auto& name = task.name();
     const auto work = work_of(project, task);
     if (!work) return {work.error().message};
+    const bool has_notes = !memory_change_of(task.folder).notes.empty();
+    if (work->base == work->tip && has_notes)
+        return {"only the agent's memory changed, so there is no branch",
+                fmt::format("next: `berm review {0}`, then `berm merge {0}` or `berm rm {0} --force`", name)};
     if (work->base == work->tip)
         return {"nothing changed that git would keep, so there is no branch",
                 fmt::format("next: `berm resume {0}{1}` or `berm rm {0}`{2}", name,
@@ -69,6 +74,7 @@ Strings closing_lines(const Project& project, Task& task) {
     const auto& attempt = *set_aside;
     const auto place = attempt == work->tip ? "in the failed attempt, which is on no branch" : "on " + name.branch();
     Strings lines{fmt::format("{} {}{}{}", summarize(*stats), place, paths.empty() ? "" : ": ", some_of(paths))};
+    if (has_notes) lines.emplace_back("the agent's memory changed too, and reaches yours only with the merge");
     const Gates gates(task.record, task.record.configured);
     if (attempt == work->tip) {
         lines.push_back(

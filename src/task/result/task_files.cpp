@@ -61,13 +61,24 @@ std::vector<Path> roots_to_keep(std::vector<Path> ignored, const std::vector<Pat
     return roots;
 }
 
+// An ignored folder may hold nothing but the files that berm gave the agent.
+bool holds_more_than(const std::vector<Path>& carried, const Path& top, const Path& path) {
+    if (contains(carried, path)) return false;
+    if (!is_real_folder(top / path) ||
+        std::ranges::none_of(carried, [&](const Path& one) { return path.contains(one); }))
+        return holds_anything(top / path);
+    return std::ranges::any_of(names_in(top / path),
+                               [&](const std::string& name) { return holds_more_than(carried, top, path / name); });
+}
+
 Strings outputs_in_project(const KeptFiles& kept, std::vector<Path> roots, const std::vector<Path>& carried) {
     std::set<Path> installed(carried.begin(), carried.end());
     for (const auto& dependency : find_dependencies(kept.project(), roots)) installed.insert(dependency.path);
     std::erase_if(roots, [&](const Path& root) {
         const auto place = kept.project() / root;
         return std::ranges::any_of(carried, [&](const Path& one) { return one.contains(root); }) ||
-               installed.contains(root) || is_in_cache(root) || is_generated(place) || !holds_anything(place);
+               installed.contains(root) || is_in_cache(root) || is_generated(place) ||
+               !holds_more_than(carried, kept.project(), root);
     });
     return names_of(roots);
 }

@@ -14,6 +14,7 @@ constexpr std::string_view trust_format = "berm trust 1";
 using Text = std::optional<std::string>;
 
 Path trust_file(const Store& store, Trusted kind) {
+    if (kind == Trusted::agent_paths) return store.folder() / "trust-agent-paths";
     return store.folder() / (kind == Trusted::project_file ? "trust" : "trust-devcontainer");
 }
 

@@ -17,7 +17,7 @@ struct DevcontainerFile {
 Result<std::optional<DevcontainerFile>> read_devcontainer(const Project& project, const Repository& checkout,
                                                           const Settings& settings);
 
-enum class Trusted : std::uint8_t { project_file, devcontainer };
+enum class Trusted : std::uint8_t { project_file, devcontainer, agent_paths };
 // The one text of each kind that is trusted in this repository.
 Result<std::optional<std::string>> trusted_text(const Store& store, Trusted kind = Trusted::project_file);
 Result<> set_trusted_text(const Project& project, const std::optional<std::string>& text,
