@@ -133,12 +133,12 @@ Result<int> copy(const Arguments& arguments) {
     // The branch and the kept files of an added repository are with its own task.
     std::optional<Part> part;
     const auto whole = StoredPlace::absolute(inside, task.record.checkout, project.host);
-    for (const auto& added : task.record.added) {
-        if (!added.checkout.contains(whole) || task.record.throwaway) continue;
+    const auto* added = last_where(task.record.added, [&](const auto& one) { return one.checkout.contains(whole); });
+    if (added != nullptr && !task.record.throwaway) {
+        const auto checkout = added->checkout;
         TRY(hold_unless_running(project, task));
-        part = TRY(open_part(task, added.checkout));
+        part = TRY(open_part(task, checkout));
         inside = whole.str() + (inside.ends_with('/') ? "/" : "") + (Path(inside).name() == "." ? "/." : "");
-        break;
     }
     Copy copy(part ? part->project : project, part ? part->task : task, arguments, withheld,
               inside.empty() ? "." : inside);

@@ -11,6 +11,7 @@
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/taken.hpp"
+#include "task/result/task_memory.hpp"
 #include "task/result/worktree.hpp"
 #include "task/store/project_file.hpp"
 #include "task/tools/after_taking.hpp"
@@ -168,6 +169,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         if (task.record.loop && !task.record.loop->is_finished() && !task.is_beside)
             return refuse("no step of {0} is green, so there is nothing to take. `berm resume {0}` goes on with it",
                           name);
+        if (asked != Taking::as_edits && TRY(merge_memory(project, task))) return 0;
         say(fmt::format("{} changed nothing, so there is nothing to take", name));
         return 0;
     }
@@ -195,6 +197,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     if (const auto done = carry_out(steps); !done) return unchanged(done.error());
     for (const auto& landing : landings) TRY(put_on_record(landing));
     for (const auto& landing : landings) TRY(report(landing, asked, consent));
+    if (asked != Taking::as_edits) TRY(merge_memory(project, task));
     say(task.is_beside ? fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name)
                        : fmt::format("next: `berm rm {}`", name));
     return 0;

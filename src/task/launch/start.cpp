@@ -5,6 +5,7 @@
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
 #include "task/launch/added_repositories.hpp"
+#include "task/launch/agent_files.hpp"
 #include "task/launch/draft.hpp"
 #include "task/launch/image.hpp"
 #include "task/launch/pins.hpp"
@@ -152,6 +153,7 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     auto lease = TRY(layers.lease());
     auto workspace = TRY(make_layers(context, start, layers));
     if (has_export(start.purpose)) TRY(tools::fit_workspace(context, start, draft, layers, workspace));
+    add_agent_files(draft.agent.project_files, workspace);
     const auto authority = gateway.is_launched() ? TRY(gateway.await_ready()) : "";
 
     if (has_export(start.purpose)) TRY(put_on_record(context, start, tier, draft, workspace));

@@ -4,6 +4,7 @@
 #include "task/result/added.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/outcome.hpp"
+#include "task/result/task_memory.hpp"
 
 namespace berm {
 
@@ -55,7 +56,12 @@ Strings closing_lines(const Project& project, Task& task) {
     if (!work) return {work.error().message};
     const auto added = added_work_of(task);
     if (!added) return {added.error().message};
-    if (work->base == work->tip && !has_work(*added))
+    const bool is_unchanged = work->base == work->tip && !has_work(*added);
+    const bool has_notes = !memory_change_of(task.folder).notes.empty();
+    if (is_unchanged && has_notes)
+        return {"only the agent's memory changed, so there is no branch",
+                fmt::format("next: `berm review {0}`, then `berm merge {0}` or `berm rm {0} --force`", name)};
+    if (is_unchanged)
         return {"nothing changed that git would keep, so there is no branch",
                 fmt::format("next: `berm resume {0}{1}` or `berm rm {0}`{2}", name,
                             task.record.loop && task.record.loop->is_finished() ? " -p TEXT" : "",
@@ -74,6 +80,7 @@ Strings closing_lines(const Project& project, Task& task) {
     Strings lines{fmt::format("{} {}{}{}", summarize(*stats), place, paths.empty() ? "" : ": ", some_of(paths))};
     if (work->base == work->tip) lines.clear();
     append(lines, describe_added(*added).value_or(Strings{}));
+    if (has_notes) lines.emplace_back("the agent's memory changed too, and reaches yours only with the merge");
     const Gates gates(task.record, task.record.configured);
     if (attempt == work->tip) {
         lines.push_back(

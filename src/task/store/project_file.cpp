@@ -14,8 +14,8 @@ constexpr std::string_view trust_format = "berm trust 1";
 using Text = std::optional<std::string>;
 
 Path trust_file(const Store& store, Trusted kind) {
-    if (kind == Trusted::outside_paths) return store.folder() / "trust-paths";
-    return store.folder() / (kind == Trusted::project_file ? "trust" : "trust-devcontainer");
+    constexpr std::array names{"trust", "trust-devcontainer", "trust-paths", "trust-agent-paths"};
+    return store.folder() / names.at(static_cast<std::size_t>(kind));
 }
 
 Result<Text> read_from(const Path& checkout, const Path& file) {
