@@ -299,6 +299,19 @@ def test_parallel_agents(w, prepared, claude, request, blocks):
     assert set(w.host("tail -n 2 src/greet.py").splitlines()) == {FAREWELL, THANKS} and w.json("ls") == []
 
 
+@recipe("daily")
+def test_working_beside_an_agent(w, prepared, blocks):
+    (beside,) = blocks
+    w.write(w.home / "spec.md", "spec\n")
+    started = w.box_in_background(f"{FIX}; echo done; read go", "--name", "fix")
+    assert started.line() == "done"
+    w.write("README.md", "later\n")
+    follow(w, beside)
+    assert w.berm("exec", "fix", "--", "cat", "README.md").out == "later\n"
+    for place in (w.project, w.home / "project-fix"):
+        assert w.host("make -s test; cat docs/spec.md README.md", cwd=place) == "spec\nlater"
+
+
 @recipe("dedicated-machine")
 def test_a_dedicated_machine(w, blocks):
     (set_up,) = blocks
