@@ -50,7 +50,8 @@ Result<Strings> form_of(const AgentPreset& agent, const Fitting& fitting) {
     if (prompt && (trim(*prompt).empty() || prompt->size() > longest_prompt || contains(*prompt, '\0')))
         return fail("-p takes text of up to 120K. For more, put it in a file of the project, and name that");
     const auto& resuming = prompt ? agent.resume_unattended : agent.resume;
-    if (fitting.continues && !resuming.empty()) return resuming;
+    const bool lacks_session = fitting.session.empty() && contains(resuming, "${session}");
+    if (fitting.continues && !resuming.empty() && !lacks_session) return resuming;
     if (prompt && agent.unattended.empty())
         return fail("the preset of {} has no `unattended`, so it takes no -p", agent.name);
     return prompt ? agent.unattended : agent.interactive;
@@ -88,6 +89,7 @@ Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
 
     append(setup.arguments, fitting.run.arguments);
     if (fitting.run.prompt) setup.blanks["prompt"] = *fitting.run.prompt;
+    setup.blanks["session"] = fitting.session;
     plan.command = {program.str()};
     for (const auto& word : form)
         append(plan.command, word == "${arguments}" ? setup.arguments : Strings{TRY(fill_in(word, setup.blanks))});

@@ -30,6 +30,7 @@ struct Fitting {
     bool continues = false;  // a conversation of this task was kept
     // The tokens that the local server gives a request, or 0 where it does not say.
     std::function<Result<std::uint32_t>()> measure_context;
+    std::string session;  // the id of the conversation to continue, if one is known
 };
 
 // Gives a plan the agent's command, home, servers and way to its model.

@@ -95,14 +95,31 @@ Result<Joined> replay_users_work(const Repository& repository, const Work& work,
     return joined;
 }
 
-// The files get the task's change as `apply` gives it, and HEAD and the index move beneath them.
-Result<Taken> merge_users_work(const Repository& repository, const Checkout& checkout, const Work& work,
-                               const Work& users_rest, const Replay& how, const Path& scratch) {
+// Whether the work touches what the user has not committed, apart from the part of it that was applied.
+Result<bool> touches_users_edits(const Repository& users, const Checkout& checkout, const WorkToMerge& wanted,
+                                 const Path& scratch) {
+    const auto repository = TRY(users.with_temporary_objects(scratch));
+    const auto folder = TRY(ScratchFolder::make_in(scratch));
+    const auto present = TRY(snapshot_checkout(repository, checkout, folder.path() / "index")).commit;
+    const auto own = TRY(merge_trees(repository, wanted.work.base, present, wanted.whole.base));
+    return !own.conflicts.empty() || touches(TRY(paths_between(repository.git, checkout.head.value(), own.tree)),
+                                             TRY(changes_between(repository.git, wanted.whole.base, wanted.whole.tip)));
+}
+
+// For work of which the checkout has a part uncommitted. The files get the rest as `apply` gives it, and HEAD and the
+// index move beneath them.
+Result<Taken> merge_beneath_edits(const Repository& repository, const Checkout& checkout, const WorkToMerge& wanted,
+                                  const Replay& how, const Path& scratch) {
     const auto& git = repository.git;
     const auto& head = checkout.head.value();
+    const auto& [work, whole, users_rest] = wanted;
     auto taken = TRY(apply_to(repository, checkout, work, scratch));
-    const auto [tip, conflicts] = TRY(replay_users_work(repository, work, users_rest, head, how)).commits;
-    if (!taken.conflicts.empty() || !conflicts.empty() || tip == head) return taken;
+    if (!users_rest && TRY(touches_users_edits(repository, checkout, wanted, scratch))) return taken;
+    const auto joined = users_rest ? TRY(replay_users_work(repository, whole, *users_rest, head, how))
+                                   : Joined{TRY(replay(repository, whole, head, how))};
+    const auto& tip = joined.commits.tip;
+    if (!taken.conflicts.empty() || !joined.commits.conflicts.empty() || tip == head) return taken;
+    taken.leaves_edits = !joined.is_whole;
     taken.as = Taken::As::commits;
     taken.branch = checkout.branch;
     taken.changes = TRY(changes_between(git, head, tip));
@@ -139,13 +156,15 @@ Result<Taken> apply_work(const Repository& repository, const Work& work, const P
     return apply_to(repository, TRY(inspect_checkout(repository)), work, scratch);
 }
 
-Result<Taken> merge_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
-                         const Replay& how, const Path& scratch) {
+Result<Taken> merge_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
+                         const Path& scratch) {
+    const auto& work = wanted.work;
     TRY(refuse_midway(repository));
     const auto& git = repository.git;
     const auto checkout = TRY(inspect_checkout(repository));
     if (!checkout.head) return apply_to(repository, checkout, work, scratch);
-    if (users_rest) return merge_users_work(repository, checkout, work, *users_rest, how, scratch);
+    if (wanted.users_rest || wanted.whole.base != work.base)
+        return merge_beneath_edits(repository, checkout, wanted, how, scratch);
     const auto& head = *checkout.head;
     const auto replayed = TRY(replay(repository, work, head, how));
     auto changes = TRY(changes_between(git, head, replayed.tip));
@@ -165,8 +184,9 @@ Result<Taken> merge_work(const Repository& repository, const Work& work, const s
                  .steps = {moving_files(git, repository.top, move), moving_head(git, move)}};
 }
 
-Result<Taken> branch_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
-                          const Replay& how, const std::string& branch) {
+Result<Taken> branch_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
+                          const std::string& branch) {
+    const auto& [work, whole, users_rest] = wanted;
     const auto& git = repository.git;
     const auto ref = "refs/heads/" + branch;
     if (branch.starts_with('-') || branch == "HEAD" || !TRY(git.ask({"check-ref-format", ref}))) {

@@ -12,6 +12,7 @@ struct Taken {
     std::string branch;
     std::vector<Change> changes;
     std::optional<ObjectId> commit;  // the last of those that were made
+    bool leaves_edits = false;       // beside the commits, since they build on what the user has not committed
 
     // One change to the checkout or its refs. One that fails has changed nothing.
     struct Step {
@@ -27,15 +28,21 @@ Result<> carry_out(const std::vector<Taken::Step>& steps);
 // As uncommitted edits, on top of whatever is uncommitted already. The index stays as it is.
 Result<Taken> apply_work(const Repository& repository, const Work& work, const Path& scratch);
 
-// For the next two, `users_rest` is set if the work's first commits hold what was uncommitted at its base. It goes from
-// the last of those commits to one of what they left uncommitted.
+// A task's work, to be taken as commits.
+struct WorkToMerge {
+    Work work;   // less what the checkout has
+    Work whole;  // differs where the checkout has a part as uncommitted edits, which are then committed too
+    // Set if the first commits hold what was uncommitted at the base. It goes from the last of those commits to one of
+    // what they left uncommitted.
+    std::optional<Work> users_rest;
+};
 
 // As commits on HEAD; or as edits, where the work touches what the user has not committed.
-Result<Taken> merge_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
-                         const Replay& how, const Path& scratch);
+Result<Taken> merge_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
+                         const Path& scratch);
 
 // As commits on a new branch that starts at HEAD. The checkout stays as it is.
-Result<Taken> branch_work(const Repository& repository, const Work& work, const std::optional<Work>& users_rest,
-                          const Replay& how, const std::string& branch);
+Result<Taken> branch_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
+                          const std::string& branch);
 
 }  // namespace berm

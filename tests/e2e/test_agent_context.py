@@ -123,6 +123,18 @@ def test_ignored_files_come_filtered_and_stay_off_the_branch(any_workspace):
     assert not re.search("CLAUDE|claude|more.md", w.host("git diff --name-only main agent/t"))
 
 
+@pytest.mark.parametrize("is_on_host", [True, False])
+def test_an_edit_of_an_ignored_file_is_named_and_kept_for_the_user(w, is_on_host):
+    ignore(w, "CLAUDE.local.md")
+    if is_on_host:
+        w.write("CLAUDE.local.md", "mine\n")
+    assert "Its versions are in" not in inside(w, "true", "--name", "idle").err
+    done = inside(w, "echo remembered >> CLAUDE.local.md", "--name", "t")
+    place = done.err.split("Its versions are in ")[1].split(" until ")[0]
+    assert w.host(f"tail -1 {place}/CLAUDE.local.md") == "remembered"
+    assert "remembered" not in w.berm("resume", "t", "-p", show("CLAUDE.local.md")).out
+
+
 def test_hidden_files_stay_hidden(w):
     ignore(w, "CLAUDE.local.md", ".claude/")
     w.write("CLAUDE.local.md", "local\n")

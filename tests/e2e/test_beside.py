@@ -35,7 +35,8 @@ def test_apply_takes_each_change_once(w):
     finish(started)
     w.host("git gc -q --prune=now")
     w.berm("merge", "t")
-    assert w.host("cat README.md; git status --porcelain") == "three\n M README.md"
+    assert w.host("cat README.md; git status --porcelain") == "three"
+    assert subjects(w, "main") == ["first", "two", "Changes from berm task t"]
     w.berm("rm", "t")
     assert refs(w, "refs/berm") == []
 
@@ -45,6 +46,58 @@ def test_a_task_whose_last_snapshot_was_applied_holds_no_work(w):
     w.berm("apply", "t")
     finish(started)
     w.berm("rm", "t")
+
+
+@pytest.mark.parametrize("own_edit, status", [("true", ""), ("echo mine > notes.txt", "?? notes.txt")])
+def test_a_merge_commits_what_was_applied_too(w, own_edit, status):
+    started = running(w, "echo one > lib.py")
+    w.berm("apply", "t")
+    w.host(own_edit)
+    inside(w, "echo two > main.py")
+    finish(started)
+    assert "merged t into main (2 files)" in w.berm("merge", "t", "-m", "Feature").err
+    assert w.host("git log -1 --format=%s --name-only") == "Feature\n\nlib.py\nmain.py" and w.host("git status --porcelain") == status
+
+
+@pytest.mark.parametrize("commits", ["true", "git commit -qam task"])
+def test_throwing_an_applied_copy_away_takes_nothing_from_the_task(w, commits):
+    started = running(w, f"echo task > README.md; {commits}; echo work > new")
+    w.berm("apply", "t")
+    assert "already has all" in w.berm("sync", "t").err
+    w.write("notes.txt", "mine\n")
+    w.berm("sync", "t")
+    inside(w, "test -e notes.txt; echo again > new")
+    w.berm("apply", "t")
+    assert w.host("cat new") == "again"
+    w.host("git checkout -q .; git clean -qf")
+    w.berm("sync", "t")
+    assert inside(w, "test ! -e notes.txt; cat README.md new") == "task\nagain"
+    finish(started)
+    w.berm("merge", "t")
+    assert w.host("git show HEAD:README.md HEAD:new; git status --porcelain") == "task\nagain"
+
+
+def test_applied_work_that_the_user_committed_is_no_conflict(w):
+    started = running(w, "echo one > README.md")
+    w.berm("apply", "t")
+    w.host("git commit -qam taken")
+    inside(w, "echo two > README.md")
+    w.berm("sync", "t")
+    assert inside(w, LOOK) == "M README.md\ntaken\nfirst\ntwo"
+    finish(started)
+    w.berm("merge", "t")
+    assert w.host("git show HEAD:README.md; git status --porcelain") == "two"
+
+
+def test_an_edit_of_applied_lines_goes_in_by_the_way_that_sync_names(w):
+    running(w, "echo task > README.md")
+    w.berm("apply", "t")
+    w.write("README.md", "better\n")
+    assert "Hand those files in with `berm cp` and apply again" in w.berm("sync", "t", status=1).err
+    w.berm("cp", "README.md", "t:README.md")
+    w.berm("apply", "t")
+    w.berm("sync", "t")
+    assert inside(w, "cat README.md") == w.host("cat README.md") == "better"
 
 
 def test_apply_verifies_the_snapshot_that_it_takes(w):
@@ -102,6 +155,13 @@ def test_an_opened_worktree_runs_its_own_code_with_the_users_dependencies(w):
     assert w.host("cat node_modules/pad/index.js") == "pad"
     w.berm("merge", "t")
     w.berm("rm", "t")
+
+
+def test_a_generated_version_module_is_a_dependency(w):
+    commit(w, "echo _version.py >> .gitignore; echo 'from ._version import number' > src/__init__.py; echo 'number = 1' > src/_version.py")
+    task(w, f"{FIX}; {TEST}", "--verify", TEST)
+    w.berm("verify", "t")
+    w.host(TEST, cwd=w.berm("open", "t").out.strip())
 
 
 def test_a_link_of_the_tasks_does_not_lead_dependencies_out_of_the_worktree(w):

@@ -92,6 +92,8 @@ def test_pre_commit_runs_from_its_cache_without_the_rest_of_it(w):
     w.write(w.home / "checks/refuse", REFUSING)
     revision = commit(w, "git init -q", cwd=w.home / "checks")
     w.write(".pre-commit-config.yaml", f"repos:\n- {{repo: {w.home}/checks, rev: '{revision}', hooks: [{{id: nay}}]}}\n")
+    # This is the folder that pre-commit makes for a hook of `repo: local` with packages of its own.
+    local = w.write(w.home / ".cache/pre-commit/repolocal/py_env/installed", "installed\n")
     commit(w, "true")
     w.host("pre-commit install --install-hooks; rm -rf ~/checks")
     w.write(w.home / ".cache/pre-commit/patch1-1", SECRET)
@@ -99,6 +101,9 @@ def test_pre_commit_runs_from_its_cache_without_the_rest_of_it(w):
     done = task(w, f"{TRY}; cat ~/.cache/pre-commit/patch* || true")
     assert "refused by refuse" in done.out and "status 1" in done.out and SECRET not in done.out
     assert "outside the project" not in done.err and "git hooks" not in done.err
+    assert look(w, f"cat {local} || true") == ""
+    commit(w, "echo '- {repo: local, hooks: []}' >> .pre-commit-config.yaml; rm .git/hooks/pre-commit")
+    assert look(w, f"cat {local}") == "installed"
 
 
 @pytest.mark.parametrize("script, options, reason", [

@@ -217,6 +217,13 @@ def test_an_agent_works_full_screen_with_no_question_first(w, net, name, route, 
     screen.see(LAST_WORDS)
 
 
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_an_unattended_conversation_goes_on_at_the_terminal(w, net, name):
+    _, options = start_model(w, net, AGENTS[name], "local", [])
+    w.berm("run", name, "--name", "fix", *options, "-p", PROMPT)
+    Screen(w, f"{shlex.quote(w.program)} resume; read _").see(LAST_WORDS)
+
+
 def test_an_agent_goes_from_red_to_green_through_the_loop(w, net):
     model = ScriptedModel(net, [], LAST_WORDS)
     plain_answer = model.answer

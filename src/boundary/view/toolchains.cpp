@@ -35,7 +35,7 @@ constexpr std::array known_toolchains{
 constexpr std::string_view caches =
     ".npm/_cacache .cache/pip .cache/uv .cache/yarn .cache/node/corepack .cache/ms-playwright .cargo/registry "
     ".local/share/pnpm/store .local/share/uv/python .m2/repository .gradle/caches/modules-2 .gradle/wrapper go/pkg/mod "
-    ".yarn/berry/cache .cache/puppeteer .cache/Cypress";
+    ".local/share/pnpm/.tools .yarn/berry/cache .cache/puppeteer .cache/Cypress";
 
 // Each of these variables names a toolchain's folder, which is shown.
 constexpr std::array toolchain_variables{"RUSTUP_HOME", "PYENV_ROOT", "JAVA_HOME", "GOROOT", "CONDA_PREFIX"};

@@ -36,7 +36,7 @@ Result<> deliver(const Task& main, Delivery& delivery) {
         plan = TRY(plan_sync(project, task));
     }
     if (!plan) return {};
-    TRY(note_sync(project, task, plan->synced));
+    TRY(note_sync(project, task, *plan));
     const auto line = fmt::format(
         "brought {}changes to {} into {}{}", plan->commits == 0 ? "" : count_of(plan->commits, "commit") + " and ",
         count_of(plan->files, "file"), task.name(), is_part(task) ? fmt::format(", in {}", task.record.checkout) : "");

@@ -35,7 +35,8 @@ std::string describe_taken(const Taken& taken, const TaskName& name, Taking aske
     if (asked == Taking::onto_new_branch)
         return fmt::format("made the branch {} with the work of {} ({})", taken.branch, name, files);
     if (taken.as == Taken::As::commits)
-        return fmt::format("merged {} into {} ({})", name, taken.branch.empty() ? "HEAD" : taken.branch, files);
+        return fmt::format("merged {} into {} ({}){}", name, taken.branch.empty() ? "HEAD" : taken.branch, files,
+                           taken.leaves_edits ? ". Its other edits are uncommitted, since they build on yours" : "");
     return fmt::format("applied {} as uncommitted edits ({}){}", name, files,
                        asked == Taking::as_edits ? "" : ", since it touches your own uncommitted work");
 }
@@ -146,7 +147,7 @@ Result<std::vector<Fd>> take_turns(const Project& project, const Task& task) {
     return turns;
 }
 
-using Taker = std::function<Result<Taken>(const Project&, const Task&, const Work&)>;
+using Taker = std::function<Result<Taken>(const Landing&)>;
 
 // What `merge` and `apply` share: finding the work, the refusals, the record and the report.
 Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take) {
@@ -188,7 +189,7 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     };
     std::vector<Taken::Step> steps;
     for (auto& landing : landings) {
-        auto taken = take(landing.project, landing.task, landing.work);
+        auto taken = take(landing);
         if (!taken) return unchanged(taken.error());
         landing.taken = std::move(*taken);
         if (!landing.taken.conflicts.empty()) return conflict_of(landing);
@@ -204,8 +205,8 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
 }
 
 Result<int> apply(const Arguments& arguments) {
-    return take_task(arguments, Taking::as_edits, [](const Project& project, const Task& /*task*/, const Work& work) {
-        return apply_work(project.repository, work, project.store.scratch());
+    return take_task(arguments, Taking::as_edits, [](const Landing& landing) {
+        return apply_work(landing.project.repository, landing.work, landing.project.store.scratch());
     });
 }
 
@@ -220,26 +221,42 @@ Result<std::optional<Work>> with_rest_named(const Repository& repository, const 
     return std::optional(Work{work.base, TRY(make_commit(repository, renamed))});
 }
 
+// What was applied and is still uncommitted goes into the commits too, or HEAD would have half of the work.
+Result<WorkToMerge> work_to_merge(const Landing& landing) {
+    const auto& [project, task, whole, work, taken] = landing;
+    const auto& repository = project.repository;
+    const auto& record = task.record;
+    WorkToMerge wanted{work, work};
+    const auto head = TRY(find_commit(repository.git, "HEAD"));
+    if (head && work.base != whole.base && !record.taken_as &&
+        !TRY(holds_work(repository, *head, {whole.base, work.base})))
+        wanted.whole = whole;
+    if (record.users_rest && wanted.whole.base == record.start &&
+        TRY(is_ancestor(repository.git, record.users_rest->tip, work.tip)))
+        wanted.users_rest = record.users_rest;
+    return wanted;
+}
+
 Result<int> merge(const Arguments& arguments) {
     const auto into = arguments.options.last(into_option);
     const auto message = arguments.options.last(message_option);
     if (message && trim(*message).empty()) return fail("-m is empty. Give a message, or leave it out");
     bool is_named = !message;
-    const auto take = [&](const Project& project, const Task& task, Work work) -> Result<Taken> {
-        const auto& repository = project.repository;
-        const auto& record = task.record;
+    const auto take = [&](const Landing& landing) -> Result<Taken> {
+        const auto& repository = landing.project.repository;
+        const auto& record = landing.task.record;
         const Replay how{.squash = arguments.options.has(squash_option) || record.markers_in_history,
                          .sign = repository.config.is_true("commit.gpgsign"),
                          .may_rewrite = true,  // the gate has asked
                          .squashed_message = message.value_or(commit_message(record)),
                          .lists_subjects = !message};
-        auto rest = work.base == record.start ? record.users_rest : std::nullopt;
-        if (rest && !TRY(is_ancestor(repository.git, rest->tip, work.tip))) rest.reset();
-        const auto renamed = message ? TRY(with_rest_named(repository, task.name(), work, *message)) : std::nullopt;
-        if (renamed) work = *renamed;
-        auto taken = into ? branch_work(repository, work, rest, how, *into)
-                          : merge_work(repository, work, rest, how, project.store.scratch());
-        is_named = is_named || (taken && taken->commit && (how.squash || renamed));
+        auto wanted = TRY(work_to_merge(landing));
+        const auto renamed =
+            message ? TRY(with_rest_named(repository, record.name, wanted.whole, *message)) : std::nullopt;
+        if (renamed) wanted.work.tip = wanted.whole.tip = renamed->tip;
+        auto taken = into ? branch_work(repository, wanted, how, *into)
+                          : merge_work(repository, wanted, how, landing.project.store.scratch());
+        is_named = is_named || (taken && taken->commit && (how.squash || (renamed && !taken->leaves_edits)));
         return taken;
     };
     const auto status = TRY(take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits, take));

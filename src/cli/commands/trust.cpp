@@ -74,7 +74,7 @@ Request request_of(const tools::PathsToTrust& paths) {
 }
 
 Request request_of(const AgentPathsToTrust& paths) {
-    Request request{Trusted::agent_paths, "what the project's files for agents name", paths.text, paths.is_trusted};
+    Request request{Trusted::agent_paths, "the project's set-up for agents", paths.text, paths.is_trusted};
     for (const auto& path : paths.named) request.opened.push_back({&setting::copy, path.str(), "agent files"});
     request.shown = list_of(request.opened, std::nullopt);
     return request;

@@ -42,7 +42,8 @@ Result<agents::Fitted> fit_requested_agent(Plan& plan, const TaskContext& contex
     };
     const auto view = TRY(view_for_agent(context.project, context.repository, settings));
     auto fitted = TRY(
-        agents::fit_agent(plan, {host, settings, *request.agent, view, start.continues_conversation, measure_context}));
+        agents::fit_agent(plan, {host, settings, *request.agent, view, start.continues_conversation, measure_context,
+                                 start.continues_conversation ? latest_session(context.task.folder) : ""}));
     const auto& agent = *request.agent;
     if (!agent.prompt && agent.arguments.empty() && !request.wiring.is_interactive())
         return fail("{0} needs a terminal, or something to do: `berm run {0} -p TEXT`, or `-p -` for standard input",

@@ -1,6 +1,9 @@
 #include "task/launch/start.hpp"
 
+#include <thread>
+
 #include "base/console.hpp"
+#include "base/digest.hpp"
 #include "planner/certificates.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
@@ -10,6 +13,7 @@
 #include "task/launch/image.hpp"
 #include "task/launch/pins.hpp"
 #include "task/launch/setup.hpp"
+#include "task/result/agent_edits.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/task_files.hpp"
 #include "task/tools/tools.hpp"
@@ -22,6 +26,16 @@ void tell_early(const LaunchRequest& request, const TaskRecord& record, const Co
     const bool is_detached = request.attachment == Attachment::detached;
     if (!is_detached && !request.wiring.is_interactive()) return;
     for (const auto& notice : is_detached || request.agent ? record.notices : configuration.notices) say(notice);
+}
+
+// An agent's screen covers the notices at once. So what the agent lacks stays in view for a moment, the first time.
+void let_user_read(const TaskContext& context, const Strings& lacking) {
+    constexpr std::chrono::seconds reading_time{3};
+    if (lacking.empty()) return;
+    const auto memo = context.project.store.layers().memos() / digest_of({"told", digest_of(lacking)});
+    if (exists(memo) || !place_file(memo, "")) return;
+    say("the agent starts in a moment");
+    std::this_thread::sleep_for(reading_time);
 }
 
 // The task must be able to mend a manifest that it broke.
@@ -106,7 +120,10 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
     record.exit_code.reset();
     record.allowed_later.clear();
     note_places(record, draft.plan, context.project.host);
+    if (!record.throwaway) TRY(note_agent_files(context.task.folder, draft.agent.project_files));
     if (start.purpose != Purpose::round) tell_early(start.request, record, configuration);
+    if (draft.plan.asking.is_conversation && start.request.attachment == Attachment::attached)
+        let_user_read(context, draft.agent.notices);
     return {};
 }
 

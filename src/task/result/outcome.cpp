@@ -142,8 +142,10 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     }
     if (work.users_rest) {
         record.users_rest = work.users_rest;
-        record.notices.emplace_back(
-            "the task committed uncommitted work of yours, and `berm merge` takes those commits");
+        const auto head = TRY(committed_part_of(repository.git, record.start));
+        record.notices.push_back(fmt::format(
+            "the task committed uncommitted work of yours. `berm merge` takes those commits, which change {}",
+            some_of(names_of(TRY(paths_between(repository.git, head, work.users_rest->base))))));
     }
     if (is_project && work.is_midway) TRY(note_conflict_markers(repository, work, record));
     return save_commits(repository.git, others, place, record);
@@ -190,6 +192,7 @@ Result<bool> take_in(const Project& project, Task& task, const LeftFiles& left, 
     }
     // Only now may files leave the layer, since no import will read it again.
     const bool had_files = exists(kept_folder(task.folder));
+    const auto known = task.record.notices.size();
     const auto kept = keep_task_files(task, left, given, imported.report.ignored, project.host.home);
     if (!kept) {
         task.record.kept_layers.push_back(task.sandbox());
@@ -197,7 +200,7 @@ Result<bool> take_in(const Project& project, Task& task, const LeftFiles& left, 
             fmt::format("the ignored files and the home stay in {} until `berm rm`, and not for `berm resume`: {}",
                         task.sandbox(), kept.error().message));
     }
-    if (!kept || had_files || exists(kept_folder(task.folder))) best_effort(task.save());
+    if (task.record.notices.size() != known || had_files || exists(kept_folder(task.folder))) best_effort(task.save());
     return !kept || left_work_behind;
 }
 

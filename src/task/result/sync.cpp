@@ -3,11 +3,13 @@
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
+#include "layers/frozen.hpp"
 #include "layers/hidden.hpp"
 #include "settings/path_presets.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
+#include "task/result/taken.hpp"
 
 namespace berm {
 namespace {
@@ -45,8 +47,12 @@ public:
         const auto settings = TRY(configure_again(project_, record_, record_.options)).settings;
         hidden_ = hidden_by(settings, repository_.top);
         const auto lease = TRY(layers_.lease());
-        const auto present = TRY(present_state(layers_, repository_, hidden_));
         const auto& start = given_.synced ? given_.synced->start : record_.start;
+        auto applied = TRY(applied_work(git_, record_));
+        if (applied && applied->base != start) applied.reset();
+        auto present = TRY(present_state(layers_, repository_, hidden_));
+        const auto committed = applied ? TRY(committed_of(*applied, present.base)) : std::vector<Change>{};
+        if (applied) present.tip = TRY(without_applied(present, *applied, committed));
         if (present.tip == start) return std::nullopt;
         const auto real = TRY(real_view(start, present));
         const auto shown = TRY(shown_view(real));
@@ -57,10 +63,13 @@ public:
         if (snapshot.is_midway)
             return refuse("{} is in the middle of a merge or a rebase. Try again when that is over", record_.name);
         const auto& [head, files] = snapshot.seen;
-        const auto merged = TRY(merge_trees(repository_, old_.shown.tip, files, shown.tip));
+        // Both sides have what the user committed of the task's work, so the task's later edits of it do not conflict.
+        const auto shared = TRY(with_files(repository_, old_.shown.tip, committed, project_.store.scratch()));
+        const auto merged = TRY(merge_trees(repository_, shared, files, shown.tip));
         if (!merged.conflicts.empty()) return conflict("in " + some_of(merged.conflicts));
         const Work heads{head, TRY(moved_head(head, shown.base))};
         auto plan = TRY(command_for(heads, {files, merged.tree}, {present.tip, {shown, real}}, present.base));
+        if (applied) plan.applied = TRY(applied_on(present.tip, *applied));
         plan.files = arriving.size();
         const auto count = TRY(git_.run({"rev-list", "--count", present.base.str(), "^" + start.str()}));
         plan.commits = parse_unsigned(trim(count)).value_or(0);
@@ -87,6 +96,47 @@ private:
         if (tip && tip != given_.repositories.front().real_start())
             return refuse("{} was changed while the task ran. Stop the task, and resume it", name.branch());
         return {};
+    }
+
+    // The changes of applied work that the user's commits have by now.
+    Result<std::vector<Change>> committed_of(const Work& applied, const ObjectId& head) const {
+        const auto merged = TRY(merge_trees(repository_, applied.base, head, applied.tip));
+        const auto lacking = TRY(paths_between(git_, head, merged.tree));
+        auto changes = TRY(changes_between(git_, applied.base, applied.tip));
+        std::erase_if(changes, [&](const Change& change) {
+            return lacking.contains(change.path) || contains(merged.conflicts, change.path.str());
+        });
+        return changes;
+    }
+
+    // What `apply` brought and the user has not committed is still the task's. If it went back in as the user's, then
+    // throwing that trial copy away would erase it from the task at the next sync.
+    Result<ObjectId> without_applied(const Work& present, const Work& applied,
+                                     const std::vector<Change>& committed) const {
+        if (present.base == present.tip) return present.tip;
+        const auto uncommitted = TRY(paths_between(git_, present.base, present.tip));
+        auto undone = TRY(changes_between(git_, applied.tip, applied.base));
+        std::erase_if(undone, [&](const Change& change) {
+            return !uncommitted.contains(change.path) ||
+                   std::ranges::find(committed, change.path, &Change::path) != committed.end();
+        });
+        if (undone.empty()) return present.tip;
+        const auto before = TRY(with_files(repository_, applied.tip, undone, project_.store.scratch()));
+        const auto own = TRY(merge_trees(repository_, applied.tip, present.tip, before));
+        if (!own.conflicts.empty())
+            return refuse(
+                "you have changed lines that `berm apply` brought, in {}. Hand those files in with `berm cp` "
+                "and apply again, or undo your edits there",
+                some_of(own.conflicts));
+        if (own.tree == TRY(tree_of(git_, present.base))) return present.base;
+        return make_commit(repository_,
+                           {own.tree, present.base, uncommitted_subject, TRY(fixed_authorship(git_, present.base))});
+    }
+
+    Result<std::optional<Work>> applied_on(const ObjectId& start, const Work& applied) const {
+        const auto moved = TRY(merge_trees(repository_, applied.base, start, applied.tip));
+        if (!moved.conflicts.empty()) return std::nullopt;
+        return std::optional(Work{start, TRY(make_commit(repository_, {moved.tree, start, "What was applied"}))});
     }
 
     // A resumed sandbox began with the task's earlier work, which moves onto the user's.
@@ -188,8 +238,10 @@ Result<std::optional<SyncPlan>> plan_sync(const Project& project, const Task& ta
     return Syncer(project, task).plan();
 }
 
-Result<> note_sync(const Project& project, Task& task, const Synced& synced) {
+Result<> note_sync(const Project& project, Task& task, const SyncPlan& plan) {
     const auto& git = project.repository.git;
+    const auto& synced = plan.synced;
+    if (plan.applied) TRY(note_applied_snapshot(git, task, *plan.applied));
     const auto prefix = task.name().pin_prefix() + "synced/";
     TRY(set_ref(git, prefix + "shown", synced.view.shown.tip));
     TRY(set_ref(git, prefix + "real", synced.view.real.tip));

@@ -11,6 +11,7 @@ struct SyncPlan {
     Strings command;   // for the sandbox; it takes all of the change or none
     std::string pack;  // its input: the new commits, and a patch
     Synced synced;
+    std::optional<Work> applied;  // what `apply` took before, on the new start
     std::size_t commits = 0;
     std::size_t files = 0;
 };
@@ -23,6 +24,6 @@ constexpr int sync_came_too_late = 75;
 // Nothing if the task has all that the checkout has.
 Result<std::optional<SyncPlan>> plan_sync(const Project& project, const Task& task);
 // Once the command has succeeded.
-Result<> note_sync(const Project& project, Task& task, const Synced& synced);
+Result<> note_sync(const Project& project, Task& task, const SyncPlan& plan);
 
 }  // namespace berm

@@ -40,6 +40,13 @@ Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& reco
     return part_not_in(looking, record, work, present.commit);
 }
 
+Result<std::optional<Work>> applied_work(const Git& git, const TaskRecord& record) {
+    if (!record.taken || record.taken_as || !TRY(find_commit(git, record.taken->str()))) return std::nullopt;
+    const auto ref = applied_snapshot_ref(record.name);
+    const auto base = TRY(find_ref(git, ref)) == record.taken ? TRY(find_ref(git, ref + "-base")) : record.start;
+    return base ? std::optional(Work{*base, *record.taken}) : std::nullopt;
+}
+
 Result<> note_applied_snapshot(const Git& git, Task& task, const Work& snapshot) {
     TRY(set_ref(git, applied_snapshot_ref(task.name()), snapshot.tip));
     TRY(set_ref(git, applied_snapshot_ref(task.name()) + "-base", snapshot.base));

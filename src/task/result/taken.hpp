@@ -12,6 +12,9 @@ Result<Work> part_not_in_checkout(const Project& project, const TaskRecord& reco
 // The work less what was merged before, if the history of `commit` has that.
 Result<Work> part_not_in(const Project& project, const TaskRecord& record, const Work& work, const ObjectId& commit);
 
+// What was last taken as uncommitted edits, from the start that the task had then. Nothing if commits were taken since.
+Result<std::optional<Work>> applied_work(const Git& git, const TaskRecord& record);
+
 // Records that a snapshot of a running task was applied.
 Result<> note_applied_snapshot(const Git& git, Task& task, const Work& snapshot);
 

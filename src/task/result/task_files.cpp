@@ -11,6 +11,7 @@
 #include "layers/setup_layer.hpp"
 #include "layers/source_layer.hpp"
 #include "settings/path_presets.hpp"
+#include "task/result/agent_edits.hpp"
 #include "tiers/collector.hpp"
 #include "tiers/kept_files.hpp"
 
@@ -209,6 +210,11 @@ Result<> keep_task_files(Task& task, const LeftFiles& left, const Given& given, 
                          const Path& home) {
     auto& state = task.record.kept;
     const KeptFiles draft{task.sandbox() / "kept"};
+    std::vector<Path> agents_own;
+    std::ranges::copy_if(ignored, std::back_inserter(agents_own),
+                         [](const Path& path) { return agent_settings().match(path, true).has_value(); });
+    if (auto notice = TRY(keep_agent_edits(task.folder, project_layer_of(left), agents_own)))
+        task.record.notices.push_back(std::move(*notice));
     auto roots = roots_to_keep(std::move(ignored), given.carried);
     TRY(keep_files(left, roots, state.places.shares, draft));
     std::erase_if(roots, [&](const Path& root) { return !exists(draft.project() / root); });
@@ -298,6 +304,22 @@ Path kept_path(const TaskFolder& folder, const Path& in_home) {
 
 bool has_conversation(const TaskFolder& folder) {
     return !names_in(conversation_folder(folder)).empty();
+}
+
+std::string latest_session(const TaskFolder& folder) {
+    constexpr std::string_view ending = ".jsonl";
+    constexpr std::size_t uuid_length = 36;
+    std::pair<std::int64_t, std::string> latest;
+    const auto opened = open_file(conversation_folder(folder), O_RDONLY | O_DIRECTORY);
+    if (!opened) return {};
+    walk_tree(*opened, [&](const std::string& name, const FileStatus& status) {
+        if (!S_ISREG(status.st_mode) || !name.ends_with(ending) || name.size() < uuid_length + ending.size()) return;
+        const auto id = name.substr(name.size() - ending.size() - uuid_length, uuid_length);
+        // The task chose the name, and the id must not read as an option.
+        if (id.front() != '-' && id.find_first_not_of("0123456789abcdef-") == std::string::npos)
+            latest = std::max(latest, {modified_in_nanoseconds(status), id});
+    });
+    return latest.second;
 }
 
 Result<> keep_conversation(const Project& project, const Task& task) {

@@ -23,5 +23,7 @@ Path kept_folder(const TaskFolder& folder);
 Result<> keep_conversation(const Project& project, const Task& task);
 Path kept_path(const TaskFolder& folder, const Path& in_home);
 bool has_conversation(const TaskFolder& folder);
+// The UUID in the name of the conversation's newest .jsonl file. Empty if there is none.
+std::string latest_session(const TaskFolder& folder);
 
 }  // namespace berm

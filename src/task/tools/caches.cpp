@@ -55,9 +55,11 @@ void add_pre_commit_cache(Toolbox& box, std::string_view settings) {
     show_folder(box.plan, box.host, cache / "db.db");
     for (const auto& name : names_in(cache)) {
         const auto config = name.starts_with("repo") ? small_file(cache / name / ".git/config") : std::nullopt;
-        // A hook of the project's own has no address.
-        if (config && mentions(settings, Path(trim(cut(after(*config, "url = "), '\n').first)).name()))
-            show_folder(box.plan, box.host, cache / name);
+        // A hook of the project's own has no repository, and its folder holds only the packages that it installed.
+        const bool is_wanted =
+            config ? mentions(settings, Path(trim(cut(after(*config, "url = "), '\n').first)).name())
+                   : name.starts_with("repo") && mentions(settings, "local") && !exists(cache / name / ".git");
+        if (is_wanted) show_folder(box.plan, box.host, cache / name);
     }
 }
 
