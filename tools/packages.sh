@@ -83,6 +83,8 @@ need_test_packages() {
     [[ -x /usr/bin/cargo ]] || if apt-cache show cargo-web &>/dev/null; then need_packages cargo-web; else need_packages cargo; fi
     # Node from its makers has npm in the same package.
     command -v npm >/dev/null || need_packages nodejs npm
+    command -v mvn >/dev/null || need_packages maven
+    [[ -x /usr/local/go/bin/go ]] || need_packages golang-go
 }
 
 need_agents() {
@@ -112,8 +114,6 @@ warm_runners() {
 # The real test runners, into build/runners. Debian has no mise and too old a Gradle, so their tests are skipped without micromamba.
 need_runners() {
     local folder=$PWD/build/runners
-    command -v mvn >/dev/null || need_packages maven
-    [[ -x /usr/local/go/bin/go ]] || need_packages golang-go
     ! cat tests/runners/* | cmp -s - "$folder/installed" || return 0
     rm -rf "$folder"
     mkdir -p "$folder"

@@ -5,6 +5,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <chrono>
+
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 

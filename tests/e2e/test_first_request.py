@@ -170,6 +170,11 @@ def lines_of(value):
     return {line.strip() for line in re.sub(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "ID", str(value)).splitlines()}
 
 
+def words_of(line):
+    """Gemini CLI lists its skills in the order in which they happen to load."""
+    return tuple(sorted(re.findall(r"[\w./-]+", line)))
+
+
 IDS = {"id", "create_time", "metadata", "client_metadata", "prompt_cache_key"}
 # A task has its own branch and temporary folder. OpenCode gets the instructions that it falls back on under its own name.
 EXPECTED = re.compile(r"Current branch: main$|^x-anthropic-billing-header:|/tmp/opencode`|^Instructions from: .*/\.claude/CLAUDE\.md$")
@@ -190,6 +195,7 @@ def test_an_agent_sends_in_berm_what_it_sends_on_the_host(w, net, name):
     for turns in (model.turns, inside):
         assert [mark for mark in context.marks if mark not in turns[0].text] == []
         assert not has_guard or "the guard says no" in turns[-1].outputs[0]
-    lost = lines_of(json.loads(model.turns[0].text)) - lines_of(json.loads(inside[0].text))
+    sent = {words_of(line) for line in lines_of(json.loads(inside[0].text))}
+    lost = [line for line in lines_of(json.loads(model.turns[0].text)) if words_of(line) not in sent]
     assert [line for line in lost if not EXPECTED.search(line)] == []
     assert "berm: refused" not in done.err and w.host("git branch --list 'agent/*'") == ""

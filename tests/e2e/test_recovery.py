@@ -160,7 +160,7 @@ def test_a_killed_throwaway_task_keeps_nothing_and_spares_a_branch_of_its_name(w
 def test_work_survives_the_user_rewriting_history_and_collecting_garbage(w, killed):
     commit(w, "echo doomed > doomed.txt")
     w.write("notes.txt", "mine\n")
-    running = at_work(w, then="read go; git fsck --no-dangling; git show HEAD:notes.txt")
+    running = at_work(w, then="read go; git fsck --no-dangling; git status >&2; cat notes.txt")
     if killed:
         kill_all_of_berm(w, running)
     w.host("rm notes.txt; git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now")

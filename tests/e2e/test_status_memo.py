@@ -6,7 +6,7 @@ import pytest
 from repositories import add_submodule, commit, look
 from world import wait_until
 
-SEEN = "git rev-parse HEAD^{tree}; find . -name .git -prune -o -type f -exec cksum {} + | sort"
+SEEN = "git rev-parse HEAD^{tree}; git status --porcelain; find . -name .git -prune -o -type f -exec cksum {} + | sort"
 CHANGES = {
     "an edit that keeps size and time": "cp -p README.md ../old; echo '# GREETER' 1<> README.md; touch -r ../old README.md",
     "an edit of an untracked file": "echo more >> notes.txt",
@@ -87,4 +87,4 @@ def test_a_damaged_memo_is_not_believed(w, asks_git):
     wait_until(lambda: not asks_git(), "the status was remembered")
     (memo,) = (file for file in w.data.glob("repositories/*/layers/.memos/*") if b"notes.txt" in file.read_bytes())
     memo.write_bytes(memo.read_bytes().replace(b"? notes.txt", b"! notes.txt"))
-    assert look(w, "git ls-files notes.txt") == "notes.txt"
+    assert look(w, "cat notes.txt") == "mine"

@@ -32,7 +32,7 @@ Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
     // The files are written in a second step, by a git that has read the new worktree's own configuration.
     TRY(repository.git.run({"worktree", "add", "--quiet", "--no-checkout", task.is_beside ? "--detach" : "--no-detach",
                             "--", place.str(), task.is_beside ? work.tip.str() : name.branch()}));
-    const auto real = TRY(real_path(place));
+    auto real = TRY(real_path(place));
     task.record.worktree = real;
     TRY(task.is_beside ? task.amend([&](Amendments& amendments) { amendments.worktree = real; }) : task.save());
     const auto opened = TRY(Repository::at(real));

@@ -31,6 +31,7 @@ Result<Project> project_at(const Path& named) {
 // The repositories that a task has, followed by those that its settings newly name.
 Result<std::vector<Project>> projects_to_add(const TaskContext& context, const Start& start) {
     std::vector<Project> projects;
+    projects.reserve(context.task.record.added.size());
     for (const auto& added : context.task.record.added) projects.push_back(TRY(project_at(added.checkout)));
     if (!has_export(start.purpose) || context.task.record.loop) return projects;
     for (const Path named : context.configuration.settings.with) {

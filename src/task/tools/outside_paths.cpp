@@ -126,7 +126,7 @@ Result<PathsToTrust> paths_to_trust(const Project& project, const Settings& sett
 }
 
 void add_trusted_paths(Toolbox& box, std::string_view trusted) {
-    constexpr std::size_t most_screened = 5000;
+    constexpr std::size_t most_folders_screened = 5000;
     auto& plan = box.plan;
     for (const auto line : split(trusted, '\n')) {
         const Path inside = cut(line, '\t').first;
@@ -134,7 +134,7 @@ void add_trusted_paths(Toolbox& box, std::string_view trusted) {
         if (real_path(inside).value_or("") != real) continue;
         if (is_installed_program(real)) {
             if (!plan.image) add_program(box, inside);
-        } else if (auto* share = show_linked(plan, box.host, real, inside, most_screened)) {
+        } else if (auto* share = show_linked(plan, box.host, real, inside, most_folders_screened)) {
             // As with --copy, the task's writes to it count as work.
             share->required = true;
         }
