@@ -109,8 +109,8 @@ def test_apply_verifies_the_snapshot_that_it_takes(w):
 
 
 def test_a_verdict_on_a_snapshot_outlasts_the_sandbox_and_disturbs_nothing(w):
-    started = running(w, "true", "--verify", TEST)
-    w.berm("verify", "t", status=1)
+    started = running(w)
+    w.berm("verify", "t", "--verify", TEST, status=1)
     inside(w, FIX)
     w.berm("verify", "t")
     assert inside(w, "echo reached") == "reached"

@@ -5,7 +5,6 @@
 #include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
 #include "task/store/evidence_json.hpp"
-#include "task/store/project_file.hpp"
 
 namespace berm::cli {
 namespace {
@@ -47,12 +46,11 @@ Result<Verification> verify_task(const Project& project, const Arguments& argume
     TRY(hold_unless_running(project, task));
     if (task.record.throwaway) return fail("{} was started with --rm, so nothing of it was kept", task.name());
     const bool has_options = !arguments.sandbox.values().empty();
-    if (task.is_beside && has_options)
-        return fail("{0} is still running, and keeps its settings. Leave the options out, or put them in {1}",
-                    task.name(), project_file_name);
     task.record.options = task.record.options.followed_by(arguments.sandbox);
     if (has_options) TRY(check_settings(project, task, task.record.options));
     const auto work = TRY(work_to_judge(project, task.record, TRY(work_to_look_at(project, task, arguments))));
+    if (task.is_beside && has_options)
+        TRY(task.amend([&](Amendments& amendments) { amendments.options = task.record.options; }));
     if (task.is_beside && on_line) say(fmt::format("{} is still running, so this verifies a snapshot", task.name()));
     std::vector<Verification> all;
     auto added = TRY(added_work_of(task));

@@ -15,7 +15,7 @@ BOOST_DESCRIBE_STRUCT(TaskRecord, (),
                        kept_layers, kept, worktree, added, main_task, users_rest))
 BOOST_DESCRIBE_STRUCT(AddedRepository, (), (checkout, result, tree))
 BOOST_DESCRIBE_STRUCT(MainTask, (), (checkout, sandbox, share))
-BOOST_DESCRIBE_STRUCT(Amendments, (), (taken, worktree, verifications, synced, synced_sandbox))
+BOOST_DESCRIBE_STRUCT(Amendments, (), (taken, worktree, options, verifications, synced, synced_sandbox))
 BOOST_DESCRIBE_STRUCT(CheckoutView, (), (shown, real))
 BOOST_DESCRIBE_STRUCT(Synced, (), (start, view))
 BOOST_DESCRIBE_STRUCT(AgentRun, (), (name, prompt, arguments))

@@ -86,6 +86,7 @@ struct MainTask {
 struct Amendments {
     std::optional<ObjectId> taken;
     Path worktree;
+    std::optional<Options> options;  // in place of the record's
     std::vector<Verification> verifications;
     std::optional<Synced> synced;
     int synced_sandbox = 0;

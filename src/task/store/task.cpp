@@ -33,6 +33,7 @@ void apply(const Amendments& amendments, TaskRecord& record) {
         record.taken_as.reset();
     }
     if (!amendments.worktree.empty()) record.worktree = amendments.worktree;
+    if (amendments.options) record.options = *amendments.options;
     for (const auto& found : amendments.verifications) add_verification(record.verifications, found);
     if (amendments.synced && record.unexported && amendments.synced_sandbox == record.sandbox_number)
         record.unexported->synced = amendments.synced;
