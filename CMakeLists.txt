@@ -158,3 +158,7 @@ if(GTest_FOUND AND RAPIDCHECK)
   # Beside berm, so that it finds the helpers.
   set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 endif()
+
+if(BERM_LINT)
+  include(tools/lint.cmake)
+endif()

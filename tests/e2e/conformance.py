@@ -1,5 +1,5 @@
 """The tests that every tier must pass. They are written for the native tier, and run again in each other. `./dev test`
-runs those marked with *, and `./dev test vm`, `containers` and `kubernetes` all of them."""
+runs those marked with * in all tiers but `vm`, and `./dev test vm`, `containers` and `kubernetes` all of them."""
 
 SUITE = {
     "test_containment": """

@@ -51,6 +51,9 @@ def pytest_generate_tests(metafunc):
     assert all(hasattr(metafunc.module, name) for where, name in listed if where == module), "conformance.py names a test that is gone"
     if (module, metafunc.function.__name__) in listed:
         kinds = {**dict.fromkeys(MACHINES, pytest.mark.machine), **dict.fromkeys(CONTAINERS, pytest.mark.container), "kubernetes": pytest.mark.pod}
+        # The two machine tiers differ only in their monitors, and test_vm.py boots both.
+        if not chosen_kind(metafunc.config):
+            del kinds["vm"]
         metafunc.parametrize("tier", ["native", *(pytest.param(tier, marks=mark) for tier, mark in kinds.items()
                                                   if tier not in DIFFERENCES.get(metafunc.function.__name__, ()))])
 
