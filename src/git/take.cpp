@@ -114,7 +114,8 @@ Result<Taken> merge_beneath_edits(const Repository& repository, const Checkout& 
     const auto& head = checkout.head.value();
     const auto& [work, whole, users_rest] = wanted;
     auto taken = TRY(apply_to(repository, checkout, work, scratch));
-    if (!users_rest && TRY(touches_users_edits(repository, checkout, wanted, scratch))) return taken;
+    taken.leaves_edits = !users_rest && TRY(touches_users_edits(repository, checkout, wanted, scratch));
+    if (taken.leaves_edits) return taken;
     const auto joined = users_rest ? TRY(replay_users_work(repository, whole, *users_rest, head, how))
                                    : Joined{TRY(replay(repository, whole, head, how))};
     const auto& tip = joined.commits.tip;

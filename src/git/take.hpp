@@ -12,7 +12,7 @@ struct Taken {
     std::string branch;
     std::vector<Change> changes;
     std::optional<ObjectId> commit;  // the last of those that were made
-    bool leaves_edits = false;       // beside the commits, since they build on what the user has not committed
+    bool leaves_edits = false;       // uncommitted, since they build on what the user has not committed
 
     // One change to the checkout or its refs. One that fails has changed nothing.
     struct Step {

@@ -59,6 +59,14 @@ def test_a_merge_commits_what_was_applied_too(w, own_edit, status):
     assert w.host("git log -1 --format=%s --name-only") == "Feature\n\nlib.py\nmain.py" and w.host("git status --porcelain") == status
 
 
+def test_a_merge_says_that_applied_work_beside_the_users_own_stays_uncommitted(w):
+    w.write("README.md", "mine\n")
+    task(w, "echo task >> README.md")
+    w.berm("apply", "t")
+    assert "It stays uncommitted" in w.berm("merge", "t").err
+    assert w.host("git status --porcelain") == "M README.md"
+
+
 @pytest.mark.parametrize("commits", ["true", "git commit -qam task"])
 def test_throwing_an_applied_copy_away_takes_nothing_from_the_task(w, commits):
     started = running(w, f"echo task > README.md; {commits}; echo work > new")

@@ -183,7 +183,7 @@ Result<int> review_task(const Arguments& arguments) {
         const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
         std::string evidence;
         for (const auto& line : TRY(describe_added(added))) evidence += inert(line) + "\n";
-        if (task.record.users_rest && !task.record.taken)
+        if (task.record.users_rest && !task.record.taken_as)
             evidence +=
                 fmt::format("it also commits work of yours, which `git log -p ..{}` shows\n", task.name().branch());
         for (const auto& line : verdict.evidence) evidence += inert(line) + "\n";

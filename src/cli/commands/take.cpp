@@ -31,7 +31,10 @@ constexpr OptionSpec message_option{"message", Takes::value, "TEXT",
 
 std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
     const auto files = count_of(taken.changes.size(), "file");
-    if (taken.as == Taken::As::nothing) return fmt::format("the checkout already has all the work of {}", name);
+    if (taken.as == Taken::As::nothing)
+        return fmt::format(
+            "the checkout already has all the work of {}{}", name,
+            taken.leaves_edits ? ". It stays uncommitted, since it touches your own uncommitted work" : "");
     if (asked == Taking::onto_new_branch)
         return fmt::format("made the branch {} with the work of {} ({})", taken.branch, name, files);
     if (taken.as == Taken::As::commits)
