@@ -48,9 +48,9 @@ Result<Verification> verify_task(const Project& project, const Arguments& argume
     const bool has_options = !arguments.sandbox.values().empty();
     task.record.options = task.record.options.followed_by(arguments.sandbox);
     if (has_options) TRY(check_settings(project, task, task.record.options));
-    const auto work = TRY(work_to_judge(project, task.record, TRY(work_to_look_at(project, task, arguments))));
     if (task.is_beside && has_options)
         TRY(task.amend([&](Amendments& amendments) { amendments.options = task.record.options; }));
+    const auto work = TRY(work_to_judge(project, task.record, TRY(work_to_look_at(project, task, arguments))));
     if (task.is_beside && on_line) say(fmt::format("{} is still running, so this verifies a snapshot", task.name()));
     std::vector<Verification> all;
     auto added = TRY(added_work_of(task));
