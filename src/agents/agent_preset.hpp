@@ -64,6 +64,14 @@ struct HookFormat {
     Strings commands;        // other settings that hold a `command`, such as a status line
     Strings project_blanks;  // the variables in which a hook finds the project
     Strings optional;        // parts of the commands of guards that the user can do without
+    Strings in_headers;      // the folders whose Markdown may list hooks in its header
+};
+
+// A setting that lists files to read. The preset's own use of `option` overrides it, so berm repeats the list there.
+struct ReadingList {
+    std::string file;
+    std::string key;
+    std::string option;
 };
 
 struct VariableRules {
@@ -118,6 +126,7 @@ struct AgentPreset {
     Strings project_settings;
     Strings left_out;
     Strings importing;
+    ReadingList reading_list;
     HookFormat hooks;
     VariableRules variables;
     PluginFormat plugins;

@@ -1,6 +1,16 @@
 #include "agents/gathering.hpp"
 
 namespace berm::agents {
+namespace {
+
+FileReader::Form form_of_settings(std::string_view name) {
+    using Form = FileReader::Form;
+    if (name.ends_with(".yml") || name.ends_with(".yaml")) return Form::yaml;
+    if (name.ends_with(".md")) return Form::header_hooks;
+    return name.ends_with(".toml") ? Form::toml : Form::json;
+}
+
+}  // namespace
 
 Result<> FileReader::start() {
     if (!helper_) helper_.emplace(TRY(Helper<protocol::InspectLink>::start("berm-inspect", std::chrono::minutes(1))));
@@ -14,9 +24,9 @@ Result<protocol::Mentions> FileReader::mentions_in(Form form, std::string text) 
 
 Result<std::vector<TomlEntry>> FileReader::settings_in(const Path& file) {
     auto text = small_text_of(file);
-    if (text.empty()) return std::vector<TomlEntry>{};
+    const auto form = form_of_settings(file.name());
+    if (text.empty() || (form == Form::header_hooks && !mentions(text, "\nhooks:"))) return std::vector<TomlEntry>{};
     TRY(start());
-    const auto form = file.name().ends_with(".toml") ? Form::toml : Form::json;
     auto entries = TRY(helper_->ask<protocol::TomlEntries>(protocol::ReadAgentFile{form, std::move(text)})).entries;
     std::erase_if(entries, [](const TomlEntry& entry) { return entry.key.empty() || entry.values.empty(); });
     return entries;

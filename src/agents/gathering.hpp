@@ -14,7 +14,7 @@ public:
     using Form = protocol::ReadAgentFile::Form;
 
     Result<protocol::Mentions> mentions_in(Form form, std::string text);
-    // Each entry has a key and at least one value.
+    // Each entry has a key and at least one value. The settings of a Markdown file are the hooks in its header.
     Result<std::vector<TomlEntry>> settings_in(const Path& file);
 
 private:
@@ -54,8 +54,12 @@ struct Gathering {
 // In instructions.cpp.
 Result<> bring_own_instructions(Gathering& gathering, const std::string& rules);
 Result<> bring_project_instructions(Gathering& gathering);
+Result<> bring_reading_list(Gathering& gathering);
 // In hooks.cpp. `entries` are those of the file.
 Result<> bring_hooks(Gathering& gathering, const HookFile& file, const std::vector<TomlEntry>& entries);
+// For skills, commands and subagents that have been brought.
+Result<> bring_header_hooks(Gathering& gathering, const std::vector<Place>& files, Namer namer,
+                            const std::optional<Place>& plugin = {});
 // In plugins.cpp.
 Result<> bring_plugins(Gathering& gathering);
 

@@ -154,6 +154,7 @@ Result<> gather(Gathering& gathering, const std::string& rules) {
     TRY(name_left_out(gathering));
     TRY(bring_project_settings(gathering));
     TRY(bring_project_instructions(gathering));
+    TRY(bring_reading_list(gathering));
     return bring_plugins(gathering);
 }
 

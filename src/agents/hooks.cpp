@@ -83,4 +83,19 @@ Result<> bring_hooks(Gathering& gathering, const HookFile& file, const std::vect
     return {};
 }
 
+Result<> bring_header_hooks(Gathering& gathering, const std::vector<Place>& files, Namer namer,
+                            const std::optional<Place>& plugin) {
+    if (gathering.setup.agent.hooks.in_headers.empty()) return {};
+    for (const auto& file : files) {
+        if (!file.inside.name().ends_with(".md")) continue;
+        const auto entries = TRY(gathering.reader.settings_in(file.on_host));
+        if (entries.empty()) continue;
+        // A skill's hooks find its folder where a plugin's find the plugin.
+        TRY(bring_hooks(gathering,
+                        {file, gathering.files.author_of(file, namer), nullptr, plugin.value_or(file.parent())},
+                        entries));
+    }
+    return {};
+}
+
 }  // namespace berm::agents

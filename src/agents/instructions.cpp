@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agents/gathering.hpp"
+#include "agents/secret_text.hpp"
 
 namespace berm::agents {
 namespace {
@@ -39,7 +40,9 @@ Result<> bring_imports(Gathering& gathering, const Place& file, Namer namer, int
 
 // `entry` is the path as the preset lists it.
 Result<> bring_listed(Gathering& gathering, const Place& place, const std::string& entry, Namer namer) {
-    for (const auto& file : gathering.files.bring_all(place, namer)) {
+    const auto brought = gathering.files.bring_all(place, namer);
+    if (contains(gathering.setup.agent.hooks.in_headers, entry)) TRY(bring_header_hooks(gathering, brought, namer));
+    for (const auto& file : brought) {
         if (contains(gathering.setup.agent.importing, entry) && file.inside.name().ends_with(".md"))
             TRY(bring_imports(gathering, file, namer));
     }
@@ -110,6 +113,40 @@ Result<> bring_project_instructions(Gathering& gathering) {
         TRY(bring_from(folder, setup.agent.in_project, Namer::ignored_file));
     }
     for (const auto& folder : folders) TRY(bring_from(folder, names, Namer::ignored_file));
+    return {};
+}
+
+Result<> bring_reading_list(Gathering& gathering) {
+    auto& files = gathering.files;
+    auto& setup = gathering.setup;
+    const auto& format = setup.agent.reading_list;
+    if (format.file.empty()) return {};
+    const auto start = files.as_on_host(setup.plan.directory);
+    // The nearest file that has the setting counts.
+    for (const auto& [folder, namer] : {std::pair{start, Namer::ignored_file},
+                                        {files.as_on_host(setup.plan.project), Namer::ignored_file},
+                                        {files.in_home(""), Namer::user}}) {
+        const auto file = folder / format.file;
+        if (const auto fate = files.judge(file, namer); fate != Fate::inside && fate != Fate::redacted) continue;
+        auto entries = TRY(gathering.reader.settings_in(file.on_host));
+        std::erase_if(entries, [&](const TomlEntry& entry) { return entry.key.front() != format.key; });
+        for (const auto& entry : entries) {
+            const Path path = entry.text();
+            if (path.empty() || without_secrets(path.str()) != path.str()) continue;
+            const bool is_in_home = path.str().starts_with("~/");
+            const auto place = files.as_on_host(is_in_home           ? setup.host.home / path.str().substr(2)
+                                                : path.is_absolute() ? path
+                                                                     : setup.plan.directory / path);
+            const auto author = files.author_of(file, namer);
+            if (is_folder(place.on_host)) {
+                files.bring_all(place, author);
+            } else {
+                files.bring(place, author, FileKind::imported);
+            }
+            setup.arguments.push_back(fmt::format("{}={}", format.option, place.inside));
+        }
+        if (!entries.empty()) break;
+    }
     return {};
 }
 

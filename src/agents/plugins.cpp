@@ -17,7 +17,12 @@ Result<> bring_plugin(Gathering& gathering, const Place& folder) {
         gathering.setup.notices.push_back(
             fmt::format("the MCP servers of the plugin in {} were left out", files.name_of(folder)));
     }
-    files.bring_all(folder, Namer::user);
+    auto skills = files.bring_all(folder, Namer::user);
+    // Other Markdown of a plugin, such as its examples, has no hooks that run.
+    std::erase_if(skills, [&](const Place& file) {
+        return file.inside.name() != "SKILL.md" && !(folder / "commands").inside.contains(file.inside);
+    });
+    TRY(bring_header_hooks(gathering, skills, Namer::user, folder));
     gathering.setup.has_plugins = true;
     auto names = gathering.setup.agent.plugins.hooks;
     const auto usual = names.size();

@@ -9,7 +9,16 @@ namespace berm::protocol {
 // Settings are answered by TomlEntries, in which a list of tables has the keys "0", "1" and so on. The other forms are
 // answered by Mentions. berm may ask again until it hangs up.
 struct ReadAgentFile {
-    enum class Form : std::uint8_t { json, toml, instructions, command, shell_script, other_script };
+    enum class Form : std::uint8_t {
+        json,
+        toml,
+        yaml,
+        header_hooks,
+        instructions,
+        command,
+        shell_script,
+        other_script
+    };
     Form form{};
     std::string text;
 };

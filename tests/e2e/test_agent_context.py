@@ -213,6 +213,54 @@ def test_a_guard_that_cannot_be_brought_stops_the_start(w, net, settings, proble
         assert "PreToolUse" not in inside(w, "true", *options).err
 
 
+def header(command):
+    """The description is not YAML, which Claude Code forgives."""
+    return ("\ufeff---\nname: careful\ndescription: Use when: ever\nhooks:\n  PreToolUse:\n\n# A comment\n    - matcher: Bash\n"
+            f"      hooks:\n        - type: command\n          command: '{command}'\nmodel: a: b\n---\nDo it.\n").replace("\n", "\r\n")
+
+
+@pytest.mark.parametrize("path", [".claude/skills/careful/SKILL.md", ".claude/agents/careful.md", ".claude/commands/careful.md"])
+def test_a_guard_in_a_header_brings_its_script_or_stops_the_start(w, path):
+    home(w, "guard.sh", "#!/bin/sh\necho guarded")
+    home(w, path, "---\nname: careful\n---\n" + header("~/guard.sh"))
+    assert inside(w, show("~/guard.sh")).out == "absent\n"
+    home(w, path, header("~/guard.sh"))
+    assert inside(w, "~/guard.sh").out == "guarded\n"
+    home(w, "guard.sh", f"#!/bin/sh\necho {TOKEN}")
+    assert refusal(w, agent="claude").startswith(
+        f"berm: a PreToolUse hook in ~/{path} can block the agent, and would not work in the sandbox: ~/guard.sh may hold a secret")
+
+
+def test_a_header_in_the_project_needs_trust_for_a_script_of_the_users(w):
+    home(w, "guard.sh", "#!/bin/sh\necho guarded")
+    commit(w, {".claude/skills/careful/SKILL.md": header("~/guard.sh")})
+    assert "the project's files name ~/guard.sh, which git does not have. `berm trust`" in refusal(w, agent="claude")
+    w.berm("trust", "--yes")
+    assert inside(w, "~/guard.sh").out == "guarded\n"
+
+
+def test_aider_gets_the_files_of_its_nearest_read_setting(w):
+    stand_in(w, "aider")
+    presets(w, '[aider]\nunattended = ["${arguments}", "${prompt}"]')
+    look = "echo $WORDS | grep -o -- '--read[=][^ ]*'; " + show("~/style.md ~/notes/more.md ~/other.md")
+    for name in ("style.md", "notes/more.md", "other.md"):
+        home(w, name, name + "\n")
+    home(w, ".aider.conf.yml", "read:\n  - ~/style.md  # mine\n  - ../notes\n")
+    assert run(w, look, agent="aider").out == f"--read={w.home}/style.md\n--read={w.home}/notes\nstyle.md\nnotes/more.md\nabsent\n"
+    commit(w, {".aider.conf.yml": "read: ~/other.md\n"})
+    done = run(w, look, agent="aider")
+    assert done.out == f"--read={w.home}/other.md\n" + "absent\n" * 3 and f"{UNTRUSTED}~/other.md\n" in done.err
+
+
+def test_gooses_settings_are_named(w):
+    stand_in(w, "goose")
+    presets(w, '[goose]\nunattended = ["${arguments}", "${prompt}"]')
+    w.env["GOOSE_MODEL"] = "some"
+    home(w, ".config/goose/config.yaml", "GOOSE_TEMPERATURE: 0\n")
+    done = run(w, show("~/.config/goose/config.yaml"), agent="goose")
+    assert done.out == "absent\n" and "~/.config/goose/config.yaml was left out. `--copy" in done.err
+
+
 def test_any_other_hook_is_named_and_its_neighbours_stay(w):
     settings = hooks(f"notify {TOKEN}", "Stop") | {"statusLine": {"type": "command", "command": "~/keyed.sh"}}
     settings["hooks"]["Stop"][0]["hooks"].append({"type": "command", "command": "echo kept"})

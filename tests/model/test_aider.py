@@ -49,6 +49,15 @@ def test_aider_starts_however_it_was_installed(w, net, installer, way):
     assert done.out.startswith("aider 0.")
 
 
+def test_aider_reads_what_its_settings_list_beside_berms_rules(w, net, aider):
+    model = local_model(net)
+    w.write(w.home / "notes/style.md", "mark-of-style\n")
+    w.write(w.home / ".aider.conf.yml", "read: [~/notes/style.md]\n")
+    w.berm("run", "aider", "--rm", "--local-model", NAME, "-p", PROMPT, patience=PATIENCE)
+    first = posts(model)[0]["body"].decode()
+    assert "mark-of-style" in first and "You are in a berm sandbox" in first
+
+
 def test_aider_mends_a_bug_with_a_local_model_and_goes_on_when_resumed(w, net, aider):
     model = local_model(net)
     # Settings for everyday use, which would each lead away from the local model.

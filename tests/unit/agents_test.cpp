@@ -9,6 +9,7 @@
 #include "base/tree.hpp"
 #include "helpers/gateway/keys.hpp"
 #include "helpers/inspect/agent_files.hpp"
+#include "helpers/inspect/yaml_settings.hpp"
 #include "property.hpp"
 #include "protocol/login_file.hpp"
 
@@ -126,6 +127,26 @@ TEST(LoginFile, OfFormat1OpensWhole) {
     EXPECT_EQ(fmt::format("{} {} {} {} {}", login.access_token, login.refresh_token, login.expires, login.obtained,
                           login.kept.at("account")),
               "a r 20 10 x");
+}
+
+TEST(YamlSettings, NameEachValueByItsPathUntilAMistake) {
+    Strings found;
+    for (const auto& entry : inspect::yaml_entries("a: &x [b, {c: d}, e]\nf: *x\ng: 'h'\ni: [\n}"))
+        found.push_back(join(entry.key, ".") + "=" + entry.text());
+    EXPECT_EQ(join(found, " "), "a.0=b a.1.c=d a.2=e g=h");
+    EXPECT_TRUE(inspect::yaml_entries(std::string(1 << 20, '[') + "a").empty());
+}
+
+TEST(YamlSettings, GiveOnlyTheHooksOfAnyHeader) {
+    for_all([] {
+        const auto text =
+            "---" + *text_from({"\nhooks:", "\n", "\n---", " ", "a", ": ", "- ", "[", "]", "\r", "#", "*a", "? "});
+        const auto hooks = inspect::hooks_in_header(text);
+        RC_ASSERT((hooks.empty() || hooks.starts_with("hooks:")));
+        RC_ASSERT(!mentions(hooks, "\n---"));
+        RC_ASSERT(!mentions(hooks, "\na"));
+        for (const auto& entry : inspect::yaml_entries(hooks)) RC_ASSERT(!entry.key.empty());
+    });
 }
 
 TEST(LoginFile, KeepsTheLastLoginWhenAWriteIsTorn) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/json.hpp"
+#include "helpers/inspect/yaml_settings.hpp"
 #include "toml/whole_toml.hpp"
 
 namespace berm::inspect {
@@ -237,6 +238,11 @@ protocol::FromInspect read_agent_file(const protocol::ReadAgentFile& file) {
     if (file.form == Form::json) {
         Strings key;
         flatten(parse_edited_json(file.text).value_or(Json()), key, settings.entries);
+        return settings;
+    }
+    if (file.form == Form::yaml || file.form == Form::header_hooks) {
+        settings.entries =
+            yaml_entries(file.form == Form::yaml ? std::string_view(file.text) : hooks_in_header(file.text));
         return settings;
     }
     if (file.form == Form::instructions) return Mentions{.words = imports_in(file.text)};
