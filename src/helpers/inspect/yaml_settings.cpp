@@ -21,7 +21,7 @@ public:
             if (levels_.back().is_mapping && levels_.back().seen % 2 == 0) {
                 key_.back() = std::move(text);
             } else {
-                entries.push_back({key_, 0, false, {{TomlEntry::Kind::text, std::move(text)}}});
+                entries_.push_back({key_, 0, false, {{TomlEntry::Kind::text, std::move(text)}}});
             }
             advance();
         } else if (event.type == YAML_ALIAS_EVENT) {
@@ -30,7 +30,7 @@ public:
         return event.type != YAML_DOCUMENT_END_EVENT && event.type != YAML_STREAM_END_EVENT && levels_.size() < deepest;
     }
 
-    std::vector<TomlEntry> entries;
+    std::vector<TomlEntry> release() { return std::move(entries_); }
 
 private:
     static constexpr std::size_t deepest = 32;
@@ -46,6 +46,7 @@ private:
         if (!levels_.back().is_mapping) key_.back() = std::to_string(levels_.back().seen);
     }
 
+    std::vector<TomlEntry> entries_;
     std::vector<Level> levels_;
     Strings key_;
 };
@@ -62,7 +63,7 @@ std::vector<TomlEntry> yaml_entries(std::string_view text) {
     for (bool has_more = true; has_more && yaml_parser_parse(&parser, &event) != 0; yaml_event_delete(&event))
         has_more = list.take(event);
     yaml_parser_delete(&parser);
-    return std::move(list.entries);
+    return list.release();
 }
 
 std::string_view hooks_in_header(std::string_view markdown) {
