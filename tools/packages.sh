@@ -63,7 +63,7 @@ need_boost() {
 
 need_build_packages() {
     need_packages g++ cmake ninja-build git python3 libcli11-dev libexpected-dev libfmt-dev libseccomp-dev libssl-dev libtomlplusplus-dev \
-        libarchive-dev libexpat1-dev libre2-dev libssh-dev libyaml-dev nettle-dev openssl pkgconf zlib1g-dev
+        libarchive-dev libcmark-dev libexpat1-dev libre2-dev libssh-dev libyaml-dev nettle-dev openssl pkgconf zlib1g-dev
     need_boost
 }
 

@@ -50,6 +50,7 @@ Result<> use_key(AgentSetup& setup, const KeySource& source, const std::string& 
     } else {
         auto secret = TRY(secret_for(source, value, base));
         setup.opened.push_back(fmt::format("the key {}@{}", source.variable, secret.host.host));
+        setup.plan.gateway.metering.model_hosts.push_back(secret.host.host);
         const auto address = IpAddress::parse(secret.host.host);
         if (address && !address->is_loopback()) setup.plan.local_addresses.push_back(address->str());
         note_placeholder(setup, setup.add_secret(std::move(secret)));
@@ -68,6 +69,7 @@ Result<> use_login(AgentSetup& setup, const LoginRecipe& recipe, const protocol:
                                               .host = host,
                                               .paths = recipe.paths,
                                               .renewal = {name, *token_url, recipe.client_id}}));
+    setup.plan.gateway.metering.model_hosts.push_back(host.host);
     setup.plan.login_file = login_path(setup.host, name);
     setup.opened.push_back(fmt::format("the login at {}", host.host));
     for (const auto& [field, pointer] : recipe.kept)

@@ -16,6 +16,7 @@ struct Limits {
     Bytes disk;
     std::optional<Bytes> io_per_second;
     std::optional<std::chrono::milliseconds> timeout;
+    std::optional<std::chrono::milliseconds> round_timeout;  // its clock stops while the model is out of reach
 };
 
 // A file or folder of the host, shown copy-on-write.
@@ -79,6 +80,13 @@ struct Asking {
     std::string search_path;            // the PATH for `notify`, with no folder of the project
 };
 
+// Where the gateway keeps its count of a task's spending, and the conversation. The task never sees these files.
+struct MeterFiles {
+    Path ledger;
+    Path shared_ledger;  // of all the task's attempts
+    Path transcript;
+};
+
 struct Plan {
     Strings command;
     Strings services;  // shell commands that start before the command
@@ -109,6 +117,7 @@ struct Plan {
     std::vector<PublishedPort> forwarded;  // published where the host's port is free
     Path engine_socket;                    // the task gets a filter in front of this socket
     GatewayPlan gateway;
+    MeterFiles meter_files;
     Path login_file;          // the stored login that the gateway reads; never shown to the task
     Strings local_addresses;  // addresses that rules name; the sandbox needs them for the guest to listen there
     Limits limits;

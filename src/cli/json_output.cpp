@@ -2,6 +2,8 @@
 
 #include "base/json.hpp"
 #include "cli/tasks/live_status.hpp"
+#include "cli/usage_json.hpp"
+#include "verdict/loop/report.hpp"
 
 namespace berm {
 namespace {
@@ -32,6 +34,7 @@ object fields_of(const TaskView& task) {
         loop = object{{"steps", record.loop->steps.size()},
                       {"steps_done", record.loop->steps_done},
                       {"rounds", record.loop->rounds}};
+    const auto stop_reason = record.loop ? why_loop_stopped(*record.loop, task.state) : "";
     const object fields{{"name", record.name.str()},
                         {"state", name_of(task.state)},
                         {"branch", task.tip ? to_json(record.name.branch()) : Json()},
@@ -39,6 +42,8 @@ object fields_of(const TaskView& task) {
                         {"exit_code", or_null(record.exit_code)},
                         {"verdict", name_of(task.verdict)},
                         {"loop", loop},
+                        {"stop_reason", stop_reason.empty() ? Json() : to_json(stop_reason)},
+                        {"usage", usage_to_json(task.ledger.usage)},
                         {"ending", record.ending == Ending::none ? Json() : to_json(name_of(record.ending))},
                         {"merged", task.is_merged()},
                         {"created", rfc3339(record.created)},
@@ -130,6 +135,7 @@ std::string live_tasks_as_json(const std::vector<LiveTask>& tasks) {
                             {"project", to_json(task.record.checkout.str())},
                             {"state", name_of(task.state)},
                             {"use", use},
+                            {"usage", usage_to_json(task.ledger.usage)},
                             {"last_decision", task.last_decision.empty() ? Json() : to_json(task.last_decision)},
                             {"approvals", questions_of(task)}};
         items.push_back(with_activity(fields, task.state, task.status));

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "git/diff.hpp"
+#include "protocol/ledger_file.hpp"
 #include "protocol/terminal_messages.hpp"
 #include "task/result/gates.hpp"
 #include "task/store/task.hpp"
@@ -19,6 +20,7 @@ struct TaskView {
     std::optional<ObjectId> attempt;  // of a loop in which no step passed
     Verdict verdict{};
     std::optional<protocol::Status> status;  // if its supervisor was asked, and answered
+    protocol::Ledger ledger;
 
     [[nodiscard]] bool is_merged() const { return tip && tip == record.taken; }
 };
@@ -34,6 +36,7 @@ struct LiveTask {
     Path folder;
     std::optional<protocol::Status> status;  // if its supervisor answered
     std::string last_decision;
+    protocol::Ledger ledger;
 
     [[nodiscard]] std::span<const protocol::Question> questions() const {
         return status ? status->waiting : std::span<const protocol::Question>();

@@ -103,7 +103,7 @@ std::vector<Section> all_sections() {
           rm_command()}},
         {"Test the work", {init_command(), verify_command(), loop_command()}},
         {"Look closer, or take the work another way",
-         {show_command(), log_command(), shell_command(), open_command(), apply_command(), scan_command()}},
+         {show_command(), log_command(), transcript_command(), shell_command(), open_command(), apply_command(), scan_command()}},
         {"While a task runs",
          {attach_command(), exec_command(), cp_command(), sync_command(), ssh_command(), stop_command(),
           watch_command(), approvals_command(), approve_command(), deny_command(), allow_command(), revoke_command(),

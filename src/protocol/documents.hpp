@@ -1,6 +1,7 @@
 #pragma once
 
-// What berm-inspect makes of a stranger's files: TOML, a devcontainer.json, a project's stack and an image's manifest.
+// What berm-inspect makes of a stranger's files: TOML, a devcontainer.json, a project's stack, a plan and an image's
+// manifest.
 
 #include "base/path.hpp"
 #include "base/text.hpp"
@@ -56,6 +57,16 @@ struct StarterFile {
     Strings families;
     std::string setup;
     Strings notices;  // what the user should know of it, such as a program that is not installed
+};
+
+struct StepList {
+    struct Step {
+        std::string prompt;
+        std::string verify;  // the step's own command, if any
+    };
+    std::vector<Step> steps;
+    std::string context;       // the prose beside the list
+    std::uint32_t ticked = 0;  // items that are done already
 };
 
 struct Blob {

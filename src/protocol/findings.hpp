@@ -56,6 +56,41 @@ struct Event {
     std::string decision;
 };
 
+// What became of one round of a loop.
+struct RoundReport {
+    std::uint64_t number = 0;
+    std::uint64_t step = 0;
+    bool is_green = false;
+    std::uint64_t passed = 0;  // tests
+    std::uint64_t failed = 0;
+    std::uint64_t tokens = 0;
+    std::string changed;  // some of the files
+    std::string outcome;
+    std::string last_words;  // the agent's
+};
+
+struct StepReport {
+    std::uint64_t number = 0;
+    std::string title;
+    std::string state;  // "done", "stuck", "unfinished" or "not begun"
+    std::string stuck;  // why
+    std::uint64_t rounds = 0;
+    std::uint64_t tokens = 0;
+    std::string outcome;  // of its last round, as are the next
+    std::string last_words;
+    std::string changes;  // "2 files changed, +10 -3"
+    std::string patch;    // its start, and only for a page
+};
+
+// What a loop has done.
+struct LoopReport {
+    std::string progress;  // "2 of 4 steps done, in 7 rounds"
+    bool is_finished = false;
+    std::string stop_reason;
+    std::vector<StepReport> steps;
+    std::vector<RoundReport> rounds;  // the latest, without their texts
+};
+
 // What a review page shows beside the log and the diff.
 struct PageFacts {
     struct Fact {
@@ -73,6 +108,9 @@ struct PageFacts {
     VerdictView verdict;
     Findings findings;
     std::vector<Step> next;
+    std::string spending;
+    std::optional<LoopReport> loop;
+    std::vector<Strings> attempts;  // a table, whose first row has the headings
 };
 
 // Every page begins with this text, so that it can run and load nothing, whatever the helper makes of the rest.

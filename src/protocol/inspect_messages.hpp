@@ -46,10 +46,15 @@ struct ImageEnvironment {
     Strings entries;
 };
 
+struct ParseSteps {  // answered by StepList
+    std::string text;
+    std::string file_name;
+};
+
 using ToInspect =
-    std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig, ReadAgentFile>;
+    std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig, ReadAgentFile, ParseSteps>;
 using FromInspect = std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest,
-                                 ImageEnvironment, Mentions>;
+                                 ImageEnvironment, Mentions, StepList>;
 template <>
 inline constexpr std::size_t largest_frame_of<ToInspect> = 8 * largest_frame;
 template <>

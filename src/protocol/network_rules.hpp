@@ -3,6 +3,7 @@
 // What a task may reach on the network, and the keys, logins and proxies that its gateway is given.
 
 #include "base/hosts.hpp"
+#include "protocol/usage.hpp"
 
 namespace berm {
 
@@ -78,6 +79,9 @@ struct LocalModel {
     [[nodiscard]] Endpoint inside() const { return {"localhost", server.endpoint.port}; }
 };
 
+// The error for a server that is down has these words.
+constexpr std::string_view no_model_server = "no model server answers";
+
 // How the host itself reaches the network.
 struct HostNetwork {
     Url http_proxy;
@@ -99,6 +103,7 @@ struct GatewayPlan {
     bool opens_all_tls = false;  // nothing passes but HTTP that the gateway has read
     std::vector<RegistryLogin> logins;
     RequestReplay replay;
+    Metering metering;
 };
 
 struct PublishedPort {

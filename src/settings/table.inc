@@ -24,8 +24,12 @@ SETTING(detach, bool, truth,
         .untrusted = may_lower, .opens = "runs tasks in the background:")
 SETTING(steps, Strings, some_text,
         .option = "steps", .key = "steps", .takes = path, .placeholder = "FILE", .group = own,
-        .help = "One prompt a line; each becomes a commit once it is green",
+        .help = "A Markdown list, or one prompt a line; each becomes a commit once it is green",
         .untrusted = may_not, .opens = "gives a loop the prompts in")
+SETTING(restart, bool, truth,
+        .option = "restart", .key = "restart", .group = own,
+        .help = "Have systemd resume the loop after this machine restarts",
+        .untrusted = may_lower, .opens = "resumes loops after this machine restarts:")
 
 // Everyday.
 SETTING(allow, Strings, hosts<Permit::everything>,
@@ -161,6 +165,10 @@ SETTING(max_rounds, std::uint32_t, parse_count,
         .option = "max-rounds", .key = "max_rounds", .placeholder = "N", .group = verdicts,
         .help = "For a loop: the rounds that one step may take",
         .standard = "5", .untrusted = may_not, .opens = "gives each step of a loop this many rounds:")
+SETTING(keep_going, bool, truth,
+        .option = "keep-going", .key = "keep_going", .group = verdicts,
+        .help = "For a loop: pass over a step that stays red, and keep its attempt",
+        .untrusted = may_lower, .opens = "lets a loop go on past a stuck step:")
 
 // Command rules and questions.
 SETTING(never_commands, Strings, command_pattern,
@@ -194,6 +202,22 @@ SETTING(notify, std::optional<std::string>, any_text,
         .unset = "notify-send", .untrusted = never, .opens = "runs on the host")
 
 // Limits.
+SETTING(max_tokens, std::optional<Tokens>, parse_tokens,
+        .option = "max-tokens", .key = "limits.tokens", .placeholder = "N", .group = limits,
+        .help = "Tokens for the whole task, such as 5M, or none",
+        .unset = "20M for a loop on a paid key", .untrusted = may_not, .opens = "sets the cap on tokens to")
+SETTING(max_cost, std::optional<Cost>, parse_cost,
+        .option = "max-cost", .key = "limits.cost", .placeholder = "DOLLARS", .group = limits,
+        .help = "Dollars for the whole task, at list prices, or none",
+        .untrusted = may_not, .opens = "sets the cap on cost to")
+SETTING(round_timeout, Duration, patience,
+        .option = "round-timeout", .key = "limits.round_timeout", .placeholder = "DURATION", .group = limits,
+        .help = "End a loop's round after this long, not counting waits for the model; 0 is never",
+        .standard = "1h", .untrusted = may_not, .opens = "lets a round take")
+SETTING(model_timeout, std::optional<Duration>, patience,
+        .option = "model-timeout", .key = "limits.model_timeout", .placeholder = "DURATION", .group = limits,
+        .help = "Give a request up once the model has been silent this long; 0 is never",
+        .unset = "in a loop 10m, or 30m for a local model", .untrusted = may_not, .opens = "waits on a silent model for")
 SETTING(cpus, std::optional<Millicores>, parse_cores,
         .option = "cpus", .key = "limits.cpus", .placeholder = "N", .group = limits,
         .help = "Cores",

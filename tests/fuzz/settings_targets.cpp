@@ -9,7 +9,7 @@
 #include "planner/accounts.hpp"
 #include "planner/mirrors.hpp"
 #include "target.hpp"
-#include "verdict/loop/steps.hpp"
+#include "helpers/inspect/step_list.hpp"
 
 namespace berm::fuzz {
 namespace {
@@ -71,7 +71,7 @@ bool check_accounts(std::string_view input) {
 bool check_steps(std::string_view input) {
     const auto steps = parse_steps(input, "steps");
     require(steps || steps.error().message.starts_with("steps"), "an error names the file");
-    for (const auto& step : steps.value_or(Strings{}))
+    for (const auto& [step, verify] : steps.value_or(StepList{}).steps)
         require(!step.empty() && trim(step) == step && !contains(step, '\0'), "a step can be an argument");
     return steps.has_value();
 }

@@ -71,6 +71,13 @@ Result<ImageManifest> inspect_manifest(const FindManifest& list,
     return helper.broken("it answered out of turn");
 }
 
+Result<StepList> inspect_steps(const std::string& text, const std::string& file_name) {
+    const auto helper = TRY(start_inspector());
+    auto list = TRY(helper.ask<StepList>(ParseSteps{text, file_name}));
+    if (list.steps.empty()) return helper.broken("it gave no step");
+    return list;
+}
+
 Result<Strings> inspect_image_environment(const std::string& config) {
     return TRY(TRY(start_inspector()).ask<ImageEnvironment>(ParseImageConfig{config})).entries;
 }

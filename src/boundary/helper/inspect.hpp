@@ -14,6 +14,7 @@ Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
 // `read` gives a document that a list names. The caller checks each blob's place and digest.
 Result<ImageManifest> inspect_manifest(const protocol::FindManifest& list,
                                        const std::function<Result<std::string>(const Blob&)>& read);
+Result<StepList> inspect_steps(const std::string& text, const std::string& file_name);
 Result<Strings> inspect_image_environment(const std::string& config);
 
 }  // namespace berm

@@ -35,6 +35,7 @@ Command publish_command();
 Command ls_command();
 Command show_command();
 Command log_command();
+Command transcript_command();
 Command diff_command();
 Command review_command();
 Command scan_command();

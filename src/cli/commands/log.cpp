@@ -1,15 +1,20 @@
+// `log` and `transcript`: what happened in a task, and what its agent and model said, so far or as it goes on.
+
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/console.hpp"
+#include "base/json.hpp"
 #include "cli/tasks/selection.hpp"
 #include "task/store/output_log.hpp"
+#include "task/store/transcript.hpp"
 
 namespace berm::cli {
 namespace {
 
 constexpr OptionSpec follow_option{"follow", Takes::nothing, "", "Go on until the task ends"};
 constexpr OptionSpec log_output_option{"output", Takes::nothing, "", "Show what the command printed, as plain text"};
+constexpr OptionSpec all_speech_option{"all", Takes::nothing, "", "Show long results whole, and what the agent adds or asks on the side"};
 
 // Hands over a file as it grows, for as long as `goes_on`. The file may be missing at first, or be replaced.
 void read_growing(const Path& path, const std::function<bool()>& goes_on,
@@ -60,7 +65,59 @@ Result<int> show_log(const Arguments& arguments) {
     return 0;
 }
 
+// Every line of the task's is indented, so none can pass for a heading.
+std::string utterance_as_text(const Utterance& said, bool shows_all) {
+    constexpr std::size_t most_lines_of_result = 12;
+    if (!shows_all && (said.is_aside || said.role == "context")) return "";
+    const auto clock = inert(said.time.substr(std::min<std::size_t>(said.time.size(), 11), 8));
+    if (said.role == "berm") return fmt::format("== {} {}\n\n", clock, inert(said.text));
+    auto text = fmt::format("{} {}{}{}\n", clock, inert(said.role), said.tool.empty() ? "" : " " + inert(said.tool),
+                            said.is_aside ? ", on the side" : "");
+    // A call's arguments are JSON, in which a command's own lines and quotes are hard to read.
+    const auto arguments = said.role == "call" ? parse_json(said.text).value_or(Json()) : Json();
+    std::string body = arguments.is_object() ? "" : said.text;
+    for (const auto& [name, value] : object_at(arguments, ""))
+        body += fmt::format("{}: {}\n", std::string_view(name), value.is_string() ? text_of(value) : std::string(trim(json_line(value))));
+    std::size_t shown = 0;
+    for (auto rest = trim(body); !rest.empty(); rest = cut(rest, '\n').second) {
+        if (!shows_all && said.role == "result" && ++shown > most_lines_of_result)
+            return text + fmt::format("    ... {} more\n\n", count_of(std::ranges::count(rest, '\n') + 1, "line"));
+        text += fmt::format("    {}\n", as_plain_text(cut(rest, '\n').first));
+    }
+    return text + "\n";
+}
+
+Result<int> show_transcript(const Arguments& arguments) {
+    const auto& options = arguments.options;
+    const auto project = TRY(Project::here());
+    const auto task = TRY(task_to_look_at(project, arguments.task()));
+    bool has_speech = false;
+    Records lines('\n', [&](std::string_view line) {
+        const auto said = parse_utterance(line);
+        if (!said) return;
+        has_speech = has_speech || said->role != "berm";
+        print(options.has(json_option) ? json_line(parse_json(line).value_or(Json()))
+                                       : utterance_as_text(*said, options.has(all_speech_option)));
+    });
+    read_growing(
+        task.folder.transcript_file(), [&] { return options.has(follow_option) && task.folder.is_running(); },
+        [&](std::string_view bytes) { lines.feed(bytes); });
+    if (!has_speech) {
+        say(fmt::format("no model has answered {0} through berm. `berm log {0} --output` shows what the task printed",
+                        task.name()));
+    }
+    return 0;
+}
+
 }  // namespace
+
+Command transcript_command() {
+    return {.name = "transcript",
+            .summary = "Show a task's conversation with its model",
+            .run = show_transcript,
+            .tasks = TaskWords::one,
+            .options = {follow_option, all_speech_option, json_option}};
+}
 
 Command log_command() {
     return {.name = "log",

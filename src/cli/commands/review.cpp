@@ -6,13 +6,17 @@
 
 #include "base/console.hpp"
 #include "base/json.hpp"
+#include "cli/tasks/loop_output.hpp"
 #include "cli/tasks/selection.hpp"
+#include "cli/usage_json.hpp"
 #include "review/finding.hpp"
 #include "review/reviewer.hpp"
 #include "task/result/summary.hpp"
 #include "task/result/task_memory.hpp"
 #include "task/store/evidence_json.hpp"
+#include "task/store/spending.hpp"
 #include "verdict/findings.hpp"
+#include "verdict/loop/report.hpp"
 
 namespace berm::cli {
 namespace {
@@ -110,6 +114,10 @@ std::vector<review::PageFacts::Step> steps_for_page(const TaskRecord& record, Ta
     return steps;
 }
 
+std::string spending_in(const Usage& usage) {
+    return usage.requests == 0 ? "" : describe(usage);
+}
+
 Result<> write_review_page(const Project& project, Task& task, const Work& work, const review::Findings& findings,
                            const review::VerdictView& verdict, const std::vector<ShownNote>& notes, const Path& file) {
     const auto state = task.state();
@@ -120,7 +128,14 @@ Result<> write_review_page(const Project& project, Task& task, const Work& work,
         facts.facts.push_back({"Memory", fmt::format("{} {}", kind, path)});
         for (const auto& line : lines) facts.facts.push_back({"", line});
     }
-    const auto list_events = [&](const auto& take) { return for_each_event(task.folder.log_file(), take); };
+    facts.spending = spending_in(TRY(usage_of_all_attempts(task.folder.path())));
+    if (task.record.loop) facts.loop = TRY(report_on_loop(project, task, Patches::included));
+    const auto list_events = [&](const auto& take) {
+        Plumbing plumbing;
+        return for_each_event(task.folder.log_file(), [&](const LoggedEvent& event) {
+            if (!facts.loop || !plumbing.has(event)) take(event);
+        });
+    };
     const auto page =
         TRY(review::render_page(facts, list_events, project.checkout_of(task.record), work, project.store.scratch()));
     // A repository can plant a link under a likely name.
@@ -174,14 +189,19 @@ Result<int> review_task(const Arguments& arguments) {
         TRY(write_review_page(project, task, work, findings, verdict, notes, *file));
         say("wrote " + *file);
     }
+    const auto usage = TRY(usage_of_all_attempts(task.folder.path()));
+    const auto loop = task.record.loop ? std::optional(TRY(report_on_loop(project, task, Patches::left_out))) : std::nullopt;
     if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
+                                            {"loop", loop ? loop_to_json(*loop) : Json()},
+                                            {"usage", usage_to_json(usage)},
                                             {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
                                             {"findings", findings_to_json(findings)},
                                             {"memory", notes_to_json(notes)}}));
     } else {
         const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
-        std::string evidence;
+        if (loop) print(loop_as_text(*loop, spending_in(usage)));
+        auto evidence = loop || usage.requests == 0 ? "" : fmt::format("used {}\n", describe(usage));
         for (const auto& line : TRY(describe_added(added))) evidence += inert(line) + "\n";
         if (task.record.users_rest && !task.record.taken_as)
             evidence +=

@@ -13,8 +13,8 @@
 #include "task/result/removal.hpp"
 #include "task/result/task_files.hpp"
 #include "task/store/project_file.hpp"
-#include "toml/toml_file.hpp"
 #include "verdict/loop/driver.hpp"
+#include "verdict/loop/restart.hpp"
 #include "verdict/loop/steps.hpp"
 
 namespace berm::cli {
@@ -25,9 +25,6 @@ constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
 constexpr OptionSpec accept_in_loop_option{
     "accept", Takes::value, "KIND",
     "Count a loop's step as done in spite of changed-test or already-failing; merge still asks"};
-
-// An agent gets a step and its last failure in one argument, so a step must leave room.
-constexpr std::size_t longest_step = 100 * 1024;
 
 constexpr OptionSpec onto_option{"onto", Takes::value, "REF",
                                  "First move the work onto this commit; conflicts stay in the files"};
@@ -170,21 +167,6 @@ Result<int> start(const Arguments& arguments, Starts what) {
                            attachment);
 }
 
-Result<Strings> steps_of(const Settings& settings, const std::optional<std::string>& prompt) {
-    if (prompt && trim(*prompt).empty()) return fail("-p is empty. Say what to do, or leave it out");
-    Strings steps{prompt.value_or(fmt::format("Make `{}` pass.", settings.verify.value_or("")))};
-    if (const auto file = settings.written.last(setting::steps)) {
-        const auto text = TRY(read_settings_file(*file));
-        if (!text) return fail("--steps: {} does not exist. Give a file with one prompt a line", *file);
-        steps = TRY(parse_steps(*text, *file));
-        for (auto& step : steps) step += prompt ? "\n\n" + *prompt : "";
-    }
-    if (std::ranges::any_of(steps,
-                            [](const std::string& step) { return step.size() > longest_step || contains(step, '\0'); }))
-        return fail("a prompt is text of up to 100K. For more, put it in a file of the project, and name that");
-    return steps;
-}
-
 Result<int> start_loop(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     const auto configuration =
@@ -200,15 +182,20 @@ Result<int> start_loop(const Arguments& arguments) {
 
     LaunchRequest request{arguments.sandbox, arguments.command};
     request.agent = TRY(agent_of(arguments, project.host, settings, "loop", false));
-    const auto steps = TRY(steps_of(settings, request.agent ? request.agent->prompt : TRY(prompt_of(arguments))));
-    if (request.agent) request.agent->prompt = steps.front();
+    auto loop = TRY(plan_loop(settings, request.agent ? request.agent->prompt : TRY(prompt_of(arguments))));
+    if (request.agent) request.agent->prompt = loop.steps.front();
     TRY(scan_if_untrusted(project, settings));
     const auto begin = [&] { return begin_task(project, wanted, configuration, request); };
     auto task = TRY(launch_with_login(project.host, request.agent.value_or(AgentRun{}).name, begin));
-    task.record.loop = {steps, request.agent ? Strings{} : request.command, task.record.start};
-    task.record.loop->accepted = accepted;
+    loop.command = request.agent ? Strings{} : request.command;
+    loop.green = task.record.start;
+    loop.accepted = accepted;
+    task.record.loop = loop;
     TRY(task.save());
-    if (auto checked = check_start(project, task); !checked) {
+    auto checked = settings.restart ? enable_restart(project, task) : Result<>{};
+    if (checked) checked = check_start(project, task);
+    if (!checked) {
+        disable_restart(project, task);
         best_effort(remove_task(project, task));
         return Failure(checked.error());
     }
@@ -235,6 +222,7 @@ Result<int> resume_loop(const Project& project, Task& task, const Arguments& arg
     }
     record.notices.clear();
     TRY(task.save());
+    if (Settings(record.configured.followed_by(arguments.options)).restart) TRY(enable_restart(project, task));
     return run_loop(project, task, attachment);
 }
 
@@ -289,7 +277,7 @@ Command loop_command() {
             .tasks = TaskWords::agent,
             .command = CommandWords::optional,
             .options = {prompt_option, setting::steps, accept_in_loop_option, setting::name, setting::from,
-                        setting::detach},
+                        setting::detach, setting::restart},
             .sandbox = SandboxUse::judges};
 }
 
@@ -299,7 +287,7 @@ Command resume_command() {
             .run = resume,
             .tasks = TaskWords::one,
             .command = CommandWords::optional,
-            .options = {prompt_option, onto_option, fresh_option, setting::detach, accept_in_loop_option},
+            .options = {prompt_option, onto_option, fresh_option, setting::detach, setting::restart, accept_in_loop_option},
             .sandbox = SandboxUse::starts};
 }
 

@@ -6,11 +6,16 @@
 #include "task/result/outcome.hpp"
 #include "task/result/summary.hpp"
 #include "task/store/outside_projects.hpp"
+#include "task/store/spending.hpp"
+#include "verdict/loop/report.hpp"
 
 namespace berm::cli {
 namespace {
 
 std::string result_of(const TaskView& task) {
+    const auto& loop = task.record.loop;
+    if (loop && loop->steps.size() > 1 && !loop->is_finished())
+        return fmt::format("{} of {}", loop->steps_done, loop->steps.size());
     if (task.record.unexported) return "-";
     if (task.is_merged()) return "merged";
     if (task.tip && task.attempt) return "in part";
@@ -36,6 +41,9 @@ std::string brief_command(const Strings& command) {
 }
 
 void add_status(const Project& project, TaskView& task) {
+    const auto ledger = ledger_in(project.store.path_of(task.record.name.str()));
+    if (!ledger) say(ledger.error().message);
+    task.ledger = ledger.value_or(protocol::Ledger{});
     if (task.state != TaskState::running) return;
     const auto& main = task.record.main_task;
     task.status = status_of_task(main ? main->sandbox.parent() : project.store.path_of(task.record.name.str()));
@@ -57,21 +65,25 @@ Result<int> list(const Arguments& arguments) {
     }
     std::size_t width = 4;
     for (const auto& task : tasks) width = std::max(width, task.record.name.str().size());
-    const auto row = [&](auto... cells) {
-        return fmt::format("{1:{0}}  {2:11}  {3:4}  {4:9}  {5:7}  {6:5}  {7}\n", width, cells...);
+    const bool has_spent = std::ranges::any_of(tasks, [](const TaskView& task) { return task.ledger.usage.requests != 0; });
+    const auto row = [&](const std::string& spent, auto... cells) {
+        return fmt::format("{2:{0}}  {3:11}  {4:4}  {5:9}  {6:7}  {7:5}  {1}{8}\n", width,
+                           has_spent ? fmt::format("{:13}  ", spent) : "", cells...);
     };
-    auto table = row("NAME", "STATE", "EXIT", "RESULT", "AGE", "DISK", "COMMAND");
+    auto table = row("SPENT", "NAME", "STATE", "EXIT", "RESULT", "AGE", "DISK", "COMMAND");
     for (const auto& task : tasks) {
         const auto& record = task.record;
         const auto age =
             std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
-        table += row(record.name.str(), activity_of(task.state, task.status),
+        table += row(describe_briefly(task.ledger.usage), record.name.str(), activity_of(task.state, task.status),
                      record.exit_code ? std::to_string(*record.exit_code) : "-", result_of(task), describe(age),
                      brief_size(record.kept.size), brief_command(record.command));
     }
     print(table);
     for (const auto& task : tasks) {
         for (const auto& line : port_lines(task.record.name, task.status)) say(line);
+        if (task.state == TaskState::running && task.ledger.trouble.kind != Trouble::Kind::none)
+            say(fmt::format("{}: {}", task.record.name, describe(task.ledger.trouble)));
     }
     return 0;
 }
@@ -114,6 +126,9 @@ Result<int> show(const Arguments& arguments) {
     if (const auto& loop = record.loop)
         line("loop", fmt::format("{} of {} green, after {}", loop->steps_done, count_of(loop->steps.size(), "step"),
                                  count_of(loop->rounds, "round")));
+    if (const auto reason = record.loop ? why_loop_stopped(*record.loop, state) : ""; !reason.empty()) line("stopped", reason);
+    if (view.ledger.usage.requests != 0) line("used", describe(view.ledger.usage));
+    if (state == TaskState::running && view.ledger.trouble.kind != Trouble::Kind::none) line("model", describe(view.ledger.trouble));
     line("verdict", name_of(view.verdict));
     line("isolation", record.isolation);
     line("network", describe_network(record));

@@ -14,6 +14,7 @@
 #include "cli/terminal/terminal.hpp"
 #include "task/result/added.hpp"
 #include "task/store/project.hpp"
+#include "task/store/spending.hpp"
 
 namespace berm::cli {
 namespace {
@@ -38,6 +39,7 @@ std::vector<LiveTask> look_at_tasks(const Host& host, Extent extent) {
             const auto state = task->state();
             auto& live = tasks.emplace_back(std::move(task->record), state, folder);
             if (extent == Extent::all) live.last_decision = last_decision_in(task->folder.log_file());
+            if (extent == Extent::all) live.ledger = ledger_in(folder).value_or(protocol::Ledger{});
             if (state == TaskState::running) live.status = status_of_task(folder);
         }
     }
@@ -129,6 +131,9 @@ public:
                 if_live(std::to_string(use.processes)), if_live(Bytes{use.disk}.str()));
             if (!is_wide && !task.last_decision.empty())
                 lines.push_back(wrapped("  " + task.last_decision, width).front());
+            if (task.ledger.usage.requests != 0) lines.push_back(wrapped("  used " + describe(task.ledger.usage), width).front());
+            if (task.state == TaskState::running && task.ledger.trouble.kind != Trouble::Kind::none)
+                lines.push_back(wrapped("  " + describe(task.ledger.trouble), width).front());
             for (const auto& line : port_lines(task.record.name, task.status))
                 append(lines, wrapped("  " + line, width));
         }

@@ -101,7 +101,12 @@ Result<std::size_t> Channel::try_write(std::string_view bytes) {
     return count;
 }
 
+bool Channel::has_peer_hung_up() const {
+    return wait_for(socket_.get(), POLLRDHUP, 0);
+}
+
 Result<> Channel::wait(short events, Deadline deadline) {
+    if (longest_silence_ != Duration{}) deadline = std::min(deadline, Clock::now() + longest_silence_);
     std::array<pollfd, 3> watched{
         {{socket_.get(), events, 0}, {control_->signal.get(), POLLIN, 0}, {companion_, POLLRDHUP, 0}}};
     const auto left =

@@ -59,6 +59,10 @@ public:
         patience_alone_ = patience;
     }
 
+    // No wait lasts longer than this. With 0, there is no such limit.
+    void limit_silence(Duration longest) { longest_silence_ = longest; }
+    [[nodiscard]] bool has_peer_hung_up() const;
+
     // Whether the socket's own bytes are the channel's next ones, so that they can be spliced.
     [[nodiscard]] bool is_raw() const { return !tls_ && unread_.empty(); }
     [[nodiscard]] bool is_plain() const { return !tls_; }
@@ -76,6 +80,7 @@ private:
     short awaited_ = 0;
     int companion_ = -1;
     Duration patience_alone_{};
+    Duration longest_silence_{};
     bool aborted_ = false;
 };
 

@@ -123,6 +123,8 @@ private:
     }
 
     Result<> tunnel() {
+        if (connection_.shared.plan.metering.is_cap_asked_for && connection_.leads_to_model())
+            return fail("the task has a cap, and berm can count only what is sent there with a key of --secret");
         TRY(dial());
         report({connection_.destination.str(), true});
         best_effort(relay(task_, upstream_->channel));
@@ -160,6 +162,10 @@ bool Connection::has_registry_login() const {
     return std::ranges::any_of(shared.plan.logins, [&](const RegistryLogin& login) {
         return login.place.secure && login.place.endpoint.str() == destination.str();
     });
+}
+
+bool Connection::leads_to_model() const {
+    return !grant || contains(shared.plan.metering.model_hosts, destination.host);
 }
 
 bool Connection::replays() const {

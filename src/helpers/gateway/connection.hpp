@@ -13,6 +13,7 @@ constexpr Duration client_patience = std::chrono::seconds(10);
 constexpr Duration server_patience = std::chrono::seconds(30);
 
 class LoginRenewer;
+class Meter;
 class Replayer;
 
 // What every connection's thread may use.
@@ -21,6 +22,7 @@ struct Shared {
     const Tls& tls;
     LoginRenewer& login;
     Replayer& replayer;
+    Meter& meter;
 };
 
 // Tells the supervisor, from any thread, what was allowed or refused.
@@ -34,6 +36,7 @@ struct Connection {
 
     [[nodiscard]] std::vector<Secret> secrets() const;
     [[nodiscard]] bool has_registry_login() const;
+    [[nodiscard]] bool leads_to_model() const;
     // Whether only recorded requests may go to the destination.
     [[nodiscard]] bool replays() const;
     // Whether a TLS name or a Host header names the destination.

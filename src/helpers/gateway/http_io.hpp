@@ -15,7 +15,8 @@ Result<> read_body(Channel& channel, Framing framing, Deadline deadline,
                    const std::function<Result<>(std::string_view)>& take);
 Result<std::string> read_whole_body(Channel& channel, Framing framing, Deadline deadline, std::size_t longest);
 
-// Streams a body, in chunks if `chunked`.
-Result<> forward_body(Channel& from, Framing framing, Channel& to, bool chunked, const Rewrite& rewrite = {});
+// Streams a body, in chunks if `chunked`. `observe` sees each piece after it was written, so it holds none up.
+Result<> forward_body(Channel& from, Framing framing, Channel& to, bool chunked, const Rewrite& rewrite = {},
+                      const std::function<void(std::string_view)>& observe = {});
 
 }  // namespace berm::gateway

@@ -9,6 +9,7 @@
 #include "helpers/gateway/http_io.hpp"
 #include "helpers/gateway/keys.hpp"
 #include "helpers/gateway/login.hpp"
+#include "helpers/gateway/meter/meter.hpp"
 #include "helpers/gateway/model.hpp"
 #include "helpers/gateway/replay.hpp"
 
@@ -59,6 +60,8 @@ public:
             connection_.control.delivering = true;
             task_.put_back(*first);
             const auto outcome = exchange();
+            if (!outcome) note_break(outcome.error());
+            call_.reset();
             if (!outcome) task_.abort();
             open = outcome.value_or(false);
         }
@@ -83,9 +86,14 @@ private:
 
         keep_plain_connection_options(request->headers);
         wants_json_ = mentions(request->headers.lowered("accept"), "json") || request->headers.has("npm-command");
-        const auto screening = screen(*request);
+        auto screening = screen(*request);
         const auto remedy = connection_.grant ? "--allow " + as_typed(connection_.destination) : "";
         if (!screening) return turn_down(403, screening.error().message, remedy);
+        const auto route = metered_route(connection_, *request);
+        // Codex then sends the same request as plain HTTP.
+        if (route == Metered::cannot_be) return answer(426, "berm counts a model's tokens, and reads no WebSocket");
+        is_metered_ = route == Metered::yes;
+        if (is_metered_) read_whole_for_meter(*request, *screening);
         scrubber_.reset();
         // A key that the user named for this host comes first.
         registry_login_ = connection_.grant && secrets_.empty()
@@ -119,7 +127,14 @@ private:
         return {};
     }
 
+    // A task that has hung up says nothing of the server.
+    void note_break(const Error& error) {
+        if (call_ && !connection_.control.cancelled && !task_.has_peer_hung_up()) call_->note_break(error);
+    }
+
     Result<bool> turn_down_login(const Error& error) {
+        const auto kind = error.code == answer_is_no ? Trouble::Kind::bad_key : Trouble::Kind::unreachable;
+        if (is_metered_) connection_.shared.meter.note({kind, error.message, time_now(), time_now()});
         return turn_down(error.code == answer_is_no ? 403 : 502, error.message);
     }
 
@@ -149,6 +164,10 @@ private:
         if (!body) return turn_down(400, "the request is malformed: " + body.error().message);
         body = screening.request_body(std::move(*body));
         if (!body) return turn_down(403, body.error().message, remedy);
+        if (is_metered_) {
+            call_.emplace(connection_.shared.meter, ModelRequest::read(request, *body));
+            if (const auto admitted = call_->admit(task_); !admitted) return turn_down(402, admitted.error().message);
+        }
         request.headers.remove("transfer-encoding");
         request.headers.set("Content-Length", std::to_string(body->size()));
         return pass_request(request, std::move(*body));
@@ -189,6 +208,7 @@ private:
                 open_upstream(connection_.shared, connection_.control, destination_, Clock::now() + server_patience);
             if (!opened) {
                 connection_.report_unreachable(opened.error());
+                if (opened.error().code != answer_is_no) note_break(opened.error());
                 return answer(opened.error().code == answer_is_no ? 403 : 502,
                               fmt::format("cannot reach {}: {}", connection_.destination, opened.error().message));
             }
@@ -198,14 +218,17 @@ private:
         }
         report({.subject = subject_, .allowed = true, .request = entry});
         auto& server = upstream_->channel;
+        server.limit_silence(call_ ? connection_.shared.plan.metering.patience : Duration{});
         auto sent = upstream_->send_head(request);
         if (sent)
             sent = body ? server.write(*body)
                         : forward_body(task_, request.body, server, request.body.kind == Framing::Kind::chunked);
         sent_whole_ = sent.has_value();
+        if (call_ && sent) call_->note_sent();
         // A server may answer before it has read everything, and hang up.
         if (sent || server.wait(POLLIN, Clock::now())) return true;
         server.abort();
+        note_break(sent.error());
         return turn_down(400, "the request could not be passed on: " + sent.error().message);
     }
 
@@ -251,10 +274,15 @@ private:
         }
         // Clients try again by themselves when a kept connection is lost.
         if (!response && response.error().code != 0) return Failure(response.error());
+        if (!response) note_break(response.error());
         if (!response) return answer(502, "the server's reply is malformed: " + response.error().message);
-        if (const auto replaced = response->status == 401 ? replace_login_token() : false; replaced.value_or(true))
+        if (const auto replaced = response->status == 401 ? replace_login_token() : false; replaced.value_or(true)) {
+            if (call_) call_->take_head({.status = 503});
+            call_.reset();
             return replaced ? answer(503, "the login has just been renewed. Try again")
                             : turn_down_login(replaced.error());
+        }
+        if (call_) call_->take_head(*response);
         note_registry_reply(request, *response);
         auto& server = upstream_->channel;
         auto& headers = response->headers;
@@ -291,7 +319,9 @@ private:
         }
         if (!stays_open) headers.set("Connection", "close");
         TRY(task_.write(response->str()));
-        if (!framing.is_empty()) TRY(forward_body(server, framing, task_, chunked, scrub));
+        std::function<void(std::string_view)> count;
+        if (call_) count = [this](std::string_view piece) { call_->take_body(piece); };
+        if (!framing.is_empty()) TRY(forward_body(server, framing, task_, chunked, scrub, count));
         return stays_open;
     }
 
@@ -303,6 +333,7 @@ private:
 
     // npm and model clients show a JSON "error", git-lfs a "message", and git plain text.
     Result<bool> answer(unsigned status, const std::string& text) {
+        call_.reset();
         const auto message = "berm: " + inert(text);
         const bool as_json = !connection_.grant || wants_json_;
         boost::json::object fields{{"error", to_json(message)}};
@@ -327,6 +358,8 @@ private:
     std::string subject_;
     std::optional<Scrubber> scrubber_;
     const RegistryLogin* registry_login_ = nullptr;
+    std::optional<MeteredCall> call_;
+    bool is_metered_ = false;
     bool sends_registry_login_ = false;
     bool sent_whole_ = false;
     bool wants_json_ = false;

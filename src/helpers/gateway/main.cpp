@@ -1,5 +1,6 @@
 // berm-gateway: every connection that leaves a sandbox passes through it. Its standard output is the socket on which
-// those arrive, descriptor 3 is a login's file or /dev/null, and descriptor 4 leads to the dialler.
+// those arrive, descriptor 3 is a login's file or /dev/null, descriptor 4 leads to the dialler, and the next three are
+// the meter's files.
 
 #include <malloc.h>
 #include <poll.h>
@@ -17,6 +18,7 @@
 #include "boundary/helper/helper.hpp"
 #include "helpers/gateway/connection.hpp"
 #include "helpers/gateway/login.hpp"
+#include "helpers/gateway/meter/meter.hpp"
 #include "helpers/gateway/model_server.hpp"
 #include "helpers/gateway/replay.hpp"
 #include "protocol/connection_socket.hpp"
@@ -37,7 +39,8 @@ public:
         : rules_(plan.rules),
           login_(std::move(login)),
           replayer_(std::move(recording)),
-          shared_{plan, tls, login_, replayer_} {}
+          meter_(plan.metering, Fd(ledger_descriptor), Fd(shared_ledger_descriptor), Fd(transcript_descriptor)),
+          shared_{plan, tls, login_, replayer_, meter_} {}
 
     Result<> run(const GatewayLink::Peer& supervisor, const Fd& gateway_socket) {
         const auto& plan = shared_.plan;
@@ -69,6 +72,7 @@ public:
         }
         const auto deadline = Clock::now() + last_words_patience;
         while (stopping && is_delivering() && Clock::now() < deadline) std::this_thread::sleep_for(Duration(1));
+        settle_count();
         login_.close();
         return {};
     }
@@ -126,6 +130,17 @@ private:
         }
     }
 
+    // A request that is cut off here is counted as far as it got.
+    void settle_count() {
+        if (!meter_.is_busy()) return;
+        {
+            const std::scoped_lock turn(changing_);
+            for (auto& open : open_) open.control.cancel();
+        }
+        const auto deadline = Clock::now() + last_words_patience;
+        while (meter_.is_busy() && Clock::now() < deadline) std::this_thread::sleep_for(Duration(1));
+    }
+
     bool is_delivering() {
         const std::scoped_lock turn(changing_);
         return std::ranges::any_of(open_, [](const Open& open) { return open.control.delivering.load(); });
@@ -134,6 +149,7 @@ private:
     NetworkRules rules_;
     LoginRenewer login_;
     Replayer replayer_;
+    Meter meter_;
     Shared shared_;
     std::mutex changing_;
     std::list<Open> open_;
@@ -164,5 +180,5 @@ Result<> serve(const GatewayLink::Peer& supervisor) {
 }  // namespace berm::gateway
 
 int main(int count, char** arguments) {
-    berm::run_helper({arguments, arguments + count}, berm::gateway::serve, 3);
+    berm::run_helper({arguments, arguments + count}, berm::gateway::serve, 6);
 }

@@ -19,7 +19,7 @@ public:
     Result<Json> listing() {
         auto listed = ask("/v1/models");
         if (listed) return listed;
-        return fail("no model server answers at {}: {}. Start it (`ollama serve`), or say where it is with --model-url",
+        return fail("{} at {}: {}. Start it (`ollama serve`), or say where it is with --model-url", no_model_server,
                     url_, listed.error().message);
     }
 

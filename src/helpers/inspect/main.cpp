@@ -1,5 +1,5 @@
-// berm-inspect: reads a stranger's berm.toml, devcontainer.json, manifests or image documents. It links no library that
-// would slow a start.
+// berm-inspect: reads a stranger's berm.toml, devcontainer.json, manifests, plans or image documents. It links no
+// library that would slow a start.
 
 #include "boundary/helper/confinement.hpp"
 #include "boundary/helper/helper.hpp"
@@ -7,6 +7,7 @@
 #include "helpers/inspect/devcontainer.hpp"
 #include "helpers/inspect/manifest.hpp"
 #include "helpers/inspect/stacks.hpp"
+#include "helpers/inspect/step_list.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm {
@@ -38,6 +39,7 @@ Result<> serve(const InspectLink::Peer& berm) {
                 return ImageEnvironment{TRY(inspect::environment_in(config.text))};
             },
             [&](const ReadAgentFile& file) -> Answer { return inspect::serve_agent_files(berm, file); },
+            [](const ParseSteps& file) -> Answer { return TRY(parse_steps(file.text, file.file_name)); },
             [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
         request)));
     return {};

@@ -143,7 +143,8 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
     const auto repository = project.checkout_of(record);
     TRY(clear_killed_start(project, task));
     // A round starts afresh: the failure is all that it needs, and a long conversation makes a model worse.
-    const bool continues = has_conversation(task.folder) && !request.round && !has_only_memory(task.folder);
+    const bool starts_afresh = request.round && !request.round->continues;
+    const bool continues = has_conversation(task.folder) && !starts_afresh && !has_only_memory(task.folder);
     const auto again = TRY(request_to_resume(record, request, continues));
     const auto configuration = TRY(configure_again(project, record, again.options));
     auto workspace =

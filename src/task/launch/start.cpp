@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "planner/certificates.hpp"
+#include "planner/metering.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
 #include "task/launch/added_repositories.hpp"
@@ -16,6 +17,7 @@
 #include "task/result/agent_edits.hpp"
 #include "task/result/gates.hpp"
 #include "task/result/task_files.hpp"
+#include "task/store/spending.hpp"
 #include "task/tools/tools.hpp"
 
 namespace berm {
@@ -127,6 +129,18 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
     return {};
 }
 
+Result<> count_spending(const TaskContext& context, const Start& start, Draft& draft) {
+    const auto& request = start.request;
+    const bool has_typed_cap = request.options.has(setting::max_tokens) || request.options.has(setting::max_cost);
+    append(draft.notices, TRY(plan_metering(draft.plan, {context.project.host, context.configuration.settings,
+                                                         request.round || start.only_prepares,
+                                                         request.agent || has_typed_cap})));
+    TRY(open_ledger(draft.plan, context.task));
+    if (!request.round) return {};
+    const auto reached = draft.plan.gateway.metering.caps.reached_by(TRY(usage_of_all_attempts(context.task.folder.path())));
+    return reached ? Result<>(refuse("{}", *reached)) : Result<>{};
+}
+
 // Some agents wait for an open input to end.
 protocol::Wiring wiring_for(const LaunchRequest& request) {
     auto wiring = request.wiring;
@@ -141,7 +155,10 @@ Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, Work
     add_trusted_certificates(plan, host_extra_certificates(plan) + authority);
     // Only now, since setup has had its part of the time.
     if (!has_export(start.purpose)) plan.limits.timeout = context.configuration.settings.verify_timeout;
-    if (start.purpose == Purpose::round) plan.limits.timeout.reset();
+    if (const auto& round = start.request.round) {
+        plan.limits.timeout.reset();
+        plan.limits.round_timeout = round->time_left;
+    }
     if (context.deadline) {
         const auto left = std::max(std::chrono::ceil<Duration>(*context.deadline - Clock::now()), Duration(1));
         plan.limits.timeout = std::min(plan.limits.timeout.value_or(left), left);
@@ -158,6 +175,7 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     const auto& tier = start.purpose == Purpose::packages ? chosen->for_packages() : *chosen;
     const auto image = start.image ? start.image : TRY(ensure_image(project, repository, configuration, tier));
     auto draft = TRY(draft_plan(context, start, tier, image));
+    if (start.purpose == Purpose::work || start.purpose == Purpose::round) TRY(count_spending(context, start, draft));
 
     // The gateway makes the task's certificate authority, and finds its model, while git works on the layers.
     auto gateway = TRY(Gateway::make());

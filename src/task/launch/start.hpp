@@ -12,6 +12,8 @@ struct Round {
     std::string prompt;
     Strings environment;
     std::optional<Clock::time_point> deadline;
+    std::optional<Duration> time_left;  // of the round's own limit
+    bool continues = false;             // after a wait for the model, in the same conversation
 };
 
 struct LaunchRequest {

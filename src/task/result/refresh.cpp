@@ -159,6 +159,7 @@ Result<> give_up_step(const Project& project, Task& task) {
     loop.green = before.tip;
     loop.failure.clear();
     if (was_only_moving) loop.steps.pop_back();
+    loop.notes.resize(std::min(loop.notes.size(), loop.steps.size()));
     TRY(move_branch(project, record, before.tip));
     say(fmt::format("the move did not end green, so {} is where it was before. The last try is saved as {}",
                     task.name().branch(), kept_as));

@@ -41,6 +41,11 @@ std::string describe_ending(const TaskRecord& record) {
     return "was interrupted";
 }
 
+std::string describe_progress(const LoopState& loop) {
+    return fmt::format("{} of {} done, in {}", loop.steps_done, count_of(loop.steps.size(), "step"),
+                       count_of(loop.rounds, "round"));
+}
+
 Strings opening_lines(const TaskRecord& record) {
     Strings lines{fmt::format("{} {} after {} ({} sandbox), with {}", record.name, describe_ending(record),
                               describe(time_now() - record.sandbox_started), record.isolation,

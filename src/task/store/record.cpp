@@ -26,7 +26,8 @@ BOOST_DESCRIBE_STRUCT(KeptState, (), (outputs, copies_written, size))
 BOOST_DESCRIBE_STRUCT(KeptState::Places, (), (shares, copies, given_in_home))
 BOOST_DESCRIBE_STRUCT(LoopState, (),
                       (steps, command, green, steps_done, rounds, failure, is_under_way, branch_has_attempt, accepted,
-                       half_done, before_move))
+                       half_done, before_move, notes, context, stop_reason))
+BOOST_DESCRIBE_STRUCT(StepNote, (), (number, verify, work, stuck))
 BOOST_DESCRIBE_STRUCT(Verification, (),
                       (commit, tree, gates, status, explanation, output, objections, tests, held_out, is_proved,
                        rerun_files))
@@ -41,7 +42,8 @@ using Features = decltype(TaskRecord::features);
 constexpr std::string_view later_keys =
     "configured approved agent prompt kept_in_home network_paths opened_for_agent start_is_foreign loop verifications "
     "started_on kept hidden stands_for bases bases_layer accepted half_done before_move objections tests held_out "
-    "is_proved rerun_files added main_task users_rest uncommitted staged is_attended synced";
+    "is_proved rerun_files added main_task users_rest uncommitted staged is_attended synced notes context "
+    "stop_reason";
 constexpr std::array<std::string_view, 6> ending_names{"none",    "exited",     "timed-out",
                                                        "stopped", "over-limit", "interrupted"};
 

@@ -39,8 +39,16 @@ struct Verification {
     }
 };
 
+// What a loop knows of a step beside its prompt.
+struct StepNote {
+    std::size_t number = 0;    // in the plan, from 1
+    std::string verify;        // its own command, if any
+    std::optional<Work> work;  // what made it green, or the attempt that was passed over
+    std::string stuck;         // why it was passed over
+};
+
 struct LoopState {
-    Strings steps;    // their prompts
+    Strings steps;    // their prompts: first those that are done, and last those that were passed over
     Strings command;  // empty where the task's agent does the work
     ObjectId green;   // the commit of the last step that passed, or the start
     std::size_t steps_done = 0;
@@ -51,7 +59,13 @@ struct LoopState {
     Strings accepted;                   // kinds of finding that do not keep a step from being done
     std::optional<Work> before_move;    // the start and the green commit, until a move that conflicted is green
     std::optional<ObjectId> half_done;  // the tree that the agent left when it last ended with an error
+    std::vector<StepNote> notes;        // in the order of the steps; it may be shorter
+    std::string context;                // the plan's prose
+    std::string stop_reason;            // why it last ended without being green
 
+    [[nodiscard]] StepNote note_on(std::size_t step) const {
+        return step < notes.size() ? notes[step] : StepNote{step + 1};
+    }
     [[nodiscard]] bool is_finished() const { return steps_done >= steps.size(); }
 };
 

@@ -23,6 +23,8 @@ public:
     [[nodiscard]] Path log_file() const { return path_ / "log.jsonl"; }
     [[nodiscard]] Path amendments_file() const { return path_ / "amendments.json"; }
     [[nodiscard]] Path output_file() const { return path_ / "output"; }
+    [[nodiscard]] Path transcript_file() const { return path_ / "transcript.jsonl"; }
+    [[nodiscard]] Path rounds_file() const { return path_ / "rounds.jsonl"; }
     [[nodiscard]] Path sandbox(int number) const { return path_ / fmt::format("sandbox-{}", number); }
     static constexpr const char* control_socket = "control";
 

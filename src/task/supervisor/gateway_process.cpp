@@ -37,8 +37,15 @@ Result<> Gateway::launch(const Plan& plan, const NetworkRules& rules) {
     told.host = TRY(find_host_network());
     const auto login = TRY(open_file(plan.login_file.empty() ? "/dev/null" : plan.login_file, O_RDWR));
     const auto between = TRY(make_socket_pair(SOCK_SEQPACKET));
-    auto gateway = TRY(Helper<protocol::GatewayLink>::start("berm-gateway", patience,
-                                                            {arrivals().get(), login.get(), between.first.get()}));
+    const auto open_or_null = [](const Path& file, int flags) {
+        return file.empty() ? open_file("/dev/null", O_RDWR) : open_file(file, flags | O_CREAT);
+    };
+    const auto ledger = TRY(open_or_null(plan.meter_files.ledger, O_RDWR));
+    const auto shared_ledger = TRY(open_or_null(plan.meter_files.shared_ledger, O_RDWR));
+    const auto transcript = TRY(open_or_null(plan.meter_files.transcript, O_WRONLY | O_APPEND));
+    auto gateway = TRY(Helper<protocol::GatewayLink>::start(
+        "berm-gateway", patience,
+        {arrivals().get(), login.get(), between.first.get(), ledger.get(), shared_ledger.get(), transcript.get()}));
     dialler_.emplace(TRY(Helper<protocol::DiallerLink>::start("berm-dialler", patience, {between.second.get()})));
     gateway_.emplace(std::move(gateway));
     sockets_.first.close();

@@ -12,8 +12,10 @@
 #include "task/result/removal.hpp"
 #include "task/result/summary.hpp"
 #include "task/result/task_files.hpp"
+#include "task/store/spending.hpp"
 #include "task/supervisor/clients.hpp"
 #include "task/supervisor/idleness.hpp"
+#include "task/supervisor/round_watch.hpp"
 #include "task/supervisor/task_network.hpp"
 #include "task/tools/after_taking.hpp"
 
@@ -197,6 +199,11 @@ private:
         sandbox_->watch_limits(loop_, [this](const confine::LimitBreach& breach) { note_breach(breach); });
         auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
         next_look_ = watch_for_idleness();
+        std::optional<RoundWatch> round;
+        if (job_.purpose == Purpose::round) {
+            round.emplace(loop_, task_.folder.path(), plan.limits.round_timeout,
+                          RoundWatch::Endings{[this] { time_round_out(); }, [this] { end(Ending::over_limit, SIGTERM); }});
+        }
         while (!clients_.main_status() && !guest.closed() && !killed_) {
             loop_.turn();
             if (clients_.sweep() == Clients::Owner::vanished) end(Ending::interrupted, SIGKILL);
@@ -208,6 +215,7 @@ private:
         }
         sandbox_->stop_watching_limits();
         deadline.reset();
+        round.reset();
         next_look_.reset();
         approvals_.withdraw_all();
         clients_.stop_serving();
@@ -267,6 +275,12 @@ private:
         end(Ending::timed_out, SIGTERM);
     }
 
+    void time_round_out() {
+        note_breach({fmt::format("a round reached its time limit of {}. Raise it with --round-timeout",
+                                 describe(job_.settings.round_timeout))});
+        end(Ending::timed_out, SIGTERM);
+    }
+
     // The first reason stands.
     void end(Ending reason, int signal) {
         if (record_.ending == Ending::none) record_.ending = reason;
@@ -291,6 +305,7 @@ private:
         task_.folder.log(EventKind::task, describe_ending(record_));
 
         auto summary = opening_lines(record_);
+        append(summary, spending_lines(task_.folder.path()));
         const auto known = record_.notices.size();
         const auto settled = record_.throwaway ? remove_task_folder(task_.folder) : bring_back(job_.project, task_);
         summary.insert(summary.end(), record_.notices.begin() + static_cast<std::ptrdiff_t>(known),

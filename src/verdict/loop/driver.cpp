@@ -1,14 +1,17 @@
 #include "verdict/loop/driver.hpp"
 
-#include <fcntl.h>
-#include <poll.h>
-
 #include "base/console.hpp"
 #include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/summary.hpp"
+#include "task/store/rounds.hpp"
+#include "task/store/spending.hpp"
 #include "task/supervisor/notifier.hpp"
+#include "verdict/clean_room.hpp"
+#include "verdict/loop/restart.hpp"
+#include "verdict/loop/round.hpp"
+#include "verdict/loop/wake_lock.hpp"
 #include "verdict/verify.hpp"
 
 namespace berm {
@@ -33,34 +36,6 @@ std::string feedback_on(const Verification& verification, std::string_view subje
 // How a round left its step.
 enum class StepState : std::uint8_t { done, red, changes_tests, fails_as_before };
 
-// Keeps the machine from sleeping while it lives, through systemd-inhibit, and lets go however this process ends.
-struct WakeLock {
-    Child inhibitor;
-    Fd lifeline;
-};
-
-// `search_path` must hold no folder of the project.
-Result<WakeLock> take_wake_lock(const TaskName& name, const std::string& search_path) {
-    constexpr int patience_ms = 3000;
-    const auto program = find_program("systemd-inhibit", search_path);
-    if (!program) return fail("systemd-inhibit is not installed");
-    const auto null = TRY(open_file("/dev/null", O_WRONLY));
-    // A remote login may hold off idling, but not sleep.
-    for (const char* what : {"--what=idle:sleep", "--what=idle"}) {
-        auto lifeline = TRY(make_pipe());
-        auto answer = TRY(make_pipe());
-        const Invocation call{{program->str(), what, "--who=berm", fmt::format("--why=the loop {} is running", name),
-                               "/bin/sh", "-c", "echo; read -r end"},
-                              environment_entries(),
-                              "/"};
-        auto inhibitor = TRY(Child::spawn(call, lifeline.reader.get(), answer.writer.get(), null.get()));
-        answer.writer.close();
-        if (wait_for(answer.reader.get(), POLLIN, patience_ms) && !read_some(answer.reader.get()).value_or("").empty())
-            return WakeLock{std::move(inhibitor), std::move(lifeline.writer)};
-    }
-    return fail("systemd-inhibit was refused");
-}
-
 class Driver {
 public:
     Driver(const Project& project, Task& task, const Looping& looping, const Configuration& configuration)
@@ -79,14 +54,16 @@ public:
         if (!awake) tell("the machine may go to sleep meanwhile: " + awake.error().message);
         pass_on_notices();
         state().is_under_way = true;
+        state().stop_reason.clear();
         TRY(task_.save());
-        Result<> outcome;
-        while (outcome && !state().is_finished()) outcome = run_step();
+        const auto outcome = run_steps();
+        disable_restart(project_, task_);
 
         // A round's supervisor may have written the record since, or the launch have left it half changed.
         TRY(hold_settled(project_, task_));
         if (!outcome) TRY(give_up());
         state().is_under_way = state().branch_has_attempt = false;
+        if (!outcome) state().stop_reason = outcome.error().message;
         task_.record.notices = told_;
         TRY(task_.save());
         const bool is_error =
@@ -100,6 +77,9 @@ public:
             return fail("{}. Once that is mended, `berm resume {}` goes on", outcome.error().message, task_.name());
         tell(outcome ? fmt::format("green after {}", count_of(state().rounds, "round"))
                      : "not green: " + outcome.error().message);
+        if (state().steps.size() > 1) say(describe_progress(state()));
+        if (const auto ledger = ledger_in(task_.folder.path()); ledger && ledger->usage.requests != 0)
+            say("used " + describe(ledger->usage));
         for (const auto& line : closing_lines(project_, task_)) say(line);
         return outcome.has_value();
     }
@@ -120,35 +100,114 @@ private:
         }
     }
 
-    Result<> run_step() {
-        const auto step = state().steps_done;
+    [[nodiscard]] TaskContext context() const { return {project_, repository_, task_, configuration_, deadline_}; }
+
+    StepNote& note() {
+        auto& loop = state();
+        while (loop.notes.size() < loop.steps.size()) loop.notes.push_back(loop.note_on(loop.notes.size()));
+        return loop.notes[loop.steps_done];
+    }
+
+    Result<> run_steps() {
+        std::size_t passed_over = 0;
+        while (state().steps_done + passed_over < state().steps.size()) {
+            const auto stuck = TRY(run_step());
+            if (!stuck) continue;
+            const bool is_last = state().steps_done + passed_over + 1 == state().steps.size();
+            // Without the move that it belongs to, no later step has a sound start.
+            if (!configuration_.settings.keep_going || is_last || state().before_move) return refuse("{}", *stuck);
+            TRY(pass_over(*stuck));
+            ++passed_over;
+        }
+        return passed_over == 0 ? Result<>{} : refuse("{} stayed red", count_of(passed_over, "step"));
+    }
+
+    // Gives the reason if the step is stuck. A refusal is a reason that would hold up any other step too.
+    Result<std::optional<std::string>> run_step() {
+        using Stuck = std::optional<std::string>;
         const auto steps = state().steps.size();
         int idle_rounds = 0;
         auto last = TRY(judge_under_new_settings());
-        if (last == StepState::done) return {};
+        if (last == StepState::done) return Stuck();
         for (std::uint32_t round = 1; round <= most_rounds_ && !is_out_of_time(); ++round) {
-            tell(fmt::format("{}round {} of {}: {}", steps > 1 ? fmt::format("step {} of {}, ", step + 1, steps) : "",
-                             round, most_rounds_, subject_line_of(state().steps[step])));
-            const auto before = TRY(tree_of(repository_.git, TRY(refresh_branch(project_, task_, std::nullopt))));
-            const auto status = TRY(run_round());
-            if (is_out_of_time()) break;
-            const auto tip = TRY(work_of(project_, task_)).tip;
-            const bool is_idle = TRY(tree_of(repository_.git, tip)) == before;
-            if (is_idle && could_not_run(status)) return fail("the round could not run (status {})", status);
+            tell(fmt::format("{}round {} of {}: {}", steps > 1 ? fmt::format("step {} of {}, ", note().number, steps) : "",
+                             round, most_rounds_, subject_line_of(state().steps[state().steps_done])));
             const auto earlier = last;
-            // A round that only crashed has nothing new to judge.
-            if (!is_idle || status == 0) last = TRY(judge(tip, status));
-            if (last == StepState::done) return {};
+            const auto played = TRY(play_round(last));
+            if (last == StepState::done) return Stuck();
+            if (is_out_of_time()) break;
+            if (played.trouble.needs_user()) return refuse("{}", describe(played.trouble));
+            if (played.trouble.passes() && played.status != exit_status::timed_out)
+                return refuse("{}, and {}", describe(played.trouble), why_not_wait(played.trouble));
             if (last == StepState::changes_tests && earlier == last)
-                return refuse("the work passes its own tests, and not the start's{}", way_past(last));
-            idle_rounds = is_idle ? idle_rounds + 1 : 0;
-            if (idle_rounds == most_idle_rounds)
-                return refuse("{} in a row changed nothing{}", count_of(most_idle_rounds, "round"), way_past(last));
+                return Stuck("the work passes its own tests, and not the start's" + way_past(last));
+            idle_rounds = report_.changed.empty() ? idle_rounds + 1 : 0;
+            if (idle_rounds < most_idle_rounds) continue;
+            const auto& refusal = played.trouble.detail;
+            return Stuck(fmt::format("{} in a row changed nothing{}{}", count_of(most_idle_rounds, "round"),
+                                     refusal.empty() ? "" : ", and the model's last answer was " + refusal, way_past(last)));
         }
-        if (is_out_of_time())
-            return refuse("the time limit of {} was reached",
-                          configuration_.settings.written.last(setting::timeout).value_or(""));
-        return refuse("the cap of {} was reached{}", count_of(most_rounds_, "round"), way_past(last));
+        if (is_out_of_time()) return refuse("the time limit of {} was reached", time_limit());
+        return Stuck(fmt::format("the cap of {} was reached{}", count_of(most_rounds_, "round"), way_past(last)));
+    }
+
+    [[nodiscard]] std::string time_limit() const {
+        return configuration_.settings.written.last(setting::timeout).value_or("");
+    }
+
+    [[nodiscard]] std::string why_not_wait(const Trouble& trouble) const {
+        if (trouble.until == Timestamp{}) return "it did not pass in the time that the loop could wait";
+        return fmt::format("it lasts until {} UTC, past the time limit of {}",
+                           rfc3339(trouble.until).substr(0, 16).replace(10, 1, " "), time_limit());
+    }
+
+    // Runs a round, judges what it changed, and puts it in the list of rounds.
+    Result<RoundEnd> play_round(StepState& verdict) {
+        const auto& git = repository_.git;
+        const auto before = TRY(refresh_branch(project_, task_, std::nullopt));
+        auto played = TRY(run_round(context(), looping_, [this](const std::string& text) { tell(text); }));
+        pass_on_notices();
+        const auto tip = TRY(work_of(project_, task_)).tip;
+        report_ = {.number = static_cast<std::uint64_t>(state().rounds),
+                   .step = note().number,
+                   .tokens = played.tokens,
+                   .changed = some_of(names_of(TRY(paths_between(git, before, tip)))),
+                   .last_words = played.last_words};
+        const bool lost_model = played.trouble.kind != Trouble::Kind::none;
+        const bool is_idle = report_.changed.empty();
+        if (is_idle && could_not_run(played.status) && !lost_model)
+            return fail("the round could not run (status {})", played.status);
+        // Whatever its status, an agent that lost its model may have left its work half done.
+        auto failure = played.status == 0 ? "" : fmt::format("the agent ended with status {}", played.status);
+        if (played.status == exit_status::timed_out) failure = "the round ran out of time";
+        if (lost_model) failure = "the agent lost its model";
+        report_.outcome = failure.empty() ? "it changed nothing" : failure;
+        // A round that only crashed has nothing new to judge.
+        if (!is_out_of_time() && (!is_idle || failure.empty())) verdict = TRY(judge(tip, failure));
+        report_.is_green = verdict == StepState::done;
+        append_round(task_.folder, report_);
+        return played;
+    }
+
+    // The step goes to the end of the queue, where `resume` finds it, and its attempt is kept under a ref.
+    Result<> pass_over(const std::string& reason) {
+        auto& loop = state();
+        const auto tip = TRY(find_ref(repository_.git, task_.name().branch_ref())).value_or(task_.record.start);
+        const auto attempt = TRY(commit_of_step(tip));
+        const auto ref = saved_prefix(task_.name()) + attempt.brief();
+        const bool has_attempt = attempt != loop.green;
+        if (has_attempt) TRY(set_ref(repository_.git, ref, attempt));
+        TRY(move_branch(project_, task_.record, loop.green));
+        note().stuck = reason + (has_attempt ? ". Its attempt is " + ref : "");
+        if (has_attempt) note().work = {loop.green, attempt};
+        tell(fmt::format("passing over step {}, since {}", note().number, note().stuck));
+        const auto at = static_cast<std::ptrdiff_t>(loop.steps_done);
+        std::rotate(loop.steps.begin() + at, loop.steps.begin() + at + 1, loop.steps.end());
+        std::rotate(loop.notes.begin() + at, loop.notes.begin() + at + 1, loop.notes.end());
+        loop.failure.clear();
+        loop.half_done.reset();
+        loop.branch_has_attempt = false;
+        return task_.save();
     }
 
     // An attempt may be green under the options that `resume` gave, and its old failure must not reach a prompt.
@@ -161,7 +220,7 @@ private:
         if (!was_judged || tip == state().green ||
             gates_.verification_of(repository_.git, task_.record, tip) != nullptr)
             return StepState::red;
-        return judge(tip, 0);
+        return judge(tip, "");
     }
 
     // The attempt may be merged as it is, so it gets the step's message too.
@@ -184,25 +243,8 @@ private:
                            command, task_.name(), join(kinds_to_accept_, ","));
     }
 
-    Result<int> run_round() {
-        auto& loop = state();
-        ++loop.rounds;
-        TRY(task_.save());
-        const auto prompt = loop.steps[loop.steps_done] + "\n" + (loop.failure.empty() ? "" : "\n" + loop.failure);
-        LaunchRequest request{.command = loop.command, .wiring = looping_.wiring, .attachment = looping_.attachment};
-        request.round = {prompt,
-                         {fmt::format("BERM_ROUND={}", loop.rounds), fmt::format("BERM_STEP={}", loop.steps_done + 1)},
-                         deadline_};
-        if (loop.command.empty()) request.agent = {.prompt = prompt};
-        const auto ran = TRY(looping_.follow(TRY(launch_resumed(project_, task_, std::nullopt, request))));
-        TRY(hold_settled(project_, task_));
-        pass_on_notices();
-        if (ran.stopped) return Failure(Error{fmt::format("{} was stopped", task_.name()), stopped_by_user});
-        return ran.status;
-    }
-
-    // A step that is done becomes a commit on the branch.
-    Result<StepState> judge(const ObjectId& tip, int agent_status) {
+    // A step that is done becomes a commit on the branch. After an agent's failure, a test must prove the change.
+    Result<StepState> judge(const ObjectId& tip, const std::string& agents_failure) {
         const auto commit = TRY(commit_of_step(tip));
         // After `resume --onto`, the step is only to make the moved work pass, which it may do as it stands.
         const bool is_empty = commit == state().green && state().steps[state().steps_done] != step_after_moving;
@@ -211,11 +253,14 @@ private:
         if (is_empty && gates_.verification_of(repository_.git, task_.record, commit) != nullptr) return StepState::red;
         const Work work{task_.record.start, commit};
         say("verifying in a clean room");
-        const auto needs_proof = agent_status == 0 ? "" : fmt::format("the agent ended with status {}", agent_status);
-        const auto found = TRY(verify_step({project_, repository_, task_, configuration_, deadline_}, gates_,
-                                           {work, state().green, needs_proof}));
+        const auto found = TRY(verify_step(context(), gates_, {work, state().green, agents_failure}));
         pass_on_notices();
-        const bool passes = found.passes_with(state().accepted);
+        auto accepted = state().accepted;
+        // The step's own command says whether it is done, so the tests that later steps mend may still fail.
+        if (!note().verify.empty()) accepted.emplace_back(name_of(Fault::already_failing));
+        const bool passes = found.passes_with(accepted);
+        if (!is_empty) report_.outcome = found.explanation;
+        if (found.tests) std::tie(report_.passed, report_.failed) = std::pair{found.tests->passed, found.tests->failed};
         if (!passes || found.passed()) say_end_of(found);
         say(found.explanation);
         for (const auto& line : describe_change(found.tests.value_or(Evidence{}))) say(line);
@@ -228,30 +273,55 @@ private:
         if (is_empty) outcome = StepState::red;
 
         auto failure = passes ? "" : feedback_on(found, "your work");
+        if (outcome == StepState::done) failure = TRY(run_steps_own_command(commit));
+        if (outcome == StepState::done && !failure.empty()) outcome = StepState::red;
         if (const auto objection = TRY(objection_to(work)); !objection.empty()) {
             tell(objection);
+            report_.outcome = objection;
             failure = fmt::format("The work so far was refused, as {}. Undo that.\n\n{}", objection, failure);
             outcome = StepState::red;
         }
-        if (outcome == StepState::done) {
-            // The user may have committed to the branch meanwhile.
-            const auto present = TRY(find_ref(repository_.git, task_.name().branch_ref())).value_or(tip);
-            const auto whole = present == tip ? commit
-                                              : TRY(replay(repository_, {tip, present}, commit,
-                                                           {.squashed_message = commit_message(task_.record)}))
-                                                    .tip;
-            if (commit != tip && tip != state().green)
-                TRY(set_ref(repository_.git, superseded_prefix(task_.name()) + tip.brief(), tip));
-            TRY(move_branch(project_, task_.record, whole));
-            state().green = whole;
-            state().before_move.reset();
-            ++state().steps_done;
-            task_.record.markers_in_history = false;
-        }
-        state().half_done = agent_status == 0 || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
+        if (outcome == StepState::done) TRY(finish_step(tip, commit));
+        state().half_done = agents_failure.empty() || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
         state().failure = failure;
         TRY(task_.save());
         return outcome;
+    }
+
+    // Gives what the next round is told, if the command fails.
+    Result<std::string> run_steps_own_command(const ObjectId& commit) {
+        const auto command = note().verify;
+        if (command.empty()) return "";
+        const auto ran = TRY(run_in_clean_room(context(), command, task_.record.start, {commit}, {}));
+        const auto outcome = ran.setup_failure.empty() ? describe_outcome(command, ran.status) : ran.setup_failure;
+        if (ran.status != 0) say_last_lines(ran.output);
+        tell("the step's own " + outcome);
+        report_.outcome = ran.status == 0 ? fmt::format("{}; {}", outcome, report_.outcome) : outcome;
+        return ran.status == 0 ? "" : fmt::format("In a clean copy of your work, {}. Its output ends:\n\n{}", outcome, ran.output);
+    }
+
+    Result<> finish_step(const ObjectId& tip, const ObjectId& commit) {
+        const auto& git = repository_.git;
+        // The user may have committed to the branch meanwhile.
+        const auto present = TRY(find_ref(git, task_.name().branch_ref())).value_or(tip);
+        const auto whole =
+            present == tip
+                ? commit
+                : TRY(replay(repository_, {tip, present}, commit, {.squashed_message = commit_message(task_.record)})).tip;
+        if (commit != tip && tip != state().green) TRY(set_ref(git, superseded_prefix(task_.name()) + tip.brief(), tip));
+        // An attempt that was passed over is no longer work at stake.
+        if (const auto old = note().work; old && TRY(find_ref(git, saved_prefix(task_.name()) + old->tip.brief()))) {
+            TRY(set_ref(git, superseded_prefix(task_.name()) + old->tip.brief(), old->tip));
+            TRY(delete_refs(git, {saved_prefix(task_.name()) + old->tip.brief()}));
+        }
+        TRY(move_branch(project_, task_.record, whole));
+        note().work = {state().green, commit};
+        note().stuck.clear();
+        state().green = whole;
+        state().before_move.reset();
+        ++state().steps_done;
+        task_.record.markers_in_history = false;
+        return {};
     }
 
     StepState state_after(const Verification& found) {
@@ -302,6 +372,7 @@ private:
     std::optional<Clock::time_point> deadline_;
     Clock::time_point started_ = Clock::now();
     Strings told_;
+    RoundReport report_;       // of the present round
     Strings kinds_to_accept_;  // of the last verdict
 };
 

@@ -1,42 +1,47 @@
 #include "verdict/loop/steps.hpp"
 
+#include "base/console.hpp"
+#include "boundary/helper/inspect.hpp"
+#include "task/result/messages.hpp"
+#include "toml/toml_file.hpp"
+
 namespace berm {
 namespace {
 
-constexpr std::size_t most_steps = 1000;
+// An agent gets a step and its last failure in one argument, so a step must leave room.
+constexpr std::size_t longest_step = 100 * 1024;
 
-std::string_view without_marker(std::string_view line) {
-    const auto [first, rest] = cut(line, ' ');
-    const bool is_number =
-        (first.ends_with('.') || first.ends_with(')')) && parse_unsigned(first.substr(0, first.size() - 1));
-    if (first != "-" && first != "*" && !is_number) return line;
-    const auto item = trim(rest);
-    return item.starts_with("[ ] ") ? trim(item.substr(4)) : item;
+void say_steps(const StepList& list, const std::string& file) {
+    say(fmt::format("{} has {}{}{}:", file, count_of(list.steps.size(), "step"),
+                    list.ticked == 0 ? "" : fmt::format(", beside {} ticked", list.ticked),
+                    list.context.empty() ? "" : ", and prose that each step is given"));
+    std::size_t number = 0;
+    for (const auto& [prompt, verify] : list.steps) {
+        say(fmt::format("  {}. {}{}", ++number, subject_line_of(prompt),
+                        verify.empty() ? "" : fmt::format(" (verified by `{}` too)", verify)));
+    }
 }
 
 }  // namespace
 
-Result<Strings> parse_steps(std::string_view text, std::string_view file_name) {
-    if (contains(text, '\0')) return fail("{} is UTF-16 or binary. Save it as UTF-8 text", file_name);
-    std::string lines(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
-    std::ranges::replace(lines, '\r', '\n');
-    Strings steps;
-    // A whole list may be indented.
-    std::size_t margin = 0;
-    for (const auto line : split(lines, '\n')) {
-        const auto content = trim(line);
-        const auto indent = line.find_first_not_of(" \t");
-        if (content.empty() || (content.starts_with('#') && (steps.empty() || indent <= margin))) continue;
-        if (!steps.empty() && indent > margin) {
-            steps.back() += fmt::format("\n{}", content);
-        } else if (const auto prompt = without_marker(content); !prompt.empty()) {
-            steps.emplace_back(prompt);
-            margin = indent;
-        }
+Result<LoopState> plan_loop(const Settings& settings, const std::optional<std::string>& prompt) {
+    if (prompt && trim(*prompt).empty()) return fail("-p is empty. Say what to do, or leave it out");
+    StepList list{{{prompt.value_or(fmt::format("Make `{}` pass.", settings.verify.value_or("")))}}};
+    const auto file = settings.written.last(setting::steps);
+    if (file) {
+        const auto text = TRY(read_settings_file(*file));
+        if (!text) return fail("--steps: {} does not exist. Give a file with a list, or one prompt a line", *file);
+        list = TRY(inspect_steps(*text, *file));
     }
-    if (steps.empty()) return fail("{} has no steps. Write one prompt a line", file_name);
-    if (steps.size() > most_steps) return fail("{} has more than {} steps. Split it", file_name, most_steps);
-    return steps;
+    LoopState loop{.green = ObjectId::none(), .context = list.context};
+    for (const auto& step : list.steps) {
+        const auto& text = loop.steps.emplace_back(step.prompt + (file && prompt ? "\n\n" + *prompt : ""));
+        if (text.size() + list.context.size() > longest_step || contains(text, '\0'))
+            return fail("a prompt is text of up to 100K. For more, put it in a file of the project, and name that");
+        loop.notes.push_back({loop.steps.size(), step.verify});
+    }
+    if (file) say_steps(list, *file);
+    return loop;
 }
 
 }  // namespace berm

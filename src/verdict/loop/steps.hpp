@@ -1,13 +1,12 @@
 #pragma once
 
-// Reads a loop's file of steps: one prompt a line, with or without a list's marker.
+// The steps of a new loop, from its prompt and its file of steps.
 
-#include "base/result.hpp"
-#include "base/text.hpp"
+#include "task/store/record.hpp"
 
 namespace berm {
 
-// An indented line goes on with the one before, and lines that start with '#' are passed over.
-Result<Strings> parse_steps(std::string_view text, std::string_view file_name);
+// Says which steps it read from a file. The caller sets the command and the start.
+Result<LoopState> plan_loop(const Settings& settings, const std::optional<std::string>& prompt);
 
 }  // namespace berm

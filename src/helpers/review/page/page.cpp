@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "helpers/review/page/changes.hpp"
+#include "helpers/review/page/loop_cards.hpp"
 
 namespace berm::review::page {
 namespace {
@@ -16,11 +17,11 @@ std::size_t how_many(const Findings& findings, Severity severity) {
 // The page's answer to "can I merge this?"
 struct Answer {
     std::string_view tone;
-    std::string_view headline;
+    std::string headline;
     std::string reason;
 };
 
-Answer answer_for(const Page& page) {
+Answer answer_on_work(const Page& page) {
     const auto blocks = how_many(page.findings, Severity::block);
     const auto asks = how_many(page.findings, Severity::ask);
     const auto blocking = fmt::format("{} {} the merge", count_of(blocks, "finding"), blocks == 1 ? "blocks" : "block");
@@ -39,6 +40,24 @@ Answer answer_for(const Page& page) {
         return {"good", "Ready to merge",
                 "Verification passed, and no finding holds it back. The diff is yours to judge."};
     return {"plain", "Read before you merge", "No finding holds it back, but nothing shows that it works."};
+}
+
+// A plan that is not done leads with that, whatever its green steps are like.
+Answer answer_for(const Page& page) {
+    auto answer = answer_on_work(page);
+    if (!page.loop || page.loop->is_finished) return answer;
+    const bool is_sound = answer.headline == "Not finished";
+    return {answer.tone == "bad" ? "bad" : "warn", "Not finished: " + std::string(cut(page.loop->progress, ',').first),
+            is_sound ? "No finding holds back the steps that are done." : answer.reason};
+}
+
+// Why it stopped, and what it cost.
+Html account_of(const Page& page) {
+    Html lines;
+    if (page.loop && !page.loop->stop_reason.empty()) lines.add("<p><b>Stopped:</b> <bdi>{}</bdi></p>", page.loop->stop_reason);
+    if (page.loop && page.loop->is_finished) lines.add("<p><b>Finished:</b> {}</p>", page.loop->progress);
+    if (!page.spending.empty()) lines.add("<p><b>Used:</b> {}</p>", page.spending);
+    return lines;
 }
 
 std::string_view tone_of_verdict(const VerdictView& verdict) {
@@ -71,8 +90,8 @@ Html answer_card(const Page& page, const Answer& answer) {
     const auto& totals = page.patch.totals();
     const auto size = Html::of(R"(<span>{}</span> <span class="counts"><ins>+{}</ins> <del>−{}</del></span>)",
                                count_of(totals.files, "file"), totals.added, totals.removed);
-    return Html::of(R"(<section class="card answer {}"><div><h1>{}</h1><p>{}</p></div><nav>{}{}{}{}</nav></section>)",
-                    answer.tone, answer.headline, answer.reason,
+    return Html::of(R"(<section class="card answer {}"><div><h1>{}</h1>{}<p>{}</p></div><nav>{}{}{}{}</nav></section>)",
+                    answer.tone, answer.headline, account_of(page), answer.reason,
                     tile("verdict", "Verification", tone_of_verdict(page.verdict), Html::text(page.verdict.word)),
                     findings_tile(page.findings), denials_tile(page.timeline),
                     tile("changes", "Changes", "plain", size));
@@ -154,6 +173,15 @@ Html card(std::string_view id, std::string_view title, const Html& body) {
     return Html::of(R"(<section class="card" id="{}"><h2>{}</h2>{}</section>)", id, title, body);
 }
 
+Html loop_cards(const Page& page) {
+    Html cards;
+    if (!page.loop) return cards;
+    cards += card("plan", "Steps", plan_steps(*page.loop));
+    if (!page.attempts.empty()) cards += card("attempts", "Attempts", attempts_table(page.attempts));
+    if (const auto chart = chart_of_rounds(page.loop->rounds); !chart.empty()) cards += card("rounds", "By round", chart);
+    return cards;
+}
+
 Html document_of(const Page& page) {
     auto findings = page.findings;
     put_risky_first(findings);
@@ -177,7 +205,7 @@ Html document_of(const Page& page) {
 <body>
 <header><p><b>berm</b> review of <strong>{}</strong></p><code>{}</code></header>
 <main>
-{}
+{}{}
 <div class="columns">
 <div>{}
 {}
@@ -193,7 +221,7 @@ Html document_of(const Page& page) {
 </html>
 )",
                     stylesheet_hash, Html::bare_text(page.task), answer.headline, stylesheet, page.task, page.command,
-                    answer_card(page, answer), card("findings", "Findings", finding_list(page, findings, changes)),
+                    answer_card(page, answer), loop_cards(page), card("findings", "Findings", finding_list(page, findings, changes)),
                     card("verdict", "Verification", verdict_html(page.verdict)), card("next", "Next", step_list(page)),
                     card("timeline", "Timeline (UTC)", page.timeline.html(page.task)),
                     card("task", "Task", fact_list(page)), changes.html(page.task));

@@ -101,6 +101,29 @@ nav :is(.good, .bad, .warn, span.plain) { color: var(--tone); }
 .facts { display: grid; grid-template-columns: 76px 1fr; gap: 4px 12px; padding: 12px 16px; font-size: 13px; }
 .facts dt { color: var(--soft); }
 
+.plan > li + li { border-top: 1px solid var(--line); }
+.plan summary, .plan .idle { display: flex; flex-wrap: wrap; align-items: baseline; gap: 2px 10px; padding: 9px 16px; }
+.plan .idle { padding-left: 32px; }
+.plan .pill { flex: none; width: 84px; }
+.plan :is(summary, .idle) > bdi { flex: 1 1 180px; }
+.plan small { color: var(--soft); }
+.plan details > div { display: grid; gap: 8px; padding: 0 16px 14px 32px; }
+.plan blockquote { padding-left: 12px; border-left: 3px solid var(--line); }
+.plan pre { max-height: 320px; padding: 8px 12px; overflow: auto; border: 1px solid var(--line); border-radius: 6px; background: var(--sunk); }
+.table { overflow: auto; }
+.table table { width: 100%; border-collapse: collapse; font-size: 13px; }
+.table :is(th, td) { padding: 8px 16px; text-align: left; }
+.table th, .table bdi { white-space: nowrap; }
+.table th { color: var(--soft); font-weight: 400; }
+.table td { border-top: 1px solid var(--line); }
+.chart { padding: 4px 16px 12px; color: var(--soft); font-size: 12.5px; }
+.chart figcaption { padding: 8px 0 4px; }
+.chart svg { display: block; width: 100%; height: 72px; border-bottom: 1px solid var(--line); }
+.chart rect { fill: var(--tone); }
+.chart .spent { --tone: var(--link); }
+.chart > p { display: flex; }
+.chart span { display: flex; flex: 1 1 0; justify-content: center; white-space: nowrap; }
+
 .events { max-height: 440px; padding: 6px 0; overflow: auto; font-size: 13px; }
 .events li:not(.fold) { display: grid; grid-template-columns: 76px 1fr; padding: 0 16px; }
 .events time { padding-top: 5px; color: var(--soft); font-size: 11.5px; }
