@@ -10,6 +10,8 @@
 namespace berm {
 namespace {
 
+constexpr std::array kinds_of_verdict{"unverified", "changed-test", "already-failing"};
+
 // The state that the work would be joined with: HEAD, or the checkout's files where uncommitted work matters to it.
 Result<std::optional<ObjectId>> landing_ground(const Project& project, const Work& work, Taking asked) {
     const auto& repository = project.repository;
@@ -30,14 +32,18 @@ Result<std::optional<ObjectId>> landing_ground(const Project& project, const Wor
 
 }  // namespace
 
+Strings with_implied_kinds(Strings accepted) {
+    if (contains(accepted, "unverified"))
+        accepted.insert(accepted.end(), kinds_of_verdict.begin(), kinds_of_verdict.end());
+    return accepted;
+}
+
 Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Consent& consent,
                               Taking asked, const std::vector<PartWork>& added) {
     auto accepted = consent.accepted;
     // A worktree is where a failing result gets mended.
     if (asked == Taking::as_worktree) accepted.emplace_back("unverified");
-    // To take work with no verdict is to take it with any.
-    const Strings of_verdicts{"unverified", "changed-test", "already-failing"};
-    if (contains(accepted, "unverified")) append(accepted, of_verdicts);
+    accepted = with_implied_kinds(std::move(accepted));
     auto findings = TRY(findings_on_all(project, task, TRY(Gates::of(project, task.record)), work, added));
     for (const auto& finding : findings) {
         if (finding.kind == "network-path") say(finding.message);
@@ -67,7 +73,7 @@ Result<Strings> pass_findings(const Project& project, const Task& task, const Wo
             task.name(), join(needed, ","));
     }
     if (asked == Taking::as_worktree)
-        std::erase_if(passed, [&](const std::string& kind) { return contains(of_verdicts, kind); });
+        std::erase_if(passed, [&](const std::string& kind) { return contains(kinds_of_verdict, kind); });
     if (!passed.empty())
         task.folder.log(EventKind::approval, "the user accepted " + join({passed.begin(), passed.end()}, ", "),
                         Decision::allow);
@@ -75,7 +81,8 @@ Result<Strings> pass_findings(const Project& project, const Task& task, const Wo
     return accepted;
 }
 
-Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked) {
+Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked,
+                        const std::optional<ObjectId>& onto) {
     const auto project = TRY(users.with_temporary_objects());
     const auto gates = TRY(Gates::of(project, task.record));
     const bool needs_verdict = gates.verify_command() && !contains(accepted, "unverified");
@@ -84,7 +91,7 @@ Result<> verify_landing(const Project& users, Task& task, const Work& work, cons
     std::optional<ObjectId> verified;
     // The checkout may move again while a verification runs.
     for (int tries = 0; tries < 3; ++tries) {
-        const auto ground = TRY(landing_ground(project, work, asked));
+        const auto ground = onto ? onto : TRY(landing_ground(project, work, asked));
         if (!ground) return {};
         const auto merged = TRY(merge_trees(repository, work.base, *ground, work.tip));
         // A conflict, or a merge that changes nothing, is reported when the work is taken.

@@ -15,11 +15,16 @@ struct Consent {
     std::function<bool(const std::string& question)> confirm;
 };
 
+// To accept work with no verdict is to accept it with any, so `unverified` brings the other kinds of a verdict.
+Strings with_implied_kinds(Strings accepted);
+
 // Refuses while a serious finding stands that was neither accepted nor, on a terminal, said yes to. Returns the kinds
 // that were.
 Result<Strings> pass_findings(const Project& project, const Task& task, const Work& work, const Consent& consent,
                               Taking asked, const std::vector<PartWork>& added = {});
-// Where the checkout has moved on, what would land is not what was verified, so it is verified now.
-Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked);
+// Where the checkout has moved on, what would land is not what was verified, so it is verified now. `onto` is the
+// tip of a branch that gets the work in the checkout's place.
+Result<> verify_landing(const Project& users, Task& task, const Work& work, const Strings& accepted, Taking asked,
+                        const std::optional<ObjectId>& onto = {});
 
 }  // namespace berm

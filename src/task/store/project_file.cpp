@@ -33,7 +33,41 @@ std::optional<TaskRecord> task_checked_out(const Project& project, const Reposit
     return task ? std::optional(std::move(task->record)) : std::nullopt;
 }
 
+// Nothing where the commit has no such file.
+Result<Text> read_from_commit(const Git& git, const ObjectId& commit, const Path& file) {
+    const auto answer =
+        TRY(git.run({"cat-file", "--batch=%(objecttype)", "--follow-symlinks"}, fmt::format("{}:{}\n", commit, file)));
+    const auto [kind, content] = cut(answer, '\n');
+    if (kind.ends_with(" missing") || kind.starts_with("notdir ")) return std::nullopt;
+    if (kind != "blob" || contains(file.str(), '\n'))
+        return fail("at {}, {} is neither a file nor a link to one of the project's. Make it a file", commit.brief(),
+                    file);
+    return Text(content.substr(0, content.size() - 1));
+}
+
+// The checkout may hold the branch's files. But `init` leaves berm.toml uncommitted, so the checkout's text counts if
+// the user has trusted it, it is an edit of the base's, and it is not the branch's.
+Result<Text> read_from_base(const Project& project, const Repository& checkout, const Work& checked, const Path& file) {
+    const auto& git = checkout.git;
+    auto at_base = TRY(read_from_commit(git, checked.base, file));
+    if (file != project_file_name) return at_base;
+    auto own = read_from(checkout.top, file).value_or(std::nullopt);
+    const auto head = TRY(find_commit(git, "HEAD"));
+    if (!own || own == at_base || !head || own != TRY(trusted_text(project.store))) return at_base;
+    const bool is_users = read_from_commit(git, *head, file).value_or(own) == at_base &&
+                          read_from_commit(git, checked.tip, file).value_or(own) != own;
+    return is_users ? own : at_base;
+}
+
+// An image is built from the checkout's files, outside any sandbox.
+Result<> refuse_build_off_base(const Repository& checkout, const Work& checked, const Path& file) {
+    const auto head = TRY(find_commit(checkout.git, "HEAD"));
+    if (head && TRY(is_ancestor(checkout.git, *head, checked.base))) return {};
+    return fail("{} builds its image from the checkout, which is not on the base", file);
+}
+
 Result<Text> read_text(const Project& project, const Repository& checkout, const Path& file) {
+    if (project.checked) return read_from_base(project, checkout, *project.checked, file);
     const auto task = task_checked_out(project, checkout);
     if (!task) return read_from(checkout.top, file);
     const auto origin = project.checkout_of(*task);
@@ -58,6 +92,8 @@ Result<DevcontainerFile> take_devcontainer(const Project& project, const Reposit
         found.text += '\0' + *recipe;
     }
     found.content.is_trusted = TRY(trusted_text(project.store, Trusted::devcontainer)) == found.text;
+    if (project.checked && found.content.build && found.content.is_trusted)
+        TRY(refuse_build_off_base(checkout, *project.checked, file));
     return found;
 }
 

@@ -7,7 +7,7 @@
 namespace berm {
 
 // Both files are read from the user's checkout. Where that is on a task's branch, they are read from the checkout or
-// the commit that the task began in.
+// the commit that the task began in. While a branch is checked, they are read from its base.
 Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout);
 
 struct DevcontainerFile {

@@ -1,0 +1,124 @@
+// `check`: the verdict and the findings on a branch or a pull request, for a terminal and for CI.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/console.hpp"
+#include "cli/commands/commands.hpp"
+#include "git/remote.hpp"
+#include "review/finding_json.hpp"
+#include "task/launch/headless.hpp"
+#include "task/store/evidence_json.hpp"
+#include "verdict/branch_check.hpp"
+#include "verdict/gate.hpp"
+
+namespace berm::cli {
+namespace {
+
+constexpr OptionSpec check_base_option{"base", Takes::value, "REF", "What it would be merged into (default: HEAD)"};
+constexpr OptionSpec check_remote_option{"remote", Takes::value, "NAME", "The remote that has the pull request"};
+constexpr OptionSpec check_accept_option{accept_option.name, Takes::value, "KIND",
+                                         "Exit 0 in spite of this kind of finding"};
+constexpr OptionSpec markdown_option{"markdown", Takes::path, "FILE", "Also write the result as Markdown"};
+constexpr OptionSpec sarif_option{"sarif", Takes::path, "FILE", "Also write the findings as SARIF"};
+
+// A short number never means a commit or a tag, or someone could make one that is checked in the pull request's place.
+std::optional<std::uint64_t> pull_request_number(std::string_view word) {
+    constexpr std::size_t shortest_commit_id = 7;
+    if (word.starts_with('#') || word.starts_with('!')) return parse_unsigned(word.substr(1));
+    return word.size() < shortest_commit_id ? parse_unsigned(word) : std::nullopt;
+}
+
+Result<review::Report::Side> branch_to_check(const Repository& repository, const Arguments& arguments) {
+    const auto& word = arguments.operand;
+    const auto named = arguments.options.last(check_remote_option);
+    if (const auto number = pull_request_number(word)) {
+        const auto remote = TRY(Remote::to_fetch_from(repository, named));
+        say(fmt::format("fetching pull request {} from {}", *number, remote.address()));
+        return review::Report::Side{fmt::format("pull request {}", *number), TRY(remote.fetch_pull_request(*number))};
+    }
+    if (named) return fail("--remote is for a pull request's number. Name a remote's branch as {}/BRANCH", *named);
+    if (const auto commit = TRY(find_commit(repository.git, word))) return review::Report::Side{word, *commit};
+    return fail(
+        "'{}' names no commit of this repository. Give a pull request's number, a branch, or origin/BRANCH after `git "
+        "fetch`",
+        without_credentials(word));
+}
+
+Result<review::Report::Side> base_of_check(const Repository& repository, const Arguments& arguments) {
+    const auto named = arguments.options.last(check_base_option);
+    const auto commit = TRY(commit_named(repository, "--base", named.value_or("HEAD")));
+    const auto branch = TRY(upstream_of_checkout(repository)).local_branch;
+    return review::Report::Side{named.value_or(branch.empty() ? "HEAD" : branch), commit};
+}
+
+// The file is emptied at once, so that after an error no earlier report passes for this one.
+Result<Fd> open_for_report(const Arguments& arguments, const OptionSpec& option) {
+    const auto file = arguments.options.last(option);
+    if (!file) return Fd();
+    // A branch can plant a link under a likely name.
+    auto opened = open_file(*file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0644);
+    if (opened) return opened;
+    const int code = opened.error().code;
+    return fail("--{}: cannot write {}: {}. Name another file", option.name, *file,
+                code == ELOOP ? "it is a link" : std::strerror(code));
+}
+
+void print_check_as_json(const BranchCheck& checked) {
+    const auto& report = checked.report;
+    print(json_line(boost::json::object{{"verdict", report.verdict},
+                                        {"commit", report.change.commit.str()},
+                                        {"base", report.base.commit.str()},
+                                        {"explanation", to_json(report.explanation)},
+                                        {"output", to_json(report.output)},
+                                        {"conflicts", to_json(checked.conflicts)},
+                                        {"tests", evidence_to_json(checked.tests)},
+                                        {"findings", review::findings_as_json(report.findings)}}));
+}
+
+void print_check_as_text(const review::Report& report) {
+    // A terminal has seen the output as it came.
+    if (!progress_lines()) say_last_lines(report.output);
+    auto text = fmt::format("{}: {}\n", inert(report.change.name), report.size);
+    for (const auto& line : report.evidence) text += inert(line) + "\n";
+    print(fmt::format("{}{}: {}\n{}{}", text, report.verdict, inert(report.explanation),
+                      report.findings.empty() ? "" : "\n",
+                      review::findings_as_text(report.findings, wants_colour(STDOUT_FILENO))));
+    const auto kinds = report.standing();
+    say(fmt::format("{}. `git diff {}...{}` shows the change",
+                    kinds.empty() ? "nothing holds it back, though a review knows only patterns"
+                                  : "held back by " + join(kinds, ", "),
+                    report.base.commit.brief(), report.change.commit.brief()));
+}
+
+Result<int> check_ref(const Arguments& arguments) {
+    const auto project = TRY(Project::here());
+    const auto accepted = with_implied_kinds(TRY(accepted_kinds(arguments)));
+    const auto markdown = TRY(open_for_report(arguments, markdown_option));
+    const auto sarif = TRY(open_for_report(arguments, sarif_option));
+    const auto base = TRY(base_of_check(project.repository, arguments));
+    const auto branch = TRY(branch_to_check(project.repository, arguments));
+    auto checked = TRY(check_branch(project, branch, base, arguments.sandbox));
+    auto& report = checked.report;
+    report.accepted = accepted;
+    if (markdown) TRY(write_all(markdown.get(), review::as_markdown(report)));
+    if (sarif) TRY(write_all(sarif.get(), review::as_sarif(report)));
+    arguments.options.has(json_option) ? print_check_as_json(checked) : print_check_as_text(report);
+    return report.standing().empty() ? 0 : 1;
+}
+
+}  // namespace
+
+Command check_command() {
+    return {.name = "check",
+            .summary = "Verify and review a branch, a commit or a pull request, as untrusted code",
+            .run = check_ref,
+            .options = {check_base_option, check_remote_option, check_accept_option, markdown_option, sarif_option,
+                        json_option},
+            .sandbox = SandboxUse::judges,
+            .operand = "REF"};
+}
+
+}  // namespace berm::cli
