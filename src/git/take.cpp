@@ -185,27 +185,37 @@ Result<Taken> merge_work(const Repository& repository, const WorkToMerge& wanted
                  .steps = {moving_files(git, repository.top, move), moving_head(git, move)}};
 }
 
+Result<> check_branch_name(const Git& git, const std::string& branch) {
+    if (branch.starts_with('-') || branch == "HEAD" || !TRY(git.ask({"check-ref-format", "refs/heads/" + branch})))
+        return fail("'{}' is not a name that git allows for a branch. Try one like fix/login", branch);
+    return {};
+}
+
 Result<Taken> branch_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
-                          const std::string& branch) {
+                          const std::string& branch, const std::optional<ObjectId>& earlier_tip) {
     const auto& [work, whole, users_rest] = wanted;
     const auto& git = repository.git;
     const auto ref = "refs/heads/" + branch;
-    if (branch.starts_with('-') || branch == "HEAD" || !TRY(git.ask({"check-ref-format", ref}))) {
-        return fail("'{}' is not a name that git allows for a branch. Try one like fix/login", branch);
-    }
-    if (TRY(find_ref(git, ref))) return fail("the branch {} exists already. Give --into a new name", branch);
-    const auto head = TRY(find_commit(git, "HEAD"));
-    if (!head) return fail("this repository has no commit for the branch to start from. Use `berm apply`");
-    const auto [replayed, is_whole] = users_rest ? TRY(replay_users_work(repository, work, *users_rest, *head, how))
-                                                 : Joined{TRY(replay(repository, work, *head, how))};
+    TRY(check_branch_name(git, branch));
+    if (!earlier_tip && TRY(find_ref(git, ref)))
+        return fail("the branch {} exists already. Give --into a new name", branch);
+    const auto onto = earlier_tip ? earlier_tip : TRY(find_commit(git, "HEAD"));
+    if (!onto) return fail("this repository has no commit for the branch to start from. Use `berm apply`");
+    if (earlier_tip && work.base == work.tip) return Taken{.branch = branch, .commit = earlier_tip};
+    const auto [replayed, is_whole] = users_rest ? TRY(replay_users_work(repository, work, *users_rest, *onto, how))
+                                                 : Joined{TRY(replay(repository, work, *onto, how))};
     if (!replayed.conflicts.empty()) return Taken{.conflicts = replayed.conflicts};
     if (!is_whole) return Taken{.conflicts = {"files that you have not committed"}};
+    const auto& tip = replayed.tip.str();
+    if (earlier_tip && !TRY(is_ancestor(git, *earlier_tip, replayed.tip)))
+        return refuse("the work rewrites commits of {}. Add --squash, or give --into a new name", branch);
     return Taken{.as = Taken::As::commits,
                  .branch = branch,
-                 .changes = TRY(changes_between(git, *head, replayed.tip)),
+                 .changes = TRY(changes_between(git, *onto, replayed.tip)),
                  .commit = replayed.tip,
-                 .steps = {running(git, {"update-ref", "-m", "berm merge", ref, replayed.tip.str(), ""},
-                                   {"update-ref", "-d", ref, replayed.tip.str()})}};
+                 .steps = {running(git, {"update-ref", "-m", "berm merge", ref, tip, earlier_tip ? onto->str() : ""},
+                                   earlier_tip ? Strings{"update-ref", ref, onto->str(), tip}
+                                               : Strings{"update-ref", "-d", ref, tip})}};
 }
 
 }  // namespace berm

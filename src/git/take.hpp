@@ -41,8 +41,9 @@ struct WorkToMerge {
 Result<Taken> merge_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
                          const Path& scratch);
 
-// As commits on a new branch that starts at HEAD. The checkout stays as it is.
+Result<> check_branch_name(const Git& git, const std::string& branch);
+// As commits on a new branch that starts at HEAD, or on one that stands at `earlier_tip`. The checkout stays as it is.
 Result<Taken> branch_work(const Repository& repository, const WorkToMerge& wanted, const Replay& how,
-                          const std::string& branch);
+                          const std::string& branch, const std::optional<ObjectId>& earlier_tip);
 
 }  // namespace berm

@@ -16,6 +16,7 @@
 #include "task/store/project_file.hpp"
 #include "task/tools/after_taking.hpp"
 #include "verdict/gate.hpp"
+#include "verdict/proposal.hpp"
 #include "verdict/verify.hpp"
 
 namespace berm::cli {
@@ -29,8 +30,17 @@ constexpr OptionSpec into_option{"into", Takes::value, "NEW_BRANCH",
 constexpr OptionSpec message_option{"message", Takes::value, "TEXT",
                                     "The message of a squash, or of what the task left uncommitted"};
 
-std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked) {
+constexpr OptionSpec pr_option{"pr", Takes::nothing, "",
+                               "With --into: push the branch, and open or update its pull request"};
+constexpr OptionSpec pr_title_option{"title", Takes::value, "TEXT", "The title of a new pull request"};
+constexpr OptionSpec pr_draft_option{"draft", Takes::nothing, "", "Open the pull request as a draft"};
+constexpr OptionSpec pr_remote_option{"remote", Takes::value, "NAME", "The remote that --pr pushes to"};
+
+std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked, bool adds_to_branch) {
     const auto files = count_of(taken.changes.size(), "file");
+    if (adds_to_branch && taken.changes.empty())
+        return fmt::format("the branch {} already has all the work of {}", taken.branch, name);
+    if (adds_to_branch) return fmt::format("added the later work of {} to {} ({})", name, taken.branch, files);
     if (taken.as == Taken::As::nothing)
         return fmt::format(
             "the checkout already has all the work of {}{}", name,
@@ -59,6 +69,7 @@ struct Landing {
     Work whole;
     Work work = whole;  // less what was taken before
     Taken taken;
+    std::optional<ObjectId> earlier_tip;  // of a branch from an earlier --into, which the work is added to
 };
 
 Result<> refuse_unfit(const Landing& landing) {
@@ -76,7 +87,7 @@ Result<> refuse_unfit(const Landing& landing) {
 
 // A running task moves on between `berm verify` and `berm apply`, so the snapshot that is taken is verified here.
 Result<> verify_snapshot(const Landing& landing, const Consent& consent) {
-    const auto& [project, task, whole, work, taken] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
     if (!task.is_beside || contains(consent.accepted, "unverified")) return {};
     const auto gates = TRY(Gates::of(project, task.record));
     if (!gates.verify_command() || gates.verification_of(project.repository.git, task.record, whole.tip) != nullptr)
@@ -87,7 +98,7 @@ Result<> verify_snapshot(const Landing& landing, const Consent& consent) {
 }
 
 Result<> put_on_record(const Landing& landing) {
-    const auto& [project, task, whole, work, taken] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
     if (task.is_beside) return note_applied_snapshot(project.repository.git, task, whole);
     task.record.taken = whole.tip;
     if (taken.as != Taken::As::nothing) task.record.taken_as = taken.commit;
@@ -95,11 +106,12 @@ Result<> put_on_record(const Landing& landing) {
 }
 
 Result<> report(const Landing& landing, Taking asked, const Consent& consent) {
-    const auto& [project, task, whole, work, taken] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
     const auto& name = task.name();
     const bool has_commits = TRY(find_commit(project.repository.git, "HEAD")).has_value();
     const auto place = is_part(task) ? fmt::format("in {}: ", task.record.checkout) : "";
-    const auto line = place + describe_taken(taken, name, has_commits ? asked : Taking::as_edits);
+    const auto line =
+        place + describe_taken(taken, name, has_commits ? asked : Taking::as_edits, earlier_tip.has_value());
     task.folder.log(EventKind::task, line);
     say(line);
     if (const auto attempt = TRY(attempt_of(project, task.record))) {
@@ -131,6 +143,11 @@ Result<> report(const Landing& landing, Taking asked, const Consent& consent) {
 
 Failure conflict_of(const Landing& landing) {
     const auto& task = landing.task;
+    if (landing.earlier_tip)
+        return refuse(
+            "nothing was changed: {} conflicts with later commits on that branch, in {}. Give --into a new name, or "
+            "merge {} into the branch yourself",
+            task.name(), some_of(landing.taken.conflicts), task.name().branch());
     const auto place = is_part(task) ? fmt::format(" of {}", task.record.checkout) : "";
     const auto* remedy = task.is_beside
                              ? "Undo your edits there, or stop the task and run `berm resume {0} --onto HEAD`"
@@ -152,8 +169,51 @@ Result<std::vector<Fd>> take_turns(const Project& project, const Task& task) {
 
 using Taker = std::function<Result<Taken>(const Landing&)>;
 
+Result<Proposal> prepare_proposal(std::vector<Landing>& landings, const ProposalWish& wish) {
+    auto& landing = landings.back();
+    const auto& task = landing.task;
+    if (is_part(task))
+        return fail("--pr opens one pull request, and {} has work in {}. Leave --pr out, and push each branch yourself",
+                    task.name(), task.record.checkout);
+    auto proposal = TRY(Proposal::prepare(landing.project, task.name(), wish));
+    landing.earlier_tip = proposal.earlier_tip();
+    if (const auto& tip = landing.earlier_tip)
+        landing.work = TRY(part_not_in(landing.project, task.record, landing.whole, *tip));
+    return proposal;
+}
+
+Result<> publish_proposal(const Proposal& proposal, const Landing& landing, const Strings& accepted) {
+    const auto url = proposal.publish(landing.project, landing.task, landing.taken.commit.value(), accepted);
+    if (!url)
+        return fail("{}. The work is safe on {}, and the same command goes on from there", url.error().message,
+                    landing.taken.branch);
+    print(inert(*url) + "\n");
+    say(fmt::format("next: `berm rm {0}` once it is merged. After `berm resume {0}`, the same command updates it",
+                    landing.task.name()));
+    return {};
+}
+
+Result<> land_all(std::vector<Landing>& landings, const Taker& take, const std::optional<Proposal>& proposal) {
+    std::vector<Taken::Step> steps;
+    const auto unchanged = [](const Error& error) {
+        return error.code == answer_is_no ? refuse("nothing was changed: {}", error.message) : Failure(error);
+    };
+    for (auto& landing : landings) {
+        auto taken = take(landing);
+        if (!taken) return unchanged(taken.error());
+        landing.taken = std::move(*taken);
+        if (!landing.taken.conflicts.empty()) return conflict_of(landing);
+        if (proposal) TRY(proposal->refuse_if_empty(landing.project.repository.git, landing.taken.commit.value()));
+        append(steps, landing.taken.steps);
+    }
+    if (const auto done = carry_out(steps); !done) return unchanged(done.error());
+    for (const auto& landing : landings) TRY(put_on_record(landing));
+    return {};
+}
+
 // What `merge` and `apply` share: finding the work, the refusals, the record and the report.
-Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take) {
+Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take,
+                      const std::optional<ProposalWish>& wish = {}) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
     const auto& name = task.name();
@@ -179,29 +239,22 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     }
     const Consent consent{TRY(accepted_kinds(arguments)), arguments.options.has(squash_option), confirm};
     for (const auto& landing : landings) TRY(refuse_unfit(landing));
+    const auto proposal = wish ? std::optional(TRY(prepare_proposal(landings, *wish))) : std::nullopt;
     TRY(verify_snapshot({project, task, whole}, consent));
     for (auto& part : added) TRY(verify_snapshot({part.project, part.task, part.work}, consent));
     const auto accepted = TRY(pass_findings(project, task, whole, consent, asked, added));
     for (auto& landing : landings) {
         if (asked != Taking::onto_new_branch)
             landing.work = TRY(part_not_in_checkout(landing.project, landing.task.record, landing.whole));
-        TRY(verify_landing(landing.project, landing.task, landing.work, accepted, asked));
+        TRY(verify_landing(landing.project, landing.task, landing.work, accepted, asked, landing.earlier_tip));
     }
-    const auto unchanged = [](const Error& error) {
-        return error.code == answer_is_no ? refuse("nothing was changed: {}", error.message) : Failure(error);
-    };
-    std::vector<Taken::Step> steps;
-    for (auto& landing : landings) {
-        auto taken = take(landing);
-        if (!taken) return unchanged(taken.error());
-        landing.taken = std::move(*taken);
-        if (!landing.taken.conflicts.empty()) return conflict_of(landing);
-        append(steps, landing.taken.steps);
-    }
-    if (const auto done = carry_out(steps); !done) return unchanged(done.error());
-    for (const auto& landing : landings) TRY(put_on_record(landing));
+    TRY(land_all(landings, take, proposal));
     for (const auto& landing : landings) TRY(report(landing, asked, consent));
     if (asked != Taking::as_edits) TRY(merge_memory(project, task));
+    if (proposal) {
+        TRY(publish_proposal(*proposal, landings.front(), accepted));
+        return 0;
+    }
     say(task.is_beside ? fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name)
                        : fmt::format("next: `berm rm {}`", name));
     return 0;
@@ -226,7 +279,7 @@ Result<std::optional<Work>> with_rest_named(const Repository& repository, const 
 
 // What was applied and is still uncommitted goes into the commits too, or HEAD would have half of the work.
 Result<WorkToMerge> work_to_merge(const Landing& landing) {
-    const auto& [project, task, whole, work, taken] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
     const auto& repository = project.repository;
     const auto& record = task.record;
     WorkToMerge wanted{work, work};
@@ -240,7 +293,35 @@ Result<WorkToMerge> work_to_merge(const Landing& landing) {
     return wanted;
 }
 
+Result<Taken> onto_branch(const Landing& landing, const WorkToMerge& wanted, const Replay& how,
+                          const std::string& branch) {
+    const auto& repository = landing.project.repository;
+    auto taken = TRY(branch_work(repository, wanted, how, branch, landing.earlier_tip));
+    if (!taken.commit || landing.earlier_tip) return taken;
+    const auto note = [git = repository.git, name = landing.task.name(), branch, commit = *taken.commit] {
+        return note_branch_of_task(git, name, branch, commit);
+    };
+    // Without its branch, the note means nothing.
+    taken.steps.push_back({note, [] { return Result<>{}; }});
+    return taken;
+}
+
+Result<std::optional<ProposalWish>> wish_for_proposal(const Options& options) {
+    if (!options.has(pr_option)) {
+        for (const auto& option : {pr_title_option, pr_draft_option, pr_remote_option}) {
+            if (options.has(option)) return fail("--{} is for a pull request. Add --pr, or leave it out", option.name);
+        }
+        return std::nullopt;
+    }
+    const auto branch = options.last(into_option);
+    if (!branch) return fail("--pr needs a branch to push. Name a new one with --into");
+    const auto title = options.last(pr_title_option);
+    if (title && trim(*title).empty()) return fail("--title is empty. Give a title, or leave it out");
+    return std::optional(ProposalWish{*branch, options.last(pr_remote_option), title, options.has(pr_draft_option)});
+}
+
 Result<int> merge(const Arguments& arguments) {
+    const auto wish = TRY(wish_for_proposal(arguments.options));
     const auto into = arguments.options.last(into_option);
     const auto message = arguments.options.last(message_option);
     if (message && trim(*message).empty()) return fail("-m is empty. Give a message, or leave it out");
@@ -257,12 +338,12 @@ Result<int> merge(const Arguments& arguments) {
         const auto renamed =
             message ? TRY(with_rest_named(repository, record.name, wanted.whole, *message)) : std::nullopt;
         if (renamed) wanted.work.tip = wanted.whole.tip = renamed->tip;
-        auto taken = into ? branch_work(repository, wanted, how, *into)
+        auto taken = into ? onto_branch(landing, wanted, how, *into)
                           : merge_work(repository, wanted, how, landing.project.store.scratch());
         is_named = is_named || (taken && taken->commit && (how.squash || (renamed && !taken->leaves_edits)));
         return taken;
     };
-    const auto status = TRY(take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits, take));
+    const auto status = TRY(take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits, take, wish));
     if (!is_named)
         say("the message of -m was not used: it names a squash, or the commit of what a task left uncommitted");
     return status;
@@ -296,7 +377,8 @@ Command merge_command() {
             .summary = "Take a task's commits onto the current branch",
             .run = merge,
             .tasks = TaskWords::one,
-            .options = {squash_option, message_option, into_option, accept_option}};
+            .options = {squash_option, message_option, into_option, pr_option, pr_title_option, pr_draft_option,
+                        pr_remote_option, accept_option}};
 }
 
 }  // namespace berm::cli
