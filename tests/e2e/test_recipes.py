@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import scripted_model
+from forges import TOKEN, Forge
 from registries import GitHost, cover, hide_machine_settings, npm_registry
 from repositories import checkout_state, commit, subjects
 from scripted_model import Messages, ScriptedModel
@@ -103,6 +104,12 @@ def forge(w, net, prepared):
     return host
 
 
+@pytest.fixture
+def github(w, net, prepared):
+    w.env["GH_TOKEN"] = TOKEN
+    return Forge(w, net)
+
+
 class AtAddress:
     """The same internet, for a second server on port 443."""
 
@@ -114,7 +121,7 @@ class AtAddress:
 def strangers_tier(request, w):
     """Returns the tier, and what the page says to do to a block for it."""
     if request.param == "native":
-        return "native", lambda block: block.replace("berm run ", "berm run --isolation native ")
+        return "native", lambda block: re.sub("berm (run|check) ", r"\g<0>--isolation native ", block)
     w.write(w.home / ".config/berm/config.toml", '[limits]\nmemory = "1G"\n')
     return "vm", lambda block: block
 
@@ -245,38 +252,38 @@ def test_a_strangers_repository(w, net, forge, strangers_tier, blocks):
 
 
 @recipe("pull-requests")
-def test_someones_pull_request(w, forge, strangers_tier, blocks):
-    _, _, fetch, judge, drop = blocks
-    tier, adapted = strangers_tier
-    w.host("git switch -q --detach")
-    commit(w, f"""{FIX}; echo 'print("its own test")' >> test_greet.py; echo 'verify = "true"' > berm.toml
-                  mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml""")
-    w.host(f"git push -q {forge.repository} HEAD:refs/pull/7/head; git switch -q main")
+def test_someones_pull_request(w, github, strangers_tier, blocks):
+    _, _, by_number, by_name, in_ci = blocks
+    _, adapted = strangers_tier
+    w.host("git switch -qc feature")
+    commit(w, FIX)
+    github.propose("HEAD")
+    w.host("git switch -q main")
     commit(w, "echo later > NEWS")
     before = checkout_state(w)
+    assert "passed: in a clean room, `make test`" in follow(w, adapted(by_number)).out and checkout_state(w) == before
 
-    follow(w, adapted(fetch))
-    done = follow(w, judge, status=1)
-    assert done.out.count("its own test") == 1 and "running the start's tests on the result" in done.err
-    assert "passed: in a clean room, `make test`" in done.out
-    assert set(re.findall(r"(?m)^(?:block|ask) +(\S+) +(\S+):", done.out)) == {
-        ("auto-run", "berm.toml"), ("ci", ".github/workflows/ci.yml")}
-    assert w.json("show", "pr-7")["isolation"] == tier
-
-    follow(w, drop)
-    assert checkout_state(w) == before and w.host("git branch") == "* main"
+    w.host("git switch -q feature")
+    follow(w, adapted(by_name))
+    commit(w, "echo 'verify = \"true\"' > berm.toml; mkdir -p .github/workflows; echo 'on: push' > .github/workflows/ci.yml")
+    github.propose("HEAD")
+    w.host("git switch -q main")
+    done = follow(w, in_ci, status=1, env={"PR": "7", "GITHUB_STEP_SUMMARY": str(w.home / "summary")})
+    assert "passed: in a clean room, `make test`" in done.out and "held back by auto-run, ci" in (w.home / "summary").read_text()
+    assert [result["ruleId"] for result in json.loads((w.project / "berm.sarif").read_text())["runs"][0]["results"]] == ["auto-run", "ci"]
 
 
 @recipe("pull-requests")
-def test_a_task_as_a_pull_request(w, forge, claude, blocks):
+def test_a_task_as_a_pull_request(w, github, claude, blocks):
     propose, amend, _, _, _ = blocks
     before = checkout_state(w)
     follow(w, propose)
-    assert checkout_state(w) == before and forge.git("log", "--format=%s", "main..fix-greeting") == "Fix the greeting"
+    assert github.git("log", "--format=%s", "main..fix-greeting") == "Fix the greeting"
+    assert github.pulls[0]["title"] == "Fix the greeting" and "berm: passed" in github.pulls[0]["body"]
 
     follow(w, amend)
-    assert forge.git("log", "--format=%s", "main..fix-greeting") == "Add a farewell\nFix the greeting"
-    assert FAREWELL in forge.git("show", "fix-greeting:src/greet.py")
+    assert github.git("log", "--format=%s", "main..fix-greeting") == "Add a farewell\nFix the greeting"
+    assert FAREWELL in github.git("show", "fix-greeting:src/greet.py") and len(github.pulls) == 1 and checkout_state(w) == before
 
 
 @recipe("parallel")
