@@ -152,6 +152,7 @@ def test_the_code_is_untrusted(w):
     assert "untrusted code needs a virtual machine" in w.berm("check", "b", status=2).err
     done = check(w, "b", status=1)
     assert "block  decoy" in done.out and SECRET not in done.out + done.err and not (w.home / "planted").exists()
+    assert "FileNotFoundError" in w.berm("check", "b", "--untrusted=false", status=1).err
 
 
 def test_setup_on_the_branch_asks_for_nothing_new_without_leave(w, net):
@@ -248,11 +249,11 @@ def test_a_pull_request_is_fetched_anew_each_time(w, net, kind, word):
     forge = Forge(w, net)
     good = branch(w, f"{FIX}; {ADD_TEST}")
     forge.propose(branch(w, ADD_TEST), refs=kind)
-    w.host(f"git branch -qD b; git tag 7 {good}; git clone -q --no-local --no-tags . ../clone; cd ../clone; git remote set-url origin https://github.com/acme/library.git")
-    w.project, home = w.home / "clone", w.project
+    w.host("git clone -q https://github.com/acme/library.git ../clone; git -C ../clone tag 7")
+    w.project, authors = w.home / "clone", w.project
     before, known = checkout_state(w), refs(w)
     assert check(w, word, status=1).out.startswith("pull request 7: 1 file changed")
-    w.host(f"git push -qf {forge.repository} {good}:refs/{kind}/7/head", cwd=home)
+    w.host(f"git push -qf {forge.repository} {good}:refs/{kind}/7/head", cwd=authors)
     assert checked(w, word)["commit"] == good
     assert checkout_state(w) == before and set(refs(w)) - set(known) == {"refs/berm-pulls/origin/7"}
     assert "has no pull request 8" in check(w, "8", status=2).err

@@ -118,6 +118,12 @@ def test_the_tasks_text_is_inert_and_its_commands_stay_private(w, forge):
     assert "berm refused the task a host or a command" in page.code and SECRET not in pull["body"]
 
 
+def test_a_squash_publishes_none_of_the_tasks_messages(w, forge):
+    task(w, f"{FIX}; git commit -qam 'Fixes #12'")
+    w.berm(*PROPOSE, "--squash", "-m", "My words")
+    assert forge.git("log", "--format=%B", "main..fix") == forge.pulls[0]["title"] == "My words"
+
+
 def test_the_users_unpushed_commits_are_not_published(w, forge):
     commit(w, f"echo {SECRET} > private.txt")
     verified_task(w)
