@@ -70,7 +70,7 @@ need_build_packages() {
 need_test_packages() {
     need_build_packages
     need_packages libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist autoconf automake ca-certificates curl \
-        direnv gdb git-crypt git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv \
+        cmark-gfm direnv gdb gh git-crypt git-lfs gpg gpg-agent libtool make mount openssh-client openssl iproute2 procps python3-pip python3-venv \
         rsync strace tmux util-linux wget
     # The tests start sshd themselves. Installing it must not open this machine to logins.
     if command -v dpkg-query >/dev/null && ! is_installed openssh-server; then

@@ -23,6 +23,7 @@ Command run_command();
 Command shell_command();
 Command loop_command();
 Command verify_command();
+Command check_command();
 Command resume_command();
 Command exec_command();
 Command cp_command();

@@ -197,6 +197,7 @@ private:
     }
 
     [[nodiscard]] std::string remedy_for(const std::string& preset) const {
+        if (context_.task.record.throwaway) return fmt::format("to allow that, add `--allow {}`", preset);
         return fmt::format("to allow that: `berm resume {} --allow {}`", context_.task.name(), preset);
     }
 

@@ -14,6 +14,7 @@ struct Project {
     Store store;
     Tiers tiers = Tiers::built_in();
     std::shared_ptr<const Project> lasting;  // set where this one's new git objects are temporary
+    std::optional<Work> checked;             // set by `berm check`, whose settings come from this work's base
 
     static Result<Project> here();
     static Result<Project> around(const Path& folder);
