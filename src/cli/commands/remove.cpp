@@ -23,6 +23,48 @@ constexpr OptionSpec gc_force_option{"force", Takes::nothing, "",
 // git looks through every task's refs to delete any, so tasks go in batches. Each in a batch holds a descriptor.
 constexpr std::size_t removed_together = 50;
 
+enum class Holding : std::uint8_t {
+    settled,  // so that their work can be looked at
+    as_it_is,
+    after_stop,
+};
+
+// Holds a task, and returns its attempts, held too.
+Result<std::vector<Attempt>> hold_with_attempts(const Project& project, Task& main, Holding how) {
+    const auto hold = [&](Task& task) -> Result<> {
+        if (how == Holding::after_stop) TRY(stop_task(task));
+        return how == Holding::settled ? hold_settled(project, task) : task.hold();
+    };
+    TRY(hold(main));
+    auto attempts = attempts_of(main);
+    // Attempts that cannot be read stay, as tasks of their own.
+    if (!attempts && how != Holding::settled) return std::vector<Attempt>{};
+    if (!attempts) return attempts;
+    for (auto& attempt : *attempts) TRY(hold(attempt.task));
+    return attempts;
+}
+
+// The main task comes first, so that a killed removal leaves no task without the attempt that it was given.
+void line_up_for_removal(std::vector<Task>& tasks, Task main, std::vector<Attempt> attempts) {
+    tasks.push_back(std::move(main));
+    for (auto& attempt : attempts) tasks.push_back(std::move(attempt.task));
+}
+
+// The review of a main task reads the log of its chosen attempt. Returns the main task of an attempt, held.
+Result<std::optional<Task>> check_may_go_alone(const Project& project, const Task& task) {
+    const auto membership = read_membership(task.folder.path()).value_or(std::nullopt);
+    auto main = membership ? project.store.load(membership->main) : fail("it is no attempt");
+    if (!main) return std::nullopt;
+    TRY(main->hold());
+    if (TRY(read_attempts(main->folder.path())).value_or(Attempts{}).chosen == membership->number) {
+        return refuse(
+            "{0} is the chosen attempt of {1}. `berm rm {1}` removes both, and `berm compare {1} --choose N` "
+            "takes another",
+            task.name(), main->name());
+    }
+    return std::optional(std::move(*main));
+}
+
 Result<> remove_one(const Project& project, const std::optional<std::string>& name, bool force) {
     auto task = task_to_change(project, name);
     if (!task && force && name && TaskName::parse(*name) && exists(project.store.path_of(*name))) {
@@ -31,20 +73,25 @@ Result<> remove_one(const Project& project, const std::optional<std::string>& na
         if (folder.lock_for_change()) return remove_task_folder(folder);
     }
     if (!task) return Failure(task.error());
+    const auto its_main_task = TRY(check_may_go_alone(project, *task));
     if (force) {
         TRY(stop_task(*task));
         if (!exists(task->folder.record_file())) return {};  // it was started with --rm
-        TRY(task->hold());
-    } else {
-        TRY(hold_settled(project, *task));
+    }
+    auto attempts = TRY(hold_with_attempts(project, *task, force ? Holding::after_stop : Holding::settled));
+    if (!force) {
         UsersRefs users_refs(project.repository.git);
-        const auto at_stake = TRY(work_at_stake(project, *task, users_refs));
+        const auto at_stake = TRY(work_at_stake(project, *task, attempts, users_refs));
         if (at_stake && !confirm(fmt::format("{} has {}. Remove it for good?", task->name(), *at_stake))) {
             return refuse("{0} has {1}, so it was kept. `berm rm {0} --force` throws it away", task->name(), *at_stake);
         }
     }
-    TRY(remove_task(project, *task));
-    say(fmt::format("removed {}", task->name()));
+    const auto report = fmt::format("removed {}{}", task->name(),
+                                    attempts.empty() ? "" : " and its " + count_of(attempts.size(), "attempt"));
+    std::vector<Task> tasks;
+    line_up_for_removal(tasks, std::move(*task), std::move(attempts));
+    TRY(remove_tasks(project, tasks));
+    say(report);
     return {};
 }
 
@@ -53,7 +100,14 @@ Result<int> remove(const Arguments& arguments) {
     const bool force = arguments.options.has(rm_force_option);
     if (arguments.tasks.empty()) TRY(remove_one(project, std::nullopt, force));
     int status = 0;
-    for (const auto& name : arguments.tasks) {
+    auto names = arguments.tasks;
+    // An attempt goes with its main task.
+    std::erase_if(names, [&](const std::string& name) {
+        const auto membership =
+            TaskName::parse(name) ? read_membership(project.store.path_of(name)).value_or(std::nullopt) : std::nullopt;
+        return membership && contains(arguments.tasks, membership->main);
+    });
+    for (const auto& name : names) {
         const auto removed = remove_one(project, name, force);
         if (removed) continue;
         say(removed.error().message);
@@ -72,11 +126,11 @@ public:
 
     void collect() {
         for (const auto* tier : project_.tiers.all) layers_ += tier->clean_up(project_.host.data, all_);
-        for (const auto& name : project_.store.task_names()) {
+        for (const auto& name : main_task_names(project_.store)) {
             const auto is_chosen = choose(name);
             if (!is_chosen) say(is_chosen.error().message);
             if (!is_chosen.value_or(false)) kept_.push_back(name);
-            if (chosen_.size() == removed_together) remove_chosen();
+            if (chosen_.size() >= removed_together) remove_chosen();
         }
         remove_chosen();
         for (const auto& store : Store::all(project_.host.data)) {
@@ -123,8 +177,11 @@ private:
         if (is_part(task)) return false;
         // An opened folder may hold ignored files of the user's.
         if (task.state() == TaskState::running || (!all_ && is_folder(task.record.worktree))) return false;
-        TRY(all_ && force_ ? task.hold() : hold_settled(project_, task));
-        if (const auto at_stake = all_ && force_ ? std::nullopt : TRY(work_at_stake(project_, task, users_refs_))) {
+        auto attempts = TRY(hold_with_attempts(project_, task, all_ && force_ ? Holding::as_it_is : Holding::settled));
+        const auto is_opened = [](const Attempt& one) { return is_folder(one.task.record.worktree); };
+        if (!all_ && std::ranges::any_of(attempts, is_opened)) return false;
+        if (const auto at_stake =
+                all_ && force_ ? std::nullopt : TRY(work_at_stake(project_, task, attempts, users_refs_))) {
             if (!all_) return false;
             remove_chosen();  // the answer may never come
             if (!confirm(fmt::format("{} has {}. Remove it for good?", name, *at_stake))) {
@@ -132,7 +189,7 @@ private:
                 return refuse("{} has {}. `berm gc --all --force` throws that away too", name, *at_stake);
             }
         }
-        chosen_.push_back(std::move(task));
+        line_up_for_removal(chosen_, std::move(task), std::move(attempts));
         return true;
     }
 

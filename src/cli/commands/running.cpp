@@ -6,6 +6,7 @@
 #include "cli/terminal/client.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "task/result/outcome.hpp"
+#include "task/store/attempts.hpp"
 
 namespace berm::cli {
 namespace {
@@ -46,7 +47,9 @@ Result<int> exec(const Arguments& arguments) {
 Result<int> stop(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
-    const auto summary = TRY(stop_task(task));
+    auto summary = TRY(stop_task(task));
+    // An attempt may have been resumed by itself, or have outlived a main task that was killed.
+    for (const auto& attempt : TRY(attempts_of(task))) append(summary, TRY(stop_task(attempt.task)));
     for (const auto& line : summary) say(line);
     if (summary.empty()) {
         TRY(hold_settled(project, task));

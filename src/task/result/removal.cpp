@@ -137,6 +137,23 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& t
     return std::nullopt;
 }
 
+Result<std::optional<std::string>> work_at_stake(const Project& project, Task& main, std::span<Attempt> attempts,
+                                                 UsersRefs& users_refs) {
+    if (auto own = TRY(work_at_stake(project, main, users_refs)); own || attempts.empty()) return own;
+    const auto chosen = TRY(work_of(project, main));
+    for (auto& [task, membership] : attempts) {
+        const auto& record = task.record;
+        const auto tip = TRY(work_of(project, task)).tip;
+        const bool was_passed_over = chosen.base != chosen.tip && tip.str() == membership.left_at &&
+                                     record.worktree.empty() && record.kept_layers.empty() &&
+                                     record.kept.copies_written.empty();
+        if (was_passed_over) continue;
+        if (const auto at_stake = TRY(work_at_stake(project, task, users_refs)))
+            return fmt::format("an attempt, {}, with {}", task.name(), *at_stake);
+    }
+    return std::nullopt;
+}
+
 Result<> remove_tasks(const Project& project, std::span<const Task> tasks) {
     Strings refs;
     for (const auto& task : tasks) {

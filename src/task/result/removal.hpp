@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "task/store/attempts.hpp"
 #include "task/store/project.hpp"
 
 namespace berm {
@@ -21,6 +22,10 @@ private:
 
 // What would be lost with a task, in words; nothing if all its work has been taken. The caller holds it, settled.
 Result<std::optional<std::string>> work_at_stake(const Project& project, Task& task, UsersRefs& users_refs);
+// Like `work_at_stake`, for a task and its attempts, which the caller holds too. Once the chosen work has been taken,
+// the attempts that lost to it are at stake only for what was done to them afterwards.
+Result<std::optional<std::string>> work_at_stake(const Project& project, Task& main, std::span<Attempt> attempts,
+                                                 UsersRefs& users_refs);
 
 // Removes the branch, the refs, the worktree that `berm open` made, and the folder. The caller holds the task.
 Result<> remove_task(const Project& project, const Task& task);
