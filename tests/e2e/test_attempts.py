@@ -6,7 +6,10 @@ import signal
 
 import pytest
 from gates import TEST, held_back, kinds, verdict
-from repositories import commit
+from repositories import add_submodule, commit
+from test_agent_context import memory_of
+from test_agent_presets import KEY, stand_in
+from test_strangers import STEAL, UNTRUSTED
 from world import FIX, wait_until
 
 JUDGED = ("--verify", "python3 -B -m unittest discover -s tests", "--tests", "@tests")
@@ -117,6 +120,34 @@ def test_another_choice_brings_its_verdict_and_findings_and_loses_nothing(w):
     assert "removed t and its 2 attempts" in w.berm("rm", "--force", "t", "t.1").err and refs(w) == ""
 
 
+def test_a_decoy_holds_back_only_the_attempt_that_read_it(w):
+    loop(w, [f"{FIX}; {STEAL}", FIX], *UNTRUSTED)
+    assert order(w) == [(2, ""), (1, "findings")] and kinds(w) == set()
+    w.berm("compare", "t", "--choose", 1)
+    assert "--accept decoy" in held_back(w, "merge", "t")
+
+
+def test_the_merge_takes_the_chosen_agents_memory_and_submodule(w):
+    library = add_submodule(w)
+    stand_in(w, "claude")
+    w.env["ANTHROPIC_API_KEY"] = KEY
+    memory = memory_of(w)
+    script = f"mkdir -p {memory}; echo $BERM_ATTEMPT | tee {memory}/note.md > lib/lib.txt; [ $BERM_ATTEMPT = 1 ] || {FIX}; exit"
+    w.berm("loop", "claude", "--name", "t", "--attempts", 2, "--verify", TEST, "--max-rounds", 1, "-p", script)
+    w.berm("merge", "t")
+    w.berm("rm", "t")
+    assert (memory / "note.md").read_text() == "2\n"
+    w.host("git reflog expire --expire=now --all; git gc -q --prune=now", cwd=library)
+    assert w.host(f"git show {w.host('git rev-parse HEAD:lib')}:lib.txt", cwd=library) == "2"
+
+
+def test_of_plans_that_stop_the_one_that_got_furthest_wins(w):
+    plan = w.write(w.root / "plan", "one\ntwo\nthree\n")
+    done = loop(w, [f"{FIX}; touch $BERM_STEP; [ $BERM_STEP -lt {stuck} ] || rm test_greet.py" for stuck in (2, 3)], "--steps", plan, status=1)
+    assert "* t.2 2 of 3" in " ".join(done.err.split()) and "test_greet.py" in w.berm("diff", "t", "--attempt").out
+    assert "the step that failed was not taken" in w.berm("merge", "t").err
+
+
 def test_resume_goes_on_with_each_red_attempt_and_then_with_the_chosen_one(w):
     w.write("uncommitted", "mine")
     script = f"test -f uncommitted && echo $BERM_ATTEMPT >> tries; grep -q hint $BERM_PROMPT_FILE && {FIX}; true"
@@ -170,6 +201,7 @@ def test_attempts_that_do_not_fit_in_memory_take_turns_within_the_time_limit(w):
     running = w.start([w.program, *words([waiting("true"), FIX], "--memory", "9000G")])
     await_rounds(w, "t.1")
     assert states(w) == {"t": "working", "t.1": "working", "t.2": "queued"} and w.json("gc")["removed"] == []
+    assert "waiting for its turn" in w.berm("stop", "t.2", status=1).err
     w.berm("stop", "t.1")
     done = running.finish()
     assert done.status == 0 and "running 2 attempts, 1 at a time" in done.err, done

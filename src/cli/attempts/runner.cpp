@@ -32,6 +32,7 @@ Result<> drive_attempt(const Project& project, Attempt& attempt, Attachment atta
     const auto follow = [](Launched launched) { return collect(std::move(launched)); };
     TRY(drive_loop(project, attempt.task, {{Wire::nothing, Wire::pipe, Wire::with_output}, attachment, follow}));
     attempt.membership.left_at = TRY(work_of(project, attempt.task)).tip.str();
+    attempt.membership.sandboxes = attempt.task.record.sandbox_number;
     return save_membership(attempt.task.folder, attempt.membership);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "cli/tasks/selection.hpp"
+#include "task/launch/headless.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/summary.hpp"
 #include "verdict/attempts/choice.hpp"
@@ -23,6 +24,16 @@ Result<std::optional<std::size_t>> wanted_attempt(const Arguments& arguments, co
     return std::optional<std::size_t>(*number);
 }
 
+// The table is worth showing even where no clean room can start.
+Result<Ranking> ranking_to_show(const Project& project, const Task& main) {
+    if (!main.is_beside) {
+        auto whole = rank_attempts(project, main, CleanRooms::as_needed);
+        if (whole || whole.error().code == stopped_by_user) return whole;
+        say(whole.error().message);
+    }
+    return rank_attempts(project, main, CleanRooms::none);
+}
+
 Result<int> compare_attempts(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     const auto named = TRY(arguments.options.has(choose_option) ? task_to_change(project, arguments.task())
@@ -34,7 +45,7 @@ Result<int> compare_attempts(const Arguments& arguments) {
     TRY(wanted ? hold_settled(project, main) : hold_unless_running(project, main));
     if (wanted) TRY(choose_attempt(project, main, *wanted, Chooser::user));
 
-    const auto ranking = TRY(rank_attempts(project, main, main.is_beside ? CleanRooms::none : CleanRooms::as_needed));
+    const auto ranking = TRY(ranking_to_show(project, main));
     if (!main.is_beside) {
         TRY(save_ranking(main.folder, ranking));
         // Looking must not move a branch that the user may have reviewed.

@@ -47,6 +47,10 @@ Result<int> exec(const Arguments& arguments) {
 Result<int> stop(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
+    if (is_queued(project.store, task.record) && !task.folder.is_running()) {
+        return refuse("{} is waiting for its turn. Stop it once it runs, or end all attempts with `berm stop {}`",
+                      task.name(), TRY(main_task_folder(task.folder.path())).name());
+    }
     auto summary = TRY(stop_task(task));
     // An attempt may have been resumed by itself, or have outlived a main task that was killed.
     for (const auto& attempt : TRY(attempts_of(task))) append(summary, TRY(stop_task(attempt.task)));

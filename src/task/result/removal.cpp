@@ -145,8 +145,8 @@ Result<std::optional<std::string>> work_at_stake(const Project& project, Task& m
         const auto& record = task.record;
         const auto tip = TRY(work_of(project, task)).tip;
         const bool was_passed_over = chosen.base != chosen.tip && tip.str() == membership.left_at &&
-                                     record.worktree.empty() && record.kept_layers.empty() &&
-                                     record.kept.copies_written.empty();
+                                     record.sandbox_number == membership.sandboxes && record.worktree.empty() &&
+                                     record.kept_layers.empty() && record.kept.copies_written.empty();
         if (was_passed_over) continue;
         if (const auto at_stake = TRY(work_at_stake(project, task, users_refs)))
             return fmt::format("an attempt, {}, with {}", task.name(), *at_stake);

@@ -8,7 +8,7 @@ namespace berm {
 
 // The stored format: each struct is a JSON object with these keys.
 BOOST_DESCRIBE_STRUCT(Attempts, (), (count, chosen, is_users_choice, given_tip))
-BOOST_DESCRIBE_STRUCT(Membership, (), (main, number, left_at))
+BOOST_DESCRIBE_STRUCT(Membership, (), (main, number, left_at, sandboxes))
 BOOST_DESCRIBE_STRUCT(Ranking, (), (rows, cross_tested))
 BOOST_DESCRIBE_STRUCT(AttemptRow, (),
                       (number, task, worker, state, commit, rounds, green, steps_done, steps, verdict, tests_failed,

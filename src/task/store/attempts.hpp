@@ -23,7 +23,9 @@ Result<> save_attempts(const TaskFolder& main, const Attempts& attempts);
 struct Membership {
     std::string main;
     std::size_t number = 0;
-    std::string left_at;  // the attempt's commit when the main task last ran it
+    // The attempt's commit and its number of sandboxes when the main task last ran it.
+    std::string left_at;
+    int sandboxes = 0;
 };
 // Nothing for a task that is no attempt, or whose main task is gone.
 Result<std::optional<Membership>> read_membership(const Path& task_folder);

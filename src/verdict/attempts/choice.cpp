@@ -119,10 +119,13 @@ Strings describe_choice(const TaskName& main, const Attempts& attempts, const Ra
     auto text = fmt::format("{} has attempt {}", main, chosen->number);
     if (chosen != rows.begin()) {
         text += fmt::format(". `berm compare {} --choose {}` takes the best", main, rows.front().number);
+    } else if (chosen->steps_done != 0 && chosen->commit != attempts.given_tip) {
+        text += fmt::format(", as it was earlier. `berm compare {} --choose {}` takes it as it is now", main,
+                            chosen->number);
     } else if (!chosen->green) {
         text += ", which came closest. No attempt is green";
     } else if (rows.size() > 1 && (rows[1].behind_on == "size" || rows[1].behind_on == "number")) {
-        text += fmt::format(", but no test tells it from attempt {}. Read both", rows[1].number);
+        text += fmt::format(", but the tests favour it no more than attempt {}. Read both", rows[1].number);
     } else {
         text += ", the best";
     }

@@ -51,7 +51,15 @@ public:
     Result<Ranking> rank() {
         auto attempts = TRY(attempts_of(main_));
         Ranking ranking{std::vector<AttemptRow>(attempts.size())};
-        for (std::size_t at = 0; at < attempts.size(); ++at) TRY(fill(ranking.rows[at], attempts[at]));
+        for (std::size_t at = 0; at < attempts.size(); ++at) {
+            auto& [task, membership] = attempts[at];
+            auto& row = ranking.rows[at] = row_without_evidence(task, membership.number);
+            const auto added = row.state == name_of(TaskState::running) ? Result<>{} : add_evidence(row, task);
+            task.folder.unlock();
+            if (!added && added.error().code == stopped_by_user) return Failure(added.error());
+            // One attempt that cannot be read must not hide the others.
+            if (!added) say(fmt::format("{} is ranked without evidence: {}", task.name(), added.error().message));
+        }
 
         // An attempt that has done fewer steps has lost already.
         std::size_t most_steps = 0;
@@ -65,26 +73,30 @@ public:
     }
 
 private:
-    Result<> fill(AttemptRow& row, Attempt& attempt) {
-        auto& task = attempt.task;
+    AttemptRow row_without_evidence(Task& task, std::size_t number) const {
         const auto state = task.state();
-        row = {attempt.membership.number, task.name().str(), worker_of(task.record),
-               std::string(is_queued(project_.store, task.record) ? "queued" : name_of(state))};
-        const auto loop = task.record.loop.value();
+        AttemptRow row{number, task.name().str(), worker_of(task.record),
+                       std::string(is_queued(project_.store, task.record) ? "queued" : name_of(state))};
+        const auto& loop = task.record.loop.value();
         row.rounds = loop.rounds;
         row.steps_done = loop.steps_done;
         row.steps = loop.steps.size();
-        if (state == TaskState::running) return {};
+        return row;
+    }
+
+    // Leaves the row as it is after an error.
+    Result<> add_evidence(AttemptRow& row, Task& task) {
         const auto work = TRY(work_of(project_, task));
         if (work.base == work.tip) return {};
-        row.commit = work.tip.str();
+        const auto* found = TRY(verdict_on(task, work));
+        const auto findings = TRY(findings_on(project_, task, gates_, work));
         TRY(note_size(row, work));
-
-        if (const auto* found = TRY(verdict_on(task, work))) {
-            note_verdict(row, *found, loop);
-            if (found->passes_with(loop.accepted)) contenders_.push_back({&row, work.tip, found->tests});
-        }
-        for (const auto& finding : TRY(findings_on(project_, task, gates_, work))) {
+        row.commit = work.tip.str();
+        const auto& loop = task.record.loop.value();
+        if (found != nullptr) note_verdict(row, *found, loop);
+        if (found != nullptr && found->passes_with(loop.accepted))
+            contenders_.push_back({&row, work.tip, found->tests});
+        for (const auto& finding : findings) {
             if (finding.holds_back() && !contains(loop.accepted, finding.kind))
                 (finding.severity == review::Severity::block ? row.blocking : row.asking).push_back(finding.kind);
         }
