@@ -173,6 +173,7 @@ def test_detached_attempts_run_side_by_side_and_stop_and_resume_together(w):
     assert w.berm(*words([waiting(FIX), waiting("true")], "--detach", *AT_ONCE)).out == "t\n"
     await_rounds(w, "t.1", "t.2")
     assert "still running" in w.berm("compare", "t").err and w.json("gc")["removed"] == []
+    assert "is in its attempts until one is chosen" in w.berm("diff", "t").err
     assert "Name one, such as t.1" in w.berm("exec", "t", "--", "true", status=125).err
     assert "still running" in w.berm("rm", "t.1", status=1).err
     watcher = w.start([w.program, "attach", "t"])

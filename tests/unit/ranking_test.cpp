@@ -7,7 +7,7 @@ namespace {
 
 AttemptRow flawless_attempt(std::size_t number) {
     return {.number = number,
-            .task = fmt::format("t.{}", number),
+            .task = "t." + std::to_string(number),
             .commit = "c",
             .green = true,
             .steps_done = 2,

@@ -79,7 +79,7 @@ private:
 
     Result<> run_attempts() {
         for (const auto& [task, membership] : TRY(attempts_of(main_))) {
-            if (!task.record.loop.value().is_finished()) queue_.push_back({task.name(), membership});
+            if (!task.record.loop.value().is_finished()) queue_.emplace_back(task.name(), membership);
         }
         const auto at_once = std::min(TRY(attempts_at_once(project_, settings_)), queue_.size());
         if (!queue_.empty()) {

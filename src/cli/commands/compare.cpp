@@ -21,7 +21,7 @@ Result<std::optional<std::size_t>> wanted_attempt(const Arguments& arguments, co
     const auto prefix = main.str() + ".";
     const auto number = parse_unsigned(text->starts_with(prefix) ? text->substr(prefix.size()) : *text);
     if (!number) return fail("--choose: '{}' is no attempt. Give its number, such as 2", *text);
-    return std::optional<std::size_t>(*number);
+    return number;
 }
 
 // The table is worth showing even where no clean room can start.
