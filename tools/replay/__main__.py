@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from .attempts import rank_fix
 from .checkout import git_text
 from .first_verdict import check_init
 from .history import Fix, candidates, reason_to_drop
@@ -19,14 +20,16 @@ MOST_DROPPED = 6  # candidates of one project; older commits seldom build where 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="replay", description="Try berm on clones of real projects.")
-    parser.add_argument("action", choices=("init", "choose", "fixes", "report"),
-                        help="check the verdict of `berm init`; choose past fixes; choose and replay them; or sum up the results")
+    parser.add_argument("action", choices=("init", "choose", "fixes", "attempts", "report"),
+                        help="check the verdict of `berm init`; choose past fixes; choose and replay them; "
+                             "rank each among wrong attempts; or sum up the results")
     parser.add_argument("clones", nargs="*", type=Path, metavar="CLONE", help="it is only read")
     parser.add_argument("--berm", type=Path, required=True, help="the program to try")
     parser.add_argument("--state", type=Path, required=True, help="the folder for results, logs and checkouts")
     parser.add_argument("--mirror", type=Path, help="the folder for downloads and for runs outside berm (STATE/mirror)")
     parser.add_argument("--fixes", type=int, default=3, metavar="N", help="how many fixes to take from each project (3)")
     parser.add_argument("--only", action="append", default=[], metavar="COMMIT", help="replay just this one of the chosen fixes")
+    parser.add_argument("--wrong", type=Path, metavar="FOLDER", help="for attempts: the wrong ones, as PROJECT/COMMIT-NAME.patch")
     parser.add_argument("--again", action="store_true", help="also run the cases that have a result")
     arguments = parser.parse_intermixed_args()
     arguments.clones = [clone.resolve() for clone in arguments.clones]
@@ -34,6 +37,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("this runs other people's code. Run it as an unprivileged user, as `./dev replay` does")
     if not arguments.clones and arguments.action != "report":
         parser.error("name at least one clone")
+    if arguments.action == "attempts" and not (arguments.wrong and arguments.wrong.is_dir()):
+        parser.error("attempts needs --wrong, a folder of patches")
     for clone in arguments.clones:
         if not os.path.exists(clone / ".git"):
             parser.error(f"{clone} is not the top of a git clone that user {os.geteuid()} can read")
@@ -72,8 +77,12 @@ def work_on(project: Project, results: Results, arguments: argparse.Namespace) -
             results.add({"kind": "init", "project": project.name, **check_init(project)})
         return
     for fix in choose(project, results, arguments.fixes):
-        if arguments.action == "fixes" and is_due("fix", fix.commit) and fix.commit.startswith(tuple(arguments.only) or ""):
+        if not fix.commit.startswith(tuple(arguments.only) or ""):
+            continue
+        if arguments.action == "fixes" and is_due("fix", fix.commit):
             results.add({"kind": "fix", "project": project.name, "commit": fix.commit, **replay_fix(project, fix)})
+        if arguments.action == "attempts" and is_due("attempts", fix.commit):
+            results.add({"kind": "attempts", "project": project.name, "commit": fix.commit, **rank_fix(project, fix, arguments.wrong)})
 
 
 def main() -> None:
