@@ -101,7 +101,7 @@ std::vector<Section> all_sections() {
         {"Every day",
          {run_command(), ls_command(), diff_command(), review_command(), merge_command(), resume_command(),
           rm_command()}},
-        {"Test the work", {init_command(), verify_command(), loop_command(), check_command()}},
+        {"Test the work", {init_command(), verify_command(), loop_command(), compare_command(), check_command()}},
         {"Look closer, or take the work another way",
          {show_command(), log_command(), transcript_command(), shell_command(), open_command(), apply_command(), scan_command()}},
         {"While a task runs",

@@ -49,6 +49,9 @@ std::string describe(Tokens tokens) {
 }
 
 std::string describe(Cost cost) {
+    // A cap may be less than a cent.
+    if (cost < Cost{10'000} && static_cast<std::int64_t>(cost) % 1000 == 0 && cost != Cost{})
+        return fmt::format("$0.00{}", static_cast<std::int64_t>(cost) / 1000);
     const auto cents = (static_cast<std::int64_t>(cost) + 9'999) / 10'000;
     return fmt::format("${}.{:02}", cents / 100, cents % 100);
 }

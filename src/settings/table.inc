@@ -30,6 +30,14 @@ SETTING(restart, bool, truth,
         .option = "restart", .key = "restart", .group = own,
         .help = "Have systemd resume the loop after this machine restarts",
         .untrusted = may_lower, .opens = "resumes loops after this machine restarts:")
+SETTING(attempts, std::optional<std::uint32_t>, parse_count,
+        .option = "attempts", .key = "attempts", .placeholder = "N", .group = own,
+        .help = "Run this many attempts side by side, and choose the best",
+        .unset = "one for each --attempt-with, or 1", .untrusted = may_not, .opens = "runs each loop this many times:")
+SETTING(attempt_with, Strings, some_text,
+        .option = "attempt-with", .key = "attempt_with", .placeholder = "WORDS", .group = own,
+        .help = "An attempt's own agent or model, such as 'codex -- --model NAME'",
+        .untrusted = may_not, .opens = "runs, with your keys, an attempt with")
 
 // Everyday.
 SETTING(allow, Strings, hosts<Permit::everything>,

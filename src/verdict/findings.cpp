@@ -8,6 +8,7 @@
 #include "review/reviewer.hpp"
 #include "task/launch/shell_line.hpp"
 #include "task/result/summary.hpp"
+#include "task/store/attempts.hpp"
 
 namespace berm {
 namespace {
@@ -221,6 +222,7 @@ Result<Findings> findings_on(const Project& project, const Task& task, const Gat
     append(findings, verdict_findings(task, gates, work, found));
     if (work.base != work.tip) append(findings, progress_findings(task.record));
     if (!is_part(task)) append(findings, TRY(log_findings(task)));
+    for (const auto& attempt : TRY(attempts_behind(task))) append(findings, TRY(log_findings(attempt.task)));
     for (const auto& server : task.record.network_paths) {
         findings.push_back(on_whole_work(
             "network-path", Severity::note,

@@ -150,7 +150,7 @@ def test_a_broken_file_does_not_stand_between_the_user_and_a_tasks_work(w):
 LOOSENING = {
     "agent": '"claude"', "mcp": '["notes"]',
     "known_failing": '["test_vpn"]', "test_reports": '["junit.xml"]', "repeat_budget": '"1h"',
-    "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', 
+    "verify_timeout": '"2h"', "max_rounds": "9", "steps": '"README.md"', "attempts": "3", "attempt_with": '["codex"]',
     "setup": '"make"', "services": '["redis-server"]', "env": '["A=b"]', "env_file": '[".env"]', "copy": '[".env"]',
     "branches": '["main"]', "with": '["."]',
     "carry": '["node_modules"]', "isolation": '"microvm"', "root": "true", "user_namespaces": "true",
@@ -162,6 +162,8 @@ LOOSENING = {
     "network.local_model": '"tiny"', "network.model_url": '"http://127.0.0.1:8124"', "commands.without": '["push"]',
     "limits.memory": '"4000G"', "limits.pids": "100000", "limits.disk": '"900000G"',
     "kubernetes.namespace": '"other"', "kubernetes.pod_timeout": '"1h"', "kubernetes.checkpoint": '"1h"',
+    "restart": "true", "keep_going": "true", "limits.tokens": '"5M"', "limits.cost": "5", "limits.round_timeout": '"2h"',
+    "limits.model_timeout": '"1h"',
 }
 TIGHTENING = {
     "setup_inputs": '["list"]', "untrusted": "true", "min_isolation": '"native"', "devcontainer": '"none"', "docker": "false",

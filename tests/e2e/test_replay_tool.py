@@ -70,6 +70,18 @@ def test_a_fix_that_its_tests_show_is_chosen_and_merges_whole(w):
     assert report["tests_alone"] == {"refused": 1}
 
 
+def test_a_fix_is_ranked_among_the_attempts_that_its_tests_show_to_be_wrong(w):
+    clone, commits = make_history(w)
+    fix = commits["Fix the sum"]
+    for name, body in {"wrong": "4", "right": "b + a"}.items():
+        w.host(f"git checkout -qf {fix}^; sed -i 's/a . b$/{body}/' calc.py; mkdir -p {w.root}/wrong/calc;"
+               f"git diff > {w.root}/wrong/calc/{fix[:10]}-{name}.patch; git checkout -qf main", cwd=clone)
+    replay(w, "attempts", clone, "--wrong", w.root / "wrong", "--fixes", "1")
+    assert records(w, "attempts")[0]["not_wrong"] == [f"{fix[:10]}-right.patch"]
+    report = json.loads(replay(w, "report").stdout)["first"]["attempts"]
+    assert (report["real_fix_won"], report["expected_from_any_green_one"], report["won_on"]) == (1, 0.5, {"proof": 1})
+
+
 def test_the_verdict_of_init_is_compared_with_a_run_outside(w):
     clone, _ = make_history(w)
     replay(w, "init", clone)

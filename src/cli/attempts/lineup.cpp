@@ -6,6 +6,7 @@
 #include "task/result/outcome.hpp"
 #include "task/result/removal.hpp"
 #include "task/result/task_files.hpp"
+#include "task/store/spending.hpp"
 #include "task/store/project_file.hpp"
 #include "verdict/attempts/choice.hpp"
 
@@ -115,6 +116,7 @@ Result<Task> make_attempt(const Project& project, const Task& main, const Argume
 Result<> enrol(const Project& project, const Task& main, const Task& attempt, std::size_t number) {
     TRY(set_ref(project.repository.git, attempt.name().pin_prefix() + "start", attempt.record.start));
     TRY(attempt.save());
+    TRY(share_caps(main.folder, attempt.folder));
     TRY(save_membership(attempt.folder, {main.name().str(), number}));
     return save_attempts(main.folder, {number});
 }

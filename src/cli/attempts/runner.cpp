@@ -16,10 +16,12 @@
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/summary.hpp"
+#include "task/store/spending.hpp"
 #include "task/supervisor/notifier.hpp"
 #include "verdict/attempts/choice.hpp"
 #include "verdict/attempts/ranking.hpp"
 #include "verdict/attempts/standings.hpp"
+#include "verdict/loop/restart.hpp"
 
 namespace berm::cli {
 namespace {
@@ -30,7 +32,7 @@ constexpr Duration grace_past_timeout = std::chrono::seconds(2);
 Result<> drive_attempt(const Project& project, Attempt& attempt, Attachment attachment) {
     using protocol::Wire;
     const auto follow = [](Launched launched) { return collect(std::move(launched)); };
-    TRY(drive_loop(project, attempt.task, {{Wire::nothing, Wire::pipe, Wire::with_output}, attachment, follow}));
+    TRY(drive_loop(project, attempt.task, {{Wire::nothing, Wire::pipe, Wire::with_output}, attachment, follow, false}));
     attempt.membership.left_at = TRY(work_of(project, attempt.task)).tip.str();
     attempt.membership.sandboxes = attempt.task.record.sandbox_number;
     return save_membership(attempt.task.folder, attempt.membership);
@@ -53,6 +55,7 @@ public:
         signals_ = TRY(loop_.on_signals({SIGINT, SIGTERM}, [this](int /*signal*/) { stop(); }));
         TRY(run_attempts());
         if (!is_stopped_) TRY(cross_test());
+        disable_restart(project_, main_);
 
         const auto summary = TRY(conclude());
         const bool is_green = !is_stopped_ && main_.record.loop.value().is_finished();
@@ -139,6 +142,7 @@ private:
         const auto attempts = TRY(read_attempts(main_.folder.path())).value();
         auto lines = table_of_attempts(ranking.rows, attempts.chosen);
         append(lines, describe_choice(main_.name(), attempts, ranking));
+        append(lines, spending_lines(main_.folder.path()));
         append(lines, closing_lines(project_, main_));
         return lines;
     }

@@ -22,6 +22,7 @@ Result<> log_in(const Host& host, const agents::AgentPreset& agent, const String
 Command run_command();
 Command shell_command();
 Command loop_command();
+Command compare_command();
 Command verify_command();
 Command check_command();
 Command resume_command();

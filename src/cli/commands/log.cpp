@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "base/json.hpp"
 #include "cli/tasks/selection.hpp"
+#include "task/store/attempts.hpp"
 #include "task/store/output_log.hpp"
 #include "task/store/transcript.hpp"
 
@@ -102,7 +103,9 @@ Result<int> show_transcript(const Arguments& arguments) {
     read_growing(
         task.folder.transcript_file(), [&] { return options.has(follow_option) && task.folder.is_running(); },
         [&](std::string_view bytes) { lines.feed(bytes); });
-    if (!has_speech) {
+    if (!has_speech && TRY(read_attempts(task.folder.path()))) {
+        say(fmt::format("each attempt has its own conversation, such as `berm transcript {}.1`", task.name()));
+    } else if (!has_speech) {
         say(fmt::format("no model has answered {0} through berm. `berm log {0} --output` shows what the task printed",
                         task.name()));
     }

@@ -10,11 +10,14 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/usage_json.hpp"
 #include "review/finding.hpp"
+#include "review/finding_json.hpp"
 #include "review/reviewer.hpp"
 #include "task/result/summary.hpp"
 #include "task/result/task_memory.hpp"
+#include "task/store/attempts.hpp"
 #include "task/store/evidence_json.hpp"
 #include "task/store/spending.hpp"
+#include "verdict/attempts/ranking.hpp"
 #include "verdict/findings.hpp"
 #include "verdict/loop/report.hpp"
 
@@ -22,18 +25,6 @@ namespace berm::cli {
 namespace {
 
 constexpr OptionSpec html_option{"html", Takes::path, "FILE", "Also write the review as one self-contained page"};
-
-boost::json::array findings_to_json(const review::Findings& findings) {
-    boost::json::array items;
-    for (const auto& finding : findings) {
-        items.push_back(boost::json::object{{"kind", finding.kind},
-                                            {"severity", name_of(finding.severity)},
-                                            {"path", finding.path.empty() ? Json() : to_json(finding.path.str())},
-                                            {"line", finding.line == 0 ? Json() : Json(finding.line)},
-                                            {"message", to_json(finding.message)}});
-    }
-    return items;
-}
 
 // A note with the lines that the task added and removed, which are safe to show.
 struct ShownNote {
@@ -128,8 +119,10 @@ Result<> write_review_page(const Project& project, Task& task, const Work& work,
         facts.facts.push_back({"Memory", fmt::format("{} {}", kind, path)});
         for (const auto& line : lines) facts.facts.push_back({"", line});
     }
-    facts.spending = spending_in(TRY(usage_of_all_attempts(task.folder.path())));
+    facts.spending = spending_in(TRY(ledger_in(task.folder.path())).usage);
     if (task.record.loop) facts.loop = TRY(report_on_loop(project, task, Patches::included));
+    if (const auto attempts = TRY(read_attempts(task.folder.path())))
+        facts.attempts = cells_of_attempts(TRY(stored_ranking(task.folder.path())).rows, attempts->chosen);
     const auto list_events = [&](const auto& take) {
         Plumbing plumbing;
         return for_each_event(task.folder.log_file(), [&](const LoggedEvent& event) {
@@ -189,14 +182,14 @@ Result<int> review_task(const Arguments& arguments) {
         TRY(write_review_page(project, task, work, findings, verdict, notes, *file));
         say("wrote " + *file);
     }
-    const auto usage = TRY(usage_of_all_attempts(task.folder.path()));
+    const auto usage = TRY(ledger_in(task.folder.path())).usage;
     const auto loop = task.record.loop ? std::optional(TRY(report_on_loop(project, task, Patches::left_out))) : std::nullopt;
     if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
                                             {"loop", loop ? loop_to_json(*loop) : Json()},
                                             {"usage", usage_to_json(usage)},
                                             {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
-                                            {"findings", findings_to_json(findings)},
+                                            {"findings", review::findings_as_json(findings)},
                                             {"memory", notes_to_json(notes)}}));
     } else {
         const auto files = TRY(stat_work(project.checkout_of(task.record), work, project.store.scratch()));
@@ -221,7 +214,7 @@ Result<int> review_task(const Arguments& arguments) {
 Result<int> scan_path(const Arguments& arguments) {
     const auto scan = TRY(review::scan_folder(arguments.task().value_or(".")));
     if (arguments.options.has(json_option)) {
-        print(json_line(boost::json::object{{"findings", findings_to_json(scan.findings)},
+        print(json_line(boost::json::object{{"findings", review::findings_as_json(scan.findings)},
                                             {"files", scan.files},
                                             {"caveat", review::what_a_scan_misses}}));
     } else {

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
+#include "cli/attempts/lineup.hpp"
+#include "cli/attempts/runner.hpp"
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/client.hpp"
 #include "cli/terminal/terminal.hpp"
@@ -38,7 +40,9 @@ Result<Collected> show_round(Launched launched) {
     return Collected{followed.status, followed.ended_by_user};
 }
 
-Result<> loop_in_background(const Project& project, Task& task) {
+using Drive = decltype(&drive_loop);
+
+Result<> loop_in_background(const Project& project, Task& task, Drive drive) {
     using protocol::Wire;
     const auto null = TRY(open_file("/dev/null", O_RDWR));
     TRY(task.folder.mark_running());
@@ -47,10 +51,10 @@ Result<> loop_in_background(const Project& project, Task& task) {
         for (int number = 0; number < 3; ++number) dup2(null.get(), number);
         close_inherited();
         const auto green =
-            drive_loop(project, task,
-                       {{Wire::nothing, Wire::pipe, Wire::with_output}, Attachment::detached, [](Launched launched) {
-                            return collect(std::move(launched));
-                        }});
+            drive(project, task,
+                  {{Wire::nothing, Wire::pipe, Wire::with_output}, Attachment::detached, [](Launched launched) {
+                       return collect(std::move(launched));
+                   }});
         if (!green) task.folder.log(EventKind::task, green.error().message);
         return 0;
     }));
@@ -69,10 +73,10 @@ Result<Strings> accepted_in_loop(const Arguments& arguments) {
 }
 
 // Drives a held task's loop here, or in the background. Returns the status to exit with.
-Result<int> run_loop(const Project& project, Task& task, Attachment attachment) {
+Result<int> run_loop(const Project& project, Task& task, Attachment attachment, Drive drive = drive_loop) {
     if (attachment == Attachment::attached)
-        return TRY(drive_loop(project, task, {wiring_like_ours(), attachment, show_round})) ? 0 : 1;
-    TRY(loop_in_background(project, task));
+        return TRY(drive(project, task, {wiring_like_ours(), attachment, show_round})) ? 0 : 1;
+    TRY(loop_in_background(project, task, drive));
     return 0;
 }
 
@@ -167,8 +171,10 @@ Result<int> start(const Arguments& arguments, Starts what) {
                            attachment);
 }
 
-Result<int> start_loop(const Arguments& arguments) {
+Result<int> start_loop(const Arguments& typed) {
     const auto project = TRY(Project::here());
+    const auto lineup = TRY(line_up(project, typed));
+    const auto& arguments = lineup.front();
     const auto configuration =
         TRY(configure(project, project.repository, arguments.sandbox.followed_by(arguments.options)));
     const auto& settings = configuration.settings;
@@ -199,7 +205,13 @@ Result<int> start_loop(const Arguments& arguments) {
         best_effort(remove_task(project, task));
         return Failure(checked.error());
     }
-    return run_loop(project, task, settings.detach ? Attachment::detached : Attachment::attached);
+    if (lineup.size() > 1) TRY(make_attempts(project, task, lineup, loop.steps.front()));
+    return run_loop(project, task, settings.detach ? Attachment::detached : Attachment::attached,
+                    lineup.size() > 1 ? drive_attempts : drive_loop);
+}
+
+Result<> enable_restart_if_asked(const Project& project, const Task& task, const Arguments& arguments) {
+    return Settings(task.record.configured.followed_by(arguments.options)).restart ? enable_restart(project, task) : Result<>{};
 }
 
 // A prompt is added to the step that failed. In a finished loop, the prompt is one more step.
@@ -222,7 +234,7 @@ Result<int> resume_loop(const Project& project, Task& task, const Arguments& arg
     }
     record.notices.clear();
     TRY(task.save());
-    if (Settings(record.configured.followed_by(arguments.options)).restart) TRY(enable_restart(project, task));
+    TRY(enable_restart_if_asked(project, task, arguments));
     return run_loop(project, task, attachment);
 }
 
@@ -232,6 +244,13 @@ Result<int> resume(const Arguments& arguments) {
     const auto attachment = Settings(arguments.options).detach ? Attachment::detached : Attachment::attached;
     LaunchRequest request{arguments.sandbox, arguments.command, wiring_like_ours(attachment), attachment};
     const auto prompt = TRY(prompt_of(arguments));
+    const Resumption wanted{arguments.sandbox, prompt, task.record.loop ? TRY(accepted_in_loop(arguments)) : Strings{},
+                            arguments.options.has(fresh_option),
+                            !arguments.command.empty() || arguments.options.has(onto_option)};
+    if (TRY(resume_attempts(project, task, wanted))) {
+        TRY(enable_restart_if_asked(project, task, arguments));
+        return run_loop(project, task, attachment, drive_attempts);
+    }
     if (arguments.options.has(fresh_option)) {
         TRY(hold_settled(project, task));
         TRY(drop_task_files(task));
@@ -276,8 +295,8 @@ Command loop_command() {
             .run = start_loop,
             .tasks = TaskWords::agent,
             .command = CommandWords::optional,
-            .options = {prompt_option, setting::steps, accept_in_loop_option, setting::name, setting::from,
-                        setting::detach, setting::restart},
+            .options = {prompt_option, setting::steps, setting::attempts, setting::attempt_with, accept_in_loop_option,
+                        setting::name, setting::from, setting::detach, setting::restart},
             .sandbox = SandboxUse::judges};
 }
 

@@ -5,6 +5,7 @@
 #include "cli/tasks/selection.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/summary.hpp"
+#include "task/store/attempts.hpp"
 #include "task/store/outside_projects.hpp"
 #include "task/store/spending.hpp"
 #include "verdict/loop/report.hpp"
@@ -75,7 +76,7 @@ Result<int> list(const Arguments& arguments) {
         const auto& record = task.record;
         const auto age =
             std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
-        table += row(describe_briefly(task.ledger.usage), record.name.str(), activity_of(task.state, task.status),
+        table += row(describe_briefly(task.ledger.usage), record.name.str(), is_queued(project.store, record) ? "queued" : activity_of(task.state, task.status),
                      record.exit_code ? std::to_string(*record.exit_code) : "-", result_of(task), describe(age),
                      brief_size(record.kept.size), brief_command(record.command));
     }
@@ -129,6 +130,7 @@ Result<int> show(const Arguments& arguments) {
     if (const auto reason = record.loop ? why_loop_stopped(*record.loop, state) : ""; !reason.empty()) line("stopped", reason);
     if (view.ledger.usage.requests != 0) line("used", describe(view.ledger.usage));
     if (state == TaskState::running && view.ledger.trouble.kind != Trouble::Kind::none) line("model", describe(view.ledger.trouble));
+    if (const auto attempts = TRY(describe_attempts(task))) line("attempts", *attempts);
     line("verdict", name_of(view.verdict));
     line("isolation", record.isolation);
     line("network", describe_network(record));

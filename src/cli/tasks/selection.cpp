@@ -3,6 +3,7 @@
 #include "base/console.hpp"
 #include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
+#include "task/store/attempts.hpp"
 #include "task/store/project_file.hpp"
 
 namespace berm::cli {
@@ -28,13 +29,16 @@ Result<Task> task_to_change(const Project& project, const std::optional<std::str
 
 Result<Task> only_task_or_named(const Project& project, const std::optional<std::string>& name) {
     if (name) return project.store.load(*name);
-    const auto names = project.store.task_names();
+    const auto names = main_task_names(project.store);
     if (names.empty()) return fail("{}", no_tasks);
     if (names.size() > 1) return fail("there are {} tasks, so name the one you mean: {}", names.size(), some_of(names));
     return project.store.load(names.front());
 }
 
 Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments& arguments) {
+    if (const auto attempts = TRY(read_attempts(task.folder.path())); attempts && !attempts->chosen)
+        say(fmt::format("the work of {0} is in its attempts until one is chosen. `berm compare {0}` lists them",
+                        task.name()));
     auto work = TRY(work_of(project, task));
     const auto attempt = TRY(attempt_of(project, task.record));
     const bool wants_attempt = arguments.options.has(attempt_option);

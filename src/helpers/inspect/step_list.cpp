@@ -35,8 +35,8 @@ std::string_view command_to_verify_in(std::string_view line) {
     std::erase_if(label, [](char letter) { return letter == '*' || letter == '_' || letter == ' '; });
     const auto code = trim(line.substr(std::min(line.find('`'), line.size())));
     const auto ticks = code.substr(0, code.find_first_not_of('`'));
-    const auto end = code.rfind(ticks);
-    if (label != "verify:" || ticks.empty() || end <= ticks.size()) return {};
+    const auto end = code.find(ticks, ticks.size());
+    if (label != "verify:" || ticks.empty() || end == std::string_view::npos || code.size() > end + ticks.size() + 1) return {};
     return trim(code.substr(ticks.size(), end - ticks.size()));
 }
 

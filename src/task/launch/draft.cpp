@@ -7,6 +7,7 @@
 #include "task/launch/agent_files.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/task_memory.hpp"
+#include "task/store/attempts.hpp"
 #include "task/tools/tools.hpp"
 
 namespace berm {
@@ -113,6 +114,8 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
     if (plan.as_root) plan.system_files.back().content += "[safe]\n\tdirectory = *\n";
     auto notices = TRY(tools::fit_plan(plan, project, configuration.settings, start.purpose));
     auto agent = TRY(fit_requested_agent(plan, context, configuration.settings, start));
+    if (start.request.round)
+        plan.environment.push_back(fmt::format("BERM_ATTEMPT={}", TRY(attempt_number(task.folder.path()))));
     has_export(start.purpose) ? fit_to_task(plan, start, task) : fit_to_purpose(plan, start, whole.settings);
     plan.environment.push_back("BERM_TASK=" + task.name().str());
     return Draft{std::move(plan), std::move(agent), std::move(notices)};

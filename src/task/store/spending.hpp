@@ -11,8 +11,8 @@ namespace berm {
 Result<protocol::Ledger> ledger_in(const Path& task_folder);
 // What a task and the other attempts at its work have spent together.
 Result<Usage> usage_of_all_attempts(const Path& task_folder);
-// Makes the caps hold over both tasks. `first` has spent nothing yet.
-Result<> share_caps(const Path& first, const Path& other);
+// Has an attempt count in its main task's ledger too, and holds it to the caps there.
+Result<> share_caps(const TaskFolder& main, const TaskFolder& attempt);
 
 // Gives a task's next sandbox its files, and forgets the trouble and the requests under way of the last one.
 Result<> open_ledger(Plan& plan, const Task& task);

@@ -107,10 +107,15 @@ void put_best_first(std::vector<AttemptRow>& rows) {
     }
 }
 
-Strings table_of_attempts(const std::vector<AttemptRow>& rows, std::optional<std::size_t> chosen) {
+std::vector<Strings> cells_of_attempts(const std::vector<AttemptRow>& rows, std::optional<std::size_t> chosen) {
     std::vector<Strings> table{
         {"  ATTEMPT", "VERDICT", "HELD-OUT", "FINDINGS", "PROVED", "OTHERS' TESTS", "LINES", "BEHIND ON", "BY"}};
     for (const auto& row : rows) table.push_back(cells_of(row, row.number == chosen));
+    return table;
+}
+
+Strings table_of_attempts(const std::vector<AttemptRow>& rows, std::optional<std::size_t> chosen) {
+    const auto table = cells_of_attempts(rows, chosen);
     Strings lines(table.size());
     for (std::size_t column = 0; column < table.front().size(); ++column) {
         std::size_t width = 0;

@@ -9,7 +9,9 @@ namespace berm {
 // The best first, and of equals the lower number. Fills in each row's `behind_on`.
 void put_best_first(std::vector<AttemptRow>& rows);
 
-// Inert lines. A star marks the chosen attempt.
+// The first row has the headings. A star marks the chosen attempt.
+std::vector<Strings> cells_of_attempts(const std::vector<AttemptRow>& rows, std::optional<std::size_t> chosen);
+// The same table as inert lines.
 Strings table_of_attempts(const std::vector<AttemptRow>& rows, std::optional<std::size_t> chosen);
 
 }  // namespace berm

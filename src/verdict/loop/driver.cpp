@@ -68,7 +68,7 @@ public:
         TRY(task_.save());
         const bool is_error =
             !outcome && outcome.error().code != answer_is_no && outcome.error().code != stopped_by_user;
-        if (outcome || outcome.error().code != stopped_by_user)
+        if (looping_.notifies && (outcome || outcome.error().code != stopped_by_user))
             Notifier({.notify = configuration_.settings.notify, .search_path = repository_.git.variable("PATH")},
                      task_.name())
                 .tell_end(outcome ? "the loop is green" : "the loop is not green: " + outcome.error().message,

@@ -12,6 +12,7 @@ struct Looping {
     Attachment attachment = Attachment::attached;
     // Shows a round until it ends.
     std::function<Result<Collected>(Launched)> follow;
+    bool notifies = true;  // an attempt leaves that to its main task
 };
 
 // Runs the verify command on a new loop's start. An error if it cannot even run.
