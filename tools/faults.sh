@@ -3,11 +3,13 @@
 
 run_fault_tests() {
     need_test_packages
+    need_agents
     build
-    stage tests
+    stage tests presets build/agents
     cd "$staged" || exit
-    local suite=(env "BERM_PROGRAM=$staged/bin/berm" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -ra -p no:cacheprovider
-        -n "$(($(nproc) + 1))" tests/e2e/test_{faults,nothing_lost,random_histories}.py --all-faults "$@")
+    local suite=(env "BERM_PROGRAM=$staged/bin/berm" "BERM_TEST_AGENTS=$staged/agents" PYTHONDONTWRITEBYTECODE=1
+        /usr/bin/python3 -m pytest -q -ra -p no:cacheprovider -n "$(($(nproc) + 1))"
+        tests/e2e/test_{faults,night,nothing_lost,random_histories}.py --all-faults "$@")
     if ((EUID == 0)); then unprivileged "${suite[@]}"; else "${suite[@]}"; fi
 }
 

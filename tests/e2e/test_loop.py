@@ -98,7 +98,7 @@ def test_a_green_loop_that_is_moved_need_not_change_again(w):
 
 
 def test_green_work_that_changes_what_is_frozen_gets_another_round(w):
-    done = loop(w, f"{FIX}; if grep frozen $BERM_PROMPT_FILE; then rm conftest.py; else touch conftest.py; fi", "--freeze", "@tests")
+    done = loop(w, f"{FIX}; if grep refused $BERM_PROMPT_FILE; then rm conftest.py; else touch conftest.py; fi", "--freeze", "@tests")
     assert done.out == "The work so far was refused, as it changes what is frozen: conftest.py. Undo that.\n"
     w.berm("merge", "t")
 

@@ -65,7 +65,7 @@ class MoodyVendor:
 def test_a_night_with_a_moody_vendor(w, net, request, name):
     steps = 30 if request.config.getoption("--all-faults") else 2
     chance = random.Random(name)
-    mishaps = MISHAPS * max(steps // 6, 1) + [None] * steps
+    mishaps = MISHAPS * max(steps // 6, 1) + [None] * (steps - 2)
     chance.shuffle(mishaps)
     # The first step meets a closed window after its command has run.
     vendor = MoodyVendor(w, net, AGENTS[name].host, [None, "window", None, *mishaps])

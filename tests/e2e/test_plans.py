@@ -84,7 +84,7 @@ def test_the_page_has_the_attempts_side_by_side(w):
     loop(w, f"touch $BERM_ATTEMPT; [ $BERM_ATTEMPT = 1 ] || {FIX}", "--attempts", 2, "--max-rounds", 1)
     assert "1. done" in w.berm("review", "t", "--html", w.root / "page.html").out
     table = (w.root / "page.html").read_text().split('id="attempts"')[1].split("</table>")[0]
-    assert table.count("<tr>") == 3 and table.index("passed") < table.index("failed")
+    assert table.count("<tr>") == 3 and table.index("* t.2") < table.index("t.1")
 
 
 SYSTEMCTL = """#!/bin/sh

@@ -175,7 +175,9 @@ Result<int> review_task(const Arguments& arguments) {
     const auto gates = TRY(Gates::of(project, task.record));
     const auto findings = TRY(findings_on_all(project, task, gates, work, added));
     const auto* found = gates.verification_of(project.repository.git, task.record, work.tip);
+    // Both are copies, since what follows reads the record afresh.
     const auto verdict = verdict_view(gates, found);
+    const auto tests = evidence_to_json(found != nullptr ? found->tests : std::nullopt);
     const auto memory = memory_change_of(task.folder);
     const auto notes = TRY(notes_to_show(project, memory));
     if (const auto file = arguments.options.last(html_option)) {
@@ -188,7 +190,7 @@ Result<int> review_task(const Arguments& arguments) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
                                             {"loop", loop ? loop_to_json(*loop) : Json()},
                                             {"usage", usage_to_json(usage)},
-                                            {"tests", evidence_to_json(found != nullptr ? found->tests : std::nullopt)},
+                                            {"tests", tests},
                                             {"findings", review::findings_as_json(findings)},
                                             {"memory", notes_to_json(notes)}}));
     } else {
