@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # ./dev sets the rest
-# The test of Aider, a real Ollama and real weights. What it downloads stays in build/model.
+# The test of Aider, a real Ollama, a real llama-server and real weights. What it downloads stays in build/model.
 
 test_models=(HuggingFaceTB/SmolLM2-135M-Instruct HuggingFaceTB/SmolLM2-360M-Instruct)
 
@@ -32,6 +32,8 @@ run_model_test() {
     need_test_packages
     need_ollama
     need_aider
+    [[ -x build/model/llama/bin/llama-server ]] ||
+        micromamba create -q -y -p "$PWD/build/model/llama" -c conda-forge 'llama.cpp=9222=cpu*' || die "cannot install llama.cpp"
     local model
     for model in "${test_models[@]}"; do need_weights "$model"; done
     build

@@ -129,7 +129,7 @@ AgentPreset preset_of(const std::string& name, const Table& table) {
     for (const auto& variable : (table / "keys").names()) {
         const auto key = table / "keys" / variable;
         agent.keys.push_back({variable, key.text("host"), key.list("paths"), key.text("base"), key.text("usual_base"),
-                              additions_of(key)});
+                              key.list("base_hosts"), additions_of(key)});
     }
     return agent;
 }

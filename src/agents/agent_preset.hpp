@@ -30,6 +30,7 @@ struct KeySource {
     Strings paths;
     std::string base;  // the variable that names another server
     std::string usual_base;
+    Strings base_hosts;  // if any are given, `base` may lead the key only to these
     Additions additions;
 };
 

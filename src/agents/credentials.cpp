@@ -37,6 +37,16 @@ Result<Secret> secret_for(const KeySource& source, const std::string& value, con
     return secret;
 }
 
+// Whether the variable for another server leads away from the key's vendor. With --env for both, the user means that.
+bool is_for_other_vendor(const AgentSetup& setup, const KeySource& source) {
+    const auto base = setting_of(setup, source.base);
+    if (base.empty() || source.base_hosts.empty() || (setup.variable(source.variable) && setup.variable(source.base)))
+        return false;
+    const auto host = Url::parse(base).value_or(Url{}).endpoint.host;
+    return std::ranges::none_of(source.base_hosts,
+                                [&](const auto& pattern) { return HostPattern{pattern}.matches_host(host); });
+}
+
 Result<> use_key(AgentSetup& setup, const KeySource& source, const std::string& value) {
     const auto base = setting_of(setup, source.base);
     setup.blanks["base"] = base.empty() ? source.usual_base : base;
@@ -94,14 +104,23 @@ void drop_other_keys(AgentSetup& setup, std::string_view used) {
 
 Result<> bring_credentials(AgentSetup& setup) {
     const auto& agent = setup.agent;
+    const KeySource* misled = nullptr;
     // A key that was given to berm comes before one that happens to be in the environment.
     for (const bool must_be_given : {true, false}) {
         for (const auto& source : agent.keys) {
             const auto value = setting_of(setup, source.variable);
             if (value.empty() || (must_be_given && !setup.variable(source.variable))) continue;
+            if (is_for_other_vendor(setup, source)) {
+                misled = &source;
+                continue;
+            }
             drop_other_keys(setup, source.variable);
             return use_key(setup, source, value);
         }
+    }
+    if (misled != nullptr) {
+        return fail("{0} names a server that {1} is not for. Unset {0}, or export the key of that server", misled->base,
+                    misled->variable);
     }
     if (const auto login = agent.login ? TRY(stored_login(setup.host, agent.name)) : std::nullopt)
         return use_login(setup, *agent.login, *login);

@@ -40,11 +40,13 @@ Result<> add_prices(std::vector<Price>& prices, const std::vector<TomlEntry>& en
     for (const auto& entry : entries) {
         if (entry.key == Strings{"vendors"} || entry.key == Strings{"prices"}) continue;
         if (entry.key.size() != 3 || entry.key.front() != "prices" || entry.is_list) {
-            return fail(R"({}:{}: under [prices], write "MODEL" = {{ input = 3, output = 15 }}, with the name in quotes)",
-                        file, entry.line);
+            return fail(
+                R"({}:{}: under [prices], write "MODEL" = {{ input = 3, output = 15 }}, with the name in quotes)", file,
+                entry.line);
         }
         const auto model = lower_case(entry.key[1]);
-        auto price = std::ranges::find(prices.begin() + static_cast<std::ptrdiff_t>(first), prices.end(), model, &Price::model);
+        auto price =
+            std::ranges::find(prices.begin() + static_cast<std::ptrdiff_t>(first), prices.end(), model, &Price::model);
         if (price == prices.end())
             price = prices.insert(price, {model, unset, unset, unset, unset, Tokens::unlimited, unset, unset});
         if (const auto set = set_price(*price, entry); !set)
@@ -82,7 +84,8 @@ Result<> refuse_unmetered_routes(const Plan& plan, const MeteringWish& wish) {
     for (const auto& host : gateway.metering.model_hosts) {
         const auto has_secret = [&](const Secret& secret) { return secret.host.matches_host(host); };
         const auto grant = decide(gateway.rules, {host, https_port});
-        if (grant && !grant->download_only && !gateway.opens_all_tls && std::ranges::none_of(gateway.secrets, has_secret)) {
+        if (grant && !grant->download_only && !gateway.opens_all_tls &&
+            std::ranges::none_of(gateway.secrets, has_secret)) {
             return fail(
                 "{0} cannot hold, since berm does not read what the task sends to {1}. Give the key with --secret "
                 "NAME@{1} in place of --allow",
@@ -90,8 +93,9 @@ Result<> refuse_unmetered_routes(const Plan& plan, const MeteringWish& wish) {
         }
     }
     if (const auto port = wish.settings.model_url.endpoint.port; contains(plan.host_ports, port)) {
-        return fail("{} cannot hold, since --host-port {} leads past berm to the model. Give --local-model in its place",
-                    option, static_cast<unsigned>(port));
+        return fail(
+            "{} cannot hold, since --host-port {} leads past berm to the model. Give --local-model in its place",
+            option, static_cast<unsigned>(port));
     }
     const bool has_route = !plan.host_ports.empty() || !gateway.rules.rules.empty();
     if (wish.expects_model && has_route && gateway.secrets.empty() && gateway.model.name.empty()) {
@@ -123,8 +127,9 @@ Result<Strings> plan_metering(Plan& plan, const MeteringWish& wish) {
     });
     if (!wish.is_loop || !has_paid_key || settings.max_tokens || metering.is_cap_asked_for) return Strings{};
     metering.caps.tokens = usual_cap_of_loop;
-    return Strings{fmt::format("the loop uses a paid key, so it stops at {} tokens. --max-tokens or --max-cost sets your own cap",
-                               describe(usual_cap_of_loop))};
+    return Strings{
+        fmt::format("the loop uses a paid key, so it stops at {} tokens. --max-tokens or --max-cost sets your own cap",
+                    describe(usual_cap_of_loop))};
 }
 
 }  // namespace berm

@@ -11,7 +11,8 @@ struct MeteringWish {
     const Host& host;
     const Settings& settings;
     bool is_loop = false;
-    // The task has an agent, or a cap was typed for it. A cap in the user's file is for every task, with a model or not.
+    // The task has an agent, or a cap was typed for it. A cap in the user's file is for every task, with a model or
+    // not.
     bool expects_model = false;
 };
 

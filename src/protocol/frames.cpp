@@ -32,7 +32,8 @@ using Tags = boost::mp11::mp_list<
     ParseToml, TomlEntries, ParseDevcontainer, Devcontainer, DetectStacks, StarterFile, FindManifest, Blob,
     ImageManifest, ParseImageConfig, ImageEnvironment, ReviewChange, FindingList, FindChangedTestSettings, PathList,
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
-    OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions, ParseSteps, StepList>;
+    OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions,
+    ParseSteps, StepList>;
 
 template <class Body>
     requires boost::mp11::mp_contains<Tags, Body>::value

@@ -51,8 +51,8 @@ struct ParseSteps {  // answered by StepList
     std::string file_name;
 };
 
-using ToInspect =
-    std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig, ReadAgentFile, ParseSteps>;
+using ToInspect = std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig,
+                               ReadAgentFile, ParseSteps>;
 using FromInspect = std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest,
                                  ImageEnvironment, Mentions, StepList>;
 template <>

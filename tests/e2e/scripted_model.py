@@ -5,7 +5,7 @@ import uuid
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from internet import Recorder
+from internet import FAR, Recorder
 
 NAME = "scripted"
 PORT = 11434
@@ -156,11 +156,11 @@ class ScriptedModel:
     """Asks the agent to run each of `commands` in turn, and then says `last_words`. It is a vendor's https `host` in
     the made-up internet, or without one, a server at Ollama's port of that internet's loopback."""
 
-    def __init__(self, net, commands, last_words, host=None):
+    def __init__(self, net, commands, last_words, host=None, address=FAR):
         self.commands, self.last_words, self.turns = list(commands), last_words, []
         self.context = 32768
         handler = type("Bound", (Handler,), {"model": self})
-        server = net.serve_https(host, handler=handler) if host else net.serve_http(handler, PORT, "127.0.0.1")
+        server = net.serve_https(host, handler=handler, address=address) if host else net.serve_http(handler, PORT, "127.0.0.1")
         self.requests = server.requests
 
     def answer(self, api, text):

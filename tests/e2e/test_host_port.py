@@ -20,16 +20,17 @@ def dial(server):
     return f"socket.create_connection(('127.0.0.1', {server.port}))"
 
 
-def test_only_the_named_port_is_open_and_the_log_shows_its_use(w):
+def test_only_the_named_port_is_open_and_the_log_shows_its_use(w, tier):
     with Server(greet) as named, Server(greet) as other:
         probes = [visit(socket.AF_INET, ("127.0.0.1", server.port)) for server in (named, other)]
         assert [outside(w, probe) for probe in probes] == ["hello", "hello"]
         done = w.berm("run", "--name", "mine", "--host-port", named.port, "--", *python("".join(probes)))
         assert done.out.split() == ['"hello"', '"ECONNREFUSED"']
         assert (named.accepted, other.accepted) == (2, 1)
+    # Only seccomp notification, which gVisor lacks, shows a connection that failed.
+    missed = [] if tier == "gvisor" else [(f"localhost:{other.port}: that server is on the host, and not in the sandbox", "deny")]
     assert [(event["subject"], event["decision"]) for event in w.events("mine") if event["kind"] == "network"] == [
-        (f"localhost:{named.port}", "allow"),
-        (f"localhost:{other.port}: that server is on the host, and not in the sandbox", "deny")]
+        (f"localhost:{named.port}", "allow"), *missed]
 
 
 def test_the_port_is_not_open_to_another_task(w):

@@ -253,3 +253,17 @@ def test_an_agent_mends_a_bug_in_a_machine_and_keeps_its_conversation(w, net, ma
     assert done.out.strip() == LAST_WORDS and "Hello" in w.host("git show agent/fix:src/greet.py")
     w.berm("resume", "-p", "Now mention it", patience=600)
     assert PROMPT in model.turns[-1].text and "Now mention it" in model.turns[-1].text
+
+
+def test_a_dashscope_key_does_not_follow_a_base_url_to_another_vendor(w, net):
+    keys_at = lambda model: {request["headers"]["Authorization"] for request in model.requests}
+    own, other = (ScriptedModel(net, [], LAST_WORDS, host, address) for host, address in
+                  (("dashscope.aliyuncs.com", "203.0.113.10"), ("other.test", "203.0.113.11")))
+    net.addresses["other.test"] = ["203.0.113.11"]
+    w.env |= {"DASHSCOPE_API_KEY": KEY, "OPENAI_MODEL": NAME, "OPENAI_BASE_URL": "https://dashscope.aliyuncs.com/compatible-mode/v1"}
+    w.berm("run", "qwen", "--rm", "-p", PROMPT)
+    assert keys_at(own) == {f"Bearer {KEY}"}
+    w.env["OPENAI_BASE_URL"] = "https://other.test/v1"
+    assert "OPENAI_BASE_URL names a server that DASHSCOPE_API_KEY is not for" in w.berm("run", "qwen", "--rm", "-p", PROMPT, status=125).err
+    w.berm("run", "qwen", "--rm", "-p", PROMPT, env={"OPENAI_API_KEY": "dummy-key-of-the-other"})
+    assert keys_at(other) == {"Bearer dummy-key-of-the-other"}

@@ -303,3 +303,17 @@ def test_taking_a_changed_lock_file_names_the_install(w, taking):
     said = w.berm(taking, "t").err
     assert "package-lock.json changed, and what the task installed stayed inside. Run `npm install`\n" in said
     assert "Run `uv sync` in src\n" in said
+
+
+def test_under_wsl_no_folder_of_windows_is_shown_for_being_on_path(w):
+    apps = w.root / "mnt/c/Users/me/AppData/Roaming/npm"
+    notes = w.write(apps / "notes.txt", "private")
+    (w.home / "bin").mkdir()
+    (w.home / "bin/tool").symlink_to(w.write(apps.parent / "tool/tool.exe", "#!/bin/sh\necho private"))
+    w.env["PATH"] += f":{apps}:{w.home}/bin"
+    look = f"cat {notes} 2>&1 || true; echo; tool 2>&1 || true"
+    assert w.box(look, "--rm").out == "private\nprivate\n"
+    w.env["WSL_DISTRO_NAME"] = "Debian"
+    done = w.box(look, "--rm")
+    assert "No such file or directory" in done.out and "private" not in done.out and notes.read_text() == "private"
+    assert "private" in w.box(look, "--rm", "--copy", notes).out

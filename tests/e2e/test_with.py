@@ -22,9 +22,11 @@ def api(w):
     return place
 
 
-def test_each_repository_gets_its_branch_and_its_merge(w, api):
+def test_each_repository_gets_its_branch_and_its_merge(w, api, tier):
+    # gVisor cannot rename a folder there, which only `mv` copes with.
+    move = "mv docs manual; git add docs manual" if tier == "gvisor" else "git mv docs manual"
     w.write(api / "notes.txt", "notes\n")
-    done = task(w, f"{FIX}; cd ../api; git status --porcelain; cat node_modules/dep.js; git mv docs manual; git commit -qm moved; echo work >> api.txt", *WITH)
+    done = task(w, f"{FIX}; cd ../api; git status --porcelain; cat node_modules/dep.js; {move}; git commit -qm moved; echo work >> api.txt", *WITH)
     assert done.out == "?? notes.txt\ndep\n" and f"in {api}: 3 files changed" in done.err
     assert w.host("cat api.txt", cwd=api) == "api"
     patch = w.berm("diff", "t").out

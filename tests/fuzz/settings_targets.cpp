@@ -6,10 +6,10 @@
 #include "boundary/git/git_config.hpp"
 #include "fixtures.hpp"
 #include "git/plain_repository.hpp"
+#include "helpers/inspect/step_list.hpp"
 #include "planner/accounts.hpp"
 #include "planner/mirrors.hpp"
 #include "target.hpp"
-#include "helpers/inspect/step_list.hpp"
 
 namespace berm::fuzz {
 namespace {

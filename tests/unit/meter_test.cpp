@@ -12,30 +12,36 @@ using namespace std::chrono_literals;
 // Each has 100 tokens in, 40 of them cached where the form can say so, and 7 out. Each says "Hi".
 const std::vector<std::pair<std::string, std::int64_t>>& vendors_replies() {
     static const std::vector<std::pair<std::string, std::int64_t>> replies{
-        {R"({"content":[{"type":"text","text":"Hi"}],"usage":{"input_tokens":50,"cache_read_input_tokens":40,"cache_creation_input_tokens":10,"output_tokens":7}})", 40},
+        {R"({"content":[{"type":"text","text":"Hi"}],"usage":{"input_tokens":50,"cache_read_input_tokens":40,"cache_creation_input_tokens":10,"output_tokens":7}})",
+         40},
         {"event: message_start\ndata: "
          R"({"type":"message_start","message":{"content":[],"usage":{"input_tokens":60,"cache_read_input_tokens":40,"output_tokens":1}}})"
          "\n\ndata: "
          R"({"type":"content_block_delta","delta":{"text":"Hi"}})"
          "\r\n\r\ndata: "
          R"({"type":"message_delta","usage":{"output_tokens":7}})"
-         "\n\n", 40},
+         "\n\n",
+         40},
         {"data: "
          R"({"choices":[{"delta":{"content":"Hi"}}],"usage":null})"
          "\n\ndata: "
          R"({"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":40}}})"
-         "\n\ndata: [DONE]\n\n", 40},
+         "\n\ndata: [DONE]\n\n",
+         40},
         {"data: "
          R"({"type":"response.output_item.done","item":{"type":"message","content":[{"type":"output_text","text":"Hi"}]}})"
          "\n\ndata: "
-         R"({"type":"response.completed","response":{"usage":{"input_tokens":100,"input_tokens_details":{"cached_tokens":40},"output_tokens":7}}})", 40},
+         R"({"type":"response.completed","response":{"usage":{"input_tokens":100,"input_tokens_details":{"cached_tokens":40},"output_tokens":7}}})",
+         40},
         {R"([{"candidates":[{"content":{"parts":[{"text":"H"}]}}],"usageMetadata":{"promptTokenCount":100}},)"
          "\n"
-         R"({"candidates":[{"content":{"parts":[{"text":"i"}]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":40,"candidatesTokenCount":2,"thoughtsTokenCount":5}}])", 40},
+         R"({"candidates":[{"content":{"parts":[{"text":"i"}]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":40,"candidatesTokenCount":2,"thoughtsTokenCount":5}}])",
+         40},
         {R"({"message":{"role":"assistant","content":"Hi"},"done":false})"
          "\n"
          R"({"message":{"content":""},"done":true,"prompt_eval_count":100,"eval_count":7})"
-         "\n", 0}};
+         "\n",
+         0}};
     return replies;
 }
 
@@ -69,13 +75,15 @@ TEST(Meter, FindsAPriceWhateverTheModelsDateOrPrefix) {
                                      Tokens{2000}, Cost{6'000'000}, Cost{30'000'000}}};
     for (const char* name : {"big-4-5", "BIG-4-5-20250929", "maker/big-4.5", "big-4-5-latest"})
         EXPECT_EQ(gateway::price_of(prices, name), prices.data()) << name;
-    for (const char* name : {"big-4", "big-4-5-pro", "big-4-5:priority", ""}) EXPECT_EQ(gateway::price_of(prices, name), nullptr) << name;
+    for (const char* name : {"big-4", "big-4-5-pro", "big-4-5:priority", ""})
+        EXPECT_EQ(gateway::price_of(prices, name), nullptr) << name;
     EXPECT_EQ(gateway::usage_for({1000, 500, 100, 0, 10}, prices.data()).microdollars, 1200 + 150 + 375 + 150);
     EXPECT_EQ(gateway::usage_for({3000, 0, 0, 0, 10}, prices.data()).microdollars, 18'000 + 300);
 }
 
 TEST(Meter, KnowsARouteHoweverItIsSpelled) {
-    for (const char* path : {"/v1/messages", "/V1/Messages/", "/v1/%6dessages", "//v1/x/../messages", "/v1beta/models/a:generateContent"})
+    for (const char* path :
+         {"/v1/messages", "/V1/Messages/", "/v1/%6dessages", "//v1/x/../messages", "/v1beta/models/a:generateContent"})
         EXPECT_EQ(gateway::route_of(path, false), gateway::ModelRoute::inference) << path;
     EXPECT_EQ(gateway::route_of("/v1/messages/count_tokens", true), gateway::ModelRoute::free);
     EXPECT_EQ(gateway::route_of("/rooms/1/messages", false), gateway::ModelRoute::other);
@@ -83,7 +91,8 @@ TEST(Meter, KnowsARouteHoweverItIsSpelled) {
 
 TEST(Meter, TellsWhetherWaitingHelpsAndForHowLong) {
     const Timestamp now(1'800'000'000s);
-    const auto trouble = [&](unsigned status, std::vector<gateway::Headers::Field> fields, std::string_view error = "null") {
+    const auto trouble = [&](unsigned status, std::vector<gateway::Headers::Field> fields,
+                             std::string_view error = "null") {
         const auto found = gateway::trouble_in(status, {std::move(fields)}, parse_json(error).value(), now);
         return std::pair{found.kind, found.until == Timestamp{} ? Duration{} : found.until - now};
     };
@@ -91,9 +100,11 @@ TEST(Meter, TellsWhetherWaitingHelpsAndForHowLong) {
     using Expected = std::pair<Kind, Duration>;
     EXPECT_EQ(trouble(429, {{"Retry-After", "150"}}), Expected(Kind::rate_limit, 150s));
     EXPECT_EQ(trouble(503, {{"Retry-After", "Fri, 15 Jan 2027 08:01:00 GMT"}}), Expected(Kind::overloaded, 60s));
-    EXPECT_EQ(trouble(429, {{"anthropic-ratelimit-unified-status", "rejected"}, {"anthropic-ratelimit-unified-reset", "1800003600"}}),
+    EXPECT_EQ(trouble(429, {{"anthropic-ratelimit-unified-status", "rejected"},
+                            {"anthropic-ratelimit-unified-reset", "1800003600"}}),
               Expected(Kind::rate_limit, 1h));
-    EXPECT_EQ(trouble(429, {}, R"({"type":"usage_limit_reached","resets_at":1800000009})"), Expected(Kind::rate_limit, 9s));
+    EXPECT_EQ(trouble(429, {}, R"({"type":"usage_limit_reached","resets_at":1800000009})"),
+              Expected(Kind::rate_limit, 9s));
     EXPECT_EQ(trouble(429, {}, R"({"details":[{"retryDelay":"3.2s"}]})"), Expected(Kind::rate_limit, 4s));
     EXPECT_EQ(trouble(200, {}, R"({"type":"overloaded_error"})"), Expected(Kind::overloaded, 0s));
     EXPECT_EQ(trouble(429, {}, R"({"code":"insufficient_quota"})"), Expected(Kind::no_credit, 0s));

@@ -18,7 +18,8 @@ TEST(Steps, AreReadAsPeopleWriteLists) {
               (Strings{"One\n```py\n- no step\n  indented\n```\n- a detail", "Two\nwrapped"}));
     EXPECT_EQ(prompts_in("- [x] Done\n  - [x] too\n  - [ ] Left\n- [X] Done\n- [ ]\n- [x](link) stays"),
               (Strings{"Left", "[x](link) stays"}));
-    EXPECT_EQ(prompts_in("---\ntags:\n  - a\n---\n```\n- code\n```\n> - quoted\n\n<!--\n- hidden\n-->\n1. One"), Strings{"One"});
+    EXPECT_EQ(prompts_in("---\ntags:\n  - a\n---\n```\n- code\n```\n> - quoted\n\n<!--\n- hidden\n-->\n1. One"),
+              Strings{"One"});
 }
 
 TEST(Steps, HaveTheProseBesideThemAsContext) {
@@ -36,7 +37,9 @@ TEST(Steps, AreLinesWhereThereIsNoList) {
 }
 
 TEST(Steps, MayNameTheirOwnCommand) {
-    const auto command_in = [](const std::string& line) { return parse_steps("1. One\n   " + line, "s")->steps[0].verify; };
+    const auto command_in = [](const std::string& line) {
+        return parse_steps("1. One\n   " + line, "s")->steps[0].verify;
+    };
     EXPECT_EQ(command_in("Verify: `make a`"), "make a");
     EXPECT_EQ(command_in("- **verify:** `` echo `a` ``."), "echo `a`");
     EXPECT_EQ(command_in("Verify: `a`\n   Verify: `b`"), "(a) && (b)");

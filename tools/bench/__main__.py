@@ -10,6 +10,7 @@ import crowd
 import growth
 import large
 import network
+import night
 import returning
 import scan
 import start
@@ -18,7 +19,7 @@ import vm
 import work
 from rig import Rig
 
-GROUPS = {module.__name__: module.measure for module in (start, large, returning, work, verdict, crowd, network, scan, containers, vm, growth)}
+GROUPS = {module.__name__: module.measure for module in (start, large, returning, work, verdict, crowd, network, night, scan, containers, vm, growth)}
 
 
 def main(berm: str, parts: str, page: str, *chosen: str) -> int:

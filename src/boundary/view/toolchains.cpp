@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/utsname.h>
 
 #include "base/process.hpp"
 #include "boundary/view/secret_files.hpp"
@@ -74,8 +75,22 @@ bool opens_too_much(const Plan& plan, const Host& host, const Path& folder) {
            std::ranges::any_of(split(never_whole, ' '), [&](auto name) { return inside((host.home / name).normal()); });
 }
 
+// WSL adds all of Windows's PATH, whose folders hold the user's data. It mounts each drive at a folder of one letter.
+bool is_on_windows_drive(const Host& host, const Path& path) {
+    static const bool is_wsl = [] {
+        utsname system{};
+        uname(&system);
+        return mentions(lower_case(system.release), "microsoft") || !environment_variable("WSL_DISTRO_NAME").empty();
+    }();
+    return is_wsl && !host.home.contains(path) &&
+           std::ranges::any_of(split(path.str(), '/'), [](std::string_view name) {
+               return name.size() == 1 && name.front() >= 'a' && name.front() <= 'z';
+           });
+}
+
 bool may_show(const Plan& plan, const Host& host, const Path& path) {
-    return path.is_absolute() && !plan.project.contains(path) && !opens_too_much(plan, host, path);
+    return path.is_absolute() && !plan.project.contains(path) && !opens_too_much(plan, host, path) &&
+           !is_on_windows_drive(host, path);
 }
 
 // What the user named stays, since it may be one of the files that the new share hides.

@@ -6,8 +6,8 @@
 #include "task/result/outcome.hpp"
 #include "task/result/removal.hpp"
 #include "task/result/task_files.hpp"
-#include "task/store/spending.hpp"
 #include "task/store/project_file.hpp"
+#include "task/store/spending.hpp"
 #include "verdict/attempts/choice.hpp"
 
 namespace berm::cli {

@@ -15,7 +15,8 @@ namespace {
 
 constexpr OptionSpec follow_option{"follow", Takes::nothing, "", "Go on until the task ends"};
 constexpr OptionSpec log_output_option{"output", Takes::nothing, "", "Show what the command printed, as plain text"};
-constexpr OptionSpec all_speech_option{"all", Takes::nothing, "", "Show long results whole, and what the agent adds or asks on the side"};
+constexpr OptionSpec all_speech_option{"all", Takes::nothing, "",
+                                       "Show long results whole, and what the agent adds or asks on the side"};
 
 // Hands over a file as it grows, for as long as `goes_on`. The file may be missing at first, or be replaced.
 void read_growing(const Path& path, const std::function<bool()>& goes_on,
@@ -78,7 +79,8 @@ std::string utterance_as_text(const Utterance& said, bool shows_all) {
     const auto arguments = said.role == "call" ? parse_json(said.text).value_or(Json()) : Json();
     std::string body = arguments.is_object() ? "" : said.text;
     for (const auto& [name, value] : object_at(arguments, ""))
-        body += fmt::format("{}: {}\n", std::string_view(name), value.is_string() ? text_of(value) : std::string(trim(json_line(value))));
+        body += fmt::format("{}: {}\n", std::string_view(name),
+                            value.is_string() ? text_of(value) : std::string(trim(json_line(value))));
     std::size_t shown = 0;
     for (auto rest = trim(body); !rest.empty(); rest = cut(rest, '\n').second) {
         if (!shows_all && said.role == "result" && ++shown > most_lines_of_result)

@@ -185,7 +185,8 @@ Result<int> review_task(const Arguments& arguments) {
         say("wrote " + *file);
     }
     const auto usage = TRY(ledger_in(task.folder.path())).usage;
-    const auto loop = task.record.loop ? std::optional(TRY(report_on_loop(project, task, Patches::left_out))) : std::nullopt;
+    const auto loop =
+        task.record.loop ? std::optional(TRY(report_on_loop(project, task, Patches::left_out))) : std::nullopt;
     if (arguments.options.has(json_option)) {
         print(json_line(boost::json::object{{"verdict", verdict.word},
                                             {"loop", loop ? loop_to_json(*loop) : Json()},

@@ -211,7 +211,8 @@ Result<int> start_loop(const Arguments& typed) {
 }
 
 Result<> enable_restart_if_asked(const Project& project, const Task& task, const Arguments& arguments) {
-    return Settings(task.record.configured.followed_by(arguments.options)).restart ? enable_restart(project, task) : Result<>{};
+    return Settings(task.record.configured.followed_by(arguments.options)).restart ? enable_restart(project, task)
+                                                                                   : Result<>{};
 }
 
 // A prompt is added to the step that failed. In a finished loop, the prompt is one more step.
@@ -301,13 +302,14 @@ Command loop_command() {
 }
 
 Command resume_command() {
-    return {.name = "resume",
-            .summary = "Go on from a task's branch in a new sandbox, with its options and its command or conversation",
-            .run = resume,
-            .tasks = TaskWords::one,
-            .command = CommandWords::optional,
-            .options = {prompt_option, onto_option, fresh_option, setting::detach, setting::restart, accept_in_loop_option},
-            .sandbox = SandboxUse::starts};
+    return {
+        .name = "resume",
+        .summary = "Go on from a task's branch in a new sandbox, with its options and its command or conversation",
+        .run = resume,
+        .tasks = TaskWords::one,
+        .command = CommandWords::optional,
+        .options = {prompt_option, onto_option, fresh_option, setting::detach, setting::restart, accept_in_loop_option},
+        .sandbox = SandboxUse::starts};
 }
 
 }  // namespace berm::cli

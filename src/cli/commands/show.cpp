@@ -66,7 +66,8 @@ Result<int> list(const Arguments& arguments) {
     }
     std::size_t width = 4;
     for (const auto& task : tasks) width = std::max(width, task.record.name.str().size());
-    const bool has_spent = std::ranges::any_of(tasks, [](const TaskView& task) { return task.ledger.usage.requests != 0; });
+    const bool has_spent =
+        std::ranges::any_of(tasks, [](const TaskView& task) { return task.ledger.usage.requests != 0; });
     const auto row = [&](const std::string& spent, auto... cells) {
         return fmt::format("{2:{0}}  {3:11}  {4:4}  {5:9}  {6:7}  {7:5}  {1}{8}\n", width,
                            has_spent ? fmt::format("{:13}  ", spent) : "", cells...);
@@ -76,7 +77,8 @@ Result<int> list(const Arguments& arguments) {
         const auto& record = task.record;
         const auto age =
             std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
-        table += row(describe_briefly(task.ledger.usage), record.name.str(), is_queued(project.store, record) ? "queued" : activity_of(task.state, task.status),
+        table += row(describe_briefly(task.ledger.usage), record.name.str(),
+                     is_queued(project.store, record) ? "queued" : activity_of(task.state, task.status),
                      record.exit_code ? std::to_string(*record.exit_code) : "-", result_of(task), describe(age),
                      brief_size(record.kept.size), brief_command(record.command));
     }
@@ -127,9 +129,11 @@ Result<int> show(const Arguments& arguments) {
     if (const auto& loop = record.loop)
         line("loop", fmt::format("{} of {} green, after {}", loop->steps_done, count_of(loop->steps.size(), "step"),
                                  count_of(loop->rounds, "round")));
-    if (const auto reason = record.loop ? why_loop_stopped(*record.loop, state) : ""; !reason.empty()) line("stopped", reason);
+    if (const auto reason = record.loop ? why_loop_stopped(*record.loop, state) : ""; !reason.empty())
+        line("stopped", reason);
     if (view.ledger.usage.requests != 0) line("used", describe(view.ledger.usage));
-    if (state == TaskState::running && view.ledger.trouble.kind != Trouble::Kind::none) line("model", describe(view.ledger.trouble));
+    if (state == TaskState::running && view.ledger.trouble.kind != Trouble::Kind::none)
+        line("model", describe(view.ledger.trouble));
     if (const auto attempts = TRY(describe_attempts(task))) line("attempts", *attempts);
     line("verdict", name_of(view.verdict));
     line("isolation", record.isolation);

@@ -131,7 +131,8 @@ public:
                 if_live(std::to_string(use.processes)), if_live(Bytes{use.disk}.str()));
             if (!is_wide && !task.last_decision.empty())
                 lines.push_back(wrapped("  " + task.last_decision, width).front());
-            if (task.ledger.usage.requests != 0) lines.push_back(wrapped("  used " + describe(task.ledger.usage), width).front());
+            if (task.ledger.usage.requests != 0)
+                lines.push_back(wrapped("  used " + describe(task.ledger.usage), width).front());
             if (task.state == TaskState::running && task.ledger.trouble.kind != Trouble::Kind::none)
                 lines.push_back(wrapped("  " + describe(task.ledger.trouble), width).front());
             for (const auto& line : port_lines(task.record.name, task.status))

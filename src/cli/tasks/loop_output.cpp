@@ -13,7 +13,8 @@ std::string loop_as_text(const review::LoopReport& report, const std::string& sp
     const auto add_detail = [&](std::string_view label, std::string detail) {
         std::ranges::replace(detail, '\n', ' ');
         const auto lines = wrapped(detail, longest_line);
-        if (!detail.empty()) text += fmt::format("       {}{}{}\n", label, lines.front(), lines.size() > 1 ? "..." : "");
+        if (!detail.empty())
+            text += fmt::format("       {}{}{}\n", label, lines.front(), lines.size() > 1 ? "..." : "");
     };
     for (const auto& step : report.steps) {
         text += fmt::format("{:3}. {}: {}\n", step.number, step.state, inert(step.title));

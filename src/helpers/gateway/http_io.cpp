@@ -84,12 +84,13 @@ Result<std::string> read_whole_body(Channel& channel, Framing framing, Deadline 
 }
 
 Result<> forward_body(Channel& from, Framing framing, Channel& to, bool chunked, const Rewrite& rewrite,
- const std::function<void(std::string_view)>& observe) {
+                      const std::function<void(std::string_view)>& observe) {
     if (framing.kind == Framing::Kind::length && !chunked && !rewrite && !observe && from.is_plain() && to.is_plain())
         return relay_bytes(from, to, framing.length);
     const auto send = [&](std::string_view piece) -> Result<> {
         if (piece.empty()) return {};
-        auto written = chunked ? to.write(fmt::format("{:x}\r\n", piece.size()).append(piece).append("\r\n")) : to.write(piece);
+        auto written =
+            chunked ? to.write(fmt::format("{:x}\r\n", piece.size()).append(piece).append("\r\n")) : to.write(piece);
         if (observe) observe(piece);
         return written;
     };

@@ -36,7 +36,8 @@ std::string_view command_to_verify_in(std::string_view line) {
     const auto code = trim(line.substr(std::min(line.find('`'), line.size())));
     const auto ticks = code.substr(0, code.find_first_not_of('`'));
     const auto end = code.find(ticks, ticks.size());
-    if (label != "verify:" || ticks.empty() || end == std::string_view::npos || code.size() > end + ticks.size() + 1) return {};
+    if (label != "verify:" || ticks.empty() || end == std::string_view::npos || code.size() > end + ticks.size() + 1)
+        return {};
     return trim(code.substr(ticks.size(), end - ticks.size()));
 }
 
@@ -49,9 +50,11 @@ void add_step(StepList& list, std::string_view item) {
     bool is_code = false;
     for (const auto line : split(prompt, '\n')) {
         is_code = is_code != is_fence(line);
-        if (const auto command = command_to_verify_in(line); !is_code && !command.empty()) commands.emplace_back(command);
+        if (const auto command = command_to_verify_in(line); !is_code && !command.empty())
+            commands.emplace_back(command);
     }
-    list.steps.push_back({std::string(prompt), commands.size() > 1 ? "(" + join(commands, ") && (") + ")" : join(commands, "")});
+    list.steps.push_back(
+        {std::string(prompt), commands.size() > 1 ? "(" + join(commands, ") && (") + ")" : join(commands, "")});
 }
 
 // An indented line or a block of code goes on with the step before it, and a line that starts with '#' is a comment.
@@ -97,8 +100,9 @@ public:
         if (!has_list) return std::nullopt;
         for (const auto& section : sections) {
             // Beside numbered or tickable steps, the bullets under another heading are notes.
-            take(section, !has_marked_list ||
-                              std::ranges::any_of(section, [this](cmark_node* block) { return is_marked_list(block); }));
+            take(section, !has_marked_list || std::ranges::any_of(section, [this](cmark_node* block) {
+                     return is_marked_list(block);
+                 }));
         }
         list_.context = has_prose_ ? join(context_, "\n\n") : "";
         return list_;
@@ -116,8 +120,8 @@ private:
 
     bool is_marked_list(cmark_node* block) const {
         const auto has_box = [this](cmark_node* item) { return box_of(item_of(item)) != TickBox::none; };
-        return is_list(block) &&
-               (cmark_node_get_list_type(block) == CMARK_ORDERED_LIST || std::ranges::any_of(children_of(block), has_box));
+        return is_list(block) && (cmark_node_get_list_type(block) == CMARK_ORDERED_LIST ||
+                                  std::ranges::any_of(children_of(block), has_box));
     }
 
     // A block's own lines, each without up to `margin` blanks at its start.

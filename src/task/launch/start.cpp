@@ -132,12 +132,13 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
 Result<> count_spending(const TaskContext& context, const Start& start, Draft& draft) {
     const auto& request = start.request;
     const bool has_typed_cap = request.options.has(setting::max_tokens) || request.options.has(setting::max_cost);
-    append(draft.notices, TRY(plan_metering(draft.plan, {context.project.host, context.configuration.settings,
-                                                         request.round || start.only_prepares,
-                                                         request.agent || has_typed_cap})));
+    append(draft.notices,
+           TRY(plan_metering(draft.plan, {context.project.host, context.configuration.settings,
+                                          request.round || start.only_prepares, request.agent || has_typed_cap})));
     TRY(open_ledger(draft.plan, context.task));
     if (!request.round) return {};
-    const auto reached = draft.plan.gateway.metering.caps.reached_by(TRY(usage_of_all_attempts(context.task.folder.path())));
+    const auto reached =
+        draft.plan.gateway.metering.caps.reached_by(TRY(usage_of_all_attempts(context.task.folder.path())));
     return reached ? Result<>(refuse("{}", *reached)) : Result<>{};
 }
 

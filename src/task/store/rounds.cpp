@@ -25,9 +25,12 @@ void for_each_round(const TaskFolder& folder, const std::function<void(RoundRepo
     for_each_line(folder.rounds_file(), 0, [&](std::string_view line) {
         const auto stored = parse_json(line);
         if (!stored) return;
-        const auto count = [&](const char* key) { return static_cast<std::uint64_t>(std::max<std::int64_t>(number_at(*stored, key), 0)); };
-        visit({count("/round"), count("/step"), count("/green") != 0, count("/passed"), count("/failed"), count("/tokens"),
-               text_at(*stored, "/changed"), text_at(*stored, "/outcome"), text_at(*stored, "/last_words")});
+        const auto count = [&](const char* key) {
+            return static_cast<std::uint64_t>(std::max<std::int64_t>(number_at(*stored, key), 0));
+        };
+        visit({count("/round"), count("/step"), count("/green") != 0, count("/passed"), count("/failed"),
+               count("/tokens"), text_at(*stored, "/changed"), text_at(*stored, "/outcome"),
+               text_at(*stored, "/last_words")});
     });
 }
 

@@ -32,7 +32,8 @@ Result<Usage> usage_of_all_attempts(const Path& task_folder) {
 Result<> share_caps(const TaskFolder& main, const TaskFolder& attempt) {
     const auto shared = main.path() / ledger_name;
     TRY(open_file(shared, O_RDWR | O_CREAT));
-    return check(link(shared.c_str(), (attempt.path() / shared_ledger_name).c_str()), "share a cap with", attempt.path().str());
+    return check(link(shared.c_str(), (attempt.path() / shared_ledger_name).c_str()), "share a cap with",
+                 attempt.path().str());
 }
 
 Result<> open_ledger(Plan& plan, const Task& task) {

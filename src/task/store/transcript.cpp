@@ -18,8 +18,9 @@ std::optional<Utterance> parse_utterance(std::string_view line) {
 std::uint64_t mark_transcript(const TaskFolder& folder, const std::string& heading) {
     const auto file = open_file(folder.transcript_file(), O_WRONLY | O_CREAT | O_APPEND);
     if (!file) return 0;
-    best_effort(write_all(file->get(), json_line(boost::json::object{
-                                           {"time", rfc3339(time_now())}, {"role", "berm"}, {"text", to_json(heading)}})));
+    best_effort(write_all(
+        file->get(),
+        json_line(boost::json::object{{"time", rfc3339(time_now())}, {"role", "berm"}, {"text", to_json(heading)}})));
     return std::max<off_t>(lseek(file->get(), 0, SEEK_END), 0);
 }
 

@@ -201,8 +201,9 @@ private:
         next_look_ = watch_for_idleness();
         std::optional<RoundWatch> round;
         if (job_.purpose == Purpose::round) {
-            round.emplace(loop_, task_.folder.path(), plan.limits.round_timeout,
-                          RoundWatch::Endings{[this] { time_round_out(); }, [this] { end(Ending::over_limit, SIGTERM); }});
+            round.emplace(
+                loop_, task_.folder.path(), plan.limits.round_timeout,
+                RoundWatch::Endings{[this] { time_round_out(); }, [this] { end(Ending::over_limit, SIGTERM); }});
         }
         while (!clients_.main_status() && !guest.closed() && !killed_) {
             loop_.turn();

@@ -8,8 +8,10 @@
 namespace berm {
 namespace {
 
-// What `resume`, `merge`, `review`, `log` and `transcript` read from a task's folder. Ignored files can be huge, and stay behind.
-constexpr std::array copied_with_a_choice{"conversation", "memory", "agent-files", "agent-files-given", "output", "rounds.jsonl", "transcript.jsonl"};
+// What `resume`, `merge`, `review`, `log` and `transcript` read from a task's folder. Ignored files can be huge, and
+// stay behind.
+constexpr std::array copied_with_a_choice{"conversation", "memory",       "agent-files",     "agent-files-given",
+                                          "output",       "rounds.jsonl", "transcript.jsonl"};
 
 // The ref of a worktree that was left behind belongs to the task that opened it.
 Result<> copy_pins(const Git& git, const TaskName& from, const TaskName& to) {

@@ -130,8 +130,9 @@ private:
         auto last = TRY(judge_under_new_settings());
         if (last == StepState::done) return Stuck();
         for (std::uint32_t round = 1; round <= most_rounds_ && !is_out_of_time(); ++round) {
-            tell(fmt::format("{}round {} of {}: {}", steps > 1 ? fmt::format("step {} of {}, ", note().number, steps) : "",
-                             round, most_rounds_, subject_line_of(state().steps[state().steps_done])));
+            tell(fmt::format("{}round {} of {}: {}",
+                             steps > 1 ? fmt::format("step {} of {}, ", note().number, steps) : "", round, most_rounds_,
+                             subject_line_of(state().steps[state().steps_done])));
             const auto earlier = last;
             const auto played = TRY(play_round(last));
             if (last == StepState::done) return Stuck();
@@ -145,7 +146,8 @@ private:
             if (idle_rounds < most_idle_rounds) continue;
             const auto& refusal = played.trouble.detail;
             return Stuck(fmt::format("{} in a row changed nothing{}{}", count_of(most_idle_rounds, "round"),
-                                     refusal.empty() ? "" : ", and the model's last answer was " + refusal, way_past(last)));
+                                     refusal.empty() ? "" : ", and the model's last answer was " + refusal,
+                                     way_past(last)));
         }
         if (is_out_of_time()) return refuse("the time limit of {} was reached", time_limit());
         return Stuck(fmt::format("the cap of {} was reached{}", count_of(most_rounds_, "round"), way_past(last)));
@@ -282,7 +284,8 @@ private:
             outcome = StepState::red;
         }
         if (outcome == StepState::done) TRY(finish_step(tip, commit));
-        state().half_done = agents_failure.empty() || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
+        state().half_done =
+            agents_failure.empty() || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
         state().failure = failure;
         TRY(task_.save());
         return outcome;
@@ -297,7 +300,9 @@ private:
         if (ran.status != 0) say_last_lines(ran.output);
         tell("the step's own " + outcome);
         report_.outcome = ran.status == 0 ? fmt::format("{}; {}", outcome, report_.outcome) : outcome;
-        return ran.status == 0 ? "" : fmt::format("In a clean copy of your work, {}. Its output ends:\n\n{}", outcome, ran.output);
+        return ran.status == 0
+                   ? ""
+                   : fmt::format("In a clean copy of your work, {}. Its output ends:\n\n{}", outcome, ran.output);
     }
 
     Result<> finish_step(const ObjectId& tip, const ObjectId& commit) {
@@ -307,8 +312,10 @@ private:
         const auto whole =
             present == tip
                 ? commit
-                : TRY(replay(repository_, {tip, present}, commit, {.squashed_message = commit_message(task_.record)})).tip;
-        if (commit != tip && tip != state().green) TRY(set_ref(git, superseded_prefix(task_.name()) + tip.brief(), tip));
+                : TRY(replay(repository_, {tip, present}, commit, {.squashed_message = commit_message(task_.record)}))
+                      .tip;
+        if (commit != tip && tip != state().green)
+            TRY(set_ref(git, superseded_prefix(task_.name()) + tip.brief(), tip));
         // An attempt that was passed over is no longer work at stake.
         if (const auto old = note().work; old && TRY(find_ref(git, saved_prefix(task_.name()) + old->tip.brief()))) {
             TRY(set_ref(git, superseded_prefix(task_.name()) + old->tip.brief(), old->tip));

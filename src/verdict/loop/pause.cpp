@@ -44,7 +44,9 @@ Result<bool> pause_loop(const Task& task, Timestamp until, const std::string& re
                              client.send(Started{.reads_input = false});
                          },
                          [&](const Spawn& /*spawn*/) { client.send(Failed{"the loop has no sandbox now: " + reason}); },
-                         [&](const ChangeNetwork& /*change*/) { client.send(Failed{"the loop has no sandbox now: " + reason}); },
+                         [&](const ChangeNetwork& /*change*/) {
+                             client.send(Failed{"the loop has no sandbox now: " + reason});
+                         },
                          [](const auto& /*other*/) {}},
                    message);
     };
@@ -68,7 +70,8 @@ Result<bool> pause_loop(const Task& task, Timestamp until, const std::string& re
     }
     unlinkat(folder.get(), TaskFolder::control_socket, 0);
     for (const auto& client : clients) {
-        client.send(Finished{0, is_stopped ? Strings{fmt::format("{} was stopped", task.name())} : Strings{}, is_stopped});
+        client.send(
+            Finished{0, is_stopped ? Strings{fmt::format("{} was stopped", task.name())} : Strings{}, is_stopped});
         best_effort(client.flush(std::chrono::seconds(1)));
     }
     return !is_stopped;

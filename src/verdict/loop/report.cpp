@@ -41,7 +41,8 @@ Result<> add_changes(review::StepReport& step, const Repository& repository, con
             ++left_out;
         }
     }));
-    if (left_out != 0) step.patch += fmt::format("... {} left out. See `git show {}`\n", count_of(left_out, "line"), work.tip.brief());
+    if (left_out != 0)
+        step.patch += fmt::format("... {} left out. See `git show {}`\n", count_of(left_out, "line"), work.tip.brief());
     return {};
 }
 
@@ -58,7 +59,8 @@ Result<review::LoopReport> report_on_loop(const Project& project, Task& task, Pa
     const auto repository = project.checkout_of(task.record);
     const auto attempt = TRY(attempt_of(project, task.record));
     review::LoopReport report{describe_progress(loop), loop.is_finished(), why_loop_stopped(loop, state)};
-    const auto longest_patch = patches == Patches::included ? std::min(longest_step_patch, room_for_patches / loop.steps.size()) : 0;
+    const auto longest_patch =
+        patches == Patches::included ? std::min(longest_step_patch, room_for_patches / loop.steps.size()) : 0;
     for (std::size_t at = 0; at < loop.steps.size(); ++at) {
         auto note = loop.note_on(at);
         const char* undone = note.stuck.empty() ? "not begun" : "stuck";

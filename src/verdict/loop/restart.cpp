@@ -26,7 +26,8 @@ Result<std::string> ask_users_systemd(const Project& project, const Strings& arg
     append(words, arguments);
     const auto ran = TRY(ask_systemd(project, words));
     if (ran.status == 0) return ran.output;
-    return fail("--restart: `{}` failed: {}. Mend that, or leave --restart out", shell_words(words), last_lines(ran.errors));
+    return fail("--restart: `{}` failed: {}. Mend that, or leave --restart out", shell_words(words),
+                last_lines(ran.errors));
 }
 
 // One word of a unit file, in which nothing is expanded.
@@ -34,7 +35,8 @@ std::string unit_word(std::string_view text) {
     std::string word;
     for (const unsigned char letter : text) {
         const bool is_plain = letter >= ' ' && letter < 0x7f && letter != '"' && letter != '\\';
-        word += is_plain ? std::string(letter == '%' ? 2 : 1, static_cast<char>(letter)) : fmt::format("\\x{:02x}", letter);
+        word +=
+            is_plain ? std::string(letter == '%' ? 2 : 1, static_cast<char>(letter)) : fmt::format("\\x{:02x}", letter);
     }
     return '"' + word + '"';
 }
@@ -48,7 +50,8 @@ Strings variables_needed_by(const TaskRecord& record) {
         const std::string name(cut(after(opened, "the key "), '@').first);
         if (!name.empty() && !environment_variable(name).empty()) names.push_back(name);
     }
-    std::ranges::copy_if(settings.env, std::back_inserter(names), [](const auto& entry) { return !contains(entry, '='); });
+    std::ranges::copy_if(settings.env, std::back_inserter(names),
+                         [](const auto& entry) { return !contains(entry, '='); });
     return names;
 }
 

@@ -22,9 +22,9 @@ std::string earlier_tries(const Task& task, std::size_t step) {
     std::deque<std::string> tries;
     for_each_round(task.folder, [&](const RoundReport& round) {
         if (round.step != step) return;
-        tries.push_back(fmt::format("- Round {}{}: {}.{}\n", round.number,
-                                    round.changed.empty() ? "" : " changed " + brief(round.changed), brief(round.outcome),
-                                    round.last_words.empty() ? "" : " It ended with: " + brief(round.last_words)));
+        tries.push_back(fmt::format(
+            "- Round {}{}: {}.{}\n", round.number, round.changed.empty() ? "" : " changed " + brief(round.changed),
+            brief(round.outcome), round.last_words.empty() ? "" : " It ended with: " + brief(round.last_words)));
         if (tries.size() > most_told) tries.pop_front();
     });
     if (tries.empty()) return "";
@@ -35,7 +35,8 @@ std::string prompt_of_round(const Task& task) {
     const auto& loop = task.record.loop.value();
     auto prompt = loop.steps[loop.steps_done] + "\n";
     if (!loop.context.empty())
-        prompt += fmt::format("\nThat is one step of a plan. Do only that step. The plan also says:\n\n{}\n", loop.context);
+        prompt +=
+            fmt::format("\nThat is one step of a plan. Do only that step. The plan also says:\n\n{}\n", loop.context);
     prompt += earlier_tries(task, loop.note_on(loop.steps_done).number);
     return prompt + (loop.failure.empty() ? "" : "\n" + loop.failure);
 }
@@ -56,9 +57,9 @@ public:
     Result<RoundEnd> run() {
         const auto& loop = task_.record.loop.value();
         const auto before = TRY(ledger_in(task_.folder.path())).usage;
-        const auto place =
-            mark_transcript(task_.folder, fmt::format("round {}, step {}: {}", loop.rounds + 1, loop.note_on(loop.steps_done).number,
-                                                      subject_line_of(loop.steps[loop.steps_done])));
+        const auto place = mark_transcript(
+            task_.folder, fmt::format("round {}, step {}: {}", loop.rounds + 1, loop.note_on(loop.steps_done).number,
+                                      subject_line_of(loop.steps[loop.steps_done])));
         RoundEnd end;
         for (bool goes_on = true; goes_on;) {
             end = TRY(run_sandbox());
@@ -81,7 +82,8 @@ private:
         LaunchRequest request{.command = loop.command, .wiring = looping_.wiring, .attachment = looping_.attachment};
         request.round = round_;
         if (loop.command.empty()) {
-            const char* opening = "The model was out of reach for a while. Go on from where you were. The task is still:\n\n";
+            const char* opening =
+                "The model was out of reach for a while. Go on from where you were. The task is still:\n\n";
             request.agent = {.prompt = (round_.continues ? opening : "") + round_.prompt};
         }
         const auto began = time_now();
@@ -120,9 +122,9 @@ private:
         const auto until = back_off_.time_to_go_on(trouble, TRY(ledger_in(task_.folder.path())).usage, now);
         if (!until) return false;
         if (context_.deadline && Clock::now() + (*until - now) >= *context_.deadline) return false;
-        const auto reason = fmt::format("{}, so the loop waits {}, until {} UTC", describe(trouble),
-                                        describe(std::chrono::ceil<std::chrono::seconds>(*until - now)),
-                                        rfc3339(*until).substr(11, 8));
+        const auto reason =
+            fmt::format("{}, so the loop waits {}, until {} UTC", describe(trouble),
+                        describe(std::chrono::ceil<std::chrono::seconds>(*until - now)), rfc3339(*until).substr(11, 8));
         tell_(reason);
         if (!TRY(pause_loop(task_, *until, reason))) return stopped();
         return true;

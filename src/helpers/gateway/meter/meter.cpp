@@ -28,9 +28,9 @@ Metered metered_route(const Connection& connection, const Request& request) {
     if (!metering.is_on) return Metered::no;
     const auto route = route_of(request.path(), connection.leads_to_model());
     // Under a cap, whatever else the key is sent with may cost too.
-    const bool may_cost = route == ModelRoute::other && metering.caps.has_any() && connection.leads_to_model() &&
-                          std::ranges::any_of(connection.secrets(),
-                                              [&](const Secret& key) { return is_for_path(key, request.path()); });
+    const bool may_cost =
+        route == ModelRoute::other && metering.caps.has_any() && connection.leads_to_model() &&
+        std::ranges::any_of(connection.secrets(), [&](const Secret& key) { return is_for_path(key, request.path()); });
     if (route != ModelRoute::inference && route != ModelRoute::batch && !may_cost) return Metered::no;
     if (request.headers.has("upgrade")) return Metered::cannot_be;
     return request.body.is_empty() ? Metered::no : Metered::yes;
@@ -144,7 +144,9 @@ Result<> MeteredCall::admit(const Channel& task) {
                     request_.is_deferred ? "runs in the background or in a batch" : "is not plain JSON");
     }
     const auto estimate = usage_so_far();
-    const auto at_most = usage_for({.input = request_.bytes, .cache_write = request_.bytes, .output = request_.most_output}, price_) - estimate;
+    const auto at_most =
+        usage_for({.input = request_.bytes, .cache_write = request_.bytes, .output = request_.most_output}, price_) -
+        estimate;
     Result<bool> admitted = false;
     if (price_ == nullptr && caps.cost != Cost::unlimited) {
         admitted = refuse(

@@ -17,7 +17,8 @@ std::string plain_path(std::string_view path) {
 std::string_view without_date(std::string_view model) {
     for (const std::size_t length : {9, 11}) {
         const auto end = model.substr(model.size() - std::min(length, model.size()));
-        if (end.size() == length && end.starts_with("-20") && end.find_first_not_of("0123456789-") == std::string_view::npos)
+        if (end.size() == length && end.starts_with("-20") &&
+            end.find_first_not_of("0123456789-") == std::string_view::npos)
             return model.substr(0, model.size() - length);
     }
     return model.substr(0, model.rfind("-latest"));
@@ -34,7 +35,8 @@ ModelRoute route_of(std::string_view path, bool is_model_host) {
                       ":streamgeneratecontent"))
         return ModelRoute::inference;
     if (!is_model_host) return ModelRoute::other;
-    if (ends_with_one("/count_tokens :counttokens /input_tokens /tokenize /detokenize /api/show")) return ModelRoute::free;
+    if (ends_with_one("/count_tokens :counttokens /input_tokens /tokenize /detokenize /api/show"))
+        return ModelRoute::free;
     if (ends_with_one("/batches :batchgeneratecontent")) return ModelRoute::batch;
     return ends_with_one(
                "/messages /responses /responses/compact /completion /completions /embedding /embeddings /embed /infill "
@@ -57,10 +59,11 @@ ModelRequest ModelRequest::read(const Request& head, std::string_view body) {
                               "/generationConfig/maxOutputTokens", "/options/num_predict"})
         request.most_output = std::max(request.most_output, std::min<std::int64_t>(number_at(json, limit), 1'000'000));
     if (request.most_output == 0) request.most_output = usual_most_output;
-    request.most_output *=
-        std::clamp<std::int64_t>(std::max(number_at(json, "/n"), number_at(json, "/generationConfig/candidateCount")), 1, 128);
+    request.most_output *= std::clamp<std::int64_t>(
+        std::max(number_at(json, "/n"), number_at(json, "/generationConfig/candidateCount")), 1, 128);
     const auto* background = json.is_object() ? json.get_object().if_contains("background") : nullptr;
-    request.is_deferred = route_of(head.path(), true) == ModelRoute::batch || (background != nullptr && *background == true);
+    request.is_deferred =
+        route_of(head.path(), true) == ModelRoute::batch || (background != nullptr && *background == true);
     const auto has_tools = [](const Json& holder) { return !array_at(holder, "/tools").empty(); };
     request.offers_tools = has_tools(json) || std::ranges::any_of(array_at(json, "/input"), has_tools);
     request.news = shortened(new_speech_in(json));
@@ -71,7 +74,9 @@ ModelRequest ModelRequest::read(const Request& head, std::string_view body) {
 const Price* price_of(const std::vector<Price>& prices, std::string_view model) {
     const auto full = lower_case(model);
     const auto [name, tier] = cut(std::string_view(full).substr(full.rfind('/') + 1), ':');
-    const auto with_tier = [&tier](std::string_view base) { return fmt::format("{}{}{}", base, tier.empty() ? "" : ":", tier); };
+    const auto with_tier = [&tier](std::string_view base) {
+        return fmt::format("{}{}{}", base, tier.empty() ? "" : ":", tier);
+    };
     // OpenRouter writes claude-opus-4.5.
     auto dashed = with_tier(without_date(name));
     std::ranges::replace(dashed, '.', '-');
@@ -92,9 +97,10 @@ Usage usage_for(const TokenCounts& counts, const Price* price) {
         return static_cast<double>(std::max<std::int64_t>(tokens, 0)) * static_cast<double>(each) / 1e6;
     };
     // Anthropic charges twice the input's price for a cache that lasts an hour.
-    auto input = times(counts.input - counts.cache_read - counts.cache_write + (2 * counts.long_cache_write), price->input) +
-                 times(counts.cache_read, price->cache_read) +
-                 times(counts.cache_write - counts.long_cache_write, price->cache_write);
+    auto input =
+        times(counts.input - counts.cache_read - counts.cache_write + (2 * counts.long_cache_write), price->input) +
+        times(counts.cache_read, price->cache_read) +
+        times(counts.cache_write - counts.long_cache_write, price->cache_write);
     const bool is_long = Tokens{counts.input} > price->long_above && price->input != Cost{};
     if (is_long) input *= static_cast<double>(price->long_input) / static_cast<double>(price->input);
     const auto whole = input + times(counts.output, is_long ? price->long_output : price->output);

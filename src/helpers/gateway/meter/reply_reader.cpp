@@ -107,10 +107,11 @@ void ReplyReader::take_words(const Json& event) {
         // The whole item follows its pieces.
         bytes_said_ += std::ssize(text_at(event, "/delta"));
     } else {
-        for (const char* place : {"/content_block", "/content", "/item", "/output", "/choices/0/delta",
-                                  "/choices/0/message", "/choices/0/text", "/candidates/0/content", "/message",
-                                  "/response"}) {
-            if (const auto* item = error_.is_null() ? find_at(event, place) : nullptr) add_speech(*item, "assistant", said);
+        for (const char* place :
+             {"/content_block", "/content", "/item", "/output", "/choices/0/delta", "/choices/0/message",
+              "/choices/0/text", "/candidates/0/content", "/message", "/response"}) {
+            if (const auto* item = error_.is_null() ? find_at(event, place) : nullptr)
+                add_speech(*item, "assistant", said);
         }
         // The arguments come later, in pieces.
         if (type == "content_block_start" && !said.empty() && said.front().text == "{}") said.front().text.clear();

@@ -49,7 +49,8 @@ void add_speech(const Json& item, std::string_view role, std::vector<Speech>& sp
     if (speaker == "tool" || type == "tool_result" || type.ends_with("_call_output")) role = "result";
     if (type == "reasoning" || member_of(item, {"thought"}) != nullptr) return;
 
-    const auto* call = type == "tool_use" || type.ends_with("_call") ? &item : member_of(item, {"function", "functionCall"});
+    const auto* call =
+        type == "tool_use" || type.ends_with("_call") ? &item : member_of(item, {"function", "functionCall"});
     if (call != nullptr) {
         speech.push_back({"call", as_text(member_of(*call, {"arguments", "input", "args"})), text_at(*call, "/name")});
     } else if (const auto* answer = member_of(item, {"functionResponse"})) {

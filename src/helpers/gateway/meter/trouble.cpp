@@ -12,7 +12,8 @@ Kind kind_of(unsigned status, const std::string& words) {
     const auto has = [&](std::initializer_list<const char*> signs) {
         return std::ranges::any_of(signs, [&](const char* sign) { return mentions(words, sign); });
     };
-    if (status == 402 || has({"insufficient_quota", "credit balance is too low", "billing_error", "usage_not_included"}))
+    if (status == 402 ||
+        has({"insufficient_quota", "credit balance is too low", "billing_error", "usage_not_included"}))
         return Kind::no_credit;
     if (status == 401 || has({"api_key_invalid"})) return Kind::bad_key;
     if (status == 429) return Kind::rate_limit;
@@ -46,7 +47,8 @@ Timestamp time_to_come_back(const Headers& headers, const Json& error, Timestamp
     const auto retry_after = headers.lowered("retry-after");
     auto wait = std::max({seconds_in(retry_after), (seconds_in(headers.lowered("retry-after-ms")) + 999) / 1000,
                           number_at(error, "/resets_in_seconds")});
-    for (const auto& detail : array_at(error, "/details")) wait = std::max(wait, seconds_in(text_at(detail, "/retryDelay")));
+    for (const auto& detail : array_at(error, "/details"))
+        wait = std::max(wait, seconds_in(text_at(detail, "/retryDelay")));
     const bool is_window_used = headers.lowered("anthropic-ratelimit-unified-status") == "rejected";
     const auto at = std::max({time_of_http_date(retry_after), number_at(error, "/resets_at"),
                               is_window_used ? seconds_in(headers.lowered("anthropic-ratelimit-unified-reset")) : 0});

@@ -44,7 +44,8 @@ Html plan_step(const StepReport& step) {
     if (!step.stuck.empty()) body.add("<p>Passed over, since <bdi>{}</bdi></p>", step.stuck);
     if (!step.outcome.empty()) body.add("<p><bdi>{}</bdi></p>", step.outcome);
     if (!step.last_words.empty())
-        body.add("<blockquote><small>The agent's last words, which nothing has checked</small>{}</blockquote>", lines_of_words(step.last_words));
+        body.add("<blockquote><small>The agent's last words, which nothing has checked</small>{}</blockquote>",
+                 lines_of_words(step.last_words));
     if (!step.patch.empty()) body += step_patch(step.patch);
     const std::string_view tone = step.state == "done" ? "good" : undone_tone;
     if (body.empty()) return Html::of(R"(<li class="{}"><div class="idle">{}</div></li>)", tone, heading);
@@ -59,7 +60,8 @@ public:
     explicit Bars(std::uint64_t highest) : highest_(std::max<std::uint64_t>(highest, 1)) {}
 
     // Returns the height that it took. Anything above nothing can be seen.
-    std::uint64_t add(std::size_t column, std::uint64_t above, std::uint64_t value, std::string_view tone, const std::string& title) {
+    std::uint64_t add(std::size_t column, std::uint64_t above, std::uint64_t value, std::string_view tone,
+                      const std::string& title) {
         if (value == 0) return 0;
         const auto share = static_cast<double>(value) / static_cast<double>(highest_);
         const auto height = std::max<std::uint64_t>(static_cast<std::uint64_t>(share * 94), 3);
@@ -70,8 +72,9 @@ public:
 
     [[nodiscard]] Html figure(const Html& caption, std::size_t columns) const {
         if (bars_.empty()) return {};
-        return Html::of(R"(<figure><figcaption>{}</figcaption><svg role="img" viewBox="0 0 {} 100" preserveAspectRatio="none">{}</svg></figure>)",
-                        caption, columns * 10, bars_);
+        return Html::of(
+            R"(<figure><figcaption>{}</figcaption><svg role="img" viewBox="0 0 {} 100" preserveAspectRatio="none">{}</svg></figure>)",
+            caption, columns * 10, bars_);
     }
 
 private:
@@ -114,16 +117,18 @@ Html chart_of_rounds(const std::vector<RoundReport>& rounds) {
     Html labels;
     for (std::size_t at = 0; at < columns; ++at) {
         const auto round = at < rounds.size() ? rounds[at] : RoundReport{};
-        const auto title = fmt::format("Round {}, step {}: {} passed, {} failed, {}", round.number, round.step, round.passed,
-                                       round.failed, tokens_in_words(round.tokens));
+        const auto title = fmt::format("Round {}, step {}: {} passed, {} failed, {}", round.number, round.step,
+                                       round.passed, round.failed, tokens_in_words(round.tokens));
         tests.add(at, tests.add(at, 0, round.passed, "good", title), round.failed, "bad", title);
         tokens.add(at, 0, round.tokens, "spent", title);
-        const bool is_labelled = at < rounds.size() && (columns <= most_labelled / 2 || round.number % (columns <= most_labelled ? 5 : 10) == 0);
+        const bool is_labelled = at < rounds.size() && (columns <= most_labelled / 2 ||
+                                                        round.number % (columns <= most_labelled ? 5 : 10) == 0);
         labels.add("<span>{}</span>", is_labelled ? std::to_string(round.number) : "");
     }
-    return Html::of(R"(<div class="chart">{}{}<p>{}</p></div>)",
-                    tests.figure(Html::of(R"(Tests that <ins>passed</ins> and <del>failed</del>, up to {})", most_tests), columns),
-                    tokens.figure(Html::of("Spending, up to {}", tokens_in_words(most_tokens)), columns), labels);
+    return Html::of(
+        R"(<div class="chart">{}{}<p>{}</p></div>)",
+        tests.figure(Html::of(R"(Tests that <ins>passed</ins> and <del>failed</del>, up to {})", most_tests), columns),
+        tokens.figure(Html::of("Spending, up to {}", tokens_in_words(most_tokens)), columns), labels);
 }
 
 }  // namespace berm::review::page

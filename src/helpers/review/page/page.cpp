@@ -54,7 +54,8 @@ Answer answer_for(const Page& page) {
 // Why it stopped, and what it cost.
 Html account_of(const Page& page) {
     Html lines;
-    if (page.loop && !page.loop->stop_reason.empty()) lines.add("<p><b>Stopped:</b> <bdi>{}</bdi></p>", page.loop->stop_reason);
+    if (page.loop && !page.loop->stop_reason.empty())
+        lines.add("<p><b>Stopped:</b> <bdi>{}</bdi></p>", page.loop->stop_reason);
     if (page.loop && page.loop->is_finished) lines.add("<p><b>Finished:</b> {}</p>", page.loop->progress);
     if (!page.spending.empty()) lines.add("<p><b>Used:</b> {}</p>", page.spending);
     return lines;
@@ -178,7 +179,8 @@ Html loop_cards(const Page& page) {
     if (!page.loop) return cards;
     cards += card("plan", "Steps", plan_steps(*page.loop));
     if (!page.attempts.empty()) cards += card("attempts", "Attempts", attempts_table(page.attempts));
-    if (const auto chart = chart_of_rounds(page.loop->rounds); !chart.empty()) cards += card("rounds", "By round", chart);
+    if (const auto chart = chart_of_rounds(page.loop->rounds); !chart.empty())
+        cards += card("rounds", "By round", chart);
     return cards;
 }
 
@@ -221,7 +223,8 @@ Html document_of(const Page& page) {
 </html>
 )",
                     stylesheet_hash, Html::bare_text(page.task), answer.headline, stylesheet, page.task, page.command,
-                    answer_card(page, answer), loop_cards(page), card("findings", "Findings", finding_list(page, findings, changes)),
+                    answer_card(page, answer), loop_cards(page),
+                    card("findings", "Findings", finding_list(page, findings, changes)),
                     card("verdict", "Verification", verdict_html(page.verdict)), card("next", "Next", step_list(page)),
                     card("timeline", "Timeline (UTC)", page.timeline.html(page.task)),
                     card("task", "Task", fact_list(page)), changes.html(page.task));
