@@ -3,7 +3,6 @@ is killed along the way. `./dev test faults` gives them 30 steps."""
 
 import collections
 import json
-import os
 import random
 import re
 import signal
@@ -52,8 +51,8 @@ class MoodyVendor:
             handler.close_connection = True
             handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: 99999\r\n\r\n" + events[0].encode())
         elif mishap:
-            for pid in self.w.own_processes() if mishap == "kill" else ():
-                os.kill(pid, signal.SIGKILL)
+            if mishap == "kill":
+                self.w.kill_all()
             hang(handler)
         else:
             with self.lock:
@@ -75,6 +74,7 @@ def test_a_night_with_a_moody_vendor(w, net, request, name):
     done = w.berm("loop", name, "--name", "t", "--verify", "python3 test_greet.py", "--steps", plan, "--max-rounds", 1, "--model-timeout", "3s",
                   status=None, patience=3000)
     while done.status == -signal.SIGKILL:
+        w.wait_until_interrupted()
         done = w.berm("resume", "t", status=None, patience=3000)
 
     assert done.status == 0 and set(vendor.met) == {None, *MISHAPS}, done

@@ -1,7 +1,5 @@
 """The count of what a task spends at its model, and the caps on that."""
 
-import os
-import signal
 import threading
 
 import pytest
@@ -76,9 +74,9 @@ def test_a_cap_holds_after_a_kill(w, net):
     vendor = Vendor(w, net, answer(), hang)
     task = w.start([w.program, *words(f"{ASK}; {ask(text='word ' * 600)}", *KEYED, "--max-tokens", "2000")])
     wait_until(lambda: len(vendor.asked) == 2, "the second request")
-    for pid in w.own_processes():
-        os.kill(pid, signal.SIGKILL)
+    w.kill_all()
     task.finish()
+    w.wait_until_interrupted()
     assert "the cap of 2k tokens was reached" in w.berm("resume", "t", status=1).err and len(vendor.asked) == 2
 
 

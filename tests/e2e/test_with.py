@@ -1,12 +1,9 @@
 """--with: several repositories in one task."""
 
-import os
-import signal
-
 import pytest
 from gates import TEST, held_back, kinds
 from repositories import assert_sound, checkout_state, commit, look, names, refs, subjects, task
-from world import FIX, SECRET, wait_until
+from world import FIX, SECRET
 
 BOTH = f"{FIX}; echo work >> ../api/api.txt"
 WITH = ("--with", "../api")
@@ -108,12 +105,8 @@ def test_a_running_task_syncs_and_applies_in_both(w, api):
 def test_both_survive_a_kill(w, api):
     started = w.box_in_background(f"{BOTH}; echo done; read go", "--name", "t", *WITH)
     assert started.line() == "done"
-    for pid in w.own_processes():
-        try:
-            os.kill(pid, signal.SIGKILL)
-        except ProcessLookupError:
-            pass
-    wait_until(lambda: w.json("ls", cwd=api)[0]["state"] == "interrupted", "the task ended")
+    w.kill_all()
+    w.wait_until_interrupted(cwd=api)
     w.berm("gc", "--all", cwd=api)
     w.berm("merge", "t")
     assert w.host(f"{TEST}; cat ../api/api.txt") == "api\nwork"

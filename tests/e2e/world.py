@@ -1,5 +1,6 @@
 """A temporary home with one project in it, and ways to run berm and the user's own commands there."""
 
+import contextlib
 import json
 import os
 import select
@@ -154,6 +155,18 @@ class World:
             except OSError:
                 pass
         return found
+
+    def kill_all(self):
+        """As a crash of the machine would: no process sees another die."""
+        processes = self.own_processes()
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in processes:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+    def wait_until_interrupted(self, **where):
+        """A killed process holds its task's lock until the kernel has closed its files."""
+        wait_until(lambda: self.json("ls", **where)[0]["state"] == "interrupted", "the task is seen to be gone")
 
     def close(self):
         for process in self.started:
