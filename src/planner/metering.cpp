@@ -121,6 +121,10 @@ Result<Strings> plan_metering(Plan& plan, const MeteringWish& wish) {
     metering.patience = settings.model_timeout.value_or(wish.is_loop ? minutes(is_local ? 30 : 10) : minutes(0));
     if (is_local || !gateway.secrets.empty() || metering.is_cap_asked_for) TRY(add_models(metering, wish.host));
     if (metering.is_cap_asked_for) TRY(refuse_unmetered_routes(plan, wish));
+    // The gateway would refuse the first request, but by then a detached task's user has left.
+    if (wish.has_agent && is_local && metering.caps.cost != Cost::unlimited &&
+        price_of(metering.prices, gateway.model.name) == nullptr)
+        return fail("{}", describe_missing_price(gateway.model.name));
 
     const bool has_paid_key = std::ranges::any_of(gateway.secrets, [&](const Secret& secret) {
         return !secret.is_login() && contains(metering.model_hosts, secret.host.host);

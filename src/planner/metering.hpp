@@ -14,6 +14,7 @@ struct MeteringWish {
     // The task has an agent, or a cap was typed for it. A cap in the user's file is for every task, with a model or
     // not.
     bool expects_model = false;
+    bool has_agent = false;  // which asks for the local model by berm's name for it
 };
 
 // For a plan that has its keys. A cap that some route to a model would dodge is an error. Returns the notices.

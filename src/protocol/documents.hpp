@@ -62,7 +62,8 @@ struct StarterFile {
 struct StepList {
     struct Step {
         std::string prompt;
-        std::string verify;  // the step's own command, if any
+        std::string verify;             // the step's own command, if any
+        bool has_loose_verify = false;  // a line starts with "Verify:", yet names no command
     };
     std::vector<Step> steps;
     std::string context;       // the prose beside the list

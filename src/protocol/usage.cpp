@@ -19,6 +19,17 @@ std::optional<std::int64_t> scaled(const std::string& number, double scale) {
     return (static_cast<std::int64_t>(value * 2) + 1) / 2;
 }
 
+// "model-20250929" and "model-2024-08-06" are "model".
+std::string_view without_date(std::string_view model) {
+    for (const std::size_t length : {9, 11}) {
+        const auto end = model.substr(model.size() - std::min(length, model.size()));
+        if (end.size() == length && end.starts_with("-20") &&
+            end.find_first_not_of("0123456789-") == std::string_view::npos)
+            return model.substr(0, model.size() - length);
+    }
+    return model.substr(0, model.rfind("-latest"));
+}
+
 }  // namespace
 
 Result<Tokens> parse_tokens(std::string_view text) {
@@ -80,7 +91,8 @@ std::string describe(const Usage& usage) {
 
 std::string describe_briefly(const Usage& usage) {
     if (usage.requests == 0) return "-";
-    return describe(usage.tokens()) + (usage.has_cost() ? " " + describe(usage.cost()) : "");
+    if (usage.unpriced_requests == usage.requests) return describe(usage.tokens());
+    return fmt::format("{} {}{}", describe(usage.tokens()), describe(usage.cost()), usage.has_cost() ? "" : "+");
 }
 
 std::optional<std::string> Caps::reached_by(const Usage& usage) const {
@@ -88,6 +100,28 @@ std::optional<std::string> Caps::reached_by(const Usage& usage) const {
         return fmt::format("the cap of {} tokens was reached. Raise it with --max-tokens", describe(tokens));
     if (usage.cost() >= cost) return fmt::format("the cap of {} was reached. Raise it with --max-cost", describe(cost));
     return std::nullopt;
+}
+
+const Price* price_of(const std::vector<Price>& prices, std::string_view model) {
+    const auto full = lower_case(model);
+    const auto [name, tier] = cut(std::string_view(full).substr(full.rfind('/') + 1), ':');
+    const auto with_tier = [&tier](std::string_view base) {
+        return fmt::format("{}{}{}", base, tier.empty() ? "" : ":", tier);
+    };
+    // OpenRouter writes claude-opus-4.5.
+    auto dashed = with_tier(without_date(name));
+    std::ranges::replace(dashed, '.', '-');
+    for (const auto& wanted : {full, with_tier(name), with_tier(without_date(name)), dashed}) {
+        if (const auto found = std::ranges::find(prices, wanted, &Price::model); found != prices.end()) return &*found;
+    }
+    return nullptr;
+}
+
+std::string describe_missing_price(std::string_view model) {
+    return fmt::format(
+        "--max-cost needs a price for the model '{}'. Add it to ~/.config/berm/prices.toml, or use --max-tokens with "
+        "--max-cost none",
+        model.substr(0, 100));
 }
 
 std::string describe(const Trouble& trouble) {

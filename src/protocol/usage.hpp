@@ -36,7 +36,7 @@ struct Usage {
 };
 // "1.2M tokens (900k cached) in 40 requests, $3.10 at list prices".
 std::string describe(const Usage& usage);
-// "1.2M $3.10", or "-".
+// "1.2M $3.10", "1.2M $3.10+" if some requests have no price, or "-".
 std::string describe_briefly(const Usage& usage);
 
 struct Caps {
@@ -60,6 +60,10 @@ struct Price {
     Cost long_input{};
     Cost long_output{};
 };
+// Null where the price is not known. A vendor's prefix and a date do not count.
+const Price* price_of(const std::vector<Price>& prices, std::string_view model);
+// Why a model with no price cannot be used under a cap on cost, with the remedy.
+std::string describe_missing_price(std::string_view model);
 
 // Why the latest request to the model failed.
 struct Trouble {

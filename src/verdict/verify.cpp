@@ -164,8 +164,11 @@ Result<Verification> verify_step(const TaskContext& context, const Gates& gates,
     Verifier verifier(context, gates, trial.work);
     TRY(verifier.put_frozen_back(trial.green));
     auto step = TRY(verifier.judge(trial.green));
-    if (!step.has(Fault::unverified) && !step.is_proved && !trial.needs_proof.empty())
-        step.objections = {{Fault::unverified, trial.needs_proof + ", and no test proves the change"}};
+    const auto& [cause, is_cut_off] = trial.failure;
+    if (!step.has(Fault::unverified) && !cause.empty() && (is_cut_off || !step.is_proved)) {
+        step.objections = {{Fault::unverified, cause + (is_cut_off ? ", so the work may be half done"
+                                                                   : ", and no test proves the change")}};
+    }
     auto found = TRY(verifier.written_up(step));
     const bool speaks_for_all = trial.green == trial.work.base || step.has(Fault::unverified);
     TRY(verifier.record(speaks_for_all ? found : TRY(verifier.written_up(TRY(verifier.judge(trial.work.base))))));

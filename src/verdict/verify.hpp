@@ -19,10 +19,17 @@ Result<Verification> verify_work(const TaskContext& context, const Gates& gates,
 // Like `verify_work`, for a task that is only held or is still running, under its present configuration.
 Result<Verification> verify_held(const Project& project, Task& task, const Trial& trial);
 
+// After an agent's error, a step passes only with a test that fails without it. If the agent was cut off, no test
+// shows that it had finished.
+struct AgentsFailure {
+    std::string cause;  // empty if the agent ended well
+    bool is_cut_off = false;
+};
+
 struct StepTrial {
     Work work;
-    ObjectId green;           // the loop's last green commit
-    std::string needs_proof;  // if the step passes only with a test that fails without it, why
+    ObjectId green;  // the loop's last green commit
+    AgentsFailure failure;
 };
 // Returns the verdict against the last green step. The one on record is against the start, as the gate needs it.
 Result<Verification> verify_step(const TaskContext& context, const Gates& gates, const StepTrial& trial);

@@ -69,7 +69,7 @@ def test_the_attempt_that_passes_the_others_tests_wins_and_merges(w):
                     attempt("def double(n):\n    return 1\n")], *JUDGED)
     assert "running the new tests of t.3 on t.1" in done.err and "t has attempt 3, the best" in done.err
     compared = w.berm("compare")
-    assert compared.out.splitlines()[1].split()[:10] == "* t.3 green - - 1 1 of 1 3".split() and "running" not in compared.err
+    assert compared.out.splitlines()[1].split()[:11] == "* t.3 green - - 1 1 of 1 pass 3".split() and "running" not in compared.err
     assert order(w) == [(3, ""), (1, "others-tests"), (2, "proof"), (4, "verdict")]
     assert list(states(w)) == ["t", "t.1", "t.2", "t.3", "t.4"]
     assert "work that is not merged" in w.berm("rm", "t", status=1).err and w.json("gc")["removed"] == []

@@ -39,6 +39,11 @@ def test_a_markdown_plan_is_printed_and_each_step_gets_its_prose_and_its_command
     assert subjects(w) == ["Mend the greeting", "Add a file"] and "house style" not in w.host("git log agent/t")
 
 
+def test_steps_may_be_headings_and_a_verify_line_that_is_no_command_is_named(w):
+    done = loop(w, f"{FIX}; touch $BERM_STEP", *plan(w, "## Step 1: Mend\n- kindly\n## Step 2: Add\nVerify: it is there\n## Out of scope\n- Rust\n"))
+    assert subjects(w) == ["Step 1: Mend", "Step 2: Add"] and "2. Step 2: Add\nberm:      berm will not run its Verify line" in done.err
+
+
 def test_a_steps_own_command_does_not_excuse_a_broken_suite(w):
     done = loop(w, f"case $BERM_STEP in 1) {FIX};; 2) touch wanted; echo oops >> src/greet.py;; esac", *plan(w, PLAN), "--max-rounds", 1, status=1)
     assert "1 of 2 steps done, in 2 rounds" in done.err
@@ -53,7 +58,8 @@ def test_a_stuck_step_is_passed_over_reported_and_tried_again_by_resume(w, net):
     assert "passing over step 2, since the cap of 1 round was reached" in done.err and "not green: 1 step stayed red" in done.err
     assert subjects(w) == ["One", "Three"] and "2 of 3" in w.berm("ls").out
     ref = w.host("git for-each-ref --format='%(refname)' refs/berm/t/saved")
-    assert "+<oops>" in w.host(f"git show {ref}")
+    assert "+<oops>" in w.host(f"git show {ref}") and "`berm resume t` goes on with the rest" in done.err
+    assert "+<oops>" in w.host(w.berm("diff", "t", "--attempt", status=2).err.split("`")[1])
 
     page = w.root / "page.html"
     text = w.berm("review", "t", "--html", page).out
@@ -65,7 +71,7 @@ def test_a_stuck_step_is_passed_over_reported_and_tried_again_by_resume(w, net):
     assert "+&lt;oops&gt;" in html and "&lt;script&gt;done" in html and "<script" not in html
     assert "started in a" not in html and "passing over step 2" in html
 
-    w.berm("merge", "t")
+    assert "`berm resume t` goes on with the steps that are not done" in w.berm("merge", "t").err
     assert ref in w.berm("rm", "t", status=1).err
     assert "step 2 of 3, round 1 of 1: Two" in w.berm("resume", "t", "-p", "A hint").err
     w.berm("merge", "t")

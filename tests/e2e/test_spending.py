@@ -103,6 +103,14 @@ def test_a_cap_on_cost_needs_a_price_which_the_user_can_give(w, net):
         assert problem in w.box("true", "--rm", *KEYED, status=125).err
 
 
+def test_a_loop_whose_local_model_has_no_price_does_not_detach(w, net):
+    Vendor(w, net, local=True).listing = lambda handler: handler.reply(b'{"data": [{"id": "new"}]}')
+    w.write(w.root / "bin/codex", "#!/bin/sh\n")
+    w.env["PATH"] = f"{w.root}/bin:{w.env['PATH']}"
+    done = w.berm("loop", "codex", "--verify", "true", "--local-model", "new", "--max-cost", 5, "--detach", status=2)
+    assert "needs a price for the model 'new'" in done.err and w.json("ls") == []
+
+
 @pytest.mark.parametrize("options, problem", [
     (("--allow", HOST), f"berm does not read what the task sends to {HOST}"),
     ((*LOCAL, "--allow", "*.openai.com"), f"berm does not read what the task sends to {HOST}"),

@@ -69,9 +69,27 @@ def test_a_refusal_that_makes_rounds_idle_is_named(w, net):
     assert "changed nothing, and the model's last answer was status 404: No such model" in loop(w, ASK, *KEYED, status=1).err
 
 
-def test_a_wait_past_the_time_limit_is_not_begun(w, net):
+@pytest.mark.parametrize("script", [WORK, f"{ASK} || sleep 7200"], ids=["the agent gives up", "the agent waits"])
+def test_a_wait_past_the_time_limit_is_not_begun(w, net, script):
     Vendor(w, net, refusal(429, retry_after=7200))
-    assert "UTC, past the time limit of 1h" in loop(w, WORK, *KEYED, "--timeout", "1h", status=1).err
+    assert "UTC, past the time limit of 1h" in loop(w, script, *KEYED, "--timeout", "1h", status=1).err
+
+
+def test_a_time_limit_names_the_trouble_that_used_it_up(w, net):
+    Vendor(w, net, refusal(429, retry_after=50))
+    done = loop(w, f"{ASK} || sleep 600", *KEYED, "--timeout", "6s", status=1)
+    assert "not green: the time limit of 6s was reached, after the model's rate limit" in done.err
+
+
+@pytest.mark.parametrize("limit, lifted, halt", [(("--max-tokens", "500"), ("--max-tokens", "none"), f"{ASK} && {ASK}"),
+                                                 (("--round-timeout", "2s"), ("--round-timeout", "0"), "[ $BERM_ROUND = 2 ] || sleep 600")])
+def test_a_step_that_is_cut_off_is_not_done_though_a_test_proves_its_first_half(w, net, limit, lifted, halt):
+    Vendor(w, net)
+    done = loop(w, f"{FIX}; {halt} && touch second-half", *KEYED, *limit, "--max-rounds", 1, status=1)
+    assert "so the work may be half done" in done.err and w.berm("review", "t", status=1).out.startswith("0 of 1 step done")
+    assert w.berm("ls").out.splitlines()[1].split()[:3] == ["t", "finished", "1"]
+    w.berm("resume", "t", *lifted)
+    w.host("git show agent/t:second-half")
 
 
 @pytest.mark.parametrize("how", ["stop", "Ctrl-C"])

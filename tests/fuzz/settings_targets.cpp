@@ -71,7 +71,7 @@ bool check_accounts(std::string_view input) {
 bool check_steps(std::string_view input) {
     const auto steps = parse_steps(input, "steps");
     require(steps || steps.error().message.starts_with("steps"), "an error names the file");
-    for (const auto& [step, verify] : steps.value_or(StepList{}).steps)
+    for (const auto& [step, verify, has_loose_verify] : steps.value_or(StepList{}).steps)
         require(!step.empty() && trim(step) == step && !contains(step, '\0'), "a step can be an argument");
     return steps.has_value();
 }

@@ -74,9 +74,9 @@ TEST(Meter, FindsAPriceWhateverTheModelsDateOrPrefix) {
     const std::vector<Price> prices{{"big-4-5", Cost{3'000'000}, Cost{15'000'000}, Cost{300'000}, Cost{3'750'000},
                                      Tokens{2000}, Cost{6'000'000}, Cost{30'000'000}}};
     for (const char* name : {"big-4-5", "BIG-4-5-20250929", "maker/big-4.5", "big-4-5-latest"})
-        EXPECT_EQ(gateway::price_of(prices, name), prices.data()) << name;
+        EXPECT_EQ(price_of(prices, name), prices.data()) << name;
     for (const char* name : {"big-4", "big-4-5-pro", "big-4-5:priority", ""})
-        EXPECT_EQ(gateway::price_of(prices, name), nullptr) << name;
+        EXPECT_EQ(price_of(prices, name), nullptr) << name;
     EXPECT_EQ(gateway::usage_for({1000, 500, 100, 0, 10}, prices.data()).microdollars, 1200 + 150 + 375 + 150);
     EXPECT_EQ(gateway::usage_for({3000, 0, 0, 0, 10}, prices.data()).microdollars, 18'000 + 300);
 }

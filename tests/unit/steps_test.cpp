@@ -30,7 +30,32 @@ TEST(Steps, HaveTheProseBesideThemAsContext) {
     EXPECT_EQ(parse_steps("# Plan\n- One\n# More\n- Two", "s")->context, "");
 }
 
+TEST(Steps, ThatAreCancelledOrOutOfScopeAreLeftOut) {
+    EXPECT_EQ(prompts_in("- [ ] ~~Gone~~\n- [-] Gone\n- [ ] ~~a~~ is now ~~b~~\n- ~~Gone~~"),
+              Strings{"~~a~~ is now ~~b~~"});
+    EXPECT_EQ(prompts_in("## To do\n- One\n## Out of scope:\n1. Two\n## Notes\n- Three"), Strings{"One"});
+    EXPECT_EQ(prompts_in("# Notes\n- One"), Strings{"One"});
+    EXPECT_EQ(prompts_in("- [ ] One\n# Notes\n- [ ] Two"), (Strings{"One", "Two"}));
+}
+
+TEST(Steps, MayEachHaveAHeading) {
+    const auto list = parse_steps(
+                          "# Plan\nWhy.\n## Step 1: A\nText\n- a\n### How\n1. b\n---\n## Step 2: B\n- [x] c\n"
+                          "## Task 3\n- [x] d\n- [ ] e\n\nVerify: `f`\n## Out of scope\n- g",
+                          "s")
+                          .value();
+    ASSERT_EQ(list.steps.size(), 2U);
+    EXPECT_EQ(list.steps[0].prompt, "Step 1: A\n\nText\n\n- a\n\n### How\n\n1. b");
+    EXPECT_EQ(list.steps[1].verify, "f");
+    EXPECT_EQ(list.ticked, 1U);
+    EXPECT_EQ(list.context, "# Plan\n\nWhy.\n\n## Out of scope\n\n- g");
+    EXPECT_EQ(prompts_in("## 1. A\nwrapped\ntext\n## [x] 2. B\n## 3. C"), (Strings{"1. A\n\nwrapped\ntext", "3. C"}));
+    EXPECT_EQ(prompts_in("## Phase 1\n- One\n- Two\n## Phase 2\n- Three"), (Strings{"One", "Two", "Three"}));
+    EXPECT_EQ(prompts_in("## 1. Why\nText\n## 2. What\n1. One"), Strings{"One"});
+}
+
 TEST(Steps, AreLinesWhereThereIsNoList) {
+    EXPECT_EQ(prompts_in("# Step 1\nOne\nTwo"), (Strings{"One", "Two"}));
     EXPECT_EQ(prompts_in("# note\nOne\n  more\n---\nTwo\n```\n# code\n```\nThree"),
               (Strings{"One\nmore", "Two\n```\n# code\n```", "Three"}));
     EXPECT_EQ(prompts_in("    1. One\n    2. Two"), (Strings{"One", "Two"}));
@@ -44,6 +69,9 @@ TEST(Steps, MayNameTheirOwnCommand) {
     EXPECT_EQ(command_in("- **verify:** `` echo `a` ``."), "echo `a`");
     EXPECT_EQ(command_in("Verify: `a`\n   Verify: `b`"), "(a) && (b)");
     EXPECT_EQ(command_in("Verify: `a` and `b` agree"), "");
+    EXPECT_EQ(parse_steps("1. One\n\nVerify: `a`\n\n2. Two", "s")->steps[0].verify, "a");
+    EXPECT_TRUE(parse_steps("1. One\n   Verify: make a", "s")->steps[0].has_loose_verify);
+    EXPECT_FALSE(parse_steps("1. One\n   Verify: `make a`", "s")->steps[0].has_loose_verify);
     EXPECT_EQ(command_in("Verify that `a` works"), "");
     EXPECT_EQ(command_in("```\n   Verify: `a`\n   ```"), "");
 }
@@ -58,8 +86,9 @@ TEST(Steps, ThatCannotBeReadSayWhy) {
 
 TEST(Steps, DoNotDependOnLineEndsAndAreNeverEmpty) {
     for_all([] {
-        const auto lines = *rc::gen::container<Strings>(
-            text_from({"- ", "1. ", "#", " ", "\t", "[ ] ", "[x] ", "a", ".", "```", "`", "---", "Verify: "}));
+        const auto lines =
+            *rc::gen::container<Strings>(text_from({"- ", "1. ", "#", " ", "\t", "[ ] ", "[x] ", "a", ".", "```", "`",
+                                                    "---", "Verify: ", "## ", "Step 1", "~~"}));
         const auto steps = prompts_in(join(lines, "\n"));
         RC_ASSERT(prompts_in("\xef\xbb\xbf" + join(lines, "\r\n")) == steps);
         for (const auto& step : steps) RC_ASSERT(!step.empty() && trim(step) == step);

@@ -24,6 +24,13 @@ std::string result_of(const TaskView& task) {
     return task.tip || task.attempt ? "to review" : "no change";
 }
 
+// A loop's record has the status of its last round, which says nothing of the loop.
+std::string exit_of(const TaskView& task) {
+    const auto& record = task.record;
+    if (record.loop && task.state == TaskState::finished) return record.loop->is_finished() ? "0" : "1";
+    return record.exit_code && !record.loop ? std::to_string(*record.exit_code) : "-";
+}
+
 std::string brief_size(Bytes size) {
     if (size.count == 0) return "-";
     auto number = (size.count + 1023) / 1024;
@@ -78,9 +85,8 @@ Result<int> list(const Arguments& arguments) {
         const auto age =
             std::max(std::chrono::floor<std::chrono::seconds>(time_now() - record.created), std::chrono::seconds(1));
         table += row(describe_briefly(task.ledger.usage), record.name.str(),
-                     is_queued(project.store, record) ? "queued" : activity_of(task.state, task.status),
-                     record.exit_code ? std::to_string(*record.exit_code) : "-", result_of(task), describe(age),
-                     brief_size(record.kept.size), brief_command(record.command));
+                     is_queued(project.store, record) ? "queued" : activity_of(task.state, task.status), exit_of(task),
+                     result_of(task), describe(age), brief_size(record.kept.size), brief_command(record.command));
     }
     print(table);
     for (const auto& task : tasks) {
@@ -135,7 +141,8 @@ Result<int> show(const Arguments& arguments) {
     if (state == TaskState::running && view.ledger.trouble.kind != Trouble::Kind::none)
         line("model", describe(view.ledger.trouble));
     if (const auto attempts = TRY(describe_attempts(task))) line("attempts", *attempts);
-    line("verdict", name_of(view.verdict));
+    const bool is_of_start = view.verdict != Verdict::unverified && !view.tip && !view.attempt;
+    line("verdict", fmt::format("{}{}", name_of(view.verdict), is_of_start ? ", on the start" : ""));
     line("isolation", record.isolation);
     line("network", describe_network(record));
     for (const auto& words : port_lines(record.name, view.status)) line("port", words);

@@ -255,8 +255,13 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         TRY(publish_proposal(*proposal, landings.front(), accepted));
         return 0;
     }
-    say(task.is_beside ? fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name)
-                       : fmt::format("next: `berm rm {}`", name));
+    if (task.is_beside) {
+        say(fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name));
+    } else if (task.record.loop && !task.record.loop->is_finished()) {
+        say(fmt::format("next: `berm resume {0}` goes on with the steps that are not done, or `berm rm {0}`", name));
+    } else {
+        say(fmt::format("next: `berm rm {}`", name));
+    }
     return 0;
 }
 

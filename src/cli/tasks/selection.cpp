@@ -9,6 +9,21 @@
 namespace berm::cli {
 namespace {
 
+// An attempt that the loop passed over does not stand on the branch's steps, so it is shown against its own start.
+Failure no_attempt(const Task& task) {
+    Strings ways;
+    for (const auto& note : task.record.loop ? task.record.loop->notes : std::vector<StepNote>{}) {
+        if (note.work && !note.stuck.empty())
+            ways.push_back(fmt::format("`git diff {} {}` shows step {}", note.work->base.brief(),
+                                       note.work->tip.brief(), note.number));
+    }
+    if (ways.empty()) return fail("{} has no failed attempt. Leave --attempt out", task.name());
+    return fail("{} passed over its failed attempts, and they are on no branch: {}", task.name(), join(ways, "; "));
+}
+
+}  // namespace
+namespace {
+
 constexpr const char* no_tasks = "this repository has no tasks. Start one with `berm run -- COMMAND`";
 
 }  // namespace
@@ -42,7 +57,7 @@ Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments
     auto work = TRY(work_of(project, task));
     const auto attempt = TRY(attempt_of(project, task.record));
     const bool wants_attempt = arguments.options.has(attempt_option);
-    if (wants_attempt && !attempt) return fail("{} has no failed attempt. Leave --attempt out", task.name());
+    if (wants_attempt && !attempt) return no_attempt(task);
     if (!wants_attempt && attempt == work.tip) say("no step of the loop passed, so this is its failed attempt");
     return wants_attempt ? Work{work.base, *attempt} : work;
 }

@@ -132,9 +132,9 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
 Result<> count_spending(const TaskContext& context, const Start& start, Draft& draft) {
     const auto& request = start.request;
     const bool has_typed_cap = request.options.has(setting::max_tokens) || request.options.has(setting::max_cost);
-    append(draft.notices,
-           TRY(plan_metering(draft.plan, {context.project.host, context.configuration.settings,
-                                          request.round || start.only_prepares, request.agent || has_typed_cap})));
+    append(draft.notices, TRY(plan_metering(draft.plan, {context.project.host, context.configuration.settings,
+                                                         request.round || start.only_prepares,
+                                                         request.agent || has_typed_cap, request.agent.has_value()})));
     TRY(open_ledger(draft.plan, context.task));
     if (!request.round) return {};
     const auto reached =

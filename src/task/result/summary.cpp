@@ -33,7 +33,7 @@ std::string describe_ending(const TaskRecord& record) {
         case Ending::stopped:
             return "was stopped";
         case Ending::over_limit:
-            return "was ended at a limit";
+            return record.loop ? "was cut short" : "was ended at a limit";
         case Ending::none:
         case Ending::interrupted:
             break;
@@ -94,6 +94,11 @@ Strings closing_lines(const Project& project, Task& task) {
         lines.push_back(
             fmt::format("next: `berm merge {0}` takes the green steps, `berm diff {0} --attempt` shows the one that "
                         "failed, and `berm resume {0}` goes on with it",
+                        name));
+    } else if (task.record.loop && !task.record.loop->is_finished()) {
+        lines.push_back(
+            fmt::format("next: `berm review {0}`; `berm merge {0}` takes the green steps, and `berm resume {0}` goes "
+                        "on with the rest",
                         name));
     } else {
         const bool needs_verdict = gates.verify_command() &&

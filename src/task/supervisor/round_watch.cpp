@@ -8,6 +8,10 @@ namespace {
 constexpr Duration between_looks_at_ledger{500};
 // An agent that has not asked again this long after it could is not waiting for the model.
 constexpr std::chrono::minutes longest_back_off{2};
+// Some agents sleep through a limit themselves. The loop takes a long wait over, since it knows its own time limit and
+// can say why it waits. The agent first gets some time to turn to another model.
+constexpr std::chrono::minutes long_wait{1};
+constexpr std::chrono::seconds time_to_fall_back{15};
 
 }  // namespace
 
@@ -19,7 +23,9 @@ RoundWatch::RoundWatch(Loop& loop, Path task_folder, std::optional<Duration> lim
 
 void RoundWatch::look() {
     const auto trouble = ledger_in(task_folder_).value_or(protocol::Ledger{}).trouble;
-    if (trouble.needs_user()) return endings_.model_needs_user();
+    const bool is_long_wait =
+        trouble.passes() && trouble.until > time_now() + long_wait && time_now() > trouble.latest + time_to_fall_back;
+    if (trouble.needs_user() || is_long_wait) return endings_.model_is_lost();
     const auto now = Clock::now();
     const auto passed = now - std::exchange(looked_, now);
     const bool is_waiting = trouble.passes() && time_now() < std::max(trouble.latest, trouble.until) + longest_back_off;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ends a loop's round at its time limit, or once the model has said that no later request will do better.
+// Ends a loop's round at its time limit, or once the model has said that no request will soon do better.
 
 #include "base/loop.hpp"
 #include "base/path.hpp"
@@ -11,7 +11,7 @@ class RoundWatch {
 public:
     struct Endings {
         std::function<void()> out_of_time;
-        std::function<void()> model_needs_user;
+        std::function<void()> model_is_lost;
     };
     RoundWatch(Loop& loop, Path task_folder, std::optional<Duration> limit, Endings endings);
 

@@ -66,7 +66,7 @@ std::string verdict_cell(const AttemptRow& row) {
 }
 
 std::string passed_cell(std::size_t passed, std::size_t failed) {
-    return passed + failed == 0 ? "-" : fmt::format("{} of {}", passed, passed + failed);
+    return passed + failed == 0 ? "-" : fmt::format("{} of {} pass", passed, passed + failed);
 }
 
 std::string findings_cell(const AttemptRow& row) {

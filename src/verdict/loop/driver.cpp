@@ -136,6 +136,8 @@ private:
             const auto earlier = last;
             const auto played = TRY(play_round(last));
             if (last == StepState::done) return Stuck();
+            if (is_out_of_time() && played.trouble.passes())
+                return refuse("the time limit of {} was reached, after {}", time_limit(), describe(played.trouble));
             if (is_out_of_time()) break;
             if (played.trouble.needs_user()) return refuse("{}", describe(played.trouble));
             if (played.trouble.passes() && played.status != exit_status::timed_out)
@@ -180,12 +182,13 @@ private:
         if (is_idle && could_not_run(played.status) && !lost_model)
             return fail("the round could not run (status {})", played.status);
         // Whatever its status, an agent that lost its model may have left its work half done.
-        auto failure = played.status == 0 ? "" : fmt::format("the agent ended with status {}", played.status);
-        if (played.status == exit_status::timed_out) failure = "the round ran out of time";
-        if (lost_model) failure = "the agent lost its model";
-        report_.outcome = failure.empty() ? "it changed nothing" : failure;
+        AgentsFailure failure;
+        if (played.status != 0) failure = {fmt::format("the agent ended with status {}", played.status)};
+        if (played.status == exit_status::timed_out) failure = {"the round ran out of time", true};
+        if (lost_model) failure = {std::string(agent_lost_model), true};
+        report_.outcome = failure.cause.empty() ? "it changed nothing" : failure.cause;
         // A round that only crashed has nothing new to judge.
-        if (!is_out_of_time() && (!is_idle || failure.empty())) verdict = TRY(judge(tip, failure));
+        if (!is_out_of_time() && (!is_idle || failure.cause.empty())) verdict = TRY(judge(tip, failure));
         report_.is_green = verdict == StepState::done;
         append_round(task_.folder, report_);
         return played;
@@ -222,7 +225,7 @@ private:
         if (!was_judged || tip == state().green ||
             gates_.verification_of(repository_.git, task_.record, tip) != nullptr)
             return StepState::red;
-        return judge(tip, "");
+        return judge(tip, {});
     }
 
     // The attempt may be merged as it is, so it gets the step's message too.
@@ -245,8 +248,8 @@ private:
                            command, task_.name(), join(kinds_to_accept_, ","));
     }
 
-    // A step that is done becomes a commit on the branch. After an agent's failure, a test must prove the change.
-    Result<StepState> judge(const ObjectId& tip, const std::string& agents_failure) {
+    // A step that is done becomes a commit on the branch.
+    Result<StepState> judge(const ObjectId& tip, const AgentsFailure& agents_failure) {
         const auto commit = TRY(commit_of_step(tip));
         // After `resume --onto`, the step is only to make the moved work pass, which it may do as it stands.
         const bool is_empty = commit == state().green && state().steps[state().steps_done] != step_after_moving;
@@ -285,7 +288,7 @@ private:
         }
         if (outcome == StepState::done) TRY(finish_step(tip, commit));
         state().half_done =
-            agents_failure.empty() || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
+            agents_failure.cause.empty() || outcome == StepState::done ? std::nullopt : std::optional(found.tree);
         state().failure = failure;
         TRY(task_.save());
         return outcome;

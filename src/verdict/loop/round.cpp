@@ -21,7 +21,7 @@ std::string earlier_tries(const Task& task, std::size_t step) {
     };
     std::deque<std::string> tries;
     for_each_round(task.folder, [&](const RoundReport& round) {
-        if (round.step != step) return;
+        if (round.step != step || (round.changed.empty() && round.outcome == agent_lost_model)) return;
         tries.push_back(fmt::format(
             "- Round {}{}: {}.{}\n", round.number, round.changed.empty() ? "" : " changed " + brief(round.changed),
             brief(round.outcome), round.last_words.empty() ? "" : " It ended with: " + brief(round.last_words)));

@@ -7,6 +7,8 @@
 
 namespace berm {
 
+constexpr std::string_view agent_lost_model = "the agent lost its model";
+
 struct RoundEnd {
     int status = 0;
     Trouble trouble;  // what stood in the way of the model at the end

@@ -16,9 +16,11 @@ void say_steps(const StepList& list, const std::string& file) {
                     list.ticked == 0 ? "" : fmt::format(", beside {} ticked", list.ticked),
                     list.context.empty() ? "" : ", and prose that each step is given"));
     std::size_t number = 0;
-    for (const auto& [prompt, verify] : list.steps) {
+    for (const auto& [prompt, verify, has_loose_verify] : list.steps) {
         say(fmt::format("  {}. {}{}", ++number, subject_line_of(prompt),
                         verify.empty() ? "" : fmt::format(" (verified by `{}` too)", verify)));
+        if (has_loose_verify)
+            say("     berm will not run its Verify line. For that, write it as Verify: `COMMAND`, with the backticks");
     }
 }
 

@@ -148,12 +148,8 @@ Result<> MeteredCall::admit(const Channel& task) {
         usage_for({.input = request_.bytes, .cache_write = request_.bytes, .output = request_.most_output}, price_) -
         estimate;
     Result<bool> admitted = false;
-    if (price_ == nullptr && caps.cost != Cost::unlimited) {
-        admitted = refuse(
-            "--max-cost needs a price for the model '{}'. Add it to ~/.config/berm/prices.toml, or use --max-tokens "
-            "with --max-cost none",
-            request_.model.substr(0, 100));
-    }
+    if (price_ == nullptr && caps.cost != Cost::unlimited)
+        admitted = refuse("{}", describe_missing_price(request_.model));
     while (admitted && !*admitted) {
         admitted = meter_.try_admit(estimate, {hold_, static_cast<std::int64_t>(at_most.tokens()), at_most.microdollars,
                                                time_now() + life_of_hold});

@@ -13,17 +13,6 @@ std::string plain_path(std::string_view path) {
     return Path(lower_case(percent_decoded(path))).normal().str();
 }
 
-// "model-20250929" and "model-2024-08-06" are "model".
-std::string_view without_date(std::string_view model) {
-    for (const std::size_t length : {9, 11}) {
-        const auto end = model.substr(model.size() - std::min(length, model.size()));
-        if (end.size() == length && end.starts_with("-20") &&
-            end.find_first_not_of("0123456789-") == std::string_view::npos)
-            return model.substr(0, model.size() - length);
-    }
-    return model.substr(0, model.rfind("-latest"));
-}
-
 }  // namespace
 
 ModelRoute route_of(std::string_view path, bool is_model_host) {
@@ -69,21 +58,6 @@ ModelRequest ModelRequest::read(const Request& head, std::string_view body) {
     request.news = shortened(new_speech_in(json));
     request.model.resize(std::min<std::size_t>(request.model.size(), 200));
     return request;
-}
-
-const Price* price_of(const std::vector<Price>& prices, std::string_view model) {
-    const auto full = lower_case(model);
-    const auto [name, tier] = cut(std::string_view(full).substr(full.rfind('/') + 1), ':');
-    const auto with_tier = [&tier](std::string_view base) {
-        return fmt::format("{}{}{}", base, tier.empty() ? "" : ":", tier);
-    };
-    // OpenRouter writes claude-opus-4.5.
-    auto dashed = with_tier(without_date(name));
-    std::ranges::replace(dashed, '.', '-');
-    for (const auto& wanted : {full, with_tier(name), with_tier(without_date(name)), dashed}) {
-        if (const auto found = std::ranges::find(prices, wanted, &Price::model); found != prices.end()) return &*found;
-    }
-    return nullptr;
 }
 
 Usage usage_for(const TokenCounts& counts, const Price* price) {

@@ -29,8 +29,6 @@ struct ModelRequest {
     static ModelRequest read(const Request& head, std::string_view body);
 };
 
-// Null where the price is not known. A vendor's prefix and a date do not count.
-const Price* price_of(const std::vector<Price>& prices, std::string_view model);
 // One request's. `price` may be null.
 Usage usage_for(const TokenCounts& counts, const Price* price);
 
