@@ -155,6 +155,15 @@ def test_the_code_is_untrusted(w):
     assert "FileNotFoundError" in w.berm("check", "b", "--untrusted=false", status=1).err
 
 
+@pytest.mark.machine
+@pytest.mark.slow
+def test_by_default_the_code_runs_in_a_virtual_machine(w):
+    host = w.host("cat /proc/sys/kernel/random/boot_id")
+    branch(w, f"""{FIX}; {ADD_TEST}; echo 'assert "{host}" not in open("/proc/sys/kernel/random/boot_id").read()' >> src/greet.py""")
+    assert "AssertionError" in check(w, "b", status=1).err
+    assert "proved: 1 test fails without the change" in w.berm("check", "b", patience=600).out
+
+
 def test_setup_on_the_branch_asks_for_nothing_new_without_leave(w, net):
     hide_machine_settings(w)
     registry = net.serve_https("registry.npmjs.org")

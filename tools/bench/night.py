@@ -34,7 +34,7 @@ for path in ["/v1/chat/completions", "/tokenize"] * int(sys.argv[2]):
 def answer(connection: socket.socket) -> None:
     with connection, connection.makefile("rb") as requests, contextlib.suppress(OSError):
         while first := requests.readline():
-            headers = dict(line.lower().split(b":", 1) for line in iter(requests.readline, b"\r\n"))
+            headers = dict(line.lower().partition(b":")[::2] for line in iter(requests.readline, b"\r\n"))
             requests.read(int(headers.get(b"content-length", 0)))
             connection.sendall(REPLY if first.startswith(b"POST") else b'HTTP/1.1 200 OK\r\nContent-Length: 23\r\n\r\n{"data": [{"id": "m"}]}')
 

@@ -75,7 +75,8 @@ Html findings_tile(const Findings& findings) {
     Html counts;
     for (const auto severity : {Severity::block, Severity::ask, Severity::note}) {
         const auto count = how_many(findings, severity);
-        if (count != 0) counts.add(R"(<span class="{}">{} {}</span> )", tone_of(severity), count, name_of(severity));
+        if (count != 0)
+            counts.add(R"(<span class="{}">{}</span> )", tone_of(severity), count_of(count, name_of(severity)));
     }
     return tile("findings", "Findings", "plain", counts.empty() ? Html::of("none") : counts);
 }

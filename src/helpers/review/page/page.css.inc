@@ -88,6 +88,7 @@ nav :is(.good, .bad, .warn, span.plain) { color: var(--tone); }
 .findings p { grid-column: 2 / -1; }
 
 .verdict { padding: 12px 16px; }
+.verdict ~ p { padding: 0 16px 12px; }
 .verdict .pill { margin-right: 8px; }
 .output { border-top: 1px solid var(--line); background: var(--sunk); }
 .output summary { padding: 8px 16px; color: var(--soft); font-size: 13px; }
