@@ -133,10 +133,9 @@ Result<> bring_reading_list(Gathering& gathering) {
         for (const auto& entry : entries) {
             const Path path = entry.text();
             if (path.empty() || without_secrets(path.str()) != path.str()) continue;
-            const bool is_in_home = path.str().starts_with("~/");
-            const auto place = files.as_on_host(is_in_home           ? setup.host.home / path.str().substr(2)
-                                                : path.is_absolute() ? path
-                                                                     : setup.plan.directory / path);
+            auto absolute = path.is_absolute() ? path : setup.plan.directory / path;
+            if (path.str().starts_with("~/")) absolute = setup.host.home / path.str().substr(2);
+            const auto place = files.as_on_host(absolute);
             const auto author = files.author_of(file, namer);
             if (is_folder(place.on_host)) {
                 files.bring_all(place, author);

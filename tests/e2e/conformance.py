@@ -70,6 +70,8 @@ SUITE = {
         a_failed_setup_says_why_and_starts_nothing""",
     "test_runners": "only_reports_that_the_command_writes_count *node_test_in_a_module_that_is_run_by_itself",
     "test_loop": "each_round_is_a_new_sandbox_that_is_told_the_last_failure",
+    "test_spending": "a_cap_holds_over_rounds_and_resume_raises_it",
+    "test_waiting": "the_loop_comes_back_no_sooner_than_the_server_says",
 }
 
 

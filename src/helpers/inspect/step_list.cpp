@@ -178,11 +178,11 @@ private:
         return std::string(trim(line.substr(std::min(line.find_first_not_of('#'), line.size()))));
     }
 
-    bool has_marked_list(const Section& section) const {
+    [[nodiscard]] bool has_marked_list(const Section& section) const {
         return std::ranges::any_of(section.blocks, [this](cmark_node* block) { return is_marked_list(block); });
     }
 
-    std::optional<Heading> headings_that_are_steps(const std::vector<Section>& sections) const {
+    [[nodiscard]] std::optional<Heading> headings_that_are_steps(const std::vector<Section>& sections) const {
         if (std::ranges::find(sections, Heading::step, &Section::kind) != sections.end()) return Heading::step;
         // Numbered headings that each have only a list, or that stand beside numbered steps, are groups.
         const bool has_own_text = std::ranges::any_of(sections, [](const Section& one) {
