@@ -47,7 +47,10 @@ void reset_signals() {
     int status = 0;
     while (TEMP_FAILURE_RETRY(waitpid(command, &status, WUNTRACED)) > 0 && WIFSTOPPED(status)) {
         best_effort(raise(SIGSTOP));
-        kill(-command, SIGCONT);
+        // The guest has woken the foreground job already, and a second SIGCONT could undo the next Ctrl-Z.
+        siginfo_t change{};
+        waitid(P_PID, command, &change, WCONTINUED | WSTOPPED | WNOHANG | WNOWAIT);
+        if (change.si_pid == 0) kill(-command, SIGCONT);
     }
     _exit(shell_status(status));
 }
