@@ -51,6 +51,7 @@ TEST(Steps, MayEachHaveAHeading) {
     EXPECT_EQ(list.context, "# Plan\n\nWhy.\n\n## Out of scope\n\n- g");
     EXPECT_EQ(prompts_in("## 1. A\nwrapped\ntext\n## [x] 2. B\n## 3. C"), (Strings{"1. A\n\nwrapped\ntext", "3. C"}));
     EXPECT_EQ(prompts_in("## Phase 1\n- One\n- Two\n## Phase 2\n- Three"), (Strings{"One", "Two", "Three"}));
+    EXPECT_EQ(prompts_in("## Step 1\n- a\n- ~~b~~\n## Step 2\n- [x] c\n  - [ ] d").size(), 2U);
     EXPECT_EQ(prompts_in("## 1. Why\nText\n## 2. What\n1. One"), Strings{"One"});
 }
 

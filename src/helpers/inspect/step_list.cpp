@@ -3,7 +3,6 @@
 #include <cmark.h>
 
 #include <memory>
-#include <set>
 #include <span>
 
 namespace berm {
@@ -204,16 +203,18 @@ private:
                 return later.level <= section->level || (kind == Heading::step && later.kind == kind);
             });
             Strings parts;
-            std::set<TickBox> boxes;
+            bool has_box = false;
             for (const auto& part : std::span(section, end)) {
                 for (auto* block : part.blocks) {
                     if (is_text(block)) parts.push_back(parts.empty() ? section->title : source_of(block));
-                    for (auto* item : is_list(block) ? children_of(block) : std::vector<cmark_node*>{})
-                        boxes.insert(box_of(item_of(item)));
+                    has_box = has_box || (is_list(block) && has_boxes(block));
                 }
             }
-            const bool is_done = boxes.contains(TickBox::ticked) && !boxes.contains(TickBox::open);
-            items_.push_back((is_done ? "[x] " : "") + join(parts, "\n\n"));
+            const auto text = join(parts, "\n\n");
+            const bool is_done = has_box && std::ranges::none_of(split(text, '\n'), [](std::string_view line) {
+                                     return box_of(without_marker(trim(line))) == TickBox::open;
+                                 });
+            items_.push_back(is_done ? "[x] " + text : text);
             section = end;
         }
     }
