@@ -142,7 +142,7 @@ def test_a_loop_that_was_ended_goes_on_with_resume(w, how):
             w.attempt(f"kill -{number} {' '.join(map(str, w.own_processes()))}")
     done = running.finish()
     if how == "power cut":
-        wait_until(lambda: w.json("ls")[0]["state"] == "interrupted", "the loop is seen to be gone")
+        w.wait_until_interrupted()
     else:
         assert done.status == 1 and "t was stopped" in done.err and w.json("ls")[0]["state"] == "finished"
     w.berm("merge", "t", status=1)

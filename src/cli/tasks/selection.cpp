@@ -21,9 +21,6 @@ Failure no_attempt(const Task& task) {
     return fail("{} passed over its failed attempts, and they are on no branch: {}", task.name(), join(ways, "; "));
 }
 
-}  // namespace
-namespace {
-
 constexpr const char* no_tasks = "this repository has no tasks. Start one with `berm run -- COMMAND`";
 
 }  // namespace

@@ -136,9 +136,10 @@ private:
             const auto earlier = last;
             const auto played = TRY(play_round(last));
             if (last == StepState::done) return Stuck();
-            if (is_out_of_time() && played.trouble.passes())
+            if (is_out_of_time()) {
+                if (!played.trouble.passes()) break;
                 return refuse("the time limit of {} was reached, after {}", time_limit(), describe(played.trouble));
-            if (is_out_of_time()) break;
+            }
             if (played.trouble.needs_user()) return refuse("{}", describe(played.trouble));
             if (played.trouble.passes() && played.status != exit_status::timed_out)
                 return refuse("{}, and {}", describe(played.trouble), why_not_wait(played.trouble));
