@@ -165,6 +165,15 @@ need_ollama() {
     micromamba create -q -y -p "$PWD/build/ollama" -c conda-forge 'ollama=0.24.0=cpu*' || die "cannot install Ollama"
 }
 
+# Debian 12's Compose is the old one, in Python. Without micromamba, the tests that need Compose are skipped and say so.
+need_compose() {
+    [[ ! -x build/compose/docker-compose ]] || return 0
+    command -v micromamba >/dev/null || return 1
+    micromamba create -q -y -p "$PWD/build/compose-package" -c conda-forge --no-deps 'docker-compose=5' || die "cannot install Compose"
+    install -D build/compose-package/bin/docker-compose build/compose/docker-compose
+    rm -r build/compose-package
+}
+
 # Debian's kernel and a static shell, into build/machine. They are downloaded and never installed.
 need_machine_parts() {
     local architecture=amd64 emulator=qemu-system-x86

@@ -5,6 +5,7 @@
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "protocol/command_rules.hpp"
+#include "protocol/image_config.hpp"
 #include "protocol/network_rules.hpp"
 
 namespace berm {
@@ -36,7 +37,7 @@ struct Share {
 struct Image {
     std::string name;
     std::vector<Path> layers;  // unpacked, topmost first
-    Strings environment;
+    ImageConfig config;
 
     // Only the cluster has the image, so nothing of its content is known.
     [[nodiscard]] bool is_remote() const { return layers.empty(); }

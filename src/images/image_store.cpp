@@ -12,8 +12,8 @@
 namespace berm::images {
 namespace {
 
-// Raise this when images are unpacked differently, so that the old ones are not reused.
-constexpr const char* unpacked_format = "1";
+// Raise this when images are unpacked differently or ImageConfig changes, so that the old ones are not reused.
+constexpr const char* unpacked_format = "2";
 
 constexpr std::size_t most_top_names = 100;
 
@@ -22,7 +22,15 @@ std::string label_of(const ImageWish& wish) {
 }
 
 Path name_file(const Path& data, const Strings& key) {
-    return data / "image-names" / digest_of(key);
+    return data / "image-names" / digest_of({unpacked_format, digest_of(key)});
+}
+
+Result<ImageConfig> read_config(const Path& file) {
+    protocol::FrameReader frames;
+    frames.feed(TRY(read_file(file)));
+    const auto stored = frames.next<protocol::FromInspect>().value_or(std::nullopt);
+    if (const auto* config = stored ? std::get_if<ImageConfig>(&*stored) : nullptr) return *config;
+    return fail("{} is damaged. `berm gc --all` removes it", file);
 }
 
 }  // namespace
@@ -42,9 +50,7 @@ Result<Image> ImageStore::ensure(const ImageWish& wish) {
             bounded.most < wish.most ? ", half of the free space. Free some" : ". Raise that with --image-limit");
     }
     if (!id) return fail("cannot use the image {}: {}", label_of(wish), id.error().message);
-    const auto variables = TRY(read_file(layers_.path_of(*id) / "environment"));
-    const auto entries = split(variables, '\0');
-    return Image{label_of(wish), {layers_.path_of(*id) / "files"}, {entries.begin(), entries.end()}};
+    return Image{label_of(wish), {layers_.path_of(*id) / "files"}, TRY(read_config(layers_.path_of(*id) / "config"))};
 }
 
 Result<LayerId> ImageStore::find(const ImageWish& wish, const Path& scratch) {
@@ -122,7 +128,9 @@ Result<LayerId> ImageStore::take_folder(const Path& folder, const std::string& t
             return fail("it has more than {} names at its top", most_top_names);
         if (!exists(files / "etc")) TRY(make_folders(files / "etc"));
         if (!is_real_folder(files / "etc")) return fail("its /etc is not a folder");
-        return write_file(draft / "environment", join(packed.environment(), std::string(1, '\0')));
+        std::string config;
+        protocol::encode(protocol::FromInspect(packed.config()), config);
+        return write_file(draft / "config", config);
     }));
     return id;
 }

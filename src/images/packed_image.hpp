@@ -12,7 +12,7 @@ public:
 
     // A digest that changes with anything that the image holds.
     [[nodiscard]] std::string identity() const;
-    [[nodiscard]] const Strings& environment() const { return environment_; }
+    [[nodiscard]] const ImageConfig& config() const { return config_; }
     // No layer is read before its digest is checked.
     Result<> unpack(const Path& root, Bytes most, const std::string& label) const;
 
@@ -22,7 +22,7 @@ private:
 
     Fd folder_;
     ImageManifest manifest_;
-    Strings environment_;
+    ImageConfig config_;
 };
 
 Result<> unpack_archive(const Path& file, const Path& folder, Bytes most);

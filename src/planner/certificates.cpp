@@ -106,7 +106,7 @@ std::set<Path> java_stores_of_host(const Plan& plan) {
 // A link on the way is never followed, since a file put there would cover the link. Its target is among the places too.
 std::set<Path> java_stores_of(const Image& image) {
     std::vector<Path> jdks;
-    for (const auto& entry : image.environment) {
+    for (const auto& entry : image.config.environment) {
         if (const auto [name, value] = cut(entry, '='); name == "JAVA_HOME") jdks.emplace_back(value);
     }
     std::set<Path> stores;

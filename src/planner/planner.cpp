@@ -150,7 +150,7 @@ Result<> add_described(Variables& variables, const Configuration& configuration,
             return fail("the variables of the image and the devcontainer are over {} in all", Bytes{most_in_all});
         return may_be_described(name) ? assign(variables, fmt::format("{}={}", name, value)) : Result<>{};
     };
-    for (const auto& entry : plan.image ? plan.image->environment : Strings{})
+    for (const auto& entry : plan.image ? plan.image->config.environment : Strings{})
         TRY(set(cut(entry, '=').first, cut(entry, '=').second));
     const auto value_of = [&](std::string_view kind, std::string_view argument) -> std::optional<std::string> {
         const auto [other, otherwise] = cut(argument, ':');

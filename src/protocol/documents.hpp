@@ -4,7 +4,7 @@
 // manifest.
 
 #include "base/path.hpp"
-#include "base/text.hpp"
+#include "protocol/image_config.hpp"
 
 namespace berm {
 
@@ -45,6 +45,9 @@ struct Devcontainer {
     Strings environment;              // NAME=VALUE, in order; ${containerEnv:NAME} is still in them
     std::string setup;
     Strings ports;
+    std::vector<Path> compose_files;  // relative to the project
+    std::string compose_service;      // the one whose place the task takes
+    std::optional<Strings> run_services;
     Strings refused;
     Strings unsupported;
     Strings needs_trust;

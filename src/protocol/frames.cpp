@@ -30,10 +30,10 @@ using Tags = boost::mp11::mp_list<
     CheckpointTaken, Delivered, ReportPiece, OpenRepository, RepositoryState, CommitFiles, PathNotes, FilesCommitted,
     ListHeld, HeldCommits, PackCommits, SetUpDialler, Dial, OpenAuthorities, DialFailed, ParseReports, TestReport,
     ParseToml, TomlEntries, ParseDevcontainer, Devcontainer, DetectStacks, StarterFile, FindManifest, Blob,
-    ImageManifest, ParseImageConfig, ImageEnvironment, ReviewChange, FindingList, FindChangedTestSettings, PathList,
+    ImageManifest, ParseImageConfig, ImageConfig, ReviewChange, FindingList, FindChangedTestSettings, PathList,
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
     OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions,
-    ParseSteps, StepList, RenewCredentials, NewCredentials>;
+    ParseSteps, StepList, RenewCredentials, NewCredentials, ParseComposition, Composition>;
 
 template <class Body>
     requires boost::mp11::mp_contains<Tags, Body>::value

@@ -3,7 +3,7 @@
 // The hop between berm and berm-inspect. A helper serves one request.
 
 #include "protocol/agent_file_messages.hpp"
-#include "protocol/documents.hpp"
+#include "protocol/compose.hpp"
 #include "protocol/link.hpp"
 
 namespace berm::protocol {
@@ -39,11 +39,15 @@ struct FindManifest {
     std::string tag;
     bool is_saved = false;  // the text is the manifest.json of `docker save`
 };
-struct ParseImageConfig {  // answered by ImageEnvironment
+struct ParseImageConfig {  // answered by ImageConfig
     std::string text;
 };
-struct ImageEnvironment {
-    Strings entries;
+
+struct ParseComposition {  // answered by Composition
+    std::string text;      // what `docker compose config` printed
+    Path project;
+    std::string task_service;
+    std::optional<Strings> run_services;
 };
 
 struct ParseSteps {  // answered by StepList
@@ -52,9 +56,9 @@ struct ParseSteps {  // answered by StepList
 };
 
 using ToInspect = std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig,
-                               ReadAgentFile, ParseSteps>;
+                               ReadAgentFile, ParseSteps, ParseComposition>;
 using FromInspect = std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest,
-                                 ImageEnvironment, Mentions, StepList>;
+                                 ImageConfig, Mentions, StepList, Composition>;
 template <>
 inline constexpr std::size_t largest_frame_of<ToInspect> = 8 * largest_frame;
 template <>

@@ -3,6 +3,7 @@
 // Where each setting comes from: the defaults, the user's file, the project's, and then the command line.
 
 #include "base/host.hpp"
+#include "protocol/compose.hpp"
 #include "settings/devcontainer.hpp"
 #include "settings/settings_file.hpp"
 
@@ -23,6 +24,7 @@ struct Configuration {
     Options from_files;
     Strings notices;
     std::optional<Devcontainer> devcontainer;  // the parts of it that are in force
+    std::optional<Composition> composition;
     // Why no sandbox can start. Commands that start none are not held up.
     std::optional<Error> obstacle;
 

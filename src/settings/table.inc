@@ -284,6 +284,11 @@ SETTING(devcontainer, std::optional<std::string>, some_text,
         .option = "devcontainer", .key = "devcontainer", .placeholder = "FILE", .group = system,
         .help = "The project's devcontainer.json, or none",
         .unset = "the usual places", .untrusted = may_fill, .opens = "reads the devcontainer")
+SETTING(compose, Strings, some_text,
+        .option = "compose", .key = "compose", .placeholder = "FILE", .group = system,
+        .help = "Run this Compose file's services beside each sandbox",
+        .affects = setup | clean_room | verdict, .untrusted = may_not,
+        .opens = "fetches, with your logins, and runs the services of")
 SETTING(docker, bool, truth,
         .option = "docker", .key = "docker", .group = system,
         .help = "Let the task run containers, through a filter",
@@ -296,6 +301,10 @@ SETTING(user_namespaces, bool, truth,
         .option = "user-namespaces", .key = "user_namespaces", .group = system,
         .help = "Allow user namespaces inside, as a browser's own sandbox needs; weaker",
         .affects = setup | clean_room, .untrusted = may_lower, .opens = "exposes more of the kernel:")
+SETTING(compose_digest, Strings, any_text,
+        .option = "compose-digest", .key = "", .group = files_only,
+        .help = "Set by berm, so that a verdict lapses when the services change",
+        .affects = verdict, .untrusted = never)
 SETTING(devcontainer_digest, Strings, any_text,
         .option = "devcontainer-digest", .key = "", .group = files_only,
         .help = "Set by berm, so that a verdict lapses when the devcontainer changes",

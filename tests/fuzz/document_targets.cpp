@@ -35,7 +35,7 @@ bool check_image_manifest(std::string_view input) {
     const auto saved = inspect::find_saved_manifest(parts[1], parts[0], read);
     for (const auto& layer : saved.value_or(ImageManifest{}).layers)
         require(!layer.digests.empty(), "a layer has a digest to be held to");
-    for (const auto& entry : inspect::environment_in(parts[2]).value_or(Strings{}))
+    for (const auto& entry : inspect::parse_image_config(parts[2]).value_or(ImageConfig{}).environment)
         require(contains(entry, '=') && !contains(entry, '\0'), "a variable has a value, and no NUL");
     return manifest || saved;
 }

@@ -78,8 +78,8 @@ Result<StepList> inspect_steps(const std::string& text, const std::string& file_
     return list;
 }
 
-Result<Strings> inspect_image_environment(const std::string& config) {
-    return TRY(TRY(start_inspector()).ask<ImageEnvironment>(ParseImageConfig{config})).entries;
+Result<ImageConfig> inspect_image_config(const std::string& config) {
+    return TRY(start_inspector()).ask<ImageConfig>(ParseImageConfig{config});
 }
 
 }  // namespace berm

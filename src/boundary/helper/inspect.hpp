@@ -15,6 +15,6 @@ Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
 Result<ImageManifest> inspect_manifest(const protocol::FindManifest& list,
                                        const std::function<Result<std::string>(const Blob&)>& read);
 Result<StepList> inspect_steps(const std::string& text, const std::string& file_name);
-Result<Strings> inspect_image_environment(const std::string& config);
+Result<ImageConfig> inspect_image_config(const std::string& config);
 
 }  // namespace berm

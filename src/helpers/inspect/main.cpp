@@ -35,11 +35,10 @@ Result<> serve(const InspectLink::Peer& berm) {
                 return TRY(
                     (list.is_saved ? inspect::find_saved_manifest : inspect::find_manifest)(list.text, list.tag, read));
             },
-            [](const ParseImageConfig& config) -> Answer {
-                return ImageEnvironment{TRY(inspect::environment_in(config.text))};
-            },
+            [](const ParseImageConfig& config) -> Answer { return TRY(inspect::parse_image_config(config.text)); },
             [&](const ReadAgentFile& file) -> Answer { return inspect::serve_agent_files(berm, file); },
             [](const ParseSteps& file) -> Answer { return TRY(parse_steps(file.text, file.file_name)); },
+            [&](const ParseComposition& /*file*/) -> Answer { return unexpected(request); },
             [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
         request)));
     return {};

@@ -105,18 +105,47 @@ Result<ImageManifest> find_saved_manifest(const std::string& text, const std::st
     return manifest;
 }
 
-Result<Strings> environment_in(const std::string& config) {
+Result<ImageConfig> parse_image_config(const std::string& config) {
     const auto document = TRY(document_of(config, "configuration"));
     if (!fits_this_machine(document)) {
         return fail("it is for {}/{}, and this machine is linux/{}", text_at(document, "/os").substr(0, 40),
                     text_at(document, "/architecture").substr(0, 40), this_architecture());
     }
-    Strings entries;
-    for (const auto& value : array_at(document, "/config/Env")) {
-        if (auto entry = text_at(value, ""); contains(entry, '=') && !contains(entry, '\0'))
-            entries.push_back(std::move(entry));
+    const Json& given = object_at(document, "/config");
+    const auto list_at = [&](const char* pointer) {
+        Strings list;
+        for (const auto& item : array_at(given, pointer)) list.emplace_back(cut(text_at(item, ""), '\0').first);
+        return list;
+    };
+    const auto duration_at = [&](const char* pointer) {
+        const auto time = std::chrono::ceil<Duration>(std::chrono::nanoseconds(number_at(given, pointer)));
+        return time > Duration{} ? std::optional(time) : std::nullopt;
+    };
+    ImageConfig found{.environment = list_at("/Env"),
+                      .entry_point = list_at("/Entrypoint"),
+                      .command = list_at("/Cmd"),
+                      .user = text_at(given, "/User"),
+                      .directory = text_at(given, "/WorkingDir"),
+                      .health = {health_command(list_at("/Healthcheck/Test")), duration_at("/Healthcheck/Interval"),
+                                 duration_at("/Healthcheck/Timeout"), duration_at("/Healthcheck/StartPeriod")},
+                      .stop_signal = text_at(given, "/StopSignal"),
+                      .devcontainer_metadata = text_at(given, "/Labels/devcontainer.metadata")};
+    std::erase_if(found.environment, [](const std::string& entry) { return !contains(entry, '='); });
+    if (const auto retries = number_at(given, "/Healthcheck/Retries"); retries > 0)
+        found.health.retries = static_cast<std::uint32_t>(retries);
+    for (const auto& exposed : object_at(given, "/ExposedPorts")) {
+        const auto [number, protocol] = cut(exposed.key(), '/');
+        if (const auto port = parse_port(number); port && protocol != "udp") found.ports.push_back(*port);
     }
-    return entries;
+    for (const auto& volume : object_at(given, "/Volumes")) found.volumes.emplace_back(volume.key());
+    return found;
+}
+
+std::optional<Strings> health_command(const Strings& test) {
+    if (test.empty()) return std::nullopt;
+    const Strings rest(test.begin() + 1, test.end());
+    if (test.front() == "CMD-SHELL") return Strings{"/bin/sh", "-c", join(rest, " ")};
+    return test.front() == "CMD" ? rest : Strings{};
 }
 
 }  // namespace berm::inspect

@@ -14,7 +14,10 @@ Result<ImageManifest> find_manifest(const std::string& text, const std::string& 
 // Like find_manifest, for the manifest.json of `docker save`.
 Result<ImageManifest> find_saved_manifest(const std::string& text, const std::string& tag, const DocumentReader& read);
 
-// The NAME=VALUE entries of an image's configuration. An image for another kind of machine is an error.
-Result<Strings> environment_in(const std::string& config);
+// An image for another kind of machine is an error.
+Result<ImageConfig> parse_image_config(const std::string& config);
+
+// The command of a health check's `test`, as images and Compose write it. Nothing where none is given.
+std::optional<Strings> health_command(const Strings& test);
 
 }  // namespace berm::inspect

@@ -8,7 +8,7 @@ namespace berm {
 namespace {
 
 std::optional<images::ImageWish> wish_of(const Configuration& configuration, const Path& project) {
-    images::ImageWish wish{.most = configuration.settings.image_limit};
+    images::ImageWish wish;
     if (const auto named = configuration.settings.image) {
         wish.source = anchored_image(*named, project);
     } else if (const auto& devcontainer = configuration.devcontainer) {
@@ -59,6 +59,12 @@ Result<> install(const Project& project, const Repository& repository, const Con
 
 }  // namespace
 
+Result<Image> provide_image(const Project& project, const Repository& /*repository*/,
+                            const Configuration& configuration, const Tier& /*tier*/, images::ImageWish wish) {
+    wish.most = configuration.settings.image_limit;
+    return images::ImageStore(project.host.data).ensure(wish);
+}
+
 Result<std::optional<Image>> ensure_image(const Project& project, const Repository& repository,
                                           const Configuration& configuration, const Tier& tier, Freshness freshness) {
     if (configuration.obstacle) return Failure(*configuration.obstacle);
@@ -69,7 +75,7 @@ Result<std::optional<Image>> ensure_image(const Project& project, const Reposito
     if (!wish) return std::nullopt;
     wish->afresh = freshness == Freshness::afresh;
     images::ImageStore store(project.host.data);
-    const auto image = store.ensure(*wish);
+    const auto image = provide_image(project, repository, configuration, tier, *wish);
     if (!image && !configuration.settings.image)
         return fail("{}. {} names it; `--devcontainer none` does without", image.error().message,
                     configuration.devcontainer.value_or(Devcontainer{}).file);
