@@ -57,9 +57,8 @@ Gates::Gates(const TaskRecord& record, const Options& from_files) {
     // Stored verdicts have this digest, so these parts keep their places.
     Strings parts{verify_.value_or(""), setup_.value_or(""), frozen_.digest()};
     auto rest = affecting(now.written, SettingSpec::verdict);
-    for (const auto* spec :
-         {&setting::services, &setting::env, &setting::hide, &setting::copy, &setting::setup_inputs, &setting::image,
-          &setting::packages, &setting::devcontainer_digest, &setting::compose_digest}) {
+    for (const auto* spec : {&setting::services, &setting::env, &setting::hide, &setting::copy, &setting::setup_inputs,
+                             &setting::image, &setting::packages, &setting::devcontainer_digest}) {
         parts.push_back(digest_of(rest.all(*spec)));
         rest.remove(*spec);
     }
