@@ -50,6 +50,8 @@ struct Composition {
     std::optional<ServiceSpec> task;
     Strings refused;      // ways into the host, as in "db: privileged"
     Strings unsupported;  // keys that are left out
+    // The user has trusted its images and Dockerfiles. Otherwise images come with no login, and never from an engine.
+    bool is_trusted = false;
 };
 
 }  // namespace berm

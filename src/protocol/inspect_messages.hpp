@@ -46,6 +46,7 @@ struct ParseImageConfig {  // answered by ImageConfig
 struct ParseComposition {  // answered by Composition
     std::string text;      // what `docker compose config` printed
     Path project;
+    Path copy;  // Compose's paths begin with this, before the project's own
     std::string task_service;
     std::optional<Strings> run_services;
 };

@@ -286,9 +286,13 @@ SETTING(devcontainer, std::optional<std::string>, some_text,
         .unset = "the usual places", .untrusted = may_fill, .opens = "reads the devcontainer")
 SETTING(compose, Strings, some_text,
         .option = "compose", .key = "compose", .placeholder = "FILE", .group = system,
-        .help = "Run this Compose file's services beside each sandbox",
+        .help = "Run this Compose file's services beside each sandbox; none takes back earlier ones",
         .affects = setup | clean_room | verdict, .untrusted = may_not,
-        .opens = "fetches, with your logins, and runs the services of")
+        .opens = "fetches and runs the services of")
+SETTING(compose_services, Strings, text_if<check_plain_name>,
+        .option = "compose-service", .key = "compose_services", .placeholder = "NAME", .group = system,
+        .help = "Run only these services, and those that they depend on",
+        .unset = "all", .affects = setup | clean_room | verdict, .untrusted = may_not, .opens = "runs the service")
 SETTING(docker, bool, truth,
         .option = "docker", .key = "docker", .group = system,
         .help = "Let the task run containers, through a filter",

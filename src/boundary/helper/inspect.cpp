@@ -15,6 +15,29 @@ Result<Helper<InspectLink>> start_inspector() {
     return Helper<InspectLink>::start("berm-inspect", std::chrono::minutes(1));
 }
 
+bool is_inside(const Path& folder, const Path& path) {
+    return path.normal() == path && folder.contains(path) && !contains(path.str(), '\0');
+}
+
+bool names_file_of(const Path& project, const Path& path) {
+    return !path.is_absolute() && is_inside(project, project / path);
+}
+
+bool stays_in(const Path& project, const std::string& image, const std::optional<ImageBuild>& build) {
+    return (image.empty() || ImageName::parse(image)) &&
+           (!build || (names_file_of(project, build->dockerfile) && is_inside(project, build->context)));
+}
+
+bool stays_in(const Path& project, const ServiceSpec& service) {
+    const auto is_plain = [&](const ServiceMount& mount) {
+        using Kind = ServiceMount::Kind;
+        return is_inside("/", mount.target) && (mount.kind != Kind::project || names_file_of(project, mount.source)) &&
+               (mount.kind != Kind::volume || mount.source.empty() || check_plain_name(mount.source));
+    };
+    return check_plain_name(service.name) && stays_in(project, service.image, service.build) &&
+           std::ranges::all_of(service.mounts, is_plain);
+}
+
 }  // namespace
 
 Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::string& file_name) {
@@ -30,13 +53,18 @@ Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::
 Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project) {
     const auto helper = TRY(start_inspector());
     auto found = TRY(helper.ask<Devcontainer>(ParseDevcontainer{text, file, project}));
-    const auto is_inside = [&](const Path& path) {
-        return path.normal() == path && project.contains(path) && !contains(path.str(), '\0');
-    };
-    const auto& build = found.build;
-    if (found.file != file || found.is_trusted || (!found.image.empty() && !ImageName::parse(found.image)) ||
-        (build &&
-         (build->dockerfile.is_absolute() || !is_inside(project / build->dockerfile) || !is_inside(build->context))))
+    const auto is_projects = [&](const Path& path) { return names_file_of(project, path); };
+    if (found.file != file || found.is_trusted || !stays_in(project, found.image, found.build) ||
+        !std::ranges::all_of(found.compose_files, is_projects))
+        return helper.broken("its answer names what lies outside the project");
+    return found;
+}
+
+Result<Composition> inspect_composition(const ParseComposition& request) {
+    const auto helper = TRY(start_inspector());
+    auto found = TRY(helper.ask<Composition>(request));
+    const auto stays = [&](const ServiceSpec& service) { return stays_in(request.project, service); };
+    if (found.is_trusted || !std::ranges::all_of(found.services, stays) || (found.task && !stays(*found.task)))
         return helper.broken("its answer names what lies outside the project");
     return found;
 }

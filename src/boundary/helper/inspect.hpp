@@ -9,6 +9,8 @@ namespace berm {
 Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::string& file_name);
 // No path in the answer leaves the project, and its image is a name.
 Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project);
+// The same holds for each service in the answer.
+Result<Composition> inspect_composition(const protocol::ParseComposition& request);
 // The caller must check the text before it trusts it.
 Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
 // `read` gives a document that a list names. The caller checks each blob's place and digest.

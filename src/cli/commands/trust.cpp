@@ -2,6 +2,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "task/launch/agent_files.hpp"
+#include "task/store/compose_file.hpp"
 #include "task/store/project_file.hpp"
 #include "task/tools/outside_paths.hpp"
 
@@ -46,23 +47,37 @@ Result<Request> request_of(const Project& project, const ProjectFile& file) {
                    file.trusted,          std::move(opened), std::move(shown)};
 }
 
+// Adds what a file's image or build would open.
+void add_image(Request& request, const std::string& image, const std::optional<ImageBuild>& build) {
+    if (image.empty() && !build) return;
+    request.opened.push_back({&setting::image, build ? build->dockerfile.str() : image, request.name});
+    if (!build) {
+        request.shown += list_of({request.opened.back()}, std::nullopt);
+        return;
+    }
+    request.shown +=
+        inert(fmt::format("  {} builds {} in a sandbox, on images that are fetched with your logins:", request.name,
+                          build->dockerfile)) +
+        "\n";
+    for (const auto& argument : build->arguments) request.shown += "    with " + inert(argument) + "\n";
+    for (const auto line : split(build->text, '\n'))
+        request.shown += "    | " + inert(line.substr(0, line.find_last_not_of('\r') + 1)) + "\n";
+}
+
+Request request_of(const ComposeFiles& found) {
+    const auto& content = found.content;
+    Request request{Trusted::compose, found.files.front().str(), found.to_trust, content.is_trusted};
+    if (content.task) add_image(request, content.task->image, content.task->build);
+    for (const auto& service : content.services) add_image(request, service.image, service.build);
+    return request;
+}
+
 Request request_of(const DevcontainerFile& file) {
     const auto& content = file.content;
     Request request{Trusted::devcontainer, content.file.str(), file.text, content.is_trusted};
-    if (!content.image.empty() && !content.build)
-        request.opened.push_back({&setting::image, content.image, request.name});
     for (const auto& port : content.ports) request.opened.push_back({&setting::publish, port, request.name});
     request.shown = list_of(request.opened, std::nullopt);
-    if (const auto& build = content.build) {
-        request.opened.push_back({&setting::image, build->dockerfile.str(), request.name});
-        request.shown +=
-            inert(fmt::format("  {} has your engine build {}, with its whole network and with every file of {}:",
-                              request.name, build->dockerfile, build->context)) +
-            "\n";
-        for (const auto& argument : build->arguments) request.shown += "    with " + inert(argument) + "\n";
-        for (const auto line : split(build->text, '\n'))
-            request.shown += "    | " + inert(line.substr(0, line.find_last_not_of('\r') + 1)) + "\n";
-    }
+    add_image(request, content.image, content.build);
     return request;
 }
 
@@ -91,7 +106,12 @@ Result<std::vector<Request>> requests_of(const Project& project, const Options& 
     const auto devcontainer = read_devcontainer(project, project.repository, settings);
     if (!devcontainer && requests.empty()) return Failure(devcontainer.error());
     if (!devcontainer) say(devcontainer.error().message);
-    if (const auto found = devcontainer.value_or(std::nullopt)) requests.push_back(request_of(*found));
+    const auto found = devcontainer.value_or(std::nullopt);
+    if (found) requests.push_back(request_of(*found));
+    const auto services = read_compose_files(project, project.repository, settings, found ? &found->content : nullptr);
+    if (!services && requests.empty()) return Failure(services.error());
+    if (!services) say(services.error().message);
+    if (const auto files = services.value_or(std::nullopt)) requests.push_back(request_of(*files));
     if (const auto paths = TRY(tools::paths_to_trust(project, settings)); !paths.named.empty())
         requests.push_back(request_of(paths));
     if (const auto paths = TRY(agent_paths_to_trust(project, settings)); !paths.named.empty())
@@ -124,12 +144,13 @@ Result<int> trust(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
     if (options.has(revoke_option)) {
-        for (const auto kind :
-             {Trusted::project_file, Trusted::devcontainer, Trusted::outside_paths, Trusted::agent_paths})
+        for (const auto kind : {Trusted::project_file, Trusted::devcontainer, Trusted::outside_paths,
+                                Trusted::agent_paths, Trusted::compose})
             TRY(set_trusted_text(project, std::nullopt, kind));
-        say(fmt::format(
-            "{} is not trusted, so it can only tighten. Trust in a devcontainer and in outside paths is revoked too",
-            project_file_name));
+        say(
+            fmt::format("{} is not trusted, so it can only tighten. Trust in a devcontainer, in services and in "
+                        "outside paths is revoked too",
+                        project_file_name));
         return 0;
     }
     auto requests = TRY(requests_of(project, options));
@@ -153,7 +174,8 @@ Command trust_command() {
     return {.name = "trust",
             .summary = "Show what the project's berm.toml and devcontainer would open, and trust their exact text",
             .run = trust,
-            .options = {yes_option, setting::devcontainer, revoke_option, json_option}};
+            .options = {yes_option, setting::devcontainer, setting::compose, setting::compose_services, revoke_option,
+                        json_option}};
 }
 
 }  // namespace berm::cli

@@ -4,6 +4,7 @@
 #include "boundary/helper/confinement.hpp"
 #include "boundary/helper/helper.hpp"
 #include "helpers/inspect/agent_files.hpp"
+#include "helpers/inspect/compose.hpp"
 #include "helpers/inspect/devcontainer.hpp"
 #include "helpers/inspect/manifest.hpp"
 #include "helpers/inspect/stacks.hpp"
@@ -38,7 +39,7 @@ Result<> serve(const InspectLink::Peer& berm) {
             [](const ParseImageConfig& config) -> Answer { return TRY(inspect::parse_image_config(config.text)); },
             [&](const ReadAgentFile& file) -> Answer { return inspect::serve_agent_files(berm, file); },
             [](const ParseSteps& file) -> Answer { return TRY(parse_steps(file.text, file.file_name)); },
-            [&](const ParseComposition& /*file*/) -> Answer { return unexpected(request); },
+            [&](const ParseComposition& file) -> Answer { return TRY(parse_composition(file)); },
             [&](const Content& /*content*/) -> Answer { return unexpected(request); }},
         request)));
     return {};

@@ -3,6 +3,7 @@
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/helper/inspect.hpp"
+#include "task/store/compose_file.hpp"
 #include "task/store/outside_projects.hpp"
 #include "toml/toml_file.hpp"
 
@@ -14,7 +15,7 @@ constexpr std::string_view trust_format = "berm trust 1";
 using Text = std::optional<std::string>;
 
 Path trust_file(const Store& store, Trusted kind) {
-    constexpr std::array names{"trust", "trust-devcontainer", "trust-paths", "trust-agent-paths"};
+    constexpr std::array names{"trust", "trust-devcontainer", "trust-paths", "trust-agent-paths", "trust-compose"};
     return store.folder() / names.at(static_cast<std::size_t>(kind));
 }
 
@@ -66,7 +67,38 @@ Result<> refuse_build_off_base(const Repository& checkout, const Work& checked, 
     return fail("{} builds its image from the checkout, which is not on the base", file);
 }
 
-Result<Text> read_text(const Project& project, const Repository& checkout, const Path& file) {
+Result<DevcontainerFile> take_devcontainer(const Project& project, const Repository& checkout, const Path& file,
+                                           const std::string& text) {
+    DevcontainerFile found{TRY(inspect_devcontainer(text, file, checkout.top)), text};
+    if (auto& build = found.content.build) {
+        const auto recipe = TRY(read_project_text(project, checkout, build->dockerfile));
+        if (!recipe) return fail("{} names {}, which does not exist", file, build->dockerfile);
+        if (!checkout.top.contains(TRY(real_path(build->context))))
+            return fail("{}: its context, {}, leads out of the project", file, build->context);
+        build->text = *recipe;
+        found.text += '\0' + *recipe;
+    }
+    found.content.is_trusted = TRY(trusted_text(project.store, Trusted::devcontainer)) == found.text;
+    if (project.checked && found.content.build && found.content.is_trusted)
+        TRY(refuse_build_off_base(checkout, *project.checked, file));
+    return found;
+}
+
+// `devcontainer` gets the image and the variables of its own service.
+Result<> add_composition(Configuration& configuration, const Project& project, const Repository& checkout,
+                         Devcontainer* devcontainer) {
+    auto found = TRY(read_compose_files(project, checkout, configuration.settings, devcontainer));
+    if (!found) return {};
+    if (devcontainer != nullptr) take_task_service(*devcontainer, found->content);
+    append(configuration.notices, found->notices);
+    configuration.from_files.add(setting::compose_digest, {found->digest});
+    configuration.composition = std::move(found->content);
+    return {};
+}
+
+}  // namespace
+
+Result<Text> read_project_text(const Project& project, const Repository& checkout, const Path& file) {
     if (project.checked) return read_from_base(project, checkout, *project.checked, file);
     const auto task = task_checked_out(project, checkout);
     if (!task) return read_from(checkout.top, file);
@@ -80,27 +112,8 @@ Result<Text> read_text(const Project& project, const Repository& checkout, const
     return at_start == text_in("HEAD") ? read_from(checkout.top, file) : at_start;
 }
 
-Result<DevcontainerFile> take_devcontainer(const Project& project, const Repository& checkout, const Path& file,
-                                           const std::string& text) {
-    DevcontainerFile found{TRY(inspect_devcontainer(text, file, checkout.top)), text};
-    if (auto& build = found.content.build) {
-        const auto recipe = TRY(read_text(project, checkout, build->dockerfile));
-        if (!recipe) return fail("{} names {}, which does not exist", file, build->dockerfile);
-        if (!checkout.top.contains(TRY(real_path(build->context))))
-            return fail("{}: its context, {}, leads out of the project", file, build->context);
-        build->text = *recipe;
-        found.text += '\0' + *recipe;
-    }
-    found.content.is_trusted = TRY(trusted_text(project.store, Trusted::devcontainer)) == found.text;
-    if (project.checked && found.content.build && found.content.is_trusted)
-        TRY(refuse_build_off_base(checkout, *project.checked, file));
-    return found;
-}
-
-}  // namespace
-
 Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout) {
-    auto text = TRY(read_text(project, checkout, project_file_name));
+    auto text = TRY(read_project_text(project, checkout, project_file_name));
     if (!text) return std::nullopt;
     const bool trusted = TRY(trusted_text(project.store)) == text;
     return std::optional(ProjectFile{std::move(*text), trusted});
@@ -114,7 +127,7 @@ Result<std::optional<DevcontainerFile>> read_devcontainer(const Project& project
         const auto path = (name.is_absolute() ? name : checkout.top / name).normal();
         if (!checkout.top.contains(path)) return fail("--devcontainer: {} lies outside the project", name);
         const auto file = path.relative_to(checkout.top);
-        if (const auto text = TRY(read_text(project, checkout, file)))
+        if (const auto text = TRY(read_project_text(project, checkout, file)))
             return std::optional(TRY(take_devcontainer(project, checkout, file, *text)));
     }
     if (named) return fail("--devcontainer: the project has no {}", *named);
@@ -148,8 +161,13 @@ Result<Configuration> configure(const Project& project, const Repository& checko
     auto configuration = TRY(Configuration::load(project.host, checkout.top, TRY(read_project_file(project, checkout)),
                                                  implied.followed_by(typed)));
     auto devcontainer = read_devcontainer(project, checkout, configuration.settings);
+    auto* const described = devcontainer && *devcontainer ? &(*devcontainer)->content : nullptr;
     if (!devcontainer) {
         configuration.obstacle = Error{devcontainer.error().message + ". Mend it, or give `--devcontainer none`"};
+    } else if (const auto added = add_composition(configuration, project, checkout, described); !added) {
+        const bool is_its = described != nullptr && !described->compose_files.empty();
+        configuration.obstacle = Error{
+            fmt::format("{}. `--{} none` does without", added.error().message, is_its ? "devcontainer" : "compose")};
     } else if (auto& found = *devcontainer) {
         configuration.add_devcontainer(std::move(found->content));
         // A verdict lapses when the devcontainer changes.
