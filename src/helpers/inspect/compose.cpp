@@ -64,9 +64,10 @@ Result<Composition> parse_composition(const protocol::ParseComposition& request)
         if (const auto plain = check_plain_name(name); !plain) return Failure(plain.error());
         auto service = compose::read_service(*whole, name, request, found);
         if (!service) return fail("the service {}: {}", name, service.error().message);
-        // The task starts last, so nothing can wait for it.
+        // The task starts last, so nothing can wait for it. Nor is a dependency that is not required waited for.
         std::erase_if(service->dependencies, [&](const Dependency& dependency) {
-            return dependency.service == request.task_service || !contains(chosen, dependency.service);
+            return dependency.service == request.task_service ||
+                   std::ranges::count(found.services, dependency.service, &ServiceSpec::name) == 0;
         });
         found.services.push_back(std::move(*service));
     }

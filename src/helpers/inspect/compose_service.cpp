@@ -128,7 +128,8 @@ private:
                 continue;
             // The task has that name already.
             if (key == "extra_hosts" && is_task() && mentions(json_line(value), "host.docker.internal")) continue;
-            is_among(keys_that_open_host, key) ? refuse(key) : leave_out(key);
+            const bool names_engines_container = key == "volumes_from" && mentions(json_line(value), "container:");
+            is_among(keys_that_open_host, key) || names_engines_container ? refuse(key) : leave_out(key);
         }
         for (const auto& option : texts(member(given_, "security_opt"))) {
             if (!option.starts_with("no-new-privileges")) refuse("security_opt " + option);
@@ -264,7 +265,7 @@ private:
         const auto device = text(member(declared, "driver_opts"), "device");
         if (is_on(declared, "external")) refuse("the engine's volume " + name);
         if (!device.empty() && device != "tmpfs")
-            refuse(fmt::format("the host's {}, behind the volume {}", device, name));
+            refuse(fmt::format("the host's {} behind the volume {}", device, name));
         if (!name.empty() && !check_plain_name(name)) return leave_out("the volume " + name);
         mount(ServiceMount::Kind::volume, name, target, is_read_only);
     }
@@ -280,7 +281,7 @@ private:
             } else if (member(declared, "content").is_string()) {
                 mount(ServiceMount::Kind::content, text(declared, "content"), target, true);
             } else {
-                refuse(fmt::format("{}.{}, which comes from the host", kind, name));
+                refuse(fmt::format("{}.{} from the host", kind, name));
             }
         }
     }

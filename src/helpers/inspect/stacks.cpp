@@ -75,6 +75,15 @@ std::vector<Stack> stacks_beneath(const Path& project, const ProjectFiles& top, 
     return found;
 }
 
+// Many such files start a whole deployment, so the user chooses.
+void notice_compose_file(const ProjectFiles& files) {
+    for (const char* name : {"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}) {
+        if (!files.has_unignored(name)) continue;
+        return files.notice(fmt::format(
+            "if the tests need the services of {0}, add `compose = \"{0}\"` to berm.toml, and run `berm trust`", name));
+    }
+}
+
 void notice_missing_submodules(const ProjectFiles& files) {
     const auto text = files.head(".gitmodules");
     std::size_t count = 0;
@@ -158,6 +167,7 @@ StarterFile starter_file(const Path& project, const protocol::InstalledTools& in
         files.notice("no tests were found. Set `verify` to the command that shows that the work is right");
     }
     notice_missing_submodules(files);
+    notice_compose_file(files);
     const auto all = joined_stack(found);
     for (const auto& notice : all.notices) files.notice(notice);
     for (const auto& stack : found) {
