@@ -53,7 +53,8 @@ SUITE = {
     "test_limits": "forks_stop_at_the_process_limit",
     "test_terminal": """
         the_task_starts_with_the_users_size_and_modes a_resize_reaches_the_task ctrl_c_ends_the_command_and_keeps_its_work
-        ctrl_c_ends_a_command_that_waits_for_input detaching_leaves_the_task_running_and_attach_goes_on""",
+        ctrl_c_ends_a_command_that_waits_for_input detaching_leaves_the_task_running_and_attach_goes_on
+        *ctrl_d_sends_a_begun_line_and_ends_the_input_at_the_start_of_one a_full_screen_program_gets_every_key_unchanged""",
     "test_host_port": """
         only_the_named_port_is_open_and_the_log_shows_its_use a_large_body_passes_both_ways_at_once
         what_a_command_sends_as_it_exits_still_arrives a_stalled_connection_holds_up_no_other""",
@@ -83,7 +84,6 @@ DIFFERENCES = {
     "test_a_folder_of_a_cache_can_be_renamed": {"gvisor", "kubernetes"},
     "test_a_command_can_open_terminals_of_its_own": {"gvisor"},
     "test_ctrl_c_ends_the_command_and_keeps_its_work": {"gvisor"},
-    "test_detaching_leaves_the_task_running_and_attach_goes_on": {"gvisor"},
     "test_localhost_and_the_sandboxs_own_name_resolve": {"docker"},
     "test_user_namespaces_are_refused_unless_asked_for": {"docker", "kubernetes"},
     # A pod has nothing of the host's system.

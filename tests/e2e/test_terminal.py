@@ -85,6 +85,25 @@ def test_ctrl_c_ends_a_command_that_waits_for_input(w, t):
     assert t.status() == 130
 
 
+def test_ctrl_d_sends_a_begun_line_and_ends_the_input_at_the_start_of_one(w, t):
+    waits_first = "import os, select; select.select([0], [], []); print('select gave', os.read(0, 99))"
+    start(w, t, f"""stty -echo; echo ready; tr a-z A-Z; echo first ended; read word; echo "read gave $? for $word"
+                    python3 -c "{waits_first}"; cat; cat; echo both ended; read word; echo got $word
+                    stty raw; echo raw; head -c 2 | od -An -tx1""")
+    t.type(f"one\rtw{CTRL_D}o\r{CTRL_D}")
+    assert t.expect("first ended").split() == ["ONE", "TWO"]
+    t.type(f"half{CTRL_D}{CTRL_D}")
+    t.expect("read gave 1 for half\r\n")
+    t.type(CTRL_D)
+    t.expect("select gave b''\r\n")
+    t.type(CTRL_D * 2)
+    assert t.expect("both ended") == ""
+    assert_answers(t, "more")
+    t.expect("raw")
+    t.type(CTRL_D * 2)
+    assert "04 04" in t.expect(PROMPT)
+
+
 def test_a_command_that_catches_ctrl_c_goes_on_however_often_it_comes(w, t):
     start(w, t, "trap 'echo caught' INT; echo ready; while :; do sleep 0.05; done")
     for _ in range(3):

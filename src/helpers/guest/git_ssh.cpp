@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <span>
+
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"

@@ -84,7 +84,7 @@ private:
             report_files_.emplace(settings_.reports);
             install_hooks(spawn, report_files_->virtual_environments());
         }
-        auto session = Session::start(spawn, settings_, streams_);
+        auto session = Session::start(spawn, settings_, streams_, tracer_);
         if (session) {
             if (confine::must_trace(settings_)) {
                 tracer_.adopt((*session)->take_listener(), spawn.command);

@@ -201,7 +201,8 @@ Result<Fd> await_launch(const Fd& report) {
 
 }  // namespace
 
-Result<std::unique_ptr<Session>> Session::start(const Spawn& spawn, const Configure& settings, Streams& streams) {
+Result<std::unique_ptr<Session>> Session::start(const Spawn& spawn, const Configure& settings, Streams& streams,
+                                                Tracer& tracer) {
     const auto& wiring = spawn.wiring;
     auto session = std::make_unique<Session>();
     // gVisor's terminals send no signals. gVisor is known by its lack of seccomp notification.
@@ -241,7 +242,9 @@ Result<std::unique_ptr<Session>> Session::start(const Spawn& spawn, const Config
 
     Streams::Filter keys;
     if (wiring.input == Wire::terminal && !session->terminal_sends_signals_)
-        keys = [self = session.get()](std::string_view typed) { return self->signal_for_keys(std::string(typed)); };
+        keys = [self = session.get(), &tracer](std::string_view typed) {
+            return self->act_on_keys(std::string(typed), tracer);
+        };
     for (auto& [lane, fd] : ours) {
         if (lane == Lane::input) {
             streams.receive_into(stream_of(spawn.session, lane), std::move(fd), keys);
@@ -267,13 +270,14 @@ void Session::signal(int number) const {
     }
 }
 
-std::string Session::signal_for_keys(std::string typed) const {
+std::string Session::act_on_keys(std::string typed, Tracer& tracer) {
     termios modes{};
-    if (tcgetattr(terminal_.get(), &modes) != 0 || (modes.c_lflag & ISIG) == 0) return typed;
+    if (tcgetattr(terminal_.get(), &modes) != 0) return typed;
     for (const auto& [place, number] : {std::pair{VINTR, SIGINT}, {VQUIT, SIGQUIT}}) {
         const auto key = static_cast<char>(modes.c_cc[place]);
-        if (key != _POSIX_VDISABLE && std::erase(typed, key) != 0) signal(number);
+        if ((modes.c_lflag & ISIG) != 0 && key != _POSIX_VDISABLE && std::erase(typed, key) != 0) signal(number);
     }
+    if (const auto marks = end_marker_.mark(typed, modes); marks != 0) tracer.expect_end_marks(pid_, marks);
     return typed;
 }
 

@@ -10,6 +10,7 @@
 
 #include "boundary/kernel/seccomp.hpp"
 #include "helpers/guest/caller.hpp"
+#include "helpers/guest/end_of_input.hpp"
 
 namespace berm::guest {
 namespace {
@@ -29,7 +30,24 @@ Result<> Tracer::submit(const Fd& gate) {
 }
 
 void Tracer::resume(pid_t thread, long signal) const {
-    ptrace(telling_.contains(thread) ? PTRACE_SYSCALL : PTRACE_CONT, thread, 0, signal);
+    ptrace(telling_.contains(thread) || !unread_marks_.empty() ? PTRACE_SYSCALL : PTRACE_CONT, thread, 0, signal);
+}
+
+void Tracer::expect_end_marks(pid_t session, unsigned count) {
+    // A thread that waits in a read already must be stopped once, to be told to stop at the read's end.
+    if (unread_marks_.empty()) {
+        for (const pid_t thread : known_) {
+            if (!stopped_.contains(thread) && syscall(SYS_tkill, thread, SIGSTOP) == 0) interrupted_.insert(thread);
+        }
+    }
+    unread_marks_[session] += count;
+}
+
+void Tracer::look_for_end_mark(pid_t thread) {
+    if (unread_marks_.empty() || !take_end_mark(thread)) return;
+    auto session = unread_marks_.find(getsid(thread));
+    if (session == unread_marks_.end()) session = unread_marks_.begin();
+    if (--session->second == 0) unread_marks_.erase(session);
 }
 
 std::optional<seccomp_notif> Tracer::take_call(pid_t thread) {
@@ -135,10 +153,12 @@ std::optional<seccomp_notif> Tracer::take_stop(pid_t thread, int status) {
     const int event = status >> 16;
     // A new thread begins with a SIGSTOP that is only for its tracer.
     const bool is_first = signal == SIGSTOP && known_.insert(thread).second;
+    const bool is_interrupted = signal == SIGSTOP && interrupted_.erase(thread) != 0;
+    if (is_interrupted || signal == call_boundary) look_for_end_mark(thread);
     if (event == PTRACE_EVENT_SECCOMP) return take_call(thread);
     if (event == PTRACE_EVENT_EXEC) return take_exec(thread);
 
-    if (siginfo_t about{}; is_first || event != 0) {
+    if (siginfo_t about{}; is_first || is_interrupted || event != 0) {
         resume(thread);
     } else if (signal == call_boundary) {
         go_on_telling(thread);
@@ -153,6 +173,8 @@ std::optional<seccomp_notif> Tracer::take_stop(pid_t thread, int status) {
 void Tracer::forget(pid_t thread) {
     known_.erase(thread);
     stopped_.erase(thread);
+    interrupted_.erase(thread);
+    unread_marks_.erase(thread);
     typed_.erase(thread);
     telling_.erase(thread);
     starting_.erase(thread);

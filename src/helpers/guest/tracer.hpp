@@ -28,6 +28,9 @@ public:
     void answer(pid_t thread, int error, const std::string& line = {});
     // SIGCONT does not wake a traced process. `target` is as for kill.
     void wake(pid_t target);
+    // Call this before the marks of end_of_input.hpp are typed. Every call is watched until they have been read, or
+    // the session has ended.
+    void expect_end_marks(pid_t session, unsigned count);
     [[nodiscard]] Strings typed_command_of(pid_t thread) const;
 
 private:
@@ -42,10 +45,13 @@ private:
     std::optional<seccomp_notif> take_call(pid_t thread);
     std::optional<seccomp_notif> take_exec(pid_t thread);
     void go_on_telling(pid_t thread);
+    void look_for_end_mark(pid_t thread);
     void resume(pid_t thread, long signal = 0) const;
 
     std::set<pid_t> known_;
     std::set<pid_t> stopped_;
+    std::set<pid_t> interrupted_;             // a SIGSTOP that is only for the tracer is on its way to these
+    std::map<pid_t, unsigned> unread_marks_;  // by session
     std::map<pid_t, Strings> typed_;
     std::map<pid_t, Telling> telling_;
     // Where an exec is judged once it is done: the count of its arguments until then, and the program afterwards.
