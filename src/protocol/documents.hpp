@@ -37,13 +37,46 @@ struct ImageBuild {
     std::string target;
 };
 
-// What berm takes from a devcontainer.json. Nothing in it opens the host, trusted or not.
+// One entry of `features`, or of a feature's `dependsOn`.
+struct FeatureWish {
+    std::string id;   // a name in a registry, an https URL, or "./FOLDER" from the project's top
+    Strings options;  // VARIABLE=VALUE, as install.sh gets them
+
+    [[nodiscard]] bool is_local() const { return id.starts_with("./"); }
+    [[nodiscard]] bool is_url() const { return !is_local() && mentions(id, "://"); }
+};
+
+// What berm takes from a devcontainer-feature.json.
+struct Feature {
+    Strings names;        // its id and its `legacyIds`, without a registry
+    Strings defaults;     // VARIABLE=VALUE
+    Strings environment;  // NAME=VALUE; ${NAME} is still in them
+    std::vector<FeatureWish> depends_on;
+    Strings installs_after;
+    std::string metadata;     // its entry for an image's `devcontainer.metadata` label
+    bool needs_host = false;  // it is of no use without privilege or the Docker socket
+};
+
+struct LifecycleCommand {
+    enum class Stage : std::uint8_t { on_create, update_content, post_create, post_start };
+    Stage stage{};
+    std::string text;  // for a shell
+};
+
+// What berm takes from a devcontainer.json, or from an image's label. Nothing in it opens the host, trusted or not.
 struct Devcontainer {
     Path file;  // relative to the project
     std::string image;
-    std::optional<ImageBuild> build;  // without the Dockerfile's text
-    Strings environment;              // NAME=VALUE, in order; ${containerEnv:NAME} is still in them
-    std::string setup;
+    std::optional<ImageBuild> build;         // without the Dockerfile's text
+    Strings environment;                     // NAME=VALUE, in order; ${containerEnv:NAME} is still in them
+    std::vector<LifecycleCommand> commands;  // in the order of their stages
+    std::string setup;                       // the create commands as one, where they are the setup command in force
+    std::string remote_user;
+    std::string container_user;
+    Path workspace_folder;      // where other tools put the project
+    std::vector<Path> volumes;  // folders that other tools make for `mounts`
+    std::vector<FeatureWish> features;
+    Strings feature_order;
     Strings ports;
     std::vector<Path> compose_files;  // relative to the project
     std::string compose_service;      // the one whose place the task takes
@@ -52,6 +85,7 @@ struct Devcontainer {
     Strings unsupported;
     Strings needs_trust;
     bool is_trusted = false;
+    bool has_image_metadata = false;  // its image's label has been merged into it
 };
 
 struct StarterFile {

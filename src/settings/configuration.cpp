@@ -177,22 +177,20 @@ void Configuration::add_devcontainer(Devcontainer found) {
         return notices.push_back(
             fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
     }
-    if (found.image.empty() && !found.build && !has_own_image) {
-        append(found.unsupported, found.refused);
-        return notices.push_back(fmt::format(
-            "{} is not used: it has no `image` or `build`{}", file,
-            found.unsupported.empty() ? "" : ", and berm does not support " + join(found.unsupported, ", ")));
-    }
+    if (!names_image(found) && !has_own_image)
+        return notices.push_back(fmt::format("{} is not used: it has no `image` or `build`", file));
 
     std::vector<SettingValue> own;
     const auto show = [&](const SettingSpec& spec, const Strings& shown) {
         for (const auto& value : shown) own.push_back({&spec, value, file, found.is_trusted});
     };
-    if (!has_own_image) show(setting::image, {found.build ? found.build->dockerfile.str() : found.image});
-    if (!found.setup.empty() && settings.setup) found.unsupported.emplace_back("its create commands beside `setup`");
-    if (!found.setup.empty() && !settings.setup) {
-        show(setting::setup, {found.setup});
-        settings = Settings(settings.written.add(setting::setup, {found.setup}));
+    if (names_image(found)) show(setting::image, {found.build ? found.build->dockerfile.str() : found.image});
+    const auto setup = setup_of(found);
+    if (!setup.empty() && settings.setup) found.unsupported.emplace_back("its create commands beside `setup`");
+    if (!setup.empty() && !settings.setup) {
+        found.setup = setup;
+        show(setting::setup, {setup});
+        settings = Settings(settings.written.add(setting::setup, {setup}));
     }
     show(setting::env, found.environment);
     show(setting::publish, found.ports);

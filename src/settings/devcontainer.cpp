@@ -1,5 +1,6 @@
 #include "settings/devcontainer.hpp"
 
+#include "base/image_name.hpp"
 #include "base/json.hpp"
 #include "settings/env_file.hpp"
 
@@ -22,6 +23,42 @@ std::string with_variables(
             .append(value_of(name, argument).value_or(std::string(text.substr(start, end + 1 - start))));
         text.remove_prefix(end + 1);
     }
+}
+
+std::vector<LifecycleCommand> create_commands_of(const Devcontainer& found) {
+    auto commands = found.commands;
+    std::erase_if(commands, [](const auto& one) { return one.stage == LifecycleCommand::Stage::post_start; });
+    return commands;
+}
+
+Strings start_commands_of(const Devcontainer& found) {
+    Strings commands;
+    for (const auto& [stage, text] : found.commands) {
+        if (stage == LifecycleCommand::Stage::post_start) commands.push_back(text);
+    }
+    return commands;
+}
+
+std::string setup_of(const Devcontainer& found) {
+    Strings commands;
+    for (const auto& command : create_commands_of(found)) commands.push_back(command.text);
+    // A line end, since a command may end in a comment.
+    return commands.size() > 1 ? "(" + join(commands, "\n) && (") + "\n)" : join(commands, "");
+}
+
+std::string feature_without_version(const std::string& id) {
+    const FeatureWish feature{id};
+    if (feature.is_local() || feature.is_url()) return id;
+    const auto name = ImageName::parse(id).value_or(ImageName{});
+    return name.registry + "/" + name.repository;
+}
+
+std::string advice_on(const Devcontainer& found) {
+    auto left_out = found.refused;
+    append(left_out, found.unsupported);
+    return fmt::format("{}`--devcontainer none` does without {}",
+                       left_out.empty() ? "" : fmt::format("Left out of the devcontainer: {}. ", join(left_out, ", ")),
+                       found.file);
 }
 
 Strings notices_on(const Devcontainer& found, bool reaches_host) {

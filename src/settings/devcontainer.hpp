@@ -11,6 +11,26 @@ namespace berm {
 
 inline constexpr std::array usual_devcontainers{".devcontainer/devcontainer.json", ".devcontainer.json"};
 
+// In the order of LifecycleCommand::Stage.
+inline constexpr std::array<std::string_view, 4> lifecycle_keys{"onCreateCommand", "updateContentCommand",
+                                                                "postCreateCommand", "postStartCommand"};
+constexpr const char* feature_file_name = "devcontainer-feature.json";
+constexpr std::size_t most_features = 64;
+
+inline bool names_image(const Devcontainer& found) {
+    return found.build || !found.image.empty();
+}
+
+std::vector<LifecycleCommand> create_commands_of(const Devcontainer& found);
+Strings start_commands_of(const Devcontainer& found);
+// The create commands as one setup command; empty if there are none.
+std::string setup_of(const Devcontainer& found);
+
+// What `installsAfter` and `overrideFeatureInstallOrder` go by.
+std::string feature_without_version(const std::string& id);
+
+// For the end of an error: what was left out of the file, and how to do without it.
+std::string advice_on(const Devcontainer& found);
 Strings notices_on(const Devcontainer& found, bool reaches_host);
 
 // Whether an image or a devcontainer may set this variable.

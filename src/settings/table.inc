@@ -282,8 +282,8 @@ SETTING(image_limit, Bytes, parse_size,
         .standard = "20G", .affects = setup | clean_room, .untrusted = may_not, .opens = "takes images of up to")
 SETTING(devcontainer, std::optional<std::string>, some_text,
         .option = "devcontainer", .key = "devcontainer", .placeholder = "FILE", .group = system,
-        .help = "The project's devcontainer.json, or none",
-        .unset = "the usual places", .untrusted = may_fill, .opens = "reads the devcontainer")
+        .help = "Use this devcontainer.json, or none",
+        .unset = "the one that you have trusted", .untrusted = may_fill, .opens = "uses the devcontainer")
 SETTING(compose, Strings, some_text,
         .option = "compose", .key = "compose", .placeholder = "FILE", .group = system,
         .help = "Run this Compose file's services beside each sandbox; none takes back earlier ones",

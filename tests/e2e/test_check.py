@@ -111,7 +111,9 @@ def test_the_branchs_settings_never_count_even_where_the_checkout_has_them(w, ar
 def test_the_branchs_devcontainer_does_not_count(w):
     branch(w, f"{FIX}; mkdir .devcontainer; echo broken > .devcontainer/devcontainer.json")
     w.host("git switch -q b")
-    assert "devcontainer.json" in w.berm("verify", "--start", status=2).err
+    named = ("--devcontainer", ".devcontainer/devcontainer.json")
+    assert "it is not JSON" in w.box("true", *named, status=125).err
+    assert "the project has no .devcontainer/" in check(w, "b", "--base", "main", *named, status=2).err
     assert checked(w, "b", "--base", "main", status=1)["verdict"] == "passed"
 
 

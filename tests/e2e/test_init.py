@@ -283,7 +283,7 @@ def test_init_neither_replaces_nor_trusts_a_file_that_is_there(w):
 @pytest.mark.parametrize("check, is_turned_off", [("true", True), ("false", False)])
 def test_a_devcontainer_that_cannot_run_the_tests_is_turned_off_if_they_run_without_it(w, check, is_turned_off):
     w.write("Makefile", f"test:\n\t{check}\n")
-    w.write(".devcontainer.json", '{"image": "oci:missing"}')
+    w.write(".devcontainer.json", '{"image": "127.0.0.1:1/missing"}')
     done = w.berm("init")
     assert "the tests did not run in the project's devcontainer: " in done.err
     assert ('\ndevcontainer = "none"\n' in (w.project / "berm.toml").read_text()) == is_turned_off

@@ -58,7 +58,7 @@ bool check_devcontainer(std::string_view input) {
     for (const auto& port : read->ports) require(parse_port(port).has_value(), "a port is a number");
     for (const auto& entry : read->environment)
         require(may_be_described(cut(entry, '=').first), "berm's own variables are not set");
-    auto taken = read->setup + join(read->environment, "");
+    auto taken = setup_of(*read) + join(read->environment, "");
     if (const auto& build = read->build) {
         require(project.contains(build->context.normal()) && project.contains((project / build->dockerfile).normal()),
                 "a build stays in the project");

@@ -97,7 +97,7 @@ TEST(Devcontainer, NeverTakesAnythingOfTheHosts) {
             whole[*rc::gen::elementOf(keys)] = document_from(keys, texts, 2);
         const auto read = parse_devcontainer(json_line(whole), ".devcontainer/devcontainer.json", "/project");
         if (!read) return;
-        const auto taken = read->image + read->setup + join(read->environment, " ");
+        const auto taken = read->image + setup_of(*read) + join(read->environment, " ");
         RC_ASSERT(taken.find("/usr/bin") == std::string::npos && taken.find("localEnv") == std::string::npos);
         if (const auto& build = read->build)
             RC_ASSERT(Path("/project").contains(build->context) && !build->dockerfile.str().starts_with(".."));

@@ -4,6 +4,7 @@
 #include "base/console.hpp"
 #include "boundary/helper/inspect.hpp"
 #include "cli/tasks/start_check.hpp"
+#include "task/store/devcontainer_file.hpp"
 #include "task/store/project_file.hpp"
 #include "toml/toml_file.hpp"
 
@@ -80,6 +81,17 @@ Result<> write_devcontainer(const Project& project) {
     return {};
 }
 
+// The file may be a stranger's and has not been shown, so it gets none of the rights of trust.
+Result<> choose_projects_devcontainer(const Project& project) {
+    const auto settings = TRY(Configuration::load(project.host, project.repository.top, {}, {})).settings;
+    const auto found = read_devcontainer(project, project.repository, settings);
+    if (!found) say("no devcontainer is used: " + found.error().message);
+    if (!found || !*found) return {};
+    say(fmt::format("tasks now use {}. `devcontainer = \"none\"` in {} does without it", (*found)->content.file,
+                    project_file_name));
+    return choose_devcontainer(project, **found);
+}
+
 bool ran_its_tests(const Result<Verification>& found) {
     return found && (found->passed() || found->has(Fault::already_failing));
 }
@@ -135,6 +147,7 @@ Result<int> initialize(const Arguments& arguments) {
         return refuse("{} exists already. Edit it, or remove it to start afresh", path);
     const bool is_new = !exists(path);
     if (is_new) TRY(write_project_file(project, path));
+    if (is_new) TRY(choose_projects_devcontainer(project));
     if (wants_agents_md) TRY(write_agents_md(project));
     if (is_new && !arguments.options.has(no_verify_option)) TRY(try_project_file(project, path));
     return 0;

@@ -3,6 +3,7 @@
 #include "cli/terminal/terminal.hpp"
 #include "task/launch/agent_files.hpp"
 #include "task/store/compose_file.hpp"
+#include "task/store/devcontainer_file.hpp"
 #include "task/store/project_file.hpp"
 #include "task/tools/outside_paths.hpp"
 
@@ -75,9 +76,15 @@ Request request_of(const ComposeFiles& found) {
 Request request_of(const DevcontainerFile& file) {
     const auto& content = file.content;
     Request request{Trusted::devcontainer, content.file.str(), file.text, content.is_trusted};
+    request.opened.push_back({&setting::devcontainer, request.name, request.name});
     for (const auto& port : content.ports) request.opened.push_back({&setting::publish, port, request.name});
     request.shown = list_of(request.opened, std::nullopt);
     add_image(request, content.image, content.build);
+    for (const auto& feature : content.features)
+        request.shown +=
+            inert(fmt::format("  {} installs in a sandbox the feature {}", request.name, feature.id)) + "\n";
+    for (const auto& command : content.commands)
+        request.shown += inert(fmt::format("  {} runs in a sandbox: {}", request.name, command.text)) + "\n";
     return request;
 }
 
@@ -145,7 +152,7 @@ Result<int> trust(const Arguments& arguments) {
     TRY(prepare_data_folder(project, project.repository));
     if (options.has(revoke_option)) {
         for (const auto kind : {Trusted::project_file, Trusted::devcontainer, Trusted::outside_paths,
-                                Trusted::agent_paths, Trusted::compose})
+                                Trusted::agent_paths, Trusted::compose, Trusted::chosen_devcontainer})
             TRY(set_trusted_text(project, std::nullopt, kind));
         say(
             fmt::format("{} is not trusted, so it can only tighten. Trust in a devcontainer, in services and in "

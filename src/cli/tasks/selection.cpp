@@ -60,14 +60,15 @@ Result<Work> work_to_look_at(const Project& project, Task& task, const Arguments
 }
 
 Result<> add_verdicts(const Project& project, std::span<TaskView> views) {
-    std::map<Path, Result<Configuration>> by_checkout;
+    std::map<std::pair<Path, Options::Values>, Result<Configuration>> by_files;
     for (auto& view : views) {
         const auto& record = view.record;
         if (!view.tip) view.attempt = TRY(attempt_of(project, record));
         if (record.verifications.empty() || record.unexported) continue;
-        if (!by_checkout.contains(record.checkout))
-            by_checkout.emplace(record.checkout, configure(project, project.checkout_of(record), {}));
-        const auto& now = by_checkout.at(record.checkout);
+        const auto named = files_named_by(record);
+        const std::pair files{record.checkout, named.values()};
+        if (!by_files.contains(files)) by_files.emplace(files, configure(project, project.checkout_of(record), named));
+        const auto& now = by_files.at(files);
         const Gates gates(record, now ? now->from_files : record.configured);
         view.verdict =
             gates.verdict_on(project.repository.git, record, view.tip.value_or(view.attempt.value_or(record.start)));

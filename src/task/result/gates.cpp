@@ -28,7 +28,20 @@ Result<std::set<Path>> attributes_changed_in(const Git& git, const Work& work) {
     return paths;
 }
 
+// Some records have the digest of a file that their task did not use, and a notice that says so.
+bool ran_in_devcontainer(const TaskRecord& record) {
+    return record.configured.has(setting::devcontainer_digest) &&
+           std::ranges::none_of(record.notices,
+                                [](const std::string& notice) { return mentions(notice, ".json is not used: "); });
+}
+
 }  // namespace
+
+Options files_named_by(const TaskRecord& record) {
+    return Options()
+        .add(setting::devcontainer, record.options.all(setting::devcontainer))
+        .add(setting::compose, record.options.all(setting::compose));
+}
 
 std::string_view name_of(Verdict verdict) {
     constexpr std::array names{"unverified", "passed", "failed"};
@@ -75,7 +88,7 @@ Gates::Gates(const TaskRecord& record, const Options& from_files) {
 }
 
 Result<Gates> Gates::of(const Project& project, const TaskRecord& record) {
-    return Gates(record, TRY(configure(project, project.checkout_of(record), {})).from_files);
+    return Gates(record, TRY(configure(project, project.checkout_of(record), files_named_by(record))).from_files);
 }
 
 std::string Gates::ThenAndNow::digest() const {
@@ -150,6 +163,16 @@ Verdict Gates::verdict_on(const Git& git, const TaskRecord& record, const Object
 
 Result<Configuration> configure_again(const Project& project, const TaskRecord& record, const Options& typed) {
     auto configuration = TRY(configure(project, project.checkout_of(record), typed));
+    // What the task has built so far may not run on another system.
+    const auto is_devcontainer = [](const SettingValue& given) { return given.is(setting::devcontainer); };
+    if (const auto* unchosen = last_where(configuration.left_out, is_devcontainer);
+        unchosen != nullptr && configuration.settings.devcontainer != "none" && !configuration.devcontainer &&
+        ran_in_devcontainer(record)) {
+        configuration.obstacle = Error{fmt::format(
+            "{0} began in a devcontainer, and {1} is not trusted as it is now. Run `berm trust`, or go on without it: "
+            "`berm resume {0} --devcontainer none`",
+            record.name, unchosen->value)};
+    }
     const auto& now = configuration.from_files;
     Options kept;
     for (const auto* list : {&setting::freeze, &setting::tests, &setting::hold_out}) {

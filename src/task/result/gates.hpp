@@ -71,4 +71,7 @@ private:
 // A task that goes on keeps its gates, though the checkout may be on a branch without them by now.
 Result<Configuration> configure_again(const Project& project, const TaskRecord& record, const Options& typed);
 
+// The task's options that say which of the project's files count.
+Options files_named_by(const TaskRecord& record);
+
 }  // namespace berm

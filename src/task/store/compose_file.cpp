@@ -173,6 +173,7 @@ void take_task_service(Devcontainer& devcontainer, const Composition& compositio
     const auto& service = *composition.task;
     devcontainer.image = service.image;
     devcontainer.build = service.build;
+    if (devcontainer.container_user.empty()) devcontainer.container_user = service.user;
     devcontainer.environment.insert(devcontainer.environment.begin(), service.environment.begin(),
                                     service.environment.end());
 }

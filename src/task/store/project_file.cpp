@@ -1,9 +1,8 @@
 #include "task/store/project_file.hpp"
 
-#include "base/digest.hpp"
 #include "base/tree.hpp"
-#include "boundary/helper/inspect.hpp"
 #include "task/store/compose_file.hpp"
+#include "task/store/devcontainer_file.hpp"
 #include "task/store/outside_projects.hpp"
 #include "toml/toml_file.hpp"
 
@@ -15,7 +14,8 @@ constexpr std::string_view trust_format = "berm trust 1";
 using Text = std::optional<std::string>;
 
 Path trust_file(const Store& store, Trusted kind) {
-    constexpr std::array names{"trust", "trust-devcontainer", "trust-paths", "trust-agent-paths", "trust-compose"};
+    constexpr std::array names{"trust",         "trust-devcontainer", "trust-paths", "trust-agent-paths",
+                               "trust-compose", "chosen-devcontainer"};
     return store.folder() / names.at(static_cast<std::size_t>(kind));
 }
 
@@ -60,30 +60,6 @@ Result<Text> read_from_base(const Project& project, const Repository& checkout, 
     return is_users ? own : at_base;
 }
 
-// An image is built from the checkout's files, outside any sandbox.
-Result<> refuse_build_off_base(const Repository& checkout, const Work& checked, const Path& file) {
-    const auto head = TRY(find_commit(checkout.git, "HEAD"));
-    if (head && TRY(is_ancestor(checkout.git, *head, checked.base))) return {};
-    return fail("{} builds its image from the checkout, which is not on the base", file);
-}
-
-Result<DevcontainerFile> take_devcontainer(const Project& project, const Repository& checkout, const Path& file,
-                                           const std::string& text) {
-    DevcontainerFile found{TRY(inspect_devcontainer(text, file, checkout.top)), text};
-    if (auto& build = found.content.build) {
-        const auto recipe = TRY(read_project_text(project, checkout, build->dockerfile));
-        if (!recipe) return fail("{} names {}, which does not exist", file, build->dockerfile);
-        if (!checkout.top.contains(TRY(real_path(build->context))))
-            return fail("{}: its context, {}, leads out of the project", file, build->context);
-        build->text = *recipe;
-        found.text += '\0' + *recipe;
-    }
-    found.content.is_trusted = TRY(trusted_text(project.store, Trusted::devcontainer)) == found.text;
-    if (project.checked && found.content.build && found.content.is_trusted)
-        TRY(refuse_build_off_base(checkout, *project.checked, file));
-    return found;
-}
-
 // `devcontainer` gets the image and the variables of its own service.
 Result<> add_composition(Configuration& configuration, const Project& project, const Repository& checkout,
                          Devcontainer* devcontainer) {
@@ -119,21 +95,6 @@ Result<std::optional<ProjectFile>> read_project_file(const Project& project, con
     return std::optional(ProjectFile{std::move(*text), trusted});
 }
 
-Result<std::optional<DevcontainerFile>> read_devcontainer(const Project& project, const Repository& checkout,
-                                                          const Settings& settings) {
-    const auto& named = settings.devcontainer;
-    if (named == "none") return std::nullopt;
-    for (const Path name : named ? Strings{*named} : Strings(usual_devcontainers.begin(), usual_devcontainers.end())) {
-        const auto path = (name.is_absolute() ? name : checkout.top / name).normal();
-        if (!checkout.top.contains(path)) return fail("--devcontainer: {} lies outside the project", name);
-        const auto file = path.relative_to(checkout.top);
-        if (const auto text = TRY(read_project_text(project, checkout, file)))
-            return std::optional(TRY(take_devcontainer(project, checkout, file, *text)));
-    }
-    if (named) return fail("--devcontainer: the project has no {}", *named);
-    return std::nullopt;
-}
-
 Result<Text> trusted_text(const Store& store, Trusted kind) {
     if (!exists(trust_file(store, kind))) return std::nullopt;
     const auto stored = TRY(read_file(trust_file(store, kind)));
@@ -160,7 +121,7 @@ Result<Configuration> configure(const Project& project, const Repository& checko
     const auto implied = is_clone(project.host, checkout) ? Options().add(setting::untrusted, {"true"}) : Options();
     auto configuration = TRY(Configuration::load(project.host, checkout.top, TRY(read_project_file(project, checkout)),
                                                  implied.followed_by(typed)));
-    auto devcontainer = read_devcontainer(project, checkout, configuration.settings);
+    auto devcontainer = read_chosen_devcontainer(project, checkout, configuration);
     auto* const described = devcontainer && *devcontainer ? &(*devcontainer)->content : nullptr;
     if (!devcontainer) {
         configuration.obstacle = Error{devcontainer.error().message + ". Mend it, or give `--devcontainer none`"};
@@ -169,9 +130,10 @@ Result<Configuration> configure(const Project& project, const Repository& checko
         configuration.obstacle = Error{
             fmt::format("{}. `--{} none` does without", added.error().message, is_its ? "devcontainer" : "compose")};
     } else if (auto& found = *devcontainer) {
+        const auto digest = digest_of_devcontainer(*found, checkout.top);
         configuration.add_devcontainer(std::move(found->content));
         // A verdict lapses when the devcontainer changes.
-        configuration.from_files.add(setting::devcontainer_digest, {digest_of({found->text})});
+        if (configuration.devcontainer) configuration.from_files.add(setting::devcontainer_digest, {digest});
     }
     return configuration;
 }

@@ -1,27 +1,27 @@
 #pragma once
 
-// A project's berm.toml and devcontainer.json, and the user's trust in them.
+// A project's berm.toml, and the user's trust in the project's files.
 
 #include "task/store/project.hpp"
 
 namespace berm {
 
-// Both files are read from the user's checkout. Where that is on a task's branch, they are read from the checkout or
-// the commit that the task began in. While a branch is checked, they are read from its base.
+// The file is read from the user's checkout. Where that is on a task's branch, it is read from the checkout or the
+// commit that the task began in. While a branch is checked, it is read from its base.
 Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout);
 
 // Any other file that configures tasks, read from the same place. Nothing where it does not exist.
 Result<std::optional<std::string>> read_project_text(const Project& project, const Repository& checkout,
                                                      const Path& file);
 
-struct DevcontainerFile {
-    Devcontainer content;
-    std::string text;  // with its Dockerfile's
+enum class Trusted : std::uint8_t {
+    project_file,
+    devcontainer,
+    outside_paths,
+    agent_paths,
+    compose,
+    chosen_devcontainer
 };
-Result<std::optional<DevcontainerFile>> read_devcontainer(const Project& project, const Repository& checkout,
-                                                          const Settings& settings);
-
-enum class Trusted : std::uint8_t { project_file, devcontainer, outside_paths, agent_paths, compose };
 // The one text of each kind that is trusted in this repository.
 Result<std::optional<std::string>> trusted_text(const Store& store, Trusted kind = Trusted::project_file);
 Result<> set_trusted_text(const Project& project, const std::optional<std::string>& text,
