@@ -7,6 +7,7 @@
 #include "protocol/command_rules.hpp"
 #include "protocol/image_config.hpp"
 #include "protocol/network_rules.hpp"
+#include "protocol/service_messages.hpp"
 
 namespace berm {
 
@@ -31,6 +32,10 @@ struct Share {
     bool is_system = false;     // a top folder of the image
     std::vector<Path> beneath;  // more layers of the source
     Path kept;                  // what the task's earlier sandboxes left there, if not among the workspace's kept files
+    // A service's volume is no overlay. It is a plain folder in the sandbox's state, or in another service's.
+    enum class Form : std::uint8_t { overlay, copy, borrowed };
+    Form form = Form::overlay;
+    bool is_read_only = false;
 };
 
 // An image, which takes the place of the host's system.
@@ -144,6 +149,7 @@ struct Plan {
     MeterFiles meter_files;
     Path login_file;          // the stored login that the gateway reads; never shown to the task
     Strings local_addresses;  // addresses that rules name; the sandbox needs them for the guest to listen there
+    protocol::Company company;
     Limits limits;
     CommandRules commands;
     Asking asking;

@@ -53,9 +53,11 @@ Result<> Connections::join(StreamId stream, Fd socket) {
     return {};
 }
 
-Result<> Connections::dial_loopback_port(StreamId stream, Port port) {
+Result<> Connections::dial_loopback_port(StreamId stream, Port port, const std::string& first_try) {
     if (!TRY(admit(stream))) return {};
-    dialling_[stream].port = port;
+    // A server that was told "localhost" may listen on ::1 alone.
+    auto& attempt = dialling_[stream] = {port, {"::1", "127.0.0.1"}};
+    if (!first_try.empty()) attempt.addresses.push_back(first_try);
     dial(stream);
     return {};
 }
@@ -72,7 +74,8 @@ Result<> Connections::take(StreamMessage& message) {
 
 void Connections::dial(StreamId stream) {
     auto& attempt = dialling_.at(stream);
-    attempt.socket = dial_loopback(attempt.family, static_cast<std::uint16_t>(attempt.port)).value_or(Fd());
+    attempt.socket = dial_address(attempt.addresses.back(), static_cast<std::uint16_t>(attempt.port)).value_or(Fd());
+    attempt.addresses.pop_back();
     const auto finish = [this, stream] { finish_dialling(stream); };
     attempt.watch = attempt.socket ? loop_.watch(attempt.socket.get(), POLLOUT, finish) : loop_.after({}, finish);
 }
@@ -80,8 +83,7 @@ void Connections::dial(StreamId stream) {
 void Connections::finish_dialling(StreamId stream) {
     auto& attempt = dialling_.at(stream);
     const bool connected = attempt.socket && is_connected(attempt.socket);
-    // A server that was told "localhost" may listen on ::1 alone.
-    if (!connected && std::exchange(attempt.family, Family::ipv6) == Family::ipv4) return dial(stream);
+    if (!connected && !attempt.addresses.empty()) return dial(stream);
 
     auto done = std::move(dialling_.extract(stream).mapped());
     if (!connected) unanswered_.insert(done.port);

@@ -43,8 +43,8 @@ public:
     // Asks the other side to take an accepted connection to `destination`.
     void offer(Fd connection, const Endpoint& destination);
 
-    // The answers to a Connect. An error means that the peer broke the protocol.
-    Result<> dial_loopback_port(StreamId stream, Port port);
+    // The answers to a Connect. An error means that the peer broke the protocol. `first_try` is an address.
+    Result<> dial_loopback_port(StreamId stream, Port port, const std::string& first_try = {});
     Result<> join(StreamId stream, Fd socket);
     void turn_down(StreamId stream) { link_.send(End{stream, true}); }
 
@@ -63,7 +63,7 @@ public:
 private:
     struct Dialling {
         Port port{};
-        Family family = Family::ipv4;
+        Strings addresses;  // still to be tried, last first
         Fd socket;
         Loop::Watch watch;
         std::vector<StreamMessage> early;  // what the peer sent meanwhile

@@ -33,7 +33,8 @@ using Tags = boost::mp11::mp_list<
     ImageManifest, ParseImageConfig, ImageConfig, ReviewChange, FindingList, FindChangedTestSettings, PathList,
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
     OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions,
-    ParseSteps, StepList, RenewCredentials, NewCredentials, ParseComposition, Composition>;
+    ParseSteps, StepList, RenewCredentials, NewCredentials, ParseComposition, Composition, Peer, Listening,
+    ServiceOutput>;
 
 template <class Body>
     requires boost::mp11::mp_contains<Tags, Body>::value

@@ -5,6 +5,7 @@
 #include "protocol/collector_messages.hpp"
 #include "protocol/command_rules.hpp"
 #include "protocol/report_messages.hpp"
+#include "protocol/service_messages.hpp"
 
 namespace berm::protocol {
 
@@ -47,6 +48,7 @@ struct Configure {
     bool has_docker = false;
     FirstSteps first_steps;
     ReportSearch reports;
+    Company company;
 };
 
 // Commands.
@@ -173,10 +175,10 @@ struct OpenLayer {  // of a running machine, whose disk only that machine can re
 };
 
 using ToGuest = std::variant<Configure, Spawn, Signal, Resize, Stop, Data, Credit, End, Reset, Connect, Route,
-                             CommandAnswer, ContainerPort, OpenLayer>;
+                             CommandAnswer, ContainerPort, OpenLayer, Peer, ServiceOutput>;
 using FromGuest = std::variant<Hello, Failed, Ready, Data, Credit, End, Reset, Suspended, Exited, Connect, Lookup,
                                Clash, CommandRefused, CommandWaits, CommandGone, DecoyOpened, FilesRead, ReportPiece,
-                               ContainerPort, MachineUse, PortsInside, BrowserStarted, HooksSkipped>;
+                               ContainerPort, MachineUse, PortsInside, BrowserStarted, HooksSkipped, Listening>;
 using GuestLink = Link<ToGuest, FromGuest>;
 // The guest's end of that link.
 using HostLink = GuestLink::Peer;

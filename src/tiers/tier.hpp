@@ -48,6 +48,8 @@ public:
     virtual void stop_watching_limits() = 0;
     // Valid while the limits are watched.
     [[nodiscard]] virtual protocol::ResourceUse resource_use() const = 0;
+    // Slower, where `resource_use` counts a page once for each process that has it.
+    [[nodiscard]] virtual Bytes exact_memory() const { return {resource_use().memory}; }
 };
 
 // What a sandbox wrote, as folders of the host in the form of a native sandbox's state.
@@ -66,6 +68,13 @@ struct Starter {
     std::function<Result<>(const std::string& news)> keep_waiting = [](const std::string& /*news*/) {
         return Result<>{};
     };
+};
+
+// What a tier can do for the services of a Compose file, each of which is one more of its sandboxes.
+struct ServiceAbilities {
+    bool runs = false;
+    bool shares_volumes = false;
+    bool splits_limits = false;  // the sandboxes' cores and processes cannot be counted together
 };
 
 struct Diagnosis {
@@ -99,6 +108,7 @@ public:
                                                                     const Strings& /*packages*/) const {
         return std::nullopt;
     }
+    [[nodiscard]] virtual ServiceAbilities for_services() const { return {}; }
     // The tier in which packages are added to an image.
     [[nodiscard]] virtual const Tier& for_packages() const { return *this; }
 

@@ -61,8 +61,8 @@ def digest_of(data):
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
-def layout(folder, *layers, env=(), architecture=None):
-    """Writes an OCI layout with the one tag `1`. A layer may be bytes already."""
+def layout(folder, *layers, env=(), architecture=None, settings=None):
+    """Writes an OCI layout with the one tag `1`. A layer may be bytes already. `settings` are more of its configuration, such as Cmd."""
     def store(data, kind):
         data = data if isinstance(data, bytes) else json.dumps(data).encode()
         (folder / "blobs/sha256" / digest_of(data)[7:]).write_bytes(data)
@@ -71,7 +71,7 @@ def layout(folder, *layers, env=(), architecture=None):
     (folder / "blobs/sha256").mkdir(parents=True, exist_ok=True)
     packed = [layer if isinstance(layer, bytes) else layer_of(layer) for layer in layers]
     config = {"os": "linux", "architecture": architecture or {"x86_64": "amd64", "aarch64": "arm64"}[os.uname().machine],
-              "config": {"Env": list(env)}, "rootfs": {"type": "layers", "diff_ids": [digest_of(data) for data in packed]}}
+              "config": {"Env": list(env), **(settings or {})}, "rootfs": {"type": "layers", "diff_ids": [digest_of(data) for data in packed]}}
     manifest = {"schemaVersion": 2, "mediaType": "application/vnd.oci.image.manifest.v1+json", "config": store(config, "config.v1+json"),
                 "layers": [store(gzip.compress(data, 1, mtime=0), "layer.v1.tar+gzip") for data in packed]}
     entry = store(manifest, "manifest.v1+json") | {"annotations": {"org.opencontainers.image.ref.name": "1"}}

@@ -18,13 +18,13 @@ namespace {
 // As the kernel holds an address. IPv4 has only the first word.
 using AddressWords = std::array<std::uint32_t, 4>;
 
-bool answers_for_localhost(const AddressWords& words, bool is_v4) {
+IpAddress address_in(const AddressWords& words, bool is_v4) {
     auto address = IpAddress::from_v4(words.data());
     if (!is_v4) std::memcpy(address.bytes.data(), words.data(), sizeof words);
-    return stands_for_localhost(address);
+    return address;
 }
 
-Result<> ask_for_listeners(std::uint8_t family, std::set<Port>& ports) {
+Result<> ask_for_listeners(std::uint8_t family, const AddressTest& counts, std::set<Port>& ports) {
     const auto link = TRY(own(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG), "ask for servers"));
     struct Query {
         nlmsghdr head;
@@ -50,7 +50,7 @@ Result<> ask_for_listeners(std::uint8_t family, std::set<Port>& ports) {
             if (reply.head.nlmsg_type == NLMSG_DONE && reply.error == 0) return {};
             if (reply.head.nlmsg_type != SOCK_DIAG_BY_FAMILY || reply.head.nlmsg_len < sizeof reply)
                 return fail("the kernel lists no servers");
-            if (answers_for_localhost(std::to_array(reply.socket.id.idiag_src), family == AF_INET))
+            if (counts(address_in(std::to_array(reply.socket.id.idiag_src), family == AF_INET)))
                 ports.insert(Port{ntohs(reply.socket.id.idiag_sport)});
         }
     }
@@ -68,7 +68,7 @@ bool stands_for_localhost(const IpAddress& address) {
     return contains(std::array{"0.0.0.0", "127.0.0.1", "::", "::1"}, address.str());
 }
 
-std::set<Port> ports_served_in(std::string_view table) {
+std::set<Port> ports_served_in(std::string_view table, const AddressTest& counts) {
     constexpr std::size_t word_digits = 8;
     std::set<Port> ports;
     for (const auto line : split(table, '\n')) {
@@ -81,17 +81,17 @@ std::set<Port> ports_served_in(std::string_view table) {
         bool is_sound = read_hex(port_digits, port) && (is_v4 || address.size() == words.size() * word_digits);
         for (std::size_t at = 0; is_sound && at < address.size(); at += word_digits)
             is_sound = read_hex(address.substr(at, word_digits), words.at(at / word_digits));
-        if (is_sound && answers_for_localhost(words, is_v4)) ports.insert(Port{port});
+        if (is_sound && counts(address_in(words, is_v4))) ports.insert(Port{port});
     }
     return ports;
 }
 
-std::set<Port> ports_served_on_localhost() {
+std::set<Port> ports_served_on(const AddressTest& counts) {
     std::set<Port> ports;
     for (const auto& [family, table] : {std::pair{AF_INET, "/proc/self/net/tcp"}, {AF_INET6, "/proc/self/net/tcp6"}}) {
         // gVisor and small kernels have only the table, which takes milliseconds to read.
-        if (!ask_for_listeners(static_cast<std::uint8_t>(family), ports))
-            ports.merge(ports_served_in(contents_of(table)));
+        if (!ask_for_listeners(static_cast<std::uint8_t>(family), counts, ports))
+            ports.merge(ports_served_in(contents_of(table), counts));
     }
     return ports;
 }

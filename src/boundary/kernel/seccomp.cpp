@@ -234,13 +234,19 @@ Result<> trace_calls() {
     return {};
 }
 
-Result<> pretend_to_be_root() {
+Result<> ignore_changes_of_owner() {
     Filter filter;
-    for (const char* call : {"getuid", "geteuid", "getgid", "getegid", "setuid", "setgid", "setreuid", "setregid",
-                             "setresuid", "setresgid", "setgroups", "capset", "chown", "fchown", "lchown", "fchownat"})
-        filter.add(SCMP_ACT_ERRNO(0), call);
+    filter.add_all(SCMP_ACT_ERRNO(0),
+                   "setuid setgid setreuid setregid setresuid setresgid setgroups capset chown fchown lchown fchownat");
     TRY(filter.load(0));
     return {};
+}
+
+Result<> pretend_to_be_root() {
+    Filter filter;
+    filter.add_all(SCMP_ACT_ERRNO(0), "getuid geteuid getgid getegid");
+    TRY(filter.load(0));
+    return ignore_changes_of_owner();
 }
 
 bool can_report_calls() {

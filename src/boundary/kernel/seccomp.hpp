@@ -36,7 +36,9 @@ struct ReportedCalls {
 Result<Fd> report_calls(ReportedCalls calls);
 // The fallback for report_calls: the calls that guest::Tracer needs stop for ptrace. Without a tracer they fail.
 Result<> trace_calls();
-// This process and its children read their ids as 0. Changing an id or a file's owner succeeds, and does nothing.
+// For this process and its children, changing an id or a file's owner succeeds, and does nothing.
+Result<> ignore_changes_of_owner();
+// The same, and they read their ids as 0.
 Result<> pretend_to_be_root();
 // False on kernels before 5.19, and where an outer sandbox holds the one listener that a process may have.
 bool can_report_calls();

@@ -53,8 +53,8 @@ Result<> pin_to_cores(pid_t pid, std::uint32_t count) {
     }
     cpu_set_t chosen;
     CPU_ZERO(&chosen);
-    // Tasks begin at different cores, so that they do not all share the first.
-    for (std::uint32_t index = 0; index < count; ++index) CPU_SET(cores[(pid + index) % cores.size()], &chosen);
+    // Tasks begin at different cores, so that they do not all share the first. A task's services get its cores.
+    for (std::uint32_t index = 0; index < count; ++index) CPU_SET(cores[(getpid() + index) % cores.size()], &chosen);
     return check(sched_setaffinity(pid, sizeof chosen, &chosen), "limit the cores");
 }
 

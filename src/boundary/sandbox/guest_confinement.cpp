@@ -36,6 +36,7 @@ Result<protocol::Ready> confine_self(const protocol::Configure& settings) {
     const bool left_pods_network = settings.first_steps.in_pod && prctl(PR_CAPBSET_READ, CAP_NET_BIND_SERVICE) == 1;
     const auto kept = left_pods_network ? Keep::bind_low_ports : Keep::nothing;
     TRY(verify_unprivileged("/proc/self", settings.as_root ? Keep::administer_machine : kept));
+    if (settings.company.is_service) TRY(ignore_changes_of_owner());
     return protocol::Ready{abi, must_trace(settings)};
 }
 

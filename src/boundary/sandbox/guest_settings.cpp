@@ -3,8 +3,9 @@
 namespace berm::confine {
 namespace {
 
-std::vector<Port> ports_to_share(const NetworkRules& network) {
-    if (network.rules.empty()) return {};
+std::vector<Port> ports_to_share(const Plan& plan) {
+    const auto& network = plan.gateway.rules;
+    if (network.rules.empty() && !plan.company.has_peers) return {};
     std::vector<Port> ports(protocol::commonly_tried_ports.begin(), protocol::commonly_tried_ports.end());
     for (const auto& rule : network.rules) append(ports, rule.pattern.ports);
     return ports;
@@ -22,12 +23,12 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
     return {.readable = readable,
             .writable = root.writable,
             .host_ports = plan.host_ports,
-            .shared_ports = has_notifications ? ports_to_share(plan.gateway.rules) : std::vector<Port>{},
+            .shared_ports = has_notifications ? ports_to_share(plan) : std::vector<Port>{},
             .most_processes = plan.limits.pids,
             .largest_file = plan.limits.disk.count,
             .mend_renames = has_notifications,
             .user_namespaces = plan.user_namespaces,
-            .judge_commands = has_notifications,
+            .judge_commands = has_notifications && !plan.company.is_service,
             .watches_ports = plan.asking.about_ports,
             .commands = plan.commands,
             .services = plan.services,
@@ -37,7 +38,8 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .as_root = plan.as_root,
             .pretends_root = plan.pretends_root,
             .has_docker = !plan.engine_socket.empty(),
-            .reports = {plan.reports_tests ? plan.project.str() : "", plan.report_globs}};
+            .reports = {plan.reports_tests ? plan.project.str() : "", plan.report_globs},
+            .company = plan.company};
 }
 
 Result<Strings> notices_of_missed(const std::vector<Share>& shares, const std::vector<Path>& missed_targets) {

@@ -166,9 +166,15 @@ void add_shares(Root& root, const Plan& plan, const State& state) {
             continue;
         }
         root.writable.push_back(share.target.str());
-        if (!is_folder(share.source)) {
+        const auto allowed = share.is_read_only ? Access::read_only : Access::writable;
+        if (share.form == Share::Form::borrowed) {
+            if (!state.folder.contains(share.source)) root.personal.push_back(share.source);
+            root.mounts.push_back({share.target, Bind{share.source, allowed}});
+            continue;
+        }
+        if (share.form == Share::Form::copy || !is_folder(share.source)) {
             root.sources.push_back({upper, share.source});
-            root.mounts.push_back({share.target, Bind{upper, Access::writable}});
+            root.mounts.push_back({share.target, Bind{upper, allowed}});
             continue;
         }
         if (!share.is_system) (share.personal ? root.personal : root.impersonal).push_back(share.source);
@@ -179,7 +185,7 @@ void add_shares(Root& root, const Plan& plan, const State& state) {
         if (setup.has(setup.share(share.target)))
             overlay.lower.insert(overlay.lower.begin(), setup.share(share.target));
         // What is another user's, as in /opt, is not writable outside either, and an upper layer slows the start.
-        if (share.personal || access(share.source.c_str(), W_OK) == 0) {
+        if (!share.is_read_only && (share.personal || access(share.source.c_str(), W_OK) == 0)) {
             append(root.sources, {{upper}, {work}});
             overlay.upper = upper;
             overlay.work = work;

@@ -58,6 +58,11 @@ protocol::ResourceUse Watchdog::resource_use() const {
             surveyed_.disk.count - std::min(surveyed_.disk.count, watched_.head_start.count), processes.count};
 }
 
+Bytes Watchdog::exact_memory() const {
+    const auto measured = measure_memory(watched_.box / "root", {}).total;
+    return measured.count == 0 && watched_.group ? watched_.group.used() : measured;
+}
+
 void Watchdog::take_last_look() {
     report_memory_kills();
     const auto free = free_space(watched_.state).value_or(0);

@@ -28,6 +28,7 @@ public:
     Watchdog(Loop& loop, Watched watched, std::function<void(const LimitBreach&)> on_breach);
     void take_last_look();
     [[nodiscard]] protocol::ResourceUse resource_use() const;
+    [[nodiscard]] Bytes exact_memory() const;
 
 private:
     void report_memory_kills();

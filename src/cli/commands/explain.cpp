@@ -313,6 +313,10 @@ std::vector<PlanRow> explain_plan(const Explained& what) {
         if (share.required || !has_image)
             rows.push_back({"shown", share.target.str(), share.required ? "copy" : "a toolchain or cache of yours"});
     }
+    const auto composition = what.configuration.composition.value_or(Composition{});
+    for (const auto& service : composition.services)
+        rows.push_back(
+            {"service " + service.name, service.build ? "built from its Dockerfile" : service.image, "compose"});
     Strings variables;
     for (const auto& entry : plan.environment) variables.emplace_back(cut(entry, '=').first);
     rows.push_back({"variables", join(variables, " "), "built in, and env"});

@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "base/json.hpp"
 #include "cli/tasks/selection.hpp"
+#include "task/services/folder.hpp"
 #include "task/store/attempts.hpp"
 #include "task/store/output_log.hpp"
 #include "task/store/transcript.hpp"
@@ -15,6 +16,8 @@ namespace {
 
 constexpr OptionSpec follow_option{"follow", Takes::nothing, "", "Go on until the task ends"};
 constexpr OptionSpec log_output_option{"output", Takes::nothing, "", "Show what the command printed, as plain text"};
+constexpr OptionSpec log_service_option{"service", Takes::value, "NAME",
+                                        "Show what a service of the Compose file printed"};
 constexpr OptionSpec all_speech_option{"all", Takes::nothing, "",
                                        "Show long results whole, and what the agent adds or asks on the side"};
 
@@ -39,9 +42,22 @@ void read_growing(const Path& path, const std::function<bool()>& goes_on,
     }
 }
 
+Result<Path> log_of_service(const Task& task, const std::string& name) {
+    const auto folder = services::Folder::in(task.folder.path());
+    Strings known;
+    for (const auto& file : names_in(folder.logs())) {
+        if (file.ends_with(".log")) known.push_back(file.substr(0, file.rfind('.')));
+    }
+    if (contains(known, name)) return folder.log(name);
+    return fail("{} has no service '{}'. It has {}", task.name(), name, known.empty() ? "none" : join(known, ", "));
+}
+
 Result<int> show_log(const Arguments& arguments) {
     const auto& options = arguments.options;
-    const bool wants_output = options.has(log_output_option);
+    const auto service = options.last(log_service_option);
+    if (service && (options.has(log_output_option) || options.has(json_option)))
+        return fail("--service shows a service's own text. Give it without --output and --json");
+    const bool wants_output = options.has(log_output_option) || service;
     if (wants_output && options.has(json_option))
         return fail("--output is the command's own text, not JSON. Give one of --output and --json");
     const auto project = TRY(Project::here());
@@ -60,8 +76,9 @@ Result<int> show_log(const Arguments& arguments) {
         lines.feed(bytes);
         print(std::exchange(text, {}));
     };
-    if (wants_output) take(contents_of(OutputLog::older(task.folder.output_file())));
-    read_growing(wants_output ? task.folder.output_file() : task.folder.log_file(), goes_on, take);
+    const auto output = service ? TRY(log_of_service(task, *service)) : task.folder.output_file();
+    if (wants_output) take(contents_of(OutputLog::older(output)));
+    read_growing(wants_output ? output : task.folder.log_file(), goes_on, take);
     lines.finish();
     print(text);
     return 0;
@@ -129,7 +146,7 @@ Command log_command() {
             .summary = "Show what happened in a task",
             .run = show_log,
             .tasks = TaskWords::one,
-            .options = {follow_option, log_output_option, json_option}};
+            .options = {follow_option, log_output_option, log_service_option, json_option}};
 }
 
 }  // namespace berm::cli

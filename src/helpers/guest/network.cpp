@@ -31,6 +31,8 @@ Network::Network(Loop& loop, HostLink& host, Streams& streams, Fd gateway_socket
       connections_(loop, host, streams, Connections::Side::guest) {}
 
 Result<> Network::start(const Configure& settings) {
+    has_peers_ = settings.company.has_peers;
+    own_servers_.start(settings.company);
     ports_.insert(settings.shared_ports.begin(), settings.shared_ports.end());
     for (const auto port : settings.host_ports) {
         leading_out_.insert(port);
@@ -54,13 +56,29 @@ Result<> Network::start(const Configure& settings) {
     return {};
 }
 
+bool Network::needs_port(Port port) {
+    own_servers_.expect_news();
+    // A peer may come to have any port.
+    return ports_.contains(port) || (has_peers_ && port != Port{});
+}
+
+bool Network::leads_out(Port port) const {
+    return leading_out_.contains(port) || container_ports_.contains(port) || peers_.has_on_localhost(port);
+}
+
 Result<bool> Network::handle(ToGuest& message) {
+    own_servers_.overhear(message);
     if (const auto* route = std::get_if<Route>(&message)) {
         open_route(*route);
+    } else if (const auto* peer = std::get_if<Peer>(&message)) {
+        peers_.take(*peer);
+    } else if (const auto* output = std::get_if<ServiceOutput>(&message)) {
+        write_service_log(*output);
     } else if (const auto* wanted = std::get_if<ContainerPort>(&message)) {
         set_container_port(*wanted);
     } else if (const auto* request = std::get_if<Connect>(&message)) {
-        TRY(connections_.dial_loopback_port(request->stream, request->destination.port));
+        const auto& [host, port] = request->destination;
+        TRY(connections_.dial_loopback_port(request->stream, port, host == outward_address ? host : ""));
     } else {
         return connections_.handle(message);
     }
@@ -87,9 +105,16 @@ void Network::take_query() {
     auto query = parse_dns_query({packet.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))});
     if (!query) return;
     const auto name = query->name;
+    if (const auto address = peers_.resolve(name)) return answer({std::move(*query), sender}, address);
     if (!asked_.contains(name)) host_.send(Lookup{name});
     asked_.emplace(name, Asked{std::move(*query), sender});
     if (asked_.size() >= most_waiting_queries) queries_->events = 0;
+}
+
+void Network::answer(const Asked& asked, const std::optional<IpAddress>& address) const {
+    const auto reply = dns_reply(asked.query, address);
+    sendto(resolver_.get(), reply.data(), reply.size(), 0, reinterpret_cast<const sockaddr*>(&asked.sender),
+           sizeof asked.sender);
 }
 
 std::optional<IpAddress> Network::address_for(const std::string& host) {
@@ -121,12 +146,8 @@ void Network::open_route(const Route& route) {
         listeners_.add(std::move(*socket),
                        [this, destination](Fd connection) { hand_on(std::move(connection), destination); });
     }
-    for (auto waiting = asked_.extract(route.host); waiting; waiting = asked_.extract(route.host)) {
-        const auto& [query, sender] = waiting.mapped();
-        const auto reply = dns_reply(query, address);
-        sendto(resolver_.get(), reply.data(), reply.size(), 0, reinterpret_cast<const sockaddr*>(&sender),
-               sizeof sender);
-    }
+    for (auto waiting = asked_.extract(route.host); waiting; waiting = asked_.extract(route.host))
+        answer(waiting.mapped(), address);
     queries_->events = POLLIN;
 }
 

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 
 #include "helpers/guest/dns.hpp"
+#include "helpers/guest/peers.hpp"
 #include "protocol/connections.hpp"
 #include "protocol/guest_messages.hpp"
 
@@ -19,10 +20,11 @@ public:
     // False if the message is not about the network.
     Result<bool> handle(protocol::ToGuest& message);
     void accept_waiting() { listeners_.accept_waiting(); }
-    // Whether the guest listens on this port, or will.
-    [[nodiscard]] bool needs_port(Port port) const { return ports_.contains(port); }
+    // Called as a command binds a port on every address. Whether the guest listens on that port too, or may come to.
+    bool needs_port(Port port);
+    void report_servers() { own_servers_.report(); }
     // Whether the server on this port of localhost is the guest, which passes connections on to the host.
-    [[nodiscard]] bool leads_out(Port port) const { return leading_out_.contains(port); }
+    [[nodiscard]] bool leads_out(Port port) const;
 
 private:
     struct Asked {
@@ -31,6 +33,7 @@ private:
     };
 
     void take_query();
+    void answer(const Asked& asked, const std::optional<IpAddress>& address) const;
     void set_container_port(const protocol::ContainerPort& wanted);
     void open_route(const protocol::Route& route);
     std::optional<IpAddress> address_for(const std::string& host);
@@ -42,6 +45,9 @@ private:
     protocol::Listeners listeners_;
     std::map<Port, protocol::Listeners> container_ports_;
     protocol::Connections connections_;
+    Peers peers_{loop_, host_, connections_};
+    OwnServers own_servers_{loop_, host_, [this](Port port) { return leads_out(port); }};
+    bool has_peers_ = false;
     Fd resolver_;
     Loop::Watch queries_;
     std::multimap<std::string, Asked> asked_;

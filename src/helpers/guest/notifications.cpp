@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <thread>
+#include "boundary/kernel/listeners.hpp"
 #include "command_rules/browsers.hpp"
 #include "command_rules/conditions.hpp"
 #include "command_rules/skipped_hooks.hpp"
@@ -125,9 +126,19 @@ void Notifications::share_port(const seccomp_notif& request) {
     const bool is_wildcard = address.sin6_family == AF_INET
                                  ? address.sin6_flowinfo == 0
                                  : address.sin6_family == AF_INET6 && IN6_IS_ADDR_UNSPECIFIED(&address.sin6_addr);
-    if (!is_wildcard || !needs_port_(Port{ntohs(address.sin6_port)})) return;
+    const Port port{ntohs(address.sin6_port)};
+    if (!is_wildcard || !needs_port_(port)) return;
+    // A second server of the task's must still find the port taken.
+    const auto is_in_the_way = [&](const IpAddress& other) {
+        return other.str() == "0.0.0.0" || (other.str() == "::" && address.sin6_family == AF_INET6);
+    };
+    if (confine::ports_served_on(is_in_the_way).contains(port)) return;
 
     const auto socket = copy_descriptor(static_cast<pid_t>(request.pid), static_cast<int>(request.data.args[0]));
+    // Datagrams would be dealt out among the sockets that share a port.
+    int type = 0;
+    socklen_t size = sizeof type;
+    if (getsockopt(socket.get(), SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_STREAM) return;
     const int on = 1;
     setsockopt(socket.get(), SOL_SOCKET, SO_REUSEPORT, &on, sizeof on);
 }

@@ -13,7 +13,6 @@
 namespace berm::guest {
 namespace {
 
-constexpr const char* service_logs = "/tmp/berm-services";
 constexpr Duration longest_start = std::chrono::minutes(1);
 // A service need not listen at all. One whose command has returned has either made a daemon or done its job.
 constexpr Duration idle_while_running = std::chrono::seconds(3);
@@ -35,15 +34,6 @@ std::set<std::string> listening_sockets() {
     add_table("/proc/net/tcp6", "0A", 9);
     add_table("/proc/net/unix", "00010000", 6);
     return inodes;
-}
-
-bool is_anything_working() {
-    return std::ranges::any_of(names_in("/proc"), [](const std::string& name) {
-        const auto pid = static_cast<pid_t>(parse_unsigned(name).value_or(0));
-        const auto stat = pid > 1 && pid != getpid() ? contents_of(Path("/proc") / name / "stat") : "";
-        const auto state = trim(std::string_view(stat).substr(stat.rfind(')') + 1));
-        return state.starts_with('R') || state.starts_with('D');
-    });
 }
 
 Result<> await_service(pid_t service, const std::set<std::string>& listening_before) {
@@ -77,15 +67,24 @@ Result<> start_service(const std::string& command, const Strings& environment, c
 
 }  // namespace
 
+bool is_anything_working() {
+    return std::ranges::any_of(names_in("/proc"), [](const std::string& name) {
+        const auto pid = static_cast<pid_t>(parse_unsigned(name).value_or(0));
+        const auto stat = pid > 1 && pid != getpid() ? contents_of(Path("/proc") / name / "stat") : "";
+        const auto state = trim(std::string_view(stat).substr(stat.rfind(')') + 1));
+        return state.starts_with('R') || state.starts_with('D');
+    });
+}
+
 bool start_services(const protocol::Configure& settings, const Strings& environment) {
     const auto& commands = settings.services;
     const Path directory = settings.commands.surroundings.project;
     constexpr std::size_t lines_shown = 10;
     // In a process of its own, so that the command does not find children that it never made.
     auto starter = Child::fork([&] {
-        best_effort(make_folders(service_logs));
+        best_effort(make_folders(protocol::service_logs));
         for (const auto& command : commands) {
-            const auto log = Path(service_logs) / fmt::format("{}.log", &command - commands.data() + 1);
+            const auto log = Path(protocol::service_logs) / fmt::format("{}.log", &command - commands.data() + 1);
             const auto started = start_service(command, environment, directory, log);
             if (started) continue;
             const auto output = contents_of(log);

@@ -10,4 +10,7 @@ namespace berm::guest {
 // printed, and gives false unless the settings let it pass.
 bool start_services(const protocol::Configure& settings, const Strings& environment);
 
+// Whether a process other than the guest is running, or waiting for the disk.
+bool is_anything_working();
+
 }  // namespace berm::guest

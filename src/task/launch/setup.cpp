@@ -67,7 +67,11 @@ public:
           words_(words_of_command(command_)) {}
 
     Result<LayerId> layer_for(const ObjectId& commit, SetupFor use) {
-        const auto inputs = input_globs();
+        const auto& tier =
+            *TRY(context_.project.tiers.pick(settings_, context_.project.host.data, context_.task.record.isolation));
+        const auto provision =
+            TRY(services::provide(context_.project, context_.repository, context_.configuration, tier));
+        const auto inputs = input_globs(provision.inputs());
         const auto is_input = [&](const Change& change) {
             return change.mode == gitlink_mode || inputs.match(change.path);
         };
@@ -94,8 +98,7 @@ public:
             for (const auto& url : mirrors.urls) key_.push_back(url.str());
             for (const auto& file : mirrors.home_files) key_.push_back(file.content);
         }
-        const auto& tier =
-            *TRY(context_.project.tiers.pick(settings_, context_.project.host.data, context_.task.record.isolation));
+        append(key_, provision.key());
         if (const auto image = TRY(ensure_image(context_.project, context_.repository, context_.configuration, tier)))
             append(key_, image->is_remote() ? Strings{image->name} : names_of(image->layers));
         if (const auto& devcontainer = context_.configuration.devcontainer) append(key_, devcontainer->environment);
@@ -237,7 +240,7 @@ private:
         return job.id;
     }
 
-    [[nodiscard]] Globs input_globs() const {
+    [[nodiscard]] Globs input_globs(const Strings& of_services) const {
         auto lines = path_preset("setup_inputs");
         for (const auto& registry : setup_registries()) append(lines, path_preset("setup." + registry + ".inputs"));
         for (const auto& word : words_) {
@@ -245,6 +248,7 @@ private:
                 lines.push_back("/" + path.str());
             if (word == "make") append(lines, {"Makefile", "GNUmakefile", "*.mk"});
         }
+        append(lines, of_services);
         append(lines, settings_.setup_inputs);
         return Globs::in_project(lines, context_.repository.top);
     }

@@ -179,6 +179,9 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     const auto& tier = start.purpose == Purpose::packages ? chosen->for_packages() : *chosen;
     const auto image = start.image ? start.image : TRY(ensure_image(project, repository, configuration, tier));
     auto draft = TRY(draft_plan(context, start, tier, image));
+    auto provision = has_services(start.purpose) ? TRY(services::provide(project, repository, configuration, tier))
+                                                 : services::Provision{};
+    services::make_room(draft.plan, provision, tier);
     if (start.purpose == Purpose::work || start.purpose == Purpose::round) TRY(count_spending(context, start, draft));
 
     // The gateway makes the task's certificate authority, and finds its model, while git works on the layers.
@@ -211,7 +214,8 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
         .kept_layer = keeps_layer(start.purpose) ? start.scratch / "layer" : Path(),
         .layer_lease = std::move(lease),
         .layers_grew = layers.has_grown() || (settings.setup && !start.is_resumed),
-        .is_unlogged = start.has_held_out};
+        .is_unlogged = start.has_held_out,
+        .services = std::move(provision)};
     return start_supervisor(supervision);
 }
 

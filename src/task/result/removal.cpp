@@ -1,4 +1,5 @@
 #include "task/result/removal.hpp"
+#include "task/services/folder.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -160,6 +161,7 @@ Result<> remove_tasks(const Project& project, std::span<const Task> tasks) {
         const auto& record = task.record;
         if (record.unexported && !record.main_task)
             TRY(TRY(project.tiers.find(record.isolation))->abandon(task.sandbox()));
+        TRY(services::settle(project.tiers, services::Folder::in(task.folder.path()), services::Volumes::dropped));
         if (record.throwaway) continue;
         TRY(remove_added(task));
         TRY(remove_worktree(project, task));

@@ -13,6 +13,7 @@
 #include "planner/certificates.hpp"
 #include "settings/path_presets.hpp"
 #include "task/result/agent_edits.hpp"
+#include "task/services/folder.hpp"
 #include "tiers/collector.hpp"
 #include "tiers/kept_files.hpp"
 
@@ -181,6 +182,12 @@ Path conversation_folder(const TaskFolder& folder) {
     return folder.path() / "conversation";
 }
 
+Result<> drop_kept_files(Task& task) {
+    auto& state = task.record.kept;
+    state = {.places = std::move(state.places)};
+    return remove_tree(kept_folder(task.folder));
+}
+
 }  // namespace
 
 Path kept_folder(const TaskFolder& folder) {
@@ -222,7 +229,7 @@ Result<> keep_task_files(Task& task, const LeftFiles& left, const Given& given, 
     std::erase_if(roots, [&](const Path& root) { return !exists(draft.project() / root); });
     remove_given_from_home(draft.home(), state.places.given_in_home);
     const auto earlier_work = state.copies_written;
-    TRY(drop_task_files(task));
+    TRY(drop_kept_files(task));
     if (roots.empty() && !holds_anything(draft.folder)) return {};
 
     auto outputs = outputs_in_project(draft, roots, given.carried);
@@ -295,9 +302,10 @@ Result<> offer_task_files(Task& task, const WorkspaceRequest& request, Workspace
 }
 
 Result<> drop_task_files(Task& task) {
-    auto& state = task.record.kept;
-    state = {.places = std::move(state.places)};
-    return remove_tree(kept_folder(task.folder));
+    const auto of_services = services::Folder::in(task.folder.path());
+    TRY(services::settle(Tiers::built_in(), of_services, services::Volumes::dropped));
+    TRY(remove_tree(of_services.volumes()));
+    return drop_kept_files(task);
 }
 
 Path kept_path(const TaskFolder& folder, const Path& in_home) {

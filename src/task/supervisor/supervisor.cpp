@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <span>
 
+#include "base/tree.hpp"
 #include "boundary/kernel/systemd_scope.hpp"
 #include "command_rules/browsers.hpp"
 #include "layers/setup_layer.hpp"
@@ -13,6 +15,7 @@
 #include "task/result/removal.hpp"
 #include "task/result/summary.hpp"
 #include "task/result/task_files.hpp"
+#include "task/services/services.hpp"
 #include "task/store/spending.hpp"
 #include "task/supervisor/clients.hpp"
 #include "task/supervisor/idleness.hpp"
@@ -94,18 +97,23 @@ public:
           network_(loop_, task_, job_.plan, job_.gateway, approvals_, ports_,
                    [this](const std::string& text) { clients_.notify(text); }),
           commands_(task_, approvals_, network_),
+          services_(loop_, job_,
+                    {[this](const confine::LimitBreach& breach) { note_breach(breach); },
+                     [this](const std::string& text) { clients_.notify(text); }}),
           notifier_(job_.plan.asking, task_.name()) {}
 
     void run() {
         if (auto started = start(); !started) {
             sandbox_.reset();
+            const bool had_volumes = has_export(job_.purpose) && record_.sandbox_number > 1;
+            best_effort(services_.finish(had_volumes ? services::Volumes::kept : services::Volumes::dropped));
             job_.gateway.end();
             if (has_export(job_.purpose)) best_effort(keep_conversation(job_.project, task_));
             best_effort(job_.tier.discard(job_.state));
             const bool is_alone = job_.purpose == Purpose::work || job_.purpose == Purpose::login;
             if (is_alone && record_.sandbox_number == 1) best_effort(remove_task(job_.project, task_));
             task_.folder.unlock();
-            return clients_.dismiss(Failed{started.error().message});
+            return tell_of_failure(started.error());
         }
         serve();
         const Presence presence{clients_.is_watched(), idleness_.time_since_key(Clock::now())};
@@ -118,6 +126,18 @@ public:
     }
 
 private:
+    // A change to the project can break a service, so for setup and a clean room that is a result like any other.
+    void tell_of_failure(const Error& error) {
+        if (error.code != services::service_failed) return clients_.dismiss(Failed{error.message});
+        if (!has_export(job_.purpose)) {
+            clients_.dismiss(Data{stream_of(SessionId::main, Lane::output), error.message + "\n"});
+            return clients_.dismiss(Finished{exit_status::berm_failed});
+        }
+        const auto lines = split(error.message, '\n');
+        for (const auto line : std::span(lines).first(lines.size() - 1)) clients_.tell_starter(std::string(line));
+        clients_.dismiss(Failed{std::string(lines.back())});
+    }
+
     Clients::Requests requests() {
         return {.stop = [this](int signal) { end(Ending::stopped, signal); },
                 .change_network = [this](const ChangeNetwork& request) { return network_.change(request); },
@@ -133,7 +153,7 @@ private:
 
     [[nodiscard]] Status status() const {
         return {approvals_.waiting(),
-                sandbox_->resource_use(),
+                services_.use_beside(sandbox_->resource_use()),
                 {idleness_.is_idle(), ports_.served(), ports_.missed_on_host()}};
     }
 
@@ -166,9 +186,13 @@ private:
                 return {};
             return fail("{} was stopped before its sandbox had started", task_.name());
         };
-        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, {job_.settings, job_.gateway.socket(), keep_waiting}));
+        const Starter starter{job_.settings, job_.gateway.socket(), keep_waiting};
+        TRY(services_.start(starter));
+        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, starter));
+        TRY(services_.await_ready(starter));
         TRY(clients_.listen());
         record_.features = sandbox_->features();
+        append(record_.features, services_.features());
         append(record_.notices, sandbox_->notices());
         record_.sandbox_started = time_now();
         if (!has_export(job_.purpose)) return {};
@@ -182,6 +206,7 @@ private:
         auto& guest = sandbox_->guest();
         const auto& plan = job_.plan;
         network_.connect_to(*sandbox_);
+        services_.attach(*sandbox_);
         clients_.start_main_command(guest);
         if (has_export(job_.purpose)) {
             task_.folder.log(EventKind::task, fmt::format("started in a {} sandbox", record_.isolation));
@@ -197,13 +222,15 @@ private:
                 files_read_ = std::move(read->paths);
                 return {};
             }
-            return TRY(sandbox_->handle(message)) || TRY(network_.handle(message)) ||
+            return TRY(services_.handle(message)) || TRY(sandbox_->handle(message)) || TRY(network_.handle(message)) ||
                            commands_.handle(guest, message) || note_decoy(message)
                        ? Result<>{}
                        : clients_.handle(message);
         });
         sandbox_->watch_limits(loop_, [this](const confine::LimitBreach& breach) { note_breach(breach); });
-        auto deadline = plan.limits.timeout ? loop_.after(*plan.limits.timeout, [this] { time_out(); }) : nullptr;
+        auto deadline = plan.limits.timeout
+                            ? loop_.after(services_.left_of(*plan.limits.timeout), [this] { time_out(); })
+                            : nullptr;
         next_look_ = watch_for_idleness();
         std::optional<RoundWatch> round;
         if (job_.purpose == Purpose::round) {
@@ -220,6 +247,7 @@ private:
                                       sandbox_->explain_loss(*guest.closed()));
             end(Ending::interrupted, SIGKILL);
         }
+        services_.detach();
         sandbox_->stop_watching_limits();
         deadline.reset();
         round.reset();
@@ -237,6 +265,18 @@ private:
             record_.ending = Ending::interrupted;
         }
         sandbox_.reset();
+        end_services();
+    }
+
+    void end_services() {
+        const bool are_wanted =
+            job_.plan.keeps != Keeps::nothing && (has_export(job_.purpose) || clients_.main_status() == 0);
+        const auto ended = services_.finish(are_wanted ? services::Volumes::kept : services::Volumes::dropped);
+        append(record_.notices, services_.notices());
+        if (ended) return;
+        record_.notices.push_back(ended.error().message);
+        // Setup's layer would lack them.
+        if (keeps_layer(job_.purpose)) record_.ending = Ending::interrupted;
     }
 
     // False if the message is not about a decoy. Each decoy is logged when it is first opened.
@@ -344,6 +384,8 @@ private:
 
     Result<> keep_layer() {
         TRY(job_.tier.keep_as_layer(job_.plan, job_.state, job_.kept_layer));
+        if (const auto volumes = services::Folder::in(job_.state.parent()).volumes(); exists(volumes))
+            TRY(move_tree(volumes, services::Folder::in(job_.kept_layer).volumes()));
         TRY(write_file(job_.kept_layer / "requests", network_.requests_made()));
         TRY(note_files_read(job_.kept_layer, files_read_));
         return job_.purpose == Purpose::setup ? keep_untracked(job_.kept_layer, job_.plan.workspace.layers)
@@ -360,6 +402,7 @@ private:
     LocalPorts ports_;
     TaskNetwork network_;
     TaskCommands commands_;
+    services::Services services_;
     Notifier notifier_;
     Idleness idleness_{Clock::now()};
     Loop::Watch next_look_;

@@ -3,7 +3,7 @@
 // The whole life of one sandbox: start it, serve it, and bring its work back. A supervisor is a process of its own, so
 // that limits hold while the user's terminal is stopped, and the work returns when that terminal is killed.
 
-#include "task/store/project.hpp"
+#include "task/services/provision.hpp"
 #include "task/supervisor/gateway_process.hpp"
 
 namespace berm {
@@ -29,6 +29,11 @@ constexpr bool keeps_layer(Purpose purpose) {
     return purpose == Purpose::setup || purpose == Purpose::packages;
 }
 
+constexpr bool has_services(Purpose purpose) {
+    return purpose == Purpose::work || purpose == Purpose::round || purpose == Purpose::setup ||
+           purpose == Purpose::verify;
+}
+
 // All that a supervisor is given.
 struct Supervision {
     const Project& project;
@@ -45,6 +50,7 @@ struct Supervision {
     Fd layer_lease;
     bool layers_grew = false;
     bool is_unlogged = false;
+    services::Provision services;
 };
 
 // A supervisor that has been started, and the way to it.

@@ -13,6 +13,7 @@ const Obstacle& obstacle_to_notifications();
 
 class FolderTier : public Tier {
 public:
+    [[nodiscard]] ServiceAbilities for_services() const override { return {.runs = true, .shares_volumes = true}; }
     [[nodiscard]] Result<> kill(const Path& state) const override;
     [[nodiscard]] Result<LeftFiles> left_files(const Path& state, const Path& scratch) const override;
     [[nodiscard]] Result<> discard(const Path& state) const override;

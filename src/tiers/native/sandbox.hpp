@@ -24,6 +24,7 @@ public:
     [[nodiscard]] protocol::ResourceUse resource_use() const override {
         return watchdog ? watchdog->resource_use() : protocol::ResourceUse{};
     }
+    [[nodiscard]] Bytes exact_memory() const override { return watchdog ? watchdog->exact_memory() : Bytes{}; }
 
     Result<> fill_state(const Plan& plan, const confine::Root& root, const confine::State& state,
                         confine::Workspace kind);

@@ -114,6 +114,9 @@ public:
     }
     // Docker would leave files of root's in the layer.
     [[nodiscard]] const Tier& for_packages() const override { return native::tier(); }
+    [[nodiscard]] ServiceAbilities for_services() const override {
+        return {.runs = true, .shares_volumes = true, .splits_limits = true};
+    }
 
     [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
         TRY(DockerClient::find());

@@ -177,6 +177,11 @@ public:
         return {examine_engine(host, *this, is_gvisor() ? "runsc" : "podman")};
     }
 
+    // gVisor caches files as if nothing else wrote to them.
+    [[nodiscard]] ServiceAbilities for_services() const override {
+        return {.runs = true, .shares_volumes = !is_gvisor()};
+    }
+
     [[nodiscard]] Result<> probe(const Path& /*data*/) const override {
         TRY(is_gvisor() ? find_gvisor() : find_podman());
         return {};

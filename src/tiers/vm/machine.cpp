@@ -144,8 +144,11 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
                   spec.state.disk().str()));
 
     // The machine's own size is its limit. The control group is for a monitor that the guest has taken over.
-    cgroup_ = std::make_unique<Cgroup>(
-        Limits{.cpus = limits.cpus, .memory = {limits.memory.count + gibibytes(1).count}}, spec.state.folder);
+    // The machines of one process, a task's and its services', are in the same group.
+    static const auto all_machines = std::make_shared<char>();
+    membership_ = all_machines;
+    const Bytes memory{(limits.memory.count + gibibytes(1).count) * (all_machines.use_count() - 1)};
+    cgroup_ = std::make_unique<Cgroup>(Limits{.cpus = limits.cpus, .memory = memory}, spec.state.folder);
     if (limits.cpus && static_cast<std::uint32_t>(*limits.cpus) % 1000 != 0 && !cgroup_->holds(Resource::cpu))
         return fail(
             "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. Give "

@@ -58,6 +58,7 @@ private:
     Duration patience_;
     bool is_running_ = false;
     bool is_ready_ = false;
+    std::shared_ptr<char> membership_;  // counts this machine among those of the process
     // Destroyed from the bottom up.
     Fd disk_lock_;
     std::unique_ptr<confine::Cgroup> cgroup_;

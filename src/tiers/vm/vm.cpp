@@ -141,6 +141,8 @@ public:
         return isolation_ == Isolation::microvm ? prune_images(data, all) : 0;
     }
 
+    [[nodiscard]] ServiceAbilities for_services() const override { return {.runs = true}; }
+
     [[nodiscard]] Result<> probe(const Path& data) const override {
         TRY(TRY(load_setup(setup_folder(data))).monitor_for(isolation_, is_emulation_allowed()));
         return {};

@@ -1,0 +1,105 @@
+#include "task/services/provision.hpp"
+
+#include "protocol/inspect_messages.hpp"
+#include "task/launch/image.hpp"
+
+namespace berm::services {
+namespace {
+
+constexpr std::size_t most_services = 32;
+constexpr std::uint32_t least_millicores = 10;
+
+Result<> check_sharing(const Composition& composition, const Tier& tier) {
+    std::map<std::string, std::string> users;
+    for (const auto& service : composition.services) {
+        for (const auto& mount : service.mounts) {
+            if (mount.kind != ServiceMount::Kind::volume || mount.source.empty()) continue;
+            if (const auto [first, is_new] = users.emplace(mount.source, service.name); !is_new)
+                return fail(
+                    "the services {} and {} share the volume {}, which the {} tier cannot do. Give each its own "
+                    "volume, or choose native, podman or docker with --isolation",
+                    first->second, service.name, mount.source, tier.name());
+        }
+    }
+    return {};
+}
+
+Result<> check_runnable(const Composition& composition, const Tier& tier) {
+    const auto abilities = tier.for_services();
+    if (!abilities.runs)
+        return fail(
+            "the {} tier cannot run the services of a Compose file, such as {}. Choose another with --isolation",
+            tier.name(), composition.services.front().name);
+    if (composition.services.size() > most_services)
+        return fail("the Compose file has {} services, and berm runs at most {}. Put the others in a profile",
+                    composition.services.size(), most_services);
+    for (const auto& service : composition.services) {
+        // The name becomes that of a folder and a file.
+        if (service.name.empty() || service.name.starts_with('.') || contains(service.name, '/') ||
+            service.name.size() > 200)
+            return fail("'{}' cannot be a service's name. Begin it with a letter, and keep it short", service.name);
+    }
+    return abilities.shares_volumes ? Result<>{} : check_sharing(composition, tier);
+}
+
+Limits part_of(Limits limits, std::size_t parts) {
+    const auto count = static_cast<std::uint32_t>(parts);
+    limits.pids = std::max(limits.pids / count, 1U);
+    if (limits.cpus)
+        limits.cpus = Millicores{std::max(static_cast<std::uint32_t>(*limits.cpus) / count, least_millicores)};
+    return limits;
+}
+
+}  // namespace
+
+Strings Provision::key() const {
+    Strings words;
+    for (const auto& [spec, image] : services) {
+        protocol::encode(protocol::FromInspect(Composition{.services = {spec}}), words.emplace_back());
+        append(words, names_of(image.layers));
+    }
+    return words;
+}
+
+Strings Provision::inputs() const {
+    const auto is_volume = [](const ServiceMount& mount) { return mount.kind == ServiceMount::Kind::volume; };
+    Strings globs;
+    for (const auto& [spec, image] : services) {
+        if (image.config.volumes.empty() && std::ranges::none_of(spec.mounts, is_volume)) continue;
+        // A service that mounts the whole project is the application, and every edit would run setup again.
+        for (const auto& mount : spec.mounts) {
+            if (mount.kind == ServiceMount::Kind::project && !mount.source.empty()) globs.push_back("/" + mount.source);
+        }
+    }
+    return globs;
+}
+
+Result<Provision> provide(const Project& project, const Repository& repository, const Configuration& configuration,
+                          const Tier& tier) {
+    const auto& composition = configuration.composition;
+    if (!composition || composition->services.empty()) return Provision{};
+    TRY(check_runnable(*composition, tier));
+    Provision provision{.task = composition->task};
+    for (const auto& spec : composition->services) {
+        auto image = provide_image(project, repository, configuration, tier,
+                                   {.source = spec.image,
+                                    .build = spec.build,
+                                    .is_untrusted = !composition->is_trusted,
+                                    .is_only_a_name = true});
+        if (!image) return fail("the service {}: {}", spec.name, image.error().message);
+        provision.services.push_back({spec, std::move(*image)});
+    }
+    return provision;
+}
+
+void make_room(Plan& plan, const Provision& provision, const Tier& tier) {
+    if (provision.services.empty()) return;
+    plan.company = {.has_peers = true, .is_reached = provision.task.has_value()};
+    if (tier.for_services().splits_limits) plan.limits = part_of(plan.limits, 2);
+}
+
+Limits limits_beside(const Plan& task, const Provision& provision, const Tier& tier) {
+    return tier.for_services().splits_limits ? part_of(task.limits, provision.services.size()) : task.limits;
+}
+
+}  // namespace berm::services
