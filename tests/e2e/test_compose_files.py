@@ -62,6 +62,17 @@ def test_compose_sees_no_variable_that_a_task_would_not(w, way):
     assert w.attempt(f"grep -r leaked {w.data}").status == 1
 
 
+def test_a_tasks_branch_cannot_make_the_users_env_file_count_as_tracked(w):
+    w.write("compose.yaml", WORDED)
+    w.host("git add compose.yaml && git commit -qm services")
+    w.write(".env", "WORD=leaked")
+    w.box("echo A=b > .env; git add -f .env; git commit -qm settings", "--name", "t")
+    w.host("git worktree add -q ../look agent/t")
+    assert w.host("git ls-files .env", cwd=w.home / "look") == ".env"
+    shown = w.berm("trust", "--compose", "compose.yaml", status=None, cwd=w.home / "look").out
+    assert "a.test/db:unset" in shown and "leaked" not in shown
+
+
 def test_it_sees_a_tracked_env_file_or_else_the_example(w):
     w.write("compose.yaml", WORDED)
     w.write(".env.example", "WORD=example")

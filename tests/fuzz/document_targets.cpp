@@ -3,6 +3,7 @@
 #include "base/encoding.hpp"
 #include "base/image_name.hpp"
 #include "base/json.hpp"
+#include "helpers/inspect/compose.hpp"
 #include "helpers/inspect/devcontainer.hpp"
 #include "helpers/inspect/manifest.hpp"
 #include "settings/configuration.hpp"
@@ -48,6 +49,26 @@ Strings image_manifest_seeds() {
                       R"({"config":)" + blob + R"(},"layers":[)" + blob + "}]}"}),
             of_parts({"", R"([{"Config":"c.json","RepoTags":["a:v1"],"Layers":["l/layer.tar"]}])",
                       R"({"os":"linux","config":{"Env":["A=1"]},"rootfs":{"diff_ids":["sha256:b"]}})"})};
+}
+
+bool check_composition(std::string_view input) {
+    const Path project = "/project";
+    const auto read = parse_composition({std::string(input), project, "/copy", "app"});
+    if (!read) return false;
+    Strings started;
+    for (const auto& service : read->services) {
+        require(service.build || ImageName::parse(service.image), "an image is a name, and no file of the host's");
+        require(!service.build || project.contains(service.build->context), "a build stays in the project");
+        for (const auto& mount : service.mounts) {
+            const Path source = mount.kind == ServiceMount::Kind::project ? mount.source : "";
+            require(!source.is_absolute() && project.contains((project / source).normal()), "a mount is the project's");
+        }
+        for (const auto& dependency : service.dependencies)
+            require(contains(started, dependency.service), "a service follows those that it waits for");
+        require(!contains(join(service.environment, ""), '\0'), "no NUL cuts a variable short");
+        started.push_back(service.name);
+    }
+    return true;
 }
 
 bool check_devcontainer(std::string_view input) {
@@ -159,6 +180,14 @@ Strings kernel_seeds() {
 Targets document_targets() {
     return {
         {"image-manifest", check_image_manifest, image_manifest_seeds()},
+        {"composition",
+         check_composition,
+         {R"({"services":{"app":{"build":{"context":"/copy/project","dockerfile":"a/../D","args":{"A":"$$1"}},)"
+          R"("network_mode":"service:db","depends_on":{"db":{"condition":"service_healthy"}},"links":["db:pg"]},)"
+          R"("db":{"image":"a:1","environment":{"A":"\u0041","B":null},"ports":[{"target":1,"published":"2-3"}],)"
+          R"("volumes":[{"type":"bind","source":"/copy/project/a/..","target":"/a"},{"type":"volume","source":"v",)"
+          R"("target":"/v"}],"healthcheck":{"test":["CMD","a"],"interval":"1m3s"},"secrets":[{"source":"s"}]},)"
+          R"("b":{"image":"b","depends_on":{"db":{"required":false}}}},"secrets":{"s":{"file":"/copy/project/s"}}})"}},
         {"devcontainer",
          check_devcontainer,
          {R"({"image":"a:1", // c

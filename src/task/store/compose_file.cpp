@@ -45,7 +45,8 @@ Path place_of_example(const Path& file) {
 // Beside the named files, Compose gets each file whose name stands in one that it has got.
 Result<std::vector<PlannedFile>> gather_files(const Project& project, const Repository& checkout,
                                               const Settings& settings, const std::vector<Path>& named) {
-    const auto candidates = TRY(candidates_in(checkout, settings));
+    // A task's branch could track a name that is a secret of the user's in the checkout that is read.
+    const auto candidates = TRY(candidates_in(configuring_checkout(project, checkout), settings));
     std::map<Path, Path> sources;  // by the place where Compose finds each
     for (const auto& file : candidates) sources.emplace(file, file);
     for (const auto& file : candidates) sources.emplace(place_of_example(file), file);

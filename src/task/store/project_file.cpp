@@ -74,12 +74,18 @@ Result<> add_composition(Configuration& configuration, const Project& project, c
 
 }  // namespace
 
+Repository configuring_checkout(const Project& project, const Repository& checkout) {
+    const auto task = task_checked_out(project, checkout);
+    if (!task) return checkout;
+    auto origin = project.checkout_of(*task);
+    return task_checked_out(project, origin) ? checkout : origin;
+}
+
 Result<Text> read_project_text(const Project& project, const Repository& checkout, const Path& file) {
     if (project.checked) return read_from_base(project, checkout, *project.checked, file);
-    const auto task = task_checked_out(project, checkout);
-    if (!task) return read_from(checkout.top, file);
-    const auto origin = project.checkout_of(*task);
-    if (!task_checked_out(project, origin)) return read_from(origin.top, file);
+    const auto origin = configuring_checkout(project, checkout);
+    const auto task = task_checked_out(project, origin);
+    if (!task) return read_from(origin.top, file);
     const auto text_in = [&](const std::string& commit) {
         auto text = checkout.git.run({"cat-file", "blob", fmt::format("{}:{}", commit, file)});
         return text ? Text(std::move(*text)) : std::nullopt;

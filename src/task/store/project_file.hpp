@@ -10,6 +10,8 @@ namespace berm {
 // commit that the task began in. While a branch is checked, it is read from its base.
 Result<std::optional<ProjectFile>> read_project_file(const Project& project, const Repository& checkout);
 
+// The checkout that those files are read from.
+Repository configuring_checkout(const Project& project, const Repository& checkout);
 // Any other file that configures tasks, read from the same place. Nothing where it does not exist.
 Result<std::optional<std::string>> read_project_text(const Project& project, const Repository& checkout,
                                                      const Path& file);
