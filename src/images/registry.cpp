@@ -193,4 +193,18 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
     return move_tree(draft, layout);
 }
 
+Result<> download_file(const std::string& url, Logins logins, const Path& file, Bytes most) {
+    const auto curl = find_tool("curl");
+    if (!curl) return fail("fetching from a URL needs `curl`. Install that package");
+    if (logins == Logins::none) TRY(refuse_private_network(TRY(Url::parse(url)).endpoint.host));
+    const auto scratch = TRY(ScratchFolder::make_in(file.parent()));
+    const auto draft = scratch.path() / "file";
+    const auto sandbox = TRY(sandbox_for_skopeo(*curl, "", Logins::none, scratch.path()));
+    const auto look = [&] { return size_of(scratch.path()) > most ? Failure(Error{"", too_large}) : Result<>{}; };
+    TRY(output_of({curl->str(), "--disable", "--silent", "--show-error", "--fail", "--globoff", "--location", "--proto",
+                   "=https", "--connect-timeout", "60", "--max-time", "600", "--output", draft.str(), "--url", url},
+                  look, &sandbox));
+    return move_tree(draft, file);
+}
+
 }  // namespace berm::images

@@ -15,4 +15,7 @@ bool may_serve_strangers_image(const IpAddress& address);
 // Writes a new OCI layout. An image that says it is over `most` is refused before any layer is fetched.
 Result<> download(const ImageName& name, Logins logins, const Path& layout, Bytes most);
 
+// Fetches an https URL with a confined curl, which gets no login. Without `logins`, the host must be public.
+Result<> download_file(const std::string& url, Logins logins, const Path& file, Bytes most);
+
 }  // namespace berm::images

@@ -10,6 +10,7 @@
 #include "helpers/guest/guest.hpp"
 #include "helpers/guest/pod/pod.hpp"
 #include "helpers/guest/reports/hooks.hpp"
+#include "helpers/guest/sudo.hpp"
 #include "protocol/git_ssh.hpp"
 #include "protocol/machine_messages.hpp"
 
@@ -28,6 +29,9 @@ berm::Result<> play(std::string_view mode, berm::protocol::HostLink& host) {
 int main(int count, char** arguments) {
     using namespace berm;
     if (getpid() == 1 && std::string_view(arguments[0]) == protocol::machine_init) guest::run_machine();
+    if (Path(arguments[0]).name() == "sudo") return guest::run_as_sudo({arguments + 1, arguments + count});
+    if (count >= 2 && std::string_view(arguments[1]) == "sudo")
+        return guest::run_as_sudo({arguments + 2, arguments + count});
     if (count == 3 && std::string_view(arguments[1]) == "dial") return guest::relay_to_port(arguments[2]);
     if (count == 3 && std::string_view(arguments[1]) == "pod") return guest::play_in_pod(arguments[2]);
     if (count >= 3 && std::string_view(arguments[1]) == "shim")
