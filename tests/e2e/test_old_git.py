@@ -39,3 +39,13 @@ def test_a_conflict_is_named_and_reaches_the_task_with_its_markers(any_git):
     assert w.host("git status --porcelain") == ""
     shown = w.berm("resume", "t", "--onto", "main", "--", "cat", "list").out
     assert "\nuser\n=======\ntask\n>>>>>>> " in shown
+
+
+def test_work_comes_back_where_only_the_systems_git_is_too_old(w):
+    own = w.root / "tools/bin"
+    w.host(f"mkdir -p {own}; cp /usr/bin/git {own}")
+    old = w.write(w.root / "old-git", '#!/bin/sh\n[ "$1" = version ] && echo "git version 2.30.2"\n')
+    w.env["PATH"] = f"{own}:{w.env['PATH']}"
+    berm = f"unshare -U --map-user=1000 --map-group=1000 {w.program} run --name t -- touch new"
+    w.host(f"unshare -rm sh -c 'mount --bind {old} /usr/bin/git; {berm}'")
+    assert w.host("git diff --name-only main agent/t") == "new"

@@ -169,6 +169,14 @@ Failure git_is_too_old() {
     return fail("this git is too old. Install version 2.34 or later");
 }
 
+Result<std::string> supported_version_of(const Git& git) {
+    const auto answer = TRY(git.run({"version"}));
+    const auto [major, rest] = cut(after(answer, "version "), '.');
+    const std::pair version{parse_unsigned(major).value_or(0), parse_unsigned(cut(rest, '.').first).value_or(0)};
+    if (version >= decltype(version){2, 34}) return std::string(trim(cut(answer, ' ').second));
+    return fail("{} is too old. Install 2.34 or later", trim(answer));
+}
+
 Result<std::string> output_of(const Result<Captured>& captured, std::string_view command) {
     if (!captured) return Failure(captured.error());
     if (captured->status == 0) return captured->output;
@@ -194,7 +202,9 @@ Result<ShownGit> git_to_show(const Path& program, const Path& home) {
     const auto git = TRY(real_path(program));
     const auto holds_git = [&](const Path& folder) { return folder.contains(git); };
     if (std::ranges::any_of(confine::system_libraries(), holds_git)) return ShownGit{git};
-    if (auto systems = find_program("git", "/usr/local/bin:/usr/bin:/bin")) return ShownGit{TRY(real_path(*systems))};
+    if (const auto systems = find_program("git", "/usr/local/bin:/usr/bin:/bin");
+        systems && supported_version_of(Git::isolated(*systems, "/")))
+        return ShownGit{TRY(real_path(*systems))};
     // Homebrew keeps git's libraries beside the link to it.
     const std::set prefixes{program.parent().parent(), git.parent().parent()};
     if (std::ranges::any_of(prefixes, [&](const Path& prefix) { return prefix.contains(home); }))

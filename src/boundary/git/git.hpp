@@ -51,11 +51,14 @@ private:
 };
 
 Failure git_is_too_old();
+// As in "version 2.39.5". Fails for a git that berm cannot use.
+Result<std::string> supported_version_of(const Git& git);
 
 // The output, or git's own complaint as an error.
 Result<std::string> output_of(const Result<Captured>& captured, std::string_view command);
 
-// A git that can run in a sandbox which shows the system's folders. The system's own git is preferred.
+// A git that can run in a sandbox which shows the system's folders. The system's own git is preferred, unless it
+// is too old.
 struct ShownGit {
     Path program;
     std::vector<Path> needs;  // more folders that the sandbox must show
