@@ -77,6 +77,7 @@ berm_folder(helpers/dialler base protocol boundary)
 berm_folder(helpers/gateway base protocol boundary OpenSSL::SSL ZLIB::ZLIB)
 berm_folder(helpers/docker base protocol boundary helpers/gateway)
 berm_folder(helpers/unpack base boundary LibArchive::LibArchive)
+berm_folder(helpers/build base protocol boundary)
 berm_folder(helpers/quarantine base protocol boundary ZLIB::ZLIB)
 berm_folder(helpers/results base protocol boundary EXPAT::EXPAT)
 berm_folder(helpers/ssh base protocol boundary ${SSH_LINK_LIBRARIES})
@@ -131,7 +132,7 @@ set_target_properties(berm-guest PROPERTIES RUNTIME_OUTPUT_DIRECTORY libexec/ber
 add_custom_command(TARGET berm-guest POST_BUILD VERBATIM
                    COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:berm-guest> -P ${CMAKE_SOURCE_DIR}/tools/remove_rpath.cmake)
 
-set(helpers gateway dialler docker unpack quarantine results inspect review ssh)
+set(helpers gateway dialler docker unpack build quarantine results inspect review ssh)
 foreach(helper ${helpers})
   add_executable(berm-${helper} src/helpers/${helper}/main.cpp)
   target_link_libraries(berm-${helper} PRIVATE ${helper}-helper -pie)

@@ -212,7 +212,7 @@ need_engines() {
     fi
     [[ -x /usr/bin/dockerd ]] || need_packages docker.io
     command -v runc >/dev/null || need_packages runc
-    need_packages runsc podman skopeo docker-registry uidmap
+    need_packages runsc podman skopeo buildah docker-registry uidmap
 }
 
 need_lint_packages() {

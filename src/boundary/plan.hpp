@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/host.hpp"
+#include "boundary/kernel/mounting.hpp"
 #include "protocol/command_rules.hpp"
 #include "protocol/image_config.hpp"
 #include "protocol/network_rules.hpp"
@@ -156,7 +157,8 @@ struct Plan {
     bool user_namespaces = false;
     bool as_root = false;
     bool pretends_root = false;  // for a package manager: the calls of root succeed, and do nothing
-    std::string runtime;         // of a container engine, or a RuntimeClass; empty for the usual one
+    confine::Mounting mounting = confine::Mounting::refused;
+    std::string runtime;  // of a container engine, or a RuntimeClass; empty for the usual one
 
     Keeps keeps = Keeps::project;
     Path data;  // berm's own folder

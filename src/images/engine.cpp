@@ -26,23 +26,6 @@ Result<HeldImage> find_held(const std::string& name, const Strings& engines) {
     return Failure(error);
 }
 
-Result<HeldImage> build_image(const ImageBuild& build, const Path& scratch) {
-    std::optional<Path> program = find_tool("docker");
-    if (!program || !output_of({program->str(), "version"})) program = find_tool("podman");
-    if (!program)
-        return fail("a Dockerfile needs Docker or Podman. Start or install one, or name an image with --image");
-    say(fmt::format("building {} with {}; the image is kept for next time", build.dockerfile, program->name()));
-    const auto file = scratch / "Dockerfile";
-    const auto id = scratch / "id";
-    TRY(write_file(file, build.text));
-    Strings command{program->str(), "build", "--force-rm", "--file=" + file.str(), "--iidfile=" + id.str()};
-    for (const auto& argument : build.arguments) command.push_back("--build-arg=" + argument);
-    if (!build.target.empty()) command.push_back("--target=" + build.target);
-    command.push_back(build.context.str());
-    TRY(output_of(command));
-    return HeldImage{*program, std::string(trim(TRY(read_file(id))))};
-}
-
 Result<> save_image(const HeldImage& image, const Path& file, Bytes most) {
     const auto program = image.engine.str();
     const auto size =

@@ -1,9 +1,10 @@
 #pragma once
 
-// Finds, builds and saves the images that Docker or Podman holds, through their own programs.
+// Finds and saves the images that Docker or Podman holds, through their own programs.
 
+#include "base/path.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
-#include "protocol/documents.hpp"
 
 namespace berm::images {
 
@@ -16,7 +17,6 @@ struct HeldImage {
 Strings engines_in_use();
 // Finds an image in the first of `engines` that has it.
 Result<HeldImage> find_held(const std::string& name, const Strings& engines);
-Result<HeldImage> build_image(const ImageBuild& build, const Path& scratch);
 Result<> save_image(const HeldImage& image, const Path& file, Bytes most);
 
 }  // namespace berm::images

@@ -35,7 +35,25 @@ Result<ImageConfig> read_config(const Path& file) {
 
 }  // namespace
 
+Result<std::string> whole_config_of(const Image& image) {
+    return read_file(image.layers.back().parent() / "config.json");
+}
+
 Result<Image> ImageStore::ensure(const ImageWish& wish) {
+    return ensure_with(wish, std::bind_front(&ImageStore::find, this));
+}
+
+Result<Image> ImageStore::ensure_built(const ImageWish& wish, const Strings& key,
+                                       const std::function<Result<>(const Path&)>& build) {
+    return ensure_with(wish, [&](const ImageWish& bounded, const Path& scratch) {
+        return remembered({"built", digest_of(key)}, wish.afresh, [&]() -> Result<LayerId> {
+            TRY(build(scratch / "layout"));
+            return take_folder(scratch / "layout", "", bounded);
+        });
+    });
+}
+
+Result<Image> ImageStore::ensure_with(const ImageWish& wish, const Finder& finder) {
     static std::map<Path, Fd> leases;
     if (!leases.contains(data_)) leases[data_] = TRY(layers_.lease());
     ScratchFolder::remove_stale(layers_.scratch());
@@ -43,7 +61,7 @@ Result<Image> ImageStore::ensure(const ImageWish& wish) {
     auto bounded = wish;
     // The image is on disk twice for a while, packed and unpacked.
     bounded.most = std::min(wish.most, Bytes{TRY(free_space(data_)) / 2});
-    const auto id = find(bounded, scratch.path());
+    const auto id = finder(bounded, scratch.path());
     if (!id && id.error().code == too_large) {
         return fail(
             "the image {} is larger than {}{}", label_of(wish), bounded.most,
@@ -60,11 +78,6 @@ Result<LayerId> ImageStore::find(const ImageWish& wish, const Path& scratch) {
             return take_archive(scratch / "saved.tar", "", wish, scratch);
         });
     };
-    if (const auto& build = wish.build) {
-        return remembered({"built", build->context.str(), build->text, build->target, digest_of(build->arguments)},
-                          wish.afresh,
-                          [&]() -> Result<LayerId> { return take_held(TRY(build_image(*build, scratch))); });
-    }
     using Kind = ImageSource::Kind;
     const auto source = wish.is_only_a_name
                             ? ImageSource{wish.is_untrusted ? Kind::registry : Kind::anywhere, wish.source}
@@ -128,6 +141,7 @@ Result<LayerId> ImageStore::take_folder(const Path& folder, const std::string& t
             return fail("it has more than {} names at its top", most_top_names);
         if (!exists(files / "etc")) TRY(make_folders(files / "etc"));
         if (!is_real_folder(files / "etc")) return fail("its /etc is not a folder");
+        TRY(write_file(draft / "config.json", packed.whole_config()));
         std::string config;
         protocol::encode(protocol::FromInspect(packed.config()), config);
         return write_file(draft / "config", config);

@@ -19,18 +19,26 @@ struct ImageWish {
     Bytes most;
 };
 
+// The configuration of an image from the store, as its maker wrote it.
+Result<std::string> whole_config_of(const Image& image);
+
 // Once a store has given out an image, this process and its forks keep every image from being pruned.
 class ImageStore {
 public:
     explicit ImageStore(const Path& data) : data_(data), layers_(data / "unpacked", data / "scratch") {}
 
     Result<Image> ensure(const ImageWish& wish);
+    // `build` writes an OCI layout, unless an image is cached under `key`.
+    Result<Image> ensure_built(const ImageWish& wish, const Strings& key,
+                               const std::function<Result<>(const Path& layout)>& build);
     // Lays one more layer over an image. `make` fills a folder with the layer, unless one is cached under `key`.
     Result<Image> extend(Image image, const Strings& key, const std::function<Result<>(const Path&)>& make);
     // Removes the images that were unused for 30 days, or all unused ones. Returns how many.
     [[nodiscard]] std::size_t prune(bool all) const;
 
 private:
+    using Finder = std::function<Result<LayerId>(const ImageWish& bounded, const Path& scratch)>;
+    Result<Image> ensure_with(const ImageWish& wish, const Finder& finder);
     Result<LayerId> find(const ImageWish& wish, const Path& scratch);
     Result<LayerId> remembered(const Strings& key, bool afresh, const std::function<Result<LayerId>()>& fetch);
     [[nodiscard]] std::optional<LayerId> known_by(const Strings& key) const;

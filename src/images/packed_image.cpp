@@ -53,7 +53,8 @@ Result<PackedImage> PackedImage::open(const Path& folder, const std::string& tag
     } else {
         return fail("it has neither index.json nor manifest.json. Give an OCI layout, or what `docker save` writes");
     }
-    image.config_ = TRY(inspect_image_config(TRY(read(image.manifest_.config))));
+    image.whole_config_ = TRY(read(image.manifest_.config));
+    image.config_ = TRY(inspect_image_config(image.whole_config_));
     return image;
 }
 

@@ -13,6 +13,7 @@ public:
     // A digest that changes with anything that the image holds.
     [[nodiscard]] std::string identity() const;
     [[nodiscard]] const ImageConfig& config() const { return config_; }
+    [[nodiscard]] const std::string& whole_config() const { return whole_config_; }
     // No layer is read before its digest is checked.
     Result<> unpack(const Path& root, Bytes most, const std::string& label) const;
 
@@ -23,6 +24,7 @@ private:
     Fd folder_;
     ImageManifest manifest_;
     ImageConfig config_;
+    std::string whole_config_;
 };
 
 Result<> unpack_archive(const Path& file, const Path& folder, Bytes most);

@@ -90,6 +90,7 @@ public:
             std::erase_if(carried, [&](const Carried& item) { return in_source(item.path).has_value(); });
         if (!request_.carries_dependencies)
             std::erase_if(carried, [&](const Carried& item) { return is_folder(project_ / item.root); });
+        if (!request_.carries_files) carried.clear();
         if (request_.set_up) TRY(add_setup(carried));
         append(ignored_, secrets_);
         for (const auto& path : request_.requested) {

@@ -57,6 +57,7 @@ struct WorkspaceRequest {
     Globs frozen;
     Strings env_files;  // absolute; the task has their variables
     bool carries_dependencies = true;
+    bool carries_files = true;       // such as an ignored lock file, which comes even without the dependencies
     bool shows_uncommitted = false;  // if the start is a commit of uncommitted work, HEAD is that commit's parent
     // Gives the setup layer for the starting commit, where there is a setup command.
     std::function<Result<LayerId>(const ObjectId&)> set_up;

@@ -45,6 +45,7 @@ struct Configure {
     bool is_machine = false;
     bool as_root = false;
     bool pretends_root = false;
+    bool mounts_for_builder = false;
     bool has_docker = false;
     FirstSteps first_steps;
     ReportSearch reports;

@@ -3,6 +3,7 @@
 // The hop between berm and berm-inspect. A helper serves one request.
 
 #include "protocol/agent_file_messages.hpp"
+#include "protocol/build_job.hpp"
 #include "protocol/compose.hpp"
 #include "protocol/link.hpp"
 
@@ -51,15 +52,21 @@ struct ParseComposition {  // answered by Composition
     std::optional<Strings> run_services;
 };
 
+struct ParseDockerfile {  // answered by DockerfileReading
+    std::string text;
+    Strings arguments;
+    std::string target;
+};
+
 struct ParseSteps {  // answered by StepList
     std::string text;
     std::string file_name;
 };
 
 using ToInspect = std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig,
-                               ReadAgentFile, ParseSteps, ParseComposition>;
+                               ReadAgentFile, ParseSteps, ParseDockerfile, ParseComposition>;
 using FromInspect = std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest,
-                                 ImageConfig, Mentions, StepList, Composition>;
+                                 ImageConfig, Mentions, StepList, DockerfileReading, Composition>;
 template <>
 inline constexpr std::size_t largest_frame_of<ToInspect> = 8 * largest_frame;
 template <>

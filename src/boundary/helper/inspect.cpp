@@ -99,6 +99,10 @@ Result<ImageManifest> inspect_manifest(const FindManifest& list,
     return helper.broken("it answered out of turn");
 }
 
+Result<DockerfileReading> inspect_dockerfile(const ParseDockerfile& file) {
+    return TRY(start_inspector()).ask<DockerfileReading>(file);
+}
+
 Result<StepList> inspect_steps(const std::string& text, const std::string& file_name) {
     const auto helper = TRY(start_inspector());
     auto list = TRY(helper.ask<StepList>(ParseSteps{text, file_name}));

@@ -16,6 +16,8 @@ Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
 // `read` gives a document that a list names. The caller checks each blob's place and digest.
 Result<ImageManifest> inspect_manifest(const protocol::FindManifest& list,
                                        const std::function<Result<std::string>(const Blob&)>& read);
+// The caller must take each base as a mere name.
+Result<DockerfileReading> inspect_dockerfile(const protocol::ParseDockerfile& file);
 Result<StepList> inspect_steps(const std::string& text, const std::string& file_name);
 Result<ImageConfig> inspect_image_config(const std::string& config);
 

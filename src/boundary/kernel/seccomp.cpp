@@ -30,8 +30,8 @@ constexpr std::array refused_calls{
     // Keyrings are not namespaced.
     "keyctl", "add_key", "request_key",
     // These need a capability, which a nested user namespace would hand back.
-    "mount", "umount2", "pivot_root", "open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick",
-    "mount_setattr", "open_by_handle_at", "quotactl", "quotactl_fd",
+    "open_tree", "move_mount", "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr", "open_by_handle_at",
+    "quotactl", "quotactl_fd",
     // The machine's own affairs. The kernel refuses them too.
     "syslog", "acct", "swapon", "swapoff", "reboot", "kexec_load", "kexec_file_load", "init_module", "finit_module",
     "delete_module", "iopl", "ioperm", "uselib"};
@@ -142,6 +142,7 @@ Result<> filter_system_calls(FilterOptions options) {
     const auto refuse = SCMP_ACT_ERRNO(EPERM);
     Filter filter;
     for (const char* call : refused_calls) filter.add(refuse, call);
+    if (options.mounting == Mounting::refused) filter.add_all(refuse, "mount umount2 pivot_root");
     for (const char* call : absent_calls) filter.add(SCMP_ACT_ERRNO(ENOSYS), call);
     options.sockets == Sockets::none ? filter.add(refuse, "socket") : refuse_socket_families(filter);
     if (options.sockets == Sockets::internet) filter.add(refuse, "socket", {int_is(0, AF_UNIX)});
@@ -234,12 +235,19 @@ Result<> trace_calls() {
     return {};
 }
 
-Result<> ignore_changes_of_owner() {
+Result<> ignore_changes_of_ids() {
     Filter filter;
     filter.add_all(SCMP_ACT_ERRNO(0),
-                   "setuid setgid setreuid setregid setresuid setresgid setgroups capset chown fchown lchown fchownat");
+                   "setuid setgid setreuid setregid setresuid setresgid setgroups chown fchown lchown fchownat");
     TRY(filter.load(0));
     return {};
+}
+
+Result<> ignore_changes_of_owner() {
+    Filter filter;
+    filter.add(SCMP_ACT_ERRNO(0), "capset");
+    TRY(filter.load(0));
+    return ignore_changes_of_ids();
 }
 
 Result<> pretend_to_be_root() {

@@ -3,6 +3,7 @@
 // The system call filters: a deny-list for tasks, an allow-list for helpers, and filters that report calls to a guest.
 
 #include "base/fd.hpp"
+#include "boundary/kernel/mounting.hpp"
 
 namespace berm::confine {
 
@@ -10,6 +11,7 @@ enum class Sockets : std::uint8_t { none, internet, internet_and_unix };
 
 struct FilterOptions {
     bool user_namespaces = false;  // a relaxation: it opens much of the kernel to the sandbox
+    Mounting mounting = Mounting::refused;
     bool fixed_cores = false;
     bool starts_no_programs = false;
     Sockets sockets = Sockets::internet_and_unix;
@@ -37,6 +39,8 @@ Result<Fd> report_calls(ReportedCalls calls);
 // The fallback for report_calls: the calls that guest::Tracer needs stop for ptrace. Without a tracer they fail.
 Result<> trace_calls();
 // For this process and its children, changing an id or a file's owner succeeds, and does nothing.
+Result<> ignore_changes_of_ids();
+// The same for changing capabilities too.
 Result<> ignore_changes_of_owner();
 // The same, and they read their ids as 0.
 Result<> pretend_to_be_root();

@@ -30,8 +30,11 @@ bool must_trace(const protocol::Configure& settings) {
 
 Result<protocol::Ready> confine_self(const protocol::Configure& settings) {
     if (settings.first_steps.in_container) TRY(take_first_steps(settings.first_steps));
-    TRY(filter_system_calls({.user_namespaces = settings.user_namespaces, .fixed_cores = settings.fixed_cores}));
-    const auto abi = settings.as_root ? 0 : landlock_abi();
+    TRY(filter_system_calls({.user_namespaces = settings.user_namespaces,
+                             .mounting = settings.mounts_for_builder ? Mounting::for_builder : Mounting::refused,
+                             .fixed_cores = settings.fixed_cores}));
+    // Landlock forbids every mount.
+    const auto abi = settings.as_root || settings.mounts_for_builder ? 0 : landlock_abi();
     if (abi != 0) TRY(restrict_paths({settings.readable, settings.writable}));
     const bool left_pods_network = settings.first_steps.in_pod && prctl(PR_CAPBSET_READ, CAP_NET_BIND_SERVICE) == 1;
     const auto kept = left_pods_network ? Keep::bind_low_ports : Keep::nothing;

@@ -28,7 +28,7 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .largest_file = plan.limits.disk.count,
             .mend_renames = has_notifications,
             .user_namespaces = plan.user_namespaces,
-            .judge_commands = has_notifications && !plan.company.is_service,
+            .judge_commands = has_notifications && !plan.company.is_service && plan.mounting == Mounting::refused,
             .watches_ports = plan.asking.about_ports,
             .commands = plan.commands,
             .services = plan.services,
@@ -37,6 +37,7 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .watched_folder = plan.reports_reads ? plan.project.str() : "",
             .as_root = plan.as_root,
             .pretends_root = plan.pretends_root,
+            .mounts_for_builder = plan.mounting == Mounting::for_builder,
             .has_docker = !plan.engine_socket.empty(),
             .reports = {plan.reports_tests ? plan.project.str() : "", plan.report_globs},
             .company = plan.company};

@@ -44,6 +44,10 @@ Result<int> diagnose(const Arguments& arguments) {
         found.push_back(
             {"images", Status::ok,
              can_fetch ? "skopeo fetches them" : "from files and engines only; a registry needs the package skopeo"});
+        const bool can_build = find_program("buildah", safe_search_path()).has_value();
+        found.push_back(
+            {"builds", Status::ok,
+             can_build ? "Buildah makes them, in a sandbox" : "none; a Dockerfile needs the package buildah"});
         append(found, doctor::examine_rig(host));
         append(found, doctor::examine_model_server(settings));
         append(found, doctor::examine_agents(host, usual.has_value()));

@@ -6,6 +6,7 @@
 #include "helpers/inspect/agent_files.hpp"
 #include "helpers/inspect/compose.hpp"
 #include "helpers/inspect/devcontainer.hpp"
+#include "helpers/inspect/dockerfile.hpp"
 #include "helpers/inspect/manifest.hpp"
 #include "helpers/inspect/stacks.hpp"
 #include "helpers/inspect/step_list.hpp"
@@ -38,6 +39,9 @@ Result<> serve(const InspectLink::Peer& berm) {
             },
             [](const ParseImageConfig& config) -> Answer { return TRY(inspect::parse_image_config(config.text)); },
             [&](const ReadAgentFile& file) -> Answer { return inspect::serve_agent_files(berm, file); },
+            [](const ParseDockerfile& file) -> Answer {
+                return TRY(inspect::read_dockerfile(file.text, file.arguments, file.target));
+            },
             [](const ParseSteps& file) -> Answer { return TRY(parse_steps(file.text, file.file_name)); },
             [&](const ParseComposition& file) -> Answer { return TRY(parse_composition(file)); },
             [&](const Content& /*content*/) -> Answer { return unexpected(request); }},

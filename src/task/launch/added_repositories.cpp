@@ -188,7 +188,7 @@ private:
 
 Result<std::vector<Fd>> add_repositories(const TaskContext& context, const Start& start, const Tier& tier, Plan& plan) {
     std::vector<Fd> leases;
-    if (context.task.record.main_task || start.purpose == Purpose::packages) return leases;
+    if (context.task.record.main_task || makes_image(start.purpose)) return leases;
     const auto projects = TRY(projects_to_add(context, start));
     if (projects.empty()) return leases;
     if (plan.image && plan.image->is_remote())

@@ -23,8 +23,8 @@ Configuration narrowed_for(const Start& start, Configuration configuration) {
     auto& devcontainer = configuration.devcontainer;
     if (devcontainer) devcontainer->ports.clear();
     // Packages are added by a user who only seems to be root, and serve sandboxes with any variables.
-    if (start.purpose == Purpose::packages) options.remove(setting::root);
-    if (start.purpose == Purpose::packages && devcontainer) devcontainer->environment.clear();
+    if (makes_image(start.purpose)) options.remove(setting::root);
+    if (makes_image(start.purpose) && devcontainer) devcontainer->environment.clear();
     configuration.settings = Settings(std::move(options));
     return configuration;
 }
@@ -80,6 +80,13 @@ void fit_to_purpose(Plan& plan, const Start& start, const Settings& settings) {
         plan.pretends_root = true;
         // The rules would hold up the packages' own scripts.
         plan.commands.rules.clear();
+    } else if (start.purpose == Purpose::build) {
+        plan.user_namespaces = true;
+        plan.mounting = confine::Mounting::for_builder;
+        plan.commands.rules.clear();
+        // The user's toolchains give way.
+        plan.shares = start.build.shares;
+        append(plan.system_files, start.build.files);
     } else if (start.purpose == Purpose::setup) {
         plan.reports_reads = true;
         std::erase_if(plan.commands.rules, [](const CommandRule& rule) { return rule.name == "dependency"; });

@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "base/tree.hpp"
+#include "task/launch/build.hpp"
 #include "task/launch/headless.hpp"
 
 namespace berm {
@@ -59,9 +60,10 @@ Result<> install(const Project& project, const Repository& repository, const Con
 
 }  // namespace
 
-Result<Image> provide_image(const Project& project, const Repository& /*repository*/,
-                            const Configuration& configuration, const Tier& /*tier*/, images::ImageWish wish) {
+Result<Image> provide_image(const Project& project, const Repository& repository, const Configuration& configuration,
+                            const Tier& tier, images::ImageWish wish) {
     wish.most = configuration.settings.image_limit;
+    if (wish.build) return provide_built_image(project, repository, configuration, tier, wish);
     return images::ImageStore(project.host.data).ensure(wish);
 }
 

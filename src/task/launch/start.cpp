@@ -176,8 +176,9 @@ Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
     const auto& [project, repository, task, configuration, deadline] = context;
     const auto& settings = configuration.settings;
     const auto* chosen = TRY(project.tiers.ready(settings, project.host.data, task.record.isolation));
-    const auto& tier = start.purpose == Purpose::packages ? chosen->for_packages() : *chosen;
-    const auto image = start.image ? start.image : TRY(ensure_image(project, repository, configuration, tier));
+    const auto& tier = makes_image(start.purpose) ? chosen->for_packages() : *chosen;
+    const auto image =
+        makes_image(start.purpose) ? start.image : TRY(ensure_image(project, repository, configuration, tier));
     auto draft = TRY(draft_plan(context, start, tier, image));
     auto provision = has_services(start.purpose) ? TRY(services::provide(project, repository, configuration, tier))
                                                  : services::Provision{};

@@ -34,6 +34,12 @@ struct TaskContext {
     std::optional<Clock::time_point> deadline;
 };
 
+// What a build's sandbox has beside the host's system and the project.
+struct BuildInputs {
+    std::vector<Share> shares;
+    std::vector<PlannedFile> files;
+};
+
 // What differs from one start to another.
 struct Start {
     Purpose purpose{};
@@ -50,6 +56,7 @@ struct Start {
     Options options;             // beyond the settings that affect the purpose
     Path scratch;                // for the tier's state, and for setup's layer
     std::optional<Image> image;  // to add packages to
+    BuildInputs build;
     RequestReplay replay;
     std::function<bool(const RegistryLogin&)> withholds_login;
     bool has_held_out = false;  // so nothing that the sandbox does is logged

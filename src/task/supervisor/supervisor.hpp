@@ -17,6 +17,7 @@ enum class Purpose : std::uint8_t {
     // These have no export: they leave the task's record and branch alone, and nobody can reach into them.
     setup,
     packages,
+    build,
     verify,
 };
 
@@ -24,9 +25,13 @@ constexpr bool has_export(Purpose purpose) {
     return purpose < Purpose::setup;
 }
 
+constexpr bool makes_image(Purpose purpose) {
+    return purpose == Purpose::packages || purpose == Purpose::build;
+}
+
 // Whether what the sandbox wrote becomes a layer for later ones.
 constexpr bool keeps_layer(Purpose purpose) {
-    return purpose == Purpose::setup || purpose == Purpose::packages;
+    return purpose == Purpose::setup || makes_image(purpose);
 }
 
 constexpr bool has_services(Purpose purpose) {

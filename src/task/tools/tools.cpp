@@ -16,6 +16,7 @@
 namespace berm::tools {
 
 Result<Strings> fit_plan(Plan& plan, const Project& project, const Settings& settings, Purpose purpose) {
+    if (purpose == Purpose::build) return Strings{};
     Toolbox box{plan, project.host};
     if (!plan.image) {
         add_version_managers(box);
