@@ -44,6 +44,10 @@ struct Image {
     std::string name;
     std::vector<Path> layers;  // unpacked, topmost first
     ImageConfig config;
+    // These are a devcontainer's.
+    std::string user;        // empty for root
+    std::vector<Path> home;  // the layers of that user's home, topmost first
+    Strings refused;         // features that would open the host
 
     // Only the cluster has the image, so nothing of its content is known.
     [[nodiscard]] bool is_remote() const { return layers.empty(); }
@@ -120,6 +124,7 @@ struct Plan {
     Strings command;
     Strings services;  // shell commands that start before the command
     bool services_may_fail = false;
+    Strings start_commands;      // a devcontainer's: they come before the services, and may fail
     bool reports_reads = false;  // of the project's files
     bool reports_tests = false;  // test runners are hooked, and their reports are sent at the command's end
     Strings report_globs;        // more reports, as JUnit XML or TAP files in the project

@@ -29,6 +29,7 @@ bool matches(const CommandRule& rule, std::string_view pattern, const Reading& r
         match_pattern(pattern, reading, rule.answer == Answer::allow ? Doubt::does_not_match : Doubt::matches);
     if (!rest || !holds(rule.when, {exec, reading, *rest, surroundings})) return false;
     if (rule.source.empty() && rule.answer != Answer::allow && rule.when != Condition::deletes_everything) {
+        if (rule.name == "system-package" && exec.path == sudo_of_start_commands) return false;
         // Asking for help changes nothing, and a project's scripts/docker is not Docker.
         const auto& words = reading.arguments;
         if (contains(words, "--help") || contains(words, "-help") ||

@@ -1,5 +1,7 @@
 #include "images/image_store.hpp"
 
+#include <fcntl.h>
+
 #include <map>
 
 #include "base/console.hpp"
@@ -166,6 +168,21 @@ Result<Image> ImageStore::extend(Image image, const Strings& key, const std::fun
     }
     image.layers.insert(image.layers.begin(), layers_.path_of(id) / "files");
     return image;
+}
+
+Result<Path> ImageStore::ensure_unpacked(const Strings& key, bool afresh, Bytes most,
+                                         const std::function<Result<>(const Path&)>& fetch) {
+    const auto id = remembered(key, afresh, [&]() -> Result<LayerId> {
+        const auto scratch = TRY(ScratchFolder::make_in(layers_.scratch()));
+        const auto archive = scratch.path() / "archive";
+        TRY(fetch(archive));
+        auto made =
+            "archive_" + digest_of({TRY(sha256_of(TRY(open_file(archive, O_RDONLY | O_NOFOLLOW | O_NONBLOCK))))});
+        TRY(layers_.ensure(made, [&](const Path& draft) { return unpack_archive(archive, draft / "files", most); }));
+        return made;
+    });
+    if (!id && id.error().code == too_large) return fail("it is larger than {}", most);
+    return layers_.path_of(TRY(id)) / "files";
 }
 
 std::size_t ImageStore::prune(bool all) const {

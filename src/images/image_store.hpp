@@ -33,6 +33,9 @@ public:
                                const std::function<Result<>(const Path& layout)>& build);
     // Lays one more layer over an image. `make` fills a folder with the layer, unless one is cached under `key`.
     Result<Image> extend(Image image, const Strings& key, const std::function<Result<>(const Path&)>& make);
+    // Unpacks the archive that `fetch` writes, unless one is cached under `key`. Returns the folder.
+    Result<Path> ensure_unpacked(const Strings& key, bool afresh, Bytes most,
+                                 const std::function<Result<>(const Path&)>& fetch);
     // Removes the images that were unused for 30 days, or all unused ones. Returns how many.
     [[nodiscard]] std::size_t prune(bool all) const;
 

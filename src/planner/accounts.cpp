@@ -5,14 +5,11 @@
 #include "base/text.hpp"
 
 namespace berm {
-namespace {
 
 std::string_view account_field(std::string_view line, int index) {
     while (index-- > 0) line = cut(line, ':').second;
     return cut(line, ':').first;
 }
-
-}  // namespace
 
 std::string other_accounts(std::string_view text, std::string_view own) {
     std::string others;

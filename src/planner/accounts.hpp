@@ -12,4 +12,6 @@ std::string other_accounts(std::string_view text, std::string_view own);
 // The accounts of packages and not of people, with nothing but their names and ids.
 std::string system_accounts(std::string_view text);
 
+std::string_view account_field(std::string_view line, int index);
+
 }  // namespace berm

@@ -2,19 +2,28 @@
 
 #include <fcntl.h>
 
+#include <set>
+
+#include "base/tree.hpp"
+#include "planner/accounts.hpp"
+
 namespace berm {
 namespace {
 
-Fd open_in_image(const Image& image, const Path& path) {
-    for (const auto& layer : image.layers) {
-        // An upper layer lacks the link from /bin to /usr/bin.
-        for (const auto& place : {path, Path("/usr") / path.relative_to("/")}) {
-            auto file = open_in_root(open_file(layer, O_PATH).value_or(Fd()), place, O_PATH).value_or(Fd());
-            if (file && S_ISREG(status_of(file, "").value_or(FileStatus{}).st_mode)) return file;
-            if (layer == image.layers.back()) break;
-        }
+// The plain file that a path leads to. The host follows no link, so none leads out of the image.
+std::optional<Path> file_in(const Image& image, const Path& path, int links_left = 40) {
+    Path way = "/";
+    for (const auto name : split(path.str(), '/')) {
+        way = (way / name).normal();
+        const auto link = way == "/" ? std::nullopt : entry_at(image, way);
+        const auto text = link ? read_link(*link).value_or("") : "";
+        if (text.empty()) continue;
+        const auto rest = path.str().substr(static_cast<std::size_t>(name.data() - path.c_str()) + name.size());
+        const auto target = Path(text).is_absolute() ? Path(text) : way.parent() / text;
+        return links_left == 0 ? std::nullopt : file_in(image, target.str() + rest, links_left - 1);
     }
-    return {};
+    const auto found = way == "/" ? std::nullopt : entry_at(image, way);
+    return found && S_ISREG(status_of(*found).value_or(FileStatus{}).st_mode) ? found : std::nullopt;
 }
 
 // The first link in the image on the way to `place`; empty if there is none.
@@ -30,16 +39,53 @@ Path link_on_way(const Image& image, const Path& place) {
 
 }  // namespace
 
-std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounted) {
-    std::vector<Share> shares;
-    for (const auto& name : names_in(image.layers.back())) {
-        const auto mode = status_of(image.layers.back() / name).value_or(FileStatus{}).st_mode;
-        if (is_made_by_sandbox(name) || S_ISLNK(mode)) continue;
-        std::vector<Path> sources;
-        for (const auto& layer : image.layers) {
-            if ((status_of(layer / name).value_or(FileStatus{}).st_mode & S_IFMT) == (mode & S_IFMT))
-                sources.push_back(layer / name);
+std::vector<Path> folders_at(const Image& image, const Path& path) {
+    auto folders = image.layers;
+    for (const auto name : split(path.str(), '/')) {
+        for (const auto& outer : std::exchange(folders, {})) {
+            const auto status = name == ".." ? std::nullopt : status_of(outer / name);
+            if (!status) continue;
+            if (S_ISDIR(status->st_mode)) folders.push_back(outer / name);
+            if (!S_ISDIR(status->st_mode) || is_opaque(outer / name)) break;
         }
+    }
+    return folders;
+}
+
+std::optional<Path> entry_at(const Image& image, const Path& path) {
+    for (const auto& folder : folders_at(image, path.parent())) {
+        if (const auto status = status_of(folder / path.name()))
+            return is_whiteout(*status) ? std::nullopt : std::optional(folder / path.name());
+    }
+    return std::nullopt;
+}
+
+std::string value_in_image(const Image& image, std::string_view name) {
+    const auto* entry =
+        last_where(image.config.environment, [&](const std::string& one) { return cut(one, '=').first == name; });
+    if (entry != nullptr) return std::string(cut(*entry, '=').second);
+    return name == "PATH" ? usual_path_of_images : "";
+}
+
+void add_accounts_of_setup(Plan& plan) {
+    if (!plan.image || plan.workspace.setup.empty()) return;
+    const Image written{.layers = {plan.workspace.setup / "shares"}};
+    for (auto& file : plan.system_files) {
+        if (file.path == "/etc/passwd" || file.path == "/etc/group")
+            file.content += other_accounts(start_of_file_in(written, file.path), file.content);
+    }
+}
+
+std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounted) {
+    std::set<std::string> tops;
+    for (const auto& layer : image.layers) {
+        for (const auto& name : names_in(layer)) tops.insert(name);
+    }
+    std::vector<Share> shares;
+    for (const auto& name : tops) {
+        const auto topmost = entry_at(image, Path("/") / name);
+        if (is_made_by_sandbox(name) || !topmost || read_link(*topmost)) continue;
+        const auto sources = is_real_folder(*topmost) ? folders_at(image, Path("/") / name) : std::vector{*topmost};
         Share share{.source = sources.front(),
                     .target = Path("/") / name,
                     .personal = true,
@@ -59,12 +105,11 @@ std::vector<Share> shares_of(const Image& image, const std::vector<Path>& mounte
 }
 
 bool has_file(const Image& image, const Path& path) {
-    return path.is_absolute() && open_in_image(image, path);
+    return path.is_absolute() && file_in(image, path);
 }
 
 std::string start_of_file_in(const Image& image, const Path& file) {
-    const auto found = open_in_image(image, file);
-    const auto opened = open_file(fmt::format("/proc/self/fd/{}", found.get()), O_RDONLY).value_or(Fd());
+    const auto opened = open_file(file_in(image, file).value_or(""), O_RDONLY | O_NOFOLLOW).value_or(Fd());
     return read_some(opened.get()).value_or("");
 }
 

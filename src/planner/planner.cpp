@@ -50,6 +50,7 @@ std::vector<PlannedFile> system_files(const Plan& plan) {
 
 void use_image(Plan& plan, const Image& image) {
     plan.image = image;
+    if (!image.user.empty()) plan.user.name = image.user;
     if (image.is_remote()) {
         // The guest falls back to another shell where the image lacks bash.
         if (plan.command == Strings{plan.user.shell.str()}) plan.command = {"/bin/bash"};
@@ -99,6 +100,11 @@ Result<CommandRules> plan_commands(const Configuration& configuration, const Pla
                // This rule would refuse the look at a decoy that gives a thief away.
                (settings.untrusted && rule.when == Condition::names_credentials);
     });
+    for (auto& rule : commands.rules) {
+        if (!plan.image || rule.name != "system-package") continue;
+        rule.why = "the sandbox has no root, and a clean room would lack what a task installs";
+        rule.instead = "For a system package, ask the user to add it to `packages` in berm.toml, or to give --package";
+    }
     commands.unlisted = settings.unlisted_commands;
     const std::map<const SettingSpec*, Answer> lists{{&setting::allow_commands, Answer::allow},
                                                      {&setting::ask_commands, Answer::ask},

@@ -50,6 +50,9 @@ struct CommandRule {
     bool trusted = true;  // an untrusted rule cannot make an unlisted command any easier to run
 };
 
+// The stand-in that a devcontainer's start commands find first. The rule against sudo lets it pass.
+constexpr const char* sudo_of_start_commands = "/etc/berm/bin/sudo";
+
 // What the conditions know of the sandbox.
 struct Surroundings {
     std::string project;

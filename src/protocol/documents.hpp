@@ -77,6 +77,7 @@ struct Devcontainer {
     std::vector<Path> volumes;  // folders that other tools make for `mounts`
     std::vector<FeatureWish> features;
     Strings feature_order;
+    Strings feature_pins;  // "ID DIGEST", from devcontainer-lock.json
     Strings ports;
     std::vector<Path> compose_files;  // relative to the project
     std::string compose_service;      // the one whose place the task takes

@@ -34,7 +34,7 @@ using Tags = boost::mp11::mp_list<
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
     OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions,
     ParseSteps, StepList, RenewCredentials, NewCredentials, ParseComposition, Composition, Peer, Listening,
-    ServiceOutput, ParseDockerfile, DockerfileReading>;
+    ServiceOutput, ParseDockerfile, DockerfileReading, ParseImageLabel, ParseFeature, Feature>;
 
 template <class Body>
     requires boost::mp11::mp_contains<Tags, Body>::value

@@ -40,6 +40,7 @@ struct Configure {
     CommandRules commands;
     Strings services;
     bool services_may_fail = false;
+    Strings start_commands;
     Strings decoys;
     std::string watched_folder;  // for FilesRead
     bool is_machine = false;

@@ -21,6 +21,17 @@ struct ParseDevcontainer {  // answered by Devcontainer
     std::string text;
     Path file;
     Path project;
+    std::string lock;  // the text of its devcontainer-lock.json
+};
+
+struct ParseImageLabel {  // answered by Devcontainer
+    std::string text;
+    Path project;
+};
+struct ParseFeature {  // answered by Feature
+    std::string text;
+    Path devcontainer;  // the file that asked for it
+    Path project;
 };
 
 // What the user's machine has, since the helper sees only the project.
@@ -63,10 +74,11 @@ struct ParseSteps {  // answered by StepList
     std::string file_name;
 };
 
-using ToInspect = std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig,
-                               ReadAgentFile, ParseSteps, ParseDockerfile, ParseComposition>;
+using ToInspect =
+    std::variant<ParseToml, ParseDevcontainer, DetectStacks, FindManifest, Content, ParseImageConfig, ParseImageLabel,
+                 ParseFeature, ReadAgentFile, ParseSteps, ParseDockerfile, ParseComposition>;
 using FromInspect = std::variant<Hello, Failed, TomlEntries, Devcontainer, StarterFile, Blob, ImageManifest,
-                                 ImageConfig, Mentions, StepList, DockerfileReading, Composition>;
+                                 ImageConfig, Feature, Mentions, StepList, DockerfileReading, Composition>;
 template <>
 inline constexpr std::size_t largest_frame_of<ToInspect> = 8 * largest_frame;
 template <>

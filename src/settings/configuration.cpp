@@ -177,8 +177,6 @@ void Configuration::add_devcontainer(Devcontainer found) {
         return notices.push_back(
             fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
     }
-    if (!names_image(found) && !has_own_image)
-        return notices.push_back(fmt::format("{} is not used: it has no `image` or `build`", file));
 
     std::vector<SettingValue> own;
     const auto show = [&](const SettingSpec& spec, const Strings& shown) {

@@ -26,6 +26,10 @@ Strings start_commands_of(const Devcontainer& found);
 // The create commands as one setup command; empty if there are none.
 std::string setup_of(const Devcontainer& found);
 
+inline Path lock_of(const Path& file) {
+    return file.parent() / (file.name().starts_with('.') ? ".devcontainer-lock.json" : "devcontainer-lock.json");
+}
+
 // What `installsAfter` and `overrideFeatureInstallOrder` go by.
 std::string feature_without_version(const std::string& id);
 

@@ -2,6 +2,7 @@
 
 #include "base/tree.hpp"
 #include "settings/path_presets.hpp"
+#include "task/devcontainer/metadata.hpp"
 #include "task/launch/setup.hpp"
 
 namespace berm {
@@ -24,9 +25,11 @@ Options placeholders_for(const Settings& settings) {
 
 }  // namespace
 
-Result<SuiteRun> run_in_clean_room(const TaskContext& context, const std::string& command, const ObjectId& start,
+Result<SuiteRun> run_in_clean_room(const TaskContext& given, const std::string& command, const ObjectId& start,
                                    const Room& room, const LineHandler& on_line) {
-    const auto& settings = context.configuration.settings;
+    const auto configuration = TRY(devcontainer::with_metadata(given));
+    const TaskContext context{given.project, given.repository, given.task, configuration, given.deadline};
+    const auto& settings = configuration.settings;
     const auto& top = context.repository.top;
     WorkspaceRequest workspace{.from = room.commit, .requested = TRY(files_for_clean_room(settings, top))};
     workspace.frozen = frozen_by(settings, top);
@@ -56,6 +59,7 @@ Result<SuiteRun> run_in_clean_room(const TaskContext& context, const std::string
 
     SuiteRun run{exit_status::berm_failed, took};
     std::tie(run.setup_failure, run.output) = cut(ran.error().message, '\n');
+    if (const auto& file = configuration.devcontainer) run.output += advice_on(*file) + "\n";
     for (const auto line : on_line ? split(run.output, '\n') : std::vector<std::string_view>{}) on_line(inert(line));
     return run;
 }

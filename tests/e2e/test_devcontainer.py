@@ -149,6 +149,11 @@ def test_a_file_that_is_a_link_out_of_the_project_is_not_read(w):
     assert "leads out of the project" in done.err and SECRET not in done.out + done.err
 
 
+def test_a_file_with_no_image_uses_the_hosts_system(w):
+    trusted(w, containerEnv={"A": "b"}, postCreateCommand="mkdir build; echo made > build/made")
+    assert w.box(f"{WHERE}; cat build/made; echo $A").out == "host\nmade\nb\n"
+
+
 @pytest.mark.parametrize("project_file", ["", f'devcontainer = "{FILE}"'])
 def test_a_strangers_file_does_nothing_until_it_is_chosen(w, project_file):
     registry = Registry(w)
@@ -186,6 +191,21 @@ def test_a_choice_covers_the_exact_text_until_it_is_revoked(w, image, choice):
     assert w.box(WHERE).out == "host\n"
 
 
+def test_init_gives_none_of_the_rights_of_trust(w):
+    w.write(FILE, '{"forwardPorts": [8080]}')
+    w.berm("init", "--no-verify")
+    assert "until `berm trust`: forwardPorts" in w.box("true").err
+
+
+def test_trust_that_is_stored_already_chooses_the_file(w):
+    text = '{"containerEnv": {"A": "b"}}'
+    w.write(FILE, text)
+    assert w.box("echo ${A-unset}").out == "unset\n"
+    (store,) = (w.data / "repositories").iterdir()
+    (store / "trust-devcontainer").write_text("berm trust 1\n" + text)
+    assert w.box("echo $A").out == "b\n"
+
+
 def test_a_task_does_not_change_its_system_unasked(w, image):
     trusted(w, image=image)
     w.box("touch new", "--name", "t")
@@ -195,6 +215,15 @@ def test_a_task_does_not_change_its_system_unasked(w, image):
     assert w.berm("resume", "t", "--", "sh", "-c", WHERE).out == "one\n"
     w.berm("trust", "--revoke")
     assert w.berm("resume", "t", "--devcontainer", "none", "--", "sh", "-c", WHERE).out == "host\n"
+
+
+def test_one_of_several_files_is_chosen_by_name(w):
+    for name in "ab":
+        w.write(f".devcontainer/{name}/devcontainer.json", json.dumps({"containerEnv": {"A": name}}))
+    assert "none is used until `berm trust --devcontainer FILE`" in w.box("test -z $A").err
+    assert "several devcontainers" in w.berm("trust", "--yes", status=2).err
+    w.berm("trust", "--yes", "--devcontainer", ".devcontainer/b/devcontainer.json")
+    assert w.box("echo $A").out == "b\n"
 
 
 def test_init_writes_a_file_that_berm_takes_whole(w):

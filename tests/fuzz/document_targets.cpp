@@ -89,6 +89,20 @@ bool check_devcontainer(std::string_view input) {
     return true;
 }
 
+bool check_feature(std::string_view input) {
+    const auto label = parse_image_label(input, "/project");
+    require(!label || (label->image.empty() && !label->build && label->features.empty() && label->ports.empty()),
+            "a label has nothing fetched or published");
+    const auto read = parse_feature(input, ".devcontainer/devcontainer.json", "/project");
+    if (!read) return label.has_value();
+    for (const auto& entry : read->defaults)
+        require(is_variable_name(cut(entry, '=').first) && !contains(entry, '\0'), "an option is a variable");
+    for (const auto& needed : read->depends_on)
+        require(!needed.is_local() || !mentions(needed.id + "/", "/../"), "a local feature is in the project");
+    require(parse_image_label(read->metadata, "/project").has_value(), "its entry for the label can be read");
+    return true;
+}
+
 bool check_env_file(std::string_view input) {
     const auto entries = parse_env_file(input, "vars");
     if (!entries) {
@@ -195,6 +209,12 @@ Targets document_targets() {
           R"({"build":{"dockerfile":"D","context":"${localWorkspaceFolder}/x/..","target":"t","args":{"A":true}},)"
           R"("runArgs":["-v","/:/"],"mounts":[{"type":"bind"}],"securityOpt":["x"],"privileged":true,)"
           R"("postCreateCommand":{"a":"make","b":["echo","${containerEnv:A:b}"]}})"}},
+        {"feature",
+         check_feature,
+         {R"({"id":"a","options":{"3-d":{"default":1.5}},"containerEnv":{"PATH":"/a:${PATH}"},"privileged":true,)"
+          R"("dependsOn":{"./b":{"v":["x",1]},"golang":"1","a.test/b/c:":{},"https://a.test/f.tgz":true},)"
+          R"("installsAfter":["../c"],"mounts":["type=volume,target=/v"],"postStartCommand":["a","b"]})",
+          R"([{"remoteUser":"a"},[{"remoteEnv":{"A":null},"onCreateCommand":"x"}]])"}},
         {"env-file",
          check_env_file,
          {"\xef\xbb\xbf# keys\r\nexport A = 1 # one\nB=\"a\\n\\\"b\nc\"\rC='x#y' # z\nD\n"}},

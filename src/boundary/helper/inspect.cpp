@@ -38,6 +38,11 @@ bool stays_in(const Path& project, const ServiceSpec& service) {
            std::ranges::all_of(service.mounts, is_plain);
 }
 
+bool is_well_named(const FeatureWish& feature) {
+    if (feature.is_local()) return !mentions(feature.id + "/", "/../") && inert(feature.id) == feature.id;
+    return feature.is_url() ? Url::parse(feature.id).value_or(Url{}).secure : ImageName::parse(feature.id).has_value();
+}
+
 }  // namespace
 
 Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::string& file_name) {
@@ -50,11 +55,13 @@ Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::
     return entries;
 }
 
-Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project) {
+Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project,
+                                          const std::string& lock) {
     const auto helper = TRY(start_inspector());
-    auto found = TRY(helper.ask<Devcontainer>(ParseDevcontainer{text, file, project}));
+    auto found = TRY(helper.ask<Devcontainer>(ParseDevcontainer{text, file, project, lock}));
     const auto is_projects = [&](const Path& path) { return names_file_of(project, path); };
-    if (found.file != file || found.is_trusted || !stays_in(project, found.image, found.build) ||
+    if (!std::ranges::all_of(found.features, is_well_named) || !std::ranges::all_of(found.compose_files, is_projects) ||
+        found.file != file || found.is_trusted || !stays_in(project, found.image, found.build) ||
         !std::ranges::all_of(found.compose_files, is_projects))
         return helper.broken("its answer names what lies outside the project");
     return found;
@@ -66,6 +73,17 @@ Result<Composition> inspect_composition(const ParseComposition& request) {
     const auto stays = [&](const ServiceSpec& service) { return stays_in(request.project, service); };
     if (found.is_trusted || !std::ranges::all_of(found.services, stays) || (found.task && !stays(*found.task)))
         return helper.broken("its answer names what lies outside the project");
+    return found;
+}
+
+Result<Devcontainer> inspect_image_label(const std::string& text, const Path& project) {
+    return TRY(start_inspector()).ask<Devcontainer>(ParseImageLabel{text, project});
+}
+
+Result<Feature> inspect_feature(const std::string& text, const Path& devcontainer, const Path& project) {
+    const auto helper = TRY(start_inspector());
+    auto found = TRY(helper.ask<Feature>(ParseFeature{text, devcontainer, project}));
+    if (!std::ranges::all_of(found.depends_on, is_well_named)) return helper.broken("it named no feature");
     return found;
 }
 

@@ -8,10 +8,13 @@ namespace berm {
 
 Result<std::vector<TomlEntry>> inspect_toml(const std::string& text, const std::string& file_name);
 // No path in the answer leaves the project, and its image is a name.
-Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project);
+Result<Devcontainer> inspect_devcontainer(const std::string& text, const Path& file, const Path& project,
+                                          const std::string& lock);
 // The same holds for each service in the answer.
 Result<Composition> inspect_composition(const protocol::ParseComposition& request);
 // The caller must check the text before it trusts it.
+Result<Devcontainer> inspect_image_label(const std::string& text, const Path& project);
+Result<Feature> inspect_feature(const std::string& text, const Path& devcontainer, const Path& project);
 Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
 // `read` gives a document that a list names. The caller checks each blob's place and digest.
 Result<ImageManifest> inspect_manifest(const protocol::FindManifest& list,

@@ -147,7 +147,13 @@ Result<> filter_system_calls(FilterOptions options) {
     options.sockets == Sockets::none ? filter.add(refuse, "socket") : refuse_socket_families(filter);
     if (options.sockets == Sockets::internet) filter.add(refuse, "socket", {int_is(0, AF_UNIX)});
     // One of a pair of datagram sockets can send to any other.
-    if (options.sockets != Sockets::internet_and_unix) filter.add(refuse, "socketpair");
+    if (options.sockets == Sockets::none) filter.add(refuse, "socketpair");
+    // curl's resolver needs a pair of stream sockets, which reach only each other.
+    for (const std::uint64_t type : {SOCK_DGRAM, SOCK_RAW, SOCK_SEQPACKET}) {
+        constexpr std::uint64_t without_flags = 0xf;
+        if (options.sockets == Sockets::internet)
+            filter.add(refuse, "socketpair", {{1, SCMP_CMP_MASKED_EQ, without_flags, type}});
+    }
     if (options.keeps_metadata) {
         // git and skopeo set the modes of their own files, and give up on an error.
         filter.add_all(SCMP_ACT_ERRNO(0), "chmod fchmod fchmodat");

@@ -18,8 +18,8 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
     decoys.reserve(plan.decoys.size());
     for (const auto& path : plan.decoys) decoys.push_back((plan.home / path).str());
     auto readable = root.readable;
-    // The guest is also the shim in front of `go` and `cargo`, and git's ssh command.
-    if (plan.reports_tests || plan.git.is_offered) readable.emplace_back(protocol::guest_in_box);
+    // The guest is also the shim in front of `go` and `cargo`, git's ssh command, and an image's sudo.
+    if (plan.reports_tests || plan.git.is_offered || plan.image) readable.emplace_back(protocol::guest_in_box);
     return {.readable = readable,
             .writable = root.writable,
             .host_ports = plan.host_ports,
@@ -33,6 +33,7 @@ protocol::Configure guest_settings(const Plan& plan, const Root& root, bool has_
             .commands = plan.commands,
             .services = plan.services,
             .services_may_fail = plan.services_may_fail,
+            .start_commands = plan.start_commands,
             .decoys = decoys,
             .watched_folder = plan.reports_reads ? plan.project.str() : "",
             .as_root = plan.as_root,

@@ -63,10 +63,15 @@ Root image_root(const Plan& plan, const Image& image) {
         return std::ranges::any_of(mounted, [&](const Path& place) { return top.contains(place); });
     };
     Root root{.personal = image.layers};
-    const auto& base = image.layers.back();
-    for (const auto& name : names_in(base)) {
-        if (auto text = read_link(base / name); text && !is_made_by_sandbox(name) && !is_in_the_way(Path("/") / name))
-            root.mounts.push_back({Path("/") / name, Link{std::move(*text)}});
+    Strings seen;
+    for (const auto& layer : image.layers) {
+        for (const auto& name : names_in(layer)) {
+            if (contains(seen, name)) continue;
+            seen.push_back(name);
+            auto text = read_link(layer / name);
+            if (text && !is_made_by_sandbox(name) && !is_in_the_way(Path("/") / name))
+                root.mounts.push_back({Path("/") / name, Link{std::move(*text)}});
+        }
     }
     for (const Path path : split(system_paths, ' ')) {
         if (!Path("/sys").contains(path) || !exists(path)) continue;
@@ -82,11 +87,14 @@ std::vector<std::pair<Path, File>> added_to(const Share& share, const Plan& plan
     for (const auto& file : plan.system_files) {
         if (share.target.contains(file.path)) added[file.path.relative_to(share.target)] = {file.content, file.mode};
     }
-    const auto top = open_file(plan.image ? plan.image->layers.back() : Path(), O_PATH).value_or(Fd());
     for (const auto& file : plan.replaced_files) {
+        const auto has_folder = [&](const Path& layer) {
+            return open_beneath(open_file(layer, O_PATH).value_or(Fd()), file.path.parent().relative_to("/"), O_PATH)
+                .has_value();
+        };
         // An empty replacement only hides a file of the host's.
-        if (share.target.contains(file.path) && !file.content.empty() &&
-            open_beneath(top, file.path.parent().relative_to("/"), O_PATH))
+        if (share.target.contains(file.path) && !file.content.empty() && plan.image &&
+            std::ranges::any_of(plan.image->layers, has_folder))
             added[file.path.relative_to(share.target)] = {file.content};
     }
     return {added.begin(), added.end()};
@@ -137,16 +145,40 @@ void add_devices(Root& root, Bytes memory) {
     for (const char* folder : memory_folders) root.mounts.push_back(memory_folder(folder, memory));
 }
 
+// What the home starts with: what setup left there, over the home of the image's user.
+Overlay first_home(const Plan& plan) {
+    Overlay home;
+    if (const SetupLayer setup{plan.workspace.setup}; setup.has(setup.home())) home.lower.push_back(setup.home());
+    if (!plan.image) return home;
+    append(home.lower, plan.image->home);
+    std::vector<Path> mounted{plan.project};
+    for (const auto& share : plan.shares) mounted.push_back(share.target);
+    // An engine would follow a link on the way to a mount, wherever the image made it lead.
+    for (const auto& place : mounted) {
+        Path way;
+        const auto inner = plan.home.contains(place) ? place.relative_to(plan.home) : Path();
+        for (const auto name : split(inner.str(), '/')) {
+            way = way / name;
+            const auto has_link = [&](const Path& layer) { return read_link(layer / way).has_value(); };
+            if (std::ranges::none_of(plan.image->home, has_link)) continue;
+            if (!contains(home.hidden, way)) home.hidden.push_back(way);
+            break;
+        }
+    }
+    return home;
+}
+
 // On disk, so that large temporary files count against the disk limit and not against memory.
 void add_scratch_folders(Root& root, const Plan& plan, const State& state) {
     for (const auto& [target, source] :
          {std::pair{plan.home, state.home()}, {"/tmp", state.tmp()}, {"/var/tmp", state.var_tmp()}}) {
         root.sources.push_back({.path = source, .is_for_all = target != plan.home});
         root.writable.push_back(target.str());
-        if (const SetupLayer setup{plan.workspace.setup}; target == plan.home && setup.has(setup.home())) {
-            const auto work = state.folder / "home-work";
-            root.sources.push_back({work});
-            root.mounts.push_back({target, Overlay{.lower = {setup.home()}, .upper = state.home(), .work = work}});
+        if (auto home = target == plan.home ? first_home(plan) : Overlay{}; !home.lower.empty()) {
+            home.upper = state.home();
+            home.work = state.folder / "home-work";
+            root.sources.push_back({home.work});
+            root.mounts.push_back({target, home});
         } else {
             root.mounts.push_back({target, Bind{source, Access::writable}});
         }

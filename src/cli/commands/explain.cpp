@@ -308,7 +308,8 @@ std::vector<PlanRow> explain_plan(const Explained& what) {
     rows.push_back({"project", plan.project.str(), "git"});
     rows.push_back({"tier", what.tier.name(), "isolation"});
     // `explain` fetches no image, so the plan was made without one.
-    const bool has_image = what.configuration.settings.image || what.configuration.devcontainer;
+    const bool has_image =
+        what.configuration.settings.image || names_image(what.configuration.devcontainer.value_or(Devcontainer{}));
     for (const auto& share : plan.shares) {
         if (share.required || !has_image)
             rows.push_back({"shown", share.target.str(), share.required ? "copy" : "a toolchain or cache of yours"});

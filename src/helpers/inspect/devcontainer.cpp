@@ -407,12 +407,31 @@ Result<Json> object_in(std::string_view text, const Path& file) {
     return std::move(*whole);
 }
 
+// Only the digests count, so a lock cannot name another registry.
+Result<Strings> pins_in(std::string_view text, const Path& devcontainer) {
+    const auto lock = TRY(object_in(text, lock_of(devcontainer)));
+    Strings pins;
+    for (const auto& [written, entry] : object_at(lock, "/features")) {
+        const auto id = normal_feature_id(written, devcontainer.parent()).value_or(std::nullopt);
+        const auto digest = text_at(entry, "/integrity");
+        if (!is_sha256(digest))
+            return fail("{}: {} has no SHA-256 as its `integrity`", lock_of(devcontainer),
+                        std::string_view(written).substr(0, 100));
+        if (id) pins.push_back(*id + " " + digest);
+    }
+    return pins;
+}
+
 }  // namespace
 
-Result<Devcontainer> parse_devcontainer(std::string_view text, const Path& file, const Path& project) {
+Result<Devcontainer> parse_devcontainer(std::string_view text, const Path& file, const Path& project,
+                                        std::string_view lock) {
     const auto whole = TRY(object_in(text, file));
     auto found = Reader(file, project).read(whole);
-    return found ? found : fail("{}: {}", file, found.error().message);
+    if (!found) return fail("{}: {}", file, found.error().message);
+    // An empty lock only asks other tools to fill it in.
+    if (!found->features.empty() && !trim(lock).empty()) found->feature_pins = TRY(pins_in(lock, file));
+    return found;
 }
 
 Result<Devcontainer> parse_image_label(std::string_view text, const Path& project) {

@@ -6,7 +6,8 @@
 
 namespace berm {
 
-Result<Devcontainer> parse_devcontainer(std::string_view text, const Path& file, const Path& project);
+Result<Devcontainer> parse_devcontainer(std::string_view text, const Path& file, const Path& project,
+                                        std::string_view lock = {});
 // An image's `devcontainer.metadata` label: one entry, or lists of them.
 Result<Devcontainer> parse_image_label(std::string_view text, const Path& project);
 // A devcontainer-feature.json.

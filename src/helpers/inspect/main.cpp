@@ -30,7 +30,11 @@ Result<> serve(const InspectLink::Peer& berm) {
         Cases{
             [](const ParseToml& file) -> Answer { return TomlEntries{TRY(parse_toml(file.text, file.file_name))}; },
             [](const ParseDevcontainer& file) -> Answer {
-                return TRY(parse_devcontainer(file.text, file.file, file.project));
+                return TRY(parse_devcontainer(file.text, file.file, file.project, file.lock));
+            },
+            [](const ParseImageLabel& label) -> Answer { return TRY(parse_image_label(label.text, label.project)); },
+            [](const ParseFeature& file) -> Answer {
+                return TRY(parse_feature(file.text, file.devcontainer, file.project));
             },
             [](const DetectStacks& wanted) -> Answer { return stacks::starter_file(wanted.project, wanted.installed); },
             [&](const FindManifest& list) -> Answer {

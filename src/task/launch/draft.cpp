@@ -4,6 +4,7 @@
 #include "engine/claim.hpp"
 #include "layers/private_git.hpp"
 #include "planner/network_options.hpp"
+#include "task/devcontainer/root_plan.hpp"
 #include "task/launch/agent_files.hpp"
 #include "task/launch/git_access.hpp"
 #include "task/result/task_files.hpp"
@@ -77,9 +78,7 @@ void fit_to_purpose(Plan& plan, const Start& start, const Settings& settings) {
     plan.gateway.replay = start.replay;
     if (start.withholds_login) std::erase_if(plan.gateway.logins, start.withholds_login);
     if (start.purpose == Purpose::packages) {
-        plan.pretends_root = true;
-        // The rules would hold up the packages' own scripts.
-        plan.commands.rules.clear();
+        devcontainer::fit_to_image_step(plan);
     } else if (start.purpose == Purpose::build) {
         plan.user_namespaces = true;
         plan.mounting = confine::Mounting::for_builder;
@@ -131,6 +130,7 @@ Result<Draft> draft_plan(const TaskContext& context, const Start& start, const T
     if (start.request.round)
         plan.environment.push_back(fmt::format("BERM_ATTEMPT={}", TRY(attempt_number(task.folder.path()))));
     has_export(start.purpose) ? fit_to_task(plan, start, task) : fit_to_purpose(plan, start, whole.settings);
+    devcontainer::fit_to_lifecycle(plan, configuration, start.purpose);
     plan.environment.push_back("BERM_TASK=" + task.name().str());
     return Draft{std::move(plan), std::move(agent), std::move(notices)};
 }

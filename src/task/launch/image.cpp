@@ -1,7 +1,9 @@
 #include "task/launch/image.hpp"
 
 #include "base/console.hpp"
-#include "base/tree.hpp"
+#include "task/devcontainer/features.hpp"
+#include "task/devcontainer/metadata.hpp"
+#include "task/devcontainer/users.hpp"
 #include "task/launch/build.hpp"
 #include "task/launch/headless.hpp"
 
@@ -12,7 +14,7 @@ std::optional<images::ImageWish> wish_of(const Configuration& configuration, con
     images::ImageWish wish;
     if (const auto named = configuration.settings.image) {
         wish.source = anchored_image(*named, project);
-    } else if (const auto& devcontainer = configuration.devcontainer) {
+    } else if (const auto& devcontainer = configuration.devcontainer; devcontainer && names_image(*devcontainer)) {
         wish.source = devcontainer->image;
         wish.build = devcontainer->build;
         wish.is_only_a_name = true;
@@ -34,28 +36,37 @@ std::string install_command(const Strings& packages) {
         join(packages, " "));
 }
 
-Result<> install(const Project& project, const Repository& repository, const Configuration& whole, const Image& image,
-                 const Path& files) {
-    const auto packages = whole.settings.packages;
-    say(fmt::format("adding {} to the image; that is kept for next time", some_of(packages)));
-    TRY(project.store.make(repository.common_directory));
-    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
-    Task task{TRY(TaskFolder::open(scratch.path())), {TRY(TaskName::parse("packages")), ObjectId::none()}};
-    const auto ran =
-        TRY(run_without_export({project, repository, task, whole},
-                               {.purpose = Purpose::packages,
-                                .workspace = {.carries_dependencies = false},
-                                .options = downloads_only(whole.settings, {"@apt", "dl-cdn.alpinelinux.org"}),
-                                .scratch = scratch.path(),
-                                .image = image},
-                               install_command(packages), progress_lines()));
-    const auto written = scratch.path() / "layer/shares";
-    if (ran.status == 0) return is_folder(written) ? move_tree(written, files) : make_folders(files);
+Result<> install(const devcontainer::Workshop& workshop, const Image& image, const Path& files) {
+    const auto& settings = workshop.configuration.settings;
+    say(fmt::format("adding {} to the image; that is kept for next time", some_of(settings.packages)));
+    const auto network = downloads_only(settings, {"@apt", "dl-cdn.alpinelinux.org"});
+    const auto ran = TRY(run_image_step(workshop, {image, install_command(settings.packages), network, true}, files));
+    if (ran.status == 0) return {};
     say_last_lines(ran.output + join(ran.summary, "\n"));
     return fail(
         "the packages could not be added (status {}). Check their names. Another mirror than the distribution's own "
         "needs --allow-read",
         ran.status);
+}
+
+Result<Image> add_packages(const devcontainer::Workshop& workshop, const Image& image) {
+    auto key = workshop.configuration.settings.packages;
+    if (key.empty()) return image;
+    // What is installed may depend on the project's own mirrors, so the layer serves no other project.
+    key.push_back(workshop.repository.common_directory.str());
+    return images::ImageStore(workshop.project.host.data).extend(image, key, [&](const Path& files) {
+        return install(workshop, image, files);
+    });
+}
+
+Result<Image> add_layers(const devcontainer::Workshop& workshop, const Image& image, bool afresh) {
+    const auto& file = workshop.configuration.devcontainer;
+    if (!file) return add_packages(workshop, image);
+    const auto label = devcontainer::label_of(image, workshop.repository.top);
+    const auto featured = label ? add_features(workshop, image, *label, afresh) : Failure(label.error());
+    if (!featured)
+        return Failure(Error{fmt::format("{}. {}", featured.error().message, advice_on(*file)), featured.error().code});
+    return fit_to_user(workshop, TRY(add_packages(workshop, *featured)), *label);
 }
 
 }  // namespace
@@ -72,22 +83,20 @@ Result<std::optional<Image>> ensure_image(const Project& project, const Reposito
     if (configuration.obstacle) return Failure(*configuration.obstacle);
     auto wish = wish_of(configuration, repository.top);
     const auto packages = configuration.settings.packages;
-    if (auto remote = TRY(tier.remote_image(wish, packages))) return remote;
+    if (auto remote = TRY(tier.remote_image(wish, packages))) {
+        if (const auto& file = configuration.devcontainer; file && !file->features.empty())
+            return fail("features cannot be added to a pod's image. Build them into it. {}", advice_on(*file));
+        return remote;
+    }
     if (!wish && !packages.empty()) return fail("packages are added to an image. Name one, with --image or `image`");
     if (!wish) return std::nullopt;
     wish->afresh = freshness == Freshness::afresh;
-    images::ImageStore store(project.host.data);
     const auto image = provide_image(project, repository, configuration, tier, *wish);
     if (!image && !configuration.settings.image)
         return fail("{}. {} names it; `--devcontainer none` does without", image.error().message,
                     configuration.devcontainer.value_or(Devcontainer{}).file);
     if (!image) return Failure(image.error());
-    if (packages.empty()) return std::optional(*image);
-    // An install runs beside the project's files, so its layer serves no other project.
-    auto key = packages;
-    key.push_back(repository.common_directory.str());
-    return std::optional(TRY(store.extend(
-        *image, key, [&](const Path& files) { return install(project, repository, configuration, *image, files); })));
+    return std::optional(TRY(add_layers({project, repository, configuration, tier}, *image, wish->afresh)));
 }
 
 }  // namespace berm

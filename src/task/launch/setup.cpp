@@ -10,6 +10,7 @@
 #include "planner/mirrors.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
+#include "task/devcontainer/create_commands.hpp"
 #include "task/launch/image.hpp"
 #include "task/launch/setup_question.hpp"
 #include "task/launch/shell_line.hpp"
@@ -64,7 +65,9 @@ public:
           git_(context.repository.git),
           start_(std::move(start)),
           command_(settings_.setup.value_or("")),
-          words_(words_of_command(command_)) {}
+          words_(words_of_command(command_)) {
+        if (const auto& file = context.configuration.devcontainer; file && file->setup == command_) creating_ = &*file;
+    }
 
     Result<LayerId> layer_for(const ObjectId& commit, SetupFor use) {
         const auto& tier =
@@ -227,8 +230,7 @@ private:
     // A login opens the user's private packages to whatever setup runs. Unless the task has them anyway, that takes a
     // command that the user chose, and their own files.
     [[nodiscard]] bool withholds(const RegistryLogin& login) const {
-        const auto& devcontainer = context_.configuration.devcontainer;
-        const bool is_unvetted = devcontainer && !devcontainer->is_trusted && devcontainer->setup == command_;
+        const bool is_unvetted = creating_ != nullptr && !creating_->is_trusted;
         const auto opens_it = [&](const std::string& word) { return lower_case(cut(word, ':').first) == login.preset; };
         return (is_unvetted || context_.task.record.start_is_foreign) &&
                std::ranges::none_of(own_permissions(), opens_it);
@@ -268,7 +270,9 @@ private:
             if (std::ranges::any_of(split(inputs_at_start, '\0'), is_mark) || std::ranges::any_of(words_, is_program))
                 wanted.push_back(all.back());
         }
-        return wanted.empty() ? all : wanted;
+        if (wanted.empty()) wanted = all;
+        if (creating_ != nullptr) append(wanted, {"@apt", "@installers", "@github"});
+        return wanted;
     }
 
     [[nodiscard]] Strings policy_of(const Options& options) const {
@@ -293,13 +297,24 @@ private:
         return layers_.ensure(job.id, [&](const Path& draft) { return move_tree(layer, draft); });
     }
 
+    // One line, since an error's other lines are the command's output.
+    [[nodiscard]] std::string take_outcome(Collected& ran) const {
+        if (creating_ == nullptr) return "the setup " + describe_outcome(inert(command_), ran.status);
+        const auto failed = ran.status != 0 ? devcontainer::take_failed_command(*creating_, ran.output) : std::nullopt;
+        return fmt::format("the devcontainer's {} {}",
+                           failed ? lifecycle_keys.at(static_cast<std::size_t>(failed->stage)) : "setup",
+                           describe_outcome(inert(failed ? failed->text : command_), ran.status));
+    }
+
     Result<> run(const Job& job) {
         auto& task = context_.task;
-        say(fmt::format("setting up with `{}`{}", command_,
-                        settings_.untrusted ? "" : "; what it installs is kept for next time"));
+        const auto* kept = settings_.untrusted ? "" : "; what it installs is kept for next time";
+        say(creating_ != nullptr ? fmt::format("setting up with the create commands of {}{}", creating_->file, kept)
+                                 : fmt::format("setting up with `{}`{}", command_, kept));
+        const auto script = creating_ != nullptr ? devcontainer::script_of_create_commands(*creating_) : command_;
         const auto began = time_now();
         const auto scratch = TRY(ScratchFolder::make_in(context_.project.store.scratch()));
-        const auto ran =
+        auto ran =
             TRY(run_without_export(context_,
                                    {.purpose = Purpose::setup,
                                     .workspace = {.from = job.source, .carries_dependencies = false},
@@ -307,9 +322,9 @@ private:
                                     .scratch = scratch.path(),
                                     .replay = job.replay,
                                     .withholds_login = [this](const RegistryLogin& login) { return withholds(login); }},
-                                   command_, progress_lines()));
+                                   script, progress_lines()));
         if (ran.status == 0) TRY(keep(job, scratch.path() / "layer"));
-        const auto outcome = "the setup " + describe_outcome(command_, ran.status);
+        const auto outcome = take_outcome(ran);
         task.folder.log(EventKind::task, fmt::format("{} after {}", outcome, describe(time_now() - began)));
         std::string output = ran.output;
         for (const auto& notice : ran.summary) {
@@ -329,6 +344,7 @@ private:
     ObjectId start_;
     std::string command_;
     Strings words_;
+    const Devcontainer* creating_ = nullptr;  // where the command is its create commands
     Options sandbox_options_;
     Strings key_;
     std::optional<Refused> refused_;  // the first request that could not be replayed
@@ -343,14 +359,14 @@ Result<LayerId> ensure_setup(const TaskContext& context, const ObjectId& start, 
     return Setup(context, users).layer_for(commit, users != start && commit == start ? SetupFor::verdict : use);
 }
 
-Error say_setup_output(const Error& error) {
+Error say_setup_output(const Error& error, const Configuration& configuration) {
     if (error.code != setup_failed) return error;
     const auto [outcome, output] = cut(error.message, '\n');
     say_last_lines(output);
     return {
         fmt::format(
-            "{}. It gets no keys, and reaches only the package registries and what --allow-read and --allow-git name",
-            outcome),
+            "{}. It gets no keys, and reaches only the package registries and what --allow-read and --allow-git name{}",
+            outcome, configuration.devcontainer ? ". " + advice_on(*configuration.devcontainer) : ""),
         setup_failed};
 }
 

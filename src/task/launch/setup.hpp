@@ -14,6 +14,6 @@ constexpr int setup_failed = -5;
 // holds the layers' lease. Notices are added to the task's record.
 Result<LayerId> ensure_setup(const TaskContext& context, const ObjectId& start, const ObjectId& commit, SetupFor use);
 // Says the output that a `setup_failed` error holds, and returns the error without it.
-Error say_setup_output(const Error& error);
+Error say_setup_output(const Error& error, const Configuration& configuration);
 
 }  // namespace berm

@@ -5,9 +5,11 @@
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "planner/certificates.hpp"
+#include "planner/image_plan.hpp"
 #include "planner/metering.hpp"
 #include "planner/network_options.hpp"
 #include "settings/path_presets.hpp"
+#include "task/devcontainer/metadata.hpp"
 #include "task/launch/added_repositories.hpp"
 #include "task/launch/agent_files.hpp"
 #include "task/launch/draft.hpp"
@@ -51,7 +53,7 @@ Result<LayerId> setup_to_go_on_with(const TaskContext& context, const ObjectId& 
                         cut(layer.error().message, '\n').first));
         layer = ensure_setup(context, record.start, record.start, SetupFor::work);
     }
-    return layer ? layer : Failure(say_setup_output(layer.error()));
+    return layer ? layer : Failure(say_setup_output(layer.error(), context.configuration));
 }
 
 // The task must also be able to undo a change that the gate would refuse.
@@ -68,6 +70,10 @@ Result<> thaw_what_changed(WorkspacePlan& workspace, const Repository& repositor
 Result<Workspace> make_layers(const TaskContext& context, const Start& start, LayerStore& layers) {
     const auto& settings = context.configuration.settings;
     auto& record = context.task.record;
+    if (start.purpose == Purpose::packages) {
+        TRY(make_folders(start.scratch / "no-project"));
+        return Workspace{.plan = {.layers = {start.scratch / "no-project"}}};
+    }
     auto wanted = start.workspace;
     wanted.branch = record.name.branch();
     wanted.hidden = hidden_by(settings, context.repository.top, start.has_held_out ? HeldOut::shown : HeldOut::hidden);
@@ -156,6 +162,7 @@ Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, Work
                  const std::string& authority) {
     append(workspace.object_stores, plan.workspace.object_stores);  // of the added repositories
     plan.workspace = std::move(workspace);
+    add_accounts_of_setup(plan);
     add_trusted_certificates(plan, host_extra_certificates(plan) + authority);
     // Only now, since setup has had its part of the time.
     if (!has_export(start.purpose)) plan.limits.timeout = context.configuration.settings.verify_timeout;
@@ -172,13 +179,16 @@ Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, Work
 
 }  // namespace
 
-Result<Launched> start_sandbox(const TaskContext& context, const Start& start) {
-    const auto& [project, repository, task, configuration, deadline] = context;
-    const auto& settings = configuration.settings;
-    const auto* chosen = TRY(project.tiers.ready(settings, project.host.data, task.record.isolation));
+Result<Launched> start_sandbox(const TaskContext& given, const Start& start) {
+    const auto& [project, repository, task, configured, deadline] = given;
+    const auto* chosen = TRY(project.tiers.ready(configured.settings, project.host.data, task.record.isolation));
     const auto& tier = makes_image(start.purpose) ? chosen->for_packages() : *chosen;
     const auto image =
-        makes_image(start.purpose) ? start.image : TRY(ensure_image(project, repository, configuration, tier));
+        makes_image(start.purpose) ? start.image : TRY(ensure_image(project, repository, configured, tier));
+    const auto configuration =
+        start.image ? configured : TRY(devcontainer::with_metadata(configured, image, repository.top));
+    const TaskContext context{project, repository, task, configuration, deadline};
+    const auto& settings = configuration.settings;
     auto draft = TRY(draft_plan(context, start, tier, image));
     auto provision = has_services(start.purpose) ? TRY(services::provide(project, repository, configuration, tier))
                                                  : services::Provision{};

@@ -54,7 +54,8 @@ public:
     [[nodiscard]] Result<DevcontainerFile> take(const Candidate& candidate) const {
         const auto& file = candidate.file;
         const auto text = TRY(candidate.text);
-        DevcontainerFile found{TRY(inspect_devcontainer(text, file, checkout_.top)), text};
+        const auto lock = TRY(read_project_text(project_, checkout_, lock_of(file))).value_or("");
+        DevcontainerFile found{TRY(inspect_devcontainer(text, file, checkout_.top, lock)), text};
         if (auto& build = found.content.build) {
             const auto recipe = TRY(read_project_text(project_, checkout_, build->dockerfile));
             if (!recipe) return fail("{} names {}, which does not exist", file, build->dockerfile);
@@ -163,6 +164,7 @@ Result<> choose_devcontainer(const Project& project, const DevcontainerFile& fil
 
 std::string digest_of_devcontainer(const DevcontainerFile& file, const Path& project) {
     Strings parts{file.text};
+    append(parts, file.content.feature_pins);
     for (const auto& feature : file.content.features) {
         if (feature.is_local()) parts.push_back(stamp_of_tree((project / feature.id).normal()));
     }

@@ -58,7 +58,9 @@ Result<> move_into_layer(const Plan& plan, const confine::State& state, const Pa
         const auto lies_around = [&](const Share& other) {
             return &other != &share && other.target.contains(share.target);
         };
-        if (std::ranges::none_of(plan.shares, lies_around) && holds_anything(written))
+        // In an image, an empty file or folder is a result too.
+        const bool has_changed = holds_anything(written) || (share.is_system && !names_in(written).empty());
+        if (std::ranges::none_of(plan.shares, lies_around) && has_changed)
             TRY(move_tree(written, layer.share(share.target)));
     }
     return {};
