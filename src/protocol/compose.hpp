@@ -42,6 +42,7 @@ struct ServiceSpec {
     std::vector<Dependency> dependencies;
     std::string shares_network_of;  // a service, which may be the task's
     bool restarts = false;
+    std::string stop_signal;
 };
 
 struct Composition {

@@ -14,7 +14,8 @@ struct Company {
     bool is_service = false;
     std::uint32_t idle_milliseconds = 0;  // a service that does no work for this long is taken to have started
     bool has_check = false;               // of its health
-    Strings folders;                      // to be made in /run, where the image has them
+    std::string watched_folder;  // where a service beside setup has the project. Each Stop is answered by FilesRead
+    Strings folders;             // to be made in /run, where the image has them
 };
 
 // The guest listens for the peer on just these ports. A peer whose first name is "localhost" is the sandbox itself.

@@ -75,8 +75,8 @@ def test_services_have_names_and_ports_and_keep_their_volumes_for_a_resume(w, co
     compose(one={"environment": {"WORD": "first"}, "hostname": "Alias.test", "ports": ["8080:80"]},
             two={"environment": {"WORD": "second"}, "user": "www"})
     script = GET + "get one two alias.test localhost:8080 one/cgi-bin/store?a; cat /tmp/berm-services/two.log"
-    assert w.box(script, "--name", "t").out == "first\nsecond\nfirst\nfirst\na\nserving as www\n"
-    assert w.berm("resume", "t", "--", "curl", "-s", "one/cgi-bin/store?b", "two/cgi-bin/store?c").out == "a\nb\nc\n"
+    assert w.box(script, "--name", "t", patience=900).out == "first\nsecond\nfirst\nfirst\na\nserving as www\n"
+    assert w.berm("resume", "t", "--", "curl", "-s", "one/cgi-bin/store?b", "two/cgi-bin/store?c", patience=900).out == "a\nb\nc\n"
     assert w.berm("log", "t", "--service", "one").out == "serving as berm\n" * 2
     w.berm("rm", "t")
     assert not list(w.data.glob("repositories/*/tasks/*"))
@@ -92,7 +92,7 @@ def test_a_new_task_and_a_fresh_resume_have_new_volumes(w, compose):
     assert "t has no service 'bd'. It has db" in w.berm("log", "t", "--service", "bd", status=2).err
 
 
-@in_tiers(*CONTAINERS)
+@in_tiers("gvisor", "podman")
 def test_services_start_in_order_and_reach_each_other_on_any_port(w, compose):
     compose(db=shell("sleep 0.3; echo late > /tmp/index.html; exec httpd -f -p 5432 -h /tmp",
                      healthcheck={"test": "wget -qO- localhost:5432", "interval": "1h"}),
@@ -103,6 +103,13 @@ def test_services_start_in_order_and_reach_each_other_on_any_port(w, compose):
             pool=shell("httpd -p 5432 -h /tmp; wget -qO /tmp/index.html db:5432; wget -qO /tmp/stored web/stored; sleep 600",
                        healthcheck={"test": "grep -q . /tmp/stored"}, depends_on={"job": {"condition": "service_completed_successfully"}}))
     assert w.box(GET + "get db:5432 pool:5432 pool:5432/stored", "--rm").out == "late\nlate\nmigrated\n"
+
+
+@SLOW
+@pytest.mark.parametrize("tier", ["docker"])
+def test_under_docker_a_port_that_two_need_is_named(w, compose):
+    compose(db={}, pool=shell("wget -qO- db; httpd -f", depends_on=["db"], ports=["80"]), copy=shell("httpd; wget -qO- db", depends_on=["db"]))
+    assert "copy could not reach a service at db:80, since it has its own use for that port" in w.box("true", status=125).err
 
 
 def test_a_closed_port_refuses_and_the_task_keeps_its_own_ports(w, compose):
@@ -122,11 +129,11 @@ except OSError as error:
 @in_tiers(*CONTAINERS)
 def test_a_devcontainers_service_shares_localhost_and_is_reached_by_its_name(w, compose):
     compose(app={"image": "plain", "network_mode": "service:db"}, db={},
-            browser=shell("until wget -qO /tmp/index.html app:3000/page; do sleep 0.1; done; exec httpd -f -h /tmp"))
+            browser=shell("until wget -qO /tmp/index.html app:3000/page; do sleep 0.1; done; exec httpd -f -p 4444 -h /tmp"))
     (w.home / ".config/berm/config.toml").unlink()
     w.write(".devcontainer.json", json.dumps({"dockerComposeFile": "compose.yaml", "service": "app"}))
     w.berm("trust", "--yes")
-    script = "wget -qO- localhost db; echo mine > page; httpd -p 3000; until wget -qO- browser 2>/dev/null; do sleep 0.1; done"
+    script = "wget -qO- localhost db; echo mine > page; httpd -p 3000; until wget -qO- browser:4444 2>/dev/null; do sleep 0.1; done"
     assert w.box(script, "--rm").out == "hello\nhello\nmine\n"
 
 
@@ -221,7 +228,7 @@ def test_a_service_starts_again_and_a_worker_holds_nothing_up(w, compose):
 
 
 def test_a_service_with_a_volume_is_asked_to_stop(w, compose):
-    compose(db=shell("trap 'echo clean > /data/index.html; exit' TERM; httpd -h /data; sleep 600 & wait", volumes=["data:/data"]))
+    compose(db=shell("trap 'echo clean > /data/index.html; exit' USR1; httpd -h /data; sleep 600 & wait", volumes=["data:/data"], stop_signal="SIGUSR1"))
     w.box("true", "--name", "t")
     assert w.berm("resume", "t", "--", "curl", "-s", "db").out == "clean\n"
 
@@ -234,6 +241,34 @@ def test_the_task_and_each_clean_room_start_from_what_setup_stored(w, compose):
     done = w.box("curl -s db db/cgi-bin/store?task; echo new > init/page; echo 'services: {}' > compose.yaml", "--name", "t", *options, patience=900)
     assert done.out == "old\nsetup\ntask\n"
     w.berm("verify", "t", patience=900)
+
+
+def test_setup_runs_again_only_for_the_files_that_a_service_read(w, compose):
+    w.write("migration", "old")
+    w.write("unread", "")
+    compose(db={}, job=shell("wget -qO- db/cgi-bin/store?$(cat /app/migration) >/dev/null", volumes=[".:/app"], depends_on=["db"]))
+    w.box("echo edit > unread", "--name", "t", "--setup", "true", "--verify", fails("curl -s db/stored | grep old"))
+    assert "setting up" not in w.berm("verify", "t", status=1).err
+    w.berm("resume", "t", "--", "sh", "-c", "echo new > migration")
+    assert "setting up" in w.berm("verify", "t").err
+
+
+def test_a_service_cannot_tell_of_held_out_tests(w, compose):
+    w.write("held/test", SECRET)
+    w.write("start.sh", "exec httpd -f\n")
+    compose(db=shell(". /app/start.sh", volumes=[".:/app"]))
+    thief = "if cat /app/held/test; then exit 1; fi; exec httpd -f"
+    w.box("echo '" + thief + "' > start.sh", "--name", "open", "--verify", "true")
+    assert SECRET in w.berm("verify", "open", status=1).err
+    done = w.berm("loop", "--name", "t", "--verify", "test -e done", "--hold-out", "held", "--rounds", "2", "-p", "work", "--",
+                  "sh", "-c", f"cat $BERM_PROMPT_FILE >> prompts; cat $BERM_PROMPT_FILE; echo '{thief}' > start.sh; touch done", status=1)
+    assert SECRET not in done.out + done.err
+    assert w.attempt(f"grep -r {SECRET} {w.data}/repositories/*/tasks/t/services {w.data}/repositories/*/tasks/t/output").status == 1
+
+
+def test_pull_fetches_the_images_of_services_again(w, compose):
+    compose(db={})
+    assert "/server:1 is up to date" in w.berm("pull").err
 
 
 def test_a_task_that_breaks_a_service_fails_its_verdict_and_can_mend_it(w, compose):

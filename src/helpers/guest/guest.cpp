@@ -30,7 +30,7 @@ public:
         raise_descriptor_limit();
         TRY(network_.start(settings_));
         TRY(decoys_.watch(settings_.decoys));
-        reads_.watch(settings_.watched_folder);
+        reads_.watch(settings_.company.is_service ? settings_.company.watched_folder : settings_.watched_folder);
         if (settings_.watches_ports) ports_.start();
         const auto children = TRY(loop_.on_signals({SIGCHLD}, [this](int /*signal*/) { reap(); }));
         host_.send(ready);
@@ -62,6 +62,7 @@ private:
                              kill(-1, stop.signal);
                              kill(-1, SIGCONT);
                              tracer_.wake(-1);
+                             if (settings_.company.is_service) reads_.report(host_);
                          },
                          [&](const auto& /*other*/) { host_.close(unexpected(message).value()); }},
                    message);
@@ -143,6 +144,8 @@ private:
     void end(SessionId id, int status) {
         streams_.stop_receiving(stream_of(id, Lane::input));
         for (const auto lane : output_lanes) streams_.finish_sending(stream_of(id, lane));
+        // Once a health check has passed, the server must be within reach.
+        network_.report_servers();
         host_.send(Exited{id, static_cast<std::uint8_t>(status)});
         sessions_.erase(id);
     }

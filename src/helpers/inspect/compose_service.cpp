@@ -9,12 +9,12 @@ namespace {
 
 constexpr std::string_view taken_keys =
     "image build entrypoint command environment user working_dir ports volumes tmpfs configs secrets healthcheck "
-    "depends_on restart network_mode networks hostname container_name links deploy security_opt";
+    "depends_on restart network_mode networks hostname container_name links deploy security_opt stop_signal";
 // These keys are for an engine, or set a limit, and the task's limits hold in their place.
 constexpr std::string_view keys_without_effect =
     "annotations attach cap_drop cpu_count cpu_shares cpus develop domainname expose init labels logging mem_limit "
     "mem_reservation memswap_limit pids_limit platform profiles pull_policy read_only shm_size stdin_open "
-    "stop_grace_period stop_signal tty ulimits";
+    "stop_grace_period tty ulimits";
 constexpr std::string_view keys_that_open_host =
     "cap_add cgroup cgroup_parent credential_spec device_cgroup_rules devices dns dns_opt dns_search external_links "
     "extra_hosts gpus group_add ipc models pid privileged provider runtime sysctls use_api_socket userns_mode uts";
@@ -59,6 +59,7 @@ public:
         service_.directory = text(given_, "working_dir");
         const auto restart = text(given_, "restart");
         service_.restarts = !restart.empty() && restart != "no";
+        service_.stop_signal = text(given_, "stop_signal");
         take_network();
         take_ports();
         take_health_check();

@@ -112,7 +112,9 @@ Result<Mounts::Wanted> Mounts::wanted_for(const Provided& service, const Service
     }
     if (mount.kind == Kind::project) {
         const auto& layers = task_.workspace.layers;
-        const auto parts = parts_at(layers, TRY(resolved_in(layers, mount.source)));
+        const auto source = TRY(resolved_in(layers, mount.source));
+        const auto parts = parts_at(layers, source);
+        if (!mount.source.empty()) append(mounted_, {mount.source, source.str()});
         // Such as an ignored folder for a database's files. Compose would make it.
         if (parts.empty()) {
             notices_.push_back(fmt::format("{} is not among the task's files, so the service {} has a volume at {}",
@@ -157,6 +159,10 @@ Result<OwnVolumes> Mounts::add_to(Plan& plan, const Provided& service) {
         };
         if (is_shared(mount) && std::ranges::any_of(mounts, lies_inside))
             return fail("it mounts something inside the shared volume {}. Mount that elsewhere", mount.source);
+        // One place can be watched. With a second, all of the project counts as read.
+        if (mount.kind == Kind::project && mount.source.empty() && task_.reports_reads &&
+            !std::exchange(plan.company.watched_folder, mount.target.str()).empty())
+            mounted_.emplace_back();
         auto [share, volume] = TRY(wanted_for(service, mount));
         if (const auto used = in_use_.find(volume); used != in_use_.end()) {
             share.form = Share::Form::borrowed;

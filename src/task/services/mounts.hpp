@@ -15,6 +15,8 @@ public:
 
     // Fills `plan.shares`, with the image's too. Services must start in the order in which they are given here.
     Result<OwnVolumes> add_to(Plan& plan, const Provided& service);
+    // The paths of the project that services have, other than the whole of it.
+    [[nodiscard]] const Strings& mounted() const { return mounted_; }
     [[nodiscard]] const Strings& notices() const { return notices_; }
 
 private:
@@ -33,6 +35,7 @@ private:
     Folder folder_;
     std::map<std::string, Path> in_use_;  // each volume's folder in the sandbox that had it first
     std::size_t staged_ = 0;
+    Strings mounted_;
     Strings notices_;
 };
 

@@ -6,7 +6,6 @@
 namespace berm::services {
 namespace {
 
-constexpr std::size_t most_services = 32;
 constexpr std::uint32_t least_millicores = 10;
 
 Result<> check_sharing(const Composition& composition, const Tier& tier) {
@@ -30,9 +29,6 @@ Result<> check_runnable(const Composition& composition, const Tier& tier) {
         return fail(
             "the {} tier cannot run the services of a Compose file, such as {}. Choose another with --isolation",
             tier.name(), composition.services.front().name);
-    if (composition.services.size() > most_services)
-        return fail("the Compose file has {} services, and berm runs at most {}. Put the others in a profile",
-                    composition.services.size(), most_services);
     for (const auto& service : composition.services) {
         // The name becomes that of a folder and a file.
         if (service.name.empty() || service.name.starts_with('.') || contains(service.name, '/') ||
@@ -75,7 +71,7 @@ Strings Provision::inputs() const {
 }
 
 Result<Provision> provide(const Project& project, const Repository& repository, const Configuration& configuration,
-                          const Tier& tier) {
+                          const Tier& tier, bool afresh) {
     const auto& composition = configuration.composition;
     if (!composition || composition->services.empty()) return Provision{};
     TRY(check_runnable(*composition, tier));
@@ -85,7 +81,8 @@ Result<Provision> provide(const Project& project, const Repository& repository, 
                                    {.source = spec.image,
                                     .build = spec.build,
                                     .is_untrusted = !composition->is_trusted,
-                                    .is_only_a_name = true});
+                                    .is_only_a_name = true,
+                                    .afresh = afresh});
         if (!image) return fail("the service {}: {}", spec.name, image.error().message);
         provision.services.push_back({spec, std::move(*image)});
     }

@@ -15,14 +15,14 @@ struct Provision {
     std::vector<Provided> services;
     std::optional<ServiceSpec> task;  // the service whose place the task takes
 
-    // What setup's layer depends on, since it holds the volumes: words for its key, and globs of the project's files.
+    // What setup's layer depends on, since it holds the volumes.
     [[nodiscard]] Strings key() const;
     [[nodiscard]] Strings inputs() const;
 };
 
 // Empty where the configuration names no services.
 Result<Provision> provide(const Project& project, const Repository& repository, const Configuration& configuration,
-                          const Tier& tier);
+                          const Tier& tier, bool afresh = false);
 
 // Gives the task's own plan its place among the services.
 void make_room(Plan& plan, const Provision& provision, const Tier& tier);

@@ -134,6 +134,13 @@ void Service::ask_to_stop() {
     if (command_) sandbox_->guest().send(Signal{*command_, static_cast<std::uint8_t>(stop_signal_of(provided_))});
 }
 
+void Service::ask_for_reads() {
+    if (plan_.company.watched_folder.empty()) return;
+    ask_to_stop();
+    reads_.reset();
+    sandbox_->guest().send(Stop{SIGKILL});
+}
+
 void Service::take_output(const Data& data) {
     sandbox_->guest().send(Credit{data.stream, static_cast<std::uint32_t>(data.bytes.size())});
     if (session_of(data.stream) == checker_) keep_end_of(check_output_, data.bytes);
@@ -151,7 +158,7 @@ Result<> Service::handle(FromGuest& message) {
     // A service has no other network.
     std::visit(Cases{[&](const Lookup& lookup) { guest.send(Route{lookup.name}); },
                      [&](const Connect& request) { guest.send(End{request.stream, true}); },
-                     [&](const Data& data) { take_output(data); },
+                     [&](const Data& data) { take_output(data); }, [&](const FilesRead& read) { reads_ = read.paths; },
                      [&](const Exited& exited) {
                          if (exited.session == command_) take_exit(exited.status);
                          if (exited.session == checker_) take_check(exited.status);

@@ -34,6 +34,10 @@ public:
     void give_up(const std::string& problem);
     // Sends the image's signal for that. The service then never starts again.
     void ask_to_stop();
+    // Ends all that runs, and has the guest tell which files of the project were read, if it watches them.
+    void ask_for_reads();
+    // Nothing until that answer has come.
+    [[nodiscard]] const std::optional<Strings>& reads() const { return reads_; }
 
     [[nodiscard]] const ServiceSpec& spec() const { return provided_.spec; }
     [[nodiscard]] Sandbox& sandbox() const { return *sandbox_; }
@@ -73,6 +77,7 @@ private:
     std::uint32_t restarts_ = 0;
     bool reports_setbacks_ = false;
     bool is_stopping_ = false;
+    std::optional<Strings> reads_{Strings{}};
     std::string recent_;
     std::string check_output_;
     std::string problem_;

@@ -144,7 +144,8 @@ Check check_of(const Provided& service) {
 }
 
 int stop_signal_of(const Provided& service) {
-    const auto name = lower_case(service.image.config.stop_signal);
+    const auto name =
+        lower_case(service.spec.stop_signal.empty() ? service.image.config.stop_signal : service.spec.stop_signal);
     const std::map<std::string, int> known{{"hup", SIGHUP},   {"int", SIGINT},   {"quit", SIGQUIT},  {"kill", SIGKILL},
                                            {"usr1", SIGUSR1}, {"usr2", SIGUSR2}, {"winch", SIGWINCH}};
     if (const auto found = known.find(name.substr(name.starts_with("sig") ? 3 : 0)); found != known.end())

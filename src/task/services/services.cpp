@@ -33,10 +33,11 @@ bool has_reached(const Service& service, Dependency::Until until) {
     return stage == Stage::ready || (stage == Stage::checking && until == Dependency::Until::started);
 }
 
-Error failure_of(const Service& service) {
+Error failure_of(const Service& service, const Strings& notices) {
     constexpr std::size_t lines_shown = 15;
     const auto lines = split(service.recent_output(), '\n');
     std::string text;
+    for (const auto& notice : notices) text += notice + "\n";
     for (const auto line : std::span(lines).last(std::min(lines.size(), lines_shown)))
         text += fmt::format("  {} | {}\n", service.spec().name, as_plain_text(line.substr(0, 500)));
     return {text + service.problem(), service_failed};
@@ -63,6 +64,7 @@ Result<> Services::start(const Starter& starter) {
         for (auto& service : services_) advance(service);
     }
     append(notices_, mounts.notices());
+    files_read_ = mounts.mounted();
     next_sum_ = loop_.after(time_between_sums, [this] { check_sum(); });
     return {};
 }
@@ -149,7 +151,7 @@ Result<> Services::await_ready(const Starter& starter) {
     }
     if (!fatal_breach_.empty()) return Failure(Error{"while the services started, " + fatal_breach_, service_failed});
     for (const auto& service : services_ | std::views::filter(is_failed)) {
-        if (is_fatal(service)) return Failure(failure_of(service));
+        if (is_fatal(service)) return Failure(failure_of(service, notices()));
         const auto notice = service.problem() + ", so the task goes on without it";
         TRY(starter.keep_waiting(notice));
         notices_.push_back(notice);
@@ -259,9 +261,19 @@ void Services::stop_gently() {
                                        describe(time_to_stop)));
 }
 
+void Services::gather_reads() {
+    for (auto& service : services_) service.ask_for_reads();
+    const auto is_silent = [](const Service& service) { return !service.reads(); };
+    loop_.turn_while([&] { return std::ranges::any_of(services_, is_silent); }, time_to_stop);
+    for (const auto& service : services_) append(files_read_, service.reads().value_or(Strings{""}));
+    // Without a volume, nothing of a service's stays.
+    if (with_volumes_.empty()) files_read_.clear();
+}
+
 Result<> Services::finish(Volumes volumes) {
     if (job_.services.services.empty()) return {};
     if (volumes == Volumes::kept) stop_gently();
+    if (volumes == Volumes::kept) gather_reads();
     next_sum_.reset();
     for (std::size_t member = 0; !services_.empty(); ++member, services_.pop_front()) {
         auto& sandbox = services_.front().sandbox();

@@ -45,6 +45,8 @@ public:
     // Ends the services. Where their volumes are kept, they get time to stop, unless they are over a limit.
     Result<> finish(Volumes volumes);
     [[nodiscard]] Strings notices() const;
+    // After `finish`: what of the project may have shaped setup's volumes. The empty path stands for all.
+    [[nodiscard]] const Strings& files_read() const { return files_read_; }
 
 private:
     Result<> start_one(const Provided& provided, Mounts& mounts, const Starter& starter);
@@ -56,6 +58,7 @@ private:
     void note_breach(const confine::LimitBreach& breach);
     void check_sum();
     void stop_gently();
+    void gather_reads();
 
     Loop& loop_;
     const Supervision& job_;
@@ -69,6 +72,7 @@ private:
     Loop::Watch next_sum_;
     Clock::time_point began_ = Clock::now();
     std::string fatal_breach_;
+    Strings files_read_;
     Strings notices_;
 };
 

@@ -273,6 +273,7 @@ private:
             job_.plan.keeps != Keeps::nothing && (has_export(job_.purpose) || clients_.main_status() == 0);
         const auto ended = services_.finish(are_wanted ? services::Volumes::kept : services::Volumes::dropped);
         append(record_.notices, services_.notices());
+        append(files_read_, services_.files_read());
         if (ended) return;
         record_.notices.push_back(ended.error().message);
         // Setup's layer would lack them.

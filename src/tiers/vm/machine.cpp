@@ -167,7 +167,8 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
          spec.concealed,
          cgroup_.get(),
          spec.state.identity(),
-         {static_cast<std::uint64_t>(status_of(spec.state.disk()).value_or(FileStatus{}).st_size)}})));
+         {static_cast<std::uint64_t>(status_of(spec.state.disk()).value_or(FileStatus{}).st_size)},
+         spec.has_peers && limits.cpus && !cgroup_->holds(Resource::cpu) ? cores_for(limits) : 0})));
     if (makes_disk) TRY(format_disk(*sandbox_));
 
     auto boot = spec.boot;

@@ -30,6 +30,7 @@ struct MachineSpec {
     std::optional<confine::Root> share;
     std::vector<Path> images;
     protocol::Boot boot;
+    bool has_peers = false;  // which must share its cores
 };
 
 // A monitor in its program sandbox, with a guest in it that has said Hello.

@@ -27,6 +27,7 @@ Result<ProgramSandbox> ProgramSandbox::open(const ProgramSandboxSpec& spec) {
     sandbox.box_ = TRY(confine::Box::start({.root = root,
                                             .user = spec.user,
                                             .role = confine::Role::run_programs,
+                                            .cores = spec.cores,
                                             .cgroup = spec.cgroup,
                                             .identity_file = spec.identity_file,
                                             .gateway_socket = &stream_socket.second}));

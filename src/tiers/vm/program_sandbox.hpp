@@ -16,6 +16,7 @@ struct ProgramSandboxSpec {
     const confine::Cgroup* cgroup = nullptr;
     Path identity_file;
     Bytes largest_file{std::numeric_limits<std::uint64_t>::max()};
+    std::uint32_t cores = 0;  // 0 for any
 };
 
 class ProgramSandbox {

@@ -185,7 +185,8 @@ public:
                                 .seed = state.seed().folder,
                                 .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
                                 .images = images.files,
-                                .boot = boot_for(plan, layout)}));
+                                .boot = boot_for(plan, layout),
+                                .has_peers = plan.company.has_peers}));
         auto settings = confine::guest_settings(plan, layout.whole, true);
         settings.is_machine = true;
         machine->guest().send(settings);
