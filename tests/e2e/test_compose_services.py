@@ -259,8 +259,8 @@ def test_a_service_cannot_tell_of_held_out_tests(w, compose):
     compose(db=shell(". /app/start.sh", volumes=[".:/app"]))
     thief = "if cat /app/held/test; then exit 1; fi; exec httpd -f"
     w.box("echo '" + thief + "' > start.sh", "--name", "open", "--verify", "true")
-    assert SECRET in w.berm("verify", "open", status=1).err
-    done = w.berm("loop", "--name", "t", "--verify", "test -e done", "--hold-out", "held", "--rounds", "2", "-p", "work", "--",
+    assert SECRET in w.berm("verify", "open", status=1).out
+    done = w.berm("loop", "--name", "t", "--verify", "test -e done", "--hold-out", "held", "--max-rounds", "2", "-p", "work", "--",
                   "sh", "-c", f"cat $BERM_PROMPT_FILE >> prompts; cat $BERM_PROMPT_FILE; echo '{thief}' > start.sh; touch done", status=1)
     assert SECRET not in done.out + done.err
     assert w.attempt(f"grep -r {SECRET} {w.data}/repositories/*/tasks/t/services {w.data}/repositories/*/tasks/t/output").status == 1

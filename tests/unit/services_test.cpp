@@ -86,20 +86,24 @@ TEST(PathsInLayers, AWhiteoutOrAFileCoversWhatIsBeneath) {
     EXPECT_EQ(services::parts_at(layers, "both/x"), std::vector{layers[1] / "both/x"});
 }
 
-RC_GTEST_PROP(PathsInLayers, LeadWhereTheKernelWouldInThatRoot, ()) {
-    const auto some_path = rc::gen::map(
-        rc::gen::resize(4, rc::gen::container<Strings>(rc::gen::element<std::string>("a", "b", "l", "m", "..", ""))),
-        [](const Strings& names) { return join(names, "/") + "/."; });
-    const auto scratch = ScratchFolder::make_in("/var/tmp").value();
-    const auto& root = scratch.path();
-    RC_ASSERT(make_folders(root / "a/b").has_value());
-    for (const char* link : {"l", "a/l", "a/b/m"}) RC_ASSERT(symlink((*some_path).c_str(), (root / link).c_str()) == 0);
-    const auto path = *some_path;
-    const auto ours = services::resolved_in({root}, path);
-    for (const auto& part : ours ? services::parts_at({root}, *ours) : std::vector<Path>{})
-        RC_ASSERT(root.contains(real_path(part).value()));
-    if (const auto kernels = open_in_root(open_file(root, O_PATH).value(), path, O_PATH))
-        RC_ASSERT(status_of(*kernels, "").value().st_ino == status_of(root / ours.value()).value().st_ino);
+TEST(PathsInLayers, LeadWhereTheKernelWouldInThatRoot) {
+    for_all([] {
+        const auto some_path = rc::gen::map(
+            rc::gen::resize(4,
+                            rc::gen::container<Strings>(rc::gen::element<std::string>("a", "b", "l", "m", "..", ""))),
+            [](const Strings& names) { return join(names, "/") + "/."; });
+        const auto scratch = ScratchFolder::make_in("/var/tmp").value();
+        const auto& root = scratch.path();
+        RC_ASSERT(make_folders(root / "a/b").has_value());
+        for (const char* link : {"l", "a/l", "a/b/m"})
+            RC_ASSERT(symlink((*some_path).c_str(), (root / link).c_str()) == 0);
+        const auto path = *some_path;
+        const auto ours = services::resolved_in({root}, path);
+        for (const auto& part : ours ? services::parts_at({root}, *ours) : std::vector<Path>{})
+            RC_ASSERT(root.contains(real_path(part).value()));
+        if (const auto kernels = open_in_root(open_file(root, O_PATH).value(), path, O_PATH))
+            RC_ASSERT(status_of(*kernels, "").value().st_ino == status_of(root / ours.value()).value().st_ino);
+    });
 }
 
 }  // namespace
