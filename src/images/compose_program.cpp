@@ -11,22 +11,6 @@ constexpr Duration compose_patience = std::chrono::seconds(20);
 constexpr Bytes largest_composition = mebibytes(4);
 constexpr int most_absent_files = 32;
 
-// The PATH, and then the folders in which Docker looks for its plugins.
-Result<Path> find_compose() {
-    const auto users = variable_or("DOCKER_CONFIG", Path(environment_variable("HOME")) / ".docker");
-    auto found = find_tool("docker-compose");
-    // Compose 1 is a Python script, and prints no JSON.
-    if (found && MappedFile::open(*found).value_or(MappedFile{}).bytes().starts_with("#!")) found.reset();
-    for (const Path& folder : {users, Path("/usr/local/lib/docker"), Path("/usr/local/libexec/docker"),
-                               Path("/usr/lib/docker"), Path("/usr/libexec/docker")}) {
-        if (!found) found = find_program("docker-compose", (folder / "cli-plugins").str());
-    }
-    if (found) return real_path(*found);
-    return fail(
-        "reading it needs Docker Compose 2 or later, but no engine. Install the package docker-compose-v2 (Ubuntu), "
-        "docker-compose (Debian 13, Fedora, Arch, conda-forge) or docker-compose-plugin (Docker's own)");
-}
-
 // What Compose said, without its warnings and without the copy's path.
 std::string complaint_in(const Captured& ran, const Path& copy) {
     Strings lines;
@@ -50,6 +34,22 @@ Strings unset_variables_in(std::string_view errors) {
 }
 
 }  // namespace
+
+Result<Path> find_compose() {
+    const auto users = variable_or("DOCKER_CONFIG", Path(environment_variable("HOME")) / ".docker");
+    auto found = find_tool("docker-compose");
+    // Compose 1 is a Python script, and prints no JSON.
+    if (found && MappedFile::open(*found).value_or(MappedFile{}).bytes().starts_with("#!")) found.reset();
+    for (const Path& folder : {users, Path("/usr/local/lib/docker"), Path("/usr/local/libexec/docker"),
+                               Path("/usr/lib/docker"), Path("/usr/libexec/docker")}) {
+        if (!found) found = find_program("docker-compose", (folder / "cli-plugins").str());
+    }
+    if (found) return real_path(*found);
+    return fail(
+        "a Compose file needs Docker Compose 2 or later, but no engine. Install the package docker-compose-v2 "
+        "(Ubuntu), "
+        "docker-compose (Debian 13, Fedora, Arch, conda-forge) or docker-compose-plugin (Docker's own)");
+}
 
 Result<ComposeOutput> run_compose(const ComposeInput& input, const Path& scratch) {
     const auto program = TRY(find_compose());

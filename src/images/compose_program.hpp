@@ -19,6 +19,9 @@ struct ComposeOutput {
     Strings unset_variables;
 };
 
+// Looks on the PATH, and then where Docker looks for its plugins.
+Result<Path> find_compose();
+
 // An `env_file` of the project's that is not among the files is taken as empty.
 Result<ComposeOutput> run_compose(const ComposeInput& input, const Path& scratch);
 

@@ -253,3 +253,9 @@ def test_a_fix_that_fails_says_why_and_leaves_no_profile(w, fault, message):
     done = machine.doctor("--fix")
     assert done.status != 0 and message in done.err and "installed /etc" not in done.err, done
     assert machine.profiles() == []
+
+
+def test_a_broken_file_of_registries_is_a_failure(w, doctor):
+    w.write(w.home / ".config/berm/registries.toml", "[mine]\nhosts = [")
+    status, detail = doctor(status=1)["registries"]
+    assert status == "failed" and "registries.toml:2" in detail

@@ -2,6 +2,8 @@
 
 #include "base/console.hpp"
 #include "cli/commands/commands.hpp"
+#include "images/compose_program.hpp"
+#include "settings/registry_presets.hpp"
 #include "tiers/tiers.hpp"
 
 namespace berm::cli {
@@ -15,12 +17,20 @@ using doctor::Status;
 
 Diagnosis examine_git() {
     const auto git = Git::find(real_path(".").value_or("/"));
-    const auto answer = git ? git->run({"version"}) : Failure(git.error());
-    if (!answer) return {"git", Status::failed, answer.error().message};
-    const auto [major, rest] = cut(split(*answer, ' ').at(2), '.');
-    const std::pair version{parse_unsigned(major).value_or(0), parse_unsigned(cut(rest, '.').first).value_or(0)};
-    if (version >= decltype(version){2, 34}) return {"git", Status::ok, std::string(trim(cut(*answer, ' ').second))};
-    return {"git", Status::failed, fmt::format("{} is too old. Install 2.34 or later", trim(*answer))};
+    const auto version = git ? supported_version_of(*git) : Failure(git.error());
+    return {"git", version ? Status::ok : Status::failed, version ? *version : version.error().message};
+}
+
+// None of these is needed until a project asks for it.
+Diagnoses examine_image_tools() {
+    const auto has = [](const char* program) { return find_program(program, safe_search_path()).has_value(); };
+    const auto compose = images::find_compose();
+    return {
+        {"images", Status::ok,
+         has("skopeo") ? "skopeo fetches them" : "from files and engines only; a registry needs the package skopeo"},
+        {"builds", Status::ok,
+         has("buildah") ? "Buildah makes them, in a sandbox" : "none; a Dockerfile needs the package buildah"},
+        {"services", Status::ok, compose ? compose->str() + " reads their files" : "none; " + compose.error().message}};
 }
 
 Result<int> diagnose(const Arguments& arguments) {
@@ -40,14 +50,10 @@ Result<int> diagnose(const Arguments& arguments) {
         const auto usual = tiers.ready(Settings(), host.data);
         found.push_back(
             {"auto", usual ? Status::ok : Status::failed, usual ? (*usual)->name() : usual.error().message});
-        const bool can_fetch = find_program("skopeo", safe_search_path()).has_value();
-        found.push_back(
-            {"images", Status::ok,
-             can_fetch ? "skopeo fetches them" : "from files and engines only; a registry needs the package skopeo"});
-        const bool can_build = find_program("buildah", safe_search_path()).has_value();
-        found.push_back(
-            {"builds", Status::ok,
-             can_build ? "Buildah makes them, in a sandbox" : "none; a Dockerfile needs the package buildah"});
+        append(found, examine_image_tools());
+        // Any preset has the user's own file read.
+        if (const auto rules = rules_without_mirrors("@npm", Permit{}); !rules)
+            found.push_back({"registries", Status::failed, rules.error().message});
         append(found, doctor::examine_rig(host));
         append(found, doctor::examine_model_server(settings));
         append(found, doctor::examine_agents(host, usual.has_value()));
