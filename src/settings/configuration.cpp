@@ -162,20 +162,12 @@ Result<Bytes> usual_disk(const Path& data) {
 void Configuration::add_devcontainer(Devcontainer found) {
     const auto file = found.file.str();
     const bool has_own_image = settings.image.has_value();
-    const auto leave_out = [&](const SettingSpec& spec, const std::string& value) {
-        left_out.push_back({&spec, value, file, false});
-    };
     if (has_own_image) found.build.reset();
     if (has_own_image) found.image.clear();
     if (!found.is_trusted) {
-        for (const auto& port : found.ports) leave_out(setting::publish, port);
+        for (const auto& port : found.ports) left_out.push_back({&setting::publish, port, file, false});
         if (!found.ports.empty()) found.needs_trust.emplace_back("forwardPorts");
         found.ports.clear();
-    }
-    if (found.build && !found.is_trusted) {
-        leave_out(setting::image, found.build->dockerfile.str());
-        return notices.push_back(
-            fmt::format("{} is not used: {} is built only after `berm trust`", file, found.build->dockerfile));
     }
 
     std::vector<SettingValue> own;

@@ -38,6 +38,19 @@ def builds(w, net):
     return Builds(w)
 
 
+def test_a_branch_is_checked_in_an_image_of_its_base(w, builds):
+    builds.write("FROM @BASE\nCOPY README.md /readme\n")
+    w.host("git add -A; git commit -qm more; git switch -qc b; echo rigged > README.md; git commit -qam rigged")
+    assert w.box("cat /readme").out == "rigged\n"
+    w.berm("check", "b", "--base", "main", "--isolation", "native", "--verify", "grep greeter /readme && grep rigged README.md")
+
+
+def test_a_file_that_is_only_named_is_built_too(w, builds):
+    builds.write("FROM @BASE\nRUN echo yes > /built\n")
+    w.berm("trust", "--revoke")
+    assert w.box("cat /built", "--devcontainer", FILE).out == "yes\n"
+
+
 def test_the_usual_instructions_work(w, builds):
     tool = builds.registry.push("tool:2", {"tool": "from an image\n"})
     w.write(".dockerignore", "\ufeffsrc/deep\r\n")

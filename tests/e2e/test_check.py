@@ -117,16 +117,6 @@ def test_the_branchs_devcontainer_does_not_count(w):
     assert checked(w, "b", "--base", "main", status=1)["verdict"] == "passed"
 
 
-def test_no_image_is_built_from_a_checkout_that_is_on_the_branch(w):
-    w.write(".devcontainer/devcontainer.json", '{"build": {"dockerfile": "Dockerfile"}}')
-    commit(w, "echo 'FROM scratch' > .devcontainer/Dockerfile")
-    w.berm("trust", "--yes")
-    branch(w, FIX)
-    w.host("git switch -q b")
-    assert "builds its image from the checkout, which is not on the base" in check(w, "b", "--base", "main", status=2).err
-    check(w, "b", "--base", "main", "--devcontainer", "none")
-
-
 def test_the_users_uncommitted_settings_count_once_they_are_trusted(w):
     commit(w, "git rm -q berm.toml")
     branch(w, FIX)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from compose_program import use_compose
+from oci_images import Registry, busybox
 from world import SECRET
 
 WORDED = "services: {db: {image: 'a.test/db:${WORD:-unset}'}}\n"
@@ -171,3 +172,15 @@ def test_init_points_to_a_compose_file_and_starts_nothing(w):
     w.write("docker-compose.yml", WORDED)
     done = w.berm("init", "--no-verify")
     assert 'add `compose = "docker-compose.yml"` to berm.toml' in done.err and "compose" not in done.out
+
+
+def test_trust_in_a_devcontainer_does_not_follow_its_compose_file_to_another_image(w):
+    image = Registry(w).push("dev:1", busybox())
+    w.write("compose.yaml", f"services: {{app: {{image: '{image}'}}}}")
+    w.write(".devcontainer.json", '{"dockerComposeFile": "compose.yaml", "service": "app"}')
+    w.berm("trust", "--yes")
+    assert w.box("cat /etc/release").out == "one\n"
+    w.write("compose.yaml", f"services: {{app: {{image: '{image}-private'}}}}")
+    assert "fetched with no login" in w.box("true", status=125).err
+    w.berm("trust", "--yes")
+    assert "fetched with no login" not in w.box("true", status=125).err

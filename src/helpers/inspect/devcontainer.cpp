@@ -134,7 +134,8 @@ private:
             found_.feature_order = TRY(feature_ids_in(value.get_array()));
         } else if (key == "remoteUser" || key == "containerUser") {
             auto& user = key == "remoteUser" ? found_.remote_user : found_.container_user;
-            user = TRY(text_in(as_text(value))).value_or("");
+            user = trim(TRY(text_in(as_text(value))).value_or(""));
+            if (!user.empty() && !check_plain_name(user)) return fail("'{}' is not a user's name", user.substr(0, 100));
         } else if (key == "dockerComposeFile" || key == "service" || key == "runServices") {
             return take_compose(key, value);
         } else if (key == "forwardPorts" || key == "runArgs" || key == "mounts" || key == "securityOpt") {

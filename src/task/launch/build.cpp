@@ -82,7 +82,9 @@ private:
         for (const auto& source : reading_.sources) patterns.push_back((context / source).str());
         const auto hidden = hidden_by(configuration_.settings, repository_.top);
         TRY(project_.store.make(repository_.common_directory));
-        commit_ = TRY(present_state(project_.store.layers(), repository_, hidden)).tip;
+        // The checkout may have the files of the branch that is being checked.
+        commit_ = project_.checked ? project_.checked->base
+                                   : TRY(present_state(project_.store.layers(), repository_, hidden)).tip;
         return digest_of({digest_of(patterns), TRY(digest_of_sources(repository_, *commit_, patterns, hidden))});
     }
 

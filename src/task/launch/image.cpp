@@ -18,7 +18,9 @@ std::optional<images::ImageWish> wish_of(const Configuration& configuration, con
         wish.source = devcontainer->image;
         wish.build = devcontainer->build;
         wish.is_only_a_name = true;
-        wish.is_untrusted = !devcontainer->is_trusted;
+        // A Compose file can change its service's image while the devcontainer stays as it was trusted.
+        const auto& services = configuration.composition;
+        wish.is_untrusted = !devcontainer->is_trusted || (services && services->task && !services->is_trusted);
     } else {
         return std::nullopt;
     }
@@ -93,8 +95,7 @@ Result<std::optional<Image>> ensure_image(const Project& project, const Reposito
     wish->afresh = freshness == Freshness::afresh;
     const auto image = provide_image(project, repository, configuration, tier, *wish);
     if (!image && !configuration.settings.image)
-        return fail("{}. {} names it; `--devcontainer none` does without", image.error().message,
-                    configuration.devcontainer.value_or(Devcontainer{}).file);
+        return fail("{}. The devcontainer names it. {}", image.error().message, advice_on(*configuration.devcontainer));
     if (!image) return Failure(image.error());
     return std::optional(TRY(add_layers({project, repository, configuration, tier}, *image, wish->afresh)));
 }

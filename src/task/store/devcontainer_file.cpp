@@ -10,13 +10,6 @@ namespace {
 constexpr std::size_t most_candidates = 64;
 constexpr std::array kinds_of_choice{Trusted::devcontainer, Trusted::chosen_devcontainer};
 
-// An image is built from the checkout's files, outside any sandbox.
-Result<> refuse_build_off_base(const Repository& checkout, const Work& checked, const Path& file) {
-    const auto head = TRY(find_commit(checkout.git, "HEAD"));
-    if (head && TRY(is_ancestor(checkout.git, *head, checked.base))) return {};
-    return fail("{} builds its image from the checkout, which is not on the base", file);
-}
-
 struct Candidate {
     Path file;
     Result<std::string> text;
@@ -65,8 +58,6 @@ public:
             found.text += '\0' + *recipe;
         }
         found.content.is_trusted = TRY(trusted_text(project_.store, Trusted::devcontainer)) == found.text;
-        if (project_.checked && found.content.build && found.content.is_trusted)
-            TRY(refuse_build_off_base(checkout_, *project_.checked, file));
         return found;
     }
 

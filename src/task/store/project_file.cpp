@@ -136,10 +136,9 @@ Result<Configuration> configure(const Project& project, const Repository& checko
         configuration.obstacle = Error{
             fmt::format("{}. `--{} none` does without", added.error().message, is_its ? "devcontainer" : "compose")};
     } else if (auto& found = *devcontainer) {
-        const auto digest = digest_of_devcontainer(*found, checkout.top);
-        configuration.add_devcontainer(std::move(found->content));
         // A verdict lapses when the devcontainer changes.
-        if (configuration.devcontainer) configuration.from_files.add(setting::devcontainer_digest, {digest});
+        configuration.from_files.add(setting::devcontainer_digest, {digest_of_devcontainer(*found, checkout.top)});
+        configuration.add_devcontainer(std::move(found->content));
     }
     return configuration;
 }
