@@ -90,7 +90,7 @@ bool is_outside(const Target& target, const Surroundings& around) {
     // The database is named in settings that berm does not read, so what counts is whether any can be reached.
     if (!target.host && !target.port) return around.reaches_database;
     const auto host = lower_case(target.host.value_or("localhost"));
-    if (host.empty() || host.starts_with('/')) return false;
+    if (host.empty() || host.starts_with('/') || contains(around.services, host)) return false;
     const auto address = IpAddress::parse(host);
     const bool is_loopback =
         host == "localhost" || host == "[::1]" || host == "0.0.0.0" || (address && address->is_loopback());

@@ -6,23 +6,15 @@
 
 #include "base/tree.hpp"
 #include "planner/accounts.hpp"
+#include "planner/layer_paths.hpp"
 
 namespace berm {
 namespace {
 
 // The plain file that a path leads to. The host follows no link, so none leads out of the image.
-std::optional<Path> file_in(const Image& image, const Path& path, int links_left = 40) {
-    Path way = "/";
-    for (const auto name : split(path.str(), '/')) {
-        way = (way / name).normal();
-        const auto link = way == "/" ? std::nullopt : entry_at(image, way);
-        const auto text = link ? read_link(*link).value_or("") : "";
-        if (text.empty()) continue;
-        const auto rest = path.str().substr(static_cast<std::size_t>(name.data() - path.c_str()) + name.size());
-        const auto target = Path(text).is_absolute() ? Path(text) : way.parent() / text;
-        return links_left == 0 ? std::nullopt : file_in(image, target.str() + rest, links_left - 1);
-    }
-    const auto found = way == "/" ? std::nullopt : entry_at(image, way);
+std::optional<Path> file_in(const Image& image, const Path& path) {
+    const auto place = resolved_in(image.layers, path);
+    const auto found = place ? entry_at(image, *place) : std::nullopt;
     return found && S_ISREG(status_of(*found).value_or(FileStatus{}).st_mode) ? found : std::nullopt;
 }
 
@@ -40,24 +32,13 @@ Path link_on_way(const Image& image, const Path& place) {
 }  // namespace
 
 std::vector<Path> folders_at(const Image& image, const Path& path) {
-    auto folders = image.layers;
-    for (const auto name : split(path.str(), '/')) {
-        for (const auto& outer : std::exchange(folders, {})) {
-            const auto status = name == ".." ? std::nullopt : status_of(outer / name);
-            if (!status) continue;
-            if (S_ISDIR(status->st_mode)) folders.push_back(outer / name);
-            if (!S_ISDIR(status->st_mode) || is_opaque(outer / name)) break;
-        }
-    }
-    return folders;
+    auto parts = parts_at(image.layers, path);
+    return parts.empty() || is_real_folder(parts.front()) ? parts : std::vector<Path>{};
 }
 
 std::optional<Path> entry_at(const Image& image, const Path& path) {
-    for (const auto& folder : folders_at(image, path.parent())) {
-        if (const auto status = status_of(folder / path.name()))
-            return is_whiteout(*status) ? std::nullopt : std::optional(folder / path.name());
-    }
-    return std::nullopt;
+    const auto parts = parts_at(image.layers, path);
+    return parts.empty() ? std::nullopt : std::optional(parts.front());
 }
 
 std::string value_in_image(const Image& image, std::string_view name) {

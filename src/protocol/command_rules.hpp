@@ -60,6 +60,7 @@ struct Surroundings {
     Strings copied;                 // what the user showed on purpose
     std::vector<Port> host_ports;   // outside the sandbox, though on loopback
     bool reaches_database = false;  // a usual database port leads out
+    Strings services;               // the host names of a Compose file's services, which are as disposable as the task
 };
 
 struct CommandRules {

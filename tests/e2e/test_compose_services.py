@@ -61,16 +61,17 @@ def shell(script, **more):
     return {"image": "plain", "command": ["sh", "-ec", script.replace("$", "$$")], **more}
 
 
-def marked(w, **service):
-    """A service whose processes `own_processes` finds."""
-    return {"environment": {"HOME": str(w.home)}, **service}
+def holders(w):
+    """The processes with a mount of a service's files: its guest and commands, or its engine or monitor."""
+    found = []
+    for table in Path("/proc").glob("[0-9]*/mountinfo"):
+        with contextlib.suppress(OSError):
+            if any(w.root.name in line and "/services/running/" in line for line in table.read_text().splitlines()):
+                found.append(table.parent.name)
+    return found
 
 
-def servers(w):
-    return [pid for pid in w.own_processes() if Path(f"/proc/{pid}/comm").read_text() == "httpd\n"]
-
-
-@in_tiers(*CONTAINERS, "microvm", sampled=CONTAINERS)
+@in_tiers(*CONTAINERS, "microvm", sampled=["gvisor", "docker"])
 def test_services_have_names_and_ports_and_keep_their_volumes_for_a_resume(w, compose):
     compose(one={"environment": {"WORD": "first"}, "hostname": "Alias.test", "ports": ["8080:80"]},
             two={"environment": {"WORD": "second"}, "user": "www"})
@@ -128,13 +129,15 @@ except OSError as error:
 
 @in_tiers(*CONTAINERS)
 def test_a_devcontainers_service_shares_localhost_and_is_reached_by_its_name(w, compose):
-    compose(app={"image": "plain", "network_mode": "service:db"}, db={},
+    compose(app={"image": "plain", "network_mode": "service:db"}, db={}, frontend=shell("wget allowed.test"),
             browser=shell("until wget -qO /tmp/index.html app:3000/page; do sleep 0.1; done; exec httpd -f -p 4444 -h /tmp"))
     (w.home / ".config/berm/config.toml").unlink()
     w.write(".devcontainer.json", json.dumps({"dockerComposeFile": "compose.yaml", "service": "app"}))
     w.berm("trust", "--yes")
     script = "wget -qO- localhost db; echo mine > page; httpd -p 3000; until wget -qO- browser:4444 2>/dev/null; do sleep 0.1; done"
-    assert w.box(script, "--rm").out == "hello\nhello\nmine\n"
+    done = w.box(script, "--rm")
+    assert done.out == "hello\nhello\nmine\n"
+    assert "the service frontend ended with status 1 (it looked a host up, but a service has no network)" in done.err
 
 
 def test_large_transfers_and_many_connections_pass_whole(w, compose):
@@ -213,10 +216,16 @@ def test_a_shared_volume_works_or_is_refused_by_name(w, compose, tier):
     ({"user": "nobody"}, ["the service db cannot start: its image has no user 'nobody'"]),
     ({"volumes": ["data:/proc/x"]}, ["nothing can be mounted at /proc/x"])])
 def test_a_service_that_fails_is_named_and_the_command_does_not_run(w, compose, service, words):
-    compose(db=dict(service), other=marked(w))
+    compose(db=dict(service), other={})
     done = w.box("echo ran", status=125)
     assert done.out == "" and all(word in done.err for word in words), done
-    assert w.json("ls") == [] and servers(w) == []
+    assert w.json("ls") == [] and holders(w) == []
+
+
+def test_setup_is_not_blamed_for_a_service(w, compose):
+    compose(db=shell("exit 3", ports=["80"]))
+    said = w.box("true", "--setup", "true", status=125).err
+    assert "the service db ended with status 3" in said and "setup did not run, since a service of the Compose file failed" in said
 
 
 def test_a_service_starts_again_and_a_worker_holds_nothing_up(w, compose):
@@ -266,6 +275,13 @@ def test_a_service_cannot_tell_of_held_out_tests(w, compose):
     assert w.attempt(f"grep -r {SECRET} {w.data}/repositories/*/tasks/t/services {w.data}/repositories/*/tasks/t/output").status == 1
 
 
+def test_the_rule_on_outside_databases_leaves_a_service_alone(w, compose):
+    w.write("psql", "#!/bin/sh\necho dropped\n")
+    compose(db={})
+    done = w.box("for host in db elsewhere.test; do ./psql -h $host -c 'drop table t' || :; done", "--rm")
+    assert done.out == "dropped\n" and "refused `psql -h elsewhere.test" in done.err.replace("./", "")
+
+
 def test_pull_fetches_the_images_of_services_again(w, compose):
     compose(db={})
     assert "/server:1 is up to date" in w.berm("pull").err
@@ -313,18 +329,14 @@ def test_two_tasks_at_once_have_their_own_services(w, compose):
     assert [task.finish(b"go\n").out for task in tasks.values()] == ["a\n", "b\n"]
 
 
-@in_tiers("podman", "docker")
+@in_tiers(*CONTAINERS)
 @pytest.mark.parametrize("victim", ["terminal", "supervisor"])
 def test_no_service_outlives_a_kill_and_its_volume_is_recovered(w, compose, victim):
-    compose(db=marked(w))
+    compose(db={})
     task = w.box_in_background("curl -s db/cgi-bin/store?before; sleep 600", "--name", "t")
-    assert task.line() == "before" and servers(w)
+    assert task.line() == "before" and holders(w)
     children = Path(f"/proc/{task.process.pid}/task/{task.process.pid}/children").read_text().split()
     for pid in [task.process.pid] if victim == "terminal" else map(int, children):
         os.kill(pid, signal.SIGKILL)
-
-    def are_gone():
-        with contextlib.suppress(OSError):
-            return not servers(w) and w.json("ls")[0]["state"] != "running"
-    wait_until(are_gone, "the service has ended")
+    wait_until(lambda: not holders(w) and w.json("ls")[0]["state"] != "running", "the service has ended")
     assert w.berm("resume", "t", "--", "curl", "-s", "db/cgi-bin/store?after").out == "before\nafter\n"

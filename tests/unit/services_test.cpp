@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/tree.hpp"
+#include "planner/layer_paths.hpp"
 #include "property.hpp"
-#include "task/services/layer_paths.hpp"
 #include "task/services/switchboard.hpp"
 
 namespace berm::testing {
@@ -80,10 +80,10 @@ TEST(PathsInLayers, AWhiteoutOrAFileCoversWhatIsBeneath) {
     for (const char* file : {"lower/gone/x", "lower/covered/x", "upper/covered", "lower/both/x", "upper/both/y"})
         ASSERT_TRUE(place_file(scratch.path() / file, ""));
     ASSERT_TRUE(make_whiteout(layers[0] / "gone"));
-    EXPECT_TRUE(services::parts_at(layers, "gone/x").empty());
-    EXPECT_TRUE(services::parts_at(layers, "covered/x").empty());
-    EXPECT_EQ(services::parts_at(layers, "both").size(), 2U);
-    EXPECT_EQ(services::parts_at(layers, "both/x"), std::vector{layers[1] / "both/x"});
+    EXPECT_TRUE(parts_at(layers, "gone/x").empty());
+    EXPECT_TRUE(parts_at(layers, "covered/x").empty());
+    EXPECT_EQ(parts_at(layers, "both").size(), 2U);
+    EXPECT_EQ(parts_at(layers, "both/x"), std::vector{layers[1] / "both/x"});
 }
 
 TEST(PathsInLayers, LeadWhereTheKernelWouldInThatRoot) {
@@ -98,8 +98,8 @@ TEST(PathsInLayers, LeadWhereTheKernelWouldInThatRoot) {
         for (const char* link : {"l", "a/l", "a/b/m"})
             RC_ASSERT(symlink((*some_path).c_str(), (root / link).c_str()) == 0);
         const auto path = *some_path;
-        const auto ours = services::resolved_in({root}, path);
-        for (const auto& part : ours ? services::parts_at({root}, *ours) : std::vector<Path>{})
+        const auto ours = resolved_in({root}, path);
+        for (const auto& part : ours ? parts_at({root}, *ours) : std::vector<Path>{})
             RC_ASSERT(root.contains(real_path(part).value()));
         if (const auto kernels = open_in_root(open_file(root, O_PATH).value(), path, O_PATH))
             RC_ASSERT(status_of(*kernels, "").value().st_ino == status_of(root / ours.value()).value().st_ino);

@@ -14,6 +14,7 @@
 #include "task/launch/image.hpp"
 #include "task/launch/setup_question.hpp"
 #include "task/launch/shell_line.hpp"
+#include "task/services/failure.hpp"
 #include "task/tools/tools.hpp"
 
 namespace berm {
@@ -72,9 +73,7 @@ public:
     Result<LayerId> layer_for(const ObjectId& commit, SetupFor use) {
         const auto& tier =
             *TRY(context_.project.tiers.pick(settings_, context_.project.host.data, context_.task.record.isolation));
-        const auto provision =
-            TRY(services::provide(context_.project, context_.repository, context_.configuration, tier));
-        const auto inputs = input_globs(provision.inputs());
+        const auto inputs = input_globs();
         const auto is_input = [&](const Change& change) {
             return change.mode == gitlink_mode || inputs.match(change.path);
         };
@@ -101,7 +100,7 @@ public:
             for (const auto& url : mirrors.urls) key_.push_back(url.str());
             for (const auto& file : mirrors.home_files) key_.push_back(file.content);
         }
-        append(key_, provision.key());
+        append(key_, TRY(services::provide(context_.project, context_.repository, context_.configuration, tier)).key());
         if (const auto image = TRY(ensure_image(context_.project, context_.repository, context_.configuration, tier)))
             append(key_, image->is_remote() ? Strings{image->name} : names_of(image->layers));
         if (const auto& devcontainer = context_.configuration.devcontainer) append(key_, devcontainer->environment);
@@ -242,7 +241,7 @@ private:
         return job.id;
     }
 
-    [[nodiscard]] Globs input_globs(const Strings& of_services) const {
+    [[nodiscard]] Globs input_globs() const {
         auto lines = path_preset("setup_inputs");
         for (const auto& registry : setup_registries()) append(lines, path_preset("setup." + registry + ".inputs"));
         for (const auto& word : words_) {
@@ -250,7 +249,6 @@ private:
                 lines.push_back("/" + path.str());
             if (word == "make") append(lines, {"Makefile", "GNUmakefile", "*.mk"});
         }
-        append(lines, of_services);
         append(lines, settings_.setup_inputs);
         return Globs::in_project(lines, context_.repository.top);
     }
@@ -324,7 +322,9 @@ private:
                                     .withholds_login = [this](const RegistryLogin& login) { return withholds(login); }},
                                    script, progress_lines()));
         if (ran.status == 0) TRY(keep(job, scratch.path() / "layer"));
-        const auto outcome = take_outcome(ran);
+        const bool never_ran = std::erase(ran.summary, services::kept_from_running) != 0;
+        const auto outcome =
+            never_ran ? fmt::format("setup did not run, since {}", services::kept_from_running) : take_outcome(ran);
         task.folder.log(EventKind::task, fmt::format("{} after {}", outcome, describe(time_now() - began)));
         std::string output = ran.output;
         for (const auto& notice : ran.summary) {
@@ -363,6 +363,7 @@ Error say_setup_output(const Error& error, const Configuration& configuration) {
     if (error.code != setup_failed) return error;
     const auto [outcome, output] = cut(error.message, '\n');
     say_last_lines(output);
+    if (outcome.ends_with(services::kept_from_running)) return {std::string(outcome), setup_failed};
     return {
         fmt::format(
             "{}. It gets no keys, and reaches only the package registries and what --allow-read and --allow-git name{}",

@@ -8,7 +8,7 @@
 #include "base/tree.hpp"
 #include "boundary/sandbox/root.hpp"
 #include "planner/image_plan.hpp"
-#include "task/services/layer_paths.hpp"
+#include "planner/layer_paths.hpp"
 
 namespace berm::services {
 namespace {

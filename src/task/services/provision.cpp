@@ -57,19 +57,6 @@ Strings Provision::key() const {
     return words;
 }
 
-Strings Provision::inputs() const {
-    const auto is_volume = [](const ServiceMount& mount) { return mount.kind == ServiceMount::Kind::volume; };
-    Strings globs;
-    for (const auto& [spec, image] : services) {
-        if (image.config.volumes.empty() && std::ranges::none_of(spec.mounts, is_volume)) continue;
-        // A service that mounts the whole project is the application, and every edit would run setup again.
-        for (const auto& mount : spec.mounts) {
-            if (mount.kind == ServiceMount::Kind::project && !mount.source.empty()) globs.push_back("/" + mount.source);
-        }
-    }
-    return globs;
-}
-
 Result<Provision> provide(const Project& project, const Repository& repository, const Configuration& configuration,
                           const Tier& tier, bool afresh) {
     const auto& composition = configuration.composition;
@@ -92,6 +79,10 @@ Result<Provision> provide(const Project& project, const Repository& repository, 
 void make_room(Plan& plan, const Provision& provision, const Tier& tier) {
     if (provision.services.empty()) return;
     plan.company = {.has_peers = true, .is_reached = provision.task.has_value()};
+    for (const auto& service : provision.services) {
+        plan.commands.surroundings.services.push_back(lower_case(service.spec.name));
+        append(plan.commands.surroundings.services, service.spec.aliases);
+    }
     if (tier.for_services().splits_limits) plan.limits = part_of(plan.limits, 2);
 }
 

@@ -17,7 +17,6 @@ struct Provision {
 
     // What setup's layer depends on, since it holds the volumes.
     [[nodiscard]] Strings key() const;
-    [[nodiscard]] Strings inputs() const;
 };
 
 // Empty where the configuration names no services.

@@ -123,7 +123,8 @@ void Service::take_exit(int status) {
 void Service::give_up(const std::string& problem) {
     if (stage_ == Stage::failed || is_stopping_) return;
     stage_ = Stage::failed;
-    problem_ = fmt::format("the service {} {}", spec().name, problem);
+    problem_ = fmt::format("the service {} {}{}", spec().name, problem,
+                           wanted_network_ ? " (it looked a host up, but a service has no network)" : "");
     if (reports_setbacks_) hooks_.on_setback(problem_);
 }
 
@@ -156,7 +157,11 @@ Result<> Service::handle(FromGuest& message) {
         note_open();
     if (TRY(hooks_.about_peers(message)) || TRY(sandbox_->handle(message))) return {};
     // A service has no other network.
-    std::visit(Cases{[&](const Lookup& lookup) { guest.send(Route{lookup.name}); },
+    std::visit(Cases{[&](const Lookup& lookup) {
+                         wanted_network_ =
+                             wanted_network_ || (contains(lookup.name, '.') && !lookup.name.ends_with(".arpa"));
+                         guest.send(Route{lookup.name});
+                     },
                      [&](const Connect& request) { guest.send(End{request.stream, true}); },
                      [&](const Data& data) { take_output(data); }, [&](const FilesRead& read) { reads_ = read.paths; },
                      [&](const Exited& exited) {

@@ -44,10 +44,8 @@ public:
     [[nodiscard]] Stage stage() const { return stage_; }
     [[nodiscard]] bool is_running() const { return command_.has_value(); }
     [[nodiscard]] bool has_crashed() const { return restarts_ > 0; }
-    // It is meant to start again, and has neither a port nor a check, so its work is no concern of the start.
-    [[nodiscard]] bool is_worker() const {
-        return spec().restarts && !declares_ports(provided_) && check_.command.empty();
-    }
+    [[nodiscard]] bool is_server() const { return declares_ports(provided_); }
+    [[nodiscard]] bool has_check() const { return !check_.command.empty(); }
     // "the service db ended with status 1"
     [[nodiscard]] const std::string& problem() const { return problem_; }
     [[nodiscard]] const std::string& recent_output() const { return recent_; }
@@ -76,6 +74,7 @@ private:
     std::uint32_t failed_checks_ = 0;
     std::uint32_t restarts_ = 0;
     bool reports_setbacks_ = false;
+    bool wanted_network_ = false;
     bool is_stopping_ = false;
     std::optional<Strings> reads_{Strings{}};
     std::string recent_;

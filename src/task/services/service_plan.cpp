@@ -5,7 +5,7 @@
 #include "boundary/sandbox/root.hpp"
 #include "boundary/view/variables.hpp"
 #include "planner/image_plan.hpp"
-#include "task/services/layer_paths.hpp"
+#include "planner/layer_paths.hpp"
 
 namespace berm::services {
 namespace {

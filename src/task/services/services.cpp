@@ -108,16 +108,20 @@ void Services::advance(Service& service) {
     service.run();
 }
 
-// A resumed task must be able to mend a service that it broke.
-bool Services::may_fail(const Service& service) const {
-    const auto needs_it = [&](const ServiceSpec& other) { return depends_on(other, service.spec()); };
-    return job_.plan.services_may_fail ||
-           (service.is_worker() && !needs_it(job_.services.task.value_or(ServiceSpec{})) &&
-            std::ranges::none_of(job_.services.services, needs_it, &Provided::spec));
+// Nothing needs it, and it is a worker, or stands beside a devcontainer, which an editor would start without it.
+bool Services::is_optional(const Service& service) const {
+    const auto& spec = service.spec();
+    const auto& task = job_.services.task;
+    const auto needs_it = [&](const ServiceSpec& other) {
+        return depends_on(other, spec) || other.shares_network_of == spec.name;
+    };
+    const bool is_worker = spec.restarts && !service.is_server();
+    return (task ? !needs_it(*task) : is_worker) && !service.has_check() &&
+           std::ranges::none_of(job_.services.services, needs_it, &Provided::spec);
 }
 
 bool Services::is_awaited(const Service& service) const {
-    if (service.is_worker() && service.has_crashed() && may_fail(service)) return false;
+    if (service.has_crashed() && is_optional(service)) return false;
     const auto& task = job_.services.task;
     auto until = Dependency::Until::healthy;
     for (const auto& dependency : task ? task->dependencies : std::vector<Dependency>{}) {
@@ -130,7 +134,10 @@ Result<> Services::await_ready(const Starter& starter) {
     constexpr Duration silent_wait = std::chrono::seconds(3);
     Strings awaited;
     const auto is_failed = [](const Service& service) { return service.stage() == Stage::failed; };
-    const auto is_fatal = [&](const Service& service) { return is_failed(service) && !may_fail(service); };
+    // A resumed task must be able to mend a service that it broke.
+    const auto is_fatal = [&](const Service& service) {
+        return is_failed(service) && !job_.plan.services_may_fail && !is_optional(service);
+    };
     const auto must_wait = [&] {
         awaited.clear();
         for (auto& service : services_) {
@@ -152,7 +159,9 @@ Result<> Services::await_ready(const Starter& starter) {
     if (!fatal_breach_.empty()) return Failure(Error{"while the services started, " + fatal_breach_, service_failed});
     for (const auto& service : services_ | std::views::filter(is_failed)) {
         if (is_fatal(service)) return Failure(failure_of(service, notices()));
-        const auto notice = service.problem() + ", so the task goes on without it";
+        const auto notice =
+            fmt::format("{}, so the task goes on without it. `berm log {} --service {}` shows its output",
+                        service.problem(), job_.task.name(), service.spec().name);
         TRY(starter.keep_waiting(notice));
         notices_.push_back(notice);
     }

@@ -5,6 +5,7 @@
 #include <list>
 #include <set>
 
+#include "task/services/failure.hpp"
 #include "task/services/mounts.hpp"
 #include "task/services/service.hpp"
 #include "task/services/switchboard.hpp"
@@ -12,10 +13,6 @@
 #include "task/supervisor/supervisor.hpp"
 
 namespace berm::services {
-
-// The code of an error for a service that ran and failed, as a change to the project's files can make it.
-// Its message ends with the reason, after the service's last lines.
-constexpr int service_failed = -40;
 
 class Services {
 public:
@@ -51,7 +48,7 @@ public:
 private:
     Result<> start_one(const Provided& provided, Mounts& mounts, const Starter& starter);
     void advance(Service& service);
-    [[nodiscard]] bool may_fail(const Service& service) const;
+    [[nodiscard]] bool is_optional(const Service& service) const;
     [[nodiscard]] bool is_awaited(const Service& service) const;
     void write_output(const std::string& service, const std::string& bytes);
     void note_setback(const std::string& text);

@@ -131,7 +131,7 @@ private:
         if (error.code != services::service_failed) return clients_.dismiss(Failed{error.message});
         if (!has_export(job_.purpose)) {
             clients_.dismiss(Data{stream_of(SessionId::main, Lane::output), error.message + "\n"});
-            return clients_.dismiss(Finished{exit_status::berm_failed});
+            return clients_.dismiss(Finished{exit_status::berm_failed, {services::kept_from_running}});
         }
         const auto lines = split(error.message, '\n');
         for (const auto line : std::span(lines).first(lines.size() - 1)) clients_.tell_starter(std::string(line));

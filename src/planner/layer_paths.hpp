@@ -4,12 +4,12 @@
 
 #include "base/path.hpp"
 
-namespace berm::services {
+namespace berm {
 
-// What makes up a relative path: one file or link, the folders that merge there, or nothing. No link is followed.
+// What makes up a path: one file or link, the folders that merge there, or nothing. No link is followed.
 std::vector<Path> parts_at(const std::vector<Path>& layers, const Path& path);
 
-// The relative path with its links followed, as if the layers were the root.
+// The path with its links followed, as if the layers were the root. The result is relative.
 Result<Path> resolved_in(const std::vector<Path>& layers, const Path& path);
 
-}  // namespace berm::services
+}  // namespace berm

@@ -1,14 +1,14 @@
-#include "task/services/layer_paths.hpp"
+#include "planner/layer_paths.hpp"
 
 #include "base/tree.hpp"
 
-namespace berm::services {
+namespace berm {
 namespace {
 
 std::vector<Path> parts_named(const std::vector<Path>& folders, std::string_view name) {
     std::vector<Path> parts;
     for (const auto& folder : folders) {
-        const auto status = is_real_folder(folder) ? status_of(folder / name) : std::nullopt;
+        const auto status = name != ".." && is_real_folder(folder) ? status_of(folder / name) : std::nullopt;
         if (!status) continue;
         const bool merges = S_ISDIR(status->st_mode);
         if (merges || (parts.empty() && !is_whiteout(*status))) parts.push_back(folder / name);
@@ -47,4 +47,4 @@ Result<Path> resolved_in(const std::vector<Path>& layers, const Path& path) {
     return reached;
 }
 
-}  // namespace berm::services
+}  // namespace berm
