@@ -83,7 +83,9 @@ def test_etc_describes_the_sandbox_and_not_the_host(w):
 def test_only_harmless_devices_exist(w, tier):
     # gVisor's are its own imitations, and the queues are the container's.
     engines = {"gvisor": " fuse net", "podman": " mqueue", "docker": " mqueue", "kubernetes": " mqueue"}.get(tier, "")
-    assert set(w.box("ls /dev").out.split()) == set(
+    # crun adds the link `core`, which gives nothing.
+    listed = w.box("ls /dev; head -c 4 /dev/core 2> /dev/null || true").out.split()
+    assert set(listed) - ({"core"} if tier == "podman" else set()) == set(
         f"fd full null ptmx pts random shm stderr stdin stdout tty urandom zero{engines}".split())
     assert w.box("ls -A -I .containerenv /dev/pts /dev/shm /run").out.split() == ["/dev/pts:", "ptmx", "/dev/shm:", "/run:"]
 

@@ -71,11 +71,32 @@ std::string gvisor_bundle(const EngineJob& job) {
         {"linux", object{{"namespaces", namespaces}}}});
 }
 
-Result<std::optional<Path>> runtime_for_podman(const std::string& named) {
+Result<std::optional<Path>> runtime_for_podman(const std::string& named, const Path& podman) {
     if (!named.empty()) return std::optional(TRY(find_engine(named, "that runtime")));
     // crun refuses a machine that has both kinds of control group.
-    const auto runc = exists("/sys/fs/cgroup/unified") ? find_engine("runc", "") : Result<Path>(fail("not needed"));
-    return runc ? std::optional(*runc) : std::nullopt;
+    if (exists("/sys/fs/cgroup/unified")) {
+        if (const auto runc = find_engine("runc", "")) return std::optional(*runc);
+    }
+    // Podman looks for its runtime only in the system's folders.
+    for (const char* name : {"crun", "runc"}) {
+        if (const auto own = podman.parent() / name; !confine::is_shown_system_path({}, podman) && exists(own))
+            return std::optional(own);
+    }
+    return std::nullopt;
+}
+
+// A program from conda finds its libraries and helpers by the paths of its own installation.
+Path show_installed(confine::Root& engine_root, const Path& program) {
+    const auto prefix = program.parent().parent();
+    if (confine::is_shown_system_path({}, program) || program.parent().name() != "bin" ||
+        prefix.contains(environment_variable("HOME")))
+        return confine::show_program(engine_root, program);
+    for (const char* part : {"bin", "lib", "libexec", "etc/containers", "share/containers"}) {
+        const auto folder = prefix / part;
+        if (is_folder(folder) && !contains(engine_root.impersonal, folder))
+            engine_root.add({.mounts = {{folder, confine::Bind{folder}}}, .impersonal = {folder}});
+    }
+    return program;
 }
 
 // This and call_podman also add what the engine needs to `engine_root`.
@@ -93,7 +114,8 @@ Result<Invocation> call_gvisor(confine::Root& engine_root, const EngineJob& job)
 
 Result<Invocation> call_podman(confine::Root& engine_root, const EngineJob& job) {
     if (exists("/etc/containers")) engine_root.mounts.push_back({"/etc/containers", confine::Bind{"/etc/containers"}});
-    Strings arguments{confine::show_program(engine_root, TRY(find_podman())).str(),
+    const auto podman = TRY(find_podman());
+    Strings arguments{show_installed(engine_root, podman).str(),
                       "--root=/run/storage",
                       "--runroot=/run/running",
                       "--tmpdir=/run/libpod",
@@ -101,8 +123,10 @@ Result<Invocation> call_podman(confine::Root& engine_root, const EngineJob& job)
                       "--cgroup-manager=cgroupfs",
                       "--events-backend=none",
                       "--log-level=error"};
-    if (const auto runtime = TRY(runtime_for_podman(job.runtime)))
-        arguments.push_back("--runtime=" + confine::show_program(engine_root, *runtime).str());
+    if (const auto runtime = TRY(runtime_for_podman(job.runtime, podman)))
+        arguments.push_back("--runtime=" + show_installed(engine_root, *runtime).str());
+    if (const auto conmon = podman.parent() / "conmon"; !confine::is_shown_system_path({}, podman) && exists(conmon))
+        arguments.push_back("--conmon=" + show_installed(engine_root, conmon).str());
     append(arguments,
            {"run", "--interactive", "--log-driver=none", "--cgroups=no-conmon", "--init=false", "--hostname=berm",
             "--network=none", "--no-hosts", "--passwd=false", "--sysctl=net.ipv4.ip_unprivileged_port_start=0",
@@ -242,8 +266,11 @@ private:
         root.add(TRY(confine::guest_root()));
         auto engine_root = TRY(engine_root_around(root, confine::concealed_by(plan), plan.limits.memory));
         // The guest needs these for its first steps. It drops them before it starts anything.
-        const auto engine = TRY(call_engine(
-            engine_root, {guest_command(), {"CAP_NET_ADMIN", "CAP_SETFCAP"}, plan.runtime, plan.limits.memory}));
+        Strings capabilities{"CAP_NET_ADMIN", "CAP_SETFCAP"};
+        // Podman's filter passes chroot only for a container that starts with this.
+        if (plan.mounting == confine::Mounting::for_builder) capabilities.emplace_back("CAP_SYS_CHROOT");
+        const auto engine =
+            TRY(call_engine(engine_root, {guest_command(), capabilities, plan.runtime, plan.limits.memory}));
         sandbox->box = TRY(confine::Box::start({.root = engine_root,
                                                 .role = confine::Role::run_engine,
                                                 .user_namespaces = true,
