@@ -7,9 +7,13 @@ start_dockerd() {
     docker_group=berm-dev-$$
     install -d -m 750 -g "$2" "$docker_folder"
     echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=none"]}}}' >"$docker_folder/daemon.json"
+    # A test may serve a registry under this name in the daemon's network, and put its authority in certs.d.
+    install -d -m 770 -g "$2" "$docker_folder/etc" "$docker_folder/etc/certs.d"
+    printf '127.0.0.1 localhost\n203.0.113.10 registry.test\n' >"$docker_folder/hosts"
     # shellcheck disable=SC2016 # the inner shell expands it
     PATH=/usr/sbin:/usr/bin:/sbin:/bin setpriv --pdeathsig TERM unshare --mount --net --propagation slave \
-        sh -ec 'mount -t tmpfs run /run; exec dockerd "$@"' sh \
+        sh -ec 'mount -t tmpfs run /run; mount --bind "$0/etc" /etc/docker; mount --bind "$0/hosts" /etc/hosts
+            ip link set lo up; ip route add local 203.0.113.10 dev lo; exec dockerd "$@"' "$docker_folder" \
         --config-file "$docker_folder/daemon.json" --host "unix://$docker_folder/socket" --group "$2" \
         --data-root "$docker_folder/data" --exec-root /run/docker --pidfile /run/docker.pid \
         --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$docker_group" --shutdown-timeout 1 \

@@ -66,8 +66,8 @@ std::string rules_text(const Settings& settings, Reader reader) {
     text += settings.root ? "- You are root of a virtual machine, and may install system packages. You have"
                           : "- There is no root or `sudo`, and you have";
     text += " none of the user's credentials.\n";
-    text += settings.docker ? "- `docker` runs containers that have no network and no host mounts. Their "
-                              "published ports are on localhost. It cannot build images.\n"
+    text += settings.docker ? "- `docker` and `docker compose` build images and run containers, which reach only "
+                              "each other. Their published ports are on localhost. Leave DOCKER_BUILDKIT=0.\n"
                             : "- There is no Docker.\n";
     text +=
         "- Pushing, publishing, deploying, adding a dependency and writing to an outside database need the user's "

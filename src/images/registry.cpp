@@ -50,32 +50,6 @@ Result<Json> login_from_helper(const std::string& name, std::string_view server)
     return boost::json::object{{"auth", secret.empty() ? "" : to_base64(user + ":" + secret)}};
 }
 
-// The logins for the registry, and for the mirrors that the settings name.
-Result<std::string> logins_for(const std::string& registry, const std::string& settings, const Path& home) {
-    boost::json::object logins;
-    const auto is_wanted = [&](std::string_view key) {
-        const auto host = registry_in(key);
-        return !logins.contains(key) && (host == registry || mentions(settings, '"' + host));
-    };
-    for (const auto& file : login_files(home)) {
-        const auto stored = parse_edited_json(contents_of(file)).value_or(Json());
-        for (const auto& [server, helper] : object_at(stored, "/credHelpers")) {
-            if (is_wanted(server)) logins[server] = TRY(login_from_helper(text_at(helper, ""), server));
-        }
-        for (const auto& [server, login] : object_at(stored, "/auths")) {
-            if (!is_wanted(server)) continue;
-            // With a store, `docker login` leaves an empty entry here. skopeo knows only `credHelpers`.
-            const auto store = text_at(stored, "/credsStore");
-            const auto kept = store.empty() || !text_at(login, "/auth").empty() ? Result<Json>(login)
-                                                                                : login_from_helper(store, server);
-            // A public image needs no login.
-            if (!kept) say(kept.error().message);
-            logins[server] = kept.value_or(login);
-        }
-    }
-    return json_line(boost::json::object{{"auths", logins}});
-}
-
 // What skopeo gets while it talks to a registry: the network, that registry's login, and `folder` to write in.
 Result<ToolSandbox> sandbox_for_skopeo(const Path& skopeo, const std::string& registry, Logins logins,
                                        const Path& folder) {
@@ -130,6 +104,31 @@ Result<> refuse_private_network(const std::string& host) {
 
 }  // namespace
 
+Result<std::string> logins_for(const std::string& registry, const std::string& settings, const Path& home) {
+    boost::json::object logins;
+    const auto is_wanted = [&](std::string_view key) {
+        const auto host = registry_in(key);
+        return !logins.contains(key) && (host == registry || mentions(settings, '"' + host));
+    };
+    for (const auto& file : login_files(home)) {
+        const auto stored = parse_edited_json(contents_of(file)).value_or(Json());
+        for (const auto& [server, helper] : object_at(stored, "/credHelpers")) {
+            if (is_wanted(server)) logins[server] = TRY(login_from_helper(text_at(helper, ""), server));
+        }
+        for (const auto& [server, login] : object_at(stored, "/auths")) {
+            if (!is_wanted(server)) continue;
+            // With a store, `docker login` leaves an empty entry here. skopeo knows only `credHelpers`.
+            const auto store = text_at(stored, "/credsStore");
+            const auto kept = store.empty() || !text_at(login, "/auth").empty() ? Result<Json>(login)
+                                                                                : login_from_helper(store, server);
+            // A public image needs no login.
+            if (!kept) say(kept.error().message);
+            logins[server] = kept.value_or(login);
+        }
+    }
+    return json_line(boost::json::object{{"auths", logins}});
+}
+
 bool may_serve_strangers_image(const IpAddress& address) {
     return address.is_public() || address.is_loopback();
 }
@@ -158,7 +157,11 @@ Result<> download(const ImageName& name, Logins logins, const Path& layout, Byte
         Strings command{skopeo->str(), "--command-timeout=60s", "inspect", "--raw"};
         for (const auto& option : access) command.push_back("--" + option);
         command.push_back("docker://" + exact.str());
-        auto text = TRY(output_of(command, {}, &sandbox));
+        auto answer = output_of(command, {}, &sandbox);
+        const auto says = [&](std::string_view word) { return mentions(answer.error().message, word); };
+        if (!answer && logins == Logins::users && (says("unauthorized") || says("denied") || says("password")))
+            return fail("{}. If the image is private, run `docker login {}`", answer.error().message, name.registry);
+        auto text = TRY(std::move(answer));
         // `skopeo inspect --raw` checks no digest.
         if (!exact.digest.empty() && exact.digest != "sha256:" + TRY(sha256_of(TRY(input_of(text)))))
             return fail("the registry's answer does not have the digest {}", exact.digest);

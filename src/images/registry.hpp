@@ -12,6 +12,9 @@ enum class Logins : std::uint8_t { users, none };
 // Whether an untrusted project's image may come from this address. A registry on the loopback is the user's own.
 bool may_serve_strangers_image(const IpAddress& address);
 
+// The user's logins for a registry, and for the mirrors that these settings of skopeo's name, as Docker stores them.
+Result<std::string> logins_for(const std::string& registry, const std::string& settings, const Path& home);
+
 // Writes a new OCI layout. An image that says it is over `most` is refused before any layer is fetched.
 Result<> download(const ImageName& name, Logins logins, const Path& layout, Bytes most);
 

@@ -249,15 +249,17 @@ Result<Plan> make_plan(const PlanRequest& request) {
               .runtime = settings.runtime.value_or(""),
               .data = host.data};
     auto own_variables = TRY(plan_network(settings, plan));
-    // Testcontainers' own cleaner wants the raw socket, and berm does its work.
+    // Testcontainers' own cleaner wants the raw socket, and berm does its work. BuildKit cannot be filtered.
     if (settings.docker)
         append(own_variables, {fmt::format("DOCKER_HOST=unix://{}", docker_socket_in_box),
-                               "TESTCONTAINERS_RYUK_DISABLED=true", "TESTCONTAINERS_HOST_OVERRIDE=localhost"});
+                               "TESTCONTAINERS_RYUK_DISABLED=true", "TESTCONTAINERS_HOST_OVERRIDE=localhost",
+                               "TESTCONTAINERS_CONNECTION_MODE=docker_host", "DOCKER_BUILDKIT=0"});
     for (const auto& text : configuration.devcontainer ? configuration.devcontainer->ports : Strings{})
         plan.forwarded.push_back(TRY(PublishedPort::parse(text)));
     if (request.image) use_image(plan, *request.image);
     TRY(plan_environment(configuration, plan, own_variables));
     if (!plan.image) plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
+    if (settings.docker) show_folder(plan, host, host.home / ".docker/cli-plugins");
     TRY(add_copies(plan, host, settings.copy));
     append(plan.system_files, system_files(plan));
     plan.commands = TRY(plan_commands(configuration, plan));

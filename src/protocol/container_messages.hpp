@@ -20,10 +20,16 @@ struct SetUpDocker {
     std::uint32_t pids = 0;
     std::uint32_t millicores = 0;
     NetworkRules rules;
+    bool has_own_kernel = false;  // the runtime cannot join another container's network
+};
+// Asks for the user's login for a registry, and is the answer too.
+struct RegistryLogin {
+    std::string registry;
+    std::string logins;  // as in Docker's config.json
 };
 
-using ToFilter = std::variant<SetUpDocker, NewRules, ContainerPort>;
-using FromFilter = std::variant<Hello, Failed, Ready, Decided, ContainerPort>;
+using ToFilter = std::variant<SetUpDocker, NewRules, ContainerPort, RegistryLogin>;
+using FromFilter = std::variant<Hello, Failed, Ready, Decided, ContainerPort, RegistryLogin>;
 using FilterLink = Link<ToFilter, FromFilter>;
 
 }  // namespace berm::protocol

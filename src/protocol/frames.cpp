@@ -7,6 +7,7 @@
 
 #include "protocol/collector_messages.hpp"
 #include "protocol/container_messages.hpp"
+#include "protocol/helper_messages.hpp"
 #include "protocol/inspect_messages.hpp"
 #include "protocol/machine_messages.hpp"
 #include "protocol/pod_messages.hpp"
@@ -34,7 +35,8 @@ using Tags = boost::mp11::mp_list<
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
     OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions,
     ParseSteps, StepList, RenewCredentials, NewCredentials, ParseComposition, Composition, Peer, Listening,
-    ServiceOutput, ParseDockerfile, DockerfileReading, ParseImageLabel, ParseFeature, Feature>;
+    ServiceOutput, ParseDockerfile, DockerfileReading, ParseImageLabel, ParseFeature, Feature, RegistryLogin,
+    JoinBridge, AddLink, RemoveLink, KnownNames, OpenShared, SendChanges, SharedFile, TaskAuthorities>;
 
 template <class Body>
     requires boost::mp11::mp_contains<Tags, Body>::value
@@ -166,6 +168,8 @@ BERM_CODEC(DialRequest);
 BERM_CODEC(DialAnswer);
 BERM_CODEC(ToFilter);
 BERM_CODEC(FromFilter);
+BERM_CODEC(ToHelper);
+BERM_CODEC(FromHelper);
 BERM_CODEC(ToCollector);
 BERM_CODEC(FromCollector);
 BERM_CODEC(ToRunner);

@@ -35,11 +35,11 @@ def need_program(name):
         pytest.skip(f"{name} is not installed")
 
 
-def busybox():
+def busybox(more_applets=""):
     if "BERM_TEST_BUSYBOX" not in os.environ:
         pytest.skip("BERM_TEST_BUSYBOX names no static busybox")
     return {"usr/bin/busybox": Path(os.environ["BERM_TEST_BUSYBOX"]).read_bytes(), "bin": link("usr/bin"), "tmp": None,
-            "etc/release": "one\n", **{f"usr/bin/{name}": link("busybox") for name in APPLETS.split()}}
+            "etc/release": "one\n", **{f"usr/bin/{name}": link("busybox") for name in f"{APPLETS} {more_applets}".split()}}
 
 
 def layer_of(files):

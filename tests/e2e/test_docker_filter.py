@@ -9,13 +9,13 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from engines import claims_of, in_engine, left_in_engine, start_podman, use_engine
+from engines import claims_of, in_engine, left_in_engine, use_compose, use_engine, use_socket
 from oci_images import Registry, Special, busybox, layer_of
 from probes import PRELUDE, PYTHON, processes_named, status_of
 from world import SECRET, wait_until
 
 pytestmark = [pytest.mark.container, pytest.mark.also_sanitized]
-NEEDS_RELAY = pytest.mark.unsanitized("a published port needs the static guest, as a relay in the container")
+NEEDS_RELAY = pytest.mark.unsanitized("a container's network needs the static guest, in a helper container")
 
 CLIENT = PRELUDE + """
 import http.client
@@ -32,7 +32,7 @@ report([ask(*request) for request in json.load(sys.stdin)])
 
 @pytest.fixture(params=["docker", pytest.param("podman", marks=pytest.mark.unprivileged)])
 def image(request, w):
-    use_engine(w, "docker") if request.param == "docker" else start_podman(w)
+    use_socket(w, request.param)
     return in_engine(w, busybox())
 
 
@@ -58,7 +58,7 @@ def test_the_real_client_runs_containers_that_end_with_the_task(w, image):
         read go""", "--docker")
     assert [task.line() for _ in range(7)] == ["out", "3", "in", "# greeter", "# greeter", "web 127.0.0.1:8080->80/tcp", "data"]
     owners = claims_of(w)
-    container, _ = left_in_engine(w, owners)
+    container = w.host(f"docker ps -q --filter name={owners[0]}-web")
     (facts,) = json.loads(w.host(f"docker inspect {container}"))
     if "podman" not in w.env["DOCKER_HOST"]:  # its socket takes no such setting
         assert os.readlink("/proc/self/ns/cgroup") != w.host(f"docker exec {container} busybox readlink /proc/self/ns/cgroup")
@@ -68,26 +68,39 @@ def test_the_real_client_runs_containers_that_end_with_the_task(w, image):
 
 
 @NEEDS_RELAY
-def test_testcontainers_works(w, image):
+def test_testcontainers_for_node_works(w, image):
     modules = Path(os.environ["BERM_TEST_AGENTS"], "node_modules")
     shutil.copy(Path(__file__).with_name("testcontainers_client.cjs"), w.project)
-    assert w.box(f"node testcontainers_client.cjs {modules} {image}", "--docker", "--copy", modules).out == "served ran\n"
+    assert w.box(f"node testcontainers_client.cjs {modules} {image}", "--docker", "--copy", modules).out == "served ran\nbuilt on served\n"
 
 
-def test_a_container_has_no_network_no_new_privileges_and_nothing_of_the_engines(w, image):
-    script = "ls /sys/class/net; grep NoNewPrivs /proc/self/status; env"
+@NEEDS_RELAY
+@pytest.mark.slow
+def test_testcontainers_for_python_works(w, image):
+    if "BERM_TEST_TESTCONTAINERS" not in os.environ:
+        pytest.skip("BERM_TEST_TESTCONTAINERS names no Testcontainers for Python: `./dev test containers` installs it")
+    modules = os.environ["BERM_TEST_TESTCONTAINERS"]
+    shutil.copy(Path(__file__).with_name("testcontainers_client.py"), w.project)
+    use_compose(w)
+    done = w.box(f"PYTHONPATH={modules} {PYTHON} -B testcontainers_client.py {image}", "--docker", "--copy", modules)
+    assert done.out == "served ran\nbuilt on served\ncomposed\n"
+
+
+@NEEDS_RELAY
+def test_a_container_has_no_route_no_new_privileges_and_nothing_of_the_engines(w, image):
+    script = "ip route | grep -c default; grep NoNewPrivs /proc/self/status; env"
     seen = w.box(f"docker run --rm -e https_proxy {image} sh -c '{script}'; docker info", "--docker").out
-    assert seen.startswith("lo\nNoNewPrivs:\t1\n") and SECRET not in seen and "Root Dir: /" not in seen
+    assert seen.startswith("0\nNoNewPrivs:\t1\n") and SECRET not in seen and "Root Dir: /" not in seen
 
 
 OPENINGS = [
     ({"Privileged": True}, "privileges"), ({"privileged": True}, "privileges"), ({"Binds": ["/:/host"]}, "a path of the host"),
-    ({"Mounts": [{"Type": "bind", "Source": "/etc", "Target": "/host"}]}, "a path of the host"),
+    ({"Mounts": [{"Type": "bind", "Source": "/var/run/docker.sock", "Target": "/host"}]}, "a path of the host"),
     ({"Mounts": [{"Type": "volume", "Target": "/host", "VolumeOptions": {"DriverConfig": {"Options": {"o": "bind", "type": "none", "device": "/etc"}}}}]}, "not the task's own"),
     ({"NetworkMode": "host"}, "cannot join the network 'host'"), ({"PidMode": "host"}, "namespaces"), ({"IpcMode": "host"}, "namespaces"),
     ({"UTSMode": "host"}, "namespaces"), ({"CapAdd": ["SYS_ADMIN"]}, "more capabilities"),
     ({"Devices": [{"PathOnHost": "/dev/null", "PathInContainer": "/dev/x", "CgroupPermissions": "r"}]}, "devices"),
-    ({"SecurityOpt": ["seccomp=unconfined"]}, "security option"), ({"RestartPolicy": {"Name": "always"}}, "RestartPolicy")]
+    ({"SecurityOpt": ["seccomp=unconfined"]}, "security option"), ({"Sysctls": {"kernel.shmmax": "1"}}, "Sysctls")]
 
 
 def test_whatever_opens_the_host_is_refused(w, image):
@@ -104,8 +117,9 @@ def test_whatever_opens_the_host_is_refused(w, image):
 
 
 def test_only_the_listed_routes_exist(w, image):
-    routes = [("POST", "/build"), ("POST", "/images/load"), ("POST", "/images/create?fromSrc=-"), ("POST", f"/images/{image}/push"),
-              ("DELETE", f"/images/{image}"), ("GET", f"/images/{image}/history"), ("GET", "/events"), ("POST", "/networks/create"),
+    routes = [("POST", "/build?version=2"), ("POST", "/build?remote=far.test/a.git"), ("POST", "/grpc"), ("POST", "/commit"),
+              ("POST", "/images/load"), ("POST", "/images/create?fromSrc=-"), ("POST", f"/images/{image}/push"),
+              ("DELETE", f"/images/{image}"), ("GET", f"/images/{image}/history"), ("POST", "/networks/create", {"Name": "a", "Driver": "macvlan"}),
               ("GET", "/v4.0.0/libpod/info"), ("POST", "/containers/prune"), ("GET", "//info"), ("GET", "/containers/../info"),
               ("POST", "/volumes/create", {"Name": "a", "DriverOpts": {"device": "/"}})]
     assert ask_engine(w, ("GET", f"/images/{image}/history"))[0][0] == 200
@@ -114,6 +128,7 @@ def test_only_the_listed_routes_exist(w, image):
     assert [status for status, _ in ask_filter(w, *malformed)] == [400] * 3
 
 
+@NEEDS_RELAY
 def test_the_users_containers_and_volumes_do_not_exist_for_a_task(w, image):
     name = w.root.name
     other = w.host(f"docker run -d --network none --name {name} -v {name}:/data {image} sh -c 'echo {SECRET} > /data/key; sleep 1000'")
@@ -127,6 +142,7 @@ def test_the_users_containers_and_volumes_do_not_exist_for_a_task(w, image):
     assert w.host(f"docker exec {name} cat /data/key; docker kill {name} > /dev/null; docker rm {name} > /dev/null") == SECRET
 
 
+@NEEDS_RELAY
 def test_an_upload_cannot_make_a_device(w, image):
     w.write("device.tar", layer_of({"zero": Special(tarfile.CHRTYPE)}))
     w.write("file.tgz", gzip.compress(layer_of({"copied": "text"})))
@@ -138,7 +154,7 @@ def test_an_upload_cannot_make_a_device(w, image):
 @NEEDS_RELAY
 def test_containers_stop_start_and_are_listed_by_the_tasks_names(w, image):
     assert w.box(f"""for name in db web; do docker run -d --name $name --hostname own -p 80 {image} httpd -f; done > /dev/null
-        docker stop -t 0 web; docker start web; docker restart -t 0 web; docker exec web grep -c own /etc/hosts
+        docker stop -t 0 web; docker start web; docker restart -t 0 web; docker exec web busybox hostname -i | grep -c ^172.17.
         curl -s -o /dev/null -w '%{{http_code}}\\n' --retry 30 --retry-delay 1 --retry-all-errors $(docker port web 80)
         docker ps --format '{{{{.Names}}}}' -f 'name=^/db$'; docker ps -q -f name=berm; docker ps -l --format '{{{{.Names}}}}'
         """, "--docker").out.split() == ["web", "web", "web", "1", "404", "db", "web"]
@@ -155,13 +171,16 @@ def test_a_pull_needs_its_registry_to_be_allowed(w):
     assert registry.requests() == 0
 
 
+@NEEDS_RELAY
 @pytest.mark.parametrize("victims", [["berm"], ["berm-docker"], ["berm-docker", "berm"]], ids="+".join)
 def test_nothing_is_left_after_kill_9(w, victims):
     use_engine(w, "docker")
-    task = w.box_in_background(f"docker run -d -v data:/data {in_engine(w, busybox())} sleep 1000; read go", "--docker")
+    w.write("src/Dockerfile", f"FROM {in_engine(w, busybox())}\nRUN touch /made\n")
+    task = w.box_in_background("docker build -qt own src > /dev/null; docker run -d --restart always -v data:/data -v $PWD/src:/src own sleep 1000; read go", "--docker")
     task.line()
     owners, berms = claims_of(w), processes_named(w, "berm")
-    assert len(left_in_engine(w, owners)) == 2
+    # The container, its holder, the switch and the copier; two volumes; the helpers' image and a layer.
+    assert len(left_in_engine(w, owners)) == 8
     children = [int(pid) for parent in berms for pid in Path(f"/proc/{parent}/task/{parent}/children").read_text().split()]
     doomed = [pid for name in victims for pid in {*berms, *children} if status_of(pid)["Name"] == name]
     for number in (signal.SIGSTOP, signal.SIGKILL):

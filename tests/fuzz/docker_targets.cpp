@@ -1,4 +1,7 @@
 #include "helpers/docker/bodies.hpp"
+#include "helpers/docker/builds/archive.hpp"
+#include "helpers/docker/builds/image_settings.hpp"
+#include "helpers/docker/filters.hpp"
 #include "helpers/docker/port_tunnel.hpp"
 #include "helpers/docker/routes.hpp"
 #include "helpers/docker/upload.hpp"
@@ -85,21 +88,19 @@ bool check_docker_body(std::string_view input) {
     if (const auto exec = docker::screen_exec(*asked))
         require_only_fields(*exec,
                             "User AttachStdin AttachStdout AttachStderr Tty Cmd WorkingDir Env DetachKeys ConsoleSize");
-    const auto volume = docker::screen_volume(*asked).value_or("");
-    require(volume.empty() || docker::check_name(volume), "a volume has a plain name");
-    const auto filters = docker::screen_filters(asked_text, "own");
-    if (filters) {
-        require(text_at(parse_json(filters->for_engine).value(), "/label/0") == "berm.owner=own",
-                "a list has only the task's containers");
-    }
-    for (const auto& view : {docker::view_of_container(answer, {}, "own"), docker::view_in_list(answer, {}, "own")}) {
+    if (const auto volume = docker::screen_volume(*asked))
+        require(docker::check_name(volume->name).has_value(), "a volume has a plain name");
+    if (const auto network = docker::screen_network(*asked))
+        require(network->subnet.prefix == 0 || network->subnet.first >> 24U != 127, "a subnet is not the loopback's");
+    const auto filters = docker::Filters::parse(asked_text, "label name");
+    if (filters) best_effort(docker::takes_container(*filters, answer));
+    for (const auto& view :
+         {docker::view_of_container(answer, {}, "own", {}), docker::view_in_list(answer, {}, "own", {})}) {
         for (const auto& mount : array_at(view, "/Mounts"))
             require(!mount.as_object().contains("Source"), "no path of the host's is shown");
     }
     return is_taken || filters;
 }
-
-constexpr std::size_t tar_block = 512;
 
 // A header is mostly zeros, so an input has only what is read of one: each part is a type, a size, a blank and content.
 std::string archive_of(std::string_view input) {
@@ -147,7 +148,25 @@ bool check_docker_upload(std::string_view input) {
     require(archive.starts_with(outcome.first), "what passes is unchanged");
     require_harmless_entries(outcome.first);
     require(uploaded(pieces_of(compressed(archive, Wrapper::gzip))) == outcome, "gzip and cuts change nothing");
+    for (const auto bytes : {input, std::string_view(archive)}) {
+        const auto read = docker::Archive::of(bytes);
+        for (const auto& entry : read ? read->beneath({}) : std::vector<TarEntry>{}) {
+            require(entry.path == docker::inside_archive(entry.path), "a context's paths stay inside it");
+            best_effort(read->find(entry.path));
+        }
+    }
     return outcome.second && !archive.empty();
+}
+
+bool check_dockerfile(std::string_view input) {
+    const auto instructions = docker::parse_dockerfile(input);
+    if (!instructions) return false;
+    docker::ImageSettings settings({});
+    for (const auto& instruction : *instructions) {
+        best_effort(settings.apply(instruction, settings.variables_over({})));
+        require(settings.folder().is_absolute() && !settings.command_of({}).empty(), "a step has a folder and a shell");
+    }
+    return !instructions->empty();
 }
 
 bool check_docker_output(std::string_view input) {
@@ -186,6 +205,10 @@ Targets docker_targets() {
               {R"({"label":{"a=b":true},"name":["n"]})",
                R"({"Labels":{"berm.task.a":"b"},"Mounts":[{"Name":"own-v","Source":"/s","Destination":"/d"}]})"})}},
         {"docker-upload", check_docker_upload, {of_parts({"x12 10 path=a\n", "03 abc", "50", "L4 name", "20"})}},
+        {"dockerfile",
+         check_dockerfile,
+         {"FROM a AS b\nENV A=\"1 $B\" \\\n# c\n C=${A:-'x'}\nWORKDIR ../$C\nRUN --mount=a <<-'E'\n\ta\nE\n"
+          "HEALTHCHECK --interval=1m5s CMD [\"a\"]\nEXPOSE 1 2/udp"}},
         {"docker-output", check_docker_output, {"\1\0\0\0\0\0\0\3out\2\0\0\0\0\0\0\3err\1\0\0\0\0\0\0\1!"s}},
     };
 }

@@ -51,28 +51,28 @@ public:
         auto& made = wish_.body;
         TRY(copy_process(fields, made));
         TRY(fields.copy("Hostname Domainname OpenStdin StdinOnce Entrypoint StopSignal StopTimeout", made));
-        fields.ignore("name platform NetworkDisabled ArgsEscaped");
+        fields.ignore("name platform NetworkDisabled ArgsEscaped MacAddress");
         TRY(take_health_check(fields.take("Healthcheck")));
-        take_labels(fields.take("Labels"));
+        take_labels(fields.take_labels());
         const auto volumes = fields.take("Volumes");
         for (const auto& volume : object_at(volumes, "")) TRY(add_volume("", volume.key(), false));
         const auto exposed = fields.take("ExposedPorts");
         const auto image = fields.take_text("Image");
         Fields host(fields.take("HostConfig"));
         const bool publishes_all = host.take("PublishAllPorts") == Json(true);
+        TRY(take_network(host, object_at(fields.take("NetworkingConfig"), "/EndpointsConfig")));
         TRY(take_host_settings(host));
         TRY(fields.refuse_rest());
 
         TRY(check_image(image));
         const auto facts = TRY(around_.inspect_image(image));
         made["Image"] = text_at(facts, "/Id");
-        if (publishes_all) {
-            publish_all(object_at(exposed, ""));
-            publish_all(object_at(facts, "/Config/ExposedPorts"));
+        for (const auto* ports : {&object_at(exposed, ""), &object_at(facts, "/Config/ExposedPorts")}) {
+            for (const auto& port : *ports) wish_.exposed[port.key()] = object();
         }
+        if (publishes_all) publish_all(wish_.exposed);
         if (wish_.ports.size() > most_ports)
             return reject(status::forbidden, "a container can publish {} ports at most", most_ports);
-        if (!wish_.ports.empty()) unnamed_volumes_[relay_folder] = object();
         if (const auto folder = text_at(facts, "/Config/WorkingDir"); !folder.empty() && folder != "/")
             TRY(place_in_container(folder));
         if (around_.is_podman) TRY(restrain_podman(facts));
@@ -92,10 +92,10 @@ private:
         return fields.refuse_rest();
     }
 
-    void take_labels(const Json& asked) {
+    void take_labels(object asked) {
+        wish_.labels = std::move(asked);
         auto& labels = wish_.body["Labels"].emplace_object();
-        for (const auto& label : object_at(asked, ""))
-            labels[std::string(label_prefix).append(label.key())] = to_json(text_at(label.value(), ""));
+        for (const auto& label : wish_.labels) labels[std::string(label_prefix).append(label.key())] = label.value();
         labels[owner_label] = settings_.owner;
     }
 
@@ -114,23 +114,20 @@ private:
         }
         host_["PidMode"] = "private";
         host_["UTSMode"] = "private";
-        // Podman hands each container its own proxies, which may hold a password.
         auto& variables = wish_.body["Env"].as_array();
-        for (const auto name :
-             split("http_proxy https_proxy ftp_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY NO_PROXY", ' '))
-            variables.insert(variables.begin(), to_json(fmt::format("{}=", name)));
+        for (const auto& entry : blank_proxies()) variables.insert(variables.begin(), to_json(entry));
         return {};
     }
 
     Result<> take_host_settings(Fields& fields) {
         TRY(fields.copy("ReadonlyRootfs Init GroupAdd ConsoleSize", host_));
         wish_.removes_itself = fields.take("AutoRemove") == Json(true);
-        // These mean nothing without a network, or are berm's to set.
+        // These are berm's to set, or only tune the container.
         fields.ignore("Dns DnsOptions DnsSearch LogConfig MemorySwap MemorySwappiness ContainerIDFile");
-        fields.ignore_if("RestartPolicy", object{{"Name", "no"}, {"MaximumRetryCount", 0}});
+        fields.ignore("Ulimits MemoryReservation CpuShares");
+        TRY(take_restart_policy(fields.take("RestartPolicy")));
         fields.ignore_if("IpcMode", "private");
         fields.ignore_if("CgroupnsMode", "private");
-        TRY(take_network(fields.take_text("NetworkMode"), fields.take_texts("ExtraHosts")));
         TRY(take_ports(fields.take("PortBindings")));
         TRY(take_mounts(fields));
         TRY(take_privileges(fields));
@@ -138,28 +135,52 @@ private:
         return fields.refuse_rest();
     }
 
-    Result<> take_network(const std::string& mode, const Strings& more_names) {
-        if (const auto [kind, other] = cut(mode, ':'); kind == "container") {
-            host_["NetworkMode"] = "container:" + TRY(around_.own_container(std::string(other)));
+    Result<> take_restart_policy(const Json& asked) {
+        if (const auto name = text_at(asked, "/Name"); !name.empty())
+            wish_.restart = {name, number_at(asked, "/MaximumRetryCount")};
+        if (contains(split("no always unless-stopped on-failure", ' '), wish_.restart.name)) return {};
+        return reject(status::bad_request, "'{}' is not a restart policy", wish_.restart.name.substr(0, 100));
+    }
+
+    Result<> take_endpoints(const object& asked, const Strings& links) {
+        auto& attachment = wish_.attachment;
+        auto& endpoints = attachment.endpoints;
+        if (attachment.mode == "none") return {};
+        for (const auto& entry : asked) endpoints.push_back(TRY(screen_endpoint(entry.key(), entry.value())));
+        auto named = TRY(screen_endpoint(attachment.mode, {}));
+        auto first = std::ranges::find(endpoints, named.network, &EndpointWish::network);
+        if (first == endpoints.end() && (endpoints.empty() || named.network != default_network))
+            first = endpoints.insert(endpoints.begin(), std::move(named));
+        if (first != endpoints.end()) std::iter_swap(first, endpoints.begin());
+        append(endpoints.front().links, links);
+        return {};
+    }
+
+    Result<> take_network(Fields& fields, const object& endpoints) {
+        auto& attachment = wish_.attachment;
+        attachment.mode = fields.take_text("NetworkMode");
+        const auto more_names = fields.take_texts("ExtraHosts");
+        if (const auto [kind, other] = cut(attachment.mode, ':'); kind == "container") {
+            attachment.joined = TRY(around_.own_container(std::string(other)));
+            host_["NetworkMode"] = "container:" + attachment.joined;
             return {};
         }
-        if (!mode.empty() && mode != "default" && mode != "bridge" && mode != "none")
+        if (attachment.mode == "host")
             return reject(status::forbidden,
-                          "a task's containers cannot join the network '{}'. Publish a port, with -p",
-                          mode.substr(0, 100));
+                          "a task's containers cannot join the network 'host'. Publish a port, with -p");
+        TRY(take_endpoints(endpoints, fields.take_texts("Links")));
         host_["NetworkMode"] = "none";
         // Servers look their own name up.
-        auto own_name = text_at(wish_.body["Hostname"], "");
-        if (own_name.empty()) own_name = random_hex(6);
-        wish_.body["Hostname"] = own_name;
-        Strings names;
+        attachment.hostname = text_at(wish_.body["Hostname"], "");
+        if (attachment.hostname.empty()) attachment.hostname = random_hex(6);
+        TRY(check_name(attachment.hostname));
+        wish_.body["Hostname"] = attachment.hostname;
+        Strings names{attachment.hostname + ":127.0.0.1"};
         for (const auto& entry : more_names) {
-            if (const auto [name, address] = cut(entry, ':'); address == "127.0.0.1") names.emplace_back(name);
-        }
-        names.push_back(own_name);
-        for (auto& name : names) {
+            const auto [name, address] = cut(entry, ':');
             TRY(check_name(name));
-            name += ":127.0.0.1";
+            if (parse_ipv4(address)) attachment.hosts_lines += fmt::format("{} {}\n", address, name);
+            if (address == "127.0.0.1") names.push_back(entry);
         }
         host_["ExtraHosts"] = to_json(names);
         // Or the container would get a copy of the host's DNS settings.
@@ -195,14 +216,25 @@ private:
         }
     }
 
-    Result<> add_volume(std::string_view name, std::string_view target, bool is_read_only) {
-        if (name.starts_with('/') || name.starts_with('.')) {
+    Result<> add_bind_mount(std::string_view source, std::string_view target, bool is_read_only) {
+        const auto path = Path(source).normal();
+        const auto holds_it = [&](const Path& folder) { return folder.contains(path); };
+        if (!path.is_absolute() || path == "/" ||
+            std::ranges::any_of(std::array<Path, 6>{"/proc", "/sys", "/dev", "/run", "/var/run", "/var/lib"},
+                                holds_it)) {
             return reject(status::forbidden,
-                          "a task's containers cannot mount a path of the host ({}). Use a volume, or `docker cp`",
-                          name.substr(0, 200));
+                          "a task's containers cannot mount a path of the host ({}). Mount files of the project, or a "
+                          "volume",
+                          source.substr(0, 200));
         }
-        if (binds_.size() + unnamed_volumes_.size() >= most_mounts)
+        wish_.mounts.push_back({path, TRY(place_in_container(std::string(target))), is_read_only});
+        return {};
+    }
+
+    Result<> add_volume(std::string_view name, std::string_view target, bool is_read_only) {
+        if (binds_.size() + unnamed_volumes_.size() + wish_.mounts.size() >= most_mounts)
             return reject(status::forbidden, "a container can have {} volumes at most", most_mounts);
+        if (name.starts_with('/') || name.starts_with('.')) return add_bind_mount(name, target, is_read_only);
         const auto place = TRY(place_in_container(std::string(target)));
         if (name.empty()) {
             unnamed_volumes_[place] = object();
@@ -234,9 +266,13 @@ private:
         const auto target = fields.take_text("Target");
         const bool is_read_only = fields.take("ReadOnly") == Json(true);
         fields.ignore("TmpfsOptions Consistency");
-        if (type != "volume" && type != "tmpfs")
-            return add_volume(source.starts_with('/') ? source : "/" + source, target, false);
+        // A copy has no propagation to choose.
+        if (type == "bind") fields.ignore("BindOptions");
         TRY(fields.refuse_rest());
+        if (type == "bind") return add_volume(source.starts_with('/') ? source : "./" + source, target, is_read_only);
+        if (type != "volume" && type != "tmpfs")
+            return reject(status::forbidden, "a task's containers cannot have a mount of the type '{}'",
+                          type.substr(0, 40));
         return type == "volume" ? add_volume(source, target, is_read_only)
                                 : add_memory_folder(target, is_read_only ? "ro" : "");
     }
@@ -300,6 +336,27 @@ private:
 
 }  // namespace
 
+void ContainerWish::live_in(const std::string& holder, bool is_podman) {
+    auto& host = body["HostConfig"].as_object();
+    host["NetworkMode"] = "container:" + holder;
+    for (const char* holders_own : {"ExtraHosts", "Dns", "DnsSearch"}) host.erase(holders_own);
+    if (!is_podman) body.erase("Hostname");
+}
+
+void ContainerWish::make_room_for_relay() {
+    body["Volumes"].as_object()[relay_folder] = object();
+}
+
+void ContainerWish::mount_copies() {
+    for (const auto& mount : mounts) {
+        if (mount.volume.empty()) continue;
+        // Without nocopy, the image's files would fill an empty folder, and then reach the task's.
+        body["HostConfig"].at("Binds").as_array().push_back(
+            to_json(fmt::format("{}:{}:{},nocopy", mount.volume, mount.target, mount.is_read_only ? "ro" : "rw")));
+        body["Volumes"].as_object().erase(mount.target.str());
+    }
+}
+
 Result<ContainerWish> screen_container(const Json& body, const Surroundings& around) {
     return ContainerScreen(around).screen(body);
 }
@@ -321,42 +378,22 @@ Result<Json> screen_exec_start(const Json& body) {
     return Json(made);
 }
 
-Result<std::string> screen_volume(const Json& body) {
+Result<VolumeWish> screen_volume(const Json& body) {
     Fields fields(body);
-    auto name = fields.take_text("Name");
-    if (!name.empty()) TRY(check_name(name));
-    fields.ignore("Labels");
+    VolumeWish wish{fields.take_text("Name"), fields.take_labels()};
+    if (wish.name.empty()) wish.name = random_hex(16);
+    TRY(check_name(wish.name));
     fields.ignore_if("Driver", "local");
     TRY(fields.refuse_rest());
-    return name;
+    return wish;
 }
 
-bool Filters::takes(const std::string& name) const {
-    return names.empty() || std::ranges::any_of(names, [&](const std::string& pattern) {
-               return fmt::format("^{0}$ ^/{0}$", name).find(pattern) != std::string::npos;
-           });
-}
-
-Result<Filters> screen_filters(const std::string& filters, const std::string& owner) {
-    const auto asked = parse_json(filters.empty() ? "{}" : filters);
-    if (!asked) return reject(status::bad_request, "the filters are not JSON");
-    std::map<std::string, Strings> lists{{"label", {fmt::format("{}={}", owner_label, owner)}}};
-    for (const auto& filter : object_at(*asked, "")) {
-        const std::string name = filter.key();
-        // Other filters name a container, a volume or a network, and would tell whether it exists.
-        if (!contains(split("label name id status health exited ancestor", ' '), name))
-            return reject(status::forbidden, "a task cannot filter containers by {}", name.substr(0, 100));
-        Strings values;
-        for (const auto& value : array_at(filter.value(), "")) values.push_back(text_at(value, ""));
-        for (const auto& value : object_at(filter.value(), "")) values.emplace_back(value.key());
-        for (const auto& value : values)
-            lists[name].push_back(name == "label" ? std::string(label_prefix) + value : value);
-    }
-    object made;
-    for (const auto& [name, values] : lists) {
-        if (name != "name") made[name] = to_json(values);
-    }
-    return Filters{std::string(trim(json_line(made))), lists["name"]};
+Strings blank_proxies() {
+    Strings entries;
+    for (const auto name :
+         split("http_proxy https_proxy ftp_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY NO_PROXY", ' '))
+        entries.push_back(fmt::format("{}=", name));
+    return entries;
 }
 
 std::string engines_name(const std::string& owner, std::string_view name) {

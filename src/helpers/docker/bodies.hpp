@@ -3,7 +3,8 @@
 // Screens what a task asks of a container, an exec or a volume. Each body is written anew from the fields that are
 // listed, and any other field must ask for nothing.
 
-#include "base/json.hpp"
+#include "base/path.hpp"
+#include "helpers/docker/network_bodies.hpp"
 #include "protocol/container_messages.hpp"
 
 namespace berm::docker {
@@ -11,7 +12,7 @@ namespace berm::docker {
 constexpr std::string_view owner_label = "berm.owner";
 // Programs on the host act on labels, so a task's own get this prefix.
 constexpr std::string_view label_prefix = "berm.task.";
-// The volume that holds the relay, in each container that publishes a port.
+// Holds the relay: in a helper, in a build's container, and in one that publishes a port and has no holder.
 constexpr const char* relay_folder = "/.berm";
 
 struct PortMapping {
@@ -20,11 +21,34 @@ struct PortMapping {
     Port open{};   // on the sandbox's loopback, while the container runs
 };
 
+struct BindMount {
+    Path source;  // in the sandbox
+    Path target;
+    bool is_read_only = false;
+    std::string volume;  // the engine's name for the copy of a folder; empty for a file
+};
+
+// The filter restarts containers itself, since the engine would do so even after the task has ended.
+struct RestartPolicy {
+    std::string name = "no";
+    std::int64_t most_tries = 0;
+};
+
 struct ContainerWish {
-    boost::json::object body;  // for the engine
+    boost::json::object body;  // for the engine, with no network
     std::vector<PortMapping> ports;
     Strings volumes;  // by the task's names for them
     bool removes_itself = false;
+    Attachment attachment;
+    std::vector<BindMount> mounts;
+    RestartPolicy restart;
+    boost::json::object labels;
+    boost::json::object exposed;
+
+    // These complete the body.
+    void live_in(const std::string& holder, bool is_podman);
+    void make_room_for_relay();
+    void mount_copies();
 };
 
 struct Surroundings {
@@ -38,18 +62,15 @@ struct Surroundings {
 Result<ContainerWish> screen_container(const Json& body, const Surroundings& around);
 Result<Json> screen_exec(const Json& body);
 Result<Json> screen_exec_start(const Json& body);
-// Gives the volume's name, which may be empty.
-Result<std::string> screen_volume(const Json& body);
 
-// The filters of a request to list containers.
-struct Filters {
-    std::string for_engine;
-    Strings names;  // the engine knows the containers by other names
-
-    // A pattern is a part of the name, and may have '^' and '$'.
-    [[nodiscard]] bool takes(const std::string& name) const;
+struct VolumeWish {
+    std::string name;
+    boost::json::object labels;
 };
-Result<Filters> screen_filters(const std::string& filters, const std::string& owner);
+Result<VolumeWish> screen_volume(const Json& body);
+
+// Podman hands each container its own proxies, which may hold a password, unless these come first.
+Strings blank_proxies();
 
 // The engine's name for a container or a volume of the task's.
 std::string engines_name(const std::string& owner, std::string_view name);

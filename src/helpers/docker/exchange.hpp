@@ -6,6 +6,18 @@
 
 namespace berm::docker {
 
-void serve_request(TaskContainers& containers, gateway::Channel& task);
+// All that a task has in the engine.
+struct Belongings {
+    TaskEngine engine;
+    TaskImages images{engine};
+    TaskNetworks networks{engine};
+    TaskVolumes volumes{engine};
+    SharedPaths shared{engine};
+    TaskEvents events;
+    TaskContainers containers{{engine, images, networks, volumes, shared, events}};
+    std::mutex building;  // a build holds its files in memory, so builds take turns
+};
+
+void serve_request(Belongings& own, gateway::Channel task);
 
 }  // namespace berm::docker

@@ -45,6 +45,13 @@ Strings Fields::take_texts(std::string_view name) {
     return texts;
 }
 
+boost::json::object Fields::take_labels() {
+    boost::json::object labels;
+    const auto asked = take("Labels");
+    for (const auto& label : object_at(asked, "")) labels[label.key()] = to_json(text_at(label.value(), ""));
+    return labels;
+}
+
 Result<> Fields::copy(std::string_view names, boost::json::object& into) {
     for (const auto name : split(names, ' ')) {
         auto value = take(name);

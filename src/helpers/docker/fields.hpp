@@ -19,6 +19,7 @@ public:
     // These give empty text for what is absent or not text.
     std::string take_text(std::string_view name) { return text_at(take(name), ""); }
     Strings take_texts(std::string_view name);
+    boost::json::object take_labels();
     // Copies those of these fields that are there. Each must be text, a number, a truth or a list of such.
     Result<> copy(std::string_view names, boost::json::object& into);
     void ignore(std::string_view names);

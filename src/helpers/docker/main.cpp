@@ -1,5 +1,6 @@
 // berm-docker: the filter between a task and a container engine.
-// - `serve`: standard input is the stream to the supervisor, and standard output is the socket that brings connections.
+// - `serve`: standard input is the stream to the supervisor, and standard output is the socket that brings connections,
+//   and takes a build's to the gateway.
 // - `clear SOCKET OWNER`: removes what a task has left in an engine, or prints why it cannot.
 
 #include <malloc.h>
@@ -37,14 +38,14 @@ Result<> confine_filter() {
     return confine::restrict_paths({.canary = "/proc/self/status", .outer_sockets = true});
 }
 
-void serve_arrival(TaskContainers& containers, protocol::Arrival arrival) {
+void serve_arrival(Belongings& own, protocol::Arrival arrival) {
     auto task = channel_of(std::move(arrival.connection));
-    if (arrival.destination.host == protocol::engine_api_host) return serve_request(containers, task);
-    const auto place = containers.behind(arrival.destination.port);
-    if (!place || !tunnel(containers.engine(), place->first, place->second, task)) task.abort();
+    if (arrival.destination.host == protocol::engine_api_host) return serve_request(own, std::move(task));
+    const auto place = own.containers.behind(arrival.destination.port);
+    if (!place || !tunnel(own.engine, *place, task)) task.abort();
 }
 
-void admit(TaskContainers& containers, protocol::Arrival arrival) {
+void admit(Belongings& own, protocol::Arrival arrival) {
     // Counted apart, so that a busy port cannot keep the task from stopping its container.
     static std::atomic<unsigned> requests = 0;
     static std::atomic<unsigned> tunnels = 0;
@@ -56,8 +57,8 @@ void admit(TaskContainers& containers, protocol::Arrival arrival) {
     }
     ++open;
     // If no thread can be started, the program ends and the supervisor clears up.
-    std::thread([&containers, &open, taken = std::move(arrival)]() mutable {
-        serve_arrival(containers, std::move(taken));
+    std::thread([&own, &open, taken = std::move(arrival)]() mutable {
+        serve_arrival(own, std::move(taken));
         --open;
     }).detach();
 }
@@ -67,9 +68,9 @@ void admit(TaskContainers& containers, protocol::Arrival arrival) {
 Result<> serve(const protocol::FilterLink::Peer& supervisor) {
     auto settings = TRY(supervisor.expect<protocol::SetUpDocker>(protocol::for_ever));
     auto relay_program = TRY(read_file(settings.guest_program));
-    // Static, since the connections' threads outlive this call.
-    static const auto engine = TRY(Engine::reach(settings.socket));
-    static TaskContainers containers(engine, std::move(settings), std::move(relay_program));
+    auto engine = TRY(Engine::reach(settings.socket));
+    // Never destroyed, since the connections' threads outlive this call.
+    static auto& own = *new Belongings{{std::move(engine), std::move(settings), std::move(relay_program)}};
     TRY(confine_filter());
     supervisor.send(protocol::Ready{});
     TRY(supervisor.flush(protocol::for_ever));
@@ -77,18 +78,19 @@ Result<> serve(const protocol::FilterLink::Peer& supervisor) {
     const Fd connection_socket(STDOUT_FILENO);
     Loop loop;
     supervisor.serve(loop, [](protocol::ToFilter& message) -> Result<> {
-        if (auto* update = std::get_if<protocol::NewRules>(&message)) containers.set_rules(std::move(update->rules));
-        if (const auto* answer = std::get_if<protocol::ContainerPort>(&message)) containers.take_answer(*answer);
+        if (auto* update = std::get_if<protocol::NewRules>(&message)) own.engine.set_rules(std::move(update->rules));
+        if (const auto* answer = std::get_if<protocol::ContainerPort>(&message)) own.containers.take_answer(*answer);
+        if (auto* login = std::get_if<protocol::RegistryLogin>(&message)) own.engine.take_answer(std::move(*login));
         return {};
     });
     Loop::Watch arrivals;
     arrivals = loop.watch(connection_socket.get(), POLLIN, [&] {
         auto arrival = protocol::take_connection_from(connection_socket);
-        if (arrival) admit(containers, std::move(*arrival));
+        if (arrival) admit(own, std::move(*arrival));
         if (!arrival && arrival.error().code == EPIPE) arrivals->events = 0;
     });
     while (!supervisor.closed()) loop.turn();
-    return containers.clear();
+    return own.engine.end();
 }
 
 }  // namespace

@@ -9,25 +9,26 @@
 
 namespace berm::docker {
 
-constexpr const char* relay_name = "relay";
-
 Result<> place_relay(const Engine& engine, const std::string& container, const std::string& program) {
     TRY(engine.ask({.method = "PUT",
                     .target = fmt::format("/containers/{}/archive?path={}", container, relay_folder),
-                    .body = tar_of({{relay_name, program, 0555}}),
+                    .body = tar_of({{Path(relay_path).name(), program, 0555}}),
                     .is_archive = true}));
     return {};
 }
 
-Result<> tunnel(const Engine& engine, const std::string& container, Port port, gateway::Channel& task) {
-    const auto wish = fmt::format(R"({{"AttachStdin":true,"AttachStdout":true,"Cmd":["{}/{}","dial","{}"]}})",
-                                  relay_folder, relay_name, static_cast<unsigned>(port));
-    const auto made = TRY(engine.ask({"POST", fmt::format("/containers/{}/exec", container), wish}));
-    auto streams = TRY(engine.send({.method = "POST",
-                                    .target = fmt::format("/exec/{}/start", text_at(made, "/Id")),
-                                    .body = "{}",
-                                    .upgrades = true}));
-    if (TRY(Engine::await_head(streams, "POST")).status != switching_protocols) return fail("the relay did not start");
+Result<gateway::Channel> start_relay(const Engine& engine, const std::string& container, const Strings& arguments) {
+    Strings command{relay_path};
+    append(command, arguments);
+    const boost::json::object wish{{"AttachStdin", true}, {"AttachStdout", true}, {"Cmd", to_json(command)}};
+    const auto made = TRY(engine.ask({"POST", fmt::format("/containers/{}/exec", container), json_line(wish)}));
+    return engine.open_streams(fmt::format("/exec/{}/start", text_at(made, "/Id")), "{}");
+}
+
+Result<> tunnel(const Engine& engine, const PortPlace& place, gateway::Channel& task) {
+    Strings arguments{"dial", std::to_string(static_cast<unsigned>(place.port))};
+    if (!place.address.empty()) arguments.push_back(place.address);
+    auto streams = TRY(start_relay(engine, place.container, arguments));
     OutputFrames frames;
     return gateway::relay(task, streams, [&](std::string_view bytes) { return frames.feed(bytes); });
 }
@@ -42,7 +43,7 @@ std::string OutputFrames::feed(std::string_view bytes) {
             left_ -= piece.size();
             if (is_output_) output += piece;
         } else if (header_.append(piece).size() == header_size) {
-            is_output_ = header_[0] == STDOUT_FILENO;
+            is_output_ = with_errors_ || header_[0] == STDOUT_FILENO;
             left_ = from_big_endian(header_.substr(4));
             header_.clear();
         }

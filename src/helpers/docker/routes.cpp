@@ -4,6 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "base/image_name.hpp"
+#include "protocol/helper_messages.hpp"
 
 namespace berm::docker {
 namespace {
@@ -22,6 +23,12 @@ constexpr std::array known_routes{
     KnownRoute{"GET", "/images/json", Action::list_images, "filters"},
     KnownRoute{"GET", "/images/*/json", Action::inspect_image},
     KnownRoute{"POST", "/images/create", Action::pull, "fromImage tag"},
+    KnownRoute{"POST", "/build", Action::build,
+               "t dockerfile buildargs labels target q nocache networkmode remote version platform"},
+    KnownRoute{"POST", "/images/*/tag", Action::tag_image, "repo tag"},
+    KnownRoute{"DELETE", "/images/*", Action::remove_image},
+    KnownRoute{"GET", "/events", Action::events, "since until filters"},
+    KnownRoute{"GET", protocol::sandbox_helper_route, Action::take_sandbox_helper},
     KnownRoute{"GET", "/containers/json", Action::list_containers, "all filters limit"},
     KnownRoute{"POST", "/containers/create", Action::create, "name"},
     KnownRoute{"GET", "/containers/*/json", Action::inspect},
@@ -31,7 +38,8 @@ constexpr std::array known_routes{
     KnownRoute{"DELETE", "/containers/*", Action::remove, "force"},
     KnownRoute{"POST", "/containers/*/attach", Action::attach, "stream stdin stdout stderr logs detachKeys"},
     KnownRoute{"POST", "/containers/*/stop", Action::stop, "t signal"},
-    KnownRoute{"POST", "/containers/*/kill", Action::pass_to_container, "signal"},
+    KnownRoute{"POST", "/containers/*/kill", Action::stop, "signal"},
+    KnownRoute{"POST", "/containers/*/rename", Action::rename, "name"},
     KnownRoute{"POST", "/containers/*/pause", Action::pass_to_container},
     KnownRoute{"POST", "/containers/*/unpause", Action::pass_to_container},
     KnownRoute{"POST", "/containers/*/resize", Action::pass_to_container, "h w"},
@@ -42,8 +50,13 @@ constexpr std::array known_routes{
     KnownRoute{"POST", "/containers/*/exec", Action::create_exec},
     KnownRoute{"POST", "/exec/*/start", Action::start_exec},
     KnownRoute{"POST", "/exec/*/resize", Action::pass_to_exec, "h w"},
-    KnownRoute{"GET", "/exec/*/json", Action::pass_to_exec},
-    KnownRoute{"GET", "/networks", Action::list_networks},
+    KnownRoute{"GET", "/exec/*/json", Action::inspect_exec},
+    KnownRoute{"GET", "/networks", Action::list_networks, "filters"},
+    KnownRoute{"POST", "/networks/create", Action::create_network},
+    KnownRoute{"GET", "/networks/*", Action::inspect_network},
+    KnownRoute{"DELETE", "/networks/*", Action::remove_network},
+    KnownRoute{"POST", "/networks/*/connect", Action::connect},
+    KnownRoute{"POST", "/networks/*/disconnect", Action::disconnect},
     KnownRoute{"POST", "/volumes/create", Action::create_volume},
     KnownRoute{"GET", "/volumes", Action::list_volumes, "filters"},
     KnownRoute{"GET", "/volumes/*", Action::inspect_volume},
@@ -66,17 +79,20 @@ std::map<std::string, std::string> listed_in(std::string_view query, std::string
         const auto [name, value] = cut(pair, '=');
         std::string spaced(value);
         std::ranges::replace(spaced, '+', ' ');
-        if (contains(split(names, ' '), name)) found[std::string(name)] = percent_decoded(spaced);
+        if (!contains(split(names, ' '), name)) continue;
+        // A build's tags come as one name, many times.
+        auto& known = found[std::string(name)];
+        known = (name == "t" && !known.empty() ? known + ' ' : "") + percent_decoded(spaced);
     }
     return found;
 }
 
 std::string_view why_not_listed(std::string_view path) {
-    if (path.starts_with("/networks")) return "a task's containers have no network. Publish a port, with -p";
-    if (path.starts_with("/build") || path.starts_with("/images") || path == "/commit" || path == "/session" ||
-        path == "/grpc")
-        return "a task may not build, upload, change or export images. Ask the user to build it";
-    return "a task may only run its own containers and volumes";
+    if (path == "/session" || path == "/grpc") return "a task cannot use BuildKit. Build with DOCKER_BUILDKIT=0";
+    if (path == "/auth") return "a task cannot log in. A pull from an allowed registry uses the user's login";
+    if (path.starts_with("/images") || path == "/commit")
+        return "a task may pull, build and tag images, but not upload, commit or export them";
+    return "a task may only run its own containers, networks and volumes";
 }
 
 }  // namespace
@@ -104,6 +120,10 @@ Result<Call> Call::parse(std::string_view method, std::string_view target) {
 std::string Call::value_of(const std::string& name) const {
     const auto found = query.find(name);
     return found == query.end() ? "" : found->second;
+}
+
+bool Call::is_on(const std::string& name) const {
+    return contains(split("1 true True", ' '), value_of(name));
 }
 
 std::string Call::target(std::string_view id) const {

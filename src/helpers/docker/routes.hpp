@@ -14,6 +14,7 @@ namespace status {
 constexpr int bad_request = 400;
 constexpr int forbidden = 403;
 constexpr int not_found = 404;
+constexpr int conflict = 409;
 constexpr int failed = 500;
 }  // namespace status
 
@@ -28,19 +29,31 @@ enum class Action : std::uint8_t {
     list_images,
     inspect_image,
     pull,
+    build,
+    tag_image,
+    remove_image,
+    events,
+    take_sandbox_helper,
     list_containers,
     create,
     inspect,
     start,
     stop,
+    rename,
     wait,
     remove,
     attach,
     pass_to_container,
     create_exec,
     start_exec,
+    inspect_exec,
     pass_to_exec,
     list_networks,
+    create_network,
+    inspect_network,
+    remove_network,
+    connect,
+    disconnect,
     create_volume,
     list_volumes,
     inspect_volume,
@@ -58,6 +71,7 @@ struct Call {
     static Result<Call> parse(std::string_view method, std::string_view target);
 
     [[nodiscard]] std::string value_of(const std::string& name) const;
+    [[nodiscard]] bool is_on(const std::string& name) const;
     // The target written anew for the engine, with `id` in the object's place.
     [[nodiscard]] std::string target(std::string_view id = {}) const;
 };

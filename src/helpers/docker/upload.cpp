@@ -15,7 +15,7 @@ constexpr std::size_t block = 512;
 constexpr std::uint64_t most_attributes = 65536;
 
 Failure refuse_upload(std::string_view what) {
-    return reject(status::forbidden, "a task cannot copy {} into a container", what);
+    return reject(status::forbidden, "a task cannot copy {} into a container or a build", what);
 }
 
 // The engine would decompress such an archive first, and find other entries.

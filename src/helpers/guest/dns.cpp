@@ -1,10 +1,21 @@
 #include "helpers/guest/dns.hpp"
 
+#include <arpa/inet.h>
+
 #include "base/text.hpp"
 
 namespace berm::guest {
 
 using namespace std::string_view_literals;
+
+Result<Fd> listen_for_queries(const char* address) {
+    auto resolver = TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a socket"));
+    const int on = 1;
+    setsockopt(resolver.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    const sockaddr_in place{.sin_family = AF_INET, .sin_port = htons(53), .sin_addr = {inet_addr(address)}};
+    TRY(check(bind(resolver.get(), reinterpret_cast<const sockaddr*>(&place), sizeof place), "start the resolver"));
+    return resolver;
+}
 
 Result<DnsQuery> parse_dns_query(std::string_view packet) {
     constexpr std::size_t header_size = 12;

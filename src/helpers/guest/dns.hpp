@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/address.hpp"
-#include "base/result.hpp"
+#include "base/fd.hpp"
 
 namespace berm::guest {
 
@@ -15,6 +15,7 @@ struct DnsQuery {
     std::string head;  // the header and the question, which the reply repeats
 };
 
+Result<Fd> listen_for_queries(const char* address);
 Result<DnsQuery> parse_dns_query(std::string_view packet);
 // Without an address, the name does not exist. With one, the name has that address and no other record.
 std::string dns_reply(const DnsQuery& query, const std::optional<IpAddress>& address);

@@ -22,9 +22,9 @@ Result<> run_programs(protocol::RunnerLink::Peer& host);
 // guest or the host is gone, it writes the disk out and ends the machine. Errors go to the console.
 [[noreturn]] void run_machine();
 
-// Runs in one of the task's own containers, which have no network, and joins the standard streams to a port of the
-// container's loopback. Returns the status to exit with.
-int relay_to_port(std::string_view port);
+// Joins the standard streams to a port of the loopback, or of one more address of this network namespace. Returns the
+// status to exit with.
+int relay_to_port(std::string_view port, const char* own_address = nullptr);
 // Joins the standard streams to a socket, until the socket's peer has no more.
 int relay_streams(const Fd& socket);
 

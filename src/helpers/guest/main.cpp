@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/console.hpp"
+#include "helpers/guest/containers/containers.hpp"
 #include "helpers/guest/guest.hpp"
 #include "helpers/guest/pod/pod.hpp"
 #include "helpers/guest/reports/hooks.hpp"
@@ -32,7 +33,9 @@ int main(int count, char** arguments) {
     if (Path(arguments[0]).name() == "sudo") return guest::run_as_sudo({arguments + 1, arguments + count});
     if (count >= 2 && std::string_view(arguments[1]) == "sudo")
         return guest::run_as_sudo({arguments + 2, arguments + count});
-    if (count == 3 && std::string_view(arguments[1]) == "dial") return guest::relay_to_port(arguments[2]);
+    if (count >= 3 && std::string_view(arguments[1]) == "dial") return guest::relay_to_port(arguments[2], arguments[3]);
+    if (count == 3 && std::string_view(arguments[1]) == protocol::container_role)
+        return guest::play_in_container(arguments[2]);
     if (count == 3 && std::string_view(arguments[1]) == "pod") return guest::play_in_pod(arguments[2]);
     if (count >= 3 && std::string_view(arguments[1]) == "shim")
         return guest::run_shim(arguments[2], {arguments + 3, arguments + count});

@@ -46,12 +46,7 @@ Result<> Network::start(const Configure& settings) {
     }
     listeners_.add(TRY(listen_abstract(git_ssh_channel)),
                    [this](Fd connection) { connections_.offer(std::move(connection), {git_ssh_channel}); });
-    resolver_ = TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a socket"));
-    const int on = 1;
-    setsockopt(resolver_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(53), .sin_addr = {inet_addr(resolver_address)}};
-    TRY(check(bind(resolver_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
-              "start the resolver"));
+    resolver_ = TRY(listen_for_queries(resolver_address));
     queries_ = loop_.watch(resolver_.get(), POLLIN, [this] { take_query(); });
     return {};
 }

@@ -29,10 +29,11 @@ int relay_streams(const Fd& socket) {
     return sender ? 0 : 1;
 }
 
-int relay_to_port(std::string_view port) {
+int relay_to_port(std::string_view port, const char* own_address) {
     const auto number = static_cast<std::uint16_t>(parse_port(port).value_or(Port{}));
-    for (const auto family : {Family::ipv4, Family::ipv6}) {
-        const auto server = dial_loopback(family, number);
+    for (const char* address : {"127.0.0.1", "::1", own_address}) {
+        if (address == nullptr) break;
+        const auto server = dial_address(address, number);
         if (server && wait_for(server->get(), POLLOUT, 10'000) && is_connected(*server)) return relay_streams(*server);
     }
     return 1;

@@ -16,6 +16,7 @@
 #include "boundary/kernel/seccomp.hpp"
 #include "boundary/plan.hpp"
 #include "boundary/sandbox/guest_confinement.hpp"
+#include "helpers/guest/containers/containers.hpp"
 #include "helpers/guest/roles.hpp"
 #include "helpers/guest/services.hpp"
 #include "helpers/guest/tracer.hpp"
@@ -154,7 +155,8 @@ int launch_command(Spawn spawn, const Configure& settings, Launch& launch) {
         return exit_status::berm_failed;
     }
     prepared->close();
-    if (spawn.session == SessionId::main && !settings.services.empty() && !start_services(settings, spawn.environment))
+    if (spawn.session == SessionId::main && settings.has_docker) start_sandbox_helper(spawn.environment);
+    if (spawn.session == SessionId::main && !start_services(settings, spawn.environment))
         return exit_status::berm_failed;
     return execute(spawn);
 }

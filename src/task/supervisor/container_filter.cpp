@@ -22,9 +22,10 @@ Result<std::unique_ptr<ContainerFilter>> ContainerFilter::start(const Plan& plan
     TRY(filter->link_.expect_hello(patience));
     const auto& limits = plan.limits;
     // The engine dials a registry by itself, and checks no address, so `@web` does not hold for it.
-    filter->link_.send(protocol::SetUpDocker{
-        plan.engine_socket.str(), owner, guest.str(), plan.runtime, limits.memory.count, limits.pids,
-        static_cast<std::uint32_t>(limits.cpus.value_or(Millicores{})), plan.gateway.rules.without_web()});
+    filter->link_.send(
+        protocol::SetUpDocker{plan.engine_socket.str(), owner, guest.str(), plan.runtime, limits.memory.count,
+                              limits.pids, static_cast<std::uint32_t>(limits.cpus.value_or(Millicores{})),
+                              plan.gateway.rules.without_web(), !engine::shares_host_kernel(plan.runtime)});
     if (const auto ready = filter->link_.expect<protocol::Ready>(patience); !ready) {
         filter->claim_.withdraw();
         return fail("--docker: {}", ready.error().message);

@@ -21,7 +21,7 @@ public:
 
     protocol::FilterLink& link() { return link_; }
     [[nodiscard]] const Fd& connection_socket() const { return connection_socket_; }
-    // Returns once the task's containers and volumes are gone.
+    // Returns once the task's containers, volumes and images are gone.
     Result<> finish();
 
 private:

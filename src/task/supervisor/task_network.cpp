@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "boundary/network_policy.hpp"
+#include "images/registry.hpp"
 #include "planner/network_options.hpp"
 #include "protocol/connection_socket.hpp"
 #include "settings/registry_presets.hpp"
@@ -155,14 +156,30 @@ Result<> TaskNetwork::start_container_filter() {
     containers_->link().serve(loop_, [this](FromFilter& message) -> Result<> {
         if (const auto* decided = std::get_if<Decided>(&message)) decisions_.note(*decided);
         if (const auto* port = std::get_if<ContainerPort>(&message)) guest_->send(*port);
+        if (const auto* asked = std::get_if<protocol::RegistryLogin>(&message)) {
+            const auto logins = images::logins_for(asked->registry, "", plan_.home);
+            if (!logins) tell_of_credentials(logins.error().message);
+            containers_->link().send(protocol::RegistryLogin{asked->registry, logins.value_or("")});
+        }
         return {};
+    });
+    // A build's connections count as the task's own.
+    builds_watch_ = loop_.watch(containers_->connection_socket().get(), POLLIN, [this] {
+        const auto arrival = take_connection_from(containers_->connection_socket());
+        if (!arrival && arrival.error().code == EPIPE) builds_watch_->events = 0;
+        if (!arrival) return;
+        start_gateway();
+        if (wait_for(gateway_.socket().get(), POLLOUT, 1000))
+            best_effort(pass_connection(gateway_.socket(), arrival->connection, arrival->destination));
     });
     containers_->link().on_close([this](const Error& /*error*/) {
         decisions_.add_notice("the filter for containers ended early, and the task could not reach them from then on");
     });
-    task_.record.notices.push_back(fmt::format(
-        "--docker: the task can run any image of the engine at {}, as root {}, with no network", plan_.engine_socket,
-        engine::shares_host_kernel(plan_.runtime) ? "on the host's kernel" : "under " + plan_.runtime));
+    task_.record.notices.push_back(
+        fmt::format("--docker: the task can run any image of the engine at {}, as root {}, with no network beyond its "
+                    "own containers",
+                    plan_.engine_socket,
+                    engine::shares_host_kernel(plan_.runtime) ? "on the host's kernel" : "under " + plan_.runtime));
     return {};
 }
 

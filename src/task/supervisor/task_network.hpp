@@ -75,6 +75,7 @@ private:
     Strings read_on_web_;  // the hosts that only `@web` allowed
     bool gateway_lost_ = false;
     Loop::Watch gateway_watch_;
+    Loop::Watch builds_watch_;
     protocol::GuestLink* guest_ = nullptr;
     std::optional<protocol::Streams> streams_;
     std::optional<protocol::Connections> connections_;
