@@ -85,7 +85,7 @@ def test_the_usual_instructions_work(w, builds):
 def test_the_result_keeps_its_configuration(w, builds):
     builds.write('FROM @BASE\nENTRYPOINT ["/bin/env"]\nUSER 7\nLABEL a=b\nHEALTHCHECK CMD true\nEXPOSE 81\n')
     w.berm("pull")
-    config, = (found for path in w.data.glob("unpacked/*/config.json") if "User" in (found := json.loads(path.read_text())["config"]))
+    config, = (found for path in w.data.glob("unpacked/image*/config.json") if "User" in (found := json.loads(path.read_text())["config"]))
     assert (config["Entrypoint"], config["User"], config["Labels"]["a"]) == (["/bin/env"], "7", "b")
     assert config["Healthcheck"]["Test"] == ["CMD-SHELL", "true"] and "81/tcp" in config["ExposedPorts"]
 
@@ -147,9 +147,9 @@ def test_a_build_only_downloads_and_only_from_allowed_hosts(w, net, builds):
 def test_the_gateways_authority_does_not_stay_in_the_image(w, builds):
     builds.write(f"FROM @BASE\nRUN grep -c BEGIN {BUNDLE} > /during && test -s $SSL_CERT_FILE\n")
     w.berm("pull")
-    during, = w.data.glob("unpacked/*/files/during")
+    during, = w.data.glob("unpacked/image*/files/during")
     assert during.read_text() == "1\n" and (during.parent / BUNDLE[1:]).read_text() == "the image's own\n"
-    base, = (path for path in w.data.glob("unpacked/*/files") if path != during.parent)
+    base, = (path for path in w.data.glob("unpacked/image*/files") if path != during.parent)
     names = [{str(path.relative_to(top)) for path in top.rglob("*")} for top in (during.parent, base)]
     assert names[0] - {"run"} == names[1] | {"during"} and "SSL_CERT_FILE=" not in (during.parents[1] / "config.json").read_text()
 

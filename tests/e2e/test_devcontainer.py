@@ -104,7 +104,7 @@ def test_ports_are_forwarded_only_after_trust(w, image):
     assert task.finish(b"go\n").status == 0
 
 
-def test_a_dockerfile_is_built_only_while_its_exact_text_is_trusted(w):
+def test_a_dockerfile_is_built_only_while_its_exact_text_is_trusted(w, net):
     use_engine(w, "docker")
     recipe = f"FROM {in_engine(w, busybox())}\nARG WORD\nCOPY README.md /readme\nRUN echo $WORD > /built\n"
     w.write(".devcontainer/Dockerfile", recipe)

@@ -5,6 +5,7 @@
 #include "base/json.hpp"
 #include "helpers/inspect/compose.hpp"
 #include "helpers/inspect/devcontainer.hpp"
+#include "helpers/inspect/dockerfile.hpp"
 #include "helpers/inspect/manifest.hpp"
 #include "settings/configuration.hpp"
 #include "settings/env_file.hpp"
@@ -100,6 +101,15 @@ bool check_feature(std::string_view input) {
     for (const auto& needed : read->depends_on)
         require(!needed.is_local() || !mentions(needed.id + "/", "/../"), "a local feature is in the project");
     require(parse_image_label(read->metadata, "/project").has_value(), "its entry for the label can be read");
+    return true;
+}
+
+bool check_dockerfile(std::string_view input) {
+    const auto reading = inspect::read_dockerfile(input, {"A=a.test/b"}, "");
+    if (!reading) return false;
+    for (const auto& base : reading->bases) require(ImageName::parse(base).has_value(), "a base is a name");
+    for (const auto& source : reading->sources)
+        require(!source.starts_with('/') && !mentions(source, ".."), "a source lies in the context");
     return true;
 }
 
@@ -215,6 +225,10 @@ Targets document_targets() {
           R"("dependsOn":{"./b":{"v":["x",1]},"golang":"1","a.test/b/c:":{},"https://a.test/f.tgz":true},)"
           R"("installsAfter":["../c"],"mounts":["type=volume,target=/v"],"postStartCommand":["a","b"]})",
           R"([{"remoteUser":"a"},[{"remoteEnv":{"A":null},"onCreateCommand":"x"}]])"}},
+        {"dockerfile",
+         check_dockerfile,
+         {"# escape=\\\nARG A B=${C:-\"1\"}\nFROM $A:${B} AS s\nRUN --mount=from=i,src=a <<-E \\\n#\n x\n\tE\n"
+          "FROM s\nCOPY --from=0 a b\nADD [\"./c*\", \"d\"]\n"}},
         {"env-file",
          check_env_file,
          {"\xef\xbb\xbf# keys\r\nexport A = 1 # one\nB=\"a\\n\\\"b\nc\"\rC='x#y' # z\nD\n"}},

@@ -173,7 +173,13 @@ Result<> turn_into_layout(const Path& folder, const Path& layout) {
 Result<int> run_job() {
     const auto job = parse_json(TRY(read_file(build_places::job))).value_or(Json());
     TRY(confine::become_user({}, {geteuid(), getegid()}));
-    TRY(check(unshare(CLONE_NEWNS), "make a mount namespace"));
+    // gVisor lacks some of these.
+    if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        chroot("/") != 0) {
+        return fail(
+            "Buildah cannot mount or change its root in this tier. `berm pull --isolation microvm` builds the image in "
+            "a virtual machine, and then this tier can run it");
+    }
     TRY(confine::ignore_changes_of_ids());
     umask(022);
     TRY(make_folders(work_folder));

@@ -44,8 +44,9 @@ void LentFiles::lend(const Path& file, std::string_view content) {
 }
 
 LentFiles::LentFiles(std::string authority) : authority_(std::move(authority)) {
-    // apt would notice that it cannot become another user.
-    if (is_folder("/etc/apt")) lend("/etc/apt/apt.conf.d/99berm-build", "APT::Sandbox::User \"root\";\n");
+    // apt would notice that it cannot become another user, and on a terminal dpkg fills the log with percentages.
+    if (is_folder("/etc/apt"))
+        lend("/etc/apt/apt.conf.d/99berm-build", "APT::Sandbox::User \"root\";\nDpkg::Use-Pty \"0\";\n");
     if (authority_.empty()) return;
     lend(is_folder("/etc/pki/ca-trust") ? "/etc/pki/ca-trust/source/anchors/berm-gateway.crt"
                                         : "/usr/local/share/ca-certificates/berm-gateway.crt",

@@ -6,6 +6,7 @@
 #include "base/tree.hpp"
 #include "boundary/helper/confinement.hpp"
 #include "boundary/helper/inspect.hpp"
+#include "images/engine.hpp"
 #include "settings/path_presets.hpp"
 #include "task/launch/build_context.hpp"
 #include "task/launch/headless.hpp"
@@ -60,7 +61,13 @@ private:
         wish.build.reset();
         wish.source = name;
         wish.is_only_a_name = true;
-        const auto base = TRY(store_.ensure(wish));
+        auto found = store_.ensure(wish);
+        // A base that the user made is in their engine alone, so no registry has a newer one.
+        if (!found && wish.afresh && !wish.is_untrusted && images::find_held(name, images::engines_in_use())) {
+            wish.afresh = false;
+            found = store_.ensure(wish);
+        }
+        const auto base = TRY(std::move(found));
         const auto config = TRY(images::whole_config_of(base));
         // The base's ONBUILD steps may copy anything.
         if (trim(after(config, R"("OnBuild":)")).starts_with("[\"")) reading_.sources.emplace_back();
