@@ -16,13 +16,18 @@ need_bench_parts() {
 
 bench() {
     need_bench_parts
+    local docs=$PWD/docs status=0 parts=(tools docs build/machine build/bench/*)
+    if ((EUID == 0)) && [[ $# == 0 || " $* " == *" compose "* ]]; then
+        need_compose || die "the group compose needs micromamba, to get Compose from conda-forge"
+        need_images
+        parts+=(build/compose build/images tests/compose/app)
+    fi
     build
-    local docs=$PWD/docs status=0
-    stage tools docs build/machine build/bench/*
+    stage "${parts[@]}"
     cd "$staged" || exit
     local offline=(sh -c 'ip link set lo up && exec "$@"' -)
     local run=(env ${BERM_VM_EMULATE:+"BERM_VM_EMULATE=$BERM_VM_EMULATE"} PYTHONDONTWRITEBYTECODE=1)
-    if ((EUID == 0)) && [[ $# == 0 || " $* " == *" containers "* ]] && start_dockerd "$staged/docker" "$unused_id"; then
+    if ((EUID == 0)) && [[ $# == 0 || " $* " =~ \ (containers|compose)\  ]] && start_dockerd "$staged/docker" "$unused_id"; then
         run+=("DOCKER_HOST=unix://$staged/docker/socket")
     fi
     run+=(/usr/bin/python3 tools/bench "$staged/bin/berm" "$staged" "$staged/docs/performance.md" "$@")
