@@ -175,8 +175,10 @@ def test_a_link_in_the_images_home_does_not_move_the_project(w):
 
 def test_a_login_shells_variables_are_set(w):
     bash = '#!/bin/sh\nexport PATH=$HOME/.tool/bin:/usr/bin TOOL=found\nexec /bin/sh -c "$2"\n'
-    use(w, {"usr/bin/bash": bash}, {"Env": ["PATH=/own:/usr/bin"]}, remoteUser="dev")
+    use(w, {"usr/bin/bash": bash, "etc/bash.bashrc": "A=rc", "etc/profile.d/b.sh": "B=d", "etc/profile": "PATH="},
+        {"Env": ["PATH=/own:/usr/bin"]}, remoteUser="dev")
     assert w.box("echo $TOOL $PATH").out == "found /home/dev/.tool/bin:/own:/usr/bin\n"
+    assert w.box("PS1=x BASH=x; . /etc/profile; echo $A $B ${PATH##*:}").out == "rc d /usr/bin\n"
 
 
 def test_create_commands_seem_to_be_root_and_what_they_install_stays(w):

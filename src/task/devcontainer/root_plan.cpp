@@ -30,8 +30,9 @@ void keep_shells_files(Plan& plan) {
     for (auto& share : plan.shares) {
         if (share.is_system && share.target == "/etc") std::erase(share.hidden, "profile");
     }
-    plan.system_files.push_back(
-        {"/etc/profile", "for file in /etc/profile.d/*.sh; do [ ! -r \"$file\" ] || . \"$file\"; done; unset file\n"});
+    plan.system_files.push_back({"/etc/profile", R"([ -z "${PS1-}" ] || [ -z "${BASH-}" ] || . /etc/bash.bashrc
+for file in /etc/profile.d/*.sh; do [ ! -r "$file" ] || . "$file"; done; unset file
+)"});
     for (auto& file : plan.system_files) {
         if (file.path == "/etc/bash.bashrc") file.content.insert(0, start_of_file_in(*plan.image, file.path) + "\n");
     }
