@@ -128,6 +128,17 @@ TEST_F(HelperConfinement, AllowsNoUnixSocket) {
     EXPECT_TRUE(was_called(local_server));
 }
 
+TEST_F(HelperConfinement, GivesADownloaderNoPairOfSocketsThatCouldSendElsewhere) {
+    const auto makes_pair = [](int type) -> Act {
+        return [type] { return socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, std::array<int, 2>().data()); };
+    };
+    EXPECT_EQ(outcome(downloader, makes_pair(SOCK_STREAM)), 0);
+    for (const int type : {SOCK_DGRAM, SOCK_RAW, SOCK_SEQPACKET}) {
+        EXPECT_EQ(outcome(std::nullopt, makes_pair(type)), 0);
+        EXPECT_EQ(outcome(downloader, makes_pair(type)), EPERM);
+    }
+}
+
 TEST_F(HelperConfinement, LetsNoParserStartAProgramOrSignalAnother) {
     const Act starts = [] { return execl("/bin/true", "true", nullptr); };
     const Act signals = [test = getpid()] { return kill(test, 0); };
