@@ -92,8 +92,10 @@ Result<Fd> prepare_process(const Spawn& spawn, const Configure& settings, const 
         TRY(send_descriptor(launch.report, gate.first));
         return std::move(gate.second);
     }
-    if (settings.mend_renames || settings.judge_commands || !settings.shared_ports.empty()) {
-        const auto listener = TRY(confine::report_calls({.renames = settings.mend_renames,
+    // A build's steps have roots of their own, where the guest's paths mean nothing.
+    const bool mends_renames = settings.mend_renames && !settings.mounts_for_builder;
+    if (mends_renames || settings.judge_commands || !settings.shared_ports.empty()) {
+        const auto listener = TRY(confine::report_calls({.renames = mends_renames,
                                                          .binds = !settings.shared_ports.empty(),
                                                          .connects = settings.watches_ports,
                                                          .execs = settings.judge_commands}));
