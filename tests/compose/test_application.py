@@ -95,7 +95,8 @@ RUN echo 'deb [trusted=yes] http://deb.debian.org/debian ./' >/etc/apt/sources.l
 """)
     w.write(".devcontainer/tool/devcontainer-feature.json",
             json.dumps({"id": "tool", "version": "1.0.0", "options": {"package": {"type": "string", "default": "none"}}}))
-    w.write(".devcontainer/tool/install.sh", '#!/bin/sh\nset -e\napt-get update\napt-get install -y "$PACKAGE"\n')
+    w.write(".devcontainer/tool/install.sh", "#!/bin/sh\n./not-executable.sh\n")
+    w.write(".devcontainer/tool/not-executable.sh", 'apt-get update && apt-get install -y "$PACKAGE"\n')
     w.write(".devcontainer/compose.yaml", """services:
   app:
     build: .devcontainer

@@ -122,6 +122,11 @@ def test_a_build_sees_nothing_of_the_host(w, builds):
     assert "leads out of the project" in w.berm("trust", "--yes", status=None).err
 
 
+def test_a_step_that_asks_a_question_gets_no_answer(w, builds):
+    builds.write("FROM @BASE\nRUN read answer || echo unanswered > /asked\n")
+    assert w.box("cat /asked").out == "unanswered\n"
+
+
 def test_a_step_can_neither_mount_nor_make_namespaces(w, builds):
     acts = "for act in 'mount -t tmpfs none /tmp' 'unshare -U true' 'unshare -n true'; do $act 2>/dev/null && echo done || echo refused; done"
     assert w.host(f"unshare -rm sh -c \"{acts.replace('$', chr(92) + '$')}\"").split() == ["done"] * 3

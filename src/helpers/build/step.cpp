@@ -79,6 +79,9 @@ Result<> become_step(const Json& spec, std::string_view saved_variables) {
     TRY(confine_step(user));
     const auto command = texts_at(spec, "/process/args");
     if (command.empty()) return fail("the step has no command");
+    // Buildah's pipe never ends, so a step that asks a question would wait for ever.
+    const auto no_input = TRY(input_of(""));
+    TRY(check(dup2(no_input.get(), STDIN_FILENO), "end the step's input"));
     close_all_except({});
     return check(execvp(command.front().c_str(), pointers_to(command).data()), "run", command.front());
 }

@@ -195,9 +195,11 @@ private:
         const auto tops = top_folders_wanted_by(feature, script);
         for (const auto& top : tops) TRY(add_folder(image, stage, top));
         image.layers.insert(image.layers.begin(), stage);
-        const ImageStep step{
-            image, fmt::format("cd /{}; set -a; . ./{}; set +a; ./{}", feature_folder, options_file, install_script),
-            downloads_for_images(workshop_.configuration.settings, "")};
+        // Published features count on the reference tool, which makes all of their files executable.
+        const ImageStep step{image,
+                             fmt::format("cd /{0}; chmod -R 755 /{0}; set -a; . ./{1}; set +a; ./{2}", feature_folder,
+                                         options_file, install_script),
+                             downloads_for_images(workshop_.configuration.settings, "")};
         const auto ran = TRY(run_image_step(workshop_, step, layer));
         if (ran.status != 0) {
             say_last_lines(ran.output + join(ran.summary, "\n"));
