@@ -83,7 +83,7 @@ def test_the_usual_instructions_work(w, builds):
 
 
 def test_the_result_keeps_its_configuration(w, builds):
-    builds.write('FROM @BASE\nENTRYPOINT ["/bin/env"]\nUSER 7\nLABEL a=b\nHEALTHCHECK CMD true\nEXPOSE 81\n')
+    builds.write('FROM @BASE\nENTRYPOINT ["/bin/env"]\nUSER 7\nLABEL a=b\nHEALTHCHECK --start-interval=5s CMD true\nEXPOSE 81\n')
     w.berm("pull")
     config, = (found for path in w.data.glob("unpacked/image*/config.json") if "User" in (found := json.loads(path.read_text())["config"]))
     assert (config["Entrypoint"], config["User"], config["Labels"]["a"]) == (["/bin/env"], "7", "b")

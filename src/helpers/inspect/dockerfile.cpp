@@ -151,6 +151,10 @@ private:
                 if (flag.starts_with("--mount=")) flag = "--mount=" + TRY(resolve_mount(cut(flag, '=').second));
             }
             fold_heredocs_into_line(instruction);
+        } else if (instruction.verb == "healthcheck") {
+            // Debian 12's Buildah refuses this option, and berm sets its own pace while a service starts.
+            std::erase_if(instruction.flags,
+                          [](const std::string& flag) { return flag.starts_with("--start-interval="); });
         } else if (instruction.verb == "onbuild" && current_ + 1 < stages_.size()) {
             reading_.sources.emplace_back();
         }
