@@ -39,7 +39,7 @@ def start_podman(w):
         mount -t tmpfs run /run; echo root:x:0:0::/run:/bin/sh > /run/passwd; mount --bind /run/passwd /etc/passwd; mount -t tmpfs shm /dev/shm
         export XDG_RUNTIME_DIR=/run _CONTAINERS_USERNS_CONFIGURED=done _CONTAINERS_ROOTLESS_UID=1000 _CONTAINERS_ROOTLESS_GID=1000
         {podman} --root {folder}/storage --storage-driver vfs --cgroup-manager cgroupfs --events-backend file \\
-            system service --time 0 unix://{folder}/socket 2> {folder}/log"""
+            --network-config-dir {folder}/networks system service --time 0 unix://{folder}/socket 2> {folder}/log"""
     # In a made-up internet it needs no network of its own, and no proxy.
     network, proxy = ([], {}) if w.prefix else (["--net"], {"https_proxy": f"http://user:{SECRET}@127.0.0.1:1"})
     w.start(["unshare", "--map-root-user", "--mount", *network, "--pid", "--mount-proc", "--kill-child", "sh", "-ec", script],

@@ -95,7 +95,7 @@ cat /proc/sys/kernel/random/uuid > /once
 EOF
 COPY --link --chmod=751 <<EOF /run.sh
 #!/bin/sh
-echo $TARGETOS \\$HOME
+echo $TARGETOS \\$HOSTNAME
 EOF
 RUN <<END
 #!/bin/sh
@@ -107,10 +107,10 @@ FROM scratch
 COPY --from=middle /usr/bin /bin
 COPY --from=middle /once /run.sh /status /greet.py /
 """)
-    show = "docker build -t own src >&2; docker run --rm own sh -c 'cat /once; /run.sh; stat -c %a /run.sh; grep -c Hello /greet.py; cat /status'"
+    show = "docker build -t own src >&2; docker run --rm --hostname mine own sh -c 'cat /once; /run.sh; stat -c %a /run.sh; grep -c Hello /greet.py; cat /status'"
     done = w.box(f"{show}; sed -i s/Helo/Hello/ src/greet.py; {show}; docker build --no-cache -qt own src >&2; docker run --rm own cat /once", "--docker", patience=300)
     lines = done.out.splitlines()
-    assert lines[0] == lines[6] != lines[12] and lines[1].startswith("linux /") and lines[2:4] == ["751", "0"] and lines[9] == "1", done
+    assert lines[0] == lines[6] != lines[12] and lines[1:4] == ["linux mine", "751", "0"] and lines[9] == "1", done
     net_raw = 1 << 13
     assert lines[5] == "NoNewPrivs:\t1" and not int(lines[4].split()[1], 16) & net_raw
 

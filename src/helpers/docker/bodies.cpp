@@ -116,6 +116,9 @@ private:
         host_["UTSMode"] = "private";
         auto& variables = wish_.body["Env"].as_array();
         for (const auto& entry : blank_proxies()) variables.insert(variables.begin(), to_json(entry));
+        // A layer that Podman has committed keeps the name of the build's container.
+        if (const auto& name = wish_.attachment.hostname; !name.empty())
+            variables.insert(variables.begin(), to_json("HOSTNAME=" + name));
         return {};
     }
 

@@ -18,6 +18,7 @@ constexpr auto request_patience = std::chrono::seconds(30);
 constexpr unsigned ok = 200;
 constexpr unsigned created = 201;
 constexpr unsigned no_content = 204;
+constexpr unsigned unauthorized = 401;
 
 class Exchange {
 public:
@@ -236,6 +237,9 @@ private:
             return reject(status::forbidden, "a task may not upload images. Ask the user to import it");
         auto engine = TRY(own_.images.pull(TRY(name_with_tag(repository)), subject_));
         const auto head = TRY(Engine::await_head(engine, call_.method));
+        // At this status a client waits for a password to be typed.
+        if (head.status == unauthorized)
+            return fail("the registry needs authorization for {}. Ask the user to run `docker login`", repository);
         if (head.status != ok) return pass_reply(head, engine);
         TRY(begin_stream());
         engine.give_up_with(task_, request_patience);
