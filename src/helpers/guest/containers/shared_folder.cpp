@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t most_shared_files = 500'000;
 constexpr Bytes most_shared_bytes{std::uint64_t{8} << 30U};
 constexpr const char* arriving_name = ".berm-arriving";
+// No shared entry has this mode, so the next comparison sends the sandbox's version, or its absence.
+constexpr mode_t disputed = S_IFIFO;
 
 Result<> list_beneath(const Fd& top, const Path& place, std::map<Path, FileStatus>& found, std::uint64_t& bytes) {
     Strings folders;
@@ -118,14 +120,28 @@ Result<> SharedFolder::take_piece(const Fd& folder, const protocol::SharedFile& 
 
 Result<> SharedFolder::take_change(const protocol::SharedFile& change) {
     const auto top = TRY(open_file(top_, O_PATH | O_DIRECTORY));
+    // A container may have put a file in place of a folder that the task still writes to.
+    for (auto above = change.path.parent(); side_ == Side::copy && change.mode != 0 && !above.empty();
+         above = above.parent()) {
+        const auto holder = open_beneath(top, above.parent(), O_PATH | O_DIRECTORY);
+        if (holder) unlinkat(holder->get(), above.name().c_str(), 0);  // leaves a folder alone
+    }
     const auto folder = change.mode == 0 ? open_beneath(top, change.path.parent(), O_PATH | O_DIRECTORY)
                                          : make_folders_beneath(top, change.path.parent());
-    if (!folder) return change.mode == 0 ? Result<>{} : Failure(folder.error());
+    if (!folder && change.mode != 0 && !contains(std::array{ENOTDIR, ELOOP}, folder.error().code))
+        return Failure(folder.error());
+    if (!folder) {
+        known_[change.path] = {change.mode == 0 ? 0 : disputed};
+        return {};
+    }
     auto outcome = S_ISREG(change.mode) ? take_piece(*folder, change) : Result<>{};
     if (outcome && change.has_more) return {};
     const auto name = change.path.empty() ? "." : change.path.name();
-    if (outcome && (side_ == Side::copy || known_[change.path] == Stamp::of(status_of(*folder, name))))
+    if (outcome && (side_ == Side::copy || known_[change.path] == Stamp::of(status_of(*folder, name)))) {
         outcome = put(*folder, name, change);
+    } else if (outcome) {
+        known_[change.path] = {disputed};
+    }
     unlinkat(folder->get(), arriving_name, 0);
     return outcome;
 }
@@ -137,7 +153,10 @@ Result<> SharedFolder::put(const Fd& folder, const std::string& name, const prot
     if (was_folder && !S_ISDIR(change.mode)) {
         // A folder stays while it holds a file of the task's that the containers have never seen.
         if (side_ == Side::copy) TRY(remove_tree(top_ / change.path));
-        unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR);
+        if (unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR) != 0 && side_ == Side::sandbox) {
+            known_[change.path] = {disputed};
+            return {};
+        }
     } else if (before && !was_folder && !S_ISREG(change.mode)) {
         TRY(checked(unlinkat(folder.get(), name.c_str(), 0)));
     }
