@@ -11,7 +11,7 @@ set(units
     "helpers/inspect settings"
     "helpers/review review"
     "helpers/ssh git images"
-    "toml agents planner"
+    "helpers/build toml agents planner"
     "cli")
 
 file(GLOB_RECURSE others CONFIGURE_DEPENDS src/*.cpp tools/*.cpp)

@@ -75,6 +75,8 @@ Result<ComposeOutput> run_compose(const ComposeInput& input, const Path& scratch
         const auto said = complaint_in(ran, copy);
         const auto named = after(said, "env file ");
         const auto file = Path(named.substr(0, named.find(" not found"))).normal();
+        if (mentions(said, "required variable"))
+            return fail("Compose says: {}. It gets only what `--env NAME=VALUE` gives, and not your .env", said);
         if (!mentions(named, " not found") || absent == most_absent_files) return fail("Compose says: {}", said);
         if (!input.project.contains(file)) return fail("its env_file {} is refused, as a way into the host", file);
         TRY(place_file(top / file.relative_to(input.project), ""));

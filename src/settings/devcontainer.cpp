@@ -1,5 +1,7 @@
 #include "settings/devcontainer.hpp"
 
+#include <map>
+
 #include "base/image_name.hpp"
 #include "base/json.hpp"
 #include "settings/env_file.hpp"
@@ -98,6 +100,12 @@ std::string hardened_devcontainer(const Strings& families, const std::string& se
 )",
                        known == images.end() ? "buildpack-deps:bookworm" : known->second,
                        trim(json_line(to_json(setup))));
+}
+
+void sort_by_stage(std::vector<LifecycleCommand>& commands) {
+    std::multimap<LifecycleCommand::Stage, LifecycleCommand> sorted;
+    for (const auto& command : std::exchange(commands, {})) sorted.emplace(command.stage, command);
+    for (const auto& [stage, command] : sorted) commands.push_back(command);
 }
 
 }  // namespace berm

@@ -48,4 +48,7 @@ std::string with_variables(
 // For `berm init --devcontainer`.
 std::string hardened_devcontainer(const Strings& families, const std::string& setup);
 
+// Commands of one stage keep their order.
+void sort_by_stage(std::vector<LifecycleCommand>& commands);
+
 }  // namespace berm

@@ -28,7 +28,7 @@ struct SuiteRun {
 };
 
 // `start` is the user's state that the room's commit builds on.
-Result<SuiteRun> run_in_clean_room(const TaskContext& context, const std::string& command, const ObjectId& start,
+Result<SuiteRun> run_in_clean_room(const TaskContext& given, const std::string& command, const ObjectId& start,
                                    const Room& room, const LineHandler& on_line);
 
 }  // namespace berm

@@ -130,7 +130,7 @@ secrets:
 
 @pytest.mark.parametrize("text, words", [
     ("services:\n  db:\n image: [", "Compose says"), ("services: {db: {image: 'oci:/etc'}}", "is not an image's name"),
-    ("services: {db: {image: '${NEEDED:?give it}'}}", "give it"), ("services: {db: {build: ..}}", "is no folder of the project"),
+    ("services: {db: {image: '${NEEDED:?give it}'}}", "give it. It gets only what `--env NAME=VALUE` gives"), ("services: {db: {build: ..}}", "is no folder of the project"),
     ("services: {db: {build: .}}", "Dockerfile, which does not exist"), (None, "the project has no compose.yaml"),
     ("services:\n" + "".join(f"  s{n}: {{image: a.test/db}}\n" for n in range(33)), "at most 32 services")], ids=range(7))
 def test_a_bad_file_is_explained_and_holds_up_only_new_sandboxes(w, text, words):
@@ -158,6 +158,7 @@ def test_trust_covers_the_images_and_outlasts_other_edits(w):
     assert w.json("trust")["trusted"]
     w.write("compose.yaml", "services: {db: {image: a.test/private}}")
     assert not w.json("trust", status=1)["trusted"]
+    assert "the images of compose.yaml have changed, so until `berm trust`" in w.berm("explain").err
 
 
 def test_without_compose_the_message_says_how_to_get_it(w):
@@ -184,3 +185,19 @@ def test_trust_in_a_devcontainer_does_not_follow_its_compose_file_to_another_ima
     assert "fetched with no login" in w.box("true", status=125).err
     w.berm("trust", "--yes")
     assert "fetched with no login" not in w.box("true", status=125).err
+
+
+def test_a_task_does_not_lose_its_services_with_an_edit_of_the_projects_settings(w):
+    w.write("compose.yaml", "services: {db: {image: a.test/db, profiles: [rare]}}")
+    w.write("berm.toml", 'compose = "compose.yaml"\nverify = "true"\n')
+    w.berm("trust", "--yes")
+    w.box("touch new", "--name", "t")
+    w.write("berm.toml", 'compose = "compose.yaml"\nverify = "true"\n# edited\n')
+    words = "t began with the `compose` of berm.toml, which is not trusted as it is now. Run `berm trust`"
+    assert words in w.berm("verify", "t", status=2).err and words in w.berm("resume", "t", status=125).err
+    w.berm("trust", "--yes")
+    w.berm("verify", "t")
+
+
+def test_a_service_with_no_file_is_named(w):
+    assert "no service runs, since no Compose file is named" in w.box("true", "--compose-service", "db").err

@@ -340,3 +340,26 @@ def test_no_service_outlives_a_kill_and_its_volume_is_recovered(w, compose, vict
         os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not holders(w) and w.json("ls")[0]["state"] != "running", "the service has ended")
     assert w.berm("resume", "t", "--", "curl", "-s", "db/cgi-bin/store?after").out == "before\nafter\n"
+
+
+def test_a_task_that_waits_for_a_service_is_said_to_be_starting(w, compose):
+    compose(db=shell("sleep 600", healthcheck={"test": ["CMD", "false"], "interval": "10m"}))
+    task = w.start([w.program, "run", "--name", "t", "--", "true"])
+    wait_until(lambda: holders(w))
+    assert "t is still starting" in w.berm("stop", "t", status=2).err
+    assert w.berm("ls").err == "berm: t is still starting. Wait for it, or end it with Ctrl-C where it was started\n"
+    task.process.send_signal(signal.SIGINT)
+    assert task.finish().status != 0
+    wait_until(lambda: "no tasks yet" in w.berm("ls").err)
+
+
+def test_a_failed_start_names_empty_variables_and_does_not_wait_for_a_missing_check(w, compose):
+    compose(db=shell("sleep 600", environment={"A": "${LOST}"}, healthcheck={"test": ["CMD", "nope"], "interval": "10m"}))
+    done = w.box("true", status=125)
+    assert "these are empty: LOST" in done.err and "`nope` ended with status 127" in done.err
+
+
+def test_the_list_of_tasks_counts_their_volumes(w, compose):
+    compose(db=shell("busybox head -c 3000000 /dev/zero > /v/large", volumes=["v:/v"]))
+    w.box("true", "--name", "t")
+    assert w.json("ls")[0]["disk"] >= 3_000_000

@@ -158,7 +158,7 @@ bool check_docker_upload(std::string_view input) {
     return outcome.second && !archive.empty();
 }
 
-bool check_dockerfile(std::string_view input) {
+bool check_docker_build(std::string_view input) {
     const auto instructions = docker::parse_dockerfile(input);
     if (!instructions) return false;
     docker::ImageSettings settings({});
@@ -205,8 +205,8 @@ Targets docker_targets() {
               {R"({"label":{"a=b":true},"name":["n"]})",
                R"({"Labels":{"berm.task.a":"b"},"Mounts":[{"Name":"own-v","Source":"/s","Destination":"/d"}]})"})}},
         {"docker-upload", check_docker_upload, {of_parts({"x12 10 path=a\n", "03 abc", "50", "L4 name", "20"})}},
-        {"dockerfile",
-         check_dockerfile,
+        {"docker-build",
+         check_docker_build,
          {"FROM a AS b\nENV A=\"1 $B\" \\\n# c\n C=${A:-'x'}\nWORKDIR ../$C\nRUN --mount=a <<-'E'\n\ta\nE\n"
           "HEALTHCHECK --interval=1m5s CMD [\"a\"]\nEXPOSE 1 2/udp"}},
         {"docker-output", check_docker_output, {"\1\0\0\0\0\0\0\3out\2\0\0\0\0\0\0\3err\1\0\0\0\0\0\0\1!"s}},

@@ -3,8 +3,10 @@
 #include "base/console.hpp"
 #include "cli/tasks/live_status.hpp"
 #include "cli/tasks/selection.hpp"
+#include "images/tools.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/summary.hpp"
+#include "task/services/folder.hpp"
 #include "task/store/attempts.hpp"
 #include "task/store/outside_projects.hpp"
 #include "task/store/spending.hpp"
@@ -61,14 +63,24 @@ Result<int> list(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     auto tasks = TRY(view_all(project));
     TRY(add_verdicts(project, tasks));
-    for (auto& task : tasks) add_status(project, task);
+    for (auto& task : tasks) {
+        add_status(project, task);
+        const auto volumes = services::Folder::in(project.store.path_of(task.record.name.str())).volumes();
+        if (exists(volumes)) task.record.kept.size.count += images::size_of(volumes).count;
+    }
     if (arguments.options.has(json_option)) {
         print(tasks_as_json(tasks));
         return 0;
     }
     if (const auto notice = notice_of_work_before_git(project.host, project.repository)) say(*notice);
+    bool has_starting = false;
+    for (const auto& name : project.store.unstarted_names()) {
+        const auto notice = project.store.notice_of_start(name);
+        if (notice) say(*notice);
+        has_starting = has_starting || notice;
+    }
     if (tasks.empty()) {
-        say("no tasks yet. Start one with `berm run -- COMMAND`");
+        if (!has_starting) say("no tasks yet. Start one with `berm run -- COMMAND`");
         return 0;
     }
     std::size_t width = 4;

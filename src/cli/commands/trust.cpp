@@ -172,6 +172,8 @@ Result<int> trust(const Arguments& arguments) {
     // Trust the text that was shown, even if a file has changed since.
     for (const auto& request : requests) TRY(set_trusted_text(project, request.text, request.kind));
     say("trusted. Any edit withdraws that, as does `berm trust --revoke`");
+    if (const auto services = std::ranges::find(requests, Trusted::compose, &Request::kind); services != requests.end())
+        say(fmt::format("in {}, only an edit of its images or Dockerfiles does", services->name));
     return 0;
 }
 

@@ -5,6 +5,8 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/digest.hpp"
 #include "base/image_name.hpp"
 #include "base/json.hpp"

@@ -1,5 +1,7 @@
 #include "helpers/docker/engine.hpp"
 
+#include <map>
+
 #include <fcntl.h>
 
 #include <thread>
@@ -98,10 +100,11 @@ Result<> Engine::clear(const std::string& owner) const {
     };
     // The newest come first, since they rest on the older ones.
     const auto own_in = [&](const std::string& target, const char* place, const char* key) -> Result<Strings> {
-        auto listed = array_at(TRY(ask_in_time("GET", target + filters)), place);
-        std::ranges::stable_sort(listed, std::greater{}, [](const Json& one) { return number_at(one, "/Created"); });
+        const auto answer = TRY(ask_in_time("GET", target + filters));
+        std::multimap<std::int64_t, Json, std::greater<>> listed;
+        for (const auto& one : array_at(answer, place)) listed.emplace(number_at(one, "/Created"), one);
         Strings found;
-        for (const auto& one : listed) {
+        for (const auto& [created, one] : listed) {
             if (text_at(one, fmt::format("/Labels/{}", owner_label)) == owner) found.push_back(text_at(one, key));
         }
         return found;

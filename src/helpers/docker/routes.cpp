@@ -82,7 +82,8 @@ std::map<std::string, std::string> listed_in(std::string_view query, std::string
         if (!contains(split(names, ' '), name)) continue;
         // A build's tags come as one name, many times.
         auto& known = found[std::string(name)];
-        known = (name == "t" && !known.empty() ? known + ' ' : "") + percent_decoded(spaced);
+        if (name != "t") known.clear();
+        known.append(known.empty() ? "" : " ").append(percent_decoded(spaced));
     }
     return found;
 }

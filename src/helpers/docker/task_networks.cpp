@@ -126,7 +126,7 @@ Result<std::string> TaskNetworks::hold(const Attachment& attachment, std::vector
                                               {"NET_ADMIN", "NET_BIND_SERVICE"},
                                               attachment.hostname,
                                               {{"PidMode", "container:" + TRY(switch_container())}}}));
-    const auto id = helper.container();
+    auto id = helper.container();
     Lock lock(mutex_);
     auto& holder = holders_
                        .emplace(id, Holder{std::move(helper),

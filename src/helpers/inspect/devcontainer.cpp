@@ -62,7 +62,7 @@ public:
 
     Result<Devcontainer> read_label(const Json& label) {
         TRY(add_entries(label));
-        std::ranges::stable_sort(found_.commands, {}, &LifecycleCommand::stage);
+        sort_by_stage(found_.commands);
         return std::move(found_);
     }
 

@@ -79,8 +79,10 @@ std::vector<Stack> stacks_beneath(const Path& project, const ProjectFiles& top, 
 void notice_compose_file(const ProjectFiles& files) {
     for (const char* name : {"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}) {
         if (!files.has_unignored(name)) continue;
-        return files.notice(fmt::format(
-            "if the tests need the services of {0}, add `compose = \"{0}\"` to berm.toml, and run `berm trust`", name));
+        return files.notice(
+            fmt::format("if the tests need the services of {0}, add `compose = \"{0}\"` to berm.toml, and run `berm "
+                        "trust`. `compose_services = [\"db\"]` there would start only that service",
+                        name));
     }
 }
 

@@ -20,7 +20,7 @@ Result<Configuration> with_metadata(Configuration configuration, const std::opti
     const auto put_first = [](auto& own, const auto& more) { own.insert(own.begin(), more.begin(), more.end()); };
     put_first(file->environment, label.environment);
     put_first(file->commands, label.commands);
-    std::ranges::stable_sort(file->commands, {}, &LifecycleCommand::stage);
+    sort_by_stage(file->commands);
     auto& settings = configuration.settings;
     if (!create_commands_of(label).empty() && settings.setup.value_or("") == file->setup) {
         file->setup = setup_of(*file);

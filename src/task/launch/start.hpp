@@ -63,7 +63,7 @@ struct Start {
 };
 
 // Checks the request and makes the layers in this process, then leaves the rest to a supervisor of its own.
-Result<Launched> start_sandbox(const TaskContext& context, const Start& start);
+Result<Launched> start_sandbox(const TaskContext& given, const Start& start);
 
 // Refuses settings with which the task's next sandbox could not start.
 Result<> check_settings(const Project& project, Task& task, const Options& typed);

@@ -173,6 +173,14 @@ Result<Configuration> configure_again(const Project& project, const TaskRecord& 
             "`berm resume {0} --devcontainer none`",
             record.name, unchosen->value)};
     }
+    for (const auto& given : configuration.left_out) {
+        if ((given.is(setting::image) || given.is(setting::compose)) && record.configured.has(*given.spec) &&
+            !configuration.settings.written.has(*given.spec)) {
+            configuration.obstacle =
+                Error{fmt::format("{} began with the `{}` of {}, which is not trusted as it is now. Run `berm trust`",
+                                  record.name, given.spec->key, project_file_name)};
+        }
+    }
     const auto& now = configuration.from_files;
     Options kept;
     for (const auto* list : {&setting::freeze, &setting::tests, &setting::hold_out}) {

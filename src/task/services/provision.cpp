@@ -70,7 +70,11 @@ Result<Provision> provide(const Project& project, const Repository& repository, 
                                     .is_untrusted = !composition->is_trusted,
                                     .is_only_a_name = true,
                                     .afresh = afresh});
-        if (!image) return fail("the service {}: {}", spec.name, image.error().message);
+        if (!image)
+            return fail(
+                "the service {}: {}. If tasks do not need it, name the others with --compose-service, or in "
+                "`compose_services`",
+                spec.name, image.error().message);
         provision.services.push_back({spec, std::move(*image)});
     }
     return provision;

@@ -87,14 +87,17 @@ void Service::take_check(int status) {
     checker_.reset();
     next_step_.reset();
     const auto waited = std::chrono::ceil<Duration>(Clock::now() - began_);
+    // No wait brings a program that the image lacks.
+    const bool is_hopeless =
+        status == exit_status::not_found || waited >= check_.start_period + check_.interval * check_.retries;
     if (status == 0) {
         stage_ = Stage::ready;
-    } else if (++failed_checks_ >= check_.retries && waited >= check_.start_period + check_.interval * check_.retries) {
+    } else if (++failed_checks_ >= check_.retries && is_hopeless) {
         const auto said = as_plain_text(last_lines(check_output_));
         give_up(fmt::format("is not healthy after {}: `{}` ended with status {}{}", describe(waited),
                             shell_words(check_.command), status, said.empty() ? "" : " (" + said + ")"));
     } else {
-        const auto pause = std::min(Duration(20) * failed_checks_, std::min(check_.interval, Duration(1000)));
+        const auto pause = std::min<Duration>({Duration(20) * failed_checks_, check_.interval, Duration(1000)});
         next_step_ = loop_.after(pause, [this] { start_check(); });
     }
 }

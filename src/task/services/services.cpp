@@ -22,8 +22,8 @@ std::vector<ServiceSpec> specs_of(const Provision& provision) {
     return specs;
 }
 
-bool depends_on(const ServiceSpec& one, const ServiceSpec& other) {
-    return std::ranges::count(one.dependencies, other.name, &Dependency::service) > 0;
+bool depends_on(const ServiceSpec& client, const ServiceSpec& needed) {
+    return std::ranges::count(client.dependencies, needed.name, &Dependency::service) > 0;
 }
 
 bool has_reached(const Service& service, Dependency::Until until) {

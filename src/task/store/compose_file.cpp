@@ -144,6 +144,10 @@ Result<ComposeFiles> read_files(const Project& project, const Repository& checko
     found.content.is_trusted = std::ranges::all_of(
         to_trust, [&](const std::string& one) { return one.empty() || contains(split(trusted, '\n'), one); });
     found.notices = notices_on(found, output.unset_variables);
+    if (!found.content.is_trusted && !trusted.empty()) {
+        found.notices.push_back(fmt::format(
+            "the images of {} have changed, so until `berm trust` they are fetched with no login", named.front()));
+    }
     return found;
 }
 

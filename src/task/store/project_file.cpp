@@ -64,6 +64,9 @@ Result<Text> read_from_base(const Project& project, const Repository& checkout, 
 Result<> add_composition(Configuration& configuration, const Project& project, const Repository& checkout,
                          Devcontainer* devcontainer) {
     auto found = TRY(read_compose_files(project, checkout, configuration.settings, devcontainer));
+    if (const auto& settings = configuration.settings;
+        !found && !settings.compose_services.empty() && settings.compose.empty())
+        configuration.notices.emplace_back("no service runs, since no Compose file is named. Name one with --compose");
     if (!found) return {};
     if (devcontainer != nullptr) take_task_service(*devcontainer, found->content);
     append(configuration.notices, found->notices);

@@ -96,9 +96,15 @@ Strings Store::unstarted_names() const {
 Result<Task> Store::load(std::string_view name) const {
     if (name.starts_with("agent/")) name.remove_prefix(6);
     TRY(TaskName::parse(name));
-    if (!exists(path_of(name) / "task.json"))
-        return fail("this repository has no task named {}. `berm ls` lists them", name);
-    return Task::load(path_of(name));
+    if (exists(path_of(name) / "task.json")) return Task::load(path_of(name));
+    if (const auto notice = notice_of_start(name)) return fail("{}", *notice);
+    return fail("this repository has no task named {}. `berm ls` lists them", name);
+}
+
+std::optional<std::string> Store::notice_of_start(std::string_view name) const {
+    if (!exists(path_of(name) / "log.jsonl")) return std::nullopt;
+    if (const auto folder = TaskFolder::open(path_of(name)); !folder || !folder->is_running()) return std::nullopt;
+    return fmt::format("{} is still starting. Wait for it, or end it with Ctrl-C where it was started", name);
 }
 
 Result<std::optional<TaskFolder>> Store::claim(const TaskName& name) const {

@@ -31,6 +31,8 @@ public:
     [[nodiscard]] Strings task_names() const;
     // The tasks that have none: a start that is under way, or was killed.
     [[nodiscard]] Strings unstarted_names() const;
+    // For one of those names. Nothing unless its start is under way.
+    [[nodiscard]] std::optional<std::string> notice_of_start(std::string_view name) const;
     [[nodiscard]] Result<Task> load(std::string_view name) const;
     // Makes the folder of a new task and marks it running. Nothing if the name is taken.
     [[nodiscard]] Result<std::optional<TaskFolder>> claim(const TaskName& name) const;

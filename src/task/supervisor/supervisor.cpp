@@ -133,6 +133,9 @@ private:
             clients_.dismiss(Data{stream_of(SessionId::main, Lane::output), error.message + "\n"});
             return clients_.dismiss(Finished{exit_status::berm_failed, {services::kept_from_running}});
         }
+        // There will be no summary, and a notice may name the cause, such as a variable that is empty.
+        const bool was_told = job_.wiring.is_interactive() || job_.attachment == Attachment::detached;
+        for (const auto& notice : was_told ? Strings{} : record_.notices) clients_.tell_starter(notice);
         const auto lines = split(error.message, '\n');
         for (const auto line : std::span(lines).first(lines.size() - 1)) clients_.tell_starter(std::string(line));
         clients_.dismiss(Failed{std::string(lines.back())});

@@ -55,7 +55,7 @@ public:
         if (!target) return fail("{} has no stage {}", wish_.dockerfile, wish_.target);
         auto stage = TRY(built(*target));
         for (const auto& [name, value] : wish_.labels) stage.settings.set_label(name, value);
-        const auto id = "sha256:" + to_hex(Sha256().add(stage.layer).add(json_line(stage.settings.config())).finish());
+        auto id = "sha256:" + to_hex(Sha256().add(stage.layer).add(json_line(stage.settings.config())).finish());
         auto facts = object_at(TRY(site_.engine.ask({"GET", fmt::format("/images/{}/json", stage.layer)})), "");
         for (const char* engines_own : {"RepoDigests", "ParentId", "Labels"}) facts.erase(engines_own);
         facts["Id"] = id;
@@ -282,7 +282,7 @@ private:
         }
         auto command = stage.settings.command_of(instruction);
         Strings environment;
-        for (const auto& [name, value] : variables) environment.push_back(name + '=' + value);
+        for (const auto& [name, value] : variables) environment.push_back(fmt::format("{}={}", name, value));
         const bool has_network =
             wish_.has_network && instruction.flag("network") != "none" && !site_.engine.settings().has_own_kernel;
         stage.note(command);

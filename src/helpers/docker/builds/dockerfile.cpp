@@ -108,7 +108,7 @@ private:
         while (!rest_.empty() && (std::isalnum(static_cast<unsigned char>(rest_[0])) != 0 || rest_[0] == '_'))
             name += take();
         const auto found = variables_.find(name);
-        const auto value = found == variables_.end() ? "" : found->second;
+        auto value = found == variables_.end() ? "" : found->second;
         if (!has_braces) return name.empty() ? "$" : value;
         const bool counts_empty = rest_.starts_with(':');
         if (counts_empty) take();

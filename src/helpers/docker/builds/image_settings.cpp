@@ -13,8 +13,8 @@ Result<std::int64_t> nanoseconds_in(const std::string& text) {
         const auto count = std::strtod(rest, &end);
         std::string unit;
         for (rest = end; std::isalpha(static_cast<unsigned char>(*rest)) != 0; ++rest) unit += *rest;
-        if (!units.contains(unit) || !(count >= 0 && (sum += count * units.at(unit)) < 1e18))
-            return fail("'{}' is not a time such as 30s", text);
+        if (units.contains(unit)) sum += count * units.at(unit);
+        if (!units.contains(unit) || !(count >= 0 && sum < 1e18)) return fail("'{}' is not a time such as 30s", text);
     }
     return static_cast<std::int64_t>(sum);
 }

@@ -113,7 +113,7 @@ Result<> Workbench::put(const Path& folder, Owner owner, std::vector<TarEntry> e
         return write_chunk(channel, "");
     };
     // An engine that refuses does not read to the end, and has its reason waiting.
-    const auto poured = pour();
+    auto poured = pour();
     if (!poured) channel.finish_writing();
     TRY(Engine::read_answer(channel, TRY(Engine::await_head(channel, "PUT"))));
     return poured;

@@ -29,7 +29,7 @@ IpAddress address_from(std::uint32_t number) {
 
 class NetworkHelper {
 public:
-    Loop loop;
+    explicit NetworkHelper(Loop& loop) : loop_(loop) {}
 
     Result<> act(const protocol::ToHelper& request) {
         using namespace protocol;
@@ -42,6 +42,8 @@ public:
     }
 
 private:
+    Loop& loop_;
+
     struct Doorway {
         Fd listener;
         std::string destination;
@@ -59,7 +61,7 @@ private:
 
     Result<> start_resolver() {
         resolver_ = TRY(listen_for_queries(container_resolver));
-        queries_ = loop.watch(resolver_.get(), POLLIN, [this] { answer_query(); });
+        queries_ = loop_.watch(resolver_.get(), POLLIN, [this] { answer_query(); });
         return write_file("/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", container_resolver));
     }
 
@@ -98,7 +100,7 @@ private:
             if (!listener) continue;
             auto& doorway = doorways_.emplace_back(
                 Doorway{std::move(*listener), fmt::format("{}:{}\n", name, static_cast<unsigned>(port))});
-            doorway.watch = loop.watch(doorway.listener.get(), POLLIN, [this, &doorway] { hand_to_relay(doorway); });
+            doorway.watch = loop_.watch(doorway.listener.get(), POLLIN, [this, &doorway] { hand_to_relay(doorway); });
         }
         return address;
     }
@@ -123,12 +125,13 @@ private:
 }  // namespace
 
 int serve_network(const protocol::HelperLink& filter) {
-    NetworkHelper helper;
-    filter.serve(helper.loop, [&](const protocol::ToHelper& request) -> Result<> {
+    Loop loop;
+    NetworkHelper helper(loop);
+    filter.serve(loop, [&](const protocol::ToHelper& request) -> Result<> {
         filter.send(answer_for(helper.act(request)));
         return {};
     });
-    while (!filter.closed()) helper.loop.turn();
+    while (!filter.closed()) loop.turn();
     return 0;
 }
 
