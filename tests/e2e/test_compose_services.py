@@ -345,12 +345,12 @@ def test_no_service_outlives_a_kill_and_its_volume_is_recovered(w, compose, vict
 def test_a_task_that_waits_for_a_service_is_said_to_be_starting(w, compose):
     compose(db=shell("sleep 600", healthcheck={"test": ["CMD", "false"], "interval": "10m"}))
     task = w.start([w.program, "run", "--name", "t", "--", "true"])
-    wait_until(lambda: holders(w))
+    wait_until(lambda: holders(w), "the service to start")
     assert "t is still starting" in w.berm("stop", "t", status=2).err
     assert w.berm("ls").err == "berm: t is still starting. Wait for it, or end it with Ctrl-C where it was started\n"
     task.process.send_signal(signal.SIGINT)
     assert task.finish().status != 0
-    wait_until(lambda: "no tasks yet" in w.berm("ls").err)
+    wait_until(lambda: "no tasks yet" in w.berm("ls").err, "the start to end")
 
 
 def test_a_failed_start_names_empty_variables_and_does_not_wait_for_a_missing_check(w, compose):
@@ -360,6 +360,6 @@ def test_a_failed_start_names_empty_variables_and_does_not_wait_for_a_missing_ch
 
 
 def test_the_list_of_tasks_counts_their_volumes(w, compose):
-    compose(db=shell("busybox head -c 3000000 /dev/zero > /v/large", volumes=["v:/v"]))
+    compose(db=shell("busybox head -c 3000000 /dev/zero > /v/large", volumes=["store:/v"]))
     w.box("true", "--name", "t")
     assert w.json("ls")[0]["disk"] >= 3_000_000
