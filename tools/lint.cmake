@@ -8,7 +8,7 @@ set(units
     "helpers/unpack task"
     "helpers/quarantine layers engine"
     "helpers/results verdict mcp"
-    "helpers/inspect settings"
+    "helpers/inspect helpers/dockerfile settings"
     "helpers/review review"
     "helpers/ssh git images"
     "helpers/build toml agents planner"

@@ -159,7 +159,7 @@ bool check_docker_upload(std::string_view input) {
 }
 
 bool check_docker_build(std::string_view input) {
-    const auto instructions = docker::parse_dockerfile(input);
+    const auto instructions = parse_dockerfile(input);
     if (!instructions) return false;
     docker::ImageSettings settings({});
     for (const auto& instruction : *instructions) {

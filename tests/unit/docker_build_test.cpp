@@ -2,8 +2,8 @@
 
 #include "base/tree.hpp"
 #include "helpers/docker/builds/archive.hpp"
-#include "helpers/docker/builds/dockerfile.hpp"
 #include "helpers/docker/task_images.hpp"
+#include "helpers/dockerfile/syntax.hpp"
 #include "helpers/guest/containers/shared_folder.hpp"
 #include "property.hpp"
 
@@ -11,14 +11,14 @@ namespace berm::testing {
 namespace {
 
 TEST(DockerfileWords, AreFilledInAsDockerDoes) {
-    const docker::Variables variables{{"A", "a b"}, {"EMPTY", ""}};
+    const BuildVariables variables{{"A", "a b"}, {"EMPTY", ""}};
     for (const auto& [word, meant] : std::map<std::string, std::string>{{"$A/${A}x$B", "a b/a bx"},
                                                                         {R"('$A'"$A\"\n"\$A)", R"($Aa b"\n$A)"},
                                                                         {"${EMPTY:-x}${EMPTY-y}${B-${A}}", "xa b"},
                                                                         {"${A:+x}${EMPTY:+y}${EMPTY+z}$", "xz$"}})
-        EXPECT_EQ(docker::expand_word(word, variables).value(), meant);
+        EXPECT_EQ(expand_word(word, variables).value(), meant);
     for (const char* bad : {"'", "\"", "${A", "${A:-", "${A#x}", "${B:?}"})
-        EXPECT_FALSE(docker::expand_word(bad, variables)) << bad;
+        EXPECT_FALSE(expand_word(bad, variables)) << bad;
 }
 
 TEST(DockerfileWords, InQuotesComeBackAsTheyWere) {
@@ -27,11 +27,11 @@ TEST(DockerfileWords, InQuotesComeBackAsTheyWere) {
         const Strings words{*any_word, *any_word};
         const auto text =
             fmt::format("\xef\xbb\xbf copy --from=x '{}' \\ \r\n# note\r\n\r\n '{}'\r\n", words[0], words[1]);
-        const auto instructions = docker::parse_dockerfile(text).value();
+        const auto instructions = parse_dockerfile(text).value();
         RC_ASSERT(instructions.size() == 1U && instructions[0].keyword == "COPY" &&
                   instructions[0].flag("from") == "x");
-        auto read = docker::quoted_words(instructions[0].rest);
-        for (auto& word : read) word = docker::expand_word(word, {{"A", "1"}}).value();
+        auto read = quoted_words(instructions[0].rest);
+        for (auto& word : read) word = expand_word(word, {{"A", "1"}}).value();
         RC_ASSERT(read == words);
     });
 }

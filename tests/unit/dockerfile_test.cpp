@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "helpers/dockerfile/syntax.hpp"
 #include "helpers/inspect/dockerfile.hpp"
-#include "helpers/inspect/dockerfile_text.hpp"
 
 namespace berm::inspect {
 namespace {
@@ -46,7 +46,7 @@ TEST(Dockerfile, LinesAreJoinedAsDockerJoinsThem) {
 TEST(Dockerfile, AnErrorNamesItsLine) {
     EXPECT_EQ(dockerfile_error("# nothing"), "it has no FROM");
     EXPECT_EQ(dockerfile_error("ARG A\n\nFROM $A"), "line 3: $A is empty. Give its ARG a value");
-    EXPECT_EQ(dockerfile_error("FROM a\nRUN <<B\nc"), "line 2: no line says B, to end its text");
+    EXPECT_EQ(dockerfile_error("FROM a\nRUN <<B\nc"), "line 2: no line ends the here-document B");
     EXPECT_EQ(dockerfile_error("FROM a", "b"), "it has no stage named b. Check the build's target");
     EXPECT_TRUE(dockerfile_error("FROM oci:/etc").starts_with("line 1: 'oci:/etc' is not an image's name"));
 }
@@ -73,10 +73,10 @@ RC_GTEST_PROP(Dockerfile, TheBuilderGetsNoImageButTheStandIns, ()) {
     const auto text =
         "ARG A=c\nFROM d\n" + join(*rc::gen::resize(12, rc::gen::container<Strings>(rc::gen::elementOf(pieces))), "");
     const auto reading = read_dockerfile(text, {}, "");
-    const auto written = reading ? instructions_of(reading->text).value_or(DockerfileText{}) : DockerfileText{};
-    for (const auto& instruction : written.instructions) {
-        if (instruction.verb != "from") continue;
-        const auto name = words_in(instruction.rest).at(0);
+    const auto written = reading ? parse_dockerfile(reading->text).value() : std::vector<Instruction>{};
+    for (const auto& instruction : written) {
+        if (instruction.keyword != "FROM") continue;
+        const auto name = quoted_words(instruction.rest).at(0);
         RC_ASSERT(name == "scratch" || name == "b" || name.starts_with("localhost/base-"));
     }
 }

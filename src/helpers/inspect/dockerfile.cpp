@@ -1,8 +1,7 @@
 #include "helpers/inspect/dockerfile.hpp"
 
 #include "base/image_name.hpp"
-#include "base/json.hpp"
-#include "helpers/inspect/dockerfile_text.hpp"
+#include "helpers/dockerfile/syntax.hpp"
 
 namespace berm::inspect {
 namespace {
@@ -29,10 +28,8 @@ std::string pattern_of_source(std::string_view source) {
 
 // Buildah has here-documents only from 1.33 on. Any shell can run the same script from one line.
 void fold_heredocs_into_line(Instruction& run) {
-    const bool is_script = words_in(run.rest).size() == 1 && run.rest.starts_with("<<");
-    if (run.heredocs.empty() || (is_script && run.heredocs.front().body.starts_with("#!"))) return;
-    auto script = is_script ? "" : run.rest + "\n";
-    for (const auto& heredoc : run.heredocs) script += heredoc.body + (is_script ? "" : heredoc.end + "\n");
+    const auto script = run.script();
+    if (run.documents.empty() || script.starts_with("#!")) return;
     std::string line;
     for (const char letter : script) {
         if (letter == '\n') {
@@ -44,7 +41,7 @@ void fold_heredocs_into_line(Instruction& run) {
         }
     }
     run.rest = fmt::format("eval \"$(printf %b '{}')\"", line);
-    run.heredocs.clear();
+    run.documents.clear();
 }
 
 class DockerfileReader {
@@ -60,9 +57,10 @@ public:
         }
     }
 
-    Result<DockerfileReading> read(const DockerfileText& file, const std::string& target) {
-        if (file.escape != '\\') reading_.text = fmt::format("# escape={}\n", file.escape);
-        for (const auto& instruction : file.instructions) TRY(at_line(instruction, sort_in(instruction)));
+    Result<DockerfileReading> read(std::string_view text, const std::string& target) {
+        if (const char escape = escape_of_dockerfile(text); escape != '\\')
+            reading_.text = fmt::format("# escape={}\n", escape);
+        for (const auto& instruction : TRY(parse_dockerfile(text))) TRY(at_line(instruction, sort_in(instruction)));
         if (stages_.empty()) return fail("it has no FROM");
         const auto last = target.empty() ? stages_.size() - 1 : stage_named(target, stages_.size());
         if (!last) return fail("it has no stage named {}. Check the build's target", target.substr(0, 100));
@@ -71,7 +69,7 @@ public:
         // A stage depends only on earlier ones.
         for (current_ = stages_.size(); current_-- > 0;) {
             auto& stage = stages_[current_];
-            if (!stage.is_needed) stage.instructions = {{.verb = "from", .rest = "scratch"}};
+            if (!stage.is_needed) stage.instructions = {{.keyword = "FROM", .rest = "scratch"}};
             for (auto& instruction : stage.instructions) TRY(at_line(instruction, resolve(instruction)));
         }
         for (const auto& stage : stages_) {
@@ -87,8 +85,8 @@ private:
     }
 
     Result<> sort_in(const Instruction& instruction) {
-        const auto words = words_in(instruction.rest);
-        if (instruction.verb == "from") {
+        const auto words = quoted_words(instruction.rest);
+        if (instruction.keyword == "FROM") {
             if (words.size() != 1 && (words.size() != 3 || lower_case(words[1]) != "as"))
                 return fail("write it as FROM IMAGE, or FROM IMAGE AS NAME");
             if (stages_.size() == most_stages) return fail("it has more than {} stages", most_stages);
@@ -98,14 +96,14 @@ private:
             stages_.back().instructions.push_back(instruction);
             return {};
         }
-        if (instruction.verb != "arg") return fail("only ARG may come before the first FROM");
+        if (instruction.keyword != "ARG") return fail("only ARG may come before the first FROM");
         reading_.text += instruction.str();
         for (const auto& word : words) {
             const std::string name(cut(word, '=').first);
             if (given_.contains(name)) {
                 variables_[name] = given_[name];
             } else if (contains(word, '=')) {
-                variables_[name] = TRY(expanded(cut(word, '=').second, variables_));
+                variables_[name] = TRY(expand_word(cut(word, '=').second, variables_));
             }
         }
         return {};
@@ -120,7 +118,7 @@ private:
 
     // What the builder is to call the stage or image that `word` names.
     Result<std::string> origin(std::string_view word, bool may_be_number) {
-        auto name = TRY(expanded(word, variables_));
+        auto name = TRY(expand_word(word, variables_));
         if (name.empty()) return fail("{} is empty. Give its ARG a value", word.substr(0, 100));
         if (name == "scratch") return name;
         const auto number = may_be_number ? parse_unsigned(name) : std::nullopt;
@@ -138,24 +136,23 @@ private:
     }
 
     Result<> resolve(Instruction& instruction) {
-        if (instruction.verb == "from") {
+        if (instruction.keyword == "FROM") {
             // Every image is for this machine, so --platform has nothing to choose.
             instruction.flags.clear();
             const auto& name = stages_[current_].name;
-            instruction.rest = TRY(origin(words_in(instruction.rest).front(), false));
+            instruction.rest = TRY(origin(quoted_words(instruction.rest).front(), false));
             if (!name.empty()) instruction.rest += " AS " + name;
-        } else if (instruction.verb == "copy" || instruction.verb == "add") {
+        } else if (instruction.keyword == "COPY" || instruction.keyword == "ADD") {
             return resolve_copy(instruction);
-        } else if (instruction.verb == "run") {
-            for (auto& flag : instruction.flags) {
-                if (flag.starts_with("--mount=")) flag = "--mount=" + TRY(resolve_mount(cut(flag, '=').second));
+        } else if (instruction.keyword == "RUN") {
+            for (auto& [name, value] : instruction.flags) {
+                if (name == "mount") value = TRY(resolve_mount(value));
             }
             fold_heredocs_into_line(instruction);
-        } else if (instruction.verb == "healthcheck") {
+        } else if (instruction.keyword == "HEALTHCHECK") {
             // Debian 12's Buildah refuses this option, and berm sets its own pace while a service starts.
-            std::erase_if(instruction.flags,
-                          [](const std::string& flag) { return flag.starts_with("--start-interval="); });
-        } else if (instruction.verb == "onbuild" && current_ + 1 < stages_.size()) {
+            std::erase_if(instruction.flags, [](const auto& flag) { return flag.first == "start-interval"; });
+        } else if (instruction.keyword == "ONBUILD" && current_ + 1 < stages_.size()) {
             reading_.sources.emplace_back();
         }
         return {};
@@ -163,21 +160,18 @@ private:
 
     Result<> resolve_copy(Instruction& copy) {
         // --link only shapes BuildKit's cache, and Buildah before 1.41 refuses it.
-        std::erase_if(copy.flags, [](const std::string& flag) { return cut(flag, '=').first == "--link"; });
-        for (auto& flag : copy.flags) {
-            if (!flag.starts_with("--from=")) continue;
-            flag = "--from=" + TRY(origin(cut(flag, '=').second, true));
+        std::erase_if(copy.flags, [](const auto& flag) { return flag.first == "link"; });
+        for (auto& [name, value] : copy.flags) {
+            if (name != "from") continue;
+            value = TRY(origin(value, true));
             return {};
         }
-        auto words = words_in(copy.rest);
-        if (const auto list = parse_json(copy.rest); list && list->is_array()) {
-            words.clear();
-            for (const auto& item : list->as_array()) words.push_back(text_at(item, ""));
-        }
+        auto words = copy.listed_words().value_or(quoted_words(copy.rest));
         if (words.size() < 2) return fail("it needs a source and a destination");
         words.pop_back();
         for (const auto& word : words) {
-            const bool is_remote = copy.verb == "add" && (word.starts_with("http://") || word.starts_with("https://"));
+            const bool is_remote =
+                copy.keyword == "ADD" && (word.starts_with("http://") || word.starts_with("https://"));
             if (!is_remote && !word.starts_with("<<")) reading_.sources.push_back(pattern_of_source(word));
         }
         return {};
@@ -208,7 +202,7 @@ private:
 }  // namespace
 
 Result<DockerfileReading> read_dockerfile(std::string_view text, const Strings& arguments, const std::string& target) {
-    return DockerfileReader(arguments).read(TRY(instructions_of(text)), target);
+    return DockerfileReader(arguments).read(text, target);
 }
 
 }  // namespace berm::inspect

@@ -20,8 +20,8 @@ Result<> check_platform(std::string_view platform) {
     return reject(status::forbidden, "a task can build only for linux/{}", this_architecture());
 }
 
-Variables variables_in(const std::string& text) {
-    Variables found;
+BuildVariables variables_in(const std::string& text) {
+    BuildVariables found;
     const auto given = parse_json(text).value_or(Json());
     for (const auto& entry : object_at(given, "")) {
         if (entry.value().is_string()) found[entry.key()] = text_of(entry.value());
@@ -33,11 +33,11 @@ Variables variables_in(const std::string& text) {
 struct Stage {
     std::string layer;  // the engine's id
     ImageSettings settings;
-    Variables arguments;
+    BuildVariables arguments;
     std::string history = layer;  // a digest of all that has gone into its files
     std::vector<std::function<Result<>(const Workbench&)>> waiting;
 
-    [[nodiscard]] Variables variables() const { return settings.variables_over(arguments); }
+    [[nodiscard]] BuildVariables variables() const { return settings.variables_over(arguments); }
     void note(const Strings& step) { history = digest_of({history, digest_of(step)}); }
 };
 
@@ -82,7 +82,9 @@ private:
     }
 
     Result<> cut_into_stages(std::string_view text) {
-        const auto instructions = parse_dockerfile(text);
+        auto instructions = parse_dockerfile(text);
+        if (escape_of_dockerfile(text) != '\\')
+            instructions = fail("line 1: only the backslash can be the escape character");
         if (!instructions) return fail("{}: {}", wish_.dockerfile, instructions.error().message);
         for (const char* kind : {"BUILD", "TARGET"}) {
             globals_[fmt::format("{}OS", kind)] = "linux";
@@ -98,7 +100,7 @@ private:
                 plans_.back().instructions.push_back(instruction);
             } else {
                 TRY(placed(instruction, instruction.keyword == "ARG"
-                                            ? declare(instruction, globals_, Variables(globals_))
+                                            ? declare(instruction, globals_, BuildVariables(globals_))
                                             : fail("only ARG can come before FROM")));
             }
         }
@@ -108,7 +110,7 @@ private:
                       most_stages);
     }
 
-    Result<> declare(const Instruction& instruction, Variables& arguments, const Variables& variables) {
+    Result<> declare(const Instruction& instruction, BuildVariables& arguments, const BuildVariables& variables) {
         for (const auto& word : quoted_words(instruction.rest)) {
             const std::string name(cut(word, '=').first);
             if (wish_.arguments.contains(name)) {
@@ -331,7 +333,7 @@ private:
     const BuildWish& wish_;
     const Archive& context_;
     const BuildSite& site_;
-    Variables globals_;
+    BuildVariables globals_;
     std::vector<StagePlan> plans_;
     unsigned steps_ = 0;
     std::unique_ptr<BuildNetwork> network_;

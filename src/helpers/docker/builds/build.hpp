@@ -4,12 +4,12 @@
 // limit on processes, and shares its cache with the user. So the engine never sees a Dockerfile: the filter carries
 // each instruction out in containers of the task's.
 
-#include "helpers/docker/builds/dockerfile.hpp"
 #include "helpers/docker/builds/workbench.hpp"
 #include "helpers/docker/routes.hpp"
 #include "helpers/docker/shared_paths.hpp"
 #include "helpers/docker/task_images.hpp"
 #include "helpers/docker/task_networks.hpp"
+#include "helpers/dockerfile/syntax.hpp"
 
 namespace berm::docker {
 
@@ -17,8 +17,8 @@ struct BuildWish {
     Strings tags;
     std::string dockerfile;
     std::string target;
-    Variables arguments;
-    Variables labels;
+    BuildVariables arguments;
+    BuildVariables labels;
     bool is_quiet = false;
     bool uses_cache = true;
     bool has_network = true;

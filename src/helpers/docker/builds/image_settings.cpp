@@ -27,7 +27,7 @@ Strings texts_at(const Json& value, const char* pointer) {
 
 }  // namespace
 
-Result<Strings> expanded_words(const Instruction& instruction, const Variables& variables) {
+Result<Strings> expanded_words(const Instruction& instruction, const BuildVariables& variables) {
     auto words = instruction.listed_words().value_or(quoted_words(instruction.rest));
     for (auto& word : words) word = TRY(expand_word(word, variables));
     return words;
@@ -38,7 +38,7 @@ boost::json::object& ImageSettings::object_named(const char* name) {
     return value.is_object() ? value.get_object() : value.emplace_object();
 }
 
-Variables ImageSettings::variables_over(Variables arguments) const {
+BuildVariables ImageSettings::variables_over(BuildVariables arguments) const {
     for (const auto& entry : texts_at(config_, "/Env")) {
         const auto [name, value] = cut(entry, '=');
         arguments[std::string(name)] = value;
@@ -67,7 +67,7 @@ Strings ImageSettings::take_triggers() {
     return triggers;
 }
 
-Result<> ImageSettings::take_pairs(const Instruction& instruction, const Variables& variables) {
+Result<> ImageSettings::take_pairs(const Instruction& instruction, const BuildVariables& variables) {
     auto words = quoted_words(instruction.rest);
     // In the old form, the value is the rest of the line.
     if (words.size() > 1 && !contains(words[0], '='))
@@ -102,7 +102,7 @@ Result<> ImageSettings::take_health_check(const Instruction& instruction) {
     return {};
 }
 
-Result<> ImageSettings::apply(const Instruction& instruction, const Variables& variables) {
+Result<> ImageSettings::apply(const Instruction& instruction, const BuildVariables& variables) {
     const auto& keyword = instruction.keyword;
     if (keyword == "HEALTHCHECK") return take_health_check(instruction);
     TRY(instruction.allow_flags(""));

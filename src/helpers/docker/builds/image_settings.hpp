@@ -4,7 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/path.hpp"
-#include "helpers/docker/builds/dockerfile.hpp"
+#include "helpers/dockerfile/syntax.hpp"
 
 namespace berm::docker {
 
@@ -17,19 +17,19 @@ public:
     [[nodiscard]] std::string user() const { return text_at(config_, "/User"); }
     [[nodiscard]] Path folder() const { return Path("/" + text_at(config_, "/WorkingDir")).normal(); }
     // The image's variables over these.
-    [[nodiscard]] Variables variables_over(Variables arguments) const;
+    [[nodiscard]] BuildVariables variables_over(BuildVariables arguments) const;
     // What runs for RUN, CMD or ENTRYPOINT.
     [[nodiscard]] Strings command_of(const Instruction& instruction) const;
     // Takes the base's ONBUILD instructions away.
     Strings take_triggers();
 
-    Result<> apply(const Instruction& instruction, const Variables& variables);
+    Result<> apply(const Instruction& instruction, const BuildVariables& variables);
     void set_label(const std::string& name, const std::string& value) { object_named("Labels")[name] = to_json(value); }
     void set_variable(const std::string& name, const std::string& value);
 
 private:
     boost::json::object& object_named(const char* name);
-    Result<> take_pairs(const Instruction& instruction, const Variables& variables);
+    Result<> take_pairs(const Instruction& instruction, const BuildVariables& variables);
     Result<> take_health_check(const Instruction& instruction);
 
     boost::json::object config_;
@@ -37,6 +37,6 @@ private:
 };
 
 // An instruction's words in either form, with their variables filled in.
-Result<Strings> expanded_words(const Instruction& instruction, const Variables& variables);
+Result<Strings> expanded_words(const Instruction& instruction, const BuildVariables& variables);
 
 }  // namespace berm::docker

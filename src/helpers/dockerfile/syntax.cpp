@@ -1,13 +1,17 @@
-#include "helpers/docker/builds/dockerfile.hpp"
+#include "helpers/dockerfile/syntax.hpp"
 
 #include "base/json.hpp"
 
-namespace berm::docker {
+namespace berm {
 namespace {
 
 constexpr std::size_t longest_dockerfile = std::size_t{1} << 20U;
 constexpr std::size_t longest_word = std::size_t{1} << 17U;
 constexpr std::string_view blanks = " \t";
+
+std::string_view without_bom(std::string_view text) {
+    return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
 
 std::string_view take_line(std::string_view& text, std::size_t& number) {
     auto [line, rest] = cut(text, '\n');
@@ -60,7 +64,7 @@ Result<> take_documents(Instruction& instruction, std::string_view& text, std::s
 
 class Expander {
 public:
-    Expander(std::string_view text, const Variables& variables, bool has_quotes)
+    Expander(std::string_view text, const BuildVariables& variables, bool has_quotes)
         : rest_(text), variables_(variables), has_quotes_(has_quotes) {}
 
     // Reads to the end, or past `stop`.
@@ -124,7 +128,7 @@ private:
     }
 
     std::string_view rest_;
-    const Variables& variables_;
+    const BuildVariables& variables_;
     bool has_quotes_;
     int depth_ = 0;
 };
@@ -156,9 +160,30 @@ std::string Instruction::script() const {
     return text;
 }
 
+std::string Instruction::str() const {
+    auto text = keyword;
+    for (const auto& [name, value] : flags) text += fmt::format(" --{}{}{}", name, value.empty() ? "" : "=", value);
+    text += fmt::format(" {}\n", rest);
+    for (const auto& document : documents) text += fmt::format("{}{}\n", document.text, document.name);
+    return text;
+}
+
+// Directives end at the first line that is none.
+char escape_of_dockerfile(std::string_view text) {
+    text = without_bom(text);
+    for (std::size_t number = 0; text.starts_with('#');) {
+        const auto [name, value] = cut(take_line(text, number).substr(1), '=');
+        if (value.empty()) break;
+        if (lower_case(trim(name)) == "escape" && trim(value) == "`") return '`';
+    }
+    return '\\';
+}
+
 Result<std::vector<Instruction>> parse_dockerfile(std::string_view text) {
     if (text.size() > longest_dockerfile) return fail("it is over 1M");
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    if (contains(text, '\0')) return fail("it has NUL bytes. Save it as UTF-8");
+    const char escape = escape_of_dockerfile(text);
+    text = without_bom(text);
     std::vector<Instruction> instructions;
     std::string begun;
     std::size_t first = 0;
@@ -166,13 +191,14 @@ Result<std::vector<Instruction>> parse_dockerfile(std::string_view text) {
         const bool is_past_end = text.empty();
         const auto line = take_line(text, number);
         const auto bare = trim(line);
-        if (instructions.empty() && bare.starts_with('#') && bare.ends_with('`') &&
-            mentions(lower_case(bare), "escape"))
-            return fail("line {}: only the backslash can be the escape character", number);
         if (!is_past_end && (bare.empty() || bare.starts_with('#'))) continue;
         if (begun.empty()) first = number;
-        begun += line.substr(0, bare.ends_with('\\') ? line.rfind('\\') : line.size());
-        if (bare.ends_with('\\')) continue;
+        begun += line.substr(0, bare.ends_with(escape) ? line.rfind(escape) : line.size());
+        if (bare.ends_with(escape)) continue;
+        if (trim(begun).empty()) {
+            begun.clear();
+            continue;
+        }
         instructions.push_back(instruction_in(begun, first));
         begun.clear();
         TRY(take_documents(instructions.back(), text, number));
@@ -202,12 +228,12 @@ Strings quoted_words(std::string_view text) {
     return words;
 }
 
-Result<std::string> expand_word(std::string_view word, const Variables& variables) {
+Result<std::string> expand_word(std::string_view word, const BuildVariables& variables) {
     return Expander(word, variables, true).until('\0');
 }
 
-Result<std::string> expand_document(std::string_view text, const Variables& variables) {
+Result<std::string> expand_document(std::string_view text, const BuildVariables& variables) {
     return Expander(text, variables, false).until('\0');
 }
 
-}  // namespace berm::docker
+}  // namespace berm

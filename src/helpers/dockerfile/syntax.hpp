@@ -7,7 +7,7 @@
 #include "base/result.hpp"
 #include "base/text.hpp"
 
-namespace berm::docker {
+namespace berm {
 
 struct HereDocument {
     std::string name;
@@ -28,17 +28,21 @@ struct Instruction {
     [[nodiscard]] Result<> allow_flags(std::string_view names) const;
     // RUN's text with its here-documents, for a shell.
     [[nodiscard]] std::string script() const;
+    // As one line and its here-documents.
+    [[nodiscard]] std::string str() const;
 };
 
+// The character that continues a line. A directive at the top can make it a backtick.
+char escape_of_dockerfile(std::string_view text);
 Result<std::vector<Instruction>> parse_dockerfile(std::string_view text);
 
-using Variables = std::map<std::string, std::string>;
+using BuildVariables = std::map<std::string, std::string>;
 
 // Cuts at white space outside quotes, and keeps the quotes.
 Strings quoted_words(std::string_view text);
 // Takes the quotes out of a word, and fills its variables in.
-Result<std::string> expand_word(std::string_view word, const Variables& variables);
+Result<std::string> expand_word(std::string_view word, const BuildVariables& variables);
 // The same for a here-document, where quotes are only text.
-Result<std::string> expand_document(std::string_view text, const Variables& variables);
+Result<std::string> expand_document(std::string_view text, const BuildVariables& variables);
 
-}  // namespace berm::docker
+}  // namespace berm
