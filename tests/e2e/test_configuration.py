@@ -155,6 +155,7 @@ LOOSENING = {
     "branches": '["main"]', "with": '["."]',
     "carry": '["node_modules"]', "isolation": '"microvm"', "root": "true", "user_namespaces": "true",
     "runtime": '"runsc"', "image": '"a.test/image"', "packages": '["jq"]', "docker": "true", "limits.image": '"50G"',
+    "compose": '"none"', "compose_services": '["db"]',
     "name": '"one"', "from": '"main"',
     "rm": "true", "detach": "true", "ask_timeout": '"1h"', "network.allow": '["a.test"]',
     "network.allow_read": '["b.test"]', "network.allow_private": '["c.test"]', "network.unlisted": '"ask"',

@@ -21,6 +21,12 @@ constexpr int call_boundary = SIGTRAP | 0x80;
 // What a shell gives for a program that it may not run.
 constexpr int cannot_run = 126;
 
+// The signal says who sent it. Counting them would not do, since two may merge or may not.
+bool is_signal_from_tracer(pid_t thread) {
+    siginfo_t about{};
+    return ptrace(PTRACE_GETSIGINFO, thread, 0, &about) == 0 && about.si_code == SI_TKILL && about.si_pid == getpid();
+}
+
 }  // namespace
 
 Result<> Tracer::submit(const Fd& gate) {
@@ -37,7 +43,7 @@ void Tracer::expect_end_marks(pid_t session, unsigned count) {
     // A thread that waits in a read already must be stopped once, to be told to stop at the read's end.
     if (unread_marks_.empty()) {
         for (const pid_t thread : known_) {
-            if (!stopped_.contains(thread) && syscall(SYS_tkill, thread, SIGSTOP) == 0) interrupted_.insert(thread);
+            if (!stopped_.contains(thread)) syscall(SYS_tkill, thread, SIGSTOP);
         }
     }
     unread_marks_[session] += count;
@@ -153,7 +159,7 @@ std::optional<seccomp_notif> Tracer::take_stop(pid_t thread, int status) {
     const int event = status >> 16;
     // A new thread begins with a SIGSTOP that is only for its tracer.
     const bool is_first = signal == SIGSTOP && known_.insert(thread).second;
-    const bool is_interrupted = signal == SIGSTOP && interrupted_.erase(thread) != 0;
+    const bool is_interrupted = signal == SIGSTOP && is_signal_from_tracer(thread);
     if (is_interrupted || signal == call_boundary) look_for_end_mark(thread);
     if (event == PTRACE_EVENT_SECCOMP) return take_call(thread);
     if (event == PTRACE_EVENT_EXEC) return take_exec(thread);
@@ -173,7 +179,6 @@ std::optional<seccomp_notif> Tracer::take_stop(pid_t thread, int status) {
 void Tracer::forget(pid_t thread) {
     known_.erase(thread);
     stopped_.erase(thread);
-    interrupted_.erase(thread);
     unread_marks_.erase(thread);
     typed_.erase(thread);
     telling_.erase(thread);

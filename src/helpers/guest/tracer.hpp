@@ -50,7 +50,6 @@ private:
 
     std::set<pid_t> known_;
     std::set<pid_t> stopped_;
-    std::set<pid_t> interrupted_;             // a SIGSTOP that is only for the tracer is on its way to these
     std::map<pid_t, unsigned> unread_marks_;  // by session
     std::map<pid_t, Strings> typed_;
     std::map<pid_t, Telling> telling_;
