@@ -11,7 +11,8 @@ set(units
     "helpers/inspect helpers/dockerfile settings"
     "helpers/review review"
     "helpers/ssh git images"
-    "helpers/build toml agents planner"
+    "helpers/build"
+    "toml agents planner"
     "cli")
 
 file(GLOB_RECURSE others CONFIGURE_DEPENDS src/*.cpp tools/*.cpp)
