@@ -74,7 +74,10 @@ Result<std::string> output_of(const Strings& command, const std::function<Result
     // skopeo writes a line of its log.
     if (const auto at = said.rfind(" msg="); at != std::string::npos) said.erase(0, at + 5);
     // It opens so whatever went wrong, and that reads like a mistyped name.
-    if (mentions(said.substr(0, 30), "Error parsing image name")) said = std::string(after(said, R"(\": )"));
+    if (mentions(said.substr(0, 30), "Error parsing image name")) {
+        said = std::string(after(said, R"(\": )"));
+        if (said.ends_with('"')) said.pop_back();
+    }
     return fail("{} ended with status {}: {}", Path(command.front()).name(), ran.status, said.substr(0, 1000));
 }
 
