@@ -1,12 +1,11 @@
 #include "task/services/mounts.hpp"
 
-#include <fcntl.h>
-
 #include <ranges>
 
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/sandbox/root.hpp"
+#include "images/tools.hpp"
 #include "planner/image_plan.hpp"
 #include "planner/layer_paths.hpp"
 
@@ -49,14 +48,6 @@ Result<std::vector<ServiceMount>> mounts_of(const Provided& service) {
     return mounts;
 }
 
-// A copy fills the holes of a sparse file.
-Bytes size_of_copy(const Path& folder) {
-    Bytes size;
-    walk_tree(open_file(folder, O_RDONLY | O_DIRECTORY).value_or(Fd()),
-              [&](const std::string& /*name*/, const FileStatus& status) { size.count += status.st_size; });
-    return size;
-}
-
 }  // namespace
 
 bool Mounts::is_shared(const ServiceMount& mount) const {
@@ -90,7 +81,8 @@ Result<Share> Mounts::first_use(const Provided& service, const std::string& volu
     if (!parts.empty() && !is_real_folder(parts.front()))
         return fail("{} is a file in the image, so it cannot be a volume", share.target);
     for (const auto& part : parts) {
-        if (size_of_copy(part) > task_.limits.disk)
+        // By the files' lengths, since a copy fills the holes of a sparse file.
+        if (images::size_of(part) > task_.limits.disk)
             return fail("the volume at {} is over the disk limit of {}. Raise it with --disk", share.target,
                         task_.limits.disk);
     }

@@ -4,6 +4,7 @@
 
 #include "boundary/sandbox/root.hpp"
 #include "boundary/view/variables.hpp"
+#include "planner/accounts.hpp"
 #include "planner/image_plan.hpp"
 #include "planner/layer_paths.hpp"
 
@@ -23,14 +24,10 @@ struct Account {
 
 // Takes /etc/passwd or /etc/group. The name may be a number.
 std::optional<Account> find_account(std::string_view table, std::string_view name) {
-    for (auto line : split(table, '\n')) {
-        std::array<std::string_view, 6> fields;
-        for (auto& field : fields) std::tie(field, line) = cut(line, ':');
-        const auto number = [&](std::size_t at) {
-            return static_cast<std::uint32_t>(parse_unsigned(fields.at(at)).value_or(0));
-        };
-        if (fields[0] == name || fields[2] == name)
-            return Account{std::string(fields[0]), number(2), number(3), fields[5]};
+    for (const auto line : split(table, '\n')) {
+        const auto field = [&](int at) { return account_field(line, at); };
+        const auto number = [&](int at) { return static_cast<std::uint32_t>(parse_unsigned(field(at)).value_or(0)); };
+        if (field(0) == name || field(2) == name) return Account{std::string(field(0)), number(2), number(3), field(5)};
     }
     return std::nullopt;
 }
