@@ -12,6 +12,7 @@ from conformance import DIFFERENCES, conformance_tests
 from engines import CONTAINERS, use_engine
 from internet import Internet
 from machines import MACHINES, default_to, use_machines
+from rig import Rig
 from skips import unlisted
 from world import World
 
@@ -140,3 +141,11 @@ def net(w):
     internet = Internet(w)
     yield internet
     internet.close()
+
+
+@pytest.fixture
+def rig(w):
+    """A rig that the world, as a laptop, reaches with `ssh rig`."""
+    made = Rig(w, os.path.realpath(tempfile.mkdtemp(prefix="berm-rig-", dir="/var/tmp")))
+    yield made
+    made.close()
