@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(berm VERSION 0.1.0 LANGUAGES CXX)
 
+option(BERM_LAPTOP "Build only the laptop's programs, which have no sandbox and drive another machine" ${APPLE})
+if(APPLE AND NOT BERM_LAPTOP)
+  message(FATAL_ERROR "A sandbox needs Linux. On macOS, use: cmake --preset laptop")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS ON) # TRY is a statement expression
@@ -15,47 +20,65 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_G
     add_compile_options(-Wno-error=${guess})
   endforeach()
 endif()
-add_link_options(-Wl,--gc-sections,--as-needed)
 
 # Hardening. Some compilers set a level of fortification themselves.
-add_compile_options(-fstack-protector-strong -fstack-clash-protection -Wformat=2 -Wno-format-nonliteral
+add_compile_options(-fstack-protector-strong -Wformat=2 -Wno-format-nonliteral
                     "$<$<CONFIG:Release>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-fcf-protection)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # A signed char, as on x86-64, so that the parsers take each byte the same way on both.
   add_compile_options(-mbranch-protection=standard -fsigned-char)
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS BERM_VERSION="${PROJECT_VERSION}")
-add_link_options(-Wl,-z,relro,-z,now,-z,noexecstack)
 
-# A library that reads hostile bytes is shared, so that it gets the system's security updates, and only its helper loads it.
-find_package(Boost 1.81 REQUIRED CONFIG)
-find_package(tl-expected REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(EXPAT REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(RE2 REQUIRED re2)
-pkg_check_modules(SSH REQUIRED libssh)
-pkg_check_modules(YAML REQUIRED yaml-0.1)
-pkg_check_modules(CMARK REQUIRED libcmark)
-include(tools/guest_libraries.cmake)
+if(APPLE)
+  include(packaging/macos/flags.cmake)
+  include(packaging/macos/libraries.cmake)
+else()
+  add_compile_options(-fstack-clash-protection)
+  add_link_options(-Wl,--gc-sections,--as-needed -Wl,-z,relro,-z,now,-z,noexecstack)
+  # A library that reads hostile bytes is shared, so that it gets the system's security updates, and only its helper loads it.
+  find_package(Boost 1.81 REQUIRED CONFIG)
+  find_package(tl-expected REQUIRED)
+  find_package(ZLIB REQUIRED)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(YAML REQUIRED yaml-0.1)
+  pkg_check_modules(CMARK REQUIRED libcmark)
+  include(tools/guest_libraries.cmake)
+endif()
+if(NOT BERM_LAPTOP)
+  find_package(OpenSSL 3 REQUIRED)
+  find_package(LibArchive REQUIRED)
+  find_package(EXPAT REQUIRED)
+  pkg_check_modules(RE2 REQUIRED re2)
+  pkg_check_modules(SSH REQUIRED libssh)
+endif()
+
+# These folders must build for macOS, but for the parts that confine a process on Linux.
+set(laptop_folders base protocol boundary toml transfer command_rules settings git review planner agents commands remote laptop
+                   helpers/dockerfile helpers/inspect helpers/quarantine)
+set(linux_only "/src/(base/system/linux|boundary/(kernel/|sandbox/|helper/confinement))")
 
 # One target a folder. tools/check_layers.py reads these lines and holds the #includes to them.
 function(berm_folder folder)
+  if(BERM_LAPTOP AND NOT folder IN_LIST laptop_folders)
+    return()
+  endif()
   cmake_path(GET folder FILENAME name)
   if(folder MATCHES "^helpers/")
     set(name ${name}-helper)
   endif()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|system/posix)\\.cpp$")
+  if(APPLE)
+    list(FILTER sources EXCLUDE REGEX ${linux_only})
+  endif()
   list(TRANSFORM ARGN REPLACE "^helpers/(.*)" "\\1-helper")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC src ${CMAKE_BINARY_DIR}/generated)
   target_link_libraries(${name} PUBLIC ${ARGN})
-  if(NOT name STREQUAL "base")
+  if(NOT name STREQUAL "base" AND NOT APPLE)
     target_precompile_headers(${name} REUSE_FROM base)
   endif()
   if(NOT name MATCHES "^(base|protocol|boundary|toml)$")
@@ -97,12 +120,17 @@ berm_folder(verdict base protocol boundary toml settings git review layers plann
 berm_folder(mcp base boundary settings git review agents task verdict)
 berm_folder(cli base protocol boundary toml transfer command_rules settings git review layers planner engine images agents tiers task verdict mcp)
 set_source_files_properties(src/base/format_library.cpp src/base/json_library.cpp src/toml/toml_file.cpp src/cli/parser.cpp
-                            src/protocol/frames.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+                            src/protocol/frames.cpp src/base/system/linux.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The presets become string literals.
 file(GLOB presets CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}/presets presets/*.toml)
-add_executable(pack-toml src/toml/main.cpp)
-target_link_libraries(pack-toml PRIVATE toml)
+if(BERM_PACK_TOML) # the builder's own, where it cannot run what it compiles
+  add_executable(pack-toml IMPORTED)
+  set_target_properties(pack-toml PROPERTIES IMPORTED_LOCATION ${BERM_PACK_TOML})
+else()
+  add_executable(pack-toml src/toml/main.cpp)
+  target_link_libraries(pack-toml PRIVATE toml $<$<BOOL:${APPLE}>:posix>)
+endif()
 list(TRANSFORM presets REPLACE ".+" "generated/\\0.inc" OUTPUT_VARIABLE packed_presets)
 foreach(preset packed IN ZIP_LISTS presets packed_presets)
   add_custom_command(OUTPUT ${packed} COMMAND pack-toml ${CMAKE_SOURCE_DIR}/presets/${preset} ${packed}
@@ -120,6 +148,11 @@ add_custom_command(OUTPUT generated/runner_hooks.inc
                    DEPENDS tools/embed.cmake ${hook_files} VERBATIM)
 add_custom_target(runner-hooks DEPENDS generated/runner_hooks.inc)
 add_dependencies(presets runner-hooks)
+
+include(tools/laptop.cmake)
+if(BERM_LAPTOP)
+  return()
+endif()
 
 # The build folder is laid out like an installation, so berm finds the guest the same way in both.
 configure_file(packaging/berm.apparmor share/berm/berm.apparmor COPYONLY)
@@ -164,8 +197,12 @@ if(GTest_FOUND AND RAPIDCHECK)
   add_executable(unit-tests EXCLUDE_FROM_ALL ${fuzz_sources} ${unit_sources})
   target_compile_options(unit-tests PRIVATE -O0)
   target_link_libraries(unit-tests PRIVATE ${helper_libraries} cli guest-helper GTest::gtest_main ${RAPIDCHECK})
-  # Beside berm, so that it finds the helpers.
-  set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+  add_executable(posix-tests EXCLUDE_FROM_ALL tests/unit/posix/system_test.cpp)
+  target_compile_options(posix-tests PRIVATE -O0)
+  target_link_libraries(posix-tests PRIVATE posix base GTest::gtest_main)
+  add_dependencies(unit-tests posix-tests)
+  # Beside berm, so that they find the helpers.
+  set_target_properties(unit-tests posix-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
 endif()
 
 if(BERM_LINT)

@@ -1,5 +1,6 @@
 # Sets SECCOMP and NETTLE to static libraries: the guest can have no shared library, and each one would slow every start of berm.
 # Arch has neither and Fedora has only the first, so one that the system lacks is built here from its makers' release.
+include(${CMAKE_CURRENT_LIST_DIR}/download.cmake)
 
 # ARCHIVE and HEADERS are paths within the built source, whose folder has the library's name.
 function(build_static_library variable name)
@@ -8,21 +9,10 @@ function(build_static_library variable name)
   if(NOT EXISTS ${folder}/built)
     message(NOTICE "This system has no lib${name}.a that berm can use, so it is downloaded and built.")
     file(REMOVE_RECURSE ${folder})
-    foreach(url ${arg_URLS})
-      file(DOWNLOAD ${url} ${folder}/source.tar.gz TLS_VERIFY ON INACTIVITY_TIMEOUT 30 STATUS ignored)
-      file(SHA256 ${folder}/source.tar.gz digest)
-      if(digest STREQUAL arg_SHA256)
-        break()
-      endif()
-    endforeach()
-    if(NOT digest STREQUAL arg_SHA256)
-      list(JOIN arg_URLS " or " sources)
-      message(FATAL_ERROR "Cannot get the file with the SHA-256 ${arg_SHA256} from ${sources}. "
-                          "Check the network, or name a library of your own: cmake --preset default -D${variable}=/path/to/lib${name}.a")
-    endif()
+    download_source(${folder}/${name} ${arg_SHA256}
+                    "Check the network, or name a library of your own: cmake --preset default -D${variable}=/path/to/lib${name}.a" ${arg_URLS})
     cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-    execute_process(COMMAND sh -c "mkdir ${name} && cd ${name} && tar -xzf ../source.tar.gz --strip-components=1 --no-same-owner &&
-                                   ./configure --disable-shared CFLAGS='-O2 -fPIE -fstack-protector-strong' ${arg_OPTIONS} &&
+    execute_process(COMMAND sh -c "cd ${name} && ./configure --disable-shared CFLAGS='-O2 -fPIE -fstack-protector-strong' ${arg_OPTIONS} &&
                                    make -j${cores} ${arg_TARGET} && touch ../built"
                     WORKING_DIRECTORY ${folder} OUTPUT_FILE ${folder}/log ERROR_FILE ${folder}/log)
     if(NOT EXISTS ${folder}/built)
@@ -48,7 +38,5 @@ if(NETTLE_3_FOUND)
 endif()
 if(NOT NETTLE)
   build_static_library(NETTLE nettle ARCHIVE libnettle.a HEADERS .. TARGET libnettle.a OPTIONS --disable-public-key
-                       SHA256 b0fcdd7fc0cdea6e80dcf1dd85ba794af0d5b4a57e26397eee3bc193272d9132
-                       URLS http://deb.debian.org/debian/pool/main/n/nettle/nettle_3.10.1.orig.tar.gz
-                            https://ftp.gnu.org/gnu/nettle/nettle-3.10.1.tar.gz)
+                       SHA256 ${nettle_sha256} URLS ${nettle_urls})
 endif()

@@ -1,8 +1,10 @@
 #include "base/data_disk.hpp"
 
+#include <unistd.h>
+#ifdef __linux__
 #include <linux/magic.h>
 #include <sys/statfs.h>
-#include <unistd.h>
+#endif
 
 #include "base/files.hpp"
 
@@ -16,12 +18,16 @@ Path local_data_folder() {
 
 }  // namespace
 
-std::optional<WeakDisk> weak_disk_of(const Path& path) {
+std::optional<WeakDisk> weak_disk_of([[maybe_unused]] const Path& path) {
+#ifdef __linux__
     struct statfs disk{};
     if (statfs(path.c_str(), &disk) != 0)
         return errno == ENOENT && path != Path("/") && path.is_absolute() ? weak_disk_of(path.parent()) : std::nullopt;
     if (disk.f_type == NFS_SUPER_MAGIC) return WeakDisk::nfs;
     return disk.f_type == ECRYPTFS_SUPER_MAGIC ? std::optional(WeakDisk::ecryptfs) : std::nullopt;
+#else
+    return std::nullopt;  // only a sandbox asks more of a disk
+#endif
 }
 
 Path preferring_local_disk(const Path& usual) {

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <span>
 
-#include "base/files.hpp"
+#include "base/system.hpp"
 
 namespace berm {
 namespace {
@@ -44,18 +44,6 @@ Result<Fd> own(long returned, std::string_view action, std::string_view subject)
 
 Result<Fd> duplicate(int descriptor) {
     return own(fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor");
-}
-
-Result<Pipe> make_pipe() {
-    std::array<int, 2> ends{};
-    TRY(check(pipe2(ends.data(), O_CLOEXEC), "make a pipe"));
-    return Pipe{Fd(ends[0]), Fd(ends[1])};
-}
-
-Result<std::pair<Fd, Fd>> make_socket_pair(int type) {
-    std::array<int, 2> ends{};
-    TRY(check(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "make a socket pair"));
-    return std::pair{Fd(ends[0]), Fd(ends[1])};
 }
 
 Result<> set_nonblocking(const Fd& fd) {
@@ -93,7 +81,7 @@ Result<std::string> read_all(int descriptor) {
 
 bool wait_for(int descriptor, short events, int milliseconds) {
     pollfd watched{descriptor, events, 0};
-    return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds)) > 0;
+    return TEMP_FAILURE_RETRY(os::wait_for_any({&watched, 1}, milliseconds)) > 0;
 }
 
 Result<> send_descriptor(const Fd& socket, const Fd& sent, std::string_view text) {
@@ -109,6 +97,8 @@ Result<> send_descriptor(const Fd& socket, const Fd& sent, std::string_view text
     return check(sendmsg(socket.get(), &message.header, MSG_NOSIGNAL), "pass a descriptor");
 }
 
+// Only the parts of a sandbox take descriptors, and macOS has no way to take one as close-on-exec.
+#ifdef MSG_CMSG_CLOEXEC
 Result<Fd> receive_descriptor(const Fd& socket, std::string& text) {
     DescriptorMessage message;
     const auto count = TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC));
@@ -119,6 +109,7 @@ Result<Fd> receive_descriptor(const Fd& socket, std::string& text) {
     text.append(message.text.data(), rights != nullptr && count > 0 ? count - 1 : count);
     return Fd(number);
 }
+#endif
 
 void close_at_exit(Fd fd) {
     static std::array<Fd, 96> held;
@@ -127,24 +118,9 @@ void close_at_exit(Fd fd) {
 }
 
 void close_inherited() {
-    for (const auto& name : names_in("/proc/self/fd")) {
+    for (const auto& name : names_in(on_macos ? "/dev/fd" : "/proc/self/fd")) {
         const auto number = static_cast<int>(parse_unsigned(name).value_or(0));
         if (number > 2 && fcntl(number, F_GETFD) == 0) close(number);
-    }
-}
-
-void close_all_except(std::vector<int> kept) {
-    std::ranges::sort(kept);
-    int first = 3;
-    for (const int number : kept) {
-        if (number > first) close_range(first, number - 1, 0);
-        first = std::max(first, number + 1);
-    }
-    if (close_range(first, ~0U, 0) == 0) return;
-    // gVisor lacks close_range.
-    for (const auto& name : names_in("/proc/self/fd")) {
-        const auto number = static_cast<int>(parse_unsigned(name).value_or(0));
-        if (number > STDERR_FILENO && !contains(kept, number)) ::close(number);
     }
 }
 

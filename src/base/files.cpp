@@ -1,11 +1,8 @@
 #include "base/files.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,12 +10,14 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/system.hpp"
+
 namespace berm {
 namespace {
 
 std::optional<FileStatus> status_at(int folder, const char* name) {
     FileStatus status{};
-    if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW | (folder == AT_FDCWD ? 0 : AT_EMPTY_PATH)) != 0) return {};
+    if (os::status_at(folder, name, status) != 0) return {};
     return status;
 }
 
@@ -35,40 +34,10 @@ Result<Fd> write_new(const Path& path, std::string_view bytes, mode_t mode) {
     return file;
 }
 
-// For gVisor, which lacks openat2.
-Result<Fd> open_name_by_name(const Fd& folder, const Path& path, int flags, mode_t mode) {
-    errno = EXDEV;
-    if (path.is_absolute() || path.name() == "..") return system_failure("open", path.str());
-    const auto parent =
-        path.parent().empty() ? Fd() : TRY(open_name_by_name(folder, path.parent(), O_PATH | O_DIRECTORY, 0));
-    const std::string name(path.empty() ? "." : path.name());
-    return own(openat((parent ? parent : folder).get(), name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, mode), "open",
-               path.str());
-}
-
 }  // namespace
 
 Result<Fd> open_file(const Path& path, int flags, mode_t mode) {
-    return own(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode), "open", path.str());
-}
-
-Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mode) {
-    open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
-                 .mode = mode,
-                 .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-    const auto opened = syscall(SYS_openat2, folder.get(), path.empty() ? "." : path.c_str(), &how, sizeof how);
-    return opened < 0 && errno == ENOSYS ? open_name_by_name(folder, path, flags, mode)
-                                         : own(opened, "open", path.str());
-}
-
-Result<Fd> open_in_root(const Fd& folder, const Path& path, int flags) {
-    open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
-                 .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    long opened = -1;
-    // A rename or a mount anywhere on the machine makes the kernel give up at a "..".
-    for (errno = EAGAIN; opened < 0 && errno == EAGAIN;)
-        opened = syscall(SYS_openat2, folder.get(), path.empty() ? "." : path.c_str(), &how, sizeof how);
-    return own(opened, "open", path.str());
+    return own(os::open_at(AT_FDCWD, path.c_str(), flags | O_NOCTTY, mode), "open", path.str());
 }
 
 Result<Fd> make_folders_beneath(const Fd& folder, const Path& path) {
@@ -131,23 +100,6 @@ Result<Strings> list_folder(const Fd& folder) {
     return names;
 }
 
-Result<std::vector<FolderEntry>> list_with_types(const Fd& folder) {
-    TRY(check(lseek(folder.get(), 0, SEEK_SET), "list a folder"));
-    std::vector<FolderEntry> entries;
-    alignas(dirent64) std::array<char, 16384> buffer;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
-    while (true) {
-        const auto filled = getdents64(folder.get(), buffer.data(), buffer.size());
-        TRY(check(filled, "list a folder"));
-        if (filled == 0) return entries;
-        for (ssize_t at = 0; at < filled;) {
-            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
-            const std::string_view name = entry->d_name;
-            if (name != "." && name != "..") entries.push_back({std::string(name), entry->d_type});
-            at += entry->d_reclen;
-        }
-    }
-}
-
 Strings names_in(const Path& folder) {
     const auto opened = open_file(folder, O_RDONLY | O_DIRECTORY);
     auto names = opened ? list_folder(*opened).value_or(Strings{}) : Strings{};
@@ -158,7 +110,7 @@ Strings names_in(const Path& folder) {
 Result<std::uint64_t> free_space(const Path& path) {
     struct statvfs space{};
     TRY(check(statvfs(path.c_str(), &space), "measure the free space of", path.str()));
-    return space.f_bavail * space.f_frsize;
+    return std::uint64_t{space.f_bavail} * space.f_frsize;
 }
 
 Result<std::string> read_file(const Path& path) {

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/system.hpp"
+
 namespace berm {
 namespace {
 
@@ -72,7 +74,7 @@ void Loop::turn() {
         next_due = std::min(next_due, interest->due);
     }
     const auto delay = std::max(std::chrono::ceil<Duration>(next_due - Clock::now()), Duration(0));
-    if (poll(polled.data(), polled.size(), static_cast<int>(delay.count())) < 0) return;
+    if (os::wait_for_any(polled, static_cast<int>(delay.count())) < 0) return;
 
     const auto now = Clock::now();
     for (std::size_t index = 0; index < polled.size(); ++index) {

@@ -3,9 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/files.hpp"
+#include "base/system.hpp"
 
 namespace berm {
 namespace {
@@ -30,7 +28,9 @@ rlimit& original_descriptor_limit() {
 }  // namespace
 
 void raise_descriptor_limit() {
-    const rlimit raised{original_descriptor_limit().rlim_max, original_descriptor_limit().rlim_max};
+    constexpr rlim_t most_on_macos = 10240;  // where the hard limit reads as endless
+    const auto hard = original_descriptor_limit().rlim_max;
+    const rlimit raised{on_macos ? std::min(hard, most_on_macos) : hard, hard};
     setrlimit(RLIMIT_NOFILE, &raised);
 }
 
@@ -66,8 +66,7 @@ std::optional<Path> find_program(const std::string& name, std::string_view searc
 }
 
 Result<Path> find_own_program(const std::string& name) {
-    // The link still says where berm was if an upgrade has replaced it.
-    auto program = Path(TRY(read_link("/proc/self/exe"))).parent().parent() / "libexec/berm" / name;
+    auto program = TRY(os::own_program()).parent().parent() / "libexec/berm" / name;
     if (access(program.c_str(), X_OK) == 0) return program;
     return fail("{} is not at {}. Install berm again, with `./dev install --prefix DIR`", name, program);
 }
@@ -113,7 +112,7 @@ Result<Child> Child::spawn(const Invocation& invocation, int input, int output, 
 }
 
 Result<Child> Child::fork(const std::function<int()>& work, unsigned long clone_flags) {
-    const long pid = clone_flags == 0 ? ::fork() : syscall(SYS_clone, clone_flags | SIGCHLD, 0, 0, 0, 0);
+    const long pid = clone_flags == 0 ? ::fork() : os::fork_into(clone_flags);
     TRY(check(pid, "start a process"));
     if (pid != 0) return Child(static_cast<pid_t>(pid));
     // An exception must not unwind into the parent's frames.
@@ -143,7 +142,7 @@ Result<bool> Capture::read_more(int milliseconds, const ChunkHandler& on_output,
     constexpr std::size_t most_errors = 65536;
     if (!output_ && !errors_) return false;
     std::array<pollfd, 2> watched{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
-    TRY(check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), milliseconds)), "wait for a program"));
+    TRY(check(TEMP_FAILURE_RETRY(os::wait_for_any(watched, milliseconds)), "wait for a program"));
     if (watched[0].revents != 0) {
         const auto chunk = TRY(read_some(output_.get()));
         if (chunk.empty()) output_.close();
@@ -168,13 +167,6 @@ Result<Captured> Capture::finish(const ChunkHandler& on_output, const ChunkHandl
     }
     captured_.status = child_.wait();
     return std::move(captured_);
-}
-
-Result<Fd> input_of(std::string_view bytes) {
-    auto file = TRY(own(memfd_create("input", MFD_CLOEXEC), "make a file in memory"));
-    TRY(write_all(file.get(), bytes));
-    TRY(check(lseek(file.get(), 0, SEEK_SET), "rewind a file in memory"));
-    return file;
 }
 
 }  // namespace berm

@@ -10,6 +10,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/system.hpp"
+
 namespace berm {
 namespace {
 
@@ -22,8 +24,8 @@ public:
 
     [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&storage_); }
     [[nodiscard]] socklen_t size() const { return size_; }
-    [[nodiscard]] Result<Fd> open_socket(int flags) const {
-        return own(socket(storage_.ss_family, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "open a socket");
+    [[nodiscard]] Result<Fd> open_socket(bool blocks) const {
+        return own(os::open_socket(storage_.ss_family, blocks), "open a socket");
     }
 
 private:
@@ -44,12 +46,6 @@ std::string loopback(Family family) {
     return family == Family::ipv4 ? "127.0.0.1" : "::1";
 }
 
-Address named_in(const Fd& folder, std::string_view name) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    fmt::format("/proc/self/fd/{}/{}", folder.get(), name).copy(address.sun_path, sizeof address.sun_path - 1);
-    return Address(address);
-}
-
 Address abstract(std::string_view name) {
     sockaddr_un address{.sun_family = AF_UNIX};
     name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
@@ -57,19 +53,30 @@ Address abstract(std::string_view name) {
 }
 
 Result<Fd> connect_to(const Address& address, std::string_view description) {
-    auto socket = TRY(address.open_socket(0));
+    auto socket = TRY(address.open_socket(true));
     TRY(check(connect(socket.get(), address.get(), address.size()), "connect to", description));
     TRY(set_nonblocking(socket));
     return socket;
 }
 
 Result<Fd> listen_at(const Address& address, std::string_view description, int reuse_option = SO_REUSEADDR) {
-    auto socket = TRY(address.open_socket(SOCK_NONBLOCK));
+    auto socket = TRY(address.open_socket(false));
     const int on = 1;
     for (const int option : {SO_REUSEADDR, reuse_option}) setsockopt(socket.get(), SOL_SOCKET, option, &on, sizeof on);
     TRY(check(bind(socket.get(), address.get(), address.size()), "listen on", description));
     TRY(check(listen(socket.get(), SOMAXCONN), "listen on", description));
     return socket;
+}
+
+// macOS lets a socket on loopback take the connections of a server that has the same port on every address.
+bool is_taken_on_every_address(std::uint16_t port) {
+    return std::ranges::any_of(std::array{"0.0.0.0", "::"}, [&](const char* every) {
+        const auto address = numeric(every, port);
+        const auto probe = address.open_socket(true).value_or(Fd());
+        const int on = 1;
+        setsockopt(probe.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+        return bind(probe.get(), address.get(), address.size()) != 0 && errno == EADDRINUSE;
+    });
 }
 
 // A relay must pass small writes on at once, or a model's tokens would arrive in bursts.
@@ -81,6 +88,7 @@ void send_promptly(const Fd& socket) {
 }  // namespace
 
 Result<Fd> listen_on_loopback(Family family, std::uint16_t port) {
+    if (on_macos && is_taken_on_every_address(port)) return system_failure("listen on port", std::to_string(port));
     return listen_at(numeric(loopback(family), port), fmt::format("port {}", port));
 }
 
@@ -94,7 +102,7 @@ Result<Fd> dial_loopback(Family family, std::uint16_t port) {
 
 Result<Fd> dial_address(const std::string& address, std::uint16_t port) {
     const auto target = numeric(address, port);
-    auto socket = TRY(target.open_socket(SOCK_NONBLOCK));
+    auto socket = TRY(target.open_socket(false));
     send_promptly(socket);
     if (connect(socket.get(), target.get(), target.size()) != 0 && errno != EINPROGRESS) {
         return system_failure("connect to port", std::to_string(port));
@@ -109,8 +117,7 @@ bool is_connected(const Fd& socket) {
 }
 
 Result<Fd> accept_connection(const Fd& listener) {
-    auto socket =
-        TRY(own(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK), "accept a connection"));
+    auto socket = TRY(own(os::accept(listener), "accept a connection"));
     send_promptly(socket);
     return socket;
 }
@@ -137,11 +144,12 @@ void reset_on_close(const Fd& socket) {
 }
 
 Result<Fd> listen_in(const Fd& folder, std::string_view name) {
-    return listen_at(named_in(folder, name), name);
+    return os::with_address_in(folder, name, [&](const sockaddr_un& place) { return listen_at(Address(place), name); });
 }
 
 Result<Fd> connect_in(const Fd& folder, std::string_view name) {
-    return connect_to(named_in(folder, name), name);
+    return os::with_address_in(folder, name,
+                               [&](const sockaddr_un& place) { return connect_to(Address(place), name); });
 }
 
 Result<Fd> listen_abstract(std::string_view name) {

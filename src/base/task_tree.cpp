@@ -70,7 +70,7 @@ Result<> merge_into_layer(const Fd& from, const Fd& to) {
         }
         // The whiteout hid a lower folder, whose files have all moved or were deleted.
         if (is_folder && present) TRY(make_opaque(TRY(open_as_owner(from, name))));
-        if (present) TRY(remove_tree(fmt::format("/proc/self/fd/{}/{}", to.get(), name)));
+        if (present) TRY(remove_tree(to, name));
         TRY(check(renameat(from.get(), name.c_str(), to.get(), name.c_str()), "move", name));
     }
     return {};

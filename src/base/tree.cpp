@@ -1,23 +1,20 @@
 #include "base/tree.hpp"
 
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <sys/file.h>
-#include <sys/ioctl.h>
-#include <sys/sendfile.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/system.hpp"
+
 namespace berm {
 namespace {
 
 // Folders nested deeper than this are moved to the top and removed from there, so that descriptors never run out.
 constexpr int deepest_removal = 64;
-constexpr const char* opaque_mark = "user.overlay.opaque";
 
 Result<Fd> open_to_empty(const Fd& parent, const std::string& name) {
     const auto status = status_of(parent, name);
@@ -29,7 +26,7 @@ Result<Fd> open_to_empty(const Fd& parent, const std::string& name) {
 
 Result<> empty_folder(const Fd& top, const Fd& folder, int depth, bool& moved) {
     for (const auto& name : TRY(list_folder(folder))) {
-        if (unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) continue;
+        if (os::unlink_at(folder.get(), name.c_str()) == 0 || errno == ENOENT) continue;
         if (errno != EISDIR) return system_failure("remove", name);
         auto opened = open_to_empty(folder, name);
         // An overlay that Docker mounted leaves an empty folder of root's.
@@ -48,14 +45,19 @@ Result<> empty_folder(const Fd& top, const Fd& folder, int depth, bool& moved) {
     return {};
 }
 
+Result<Fd> emptied(const Fd& parent, const std::string& name) {
+    auto top = TRY(open_to_empty(parent, name));
+    for (bool moved = true; moved;) {
+        moved = false;
+        TRY(empty_folder(top, top, 0, moved));
+    }
+    return top;
+}
+
 Result<> copy_file(const Path& from, const Path& to, mode_t mode) {
     const auto source = TRY(open_file(from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
     const auto copy = TRY(open_file(to, O_WRONLY | O_CREAT | O_EXCL, mode));
-    if (ioctl(copy.get(), FICLONE, source.get()) == 0) return {};
-    ssize_t sent = 1;
-    while (sent > 0) sent = sendfile(copy.get(), source.get(), nullptr, 1U << 30U);
-    if (sent == 0 || errno != EINVAL) return check(sent, "copy", from.str());
-    // eCryptfs takes no sendfile.
+    if (TRY(os::copy_in_kernel(source, copy, from))) return {};
     for (auto piece = TRY(read_some(source.get())); !piece.empty(); piece = TRY(read_some(source.get())))
         TRY(write_all(copy.get(), piece));
     return {};
@@ -64,15 +66,20 @@ Result<> copy_file(const Path& from, const Path& to, mode_t mode) {
 }  // namespace
 
 Result<> remove_tree(const Path& path) {
-    if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
+    if (os::unlink_at(AT_FDCWD, path.c_str()) == 0 || errno == ENOENT) return {};
     if (errno != EISDIR) return system_failure("remove", path.str());
     const auto parent = TRY(open_file(path.parent(), O_PATH | O_DIRECTORY));
-    auto top = TRY(open_to_empty(parent, path.name()));
-    for (bool moved = true; moved;) {
-        moved = false;
-        TRY(empty_folder(top, top, 0, moved));
-    }
+    auto top = TRY(emptied(parent, path.name()));
     TRY(check(rmdir(path.c_str()), "remove", path.str()));
+    close_at_exit(std::move(top));
+    return {};
+}
+
+Result<> remove_tree(const Fd& folder, const std::string& name) {
+    if (os::unlink_at(folder.get(), name.c_str()) == 0 || errno == ENOENT) return {};
+    if (errno != EISDIR) return system_failure("remove", name);
+    auto top = TRY(emptied(folder, name));
+    TRY(check(unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR), "remove", name));
     close_at_exit(std::move(top));
     return {};
 }
@@ -143,20 +150,6 @@ bool is_whiteout(const FileStatus& status) {
 Result<> make_whiteout(const Path& path) {
     TRY(make_folders(path.parent()));
     return check(mknod(path.c_str(), S_IFCHR, 0), "mark as deleted", path.str());
-}
-
-bool is_opaque(const Path& folder) {
-    char value = 0;
-    return lgetxattr(folder.c_str(), opaque_mark, &value, 1) == 1 && value == 'y';
-}
-
-bool is_opaque(const Fd& folder) {
-    char value = 0;
-    return fgetxattr(folder.get(), opaque_mark, &value, 1) == 1 && value == 'y';
-}
-
-Result<> make_opaque(const Fd& folder) {
-    return check(fsetxattr(folder.get(), opaque_mark, "y", 1, 0), "mark a folder as replaced");
 }
 
 Result<ScratchFolder> ScratchFolder::make_in(const Path& parent) {

@@ -8,6 +8,7 @@ namespace berm {
 
 // Removes a tree that a task may have shaped: any depth, any modes, any links. A missing path is no error.
 Result<> remove_tree(const Path& path);
+Result<> remove_tree(const Fd& folder, const std::string& name);
 
 // Copies a file, link or folder, with modes and times, by reflink where the file system can. Sockets and devices are
 // passed over. What is at `to` gives way as it would in an overlay: folders merge, and a whiteout removes.

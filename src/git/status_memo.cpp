@@ -2,12 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include <chrono>
 
 #include "base/digest.hpp"
+#include "base/system.hpp"
 #include "base/tree.hpp"
 
 namespace berm {
@@ -20,14 +19,6 @@ constexpr const char* memo_format = "2";
 constexpr std::size_t most_files_watched = 1500;
 constexpr std::size_t usual_entry_size = 100;
 constexpr std::size_t most_folders_watched = 200'000;
-
-// On these file systems, a folder's times change with its entries, and all times come from this machine's clock.
-bool keeps_true_times(const Fd& folder) {
-    constexpr std::array<std::uint32_t, 6> kinds{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC,
-                                                 TMPFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC};
-    struct statfs disk{};
-    return fstatfs(folder.get(), &disk) == 0 && contains(kinds, static_cast<std::uint32_t>(disk.f_type));
-}
 
 // Times advance in ticks, so a second change within one would not show.
 bool was_settled_at(WallClock::time_point asked, const FileStatus& status) {
@@ -74,7 +65,7 @@ public:
             const auto folder = std::move(waiting_.back());
             waiting_.pop_back();
             const auto opened = open_beneath(top, folder, O_RDONLY | O_DIRECTORY);
-            if (!opened || !keeps_true_times(*opened) || !take(folder, *opened) || found_.size() > most)
+            if (!opened || !os::keeps_true_times(*opened) || !take(folder, *opened) || found_.size() > most)
                 return std::nullopt;
         }
         return std::move(found_);

@@ -1,6 +1,6 @@
 #include "settings/configuration.hpp"
 
-#include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <limits>
 
@@ -144,9 +144,7 @@ private:
 }  // namespace
 
 Bytes usual_memory() {
-    struct sysinfo machine{};
-    sysinfo(&machine);
-    return {machine.totalram * machine.mem_unit / 2};
+    return {static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 2)};
 }
 
 Result<Bytes> usual_disk(const Path& data) {

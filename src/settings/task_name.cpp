@@ -35,7 +35,7 @@ TaskName TaskName::generate(int attempt) {
         "moose newt otter owl panda plover puffin quail raven robin seal stoat tapir wren",
         ' ');
     std::array<unsigned, 3> random{};
-    best_effort(getrandom(random.data(), sizeof random, 0));
+    best_effort(getentropy(random.data(), sizeof random));
     auto name = fmt::format("{}-{}", adjectives[random[0] % adjectives.size()], animals[random[1] % animals.size()]);
     if (attempt > 3) name += fmt::format("-{}", random[2] % 10000);
     return TaskName(name);

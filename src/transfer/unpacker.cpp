@@ -47,7 +47,7 @@ Result<> Unpacker::put(const Put& entry) {
     if (present && !S_ISDIR(present->st_mode)) {
         TRY(check(unlinkat(parent_.get(), name_.c_str(), 0), "replace", whole));
     } else if (present && !merges) {
-        TRY(remove_tree(fmt::format("/proc/self/fd/{}/{}", parent_.get(), name_)));
+        TRY(remove_tree(parent_, name_));
     }
     switch (entry.kind) {
         case Put::Kind::file:

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <set>
 
-#include "base/files.hpp"
+#include "base/system.hpp"
 #include "boundary/helper/confinement.hpp"
 
 namespace berm {
@@ -200,10 +200,16 @@ Result<std::string> output_of(const Result<Captured>& captured, std::string_view
 
 Result<ShownGit> git_to_show(const Path& program, const Path& home) {
     const auto git = TRY(real_path(program));
+    // On macOS, this one only starts the git of the developer tools, and needs much of the system for that.
+    if (on_macos && git == Path("/usr/bin/git")) {
+        const auto folder = TRY(TRY(Git::find("/")).run({"--exec-path"}));
+        const auto real = TRY(real_path(Path(trim(folder)) / "git"));
+        if (real != git) return git_to_show(real, home);
+    }
     const auto holds_git = [&](const Path& folder) { return folder.contains(git); };
     if (std::ranges::any_of(confine::system_libraries(), holds_git)) return ShownGit{git};
     if (const auto systems = find_program("git", "/usr/local/bin:/usr/bin:/bin");
-        systems && supported_version_of(Git::isolated(*systems, "/")))
+        !on_macos && systems && supported_version_of(Git::isolated(*systems, "/")))
         return ShownGit{TRY(real_path(*systems))};
     // Homebrew keeps git's libraries beside the link to it.
     const std::set prefixes{program.parent().parent(), git.parent().parent()};

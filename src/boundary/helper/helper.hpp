@@ -16,7 +16,8 @@ public:
     // The first of `passed` becomes the helper's standard output, and the rest its descriptors from 3 on.
     static Result<std::pair<HelperProcess, Fd>> start(const std::string& name, const std::vector<int>& passed);
 
-    HelperProcess(HelperProcess&&) noexcept = default;
+    HelperProcess(HelperProcess&& other) noexcept
+        : pid_(std::exchange(other.pid_, 0)), handle_(std::move(other.handle_)), is_owned_(other.is_owned_) {}
     HelperProcess& operator=(HelperProcess&&) = delete;
     HelperProcess(const HelperProcess&) = delete;
     HelperProcess& operator=(const HelperProcess&) = delete;
@@ -27,8 +28,9 @@ public:
     void disown() { is_owned_ = false; }
 
 private:
-    explicit HelperProcess(Fd handle) : handle_(std::move(handle)) {}
+    HelperProcess(pid_t pid, Fd handle) : pid_(pid), handle_(std::move(handle)) {}
 
+    pid_t pid_;
     Fd handle_;
     bool is_owned_ = true;
 };

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
@@ -69,7 +70,7 @@ public:
 
     // libseccomp can neither compare call numbers nor pass newer flags, so its program is loaded from here.
     Result<int> load(unsigned long flags) {
-        const auto file = TRY(input_of(""));
+        const auto file = TRY(own(memfd_create("filter", MFD_CLOEXEC), "make a file in memory"));
         note(seccomp_export_bpf(context_.get(), file.get()));
         errno = error_;
         if (error_ != 0) return system_failure("build the system call filter");
@@ -197,8 +198,10 @@ Result<> allow_only(AllowedCalls allowed) {
     // Other requests could have a signal sent to any process.
     for (const int request : {F_GETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC, F_SETPIPE_SZ})
         filter.add(SCMP_ACT_ALLOW, "fcntl", {int_is(1, request)});
-    if (allowed.reads_files)
+    if (allowed.reads_files) {
         filter.add_all(SCMP_ACT_ALLOW, "openat openat2 getdents64 fstat newfstatat statx readlink readlinkat");
+        filter.add(SCMP_ACT_ALLOW, "fcntl", {int_is(1, F_SETFD), int_is(2, FD_CLOEXEC)});  // for fdopendir
+    }
     if (allowed.relays_sockets) {
         filter.add_all(
             SCMP_ACT_ALLOW,

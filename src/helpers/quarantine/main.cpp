@@ -1,6 +1,7 @@
 // berm-quarantine: checks a pack from a task, with a git that sees only that pack and what the task was given. So a
 // commit cannot name an object that only the host has, such as a stash.
 
+#include <cstdlib>
 #include <set>
 
 #include "base/files.hpp"
@@ -80,6 +81,7 @@ Result<> serve(const QuarantineLink::Peer& berm) {
     append(rights.readable, place.git_needs);
     append(rights.readable, place.borrowed);
     TRY(confine::confine_helper(rights));
+    setenv("TMPDIR", place.folder.c_str(), 1);  // a laptop keeps git's input in a file
     berm.send(Ready{});
     const auto git = Git::isolated(place.git, place.folder).with_objects(place.folder / "objects", place.borrowed);
     const auto checked = check_pack(git, TRY(berm.expect<CheckPack>(for_ever)));

@@ -1,0 +1,21 @@
+# Cross-compiles for macOS with Zig's Clang. BERM_MACHINE is arm64 or x86_64, and BERM_ZIG is the path of `zig`.
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES BERM_MACHINE BERM_ZIG)
+set(CMAKE_SYSTEM_NAME Darwin)
+set(CMAKE_SYSTEM_VERSION 22)
+set(CMAKE_SYSTEM_PROCESSOR ${BERM_MACHINE})
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+
+# CMake wants each tool to be one word.
+string(REPLACE arm64 aarch64 zig_machine ${BERM_MACHINE})
+function(zig_tool variable name)
+  set(script ${CMAKE_BINARY_DIR}/zig/${name})
+  list(JOIN ARGN " " options)
+  file(CONFIGURE OUTPUT ${script} CONTENT "#!/bin/sh\nexec '${BERM_ZIG}' ${name} ${options} \"$@\"\n")
+  file(CHMOD ${script} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(${variable} ${script} CACHE FILEPATH "")
+endfunction()
+zig_tool(CMAKE_C_COMPILER cc -target ${zig_machine}-macos.13.0)
+zig_tool(CMAKE_CXX_COMPILER c++ -target ${zig_machine}-macos.13.0)
+zig_tool(CMAKE_AR ar)
+zig_tool(CMAKE_RANLIB ranlib)
+set(CMAKE_INSTALL_NAME_TOOL true CACHE FILEPATH "Not needed: there are no shared libraries")

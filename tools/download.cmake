@@ -1,0 +1,18 @@
+# Unpacks a library's source into FOLDER. The arguments after ADVICE are the addresses to try.
+function(download_source folder sha256 advice)
+  set(archive ${folder}.tar.gz)
+  foreach(url ${ARGN})
+    file(DOWNLOAD ${url} ${archive} TLS_VERIFY ON INACTIVITY_TIMEOUT 30 STATUS ignored)
+    file(SHA256 ${archive} digest)
+    if(digest STREQUAL sha256)
+      file(MAKE_DIRECTORY ${folder})
+      execute_process(COMMAND tar -xzf ${archive} -C ${folder} --strip-components=1 --no-same-owner COMMAND_ERROR_IS_FATAL ANY)
+      return()
+    endif()
+  endforeach()
+  list(JOIN ARGN " or " sources)
+  message(FATAL_ERROR "Cannot get the file with the SHA-256 ${sha256} from ${sources}. ${advice}")
+endfunction()
+
+set(nettle_sha256 b0fcdd7fc0cdea6e80dcf1dd85ba794af0d5b4a57e26397eee3bc193272d9132)
+set(nettle_urls http://deb.debian.org/debian/pool/main/n/nettle/nettle_3.10.1.orig.tar.gz https://ftp.gnu.org/gnu/nettle/nettle-3.10.1.tar.gz)
