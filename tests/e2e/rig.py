@@ -35,6 +35,7 @@ class Rig(World):
         # A rig that is only ever driven from afar has no git identity.
         (self.home / ".gitconfig").unlink()
         self.project, self.laptop, self.servers = self.home, laptop, []
+        self.sshd_settings = "KexAlgorithms curve25519-sha256"  # the default takes a tenth of a second
         self.installed = self.home / ".local/bin/berm"
         self.installed.parent.mkdir(parents=True)
         self.installed.symlink_to(self.program)
@@ -79,7 +80,7 @@ class Rig(World):
         variables = " ".join(f'"{name}={value}"' for name, value in self.env.items() if name != "TERM")
         settings = self.write(self.root / f"sshd_config{len(self.servers)}", f"""
             HostKey {self.root}/host\nAuthorizedKeysFile {self.root}/user.pub\nStrictModes no\nPasswordAuthentication no
-            LogLevel QUIET\nKexAlgorithms curve25519-sha256\nSetEnv {variables}\n""")
+            LogLevel QUIET\n{self.sshd_settings}\nSetEnv {variables}\n""")
         ours, theirs = socket.socketpair()
         with theirs:
             self.servers.append(subprocess.Popen([*self.prefix, "/usr/sbin/sshd", "-i", "-e", "-f", settings], cwd="/", env=self.env,

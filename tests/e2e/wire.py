@@ -47,6 +47,12 @@ class Wire:
         with self.lock:
             self.bytes, self.turns, self.last_way = {OUT: 0, BACK: 0}, 0, BACK
 
+    def wait_until_idle(self):
+        seen = None
+        while seen != self.bytes:
+            seen = dict(self.bytes)
+            time.sleep(0.05 + self.delay)
+
     def cut(self, silent=False):
         """Closes the present connections. If `silent`, they carry nothing more and neither end is told, as when a laptop sleeps."""
         for connection in list(self.connections):
