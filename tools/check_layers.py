@@ -9,6 +9,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BELOW_THE_BOUNDARY = {"base", "protocol"}
 # What the tiers add to the table of settings. Neither needs a library.
 OPEN_TO_SETTINGS = {"tiers/isolation.hpp", "tiers/settings.inc"}
+# What macOS lacks, or has in a form that fails on terminals. base/system.hpp has a way to do each.
+ONLY_ON_LINUX = re.compile(r'<linux/|"/proc/|\b(p?poll\((?!nullptr)|(pipe2|accept4|memfd_create|close_range|prctl)\(|SOCK_CLOEXEC|POLLRDHUP)')
+PORTABLE = {"commands", "remote", "laptop"}
 
 
 def declared_graph() -> dict[str, set[str]]:
@@ -42,6 +45,8 @@ def faults_of_source(path: str, text: str, graph: dict[str, set[str]]) -> Iterat
             yield f"only tiers/ may include {header}. Ask through the Tier interface"
     if folder != "tiers" and (named := re.search(r"\bIsolation::\w+", text)):
         yield f"only tiers/ may name {named[0]}. Ask through the Tier interface"
+    if folder in PORTABLE and (call := ONLY_ON_LINUX.search(text)):
+        yield f"{call[0]} does not work on macOS. See base/system.hpp"
     if path.endswith(".hpp") and not re.match(r"#pragma once\n\n(// .*\n)*// .*\.\n\n", text):
         yield "after `#pragma once`, say in a sentence what this header is for"
 

@@ -18,6 +18,16 @@ check_what_is_loaded() {
     die "the tarball would need more than glibc 2.31: ${beyond//$'\n'/ }"
 }
 
+# Takes a build folder.
+version_in() {
+    sed -n 's/^CMAKE_PROJECT_VERSION:.*=//p' "$1/CMakeCache.txt"
+}
+
+# Makes a tarball of the first folder, in the second.
+pack_folder() {
+    tar -czf "$2/${1##*/}.tar.gz" -C "${1%/*}" --sort=name --owner=0 --group=0 --numeric-owner --mode=u+w,go-w,a+rX "${1##*/}"
+}
+
 # Takes a machine as `uname -m` names it. The tarball for another machine than this goes into cross/.
 make_tarball() {
     local machine=$1 folder=$PWD/build/tarball-$1 packages=$PWD/build/packages
@@ -40,23 +50,31 @@ make_tarball() {
         "-DBERM_SYSROOT=$folder/sysroot" >/dev/null
     cmake --build "$folder" --parallel "$(nproc)"
     local name
-    name=berm-$(sed -n 's/^CMAKE_PROJECT_VERSION:.*=//p' "$folder/CMakeCache.txt")-linux-$machine
+    name=berm-$(version_in "$folder")-linux-$machine
     cmake --install "$folder" --strip --prefix "$folder/staged/$name" >/dev/null
     check_what_is_loaded "$folder/staged/$name"
     mkdir -p "$packages"
-    rm -f "$packages"/berm-*-"$machine".tar.gz
-    tar -czf "$packages/$name.tar.gz" -C "$folder/staged" --sort=name --owner=0 --group=0 --numeric-owner --mode=u+w,go-w,a+rX "$name"
+    rm -f "$packages"/berm-*-linux-"$machine".tar.gz
+    pack_folder "$folder/staged/$name" "$packages"
 }
 
 make_packages() {
-    (($#)) || set -- deb x86_64 aarch64
+    (($#)) || set -- deb macos
     local kind
     for kind in "$@"; do
-        [[ $kind =~ ^(deb|x86_64|aarch64)$ ]] || die "there is no package '$kind'. Choose among deb, x86_64 and aarch64"
+        [[ $kind =~ ^(deb|x86_64|aarch64|macos)$ ]] || die "there is no package '$kind'. Choose among deb, x86_64, aarch64 and macos"
     done
     uses_apt || die "the packages are made from Debian's libraries, with apt. Run this on Debian or Ubuntu, or in a container of either"
     for kind in "$@"; do
-        if [[ $kind == deb ]]; then make_deb; else make_tarball "$kind"; fi
+        case $kind in
+            deb) make_deb ;;
+            macos)
+                make_tarball x86_64
+                make_tarball aarch64
+                make_macos_tarballs
+                ;;
+            *) make_tarball "$kind" ;;
+        esac
     done
     find build/packages -type f | sort
 }

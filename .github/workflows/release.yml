@@ -25,9 +25,11 @@ jobs:
         kind: [deb, tarball]
         exclude:
           - {debian: 13, kind: tarball}
+        include:
+          - {runner: ubuntu-24.04, debian: 12, kind: macos}
     runs-on: ${{ matrix.runner }}
     container: debian:${{ matrix.debian }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - run: apt-get -qq update && apt-get -qq install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v5
@@ -35,6 +37,9 @@ jobs:
           persist-credentials: false
       - if: matrix.kind == 'tarball'
         run: ./dev package "$(uname -m)"
+      # These hold Linux tarballs of their own, for the rig.
+      - if: matrix.kind == 'macos'
+        run: ./dev package macos && find build/packages -name '*-linux-*' -delete
       # A Debian package runs only on the release that built it, so its name says which that is.
       - if: matrix.kind == 'deb'
         env:
@@ -71,9 +76,24 @@ jobs:
           ~/.local/bin/berm run --name try -- sh -c 'echo right > answer'
           test "$(git show agent/try:answer)" = right
 
+  # With no rig named, doctor checks the laptop alone and fails only for want of one.
+  try-macos:
+    needs: package
+    runs-on: macos-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          name: macos-12-ubuntu-24.04
+      - name: Check git, ssh and the confined helpers
+        run: |
+          mkdir -p ~/.local && tar -xzf berm-*-macos-"$(uname -m)".tar.gz -C ~/.local --strip-components=1
+          ~/.local/bin/berm doctor --json >checks.json || true
+          jq -e '[.checks[] | select(.status == "failed") | .name] == ["rig"]' checks.json
+
   release:
     if: github.event_name == 'push'
-    needs: try-tarball
+    needs: [try-tarball, try-macos]
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

@@ -19,7 +19,7 @@ struct DescriptorMessage {
     std::array<char, 4096> text{};
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
     iovec piece{text.data(), text.size()};
-    msghdr header{.msg_iov = &piece, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+    msghdr header{.msg_iov = &piece, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = sizeof control};
 };
 
 Result<std::string> read_through(int descriptor, std::span<char> buffer) {

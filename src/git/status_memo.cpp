@@ -177,7 +177,7 @@ private:
             const auto found = look_at(path);
             if (asked && !was_still(path, found, *asked)) return std::nullopt;
             const auto status = found.value_or(FileStatus{});
-            const std::array<std::uint64_t, 6> stamp{status.st_dev,
+            const std::array<std::uint64_t, 6> stamp{static_cast<std::uint64_t>(status.st_dev),
                                                      status.st_ino,
                                                      static_cast<std::uint64_t>(status.st_size),
                                                      static_cast<std::uint64_t>(modified_in_nanoseconds(status)),

@@ -23,8 +23,10 @@ Result<Arrival> take_connection_from(const Fd& gateway_socket) {
     if (type != SOCK_STREAM || destination.ports.empty() || destination.host.starts_with('*'))
         return fail("that is no connection");
     TRY(set_nonblocking(connection));
+#ifdef TCP_CONGESTION
     // This hop is inside the machine, where an algorithm that paces its packets only slows a download.
     setsockopt(connection.get(), IPPROTO_TCP, TCP_CONGESTION, "reno", 4);
+#endif
     return Arrival{std::move(connection), {destination.host, destination.ports.front()}};
 }
 

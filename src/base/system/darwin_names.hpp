@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <float.h>  // before <math.h>, which would include only a part of it, and use up its guard
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -121,7 +121,7 @@ private:
         auto name = TRY(expand_word(word, variables_));
         if (name.empty()) return fail("{} is empty. Give its ARG a value", word.substr(0, 100));
         if (name == "scratch") return name;
-        const auto number = may_be_number ? parse_unsigned(name) : std::nullopt;
+        const std::optional<std::size_t> number = may_be_number ? parse_unsigned(name) : std::nullopt;
         if (const auto stage = number ? number : stage_named(name, current_); stage && *stage < current_) {
             stages_[*stage].is_needed = true;
             return lower_case(name);
