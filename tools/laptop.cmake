@@ -25,6 +25,7 @@ function(laptop_program name folder main library)
   set_target_properties(laptop-${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
 endfunction()
 
+laptop_program(berm bin src/laptop/main.cpp laptop)
 foreach(helper inspect quarantine)
   laptop_program(berm-${helper} libexec/berm src/helpers/${helper}/main.cpp ${helper}-helper)
 endforeach()

@@ -13,6 +13,7 @@ set(units
     "helpers/ssh git images"
     "helpers/build"
     "toml agents planner"
+    "remote commands laptop rig"
     "cli")
 
 file(GLOB_RECURSE others CONFIGURE_DEPENDS src/*.cpp tools/*.cpp)

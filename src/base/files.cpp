@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -160,6 +161,12 @@ Result<MappedFile> MappedFile::open(const Path& path) {
     mapped.start_ = {static_cast<char*>(start), [size](char* bytes) { munmap(bytes, size); }};
     mapped.size_ = size;
     return mapped;
+}
+
+Result<Fd> locked_file(const Path& path) {
+    auto file = TRY(open_file(path, O_RDWR | O_CREAT));
+    TRY(check(TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)), "lock", path.str()));
+    return file;
 }
 
 }  // namespace berm

@@ -15,6 +15,8 @@ namespace berm {
 using FileStatus = struct stat;
 
 Result<Fd> open_file(const Path& path, int flags, mode_t mode = 0600);
+// Makes the file if need be, and waits for its lock, which lasts as long as the descriptor.
+Result<Fd> locked_file(const Path& path);
 // Opens a relative path that may pass through no link and may not leave `folder`.
 Result<Fd> open_beneath(const Fd& folder, const Path& path, int flags, mode_t mode = 0);
 // Opens a path as a process would whose root is `folder`: links are followed, and none leads out.

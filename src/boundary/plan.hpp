@@ -2,6 +2,7 @@
 
 // The Plan: everything that decides what one sandbox is. A tier builds what the Plan says, and nothing more.
 
+#include "base/exit_status.hpp"
 #include "base/files.hpp"
 #include "base/host.hpp"
 #include "boundary/kernel/mounting.hpp"
@@ -176,12 +177,4 @@ constexpr const char* resolver_address = "127.0.0.53";
 constexpr const char* docker_socket_in_box = "/run/docker.sock";
 
 // The exit statuses of run, shell, exec and resume that are not the command's own.
-namespace exit_status {
-constexpr int timed_out = 124;
-constexpr int berm_failed = 125;
-constexpr int cannot_execute = 126;
-constexpr int not_found = 127;
-constexpr int killed = 137;
-}  // namespace exit_status
-
 }  // namespace berm

@@ -1,18 +1,20 @@
-// The `berm` program: finds the command that was typed and the project that is meant, and runs the command there.
+// The `berm` program: finds the machine and the project that are meant, and runs the typed command there.
 
-#include <fcntl.h>
 #include <unistd.h>
-
-#include <csignal>
 
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
 #include "boundary/kernel/systemd_scope.hpp"
-#include "boundary/plan.hpp"
-#include "cli/parser.hpp"
+#include "cli/commands/commands.hpp"
+#include "commands/dispatch.hpp"
 #include "engine/claim.hpp"
+#include "git/remote.hpp"
+#include "laptop/call.hpp"
+#include "laptop/choice.hpp"
+#include "remote/greeting.hpp"
+#include "rig/serve.hpp"
 #include "task/store/outside_projects.hpp"
 #include "task/store/project.hpp"
 #include "tiers/tiers.hpp"
@@ -59,7 +61,7 @@ Result<> go_to_named(const Host& host, const Path& here, const std::string& name
 // if the task is there and not here.
 Result<> go_to_project(const Command& command, const Arguments& arguments) {
     const auto named = arguments.options.last(repo_option);
-    const bool starts_task = command.sandbox != SandboxUse::none && command.tasks != TaskWords::one;
+    const bool starts_task = command.starts_task();
     if (!command.has_project || (!named && starts_task)) return {};
     const auto host = TRY(Host::find());
     const auto here = TRY(real_path("."));
@@ -92,93 +94,48 @@ Result<Options> with_commands_anchored(const Options& typed) {
     return anchored;
 }
 
-struct Section {
-    const char* heading;
-    std::vector<Command> commands;
-};
-
 std::vector<Section> all_sections() {
-    std::vector<Section> sections{
-        {"Every day",
-         {run_command(), ls_command(), diff_command(), review_command(), merge_command(), resume_command(),
-          rm_command()}},
-        {"Test the work", {init_command(), verify_command(), loop_command(), compare_command(), check_command()}},
-        {"Look closer, or take the work another way",
-         {show_command(), log_command(), transcript_command(), shell_command(), open_command(), apply_command(),
-          scan_command()}},
-        {"While a task runs",
-         {attach_command(), exec_command(), cp_command(), sync_command(), ssh_command(), stop_command(),
-          watch_command(), approvals_command(), approve_command(), deny_command(), allow_command(), revoke_command(),
-          publish_command()}},
-        {"Set up and tidy",
-         {doctor_command(), login_command(), logout_command(), trust_command(), explain_command(), gc_command(),
-          pull_command(), mcp_command()}}};
+    Handlers handlers;
+    for (const auto some :
+         {check_handlers,  compare_handlers, copy_handlers,  diff_handlers,    doctor_handlers, explain_handlers,
+          init_handlers,   log_handlers,     login_handlers, mcp_handlers,     open_handlers,   pull_handlers,
+          remove_handlers, review_handlers,  run_handlers,   running_handlers, show_handlers,   ssh_handlers,
+          sync_handlers,   take_handlers,    trust_handlers, verify_handlers,  watch_handlers})
+        handlers.merge(some());
+    auto sections = command_table();
+    for (auto& section : sections) {
+        for (auto& command : section.commands) command.run = handlers.at(command.name);
+    }
     for (const auto* tier : Tiers::built_in().all) append(sections.back().commands, tier->commands());
     return sections;
 }
 
-std::string overview(const std::vector<Section>& sections) {
-    std::string text =
-        "berm runs a coding agent, or any command, in a disposable sandbox, and returns its work as a git branch.\n\n"
-        "Usage: berm COMMAND [OPTIONS]\n";
-    for (const auto& [heading, commands] : sections) {
-        text += fmt::format("\n{}:\n", heading);
-        for (const auto& command : commands) text += fmt::format("  {:10} {}\n", command.name, command.summary);
-    }
-    return text +
-           "\nIn a git repository, start with `berm run claude` or `berm run -- COMMAND`. `berm COMMAND --help` lists "
-           "the options.\n";
-}
-
-Result<int> run(const Command& command, const Strings& words) {
-    auto arguments = TRY(parse_arguments(command, words));
-    if (!arguments) return 0;
-    if (command.sandbox == SandboxUse::starts || command.sandbox == SandboxUse::judges) confine::ask_for_scope();
+Result<int> run_here(const Command& command, Arguments arguments) {
+    if (command.runs_sandboxes()) confine::ask_for_scope();
     if (const auto host = Host::find()) engine::Claim::clear_abandoned(host->data);
-    TRY(go_to_project(command, *arguments));
-    arguments->sandbox = TRY(with_commands_anchored(arguments->sandbox));
-    return command.run(*arguments);
+    TRY(go_to_project(command, arguments));
+    arguments.sandbox = TRY(with_commands_anchored(arguments.sandbox));
+    return command.run(arguments);
 }
 
-// Returns the exit status.
-int dispatch(Strings words) {
-    const auto sections = all_sections();
-    std::vector<Command> commands;
-    for (const auto& section : sections) append(commands, section.commands);
-    if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
-    if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-        print(overview(sections));
-        return words.empty() ? 2 : 0;
-    }
-    if (words[0] == "--version") {
-        print(fmt::format("berm {}\n", release_version));
-        return 0;
-    }
-    const auto command = std::ranges::find(commands, words[0], &Command::name);
-    if (command == commands.end()) {
-        Strings known;
-        known.reserve(commands.size());
-        for (const auto& one : commands) known.emplace_back(one.name);
-        say(fmt::format("there is no command '{}'. The nearest is {}, and `berm --help` lists them", words[0],
-                        nearest(words[0], known)));
-        return 2;
-    }
-    const auto status = run(*command, {words.begin() + 1, words.end()});
-    if (status) return *status;
-    say(status.error().message);
-    if (command->passes_status()) return exit_status::berm_failed;
-    return status.error().code == answer_is_no ? 1 : 2;
+Strings tasks_here() {
+    const auto project = Project::here();
+    return project ? project->store.task_names() : Strings{};
+}
+
+Result<int> run_anywhere(const Command& command, Arguments arguments) {
+    const auto rig = TRY(laptop::choose_rig(command, arguments, tasks_here));
+    return rig ? laptop::call(*rig, command, std::move(arguments)) : run_here(command, std::move(arguments));
 }
 
 }  // namespace
 }  // namespace berm::cli
 
-int main(int count, char** words) {
-    // Were a standard stream closed, the next file opened would take its place.
-    for (int number = 0; number < 3; ++number) {
-        if (fcntl(number, F_GETFD) < 0 && open("/dev/null", O_RDWR) != number) return 2;
-    }
-    berm::best_effort(std::signal(SIGPIPE, SIG_IGN));
-    berm::best_effort(std::signal(SIGCHLD, SIG_DFL));
-    return berm::cli::dispatch({words + 1, words + count});
+int main(int count, char** given) {
+    using namespace berm;
+    if (!cli::prepare_process()) return 2;
+    const Strings words(given + 1, given + count);
+    const auto sections = cli::all_sections();
+    if (words.size() == 2 && words[0] == remote::serve_word) return rig::serve(words[1], sections, cli::run_here);
+    return cli::dispatch(sections, words, cli::run_anywhere);
 }

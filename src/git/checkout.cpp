@@ -1,7 +1,10 @@
 #include "git/checkout.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
+
+#include <cerrno>
 
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
@@ -175,6 +178,13 @@ std::vector<Path> leave_out_secrets(const Path& top, Checkout& checkout) {
     }
     std::erase_if(checkout.edited, [&](const Path& path) { return secrets.contains(path); });
     return {secrets.begin(), secrets.end()};
+}
+
+Fd hold_steady(const Repository& repository) {
+    auto lock = open_file(repository.common_directory / mirror_lock, O_RDONLY | O_NOFOLLOW | O_NONBLOCK).value_or(Fd());
+    while (lock && flock(lock.get(), LOCK_SH) < 0 && errno == EINTR) {
+    }
+    return lock;
 }
 
 }  // namespace berm

@@ -46,4 +46,9 @@ Result<std::optional<Path>> worktree_of(const Repository& repository, const std:
 // Takes the untracked files that look like secrets out of what a snapshot would commit, and returns them.
 std::vector<Path> leave_out_secrets(const Path& top, Checkout& checkout);
 
+// A rig rewrites its mirror of a laptop's checkout under this lock, which is in the git directory.
+constexpr const char* mirror_lock = "berm-mirror-lock";
+// While the result is held, a mirror is not halfway between two states. Any other checkout has no such lock.
+Fd hold_steady(const Repository& repository);
+
 }  // namespace berm

@@ -193,4 +193,42 @@ Result<ObjectId> with_parent(const Repository& repository, const ObjectId& commi
     return make_commit(repository, {TRY(tree_of(git, commit)), parent, message, TRY(fixed_authorship(git, parent))});
 }
 
+std::string subject_line_of(std::string_view prompt) {
+    constexpr std::size_t longest = 72;
+    const auto line = trim(cut(prompt, '\n').first);
+    const auto lines = wrapped(line, longest - 3);
+    return line.size() <= longest ? inert(line) : std::string(trim(lines.front())) + "...";
+}
+
+Result<ObjectId> tree_with(const Git& git, const std::optional<ObjectId>& base, const std::vector<Change>& changes) {
+    // Removals go first: a file may have become a folder.
+    std::string removals;
+    std::string additions;
+    for (const auto& change : changes)
+        (change.kind == 'D' ? removals : additions) +=
+            fmt::format("{} {}\t{}", change.mode, change.object, change.path) + '\0';
+    const auto whole = git.with_settings({{"core.sparsecheckout", "false"}});
+    TRY(whole.run({"read-tree", base ? base->str() : "--empty"}));
+    TRY(whole.run({"update-index", "-z", "--index-info"}, removals + additions));
+    return whole.run_for_id({"write-tree", "--missing-ok"});
+}
+
+Result<std::set<std::string>> commits_touching(const Git& git, std::string_view commits,
+                                               const std::function<bool(const Path&)>& is_meant) {
+    auto listing =
+        TRY(git.start({"diff-tree", "--stdin", "-r", "-c", "--raw", "--root", "-z", "--no-renames"}, commits));
+    std::set<std::string> found;
+    std::string commit;
+    bool is_path = false;
+    Records fields('\0', [&](std::string_view field) {
+        if (std::exchange(is_path, !is_path && field.starts_with(':'))) {
+            if (!found.contains(commit) && is_meant(field)) found.insert(commit);
+        } else if (!is_path) {
+            commit = field;
+        }
+    });
+    TRY(output_of(listing.finish([&](std::string_view bytes) { fields.feed(bytes); }), "diff-tree"));
+    return found;
+}
+
 }  // namespace berm

@@ -53,6 +53,15 @@ Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from
 Result<std::set<Path>> paths_between(const Git& git, const ObjectId& from, const ObjectId& to);
 // The changes as `git update-index -z --index-info` reads them.
 std::string as_index_entries(const std::vector<Change>& changes);
+// The tree of `base`, or an empty one, with those changes. It is built in the index that `git` uses.
+Result<ObjectId> tree_with(const Git& git, const std::optional<ObjectId>& base, const std::vector<Change>& changes);
+// Of `commits`, one a line, those that bring a version of a path which `is_meant`. Each version of a file first appears
+// in a commit where it differs from every parent.
+Result<std::set<std::string>> commits_touching(const Git& git, std::string_view commits,
+                                               const std::function<bool(const Path&)>& is_meant);
+
+// A prompt's first line, cut to the length of a commit's subject.
+std::string subject_line_of(std::string_view prompt);
 
 struct NewCommit {
     ObjectId tree;

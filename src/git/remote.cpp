@@ -1,5 +1,7 @@
 #include "git/remote.hpp"
 
+#include "base/files.hpp"
+
 namespace berm {
 namespace {
 
@@ -148,6 +150,17 @@ Result<> Remote::push(const ObjectId& commit, const std::string& branch, Branch 
 Result<> Remote::push_large_files(const ObjectId& commit) const {
     TRY(talk(without_folders(git_), {"lfs", "push", "--", name_, commit.str()}));
     return {};
+}
+
+bool is_repository_url(std::string_view text) {
+    // As git reads it: "host:path" is ssh, unless a slash comes first.
+    return contains(text, ':') && text.find(':') < text.find('/') && !exists(text);
+}
+
+std::optional<std::uint64_t> pull_request_number(std::string_view word) {
+    constexpr std::size_t shortest_commit_id = 7;
+    if (word.starts_with('#') || word.starts_with('!')) return parse_unsigned(word.substr(1));
+    return word.size() < shortest_commit_id ? parse_unsigned(word) : std::nullopt;
 }
 
 }  // namespace berm

@@ -49,4 +49,10 @@ struct Upstream {
 };
 Result<Upstream> upstream_of_checkout(const Repository& repository);
 
+// Whether git would take the text for an address, and not a folder.
+bool is_repository_url(std::string_view text);
+
+// A short number never means a commit or a tag, or someone could make one that is checked in the pull request's place.
+std::optional<std::uint64_t> pull_request_number(std::string_view word);
+
 }  // namespace berm

@@ -11,8 +11,9 @@ struct Taken {
     Strings conflicts;  // if any, nothing can be taken
     std::string branch;
     std::vector<Change> changes;
-    std::optional<ObjectId> commit;  // the last of those that were made
-    bool leaves_edits = false;       // uncommitted, since they build on what the user has not committed
+    std::optional<ObjectId> commit;         // the last of those that were made
+    bool leaves_edits = false;              // uncommitted, since they build on what the user has not committed
+    std::optional<ObjectId> proposed_from;  // the base of its pull request
 
     // One change to the checkout or its refs. One that fails has changed nothing.
     struct Step {

@@ -11,14 +11,8 @@ Result<bool> is_in_history(const Git& git, const Path& prefix, const ObjectId& t
                            const std::optional<ObjectId>& clean, const Globs& hidden) {
     Strings range{"rev-list", tip.str()};
     if (clean) range.push_back("^" + clean->str());
-    // Each version of a file first appears in a commit where it differs from every parent.
-    auto listing = TRY(
-        git.start({"diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--name-only", "--no-renames", "--no-commit-id"},
-                  TRY(git.run(range))));
-    bool found = false;
-    Records names('\0', [&](std::string_view path) { found = found || hidden.match(prefix / path); });
-    TRY(output_of(listing.finish([&](std::string_view bytes) { names.feed(bytes); }), "diff-tree"));
-    return found;
+    const auto is_hidden = [&](const Path& path) { return hidden.match(prefix / path).has_value(); };
+    return !TRY(commits_touching(git, TRY(git.run(range)), is_hidden)).empty();
 }
 
 // `clean` is a commit whose history is known to have nothing hidden.

@@ -1,50 +1,8 @@
 #include "layers/private_git.hpp"
 
+#include "git/shared_config.hpp"
+
 namespace berm {
-namespace {
-
-// These name no program and hold no secret.
-constexpr std::array copied_keys{
-    "core.autocrlf",           "core.eol",  "core.sparsecheckout", "core.sparsecheckoutcone", "extensions.objectformat",
-    "extensions.partialclone", "user.name", "user.email"};
-
-std::string setting(std::string_view whole_key, std::string_view value) {
-    const ConfigKey key(whole_key);
-    return fmt::format("[{}{}]\n\t{} = {}\n", key.section, key.name.empty() ? "" : " " + git_quoted(key.name),
-                       key.field, git_quoted(value));
-}
-
-}  // namespace
-
-std::string config_without_filters(const GitConfig& config) {
-    const bool extended = config.get("extensions.objectformat") || config.get("extensions.partialclone");
-    auto text = setting("core.repositoryformatversion", extended ? "1" : "0") + setting("gc.auto", "0") +
-                setting("maintenance.auto", "false");
-    for (const auto& entry : config.entries()) {
-        const ConfigKey key(entry.key);
-        const bool is_remote = key.section == "remote" || key.section == "submodule";
-        if (is_remote && (key.field == "url" || key.field == "pushurl")) {
-            text += setting(entry.key, without_credentials(entry.value));
-        } else if (contains(copied_keys, entry.key) ||
-                   (is_remote && contains(std::array{"fetch", "promisor", "active"}, key.field))) {
-            text += setting(entry.key, entry.value);
-        }
-    }
-    return text;
-}
-
-std::string personal_ignore_rules(const Repository& repository) {
-    // The repository's own configuration could name any file of the user's here.
-    const auto file = personal_git_file(repository.config.get_trusted("core.excludesfile"), "ignore");
-    const auto own = repository.common_directory / "info/exclude";
-    const auto all =
-        contents_of(file) + "\n" + (S_ISREG(status_of(own).value_or(FileStatus{}).st_mode) ? contents_of(own) : "");
-    std::string rules;
-    for (const auto line : split(all, '\n')) {
-        if (!line.starts_with('#')) rules += std::string(line) + "\n";
-    }
-    return rules;
-}
 
 std::vector<PlannedFile> private_git_files(const Repository& repository, const SourceLayer& layer,
                                            const ObjectId& start, const std::string& branch,
@@ -56,8 +14,8 @@ std::vector<PlannedFile> private_git_files(const Repository& repository, const S
     }
     auto config = config_without_filters(repository.config);
     if (repository.config.has_lfs()) {
-        config += setting("filter.lfs.process", "git-lfs filter-process") + setting("filter.lfs.required", "true") +
-                  setting("lfs.skipdownloaderrors", "true");
+        config += config_line("filter.lfs.process", "git-lfs filter-process") +
+                  config_line("filter.lfs.required", "true") + config_line("lfs.skipdownloaderrors", "true");
     }
     const auto directory = layer.prefix / ".git";
     std::vector<PlannedFile> files{{directory / "HEAD", fmt::format("ref: {}\n", own_ref)},
@@ -75,9 +33,10 @@ std::vector<PlannedFile> private_git_files(const Repository& repository, const S
 
 PlannedFile system_git_config(const Repository& repository) {
     const auto& config = repository.config;
-    return {"/etc/gitconfig", setting("user.name", config.get("user.name").value_or("berm")) +
-                                  setting("user.email", config.get("user.email").value_or("berm@localhost")) +
-                                  setting("init.defaultbranch", config.get("init.defaultbranch").value_or("master"))};
+    return {"/etc/gitconfig",
+            config_line("user.name", config.get("user.name").value_or("berm")) +
+                config_line("user.email", config.get("user.email").value_or("berm@localhost")) +
+                config_line("init.defaultbranch", config.get("init.defaultbranch").value_or("master"))};
 }
 
 }  // namespace berm

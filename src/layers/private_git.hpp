@@ -11,9 +11,6 @@ namespace berm {
 // The repository is on `branch`, at `start`.
 std::vector<PlannedFile> private_git_files(const Repository& repository, const SourceLayer& layer,
                                            const ObjectId& start, const std::string& branch, const BaseBranches& bases);
-// Two parts of those files: the settings that shape a commit, and the user's own ignore rules.
-std::string config_without_filters(const GitConfig& config);
-std::string personal_ignore_rules(const Repository& repository);
 
 // The user's name, for every repository in the sandbox.
 PlannedFile system_git_config(const Repository& repository);

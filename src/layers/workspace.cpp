@@ -290,6 +290,7 @@ CheckoutView Given::view() const {
 }
 
 Result<Work> present_state(const LayerStore& store, const Repository& repository, const Globs& hidden) {
+    const auto steady = hold_steady(repository);
     auto checkout = TRY(inspect_checkout(repository));
     leave_out_untracked(repository.top, {}, hidden, checkout);
     const auto scratch = TRY(ScratchFolder::make_in(store.scratch()));
@@ -299,7 +300,9 @@ Result<Work> present_state(const LayerStore& store, const Repository& repository
 
 Result<Workspace> prepare_workspace(LayerStore& store, const Repository& repository, const WorkspaceRequest& request) {
     Preparation preparation(store, repository.top, request);
+    auto steady = hold_steady(repository);
     TRY(preparation.add_repository(repository, {}, request.from));
+    steady.close();
     return preparation.finish();
 }
 

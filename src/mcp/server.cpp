@@ -9,6 +9,7 @@
 #include "agents/rules_text.hpp"
 #include "base/console.hpp"
 #include "mcp/tools.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/store/project_file.hpp"
 
 namespace berm::mcp {
@@ -54,6 +55,7 @@ public:
             runner_.cancel();
             input_.reset();
         }));
+        remote::ask_for_input();
         input_ = loop_.watch(STDIN_FILENO, POLLIN, [this] { read_input(); });
         while (input_ || !calls_.empty()) {
             if (calls_.empty()) {

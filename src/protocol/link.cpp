@@ -73,6 +73,7 @@ void FrameStream::serve(Loop& loop, std::function<Result<bool>(FrameReader&)> ta
     take_ = std::move(take);
     if (closed_) return;
     readable_ = loop.watch(stream_.get(), POLLIN, [this] {
+        if (is_paused_) return;
         auto outcome = dispatch();
         if (outcome) outcome = read_waiting();
         if (outcome) outcome = dispatch();
@@ -80,6 +81,11 @@ void FrameStream::serve(Loop& loop, std::function<Result<bool>(FrameReader&)> ta
     });
     readable_->due = Clock::now();  // blocking use may have left whole messages in the buffer
     writable_ = loop.watch(output(), has_backlog() ? POLLOUT : 0, [this] { write_waiting(); });
+}
+
+void FrameStream::set_paused(bool paused) {
+    if (!readable_ || std::exchange(is_paused_, paused) == paused) return;
+    readable_->events = paused ? 0 : POLLIN;
 }
 
 Result<> FrameStream::dispatch() {

@@ -24,6 +24,9 @@ public:
     // From a loop, calls `take` for as long as `take` finds messages. An error closes the stream.
     void serve(Loop& loop, std::function<Result<bool>(FrameReader&)> take);
 
+    // While paused, `serve` reads nothing, so a fast sender waits.
+    void set_paused(bool paused);
+
     [[nodiscard]] const std::optional<Error>& closed() const { return closed_; }
     [[nodiscard]] bool has_backlog() const { return written_ < outgoing_.size(); }
     void close(Error reason);
@@ -40,6 +43,7 @@ private:
     FrameReader incoming_;
     std::string outgoing_;
     std::size_t written_ = 0;
+    bool is_paused_ = false;
     std::optional<Error> closed_;
     std::function<Result<bool>(FrameReader&)> take_;
     std::function<void(const Error&)> on_close_;

@@ -33,6 +33,8 @@ struct CheckPack {
     bool tips_are_tags = false;
     bool is_partial_clone = false;
     bool lists_paths = false;
+    // The borrowed folders hold more than the sender was given, and the pack may be thin.
+    bool borrows_all = false;
 };
 struct PackChecked {
     Strings trees;  // of each tip, and then of the start

@@ -24,6 +24,12 @@ enum class TaskWords : std::uint8_t { none, one, many, agent };
 enum class CommandWords : std::uint8_t { none, optional, required };
 
 enum class SandboxUse : std::uint8_t { none, starts, judges, describes };
+// What of a laptop's checkout a command needs on the rig.
+enum class CheckoutUse : std::uint8_t {
+    none,
+    compares,  // its present state, if the rig has the project at all
+    reads,
+};
 
 struct Command {
     const char* name = "";
@@ -35,7 +41,10 @@ struct Command {
     SandboxUse sandbox = SandboxUse::none;  // unless none, every setting is an option of the command
     const char* operand = nullptr;          // the name of a word that must come last
     bool has_project = true;                // if so, the command takes --repo
+    CheckoutUse checkout = CheckoutUse::none;
 
+    [[nodiscard]] bool runs_sandboxes() const { return sandbox == SandboxUse::starts || sandbox == SandboxUse::judges; }
+    [[nodiscard]] bool starts_task() const { return sandbox != SandboxUse::none && tasks != TaskWords::one; }
     // Whether berm exits with the status of the user's command. Its own failures must then use other statuses.
     [[nodiscard]] bool passes_status() const {
         return sandbox == SandboxUse::starts || command == CommandWords::required;

@@ -6,6 +6,10 @@ SETTING(agent, std::optional<std::string>, some_text,
         .option = "agent", .key = "agent", .placeholder = "AGENT", .group = files_only,
         .help = "The agent that `berm run` starts when none is named",
         .untrusted = may_not, .opens = "runs, with your key for it, the agent")
+SETTING(on, std::optional<std::string>, some_text,
+        .option = "on", .key = "on", .placeholder = "HOST", .group = own,
+        .help = "Run on this rig, over ssh; none runs here",
+        .unset = "none", .untrusted = never, .opens = "sends your project to another machine")
 SETTING(name, std::optional<TaskName>, TaskName::parse,
         .option = "name", .key = "name", .placeholder = "NAME", .group = own,
         .help = "Name the task and its branch, agent/NAME",

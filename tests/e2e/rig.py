@@ -107,6 +107,19 @@ class Rig(World):
         assert task.line() == "started"
         return task
 
+    def mirror(self, folder=None):
+        """The rig's copy of a folder of the laptop's: by default, the project."""
+        (root,) = (self.data / "laptops").glob("[0-9a-f]" * 8)
+        return root / (folder or self.laptop.project).relative_to("/")
+
+    def has_anywhere(self, text):
+        """Whether any file of berm's on the rig holds the text, or any git object there does."""
+        script = f"""grep -rlF {text} . || true
+            find . -type d -name objects | while read -r objects; do
+                git --git-dir="${{objects%/*}}" cat-file --batch-all-objects --batch 2>/dev/null | grep -aF {text} || true
+            done"""
+        return self.host(script, cwd=self.data) != ""
+
     def replace_berm(self, script):
         """Plays a hostile, old or broken rig: `script` runs in place of berm, and may call the real one, `program`. None removes berm."""
         self.installed.unlink(missing_ok=True)

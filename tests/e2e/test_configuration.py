@@ -187,7 +187,7 @@ def set_by_project(w):
 
 def test_these_tests_know_every_key(w):
     keys = list(plan(w))
-    assert set(keys[:keys.index("project")]) == {*LOOSENING, *TIGHTENING, "notify", "kubernetes.guest_image", "kubernetes.layer_cache"}
+    assert set(keys[:keys.index("project")]) == {*LOOSENING, *TIGHTENING, "on", "notify", "kubernetes.guest_image", "kubernetes.layer_cache"}
 
 
 def test_a_project_cannot_drop_the_users_precautions(w):

@@ -123,9 +123,9 @@ class World:
         assert done.status == 0, f"{script}\n{done}"
         return done.out.strip()
 
-    def berm(self, *words, status=0, stdin=b"", patience=PATIENCE, **where):
+    def berm(self, *words, status=0, stdin=b"", patience=PATIENCE, program=None, **where):
         """`status=None` accepts any."""
-        done = self.start([self.program, *map(str, words)], **where).finish(stdin, patience)
+        done = self.start([program or self.program, *map(str, words)], **where).finish(stdin, patience)
         assert status is None or done.status == status, f"berm {words}\n{done}"
         return done
 

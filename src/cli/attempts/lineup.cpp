@@ -1,6 +1,7 @@
 #include "cli/attempts/lineup.hpp"
 
-#include "cli/parser.hpp"
+#include "agents/agent_preset.hpp"
+#include "commands/parser.hpp"
 #include "planner/planner.hpp"
 #include "task/launch/launch.hpp"
 #include "task/result/outcome.hpp"

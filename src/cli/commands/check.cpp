@@ -17,20 +17,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec check_base_option{"base", Takes::value, "REF", "What it would be merged into (default: HEAD)"};
-constexpr OptionSpec check_remote_option{"remote", Takes::value, "NAME", "The remote that has the pull request"};
-constexpr OptionSpec check_accept_option{accept_option.name, Takes::value, "KIND",
-                                         "Exit 0 in spite of this kind of finding"};
-constexpr OptionSpec markdown_option{"markdown", Takes::path, "FILE", "Also write the result as Markdown"};
-constexpr OptionSpec sarif_option{"sarif", Takes::path, "FILE", "Also write the findings as SARIF"};
-
-// A short number never means a commit or a tag, or someone could make one that is checked in the pull request's place.
-std::optional<std::uint64_t> pull_request_number(std::string_view word) {
-    constexpr std::size_t shortest_commit_id = 7;
-    if (word.starts_with('#') || word.starts_with('!')) return parse_unsigned(word.substr(1));
-    return word.size() < shortest_commit_id ? parse_unsigned(word) : std::nullopt;
-}
-
 Result<review::Report::Side> branch_to_check(const Repository& repository, const Arguments& arguments) {
     const auto& word = arguments.operand;
     const auto named = arguments.options.last(check_remote_option);
@@ -111,14 +97,8 @@ Result<int> check_ref(const Arguments& arguments) {
 
 }  // namespace
 
-Command check_command() {
-    return {.name = "check",
-            .summary = "Verify and review a branch, a commit or a pull request, as untrusted code",
-            .run = check_ref,
-            .options = {check_base_option, check_remote_option, check_accept_option, markdown_option, sarif_option,
-                        json_option},
-            .sandbox = SandboxUse::judges,
-            .operand = "REF"};
+Handlers check_handlers() {
+    return {{"check", check_ref}};
 }
 
 }  // namespace berm::cli

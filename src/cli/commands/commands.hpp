@@ -1,63 +1,42 @@
 #pragma once
 
-// Every command of berm, and the options and steps that several of them share.
+// What each command does, and the steps that several of them share.
 
 #include "agents/agent_preset.hpp"
-#include "settings/command.hpp"
+#include "commands/options.hpp"
 
 namespace berm::cli {
-
-constexpr OptionSpec repo_option{"repo", Takes::value, "PATH_OR_URL",
-                                 "Another project: a folder, with or without git, or a URL to clone"};
-constexpr OptionSpec attempt_option{"attempt", Takes::nothing, "", "Include the work of a loop that did not pass"};
-constexpr OptionSpec accept_option{"accept", Takes::value, "KIND",
-                                   "Take it in spite of this kind of finding, as `berm review` names it"};
 
 // The kinds of finding that --accept names.
 Result<Strings> accepted_kinds(const Arguments& arguments);
 // Runs an agent's own login command in a sandbox, and stores the login.
 Result<> log_in(const Host& host, const agents::AgentPreset& agent, const Strings& arguments);
 
-// Each is defined in commands/, where only closely related commands share a file.
-Command run_command();
-Command shell_command();
-Command loop_command();
-Command compare_command();
-Command verify_command();
-Command check_command();
-Command resume_command();
-Command exec_command();
-Command cp_command();
-Command ssh_command();
-Command attach_command();
-Command stop_command();
-Command allow_command();
-Command revoke_command();
-Command publish_command();
-Command ls_command();
-Command show_command();
-Command log_command();
-Command transcript_command();
-Command diff_command();
-Command review_command();
-Command scan_command();
-Command merge_command();
-Command apply_command();
-Command open_command();
-Command sync_command();
-Command rm_command();
-Command gc_command();
-Command doctor_command();
-Command login_command();
-Command logout_command();
-Command mcp_command();
-Command pull_command();
-Command approvals_command();
-Command approve_command();
-Command deny_command();
-Command watch_command();
-Command init_command();
-Command trust_command();
-Command explain_command();
+using Handlers = std::map<std::string_view, decltype(Command::run)>;
+
+// One for each file of commands/, where only closely related commands share a file.
+Handlers check_handlers();
+Handlers compare_handlers();
+Handlers copy_handlers();
+Handlers diff_handlers();
+Handlers doctor_handlers();
+Handlers explain_handlers();
+Handlers init_handlers();
+Handlers log_handlers();
+Handlers login_handlers();
+Handlers mcp_handlers();
+Handlers open_handlers();
+Handlers pull_handlers();
+Handlers remove_handlers();
+Handlers review_handlers();
+Handlers run_handlers();
+Handlers running_handlers();
+Handlers show_handlers();
+Handlers ssh_handlers();
+Handlers sync_handlers();
+Handlers take_handlers();
+Handlers trust_handlers();
+Handlers verify_handlers();
+Handlers watch_handlers();
 
 }  // namespace berm::cli

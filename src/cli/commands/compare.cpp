@@ -12,8 +12,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec choose_option{"choose", Takes::value, "N", "Put this attempt's work on the task's branch"};
-
 // By its number, or by its task's name.
 Result<std::optional<std::size_t>> wanted_attempt(const Arguments& arguments, const TaskName& main) {
     const auto text = arguments.options.last(choose_option);
@@ -68,12 +66,8 @@ Result<int> compare_attempts(const Arguments& arguments) {
 
 }  // namespace
 
-Command compare_command() {
-    return {.name = "compare",
-            .summary = "Rank the attempts of a loop by their evidence, or choose another",
-            .run = compare_attempts,
-            .tasks = TaskWords::one,
-            .options = {choose_option, json_option}};
+Handlers compare_handlers() {
+    return {{"compare", compare_attempts}};
 }
 
 }  // namespace berm::cli

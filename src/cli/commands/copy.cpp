@@ -3,18 +3,15 @@
 #include "base/console.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/copy/arrival.hpp"
-#include "cli/copy/operands.hpp"
 #include "cli/copy/stored_files.hpp"
 #include "cli/tasks/guest_call.hpp"
 #include "cli/tasks/selection.hpp"
+#include "commands/copy_operands.hpp"
 #include "task/result/added.hpp"
 #include "task/result/outcome.hpp"
 
 namespace berm::cli {
 namespace {
-
-constexpr OptionSpec replace_option{"force", Takes::nothing, "", "Let a folder's files replace those of the host"};
-constexpr OptionSpec secrets_option{"secrets", Takes::nothing, "", "Also hand in files that look like secrets"};
 
 using protocol::GuestRole;
 
@@ -148,13 +145,8 @@ Result<int> copy(const Arguments& arguments) {
 
 }  // namespace
 
-Command cp_command() {
-    return {.name = "cp",
-            .summary = "Copy a file or folder into a task, or out; one side is TASK:PATH",
-            .run = copy,
-            .tasks = TaskWords::one,
-            .options = {replace_option, secrets_option},
-            .operand = copy_operands};
+Handlers copy_handlers() {
+    return {{"cp", copy}};
 }
 
 }  // namespace berm::cli

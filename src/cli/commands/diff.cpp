@@ -5,12 +5,11 @@
 #include "base/console.hpp"
 #include "base/process.hpp"
 #include "cli/tasks/selection.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/result/added.hpp"
 
 namespace berm::cli {
 namespace {
-
-constexpr OptionSpec stat_option{"stat", Takes::nothing, "", "Only count the lines of each file"};
 
 // Standard output, through the user's pager where that is a terminal.
 class Pager {
@@ -29,6 +28,7 @@ public:
         auto child = Child::spawn({{"/bin/sh", "-c", program}, environment, "/"}, pipe->reader.get(), STDOUT_FILENO,
                                   STDERR_FILENO);
         if (!child) return;
+        remote::ask_for_input();
         pager_.emplace(std::move(*child));
         pipe_ = std::move(pipe->writer);
         best_effort(std::signal(SIGINT, SIG_IGN));  // Ctrl-C is for the pager now
@@ -139,12 +139,8 @@ Result<int> diff(const Arguments& arguments) {
 
 }  // namespace
 
-Command diff_command() {
-    return {.name = "diff",
-            .summary = "Show a task's own change, even while it runs",
-            .run = diff,
-            .tasks = TaskWords::one,
-            .options = {stat_option, attempt_option, json_option}};
+Handlers diff_handlers() {
+    return {{"diff", diff}};
 }
 
 }  // namespace berm::cli

@@ -9,10 +9,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec fix_option{"fix", Takes::nothing, "",
-                                "Install the AppArmor profile, where one is needed; it uses sudo"};
-constexpr OptionSpec prove_option{"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"};
-
 using doctor::Status;
 
 Diagnosis examine_git() {
@@ -69,18 +65,8 @@ Result<int> diagnose(const Arguments& arguments) {
 
 }  // namespace
 
-Command doctor_command() {
-    Command command{
-        .name = "doctor",
-        .summary = "Check the sandbox, the machine, the model server and the agents, and say how to mend each fault",
-        .run = diagnose,
-        .options = {fix_option, prove_option, json_option},
-        .has_project = false};
-    for (const auto* spec : all_settings()) {
-        if (*spec->doctor_help != '\0')
-            command.options.push_back({spec->name, spec->takes, spec->placeholder, spec->doctor_help});
-    }
-    return command;
+Handlers doctor_handlers() {
+    return {{"doctor", diagnose}};
 }
 
 }  // namespace berm::cli

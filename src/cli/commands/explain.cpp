@@ -23,10 +23,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec host_option{"host", Takes::value, "HOST[:PORT]",
-                                 "Say whether a task can reach this host, or send a request like 'POST HOST/PATH'"};
-constexpr OptionSpec explain_path_option{"path", Takes::path, "PATH", "Say whether a task can see this"};
-
 struct Explained {
     const Project& project;
     const Configuration& configuration;
@@ -383,14 +379,8 @@ Result<int> explain(const Arguments& arguments) {
 
 }  // namespace
 
-Command explain_command() {
-    return {.name = "explain",
-            .summary =
-                "Show the plan for a task with each value's source, or why a command, host or path is treated as it is",
-            .run = explain,
-            .command = CommandWords::optional,
-            .options = {host_option, explain_path_option, json_option},
-            .sandbox = SandboxUse::describes};
+Handlers explain_handlers() {
+    return {{"explain", explain}};
 }
 
 }  // namespace berm::cli

@@ -11,12 +11,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec agents_md_option{"agents-md", Takes::nothing, "",
-                                      "Also keep its rules in a marked block of AGENTS.md"};
-constexpr OptionSpec devcontainer_option{"devcontainer", Takes::nothing, "",
-                                         "Write a hardened devcontainer.json instead"};
-constexpr OptionSpec no_verify_option{"no-verify", Takes::nothing, "", "Do not run what it wrote"};
-
 // The text is about to be trusted, so it may hold only commands for a sandbox, and downloads from presets.
 Result<StarterFile> checked_starter(const Project& project) {
     auto starter = TRY(inspect_stacks(project.repository.top, project.host.home));
@@ -155,11 +149,8 @@ Result<int> initialize(const Arguments& arguments) {
 
 }  // namespace
 
-Command init_command() {
-    return {.name = "init",
-            .summary = "Write a berm.toml for this project's stack, and run it once",
-            .run = initialize,
-            .options = {agents_md_option, devcontainer_option, no_verify_option}};
+Handlers init_handlers() {
+    return {{"init", initialize}};
 }
 
 }  // namespace berm::cli

@@ -14,13 +14,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec follow_option{"follow", Takes::nothing, "", "Go on until the task ends"};
-constexpr OptionSpec log_output_option{"output", Takes::nothing, "", "Show what the command printed, as plain text"};
-constexpr OptionSpec log_service_option{"service", Takes::value, "NAME",
-                                        "Show what a service of the Compose file printed"};
-constexpr OptionSpec all_speech_option{"all", Takes::nothing, "",
-                                       "Show long results whole, and what the agent adds or asks on the side"};
-
 // Hands over a file as it grows, for as long as `goes_on`. The file may be missing at first, or be replaced.
 void read_growing(const Path& path, const std::function<bool()>& goes_on,
                   const std::function<void(std::string_view)>& take) {
@@ -133,20 +126,8 @@ Result<int> show_transcript(const Arguments& arguments) {
 
 }  // namespace
 
-Command transcript_command() {
-    return {.name = "transcript",
-            .summary = "Show a task's conversation with its model",
-            .run = show_transcript,
-            .tasks = TaskWords::one,
-            .options = {follow_option, all_speech_option, json_option}};
-}
-
-Command log_command() {
-    return {.name = "log",
-            .summary = "Show what happened in a task",
-            .run = show_log,
-            .tasks = TaskWords::one,
-            .options = {follow_option, log_output_option, log_service_option, json_option}};
+Handlers log_handlers() {
+    return {{"transcript", show_transcript}, {"log", show_log}};
 }
 
 }  // namespace berm::cli

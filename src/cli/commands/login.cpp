@@ -59,21 +59,8 @@ Result<> log_in(const Host& host, const agents::AgentPreset& agent, const String
     return {};
 }
 
-Command login_command() {
-    return {.name = "login",
-            .summary = "Log an agent in for berm's tasks; what follows -- goes to the agent's login command",
-            .run = login,
-            .command = CommandWords::optional,
-            .operand = "AGENT",
-            .has_project = false};
-}
-
-Command logout_command() {
-    return {.name = "logout",
-            .summary = "Forget berm's login for an agent",
-            .run = logout,
-            .operand = "AGENT",
-            .has_project = false};
+Handlers login_handlers() {
+    return {{"login", login}, {"logout", logout}};
 }
 
 }  // namespace berm::cli

@@ -12,11 +12,8 @@ Result<int> serve(const Arguments& arguments) {
 
 }  // namespace
 
-Command mcp_command() {
-    return {.name = "mcp",
-            .summary = "Serve this project's sandboxes to an agent on the host, as a stdio MCP server",
-            .run = serve,
-            .sandbox = SandboxUse::describes};
+Handlers mcp_handlers() {
+    return {{"mcp", serve}};
 }
 
 }  // namespace berm::cli

@@ -4,6 +4,7 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "git/checkout.hpp"
+#include "rig/laptop_taker.hpp"
 #include "task/result/dependencies.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/worktree.hpp"
@@ -11,8 +12,6 @@
 
 namespace berm::cli {
 namespace {
-
-constexpr OptionSpec open_path_option{"path", Takes::path, "DIR", "Where (default: PROJECT-TASK, beside the project)"};
 
 // A running task's branch is its supervisor's to move, so a snapshot is on no branch.
 Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
@@ -50,11 +49,15 @@ Result<int> open(const Arguments& arguments) {
     const auto& name = task.name();
     TRY(hold_unless_running(project, task));
     const auto work = TRY(work_of(project, task));
+    const bool is_laptops = TRY(rig::is_laptops(project));
     const auto existing = task.is_beside ? std::nullopt : TRY(worktree_of(project.repository, name.branch_ref()));
     if (!existing)
         TRY(pass_findings(project, task, work, {TRY(accepted_kinds(arguments)), false, confirm}, Taking::as_worktree));
-    const auto place =
-        existing ? *existing : TRY(add_worktree(project, task, work, arguments.options.last(open_path_option)));
+    const auto check_out = [&] {
+        return is_laptops ? rig::open_on_laptop(project.repository, name.str(), work.tip, task.is_beside)
+                          : add_worktree(project, task, work, arguments.options.last(open_path_option));
+    };
+    const auto place = existing ? *existing : TRY(check_out());
     print(place.str() + "\n");
     if (task.is_beside) {
         say(
@@ -64,8 +67,8 @@ Result<int> open(const Arguments& arguments) {
     } else {
         say(
             fmt::format("{} is checked out there, outside any sandbox: read it before you run it. `berm resume {}` "
-                        "takes your edits in",
-                        name.branch(), name));
+                        "takes your {} in",
+                        name.branch(), name, is_laptops ? "commits" : "edits"));
     }
     for (const auto& added : task.record.added)
         say(fmt::format("`berm open {} --repo {}` opens its part there", name, shell_words({added.checkout.str()})));
@@ -74,12 +77,8 @@ Result<int> open(const Arguments& arguments) {
 
 }  // namespace
 
-Command open_command() {
-    return {.name = "open",
-            .summary = "Check a task's work out as a git worktree, and print its path",
-            .run = open,
-            .tasks = TaskWords::one,
-            .options = {open_path_option, accept_option}};
+Handlers open_handlers() {
+    return {{"open", open}};
 }
 
 }  // namespace berm::cli

@@ -24,11 +24,8 @@ Result<int> pull(const Arguments& arguments) {
 
 }  // namespace
 
-Command pull_command() {
-    return {.name = "pull",
-            .summary = "Fetch or build the project's image again; tasks use the cached one until then",
-            .run = pull,
-            .sandbox = SandboxUse::describes};
+Handlers pull_handlers() {
+    return {{"pull", pull}};
 }
 
 }  // namespace berm::cli

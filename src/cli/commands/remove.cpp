@@ -13,13 +13,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec rm_force_option{"force", Takes::nothing, "", "Even if it is running, or its work is not merged"};
-
-constexpr OptionSpec all_option{"all", Takes::nothing, "",
-                                "Also every other task that is not running, and every unused layer"};
-constexpr OptionSpec gc_force_option{"force", Takes::nothing, "",
-                                     "With --all, do not ask about work that is not merged"};
-
 // git looks through every task's refs to delete any, so tasks go in batches. Each in a batch holds a descriptor.
 constexpr std::size_t removed_together = 50;
 
@@ -237,19 +230,8 @@ Result<int> collect(const Arguments& arguments) {
 
 }  // namespace
 
-Command rm_command() {
-    return {.name = "rm",
-            .summary = "Remove a task and its branch",
-            .run = remove,
-            .tasks = TaskWords::many,
-            .options = {rm_force_option}};
-}
-
-Command gc_command() {
-    return {.name = "gc",
-            .summary = "Remove merged and unchanged tasks, and cached layers that are out of date",
-            .run = collect,
-            .options = {all_option, gc_force_option, json_option}};
+Handlers remove_handlers() {
+    return {{"rm", remove}, {"gc", collect}};
 }
 
 }  // namespace berm::cli

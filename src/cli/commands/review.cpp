@@ -24,8 +24,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec html_option{"html", Takes::path, "FILE", "Also write the review as one self-contained page"};
-
 // A note with the lines that the task added and removed, which are safe to show.
 struct ShownNote {
     std::string path;
@@ -229,21 +227,8 @@ Result<int> scan_path(const Arguments& arguments) {
 
 }  // namespace
 
-Command review_command() {
-    return {.name = "review",
-            .summary = "Show a task's verdict, and what is risky in its work",
-            .run = review_task,
-            .tasks = TaskWords::one,
-            .options = {html_option, attempt_option, json_option}};
-}
-
-Command scan_command() {
-    return {.name = "scan",
-            .summary = "List what a folder would run, and what it says to agents, running none of it",
-            .run = scan_path,
-            .tasks = TaskWords::one,
-            .options = {json_option},
-            .has_project = false};
+Handlers review_handlers() {
+    return {{"review", review_task}, {"scan", scan_path}};
 }
 
 }  // namespace berm::cli

@@ -10,6 +10,7 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/client.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "remote/laptop_link.hpp"
 #include "review/reviewer.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
@@ -22,17 +23,6 @@
 
 namespace berm::cli {
 namespace {
-
-constexpr OptionSpec prompt_option{"prompt", Takes::value, "TEXT",
-                                   "Give the agent this to do, unattended; - reads it from standard input"};
-constexpr OptionSpec accept_in_loop_option{
-    "accept", Takes::value, "KIND",
-    "Count a loop's step as done in spite of changed-test or already-failing; merge still asks"};
-
-constexpr OptionSpec onto_option{"onto", Takes::value, "REF",
-                                 "First move the work onto this commit; conflicts stay in the files"};
-constexpr OptionSpec fresh_option{"fresh", Takes::nothing, "",
-                                  "Throw away the ignored files and the home that the task kept"};
 
 Result<Collected> show_round(Launched launched) {
     protocol::SupervisorLink supervisor(std::move(launched.supervisor));
@@ -88,7 +78,7 @@ Result<std::optional<std::string>> prompt_of(const Arguments& arguments) {
     if (text != "-") return text;
     std::string read;
     // A longer prompt is refused anyway.
-    for (std::string piece; read.size() < mebibytes(1).count && !(piece = TRY(read_some(STDIN_FILENO))).empty();)
+    for (std::string piece; read.size() < mebibytes(1).count && !(piece = TRY(remote::read_input())).empty();)
         read += piece;
     return std::optional(read);
 }
@@ -274,44 +264,11 @@ Result<int> resume(const Arguments& arguments) {
 
 }  // namespace
 
-Command run_command() {
-    return {.name = "run",
-            .summary = "Run an agent or a command in a new sandbox; what it changes becomes a branch",
-            .run = [](const Arguments& arguments) { return start(arguments, Starts::what_was_typed); },
-            .tasks = TaskWords::agent,
-            .command = CommandWords::optional,
-            .options = {prompt_option, setting::name, setting::from, setting::rm, setting::detach},
-            .sandbox = SandboxUse::starts};
-}
-
-Command shell_command() {
-    return {.name = "shell",
-            .summary = "Open a shell in a new sandbox",
-            .run = [](const Arguments& arguments) { return start(arguments, Starts::shell); },
-            .options = {setting::name, setting::from, setting::rm, setting::detach},
-            .sandbox = SandboxUse::starts};
-}
-
-Command loop_command() {
-    return {.name = "loop",
-            .summary = "Work and verify in rounds, until the verify command passes or a cap is reached",
-            .run = start_loop,
-            .tasks = TaskWords::agent,
-            .command = CommandWords::optional,
-            .options = {prompt_option, setting::steps, setting::attempts, setting::attempt_with, accept_in_loop_option,
-                        setting::name, setting::from, setting::detach, setting::restart},
-            .sandbox = SandboxUse::judges};
-}
-
-Command resume_command() {
-    return {
-        .name = "resume",
-        .summary = "Go on from a task's branch in a new sandbox, with its options and its command or conversation",
-        .run = resume,
-        .tasks = TaskWords::one,
-        .command = CommandWords::optional,
-        .options = {prompt_option, onto_option, fresh_option, setting::detach, setting::restart, accept_in_loop_option},
-        .sandbox = SandboxUse::starts};
+Handlers run_handlers() {
+    return {{"run", [](const Arguments& arguments) { return start(arguments, Starts::what_was_typed); }},
+            {"shell", [](const Arguments& arguments) { return start(arguments, Starts::shell); }},
+            {"loop", start_loop},
+            {"resume", resume}};
 }
 
 }  // namespace berm::cli

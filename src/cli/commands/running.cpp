@@ -11,12 +11,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec for_option{"for", Takes::value, "DURATION", "Only for this long, such as 10m"};
-constexpr OptionSpec read_option{"read", Takes::nothing, "", "For downloads only"};
-constexpr OptionSpec private_option{"private", Takes::nothing, "", "Even at a private address"};
-constexpr OptionSpec git_option{"git", Takes::nothing, "", "Let git fetch from HOST[/PATH] over ssh, with your keys"};
-constexpr OptionSpec git_push_option{"git-push", Takes::nothing, "", "Let git push there too"};
-
 using protocol::ChangeNetwork;
 
 Result<int> attach(const Arguments& arguments) {
@@ -100,52 +94,16 @@ Result<int> allow(const Arguments& arguments) {
 
 }  // namespace
 
-Command attach_command() {
-    return {.name = "attach",
-            .summary = "Join a running task's terminal; Ctrl-] then d detaches",
-            .run = attach,
-            .tasks = TaskWords::one};
-}
-
-Command exec_command() {
-    return {.name = "exec",
-            .summary = "Run another command in a running task's sandbox",
-            .run = exec,
-            .tasks = TaskWords::one,
-            .command = CommandWords::required};
-}
-
-Command stop_command() {
+Handlers running_handlers() {
     return {
-        .name = "stop", .summary = "End a running task, and bring its work back", .run = stop, .tasks = TaskWords::one};
-}
-
-Command allow_command() {
-    return {.name = "allow",
-            .summary = "Let a running task reach a host",
-            .run = allow,
-            .tasks = TaskWords::one,
-            .options = {for_option, read_option, private_option, git_option, git_push_option},
-            .operand = "HOST"};
-}
-
-Command revoke_command() {
-    return {.name = "revoke",
-            .summary = "Close a host to a running task, open connections included",
-            .run = [](const Arguments& arguments) { return ask_supervisor(arguments, {.permit = Permit::revoked}); },
-            .tasks = TaskWords::one,
-            .operand = "HOST"};
-}
-
-Command publish_command() {
-    return {.name = "publish",
-            .summary = "Put a port of a running task on the host's loopback",
-            .run =
-                [](const Arguments& arguments) {
-                    return ask_supervisor(arguments, {.action = ChangeNetwork::Action::publish});
-                },
-            .tasks = TaskWords::one,
-            .operand = "PORT[:INNER]"};
+        {"attach", attach},
+        {"exec", exec},
+        {"stop", stop},
+        {"allow", allow},
+        {"revoke", [](const Arguments& arguments) { return ask_supervisor(arguments, {.permit = Permit::revoked}); }},
+        {"publish", [](const Arguments& arguments) {
+             return ask_supervisor(arguments, {.action = ChangeNetwork::Action::publish});
+         }}};
 }
 
 }  // namespace berm::cli

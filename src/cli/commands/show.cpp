@@ -167,17 +167,8 @@ Result<int> show(const Arguments& arguments) {
 
 }  // namespace
 
-Command ls_command() {
-    return {
-        .name = "ls", .summary = "List this repository's tasks, newest first", .run = list, .options = {json_option}};
-}
-
-Command show_command() {
-    return {.name = "show",
-            .summary = "Describe a task, and what its sandbox enforced",
-            .run = show,
-            .tasks = TaskWords::one,
-            .options = {json_option}};
+Handlers show_handlers() {
+    return {{"ls", list}, {"show", show}};
 }
 
 }  // namespace berm::cli

@@ -13,11 +13,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec ssh_config_option{
-    "config", Takes::nothing, "", "Print the lines for ~/.ssh/config that make each running task a host, TASK.berm"};
-constexpr OptionSpec ssh_proxy_option{"proxy", Takes::value, "HOST",
-                                      "Speak ssh on the standard streams, as a ProxyCommand"};
-
 // A name with a quote is left out, since older clients would let it end the quotes in the ProxyCommand. The server's
 // key proves nothing, as the client starts that server itself. The last line keeps the settings that follow in the
 // user's file from becoming part of this block.
@@ -115,13 +110,8 @@ Result<int> ssh(const Arguments& arguments) {
 
 }  // namespace
 
-Command ssh_command() {
-    return {.name = "ssh",
-            .summary = "Open a shell in a running task; --config lets editors, scp and rsync in",
-            .run = ssh,
-            .tasks = TaskWords::one,
-            .command = CommandWords::optional,
-            .options = {ssh_config_option, ssh_proxy_option}};
+Handlers ssh_handlers() {
+    return {{"ssh", ssh}};
 }
 
 }  // namespace berm::cli

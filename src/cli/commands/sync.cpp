@@ -76,11 +76,8 @@ Result<int> sync(const Arguments& arguments) {
 
 }  // namespace
 
-Command sync_command() {
-    return {.name = "sync",
-            .summary = "Bring your later commits and edits into a running task",
-            .run = sync,
-            .tasks = TaskWords::one};
+Handlers sync_handlers() {
+    return {{"sync", sync}};
 }
 
 }  // namespace berm::cli

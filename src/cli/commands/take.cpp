@@ -1,12 +1,13 @@
 // `apply` and `merge`: taking a task's work past the gate, into the user's checkout.
 
-#include "git/take.hpp"
 #include "base/console.hpp"
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "commands/taking.hpp"
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
 #include "review/finding.hpp"
+#include "rig/laptop_taker.hpp"
 #include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
@@ -16,25 +17,11 @@
 #include "task/store/project_file.hpp"
 #include "task/tools/after_taking.hpp"
 #include "verdict/gate.hpp"
-#include "verdict/proposal.hpp"
+#include "verdict/reporting.hpp"
 #include "verdict/verify.hpp"
 
 namespace berm::cli {
 namespace {
-
-constexpr OptionSpec squash_option{"squash", Takes::nothing, "", "Make one commit of them"};
-
-constexpr OptionSpec into_option{"into", Takes::value, "NEW_BRANCH",
-                                 "Put them on a new branch, and leave the checkout alone"};
-
-constexpr OptionSpec message_option{"message", Takes::value, "TEXT",
-                                    "The message of a squash, or of what the task left uncommitted"};
-
-constexpr OptionSpec pr_option{"pr", Takes::nothing, "",
-                               "With --into: push the branch, and open or update its pull request"};
-constexpr OptionSpec pr_title_option{"title", Takes::value, "TEXT", "The title of a new pull request"};
-constexpr OptionSpec pr_draft_option{"draft", Takes::nothing, "", "Open the pull request as a draft"};
-constexpr OptionSpec pr_remote_option{"remote", Takes::value, "NAME", "The remote that --pr pushes to"};
 
 std::string describe_taken(const Taken& taken, const TaskName& name, Taking asked, bool adds_to_branch) {
     const auto files = count_of(taken.changes.size(), "file");
@@ -70,6 +57,8 @@ struct Landing {
     Work work = whole;  // less what was taken before
     Taken taken;
     std::optional<ObjectId> earlier_tip;  // of a branch from an earlier --into, which the work is added to
+    std::optional<TakeOrder> order;
+    bool is_rest_named = false;  // -m has named the commit of what the task left uncommitted
 };
 
 Result<> refuse_unfit(const Landing& landing) {
@@ -80,14 +69,12 @@ Result<> refuse_unfit(const Landing& landing) {
         return refuse("{0} still has conflict markers in {1}. Resolve them with `berm resume {0}` or `berm open {0}`",
                       name, some_of(marked));
     }
-    if (TRY(worktree_of(repository, name.branch_ref())) == repository.top)
-        return fail("this checkout is on {} itself. Go to the one that should get the work", name.branch());
-    return {};
+    return refuse_own_branch(repository, name.str());
 }
 
 // A running task moves on between `berm verify` and `berm apply`, so the snapshot that is taken is verified here.
 Result<> verify_snapshot(const Landing& landing, const Consent& consent) {
-    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip, order, is_rest_named] = landing;
     if (!task.is_beside || contains(consent.accepted, "unverified")) return {};
     const auto gates = TRY(Gates::of(project, task.record));
     if (!gates.verify_command() || gates.verification_of(project.repository.git, task.record, whole.tip) != nullptr)
@@ -98,7 +85,7 @@ Result<> verify_snapshot(const Landing& landing, const Consent& consent) {
 }
 
 Result<> put_on_record(const Landing& landing) {
-    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip, order, is_rest_named] = landing;
     if (task.is_beside) return note_applied_snapshot(project.repository.git, task, whole);
     task.record.taken = whole.tip;
     if (taken.as != Taken::As::nothing) task.record.taken_as = taken.commit;
@@ -106,7 +93,7 @@ Result<> put_on_record(const Landing& landing) {
 }
 
 Result<> report(const Landing& landing, Taking asked, const Consent& consent) {
-    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
+    const auto& [project, task, whole, work, taken, earlier_tip, order, is_rest_named] = landing;
     const auto& name = task.name();
     const bool has_commits = TRY(find_commit(project.repository.git, "HEAD")).has_value();
     const auto place = is_part(task) ? fmt::format("in {}: ", task.record.checkout) : "";
@@ -167,53 +154,128 @@ Result<std::vector<Fd>> take_turns(const Project& project, const Task& task) {
     return turns;
 }
 
-using Taker = std::function<Result<Taken>(const Landing&)>;
+// Nothing unless the work ends in the commit that berm made of what the task left uncommitted.
+Result<std::optional<Work>> with_rest_named(const Repository& repository, const TaskName& name, const Work& work,
+                                            const std::string& message) {
+    const auto text =
+        TRY(repository.git.run({"rev-list", "-1", "--no-commit-header", "--format=%P%n%B", work.tip.str()}));
+    if (work.base == work.tip || !contains(split(text, '\n'), origin_line(name))) return std::nullopt;
+    NewCommit renamed{.tree = TRY(tree_of(repository.git, work.tip)), .message = message};
+    for (const auto parent : split(cut(text, '\n').first, ' ')) renamed.merged.push_back(TRY(ObjectId::parse(parent)));
+    return std::optional(Work{work.base, TRY(make_commit(repository, renamed))});
+}
 
-Result<Proposal> prepare_proposal(std::vector<Landing>& landings, const ProposalWish& wish) {
-    auto& landing = landings.back();
+// What was applied and is still uncommitted goes into the commits too, or HEAD would have half of the work.
+Result<WorkToMerge> work_to_merge(const Landing& landing) {
+    const auto& [project, task, whole, work, taken, earlier_tip, order, is_rest_named] = landing;
+    const auto& repository = project.repository;
+    const auto& record = task.record;
+    WorkToMerge wanted{work, work};
+    const auto head = TRY(find_commit(repository.git, "HEAD"));
+    if (head && work.base != whole.base && !record.taken_as &&
+        !TRY(holds_work(repository, *head, {whole.base, work.base})))
+        wanted.whole = whole;
+    if (record.users_rest && wanted.whole.base == record.start &&
+        TRY(is_ancestor(repository.git, record.users_rest->tip, work.tip)))
+        wanted.users_rest = record.users_rest;
+    return wanted;
+}
+
+Result<> choose_what_to_take(Landing& landing, const TakeWish& wish, bool squashes) {
+    const auto& repository = landing.project.repository;
+    const auto& record = landing.task.record;
+    auto& order = landing.order.emplace(TakeOrder{repository, {landing.work, landing.work}});
+    if (wish.as_edits) return {};
+    order.wanted = TRY(work_to_merge(landing));
+    order.squashes = squashes || record.markers_in_history;
+    order.squashed_message = wish.message.value_or(commit_message(record));
+    const auto renamed =
+        wish.message ? TRY(with_rest_named(repository, record.name, order.wanted.whole, *wish.message)) : std::nullopt;
+    if (renamed) order.wanted.work.tip = order.wanted.whole.tip = renamed->tip;
+    landing.is_rest_named = renamed.has_value();
+    return {};
+}
+
+bool has_used_message(const Landing& landing) {
+    return landing.taken.commit &&
+           (landing.order.value().squashes || (landing.is_rest_named && !landing.taken.leaves_edits));
+}
+
+Result<ProposalFacts> prepare_proposal(Landing& landing, Taker& taker) {
     const auto& task = landing.task;
     if (is_part(task))
         return fail("--pr opens one pull request, and {} has work in {}. Leave --pr out, and push each branch yourself",
                     task.name(), task.record.checkout);
-    auto proposal = TRY(Proposal::prepare(landing.project, task.name(), wish));
-    landing.earlier_tip = proposal.earlier_tip();
+    auto facts = TRY(taker.prepare_proposal(landing.project.repository));
+    landing.earlier_tip = facts.earlier_tip;
     if (const auto& tip = landing.earlier_tip)
         landing.work = TRY(part_not_in(landing.project, task.record, landing.whole, *tip));
-    return proposal;
+    return facts;
 }
 
-Result<> publish_proposal(const Proposal& proposal, const Landing& landing, const Strings& accepted) {
-    const auto url = proposal.publish(landing.project, landing.task, landing.taken.commit.value(), accepted);
-    if (!url)
-        return fail("{}. The work is safe on {}, and the same command goes on from there", url.error().message,
+// What the tests printed, and the commands and hosts that were refused, can hold the user's secrets.
+void leave_out_private(review::Report& report) {
+    report.output.clear();
+    const auto refusals = std::erase_if(report.findings, [](const auto& one) { return one.kind == "refused"; });
+    if (refusals != 0)
+        report.findings.push_back({"refused", review::Severity::note, {}, "berm refused the task a host or a command"});
+}
+
+Result<Published> publish_with_evidence(Taker& taker, const Landing& landing, const std::string& target,
+                                        const Strings& accepted) {
+    const auto& taken = landing.taken;
+    const Work work{taken.proposed_from.value(), taken.commit.value()};
+    auto report = TRY(report_on_work(TRY(landing.project.with_temporary_objects()), landing.task, work,
+                                     {taken.branch, work.tip}, {target, work.base}));
+    report.accepted = accepted;
+    leave_out_private(report);
+    return taker.publish(review::as_markdown(report));
+}
+
+Result<> publish_proposal(Taker& taker, const Landing& landing, const std::string& target, const Strings& accepted) {
+    const auto published = publish_with_evidence(taker, landing, target, accepted);
+    if (!published)
+        return fail("{}. The work is safe on {}, and the same command goes on from there", published.error().message,
                     landing.taken.branch);
-    print(inert(*url) + "\n");
+    const auto line = fmt::format("{} the pull request {}", published->is_new ? "opened" : "updated", published->url);
+    landing.task.folder.log(EventKind::task, line);
+    say(line);
+    print(inert(published->url) + "\n");
     say(fmt::format("next: `berm rm {0}` once it is merged. After `berm resume {0}`, the same command updates it",
                     landing.task.name()));
     return {};
 }
 
-Result<> land_all(std::vector<Landing>& landings, const Taker& take, const std::optional<Proposal>& proposal) {
-    std::vector<Taken::Step> steps;
-    const auto unchanged = [](const Error& error) {
-        return error.code == answer_is_no ? refuse("nothing was changed: {}", error.message) : Failure(error);
-    };
-    for (auto& landing : landings) {
-        auto taken = take(landing);
-        if (!taken) return unchanged(taken.error());
-        landing.taken = std::move(*taken);
+Result<> land_all(std::vector<Landing>& landings, Taker& taker) {
+    std::vector<TakeOrder> orders;
+    orders.reserve(landings.size());
+    for (const auto& landing : landings) orders.push_back(landing.order.value());
+    auto taken = taker.take(orders);
+    if (!taken && taken.error().code == answer_is_no) return refuse("nothing was changed: {}", taken.error().message);
+    for (std::size_t at = 0; auto& one : TRY(std::move(taken))) {
+        auto& landing = landings.at(at++);
+        landing.taken = std::move(one);
         if (!landing.taken.conflicts.empty()) return conflict_of(landing);
-        if (proposal) TRY(proposal->refuse_if_empty(landing.project.repository.git, landing.taken.commit.value()));
-        append(steps, landing.taken.steps);
     }
-    if (const auto done = carry_out(steps); !done) return unchanged(done.error());
     for (const auto& landing : landings) TRY(put_on_record(landing));
     return {};
 }
 
+void say_what_is_next(const Task& task) {
+    const auto& name = task.name();
+    if (task.is_beside) {
+        say(fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name));
+    } else if (task.record.loop && !task.record.loop->is_finished()) {
+        say(fmt::format("next: `berm resume {0}` goes on with the steps that are not done, or `berm rm {0}`", name));
+    } else {
+        say(fmt::format("next: `berm rm {}`", name));
+    }
+}
+
 // What `merge` and `apply` share: finding the work, the refusals, the record and the report.
-Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& take,
-                      const std::optional<ProposalWish>& wish = {}) {
+Result<int> take_task(const Arguments& arguments, const TakeWish& wish) {
+    const auto as_merge = wish.into ? Taking::onto_new_branch : Taking::as_commits;
+    const auto asked = wish.as_edits ? Taking::as_edits : as_merge;
     const auto project = TRY(Project::here());
     auto task = TRY(task_to_change(project, arguments.task()));
     const auto& name = task.name();
@@ -239,7 +301,9 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
     }
     const Consent consent{TRY(accepted_kinds(arguments)), arguments.options.has(squash_option), confirm};
     for (const auto& landing : landings) TRY(refuse_unfit(landing));
-    const auto proposal = wish ? std::optional(TRY(prepare_proposal(landings, *wish))) : std::nullopt;
+    const auto taker = TRY(rig::is_laptops(project)) ? rig::taker_on_laptop(name.str())
+                                                     : taker_here(name.str(), wish, project.store.scratch());
+    const auto proposal = wish.proposal ? std::optional(TRY(prepare_proposal(landings.back(), *taker))) : std::nullopt;
     TRY(verify_snapshot({project, task, whole}, consent));
     for (auto& part : added) TRY(verify_snapshot({part.project, part.task, part.work}, consent));
     const auto accepted = TRY(pass_findings(project, task, whole, consent, asked, added));
@@ -247,111 +311,26 @@ Result<int> take_task(const Arguments& arguments, Taking asked, const Taker& tak
         if (asked != Taking::onto_new_branch)
             landing.work = TRY(part_not_in_checkout(landing.project, landing.task.record, landing.whole));
         TRY(verify_landing(landing.project, landing.task, landing.work, accepted, asked, landing.earlier_tip));
+        TRY(choose_what_to_take(landing, wish, consent.squashes));
     }
-    TRY(land_all(landings, take, proposal));
+    TRY(land_all(landings, *taker));
     for (const auto& landing : landings) TRY(report(landing, asked, consent));
     if (asked != Taking::as_edits) TRY(merge_memory(project, task));
-    if (proposal) {
-        TRY(publish_proposal(*proposal, landings.front(), accepted));
-        return 0;
-    }
-    if (task.is_beside) {
-        say(fmt::format("{0} is still running. `berm apply {0}` takes what it does next", name));
-    } else if (task.record.loop && !task.record.loop->is_finished()) {
-        say(fmt::format("next: `berm resume {0}` goes on with the steps that are not done, or `berm rm {0}`", name));
-    } else {
-        say(fmt::format("next: `berm rm {}`", name));
-    }
+    if (proposal) TRY(publish_proposal(*taker, landings.front(), proposal->target_branch, accepted));
+    if (!proposal) say_what_is_next(task);
+    if (wish.message && std::ranges::none_of(landings, has_used_message))
+        say("the message of -m was not used: it names a squash, or the commit of what a task left uncommitted");
     return 0;
 }
 
 Result<int> apply(const Arguments& arguments) {
-    return take_task(arguments, Taking::as_edits, [](const Landing& landing) {
-        return apply_work(landing.project.repository, landing.work, landing.project.store.scratch());
-    });
-}
-
-// Nothing unless the work ends in the commit that berm made of what the task left uncommitted.
-Result<std::optional<Work>> with_rest_named(const Repository& repository, const TaskName& name, const Work& work,
-                                            const std::string& message) {
-    const auto text =
-        TRY(repository.git.run({"rev-list", "-1", "--no-commit-header", "--format=%P%n%B", work.tip.str()}));
-    if (work.base == work.tip || !contains(split(text, '\n'), origin_line(name))) return std::nullopt;
-    NewCommit renamed{.tree = TRY(tree_of(repository.git, work.tip)), .message = message};
-    for (const auto parent : split(cut(text, '\n').first, ' ')) renamed.merged.push_back(TRY(ObjectId::parse(parent)));
-    return std::optional(Work{work.base, TRY(make_commit(repository, renamed))});
-}
-
-// What was applied and is still uncommitted goes into the commits too, or HEAD would have half of the work.
-Result<WorkToMerge> work_to_merge(const Landing& landing) {
-    const auto& [project, task, whole, work, taken, earlier_tip] = landing;
-    const auto& repository = project.repository;
-    const auto& record = task.record;
-    WorkToMerge wanted{work, work};
-    const auto head = TRY(find_commit(repository.git, "HEAD"));
-    if (head && work.base != whole.base && !record.taken_as &&
-        !TRY(holds_work(repository, *head, {whole.base, work.base})))
-        wanted.whole = whole;
-    if (record.users_rest && wanted.whole.base == record.start &&
-        TRY(is_ancestor(repository.git, record.users_rest->tip, work.tip)))
-        wanted.users_rest = record.users_rest;
-    return wanted;
-}
-
-Result<Taken> onto_branch(const Landing& landing, const WorkToMerge& wanted, const Replay& how,
-                          const std::string& branch) {
-    const auto& repository = landing.project.repository;
-    auto taken = TRY(branch_work(repository, wanted, how, branch, landing.earlier_tip));
-    if (!taken.commit || landing.earlier_tip) return taken;
-    const auto note = [git = repository.git, name = landing.task.name(), branch, commit = *taken.commit] {
-        return note_branch_of_task(git, name, branch, commit);
-    };
-    // Without its branch, the note means nothing.
-    taken.steps.push_back({note, [] { return Result<>{}; }});
-    return taken;
-}
-
-Result<std::optional<ProposalWish>> wish_for_proposal(const Options& options) {
-    if (!options.has(pr_option)) {
-        for (const auto& option : {pr_title_option, pr_draft_option, pr_remote_option}) {
-            if (options.has(option)) return fail("--{} is for a pull request. Add --pr, or leave it out", option.name);
-        }
-        return std::nullopt;
-    }
-    const auto branch = options.last(into_option);
-    if (!branch) return fail("--pr needs a branch to push. Name a new one with --into");
-    const auto title = options.last(pr_title_option);
-    if (title && trim(*title).empty()) return fail("--title is empty. Give a title, or leave it out");
-    return std::optional(ProposalWish{*branch, options.last(pr_remote_option), title, options.has(pr_draft_option)});
+    return take_task(arguments, {.as_edits = true});
 }
 
 Result<int> merge(const Arguments& arguments) {
-    const auto wish = TRY(wish_for_proposal(arguments.options));
-    const auto into = arguments.options.last(into_option);
-    const auto message = arguments.options.last(message_option);
-    if (message && trim(*message).empty()) return fail("-m is empty. Give a message, or leave it out");
-    bool is_named = !message;
-    const auto take = [&](const Landing& landing) -> Result<Taken> {
-        const auto& repository = landing.project.repository;
-        const auto& record = landing.task.record;
-        const Replay how{.squash = arguments.options.has(squash_option) || record.markers_in_history,
-                         .sign = repository.config.is_true("commit.gpgsign"),
-                         .may_rewrite = true,  // the gate has asked
-                         .squashed_message = message.value_or(commit_message(record)),
-                         .lists_subjects = !message};
-        auto wanted = TRY(work_to_merge(landing));
-        const auto renamed =
-            message ? TRY(with_rest_named(repository, record.name, wanted.whole, *message)) : std::nullopt;
-        if (renamed) wanted.work.tip = wanted.whole.tip = renamed->tip;
-        auto taken = into ? onto_branch(landing, wanted, how, *into)
-                          : merge_work(repository, wanted, how, landing.project.store.scratch());
-        is_named = is_named || (taken && taken->commit && (how.squash || (renamed && !taken->leaves_edits)));
-        return taken;
-    };
-    const auto status = TRY(take_task(arguments, into ? Taking::onto_new_branch : Taking::as_commits, take, wish));
-    if (!is_named)
-        say("the message of -m was not used: it names a squash, or the commit of what a task left uncommitted");
-    return status;
+    const auto wish = TRY(wish_to_merge(arguments.options));
+    if (wish.message && trim(*wish.message).empty()) return fail("-m is empty. Give a message, or leave it out");
+    return take_task(arguments, wish);
 }
 
 }  // namespace
@@ -369,21 +348,8 @@ Result<Strings> accepted_kinds(const Arguments& arguments) {
     return kinds;
 }
 
-Command apply_command() {
-    return {.name = "apply",
-            .summary = "Take a task's change as uncommitted edits, even while it runs",
-            .run = apply,
-            .tasks = TaskWords::one,
-            .options = {accept_option}};
-}
-
-Command merge_command() {
-    return {.name = "merge",
-            .summary = "Take a task's commits onto the current branch",
-            .run = merge,
-            .tasks = TaskWords::one,
-            .options = {squash_option, message_option, into_option, pr_option, pr_title_option, pr_draft_option,
-                        pr_remote_option, accept_option}};
+Handlers take_handlers() {
+    return {{"apply", apply}, {"merge", merge}};
 }
 
 }  // namespace berm::cli

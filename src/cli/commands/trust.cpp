@@ -10,9 +10,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec yes_option{"yes", Takes::nothing, "", "Do not ask"};
-constexpr OptionSpec revoke_option{"revoke", Takes::nothing, "", "Withdraw the trust"};
-
 std::string list_of(const std::vector<SettingValue>& opened, const std::optional<std::string>& earlier_text) {
     const auto earlier =
         parse_settings(earlier_text.value_or(""), "", Author::user).value_or(std::vector<SettingValue>{});
@@ -179,12 +176,8 @@ Result<int> trust(const Arguments& arguments) {
 
 }  // namespace
 
-Command trust_command() {
-    return {.name = "trust",
-            .summary = "Show what the project's berm.toml and devcontainer would open, and trust their exact text",
-            .run = trust,
-            .options = {yes_option, setting::devcontainer, setting::compose, setting::compose_services, revoke_option,
-                        json_option}};
+Handlers trust_handlers() {
+    return {{"trust", trust}};
 }
 
 }  // namespace berm::cli

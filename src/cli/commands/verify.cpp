@@ -9,8 +9,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec start_option{"start", Takes::nothing, "", "Verify the checkout as it is, with no task"};
-
 void print_verification(const Verification& found) {
     print(json_line(boost::json::object{{"verdict", name_of(verdict_of(&found))},
                                         {"exit_code", found.status},
@@ -88,13 +86,8 @@ Result<int> verify(const Arguments& arguments) {
 
 }  // namespace
 
-Command verify_command() {
-    return {.name = "verify",
-            .summary = "Run the verify command on a task's result, in a clean room",
-            .run = verify,
-            .tasks = TaskWords::one,
-            .options = {start_option, attempt_option, json_option},
-            .sandbox = SandboxUse::judges};
+Handlers verify_handlers() {
+    return {{"verify", verify}};
 }
 
 }  // namespace berm::cli

@@ -19,8 +19,6 @@
 namespace berm::cli {
 namespace {
 
-constexpr OptionSpec task_option{"task", Takes::nothing, "", "And every one like it, for the rest of its task"};
-
 using protocol::Choice;
 
 constexpr Duration refresh_time = std::chrono::seconds(1);
@@ -248,41 +246,14 @@ Result<int> watch(const Arguments& arguments) {
 
 }  // namespace
 
-Command approvals_command() {
-    return {.name = "approvals",
-            .summary = "List the questions that are waiting, in every repository",
-            .run = list_questions,
-            .options = {json_option},
-            .has_project = false};
-}
-
-Command approve_command() {
-    return {.name = "approve",
-            .summary = "Let a waiting command or host go ahead, once",
-            .run =
-                [](const Arguments& arguments) {
-                    return reply(arguments.operand,
-                                 arguments.options.has(task_option) ? Choice::for_task : Choice::once);
-                },
-            .options = {task_option},
-            .operand = "ID",
-            .has_project = false};
-}
-
-Command deny_command() {
-    return {.name = "deny",
-            .summary = "Refuse a waiting command or host; it is not asked about again",
-            .run = [](const Arguments& arguments) { return reply(arguments.operand, Choice::no); },
-            .operand = "ID",
-            .has_project = false};
-}
-
-Command watch_command() {
-    return {.name = "watch",
-            .summary = "Show every task live, with its use of resources and its last decision, and answer questions",
-            .run = watch,
-            .options = {json_option},
-            .has_project = false};
+Handlers watch_handlers() {
+    return {{"approvals", list_questions},
+            {"approve",
+             [](const Arguments& arguments) {
+                 return reply(arguments.operand, arguments.options.has(task_option) ? Choice::for_task : Choice::once);
+             }},
+            {"deny", [](const Arguments& arguments) { return reply(arguments.operand, Choice::no); }},
+            {"watch", watch}};
 }
 
 }  // namespace berm::cli

@@ -11,6 +11,7 @@
 #include "cli/terminal/question_prompt.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "protocol/streams.hpp"
+#include "remote/laptop_link.hpp"
 
 namespace berm::cli {
 namespace {
@@ -83,6 +84,7 @@ private:
                                   isatty(descriptor) != 0 ? Streams::Filter(filter) : nullptr);
         }
         if (!reads_input) return {};
+        remote::ask_for_input();
         // Output that passes through a pipe is not filtered, so the task could use the clipboard to shape a paste.
         const bool takes_pastes = isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
         const auto keys = [this, takes_pastes](std::string_view typed) {

@@ -1,78 +1,22 @@
 #include "cli/terminal/terminal.hpp"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 namespace berm::cli {
-namespace {
-
-using protocol::Wire;
-
-bool is_terminal(int descriptor) {
-    return isatty(descriptor) != 0;
-}
-
-bool errors_share_output() {
-    FileStatus output{};
-    FileStatus errors{};
-    return fstat(STDOUT_FILENO, &output) == 0 && fstat(STDERR_FILENO, &errors) == 0 && output.st_dev == errors.st_dev &&
-           output.st_ino == errors.st_ino;
-}
-
-}  // namespace
 
 protocol::Wiring wiring_like_ours(Attachment attachment) {
-    protocol::Wiring wiring;
-    const bool detached = attachment == Attachment::detached;
-    if (is_terminal(STDOUT_FILENO)) wiring.output = Wire::terminal;
+    using protocol::Wire;
+    auto wiring = wiring_of_output();
     // In `berm run ... | less` the keyboard is not ours to put in raw mode. A detached command gets a terminal to wait
     // on, since agents take an open pipe for a prompt that is still coming.
-    if (detached || (is_terminal(STDIN_FILENO) && is_terminal(STDOUT_FILENO))) wiring.input = Wire::terminal;
-    if (is_terminal(STDERR_FILENO)) {
-        wiring.errors = Wire::terminal;
-    } else if (errors_share_output()) {
-        wiring.errors = Wire::with_output;  // which keeps their order
-    }
+    if (attachment == Attachment::detached || (isatty(STDIN_FILENO) != 0 && wiring.output == Wire::terminal))
+        wiring.input = Wire::terminal;
     if (!wiring.has_terminal()) return wiring;
-    wiring.size = window_size().value_or(wiring.size);
     // In the background, the modes would be those of the shell's line editor.
     if (termios modes{}; may_read_input() && tcgetattr(STDIN_FILENO, &modes) == 0) {
         wiring.terminal_modes.assign(reinterpret_cast<const char*>(&modes), sizeof modes);
     }
     return wiring;
-}
-
-std::optional<protocol::WindowSize> window_size() {
-    for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
-        winsize size{};
-        if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_row != 0)
-            return protocol::WindowSize{size.ws_row, size.ws_col};
-    }
-    return std::nullopt;
-}
-
-bool may_read_input() {
-    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
-    return foreground <= 0 || foreground == getpgrp();
-}
-
-bool confirm(const std::string& question) {
-    if (!is_terminal(STDIN_FILENO) || !is_terminal(STDERR_FILENO)) return false;
-    best_effort(write_all(STDERR_FILENO, fmt::format("berm: {} [y/N] ", inert(question))));
-    const auto answer = lower_case(trim(read_some(STDIN_FILENO).value_or("")));
-    return answer == "y" || answer == "yes";
-}
-
-RawMode::RawMode() {
-    tcgetattr(STDIN_FILENO, &saved_);
-    auto raw = saved_;
-    cfmakeraw(&raw);
-    tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
-}
-
-RawMode::~RawMode() {
-    // Input is flushed, so that the terminal's late answer to a task's question does not reach the user's shell.
-    tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved_);
 }
 
 }  // namespace berm::cli

@@ -1,7 +1,9 @@
 // berm-quarantine: checks a pack from a task, with a git that sees only that pack and what the task was given. So a
 // commit cannot name an object that only the host has, such as a stash.
 
+#include <fcntl.h>
 #include <cstdlib>
+
 #include <set>
 
 #include "base/files.hpp"
@@ -52,13 +54,43 @@ Result<> refuse_tree_bombs(ObjectReader& objects, const std::string& start, std:
     return fits ? Result<>{} : fail("they add more than {} files", limits.entries);
 }
 
+// Indexes a thin pack. Every object of the range must be in the pack itself, and not merely among the borrowed ones.
+Result<> index_and_refuse_borrowed(const Git& git, const CheckPack& request, const std::string& range,
+                                   const char* strictness) {
+    const auto pack = TRY(open_file(request.pack, O_RDONLY));
+    const auto id_size = request.start.size() / 2;
+    const auto end_of_own =
+        static_cast<std::uint64_t>(status_of(request.pack).value_or(FileStatus{}).st_size) - id_size;
+    const auto made = TRY(
+        output_of(TRY(git.start({"index-pack", strictness, "--stdin", "--fix-thin"}, pack)).finish(), "index-pack"));
+    const auto index =
+        TRY(open_file(request.pack.parent() / fmt::format("pack-{}.idx", trim(after(made, "\t"))), O_RDONLY));
+    const auto entries = TRY(output_of(TRY(git.start({"show-index"}, index)).finish(), "show-index"));
+    std::set<std::string_view> sent;
+    for (const auto entry : split(entries, '\n')) {
+        // git has added the bases of deltas at the end.
+        const auto [offset, rest] = cut(entry, ' ');
+        if (parse_unsigned(offset).value_or(end_of_own) < end_of_own) sent.insert(cut(rest, ' ').first);
+    }
+    const auto reached = TRY(git.run({"rev-list", "--objects", "--no-object-names", "--stdin"}, range));
+    for (const auto id : split(reached, '\n')) {
+        if (!sent.contains(id)) return fail("they name {}, which was neither given nor sent", id);
+    }
+    return {};
+}
+
 Result<PackChecked> check_pack(const Git& git, const CheckPack& request) {
     const auto range = fmt::format("{}\n^{}\n", join(request.tips, "\n"), join(request.known, "\n^"));
     TRY(ObjectBudget(request.limits).add_pack(TRY(MappedFile::open(request.pack)).bytes(), request.start.size() / 2));
     auto objects = TRY(ObjectReader::start(git));  // its git starts up while the pack is indexed
     // Indexed afresh, each object is known only by its true hash.
     // --strict also asks that every object which they name is there, which a partial clone cannot promise.
-    TRY(git.run({"index-pack", request.is_partial_clone ? "--fsck-objects" : "--strict", request.pack.str()}));
+    const auto* strictness = request.is_partial_clone ? "--fsck-objects" : "--strict";
+    if (request.borrows_all) {
+        TRY(index_and_refuse_borrowed(git, request, range, strictness));
+    } else {
+        TRY(git.run({"index-pack", strictness, request.pack.str()}));
+    }
     auto new_trees = TRY(git.start({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
     PackChecked checked{TRY(trees_of(objects, request))};
     if (request.is_partial_clone) TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));

@@ -3,6 +3,7 @@
 // What the steps share while one repository is imported: the project's, or a submodule's.
 
 #include "boundary/import/collector_link.hpp"
+#include "git/restorer.hpp"
 #include "layers/source_layer.hpp"
 
 namespace berm {
@@ -42,6 +43,9 @@ struct ImportContext {
     // A git that reads attributes from the starting state alone. It must not write its index.
     [[nodiscard]] Git at_start() const {
         return repository.git.with_work_tree(scratch / "empty").with_index(given.index());
+    }
+    [[nodiscard]] Restorer::Place for_restorer() const {
+        return {repository, prefix(), at_start().with_index(scratch / "restored-index"), bases};
     }
 };
 

@@ -2,8 +2,9 @@
 
 #include "base/tree.hpp"
 #include "git/merging.hpp"
+#include "git/restorer.hpp"
+#include "git/shared_config.hpp"
 #include "layers/frozen.hpp"
-#include "layers/import/restorer.hpp"
 #include "layers/import/task_work.hpp"
 #include "layers/import/users_work.hpp"
 #include "layers/private_git.hpp"
@@ -153,10 +154,12 @@ private:
         for (const auto& given : request_.given.repositories) {
             if (given.stands_for) gitlinks_[given.start.str()] = std::nullopt;
         }
-        auto restorer = TRY(Restorer::for_hidden(context, {view.shown.tip, view.real.tip}, hidden_, gitlinks_));
+        auto restorer =
+            TRY(Restorer::for_hidden(context.for_restorer(), {view.shown.tip, view.real.tip}, hidden_, gitlinks_));
         if (view.shown.base != view.shown.tip) {
             // Commits on the user's HEAD must not gain the uncommitted edits of hidden files.
-            auto on_head = TRY(Restorer::for_hidden(context, {view.shown.base, view.real.base}, hidden_, gitlinks_));
+            auto on_head = TRY(
+                Restorer::for_hidden(context.for_restorer(), {view.shown.base, view.real.base}, hidden_, gitlinks_));
             if (work.users_rest) work.users_rest->base = TRY(on_head.restore(work.users_rest->base));
             restorer.follow(on_head);
             if (work.users_rest) work.users_rest->tip = TRY(restorer.restore(work.users_rest->tip));

@@ -1,8 +1,8 @@
 #include "layers/import/users_work.hpp"
 
+#include "git/restorer.hpp"
 #include "git/uncommitted.hpp"
 #include "layers/frozen.hpp"
-#include "layers/import/restorer.hpp"
 
 namespace berm {
 namespace {
@@ -79,7 +79,7 @@ Result<std::optional<Work>> tell_users_work_apart(const ImportContext& context, 
     std::optional<Work> rest;
     if (builds_on_head && TRY(commits_users_work(context, given, work.head)))
         rest = {work.head, TRY(commit_of_rest(context, given, work.head))};
-    work.head = rest ? rest->tip : TRY(Restorer(context, shown).restore(work.head));
+    work.head = rest ? rest->tip : TRY(Restorer(context.for_restorer(), shown).restore(work.head));
     if (work.lacks_users_work) work.files = work.head;
     return rest;
 }

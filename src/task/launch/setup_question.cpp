@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/supervisor/approvals.hpp"
 
 namespace berm {
@@ -39,6 +40,7 @@ bool approve_for_setup(const TaskContext& context, const std::string& preset, co
 
     say(fmt::format("setup on the files of {} needs what the start's did not, such as {}", context.task.name(),
                     request));
+    remote::ask_for_input();
     tcflush(STDIN_FILENO, TCIFLUSH);  // what was typed earlier is no answer
     best_effort(write_all(
         STDERR_FILENO, fmt::format("berm: let its setup send any download request to {} from now on? [y/N] ", preset)));

@@ -2,13 +2,6 @@
 
 namespace berm {
 
-std::string subject_line_of(std::string_view prompt) {
-    constexpr std::size_t longest = 72;
-    const auto line = trim(cut(prompt, '\n').first);
-    const auto lines = wrapped(line, longest - 3);
-    return line.size() <= longest ? inert(line) : std::string(trim(lines.front())) + "...";
-}
-
 std::string origin_line(const TaskName& name) {
     return fmt::format("Changes from berm task {}", name);
 }

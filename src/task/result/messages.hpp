@@ -6,9 +6,6 @@
 
 namespace berm {
 
-// A prompt's first line, cut to the length of a commit's subject.
-std::string subject_line_of(std::string_view prompt);
-
 // What `resume` tells an agent that was given nothing new to do.
 constexpr const char* prompt_to_go_on = "Go on with the task.";
 

@@ -73,11 +73,6 @@ Result<> update_clone(const Path& top, const std::string& url) {
 
 }  // namespace
 
-bool is_repository_url(std::string_view text) {
-    // As git reads it: "host:path" is ssh, unless a slash comes first.
-    return contains(text, ':') && text.find(':') < text.find('/') && !exists(text);
-}
-
 Path clone_of(const Host& host, std::string_view url) {
     const auto address = plain_address(url);
     const auto name = address.substr(address.find_last_of("/:") + 1);

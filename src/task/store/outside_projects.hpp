@@ -8,7 +8,6 @@
 
 namespace berm {
 
-bool is_repository_url(std::string_view text);
 Path clone_of(const Host& host, std::string_view url);
 bool is_clone(const Host& host, const Repository& repository);
 // Clones the URL, or brings the clone up to date if nothing was changed there.

@@ -1,6 +1,7 @@
 #include "task/store/project_file.hpp"
 
 #include "base/tree.hpp"
+#include "git/checkout.hpp"
 #include "task/store/compose_file.hpp"
 #include "task/store/devcontainer_file.hpp"
 #include "task/store/outside_projects.hpp"
@@ -127,6 +128,7 @@ Result<> prepare_data_folder(const Project& project, const Repository& checkout)
 
 Result<Configuration> configure(const Project& project, const Repository& checkout, const Options& typed) {
     TRY(prepare_data_folder(project, checkout));
+    const auto steady = hold_steady(checkout);
     const auto implied = is_clone(project.host, checkout) ? Options().add(setting::untrusted, {"true"}) : Options();
     auto configuration = TRY(Configuration::load(project.host, checkout.top, TRY(read_project_file(project, checkout)),
                                                  implied.followed_by(typed)));

@@ -67,7 +67,7 @@ Result<std::string> unit_text(const Task& task) {
     }
     // The ':' keeps systemd from expanding a '$'.
     return fmt::format(
-        "[Unit]\nDescription=berm loop {0}\n\n[Service]\n{1}ExecStart=:{2} resume {0} --repo "
+        "[Unit]\nDescription=berm loop {0}\n\n[Service]\n{1}ExecStart=:{2} resume {0} --on none --repo "
         "{3}\nSuccessExitStatus=1\nKillMode=mixed\nDelegate=yes\n\n[Install]\nWantedBy=default.target\n",
         task.name(), environment, unit_word(TRY(real_path("/proc/self/exe")).str()),
         unit_word(task.record.checkout.str()));

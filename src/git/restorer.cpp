@@ -1,13 +1,13 @@
-#include "layers/import/restorer.hpp"
+#include "git/restorer.hpp"
 
 namespace berm {
 
-Result<Restorer> Restorer::for_hidden(const ImportContext& context, const Work& move, const Globs& hidden,
-                                      Gitlinks gitlinks) {
-    Restorer restorer(context, move);
+Result<Restorer> Restorer::for_hidden(Place place, const Work& move, const Globs& hidden, Gitlinks gitlinks) {
+    Restorer restorer(std::move(place), move);
     restorer.hidden_ = hidden;
     restorer.gitlinks_ = std::move(gitlinks);
-    for (const auto& change : TRY(changes_between(context.repository.git, move.base, move.tip))) {
+    for (const auto& change : TRY(changes_between(restorer.place_.git, move.base, move.tip))) {
+        if (change.kind == 'M' && change.mode == gitlink_mode) continue;  // a submodule with hidden files of its own
         for (auto folder = change.path; !folder.empty(); folder = folder.parent())
             restorer.folders_of_hidden_.insert(folder);
     }
@@ -16,37 +16,30 @@ Result<Restorer> Restorer::for_hidden(const ImportContext& context, const Work& 
 
 bool Restorer::is_hidden(const Change& change) const {
     return folders_of_hidden_.contains(change.path) ||
-           hidden_.match(context_.prefix() / change.path, change.mode == gitlink_mode);
+           hidden_.match(place_.prefix / change.path, change.mode == gitlink_mode);
 }
 
 Result<Strings> Restorer::written_by(const ObjectId& commit) const {
     Strings paths;
-    for (const auto& change : TRY(changes_between(context_.repository.git, move_.base, commit))) {
-        if (is_hidden(change)) paths.push_back((context_.prefix() / change.path).str());
+    for (const auto& change : TRY(changes_between(place_.repository.git, move_.base, commit))) {
+        if (is_hidden(change)) paths.push_back((place_.prefix / change.path).str());
     }
     return paths;
 }
 
 Result<ObjectId> Restorer::tree_for(const ObjectId& commit) const {
-    const auto git = context_.at_start()
-                         .with_index(context_.scratch / "restored-index")
-                         .with_settings({{"core.sparsecheckout", "false"}});
-    std::string removals;
-    std::string additions;
-    for (const auto& change : TRY(changes_between(git, move_.base, commit))) {
+    std::vector<Change> changes;
+    for (auto& change : TRY(changes_between(place_.git, move_.base, commit))) {
         const auto link = gitlinks_.find(change.object);
         if (is_hidden(change) || (link != gitlinks_.end() && !link->second)) continue;
-        const auto& object = link != gitlinks_.end() ? link->second->str() : change.object;
-        (change.kind == 'D' ? removals : additions) +=
-            fmt::format("{} {}\t{}", change.mode, object, change.path) + '\0';
+        if (link != gitlinks_.end()) change.object = link->second.value().str();
+        changes.push_back(std::move(change));
     }
-    TRY(git.run({"read-tree", move_.tip.str()}));
-    TRY(git.run({"update-index", "-z", "--index-info"}, removals + additions));
-    return git.run_for_id({"write-tree", "--missing-ok"});
+    return tree_with(place_.git, move_.tip, changes);
 }
 
 Result<ObjectId> Restorer::rewrite(const ObjectId& commit) const {
-    const auto& git = context_.repository.git;
+    const auto& git = place_.repository.git;
     const auto text = TRY(git.run({"cat-file", "commit", commit.str()}));
     const auto end_of_head = std::min(text.find("\n\n"), text.size());
     std::string head;
@@ -70,15 +63,14 @@ Result<ObjectId> Restorer::rewrite(const ObjectId& commit) const {
 Result<ObjectId> Restorer::restore(const ObjectId& tip) {
     constexpr std::size_t most_commits = 2000;  // each costs a few processes
     Strings arguments{"rev-list", "--topo-order", "--reverse", tip.str(), "^" + move_.base.str()};
-    for (const auto& base : context_.bases) arguments.push_back("^" + base.str());
-    const auto listing = TRY(context_.repository.git.run(arguments));
+    for (const auto& base : place_.bases) arguments.push_back("^" + base.str());
+    const auto listing = TRY(place_.repository.git.run(arguments));
     const auto commits = split(listing, '\n');
     if (commits.size() > most_commits) {
         // A merge can tell uncommitted work from the task's without this.
         if (hidden_.empty()) return tip;
-        return make_commit(
-            context_.repository,
-            {TRY(tree_for(tip)), move_.tip, fmt::format("{} commits of a task with hidden files", commits.size())});
+        return make_commit(place_.repository, {TRY(tree_for(tip)), move_.tip,
+                                               fmt::format("{} commits of a task with hidden files", commits.size())});
     }
     for (const auto id : commits) {
         if (!restored_.contains(id)) restored_.emplace(id, TRY(rewrite(TRY(ObjectId::parse(id)))));

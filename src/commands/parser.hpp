@@ -2,7 +2,7 @@
 
 // Turns the words after a command's name into its Arguments, or prints its help.
 
-#include "cli/commands/commands.hpp"
+#include "settings/command.hpp"
 
 namespace berm::cli {
 

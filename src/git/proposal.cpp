@@ -1,21 +1,19 @@
-#include "verdict/proposal.hpp"
+#include "git/proposal.hpp"
 
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "git/checkout.hpp"
 #include "git/take.hpp"
-#include "task/result/messages.hpp"
-#include "verdict/reporting.hpp"
 
 namespace berm {
 namespace {
 
-std::string ref_for_branch_of(const TaskName& task, const std::string& branch) {
-    return fmt::format("{}into/{}", task.pin_prefix(), digest_of({branch}));
+std::string ref_for_branch_of(const std::string& task, const std::string& branch) {
+    return fmt::format("refs/berm/{}/into/{}", task, digest_of({branch}));
 }
 
 // Nothing for a branch that is yet to be made.
-Result<std::optional<ObjectId>> tip_of_own_branch(const Repository& repository, const TaskName& task,
+Result<std::optional<ObjectId>> tip_of_own_branch(const Repository& repository, const std::string& task,
                                                   const std::string& branch) {
     const auto& git = repository.git;
     TRY(check_branch_name(git, branch));
@@ -42,14 +40,6 @@ Result<std::string> usual_title(const Git& git, const Work& work, const std::str
     return is_plain && !subject.empty() ? subject : branch;
 }
 
-// What the tests printed, and the commands and hosts that were refused, can hold the user's secrets.
-void leave_out_private(review::Report& report) {
-    report.output.clear();
-    const auto refusals = std::erase_if(report.findings, [](const auto& one) { return one.kind == "refused"; });
-    if (refusals != 0)
-        report.findings.push_back({"refused", review::Severity::note, {}, "berm refused the task a host or a command"});
-}
-
 // Whatever people wrote around the earlier evidence stays.
 std::string with_evidence(std::string text, const std::string& evidence) {
     constexpr std::string_view opening = "<!-- berm: evidence -->";
@@ -63,12 +53,12 @@ std::string with_evidence(std::string text, const std::string& evidence) {
 
 }  // namespace
 
-Result<> note_branch_of_task(const Git& git, const TaskName& task, const std::string& branch, const ObjectId& commit) {
+Result<> note_branch_of_task(const Git& git, const std::string& task, const std::string& branch,
+                             const ObjectId& commit) {
     return set_ref(git, ref_for_branch_of(task, branch), commit);
 }
 
-Result<Proposal> Proposal::prepare(const Project& project, const TaskName& task, const ProposalWish& wish) {
-    const auto& repository = project.repository;
+Result<Proposal> Proposal::prepare(const Repository& repository, const std::string& task, const ProposalWish& wish) {
     const auto earlier_tip = TRY(tip_of_own_branch(repository, task, wish.branch));
     const auto upstream = TRY(upstream_of_checkout(repository));
     const auto head = TRY(find_commit(repository.git, "HEAD"));
@@ -129,29 +119,18 @@ Result<> Proposal::push(const Repository& repository, const Work& work) const {
     return {};
 }
 
-Result<std::string> Proposal::publish(const Project& users, const Task& task, const ObjectId& commit,
-                                      const Strings& accepted) const {
-    const auto project = TRY(users.with_temporary_objects());
-    const auto& git = project.repository.git;
-    const Work work{TRY(merge_base(git, target_tip_, commit)).value_or(target_tip_), commit};
-    auto report = TRY(report_on_work(project, task, work, {wish_.branch, commit}, {target_branch_, work.base}));
-    report.accepted = accepted;
-    leave_out_private(report);
-    const auto evidence = review::as_markdown(report);
-    const auto title = wish_.title ? *wish_.title : TRY(usual_title(git, work, wish_.branch));
+Result<ObjectId> Proposal::base_of(const Git& git, const ObjectId& commit) const {
+    return TRY(merge_base(git, target_tip_, commit)).value_or(target_tip_);
+}
 
-    TRY(push(users.repository, work));
-    auto request = TRY(forge_->find());
-    const auto* deed = request ? "updated" : "opened";
-    if (request) {
+Result<Published> Proposal::publish(const Repository& repository, const Work& work, const std::string& evidence) const {
+    const auto title = wish_.title ? *wish_.title : TRY(usual_title(repository.git, work, wish_.branch));
+    TRY(push(repository, work));
+    if (const auto request = TRY(forge_->find())) {
         TRY(forge_->set_text(*request, with_evidence(request->text, evidence)));
-    } else {
-        request = TRY(forge_->open({title, with_evidence("", evidence), wish_.is_draft}));
+        return Published{request->url, false};
     }
-    const auto line = fmt::format("{} the pull request {}", deed, request->url);
-    task.folder.log(EventKind::task, line);
-    say(line);
-    return request->url;
+    return Published{TRY(forge_->open({title, with_evidence("", evidence), wish_.is_draft})).url, true};
 }
 
 }  // namespace berm

@@ -1,4 +1,4 @@
-#include "cli/copy/operands.hpp"
+#include "commands/copy_operands.hpp"
 
 #include "base/files.hpp"
 

@@ -3,8 +3,8 @@
 // Proposes a branch with a task's work as a pull request, whose text is the evidence on that work.
 
 #include "git/forge.hpp"
+#include "git/history.hpp"
 #include "git/remote.hpp"
-#include "task/store/project.hpp"
 
 namespace berm {
 
@@ -15,20 +15,29 @@ struct ProposalWish {
     bool is_draft = false;
 };
 
+struct Published {
+    std::string url;
+    bool is_new = false;
+};
+
 // Notes that `merge --into` made this branch of the task's work, so that a proposal may later add to it.
-Result<> note_branch_of_task(const Git& git, const TaskName& task, const std::string& branch, const ObjectId& commit);
+Result<> note_branch_of_task(const Git& git, const std::string& task, const std::string& branch,
+                             const ObjectId& commit);
 
 class Proposal {
 public:
     // Asks the remote and the forge for all that could stand in the way, and changes nothing there or in the checkout.
-    static Result<Proposal> prepare(const Project& project, const TaskName& task, const ProposalWish& wish);
+    static Result<Proposal> prepare(const Repository& repository, const std::string& task, const ProposalWish& wish);
 
     // The tip of the local branch, if the task's work has been put on it before.
     [[nodiscard]] const std::optional<ObjectId>& earlier_tip() const { return earlier_tip_; }
     Result<> refuse_if_empty(const Git& git, const ObjectId& commit) const;
-    // Pushes the commit, and opens or updates its pull request. Returns that request's address.
-    [[nodiscard]] Result<std::string> publish(const Project& users, const Task& task, const ObjectId& commit,
-                                              const Strings& accepted) const;
+    [[nodiscard]] const std::string& target_branch() const { return target_branch_; }
+    // Where the change that the pull request shows would begin.
+    [[nodiscard]] Result<ObjectId> base_of(const Git& git, const ObjectId& commit) const;
+    // Pushes the work, and opens or updates its pull request.
+    [[nodiscard]] Result<Published> publish(const Repository& repository, const Work& work,
+                                            const std::string& evidence) const;
 
 private:
     Proposal(ProposalWish wish, Remote remote, std::string target_branch, ObjectId target_tip)

@@ -1,11 +1,12 @@
-#include "cli/parser.hpp"
+#include "commands/parser.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/image_name.hpp"
-#include "cli/copy/operands.hpp"
+#include "commands/copy_operands.hpp"
+#include "commands/options.hpp"
 
 namespace berm::cli {
 namespace {
@@ -146,6 +147,7 @@ Result<std::optional<Arguments>> parse_arguments(const Command& command, const S
     try {
         for (const auto& spec : command.options) declare(app, spec, arguments.options, spec.help);
         if (command.has_project) declare(app, repo_option, arguments.options, repo_option.help);
+        declare(app, setting::on, arguments.options, setting::on.help);
         Strings last_first(std::make_reverse_iterator(separator), words.rend());
         for (const auto* spec : all_settings()) {
             if (command.sandbox != SandboxUse::none && is_for_every_sandbox(*spec) && may_be_meant(*spec, last_first))

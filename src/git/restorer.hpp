@@ -7,21 +7,27 @@
 #include <set>
 
 #include "boundary/view/globs.hpp"
-#include "layers/import/context.hpp"
+#include "git/history.hpp"
 
 namespace berm {
 
 class Restorer {
 public:
+    struct Place {
+        const Repository& repository;
+        Path prefix;                  // within the project
+        Git git;                      // with an index of its own
+        std::vector<ObjectId> bases;  // the tips of other branches that the task was given
+    };
     // For the commits that submodules had in the sandbox, the real ones. A made-up start has none: its gitlink stays.
     using Gitlinks = std::map<std::string, std::optional<ObjectId>, std::less<>>;
     // `move` goes from the commit that the task built on to the one that takes its place.
-    static Result<Restorer> for_hidden(const ImportContext& context, const Work& move, const Globs& hidden,
-                                       Gitlinks gitlinks);
-    Restorer(const ImportContext& context, const Work& move)
-        : context_(context), move_(move), restored_{{move.base.str(), move.tip}} {}
+    static Result<Restorer> for_hidden(Place place, const Work& move, const Globs& hidden, Gitlinks gitlinks);
+    Restorer(Place place, const Work& move)
+        : place_(std::move(place)), move_(move), restored_{{move.base.str(), move.tip}} {}
     // The commits that another has restored are not written again.
     void follow(const Restorer& earlier) { restored_.insert(earlier.restored_.begin(), earlier.restored_.end()); }
+    void note_restored(const ObjectId& commit, const ObjectId& as) { restored_.emplace(commit.str(), as); }
     void add_own_to(Gitlinks& gitlinks) const { gitlinks.insert(restored_.begin(), restored_.end()); }
 
     // Takes a commit that the user's repository has.
@@ -34,7 +40,7 @@ private:
     Result<ObjectId> tree_for(const ObjectId& commit) const;
     Result<ObjectId> rewrite(const ObjectId& commit) const;
 
-    const ImportContext& context_;
+    Place place_;
     Work move_;
     Globs hidden_;
     Gitlinks gitlinks_;

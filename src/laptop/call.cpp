@@ -1,0 +1,122 @@
+#include "laptop/call.hpp"
+
+#include <unistd.h>
+
+#include "base/console.hpp"
+#include "base/encoding.hpp"
+#include "commands/options.hpp"
+#include "git/remote.hpp"
+#include "laptop/git/checkouts.hpp"
+#include "laptop/git/returns.hpp"
+#include "laptop/git/taking.hpp"
+#include "toml/toml_file.hpp"
+
+namespace berm::laptop {
+namespace {
+
+using namespace protocol;
+using Parts = std::vector<std::unique_ptr<CallPart>>;
+
+// The rig keeps each laptop's projects apart by this name. Host names change.
+Result<std::string> name_of_laptop(const Host& host) {
+    const auto file = host.data / "rigs/laptop";
+    if (!exists(file)) {
+        const auto name = random_hex(4);
+        const auto draft = file.parent() / name;
+        TRY(replace_file(draft, name, Durability::on_disk));
+        best_effort(link(draft.c_str(), file.c_str()));  // another berm may have been quicker
+        unlink(draft.c_str());
+    }
+    return std::string(trim(TRY(read_file(file))));
+}
+
+std::vector<NamedValues> as_list(const Options& options) {
+    std::vector<NamedValues> list;
+    for (const auto& [name, values] : options.values()) list.push_back({name, values});
+    return list;
+}
+
+Result<> find_project(Call& call) {
+    auto& options = call.arguments.options;
+    const auto named = options.last(cli::repo_option);
+    if (!call.command.has_project || (named && is_repository_url(*named))) return {};
+    if (named && chdir(named->c_str()) != 0)
+        return fail("--repo: {} is not a folder. Give a project's folder, or a git URL", *named);
+    options.remove(cli::repo_option);
+    call.directory = TRY(real_path("."));
+    auto repository = Repository::around(call.directory);
+    if (!repository && mentions(repository.error().message, "is not in a git repository"))
+        return fail("{} is not in a git repository, and a rig needs one. Go to a project, or run `git init`",
+                    call.directory);
+    call.repository = TRY(std::move(repository));
+    const auto& top = call.repository->top;
+    if (top.contains(call.host.home) || top.contains(call.host.data))
+        return fail(
+            "this repository, {}, holds your home folder or berm's data. Run berm in a project's own repository", top);
+    if (call.command.checkout != CheckoutUse::none)
+        call.configuration = TRY(configure(call.host, *call.repository, call.arguments.sandbox));
+    return {};
+}
+
+Result<int> converse(Call& call, const Parts& parts) {
+    for (const auto& part : parts) TRY(part->prepare());
+    const auto& [options, sandbox, tasks, operand, words] = call.arguments;
+    TRY(call.channel.send(RunCommand{call.rig, TRY(name_of_laptop(call.host)), call.command.name, call.directory,
+                                     as_list(options), as_list(sandbox), tasks, operand, words}));
+    while (true) {
+        auto message = TRY(call.channel.receive());
+        if (const auto* exited = std::get_if<Exited>(&message)) return exited->status;
+        bool is_handled = false;
+        for (const auto& part : parts) is_handled = is_handled || TRY(part->handle(message));
+        if (!is_handled)
+            return fail("{} asked for something that `berm {}` does not call for, so berm hung up", call.rig,
+                        call.command.name);
+    }
+}
+
+// What the user is told of a call that ended before its command did.
+Result<int> explained(const Call& call, const Error& error) {
+    const bool goes_on = call.channel.may_have_begun() && (call.command.runs_sandboxes() || call.is("attach"));
+    const auto next = fmt::format("What has started on {0} goes on, and `berm --on {0} ls` shows it", call.rig);
+    if (error.code == left_by_signal) {
+        if (goes_on) say(next);
+        return 128 + call.channel.signal();
+    }
+    if (error.code != link_lost) return Failure(error);
+    return fail("{}. {}", error.message, goes_on ? next : "Nothing is lost: run the command again");
+}
+
+}  // namespace
+
+Result<Configuration> configure(const Host& host, const Repository& repository, const Options& typed) {
+    const auto path = repository.top / project_file_name;
+    if (const auto real = real_path(path); real && !repository.top.contains(*real))
+        return fail("{} is a link that leads out of the project, to {}. Make it a file", path, *real);
+    const auto text = TRY(read_settings_file(path));
+    return Configuration::load(host, repository.top, text ? std::optional(ProjectFile{*text}) : std::nullopt, typed);
+}
+
+Result<int> call(const std::string& rig, const Command& command, Arguments arguments) {
+    const auto host = TRY(Host::find());
+    arguments.options.remove(setting::on);
+    // ssh connects while the laptop looks at the project.
+    Channel channel(rig, TRY(connect_to(host, rig)));
+    Call call{host, rig, command, std::move(arguments), TRY(real_path(".")), {}, {}, channel};
+    TRY(find_project(call));
+    TRY(channel.open());
+
+    Parts parts;
+    if (call.repository) {
+        auto checkouts = std::make_unique<Checkouts>(call);
+        parts.push_back(returns_part(call, *checkouts));
+        parts.push_back(taking_part(call, *checkouts));
+        parts.push_back(std::move(checkouts));
+    }
+    auto outcome = converse(call, parts);
+    if (const auto closed = channel.close(); outcome && !closed) outcome = Failure(closed.error());
+    if (!outcome) outcome = explained(call, outcome.error());
+    for (const auto& part : parts) outcome = part->finish(std::move(outcome));
+    return outcome;
+}
+
+}  // namespace berm::laptop

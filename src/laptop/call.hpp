@@ -1,0 +1,48 @@
+#pragma once
+
+// One command, run on a rig. The laptop sends all that the command needs without being asked, and then does only what
+// the typed command calls for, since the rig is not trusted with the laptop.
+
+#include "git/repository.hpp"
+#include "laptop/channel.hpp"
+#include "settings/command.hpp"
+#include "settings/configuration.hpp"
+
+namespace berm::laptop {
+
+struct Call {
+    Host host;
+    std::string rig;
+    const Command& command;
+    Arguments arguments;  // as they go to the rig, so a part may change them
+    Path directory;
+    std::optional<Repository> repository;        // nothing for a command with no project, or with a URL for one
+    std::optional<Configuration> configuration;  // the laptop's; only where the command needs the checkout
+    Channel& channel;
+
+    [[nodiscard]] bool is(std::string_view name) const { return name == command.name; }
+};
+
+// One subject of a call.
+class CallPart {
+public:
+    CallPart() = default;
+    CallPart(const CallPart&) = delete;
+    CallPart& operator=(const CallPart&) = delete;
+    virtual ~CallPart() = default;
+
+    // Comes before the command is sent.
+    virtual Result<> prepare() { return {}; }
+    // False if the message is not this part's. An error ends the call.
+    virtual Result<bool> handle(protocol::FromRig& message) = 0;
+    // Comes once the terminal is the user's again, however the call went.
+    virtual Result<int> finish(Result<int> outcome) { return outcome; }
+};
+
+// The laptop's reading of a project's settings.
+Result<Configuration> configure(const Host& host, const Repository& repository, const Options& typed);
+
+// Returns the status of the command.
+Result<int> call(const std::string& rig, const Command& command, Arguments arguments);
+
+}  // namespace berm::laptop

@@ -1,0 +1,199 @@
+#include "laptop/git/checkouts.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/console.hpp"
+#include "commands/options.hpp"
+#include "laptop/git/revisions.hpp"
+#include "settings/path_presets.hpp"
+
+namespace berm::laptop {
+namespace {
+
+using namespace protocol;
+
+bool starts_anew(const Call& call) {
+    return call.is("run") || call.is("shell") || call.is("loop");
+}
+
+// A checkout of a task's branch has the task's berm.toml, which may hide less.
+Result<bool> is_on_task_branch(const Repository& repository) {
+    return TRY(repository.git.ask({"symbolic-ref", "--quiet", "HEAD"})).value_or("").starts_with(remote::task_branches);
+}
+
+Result<> remember_settings(const Call& call, const Repository& repository, const Settings& settings, Note& note) {
+    const auto lines = hidden_by(settings, repository.top, HeldOut::shown).lines();
+    if (starts_anew(call) && !note.hidden.empty() && !TRY(is_on_task_branch(repository))) note.hidden.clear();
+    if (!lines.empty() && !contains(note.hidden, lines)) note.hidden.push_back(lines);
+    if (repository.top != call.repository.value().top) return {};
+    if (starts_anew(call) && note.tasks.empty()) note.with.clear();
+    for (const auto& path : call.command.runs_sandboxes() ? settings.with : Strings{}) {
+        const auto other = Repository::around(real_path(path).value_or(path));
+        if (!other) return fail("--with: {}", other.error().message);
+        if (!contains(note.with, other->top.str())) note.with.push_back(other->top.str());
+    }
+    return {};
+}
+
+}  // namespace
+
+Result<> Checkouts::take_turn(const Note& note) {
+    if (turn_) return {};
+    auto lock = TRY(open_file(note.folder / "sending-lock", O_RDWR | O_CREAT));
+    auto patience = Clock::now() + std::chrono::seconds(2);
+    while (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK && errno != EINTR) return system_failure("lock", note.folder.str());
+        TRY(call_.channel.pause(Duration(10)));
+        if (Clock::now() < patience) continue;
+        patience = Clock::time_point::max();
+        call_.channel.terminal().tell(
+            fmt::format("waiting for another berm, which is sending this project to {}", call_.rig));
+    }
+    turn_ = std::move(lock);
+    return {};
+}
+
+Result<Mirrored*> Checkouts::add(const Repository& repository, Note note, const Path& prefix,
+                                 const std::vector<Strings>& hidden, bool with_state) {
+    auto& mirrored = all_.emplace_back(repository, std::move(note), prefix, hidden, scratch());
+    if (held_.contains(repository.common_directory)) mirrored.held = held_.at(repository.common_directory);
+    if (with_state) TRY(mirrored.look());
+    for (const auto& path : mirrored.submodules()) {
+        const auto inner = Repository::at(repository.top / path);
+        if (!inner) continue;  // the rig says that it is empty
+        auto* added =
+            TRY(add(*inner, TRY(Note::open(call_.host, call_.rig, *inner)), prefix / path, hidden, with_state));
+        mirrored.redactor.add_submodule(path, added->redactor, TRY(added->is_redacted()));
+    }
+    return &mirrored;
+}
+
+Result<> Checkouts::add_project(const Repository& repository, const std::optional<Configuration>& configuration,
+                                bool with_state) {
+    auto note = TRY(Note::open(call_.host, call_.rig, repository));
+    if (with_state && configuration)
+        TRY(note.change(
+            [&](Note& fresh) { return remember_settings(call_, repository, configuration->settings, fresh); }));
+    auto hidden = note.hidden;
+    // The project's own rules hold in the repositories that it adds.
+    if (!all_.empty()) append(hidden, project().note.hidden);
+    TRY(add(repository, std::move(note), {}, hidden, with_state));
+    return {};
+}
+
+Result<> Checkouts::gather(bool with_state) {
+    const auto& repository = call_.repository.value();
+    if (with_state) TRY(take_turn(TRY(Note::open(call_.host, call_.rig, repository))));
+    if (with_state && !call_.configuration) call_.configuration = TRY(configure(call_.host, repository, {}));
+    all_.clear();
+    TRY(add_project(repository, call_.configuration, with_state));
+    for (const auto& top : Strings(project().note.with)) {
+        const auto other = Repository::at(top);
+        if (!other || at(top)) continue;
+        TRY(add_project(*other, with_state ? std::optional(TRY(configure(call_.host, *other, {}))) : std::nullopt,
+                        with_state));
+    }
+    for (const auto& [ref, commit] : named_) project().send_ref(ref, commit);
+    return {};
+}
+
+Result<> Checkouts::send() {
+    SendCheckouts message;
+    std::list<remote::ParcelFiles> parcels;
+    std::uint64_t total = 0;
+    for (auto& mirrored : all_) {
+        message.repositories.push_back(TRY(mirrored.news(parcels.emplace_back(scratch()))));
+        total += parcels.back().size();
+    }
+    is_awaited_ = true;
+    TRY(call_.channel.send(message));
+    Progress progress(fmt::format("sending {} to {}", Bytes{total}, call_.rig));
+    std::uint64_t done = 0;
+    for (const auto& parcel : parcels) {
+        TRY(parcel.send([&](Content piece) {
+            progress.show(done += piece.bytes.size(), total);
+            return call_.channel.send(std::move(piece));
+        }));
+    }
+    return {};
+}
+
+// The rig cannot name what it never gets.
+void Checkouts::say_what_is_left_out() {
+    const auto& settings = call_.configuration.value().settings;
+    Strings secrets;
+    for (const auto& mirrored : all_) {
+        for (const auto& notice : mirrored.notices) say(notice);
+        for (const auto& path : mirrored.secrets()) {
+            const auto whole = mirrored.repository.top / path;
+            const auto names = [&](const Strings& given) {
+                return std::ranges::any_of(given, [&](const Path& one) { return one.contains(whole); });
+            };
+            if (!names(settings.env_files) && !names(settings.copy) && !names(settings.carry))
+                secrets.push_back(project().repository.top.contains(whole)
+                                      ? whole.relative_to(project().repository.top).str()
+                                      : whole.str());
+        }
+    }
+    if (!secrets.empty())
+        say(fmt::format("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(secrets)));
+}
+
+Result<> Checkouts::prepare() {
+    const auto use = call_.command.checkout;
+    const bool names_commits = call_.arguments.options.has(cli::onto_option);
+    TRY(gather(use == CheckoutUse::reads || names_commits));
+    // With no manifest of its own, the laptop first asks what the rig has.
+    if (use == CheckoutUse::compares && !turn_ && !project().held.empty()) TRY(gather(true));
+    if (turn_) named_ = TRY(name_commits_for_rig(call_, project()));
+    for (const auto& [ref, commit] : named_) project().send_ref(ref, commit);
+    if (starts_anew(call_)) {
+        TRY(refuse_taken_name(call_, project()));
+        say_what_is_left_out();
+    }
+    return send();
+}
+
+Result<bool> Checkouts::handle(FromRig& message) {
+    constexpr int most_answers = 8;
+    if (!is_awaited_) return false;
+    if (auto* holds = std::get_if<MirrorsHold>(&message); holds != nullptr && ++answers_ <= most_answers) {
+        for (const auto& mirror : holds->mirrors)
+            held_.insert_or_assign(mirror.common_directory, remote::Manifest(mirror.manifest));
+        if (!turn_) TRY(gather(true));
+        for (auto& mirrored : all_) {
+            if (const auto held = held_.find(mirrored.repository.common_directory); held != held_.end())
+                mirrored.held = held->second;
+        }
+        TRY(send());
+        return true;
+    }
+    if (!std::holds_alternative<MirrorsUpdated>(message)) return false;
+    for (auto& mirrored : all_) TRY(mirrored.note_as_sent());
+    held_.clear();
+    turn_.close();
+    is_awaited_ = false;
+    return true;
+}
+
+Result<Mirrored*> Checkouts::at(const Path& top) {
+    const auto found = std::ranges::find(all_, top, [](const Mirrored& one) { return one.repository.top; });
+    if (found != all_.end()) return &*found;
+    return fail("{} named a repository that it was not sent: {}", call_.rig, top.str().substr(0, 200));
+}
+
+Result<> Checkouts::look_again() {
+    return gather(true);
+}
+
+Result<> Checkouts::send_again() {
+    TRY(send());
+    while (is_awaited_) {
+        auto message = TRY(call_.channel.receive());
+        if (!TRY(handle(message))) return unexpected(message);
+    }
+    return {};
+}
+
+}  // namespace berm::laptop

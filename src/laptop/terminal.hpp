@@ -1,0 +1,48 @@
+#pragma once
+
+// Joins the user's terminal, or their pipes, to the command on the rig.
+
+#include "boundary/escape_filter.hpp"
+#include "commands/terminal.hpp"
+#include "protocol/rig_messages.hpp"
+#include "protocol/streams.hpp"
+
+namespace berm::laptop {
+
+class Terminal {
+public:
+    Terminal(Loop& loop, protocol::RigLink link, protocol::Streams& streams);
+    Terminal(const Terminal&) = delete;
+    Terminal& operator=(const Terminal&) = delete;
+    ~Terminal() { close(); }
+
+    // Has the rig make streams like ours, and shows what comes on them.
+    Result<> open();
+    // From now on, standard input goes to the command.
+    Result<> pass_input();
+    // After a resize, or once berm is in the foreground again.
+    void look();
+    // Stops berm, as the command has stopped.
+    void suspend();
+    // Gives the keyboard to a program of the laptop's, until the next `look`.
+    void lend();
+    // Puts the terminal's modes back.
+    void close();
+    // Like `say`, in any mode.
+    void tell(std::string_view text) const;
+
+private:
+    std::string for_screen(std::string_view bytes);
+
+    Loop& loop_;
+    protocol::RigLink link_;
+    protocol::Streams& streams_;
+    protocol::Wiring wiring_;
+    EscapeFilter filter_;  // the rig's own filter is not relied on
+    std::optional<cli::RawMode> raw_;
+    Loop::Watch next_look_;
+    int screen_ = -1;
+    bool passes_input_ = false;
+};
+
+}  // namespace berm::laptop

@@ -1,0 +1,207 @@
+#include "rig/mirror.hpp"
+
+#include <fcntl.h>
+
+#include "base/digest.hpp"
+#include "base/encoding.hpp"
+#include "git/checkout.hpp"
+#include "git/history.hpp"
+#include "git/shared_config.hpp"
+#include "settings/task_name.hpp"
+
+namespace berm::rig {
+namespace {
+
+using remote::Manifest;
+
+Path beneath(const Path& root, const Path& laptops) {
+    return root / (Path("/") / laptops).normal().relative_to("/");
+}
+
+// A file that stays the same keeps its times, by which berm remembers git's status.
+Result<> keep_as(const Path& file, std::string_view text) {
+    if (contents_of(file) == text) return {};
+    if (text.empty()) return remove_tree(file);
+    TRY(make_folders(file.parent()));
+    return replace_file(file, text, Durability::cached);
+}
+
+// A filter that the rig may not run, or lacks, is named as a repository's own would be. berm then keeps the task's
+// edits to its files off the branch, so nothing is committed in clear.
+Result<std::string> filter_settings(const Manifest& wanted) {
+    const auto listed = wanted.get("filters");
+    if (listed.empty()) return listed;
+    const GitConfig rigs(TRY(TRY(Git::find("/")).run({"config", "--list", "--show-scope", "-z"})));
+    std::string text;
+    for (const auto line : split(listed, '\n')) {
+        const auto [state, name] = cut(line, ' ');
+        const auto key = [filter = name](const char* field) { return fmt::format("filter.{}.{}", filter, field); };
+        if (state == "runs" && name == "lfs" && find_program("git-lfs", safe_search_path())) {
+            text += config_line(key("process"), "git-lfs filter-process") + config_line(key("required"), "true");
+        } else if (name == "lfs" && !wanted.beneath("lfs/").empty()) {
+            return fail("this project keeps files in Git LFS, and the rig has no git-lfs. Install it there");
+        } else if (state != "runs" || !rigs.filters().contains(std::string(name))) {
+            text += config_line(key("clean"), "false");
+        }
+    }
+    return text;
+}
+
+Result<> update_refs(const Git& git, const Manifest& wanted) {
+    constexpr std::size_t most_loose = 200;
+    const auto listing = TRY(
+        git.run({"for-each-ref", "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)",
+                 "refs/heads", "refs/remotes", "refs/tags", "refs/berm-laptop", "refs/berm-pulls"}));
+    Manifest present;
+    for (const auto line : split(listing, '\n')) {
+        const auto [name, value] = cut(line, ' ');
+        if (!name.starts_with(remote::task_branches)) present.set(std::string(name), std::string(value));
+    }
+    auto changes = wanted.changes_since(present);
+    std::erase_if(changes, [](const auto& change) { return !change.name.starts_with("refs/"); });
+    // Removals go first, and apart: `fix` may have made way for `fix/login`.
+    std::string removals;
+    std::string updates;
+    for (const auto& [name, value] : changes) {
+        if (value.empty()) removals += fmt::format("delete {}\n", name);
+        if (is_object_id(value)) updates += fmt::format("update {} {}\n", name, value);
+    }
+    for (const auto& orders : {removals, updates}) {
+        if (!orders.empty()) TRY(git.run({"update-ref", "--no-deref", "--stdin"}, orders));
+    }
+    for (const auto& [name, value] : changes) {
+        if (value.starts_with(remote::symbolic_mark))
+            TRY(git.run({"symbolic-ref", name, value.substr(remote::symbolic_mark.size())}));
+    }
+    if (changes.size() > most_loose) TRY(git.run({"pack-refs", "--all"}));
+    return {};
+}
+
+}  // namespace
+
+Mirror::Mirror(Path root, const protocol::RepositoryPlace& place)
+    : root_(std::move(root)),
+      place_{beneath(root_, place.top), beneath(root_, place.git_directory), beneath(root_, place.common_directory)},
+      names_(place) {}
+
+Path Mirror::own_file(std::string_view name) const {
+    return place_.common_directory / fmt::format("berm-{}", name);
+}
+
+Result<> Mirror::follow_move(const Path& old_top) const {
+    const auto old = beneath(root_, old_top);
+    if (old_top.empty() || !is_real_folder(old / ".git") || is_checked_out()) return {};
+    return move_tree(old, top());
+}
+
+Result<Fd> Mirror::lock() const {
+    TRY(make_folders(root_, 0700));
+    const auto root = TRY(open_file(root_, O_RDONLY | O_DIRECTORY));
+    // Another project's link must not lead this one out of the laptop's folder.
+    for (const auto& folder :
+         {top(), place_.git_directory, place_.common_directory / "objects", place_.common_directory / "refs"})
+        TRY(make_folders_beneath(root, folder.relative_to(root_)));
+    return locked_file(place_.common_directory / mirror_lock);
+}
+
+Result<> Mirror::write_git_files(const Manifest& wanted) const {
+    const auto& [top, own, common] = place_;
+    // The rig's own settings must not change what git makes of these files.
+    const auto config = config_line("core.bare", "false") + config_line("core.autocrlf", "false") +
+                        config_line("core.excludesfile", "/dev/null") + config_line("core.logallrefupdates", "false") +
+                        wanted.get("config") + TRY(filter_settings(wanted));
+    TRY(keep_as(common / "config", config));
+    TRY(keep_as(common / "info/exclude", wanted.get("exclude")));
+    TRY(keep_as(common / "info/attributes", wanted.get("attributes")));
+    TRY(keep_as(common / "shallow", wanted.get("shallow")));
+    TRY(keep_as(own / "info/sparse-checkout", wanted.get(names_.value("sparse"))));
+    TRY(keep_as(own / "HEAD", wanted.get(names_.value("HEAD")) + "\n"));
+    if (own != top / ".git") TRY(keep_as(top / ".git", fmt::format("gitdir: {}\n", own)));
+    if (own == common) return {};
+    if (!exists(common / "HEAD")) TRY(keep_as(common / "HEAD", "ref: refs/heads/none\n"));
+    TRY(keep_as(own / "commondir", common.str() + "\n"));
+    return keep_as(own / "gitdir", (top / ".git").str() + "\n");
+}
+
+// git would leave their files. A submodule's git directory is elsewhere, and stays.
+Result<> Mirror::remove_old_submodules(const Manifest& wanted) const {
+    const auto before = held().get(names_.value("submodules"));
+    const auto now = wanted.get(names_.value("submodules"));
+    for (const auto path : split(before, '\0')) {
+        const auto place = top() / path;
+        if (!contains(split(now, '\0'), path) && real_path(place).value_or("") == place &&
+            !is_real_folder(place / ".git"))
+            TRY(remove_tree(place));
+    }
+    return {};
+}
+
+// One index follows the files, untracked ones too, so that git writes only what has changed. The checkout's own index
+// is a copy of it, with the staged state.
+Result<> Mirror::check_out(const Repository& repository, const Manifest& wanted) const {
+    const auto& own = place_.git_directory;
+    for (const auto* stale : {"berm-files.lock", "berm-staged.lock", "berm-staged"}) TRY(remove_tree(own / stale));
+    const auto files = wanted.get(names_.commit("files"));
+    const auto staged = wanted.get(names_.commit("staged"));
+    TRY(repository.git.with_index(own / "berm-files").run({"read-tree", "--reset", "-u", files}));
+    TRY(copy_tree(own / "berm-files", own / "berm-staged"));
+    if (staged != files) TRY(repository.git.with_index(own / "berm-staged").run({"read-tree", "--reset", staged}));
+    return move_tree(own / "berm-staged", own / "index");
+}
+
+Result<> Mirror::update(const Manifest& wanted, const remote::ParcelFiles& parcel) const {
+    // Each stamp is gone while what it vouches for is being changed.
+    const auto whole_stamp = place_.git_directory / "berm-applied";
+    const auto files_stamp = place_.git_directory / "berm-files-applied";
+    const auto whole = digest_of({wanted.digest(), top().str()});
+    const auto files = digest_of({wanted.get(names_.commit("files")), wanted.get(names_.commit("staged")),
+                                  wanted.get(names_.value("sparse")), wanted.get("config")});
+    const bool is_there = is_checked_out();
+    if (is_there && contents_of(whole_stamp) == whole && held().digest() == wanted.digest() && parcel.size() == 0)
+        return {};
+    TRY(remove_tree(whole_stamp));
+    TRY(remove_old_submodules(wanted));
+    // Without a manifest, the next call sends everything.
+    TRY(remove_tree(own_file("manifest")));
+    TRY(write_git_files(wanted));
+    const auto repository = TRY(Repository::at(top()));
+    TRY(parcel.store_in(repository));
+    TRY(update_refs(repository.git, wanted));
+    TRY(wanted.save(own_file("manifest")));
+    if (!is_there || contents_of(files_stamp) != files) {
+        TRY(remove_tree(files_stamp));
+        TRY(check_out(repository, wanted));
+        TRY(write_file(files_stamp, files));
+    }
+    return write_file(whole_stamp, whole);
+}
+
+// If the task has moved its branch too, the laptop learns that from the listing.
+Result<> Mirror::take_edits(const std::vector<protocol::BranchEdit>& edits) const {
+    if (edits.empty()) return {};
+    const auto git = TRY(Repository::at(top())).git;
+    for (const auto& edit : edits) {
+        const auto ref = TRY(TaskName::parse(edit.task)).branch_ref();
+        const auto wanted = TRY(ObjectId::parse(edit.to));
+        const auto tip = TRY(find_ref(git, ref));
+        if (tip && tip != wanted && (tip->str() == edit.from || TRY(is_ancestor(git, *tip, wanted))))
+            TRY(git.run({"update-ref", ref, wanted.str(), tip->str()}));
+    }
+    return {};
+}
+
+Result<> Mirror::list_branches(const Repository& repository, std::uint64_t last_listing,
+                               protocol::ReturnedWork& into) const {
+    const auto lock = TRY(locked_file(own_file("listing-lock")));
+    const auto stored = contents_of(own_file("listing"));
+    const auto [series, count] = cut(stored, ' ');
+    const auto latest = parse_unsigned(count).value_or(0);
+    into.series = latest == 0 || latest < last_listing ? random_hex(8) : std::string(series);
+    into.listing = std::max(latest, last_listing) + 1;
+    TRY(replace_file(own_file("listing"), fmt::format("{} {}", into.series, into.listing), Durability::cached));
+    for (const auto& [ref, tip] : TRY(list_refs(repository.git, {std::string(remote::task_branches)})))
+        into.branches.push_back({ref.substr(remote::task_branches.size()), tip.str()});
+    return {};
+}
+
+}  // namespace berm::rig

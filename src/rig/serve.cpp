@@ -1,0 +1,164 @@
+#include "rig/serve.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "remote/greeting.hpp"
+#include "remote/silence.hpp"
+#include "rig/console.hpp"
+#include "rig/worker.hpp"
+
+namespace berm::rig {
+namespace {
+
+using namespace protocol;
+
+// With the laptop gone, a command that runs no sandbox has this long to finish. `watch` never would.
+constexpr Duration grace = std::chrono::seconds(3);
+
+class Server {
+public:
+    Server(RigLink::Peer laptop, Console console, Child worker, Fd to_worker, const std::vector<cli::Section>& commands)
+        : laptop_(std::move(laptop)),
+          worker_socket_(to_worker.get()),
+          worker_link_(std::move(to_worker)),
+          worker_(std::move(worker)),
+          console_(std::move(console)),
+          commands_(commands) {}
+
+    Result<> run() {
+        const auto signals = TRY(loop_.on_signals({SIGCHLD, SIGHUP}, [this](int /*signal*/) { look_at_worker(); }));
+        TRY(console_.join(streams_));
+        laptop_.on_close([this](const Error& /*reason*/) { go_on_alone(); });
+        laptop_.serve(loop_, [this](ToRig& message) { return take(message); });
+        worker_link_.serve(loop_, [this](FromRig& message) -> Result<> {
+            laptop_.send(message);
+            return {};
+        });
+        beat_ = loop_.after(beat_interval, [this] {
+            beat_->due = Clock::now() + beat_interval;
+            if (!laptop_.has_backlog()) laptop_.send(Beat{});
+        });
+        look_at_worker();
+        while (!status_ || !worker_link_.closed()) turn();
+        console_.finish(streams_);
+        laptop_.send(Exited{{}, status_.value_or(0)});
+        while (laptop_.has_backlog()) turn();
+        return {};
+    }
+
+private:
+    // Each side waits while the other has not taken what it was sent.
+    void turn() {
+        if (worker_link_.has_backlog()) silence_.reset();
+        laptop_.stream()->set_paused(worker_link_.has_backlog());
+        worker_link_.stream()->set_paused(laptop_.has_backlog());
+        loop_.turn();
+    }
+
+    Result<> take(ToRig& message) {
+        silence_.reset();
+        if (std::holds_alternative<Beat>(message) || TRY(console_.handle(streams_, message))) return {};
+        if (const auto* interrupt = std::get_if<Interrupt>(&message)) {
+            constexpr std::array signals{SIGINT, SIGQUIT, SIGTSTP, SIGCONT};
+            if (const auto kind = static_cast<std::size_t>(interrupt->kind); kind < signals.size())
+                signal_worker(signals.at(kind));
+            return {};
+        }
+        if (const auto* request = std::get_if<RunCommand>(&message)) {
+            const auto* command = cli::find_command(commands_, request->command);
+            outlasts_laptop_ = command != nullptr && command->runs_sandboxes();
+        }
+        worker_link_.send(message);
+        return {};
+    }
+
+    void signal_worker(int signal) const {
+        if (!status_) kill(-worker_.pid(), signal);
+    }
+
+    void look_at_worker() {
+        int status = 0;
+        if (status_ || waitpid(worker_.pid(), &status, WNOHANG | WUNTRACED) <= 0) return;
+        if (WIFSTOPPED(status)) return laptop_.closed() ? signal_worker(SIGCONT) : laptop_.send(Suspended{});
+        worker_.release();
+        status_ = shell_status(status);
+        // A fork of the worker may still hold the other end. What was sent can still be read.
+        if (!worker_link_.closed()) shutdown(worker_socket_, SHUT_RD);
+    }
+
+    // The command keeps its terminal, at which nobody types any more. Its input does not end, since it was not all
+    // sent.
+    void go_on_alone() {
+        worker_link_.close({});
+        console_.discard_output(streams_);
+        signal_worker(SIGCONT);
+        if (!outlasts_laptop_) hangup_ = loop_.after(grace, [this] { signal_worker(SIGHUP); });
+    }
+
+    Loop loop_;
+    RigLink::Peer laptop_;
+    int worker_socket_;
+    RigLink worker_link_;
+    Child worker_;
+    Console console_;
+    const std::vector<cli::Section>& commands_;
+    Streams streams_{loop_, laptop_};
+    remote::SilenceAlarm silence_{loop_, [this] { laptop_.close({}); }};
+    Loop::Watch beat_;
+    Loop::Watch hangup_;
+    std::optional<std::uint8_t> status_;
+    bool outlasts_laptop_ = false;
+};
+
+Result<OpenTerminal> await_terminal(const RigLink::Peer& laptop) {
+    while (true) {
+        auto message = TRY(laptop.receive(longest_silence));
+        if (auto* request = std::get_if<OpenTerminal>(&message)) return std::move(*request);
+        if (!std::holds_alternative<Beat>(message)) return unexpected(message);
+    }
+}
+
+Result<> serve_call(const RigLink::Peer& laptop, const std::vector<cli::Section>& commands, const cli::Runner& run) {
+    // ssh's session ends once the link lets go of these streams, though a task may keep this process for hours.
+    const auto null = TRY(open_file("/dev/null", O_RDWR));
+    for (int number = 0; number < 3; ++number) dup2(null.get(), number);
+    auto console = TRY(Console::open(TRY(await_terminal(laptop))));
+    auto sockets = TRY(make_socket_pair());
+    auto worker = TRY(Child::fork([&] {
+        console.enter();
+        close_all_except({sockets.second.get()});
+        return work_for_laptop(std::move(sockets.second), commands, run);
+    }));
+    setpgid(worker.pid(), worker.pid());
+    sockets.second.close();
+    return Server(laptop, std::move(console), std::move(worker), std::move(sockets.first), commands).run();
+}
+
+Result<int> serve_as_leader(const std::vector<cli::Section>& commands, const cli::Runner& run) {
+    // Only the leader of a session can give the worker a terminal, and the leader of a group cannot become one.
+    if (getsid(0) != getpid() && setsid() < 0)
+        return TRY(Child::fork([&] { return serve_as_leader(commands, run).value_or(2); })).wait();
+    const RigLink::Peer laptop(TRY(duplicate(STDIN_FILENO)), TRY(duplicate(STDOUT_FILENO)));
+    const auto served = serve_call(laptop, commands, run);
+    if (served) return 0;
+    laptop.send(Failed{served.error().message});
+    best_effort(laptop.flush(longest_silence));
+    return 2;
+}
+
+}  // namespace
+
+int serve(std::string_view laptops_version, const std::vector<cli::Section>& commands, const cli::Runner& run) {
+    print(fmt::format("{}{}\n", remote::greeting, remote::own_version()));
+    return laptops_version == remote::own_version() ? serve_as_leader(commands, run).value_or(2) : 2;
+}
+
+}  // namespace berm::rig
