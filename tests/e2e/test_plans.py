@@ -115,7 +115,7 @@ def test_a_loop_that_may_restart_has_a_unit_for_as_long_as_it_is_unfinished(w):
     assert task.line() == "started"
     [unit] = units()
     text = unit.read_text()
-    assert f'resume t --repo "{w.project}"\n' in text and 'Environment="BERM_NOTE=5%% \\x22a\\x22"\n' in text
+    assert f'resume t --on none --repo "{w.project}"\n' in text and 'Environment="BERM_NOTE=5%% \\x22a\\x22"\n' in text
     assert f"--user enable {unit}" in (systemd / "calls").read_text()
 
     w.write(systemd / "state", "stopping\n")
