@@ -157,18 +157,6 @@ std::string trust_as_json(bool trusted, const std::vector<PlanRow>& opened) {
     return json_line(object{{"trusted", trusted}, {"opens", fields_of(opened)}});
 }
 
-std::string_view name_of(Diagnosis::Status status) {
-    constexpr std::array names{"ok", "warning", "failed"};
-    return names.at(static_cast<std::size_t>(status));
-}
-
-std::string diagnoses_as_json(const std::vector<Diagnosis>& diagnoses) {
-    array checks;
-    for (const auto& one : diagnoses)
-        checks.push_back(object{{"name", one.name}, {"status", name_of(one.status)}, {"detail", to_json(one.detail)}});
-    return json_line(object{{"checks", checks}});
-}
-
 std::string collection_as_json(const Strings& removed, const Strings& kept, std::size_t layers_removed) {
     return json_line(
         object{{"removed", to_json(removed)}, {"kept", to_json(kept)}, {"layers_removed", layers_removed}});

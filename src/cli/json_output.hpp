@@ -60,9 +60,6 @@ struct Reasoning {
 std::string explanation_as_json(const std::vector<PlanRow>& plan, const std::vector<Reasoning>& answers);
 std::string trust_as_json(bool trusted, const std::vector<PlanRow>& opened);
 
-std::string_view name_of(Diagnosis::Status status);
-std::string diagnoses_as_json(const std::vector<Diagnosis>& diagnoses);
-
 std::string collection_as_json(const Strings& removed, const Strings& kept, std::size_t layers_removed);
 
 }  // namespace berm

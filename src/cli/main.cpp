@@ -13,6 +13,7 @@
 #include "git/remote.hpp"
 #include "laptop/call.hpp"
 #include "laptop/choice.hpp"
+#include "laptop/doctor/doctor.hpp"
 #include "remote/greeting.hpp"
 #include "rig/serve.hpp"
 #include "task/store/outside_projects.hpp"
@@ -125,6 +126,7 @@ Strings tasks_here() {
 
 Result<int> run_anywhere(const Command& command, Arguments arguments) {
     const auto rig = TRY(laptop::choose_rig(command, arguments, tasks_here));
+    if (rig && command.name == std::string_view("doctor")) return laptop::doctor(rig, command, std::move(arguments));
     return rig ? laptop::call(*rig, command, std::move(arguments)) : run_here(command, std::move(arguments));
 }
 

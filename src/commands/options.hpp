@@ -33,7 +33,9 @@ constexpr OptionSpec stat_option{"stat", Takes::nothing, "", "Only count the lin
 
 // For `doctor`.
 constexpr OptionSpec fix_option{"fix", Takes::nothing, "",
-                                "Install the AppArmor profile, where one is needed; it uses sudo"};
+                                "Install berm on the rig, or the AppArmor profile with sudo, where one is needed"};
+constexpr OptionSpec package_option{"package", Takes::value, "PATH",
+                                    "The tarball to install on the rig, or its folder"};
 constexpr OptionSpec prove_option{"prove", Takes::nothing, "", "Instead, try to get out of a sandbox, against decoys"};
 
 // For `explain`.

@@ -11,7 +11,7 @@ Command doctor_command() {
         .name = "doctor",
         .summary = "Check the sandbox, the machine, the model server and the agents, and say how to mend each fault",
 
-        .options = {fix_option, prove_option, json_option},
+        .options = {fix_option, package_option, prove_option, json_option},
         .has_project = false};
     for (const auto* spec : all_settings()) {
         if (*spec->doctor_help != '\0')

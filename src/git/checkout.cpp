@@ -1,6 +1,7 @@
 #include "git/checkout.hpp"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -15,11 +16,19 @@
 namespace berm {
 namespace {
 
+// On a disk that ignores case, a file whose name only changes its case seems to be in its own way.
+bool is_removed(const Path& top, const Path& path, const FileStatus& status, const std::set<Path>& removed) {
+    return removed.contains(path) || std::ranges::any_of(removed, [&](const Path& other) {
+               return strcasecmp(other.c_str(), path.c_str()) == 0 && status.st_nlink == 1 &&
+                      status_of(top / other).value_or(FileStatus{}).st_ino == status.st_ino;
+           });
+}
+
 // Whether something is at `path` that will not be removed first.
 bool is_occupied(const Path& top, const Path& path, const std::set<Path>& removed) {
     const auto status = status_of(top / path);
     if (!status) return false;
-    if (!S_ISDIR(status->st_mode)) return !removed.contains(path);
+    if (!S_ISDIR(status->st_mode)) return !is_removed(top, path, *status, removed);
     return std::ranges::any_of(names_in(top / path),
                                [&](const auto& name) { return is_occupied(top, path / name, removed); });
 }
@@ -42,6 +51,26 @@ Strings files_in_the_way(const Path& top, const std::vector<Change>& changes) {
         if (is_occupied(top, suspect, removed)) in_the_way.insert(suspect.str());
     }
     return {in_the_way.begin(), in_the_way.end()};
+}
+
+// On a disk that ignores case, git would write one of two new files over the other. A twin of a file that is there
+// already counts as in the way.
+Result<> refuse_twins(const Git& git, const std::vector<Change>& changes) {
+    std::map<std::string, Path> added;
+    std::optional<std::pair<Path, Path>> twins;
+    for (const auto& change : changes) {
+        if (change.kind != 'A') continue;
+        if (const auto [first, is_new] = added.emplace(lower_case(change.path.str()), change.path); !is_new)
+            twins.emplace(first->second, change.path);
+    }
+    for (const auto& [folded, path] : added) {
+        for (auto folder = Path(folded).parent(); !folder.empty(); folder = folder.parent()) {
+            if (const auto file = added.find(folder.str()); file != added.end()) twins.emplace(file->second, path);
+        }
+    }
+    if (!twins || trim(TRY(git.ask({"config", "--type=bool", "core.ignorecase"})).value_or("")) != "true") return {};
+    return refuse("it adds both {} and {}, and this disk ignores case. Have the task rename one of them", twins->first,
+                  twins->second);
 }
 
 // Restores the files from the index, which still has them as they were before the move.
@@ -137,6 +166,7 @@ Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout&
 
 Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to) {
     const auto changes = TRY(changes_between(git, from, to));
+    TRY(refuse_twins(git, changes));
     const auto in_the_way = files_in_the_way(top, changes);
     if (!in_the_way.empty()) {
         return refuse("it would overwrite files of yours that git does not track: {}. Move them away first",

@@ -36,6 +36,19 @@ std::vector<NamedValues> as_list(const Options& options) {
     return list;
 }
 
+// A branch is a file, so on a disk that ignores case, two such tasks would share one.
+Result<> refuse_twin_name(const Call& call) {
+    const auto name = call.arguments.options.last(setting::name).value_or("");
+    if (name.empty() || call.repository->config.get("core.ignorecase") != "true") return {};
+    for (const auto& note : Note::all_on(call.host, *call.repository)) {
+        for (const auto& task : note.tasks) {
+            if (task != name && lower_case(task) == lower_case(name))
+                return fail("there is a task {} already, and this disk ignores case. Choose another --name", task);
+        }
+    }
+    return {};
+}
+
 Result<> find_project(Call& call) {
     auto& options = call.arguments.options;
     const auto named = options.last(cli::repo_option);
@@ -53,6 +66,7 @@ Result<> find_project(Call& call) {
     if (top.contains(call.host.home) || top.contains(call.host.data))
         return fail(
             "this repository, {}, holds your home folder or berm's data. Run berm in a project's own repository", top);
+    TRY(refuse_twin_name(call));
     if (call.command.checkout != CheckoutUse::none)
         call.configuration = TRY(configure(call.host, *call.repository, call.arguments.sandbox));
     return {};
@@ -96,7 +110,8 @@ Result<Configuration> configure(const Host& host, const Repository& repository, 
     return Configuration::load(host, repository.top, text ? std::optional(ProjectFile{*text}) : std::nullopt, typed);
 }
 
-Result<int> call(const std::string& rig, const Command& command, Arguments arguments) {
+Result<int> call(const std::string& rig, const Command& command, Arguments arguments,
+                 std::unique_ptr<CallPart> own_part) {
     const auto host = TRY(Host::find());
     arguments.options.remove(setting::on);
     // ssh connects while the laptop looks at the project.
@@ -106,6 +121,7 @@ Result<int> call(const std::string& rig, const Command& command, Arguments argum
     TRY(channel.open());
 
     Parts parts;
+    if (own_part) parts.push_back(std::move(own_part));
     if (call.repository) {
         auto checkouts = std::make_unique<Checkouts>(call);
         parts.push_back(returns_part(call, *checkouts));

@@ -42,7 +42,8 @@ public:
 // The laptop's reading of a project's settings.
 Result<Configuration> configure(const Host& host, const Repository& repository, const Options& typed);
 
-// Returns the status of the command.
-Result<int> call(const std::string& rig, const Command& command, Arguments arguments);
+// Returns the status of the command. `own_part` is the caller's, and joins the usual ones.
+Result<int> call(const std::string& rig, const Command& command, Arguments arguments,
+                 std::unique_ptr<CallPart> own_part = {});
 
 }  // namespace berm::laptop

@@ -4,12 +4,15 @@
 #include "commands/dispatch.hpp"
 #include "laptop/call.hpp"
 #include "laptop/choice.hpp"
+#include "laptop/doctor/doctor.hpp"
 
 namespace berm::laptop {
 namespace {
 
 Result<int> run_on_rig(const Command& command, Arguments arguments) {
-    if (const auto rig = TRY(choose_rig(command, arguments, {}))) return call(*rig, command, std::move(arguments));
+    const auto rig = TRY(choose_rig(command, arguments, {}));
+    if (command.name == std::string_view("doctor")) return doctor(rig, command, std::move(arguments));
+    if (rig) return call(*rig, command, std::move(arguments));
     const auto host = TRY(Host::find());
     return fail(
         "this berm has no sandbox of its own. Name a Linux machine with --on HOST, or put `on = \"HOST\"` in {}",

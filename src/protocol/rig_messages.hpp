@@ -2,6 +2,7 @@
 
 // The hop between berm on a laptop and `berm serve` on a rig, over ssh. Both ends are of one release.
 
+#include "protocol/diagnosis.hpp"
 #include "protocol/guest_messages.hpp"
 
 namespace berm::protocol {
@@ -37,6 +38,10 @@ struct RunCommand {      // the laptop's Arguments, with the laptop's paths
 struct WantsInput {};  // until now, the laptop has left its standard input alone
 struct Interrupt {     // signals have other numbers on macOS
     enum class Kind : std::uint8_t { interrupt, quit, suspend, resume } kind{};
+};
+
+struct Diagnosed {  // by `doctor`, for the laptop to print with its own checks
+    Diagnoses found;
 };
 
 // Git objects and LFS files. Their bytes follow the message that has the parcel, in this order, as Content.
@@ -170,8 +175,9 @@ struct WorkOpened {
 
 using ToRig = std::variant<Beat, Data, Credit, End, Reset, OpenTerminal, Resize, Interrupt, RunCommand, SendCheckouts,
                            Content, Refused, ProposalPrepared, WorkTaken, ProposalPublished, WorkOpened>;
-using FromRig = std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, MirrorsUpdated,
-                             MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork, PublishProposal, OpenWork>;
+using FromRig =
+    std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed, MirrorsUpdated,
+                 MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork, PublishProposal, OpenWork>;
 using StoredFacts = std::variant<Facts>;
 // A repository may have a million refs.
 template <>

@@ -8,6 +8,7 @@
 #include "boundary/sandbox/watchdog.hpp"
 #include "images/image_store.hpp"
 #include "planner/planner.hpp"
+#include "protocol/diagnosis.hpp"
 #include "protocol/link.hpp"
 #include "settings/command.hpp"
 
@@ -76,14 +77,6 @@ struct ServiceAbilities {
     bool shares_volumes = false;
     bool splits_limits = false;  // the sandboxes' cores and processes cannot be counted together
 };
-
-struct Diagnosis {
-    enum class Status : std::uint8_t { ok, warning, failed };
-    std::string name;
-    Status status = Status::ok;
-    std::string detail;
-};
-using Diagnoses = std::vector<Diagnosis>;
 
 // A way of making sandboxes. All that a tier stores of a sandbox is beneath its `state` folder.
 class Tier {

@@ -1,8 +1,10 @@
 #include "cli/doctor/doctor.hpp"
 
-#include "base/console.hpp"
+#include "boundary/kernel/systemd_scope.hpp"
 #include "cli/commands/commands.hpp"
+#include "commands/diagnoses.hpp"
 #include "images/compose_program.hpp"
+#include "remote/laptop_link.hpp"
 #include "settings/registry_presets.hpp"
 #include "tiers/tiers.hpp"
 
@@ -10,12 +12,6 @@ namespace berm::cli {
 namespace {
 
 using doctor::Status;
-
-Diagnosis examine_git() {
-    const auto git = Git::find(real_path(".").value_or("/"));
-    const auto version = git ? supported_version_of(*git) : Failure(git.error());
-    return {"git", version ? Status::ok : Status::failed, version ? *version : version.error().message};
-}
 
 // None of these is needed until a project asks for it.
 Diagnoses examine_image_tools() {
@@ -32,6 +28,8 @@ Diagnoses examine_image_tools() {
 Result<int> diagnose(const Arguments& arguments) {
     const auto& options = arguments.options;
     const auto host = TRY(Host::find());
+    const auto* laptop = remote::laptop();
+    if (options.has(package_option)) return fail("--package is for a rig. Name one with --on HOST");
     Diagnoses found;
     // A profile does not reach a program that is running already.
     if (options.has(fix_option) && TRY(doctor::fix_apparmor())) return 0;
@@ -53,14 +51,13 @@ Result<int> diagnose(const Arguments& arguments) {
         append(found, doctor::examine_rig(host));
         append(found, doctor::examine_model_server(settings));
         append(found, doctor::examine_agents(host, usual.has_value()));
+        if (laptop != nullptr) found.push_back(doctor::examine_login_shell(host));
+        if (laptop != nullptr && !confine::has_systemd())
+            found.push_back({"logout", Status::ok, "this machine has no systemd, which could end a task at a logout"});
     }
-    if (options.has(json_option)) {
-        print(diagnoses_as_json(found));
-    } else {
-        for (const auto& one : found)
-            print(fmt::format("{:8} {:16} {}\n", name_of(one.status), inert(one.name), inert(one.detail)));
-    }
-    return std::ranges::count(found, Status::failed, &Diagnosis::status) == 0 ? 0 : 1;
+    if (laptop == nullptr) return print_diagnoses({{.found = found}}, options.has(json_option));
+    TRY(laptop->send(protocol::Diagnosed{found}));
+    return 0;
 }
 
 }  // namespace

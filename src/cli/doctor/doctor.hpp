@@ -13,6 +13,7 @@ using Status = Diagnosis::Status;
 Diagnoses examine_rig(const Host& host);
 Diagnoses examine_model_server(const Settings& settings);
 Diagnoses examine_agents(const Host& host, bool has_sandboxes);
+Diagnosis examine_login_shell(const Host& host);
 
 Result<Diagnoses> prove_containment(const Host& host);
 // False if there was nothing to fix.
