@@ -103,6 +103,8 @@ struct ReturnedWork {
     std::string series;
     std::uint64_t listing = 0;
     std::vector<Fact> branches;  // of every task, by the task's name
+    std::vector<Fact> edits;     // the latest BranchEdit that each has taken in
+    std::vector<Fact> saved;     // other refs that hold work, by their names beneath refs/berm/
     Strings commits;             // that the next request names
     Parcel parcel;
 };

@@ -12,6 +12,11 @@ namespace berm::remote {
 constexpr std::string_view symbolic_mark = "ref: ";
 constexpr std::string_view task_branches = "refs/heads/agent/";
 
+// Of the refs beneath refs/berm/TASK/, those that hold work and so return to the laptop.
+inline bool is_saved_work(std::string_view name) {
+    return name == "attempt" || name.starts_with("saved/");
+}
+
 // The names are these:
 //   refs/...                              an object's id, or "ref: NAME". No task's branch is among these.
 //   refs/berm-laptop/KEY/head, staged, files   commits of what one checkout has

@@ -81,15 +81,19 @@ Result<Path> ParcelFiles::new_file() {
 }
 
 Result<> ParcelFiles::add_pack(const Repository& repository, const Strings& wanted, const Strings& held) {
-    // The quarantine walks the range as rev-list does, and must find all of it in the pack.
-    Strings command{"pack-objects",         "--quiet", "--revs", "--stdout", "--delta-base-offset", "--no-sparse",
-                    "--no-use-bitmap-index"};
-    // The other end of a partial clone may lack the base of a delta.
-    command.emplace_back(repository.config.is_partial_clone() ? "--missing=allow-promisor" : "--thin");
+    Strings command{"pack-objects", "--quiet", "--stdout", "--delta-base-offset"};
+    auto input = range_of(wanted, held);
+    if (repository.config.is_partial_clone()) {
+        // Only rev-list passes over a missing tree. The pack is not thin, since the other end may lack a delta's base.
+        input = TRY(repository.git.run({"rev-list", "--objects", "--missing=allow-promisor", "--stdin"}, input));
+    } else {
+        // The quarantine walks the range as rev-list does, and must find all of it in the pack.
+        append(command, {"--revs", "--thin", "--no-sparse", "--no-use-bitmap-index"});
+    }
     const auto path = TRY(new_file());
     const auto file = TRY(open_file(path, O_WRONLY | O_CREAT));
     Result<> written;
-    auto packing = TRY(repository.git.start(command, range_of(wanted, held)));
+    auto packing = TRY(repository.git.start(command, input));
     TRY(output_of(packing.finish([&](std::string_view bytes) {
         if (written) written = write_all(file.get(), bytes);
     }),

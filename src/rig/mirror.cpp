@@ -2,17 +2,22 @@
 
 #include <fcntl.h>
 
+#include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
 #include "git/checkout.hpp"
 #include "git/history.hpp"
+#include "git/merging.hpp"
 #include "git/shared_config.hpp"
 #include "settings/task_name.hpp"
+#include "task/store/store.hpp"
 
 namespace berm::rig {
 namespace {
 
 using remote::Manifest;
+
+constexpr const char* edit_pin = "laptops-edit";
 
 Path beneath(const Path& root, const Path& laptops) {
     return root / (Path("/") / laptops).normal().relative_to("/");
@@ -77,6 +82,19 @@ Result<> update_refs(const Git& git, const Manifest& wanted) {
     return {};
 }
 
+// The branch with the user's edit of it. If the task has gone on meanwhile, that is a merge, or nothing for a conflict.
+Result<std::optional<ObjectId>> with_edit(const Repository& repository, const ObjectId& tip, const Work& edit) {
+    const auto& git = repository.git;
+    if (tip == edit.base || TRY(is_ancestor(git, tip, edit.tip))) return std::optional(edit.tip);
+    if (TRY(is_ancestor(git, edit.tip, tip)) && !TRY(is_ancestor(git, edit.tip, edit.base))) return std::optional(tip);
+    const auto merged = TRY(merge_trees(repository, edit.base, tip, edit.tip));
+    if (!merged.conflicts.empty()) return std::nullopt;
+    return std::optional(TRY(make_commit(repository, {.tree = merged.tree,
+                                                      .parent = tip,
+                                                      .message = "Merge the commits that were made on the laptop",
+                                                      .merged = {edit.tip}})));
+}
+
 }  // namespace
 
 Mirror::Mirror(Path root, const protocol::RepositoryPlace& place)
@@ -91,7 +109,13 @@ Path Mirror::own_file(std::string_view name) const {
 Result<> Mirror::follow_move(const Path& old_top) const {
     const auto old = beneath(root_, old_top);
     if (old_top.empty() || !is_real_folder(old / ".git") || is_checked_out()) return {};
-    return move_tree(old, top());
+    TRY(move_tree(old, top()));
+    for (const auto& name : names_in(top() / ".git/worktrees")) {
+        const auto own = top() / ".git/worktrees" / name;
+        if (const Path file = trim(contents_of(own / "gitdir")); root_.contains(file) && exists(file))
+            TRY(keep_as(file, fmt::format("gitdir: {}\n", own)));
+    }
+    return {};
 }
 
 Result<Fd> Mirror::lock() const {
@@ -104,12 +128,12 @@ Result<Fd> Mirror::lock() const {
     return locked_file(place_.common_directory / mirror_lock);
 }
 
-Result<> Mirror::write_git_files(const Manifest& wanted) const {
+Result<> Mirror::write_git_files(const Manifest& wanted, const std::string& filters) const {
     const auto& [top, own, common] = place_;
     // The rig's own settings must not change what git makes of these files.
     const auto config = config_line("core.bare", "false") + config_line("core.autocrlf", "false") +
                         config_line("core.excludesfile", "/dev/null") + config_line("core.logallrefupdates", "false") +
-                        wanted.get("config") + TRY(filter_settings(wanted));
+                        wanted.get("config") + filters;
     TRY(keep_as(common / "config", config));
     TRY(keep_as(common / "info/exclude", wanted.get("exclude")));
     TRY(keep_as(common / "info/attributes", wanted.get("attributes")));
@@ -119,7 +143,7 @@ Result<> Mirror::write_git_files(const Manifest& wanted) const {
     if (own != top / ".git") TRY(keep_as(top / ".git", fmt::format("gitdir: {}\n", own)));
     if (own == common) return {};
     if (!exists(common / "HEAD")) TRY(keep_as(common / "HEAD", "ref: refs/heads/none\n"));
-    TRY(keep_as(own / "commondir", common.str() + "\n"));
+    TRY(keep_as(own / "commondir", "../..\n"));
     return keep_as(own / "gitdir", (top / ".git").str() + "\n");
 }
 
@@ -138,12 +162,20 @@ Result<> Mirror::remove_old_submodules(const Manifest& wanted) const {
 
 // One index follows the files, untracked ones too, so that git writes only what has changed. The checkout's own index
 // is a copy of it, with the staged state.
-Result<> Mirror::check_out(const Repository& repository, const Manifest& wanted) const {
+Result<> Mirror::check_out(const Repository& repository, const Manifest& wanted, const std::string& filters) const {
     const auto& own = place_.git_directory;
     for (const auto* stale : {"berm-files.lock", "berm-staged.lock", "berm-staged"}) TRY(remove_tree(own / stale));
     const auto files = wanted.get(names_.commit("files"));
     const auto staged = wanted.get(names_.commit("staged"));
-    TRY(repository.git.with_index(own / "berm-files").run({"read-tree", "--reset", "-u", files}));
+    const auto git = repository.git.with_index(own / "berm-files");
+    const bool is_new = !exists(own / "berm-files");
+    TRY(git.run({"read-tree", "--reset", "-u", files}));
+    // With another filter, every file is written anew.
+    if (!is_new && contents_of(own / "berm-filters") != filters) {
+        TRY(git.run({"read-tree", files}));
+        TRY(git.run({"read-tree", "--reset", "-u", files}));
+    }
+    TRY(keep_as(own / "berm-filters", filters));
     TRY(copy_tree(own / "berm-files", own / "berm-staged"));
     if (staged != files) TRY(repository.git.with_index(own / "berm-staged").run({"read-tree", "--reset", staged}));
     return move_tree(own / "berm-staged", own / "index");
@@ -153,9 +185,10 @@ Result<> Mirror::update(const Manifest& wanted, const remote::ParcelFiles& parce
     // Each stamp is gone while what it vouches for is being changed.
     const auto whole_stamp = place_.git_directory / "berm-applied";
     const auto files_stamp = place_.git_directory / "berm-files-applied";
-    const auto whole = digest_of({wanted.digest(), top().str()});
+    const auto filters = TRY(filter_settings(wanted));
+    const auto whole = digest_of({wanted.digest(), top().str(), filters});
     const auto files = digest_of({wanted.get(names_.commit("files")), wanted.get(names_.commit("staged")),
-                                  wanted.get(names_.value("sparse")), wanted.get("config")});
+                                  wanted.get(names_.value("sparse")), wanted.get("config"), filters});
     const bool is_there = is_checked_out();
     if (is_there && contents_of(whole_stamp) == whole && held().digest() == wanted.digest() && parcel.size() == 0)
         return {};
@@ -163,30 +196,78 @@ Result<> Mirror::update(const Manifest& wanted, const remote::ParcelFiles& parce
     TRY(remove_old_submodules(wanted));
     // Without a manifest, the next call sends everything.
     TRY(remove_tree(own_file("manifest")));
-    TRY(write_git_files(wanted));
+    TRY(write_git_files(wanted, filters));
     const auto repository = TRY(Repository::at(top()));
     TRY(parcel.store_in(repository));
     TRY(update_refs(repository.git, wanted));
     TRY(wanted.save(own_file("manifest")));
     if (!is_there || contents_of(files_stamp) != files) {
         TRY(remove_tree(files_stamp));
-        TRY(check_out(repository, wanted));
+        const auto checked_out = check_out(repository, wanted, filters);
+        if (!checked_out) best_effort(remove_tree(own_file("manifest")));  // an object may be missing
+        TRY(checked_out);
         TRY(write_file(files_stamp, files));
     }
     return write_file(whole_stamp, whole);
 }
 
-// If the task has moved its branch too, the laptop learns that from the listing.
-Result<> Mirror::take_edits(const std::vector<protocol::BranchEdit>& edits) const {
-    if (edits.empty()) return {};
-    const auto git = TRY(Repository::at(top())).git;
+Result<Strings> Mirror::take_edits(const std::vector<protocol::BranchEdit>& edits) const {
+    Strings conflicting;
     for (const auto& edit : edits) {
-        const auto ref = TRY(TaskName::parse(edit.task)).branch_ref();
-        const auto wanted = TRY(ObjectId::parse(edit.to));
-        const auto tip = TRY(find_ref(git, ref));
-        if (tip && tip != wanted && (tip->str() == edit.from || TRY(is_ancestor(git, *tip, wanted))))
-            TRY(git.run({"update-ref", ref, wanted.str(), tip->str()}));
+        const auto repository = TRY(Repository::at(top()));
+        const auto& git = repository.git;
+        const auto task = TRY(TaskName::parse(edit.task));
+        const auto tip = TRY(find_ref(git, task.branch_ref()));
+        // The laptop may not have heard that an earlier edit was taken, and the task may have rebased that since.
+        const auto pin = task.pin_prefix() + edit_pin;
+        const auto earlier = TRY(find_ref(git, pin));
+        Work work{TRY(ObjectId::parse(edit.from)), TRY(ObjectId::parse(edit.to))};
+        if (!tip || earlier == work.tip) continue;
+        if (earlier && TRY(is_ancestor(git, work.base, *earlier)) && TRY(is_ancestor(git, *earlier, work.tip)))
+            work.base = *earlier;
+        if (const auto joined = TRY(with_edit(repository, *tip, work))) {
+            TRY(git.run({"update-ref", "--stdin"}, fmt::format("update {} {} {}\nupdate {} {}\n", task.branch_ref(),
+                                                               *joined, *tip, pin, work.tip)));
+        } else {
+            conflicting.push_back(edit.task);
+        }
     }
+    return conflicting;
+}
+
+Result<Strings> Mirror::lacking_filters() const {
+    const auto manifest = held();
+    const auto listed = manifest.get("filters");
+    Strings lacking;
+    for (const auto line : split(listed, '\n')) {
+        const auto [state, name] = cut(line, ' ');
+        const auto repository = state == "runs" && name != "lfs" ? Repository::at(top()) : fail("it is not missed");
+        if (!repository || !repository->config.blocked_filters().contains(std::string(name))) continue;
+        const auto use = fmt::format("filter={}", name);
+        if (mentions(manifest.get("attributes"), use) ||
+            TRY(repository->git.ask(
+                {"grep", "--quiet", "--no-textconv", "--fixed-strings", "-e", use, "--", "*.gitattributes"})))
+            lacking.emplace_back(name);
+    }
+    return lacking;
+}
+
+Result<> Mirror::remove(const Path& data) const {
+    const auto held_lock = TRY(lock());
+    const auto& common = place_.common_directory;
+    std::vector<Path> folders{top(), common.name() == ".git" ? common.parent() : common};
+    for (const auto& name : names_in(common / "worktrees"))
+        folders.push_back(Path(trim(contents_of(common / "worktrees" / name / "gitdir"))).parent());
+    // Another project may lie within this one.
+    for (const auto& store : Store::all(data)) {
+        const auto holds_it = [&](const Path& folder) { return folder.contains(store.repository()); };
+        if (std::ranges::any_of(folders, holds_it) && !(store.task_names().empty() && store.unstarted_names().empty()))
+            return {};
+    }
+    for (const auto& folder : folders) {
+        if (root_.contains(folder) && folder != root_) TRY(remove_tree(folder));
+    }
+    say("removed the rig's copy of the project, since it has no tasks");
     return {};
 }
 
@@ -201,6 +282,18 @@ Result<> Mirror::list_branches(const Repository& repository, std::uint64_t last_
     TRY(replace_file(own_file("listing"), fmt::format("{} {}", into.series, into.listing), Durability::cached));
     for (const auto& [ref, tip] : TRY(list_refs(repository.git, {std::string(remote::task_branches)})))
         into.branches.push_back({ref.substr(remote::task_branches.size()), tip.str()});
+    // A tag goes as its commit.
+    const auto pins = TRY(repository.git.run(
+        {"for-each-ref",
+         "--format=%(refname:lstrip=2) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)",
+         "refs/berm/"}));
+    for (const auto line : split(pins, '\n')) {
+        const auto [name, commit] = cut(line, ' ');
+        if (const auto [task, rest] = cut(name, '/'); rest == edit_pin)
+            into.edits.push_back({std::string(task), std::string(commit)});
+        if (remote::is_saved_work(cut(name, '/').second) && !contains(name, '"'))
+            into.saved.push_back({std::string(name), std::string(commit)});
+    }
     return {};
 }
 

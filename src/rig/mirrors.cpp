@@ -5,6 +5,7 @@
 
 #include <ranges>
 
+#include "base/console.hpp"
 #include "task/store/project.hpp"
 
 namespace berm::rig {
@@ -68,7 +69,7 @@ Result<> Mirrors::ask_again() {
 }
 
 // The project's lock is held throughout, so no start sees its submodules halfway.
-Result<> Mirrors::apply() const {
+Result<> Mirrors::apply() {
     std::map<Path, Fd> locks;
     Path outer;
     for (const auto& arrival : arrivals_) {
@@ -85,7 +86,7 @@ Result<> Mirrors::apply() const {
         auto wanted = mirror.held();
         wanted.apply(news.changed);
         TRY(mirror.update(wanted, arrival.parcel));
-        TRY(mirror.take_edits(news.edits));
+        append(conflicting_, TRY(mirror.take_edits(news.edits)));
     }
     return {};
 }
@@ -107,6 +108,7 @@ Result<> Mirrors::update(CheckoutUse use) {
         TRY(ask_again());
     }
     if (has_project_) TRY(apply());
+    is_updated_ = true;
     for (auto& arrival : arrivals_) arrival.parcel.discard();
     return laptop_.send(MirrorsUpdated{});
 }
@@ -125,12 +127,41 @@ Result<> Mirrors::enter(const Path& directory) const {
     return check(fchdir(entered.get()), "enter", folder.str());
 }
 
-bool Mirrors::contains(const Path& laptops) const {
+Result<> Mirrors::check_for(const Command& command, const Strings& tasks) const {
+    const bool takes_branch = contains(std::array<std::string_view, 3>{"merge", "apply", "resume"}, command.name);
+    for (const auto& task : takes_branch ? conflicting_ : Strings{}) {
+        if (tasks.empty() || contains(tasks, task))
+            return refuse("your commits on agent/{} conflict with what the task has done since. Merge the two first",
+                          task);
+    }
+    for (const auto& arrival : arrivals_) {
+        const auto lacking = command.starts_task() ? TRY(mirror_of(arrival).lacking_filters()) : Strings{};
+        if (!lacking.empty())
+            say(
+                fmt::format("{0} lacks your git filter {1}, so the task sees its files as git stores them, and edits "
+                            "to them stay off the branch. "
+                            "Set the filter up in ~/.gitconfig on {0}",
+                            laptop_.rig, some_of(lacking)));
+    }
+    return {};
+}
+
+Result<> Mirrors::tidy(bool removes_idle) const {
+    if (!has_project_) return {};
+    for (const auto& arrival : arrivals_) {
+        if (const auto repository = Repository::at(mirror_of(arrival).top()))
+            TRY(repository->git.with_settings({{"gc.auto", "6700"}, {"gc.autodetach", "false"}})
+                    .run({"gc", "--auto", "--quiet"}));
+    }
+    return removes_idle ? mirror_of(arrivals_.front()).remove(host_.data) : Result<>{};
+}
+
+bool Mirrors::has_path(const Path& laptops) const {
     return std::ranges::any_of(arrivals_, [&](const Arrival& one) { return one.news.place.top.contains(laptops); });
 }
 
 Result<> Mirrors::return_work(const std::map<Path, Strings>& commits) {
-    if (arrivals_.empty() || laptop_.link.closed()) return {};
+    if (!is_updated_ || laptop_.link.closed()) return {};
     ReturnWork work;
     std::list<remote::ParcelFiles> parcels;
     for (auto& arrival : std::views::reverse(arrivals_)) {
@@ -143,7 +174,8 @@ Result<> Mirrors::return_work(const std::map<Path, Strings>& commits) {
         if (commits.contains(mirror.top())) returned.commits = commits.at(mirror.top());
         auto wanted = returned.commits;
         for (const auto& branch : returned.branches) wanted.push_back(branch.value);
-        std::erase_if(wanted, [&](const std::string& tip) { return berm::contains(has, tip); });
+        for (const auto& saved : returned.saved) wanted.push_back(saved.value);
+        std::erase_if(wanted, [&](const std::string& tip) { return contains(has, tip); });
         if (wanted.empty()) continue;
         auto& parcel = parcels.emplace_back(host_.data / "scratch");
         const auto held = TRY(remote::present_among(repository.git, has));

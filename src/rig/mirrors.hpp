@@ -29,10 +29,14 @@ public:
     Result<> receive(protocol::SendCheckouts checkouts);
     // Makes the mirrors what the laptop has sent. Where that is not enough, it asks for more.
     Result<> update(CheckoutUse use);
+    // Refuses a command that would pass over the user's commits, and warns of what the rig lacks.
+    [[nodiscard]] Result<> check_for(const Command& command, const Strings& tasks) const;
+    // The mirrors' part of `gc`.
+    [[nodiscard]] Result<> tidy(bool removes_idle) const;
     // Goes to a folder of the laptop's, if the call has a project.
     [[nodiscard]] Result<> enter(const Path& directory) const;
     // Whether a path of the laptop's is in one of the checkouts.
-    [[nodiscard]] bool contains(const Path& laptops) const;
+    [[nodiscard]] bool has_path(const Path& laptops) const;
 
     // Sends the tasks' branches, and more commits of each checkout on the rig.
     Result<> return_work(const std::map<Path, Strings>& commits = {});
@@ -43,12 +47,14 @@ private:
         remote::ParcelFiles parcel;
     };
     [[nodiscard]] Mirror mirror_of(const Arrival& arrival) const { return {laptop_.root, arrival.news.place}; }
-    [[nodiscard]] Result<> apply() const;
+    Result<> apply();
     Result<> ask_again();
 
     const remote::Laptop& laptop_;
     Host host_;
     std::list<Arrival> arrivals_;
+    Strings conflicting_;  // tasks whose branch the user has moved, in vain
+    bool is_updated_ = false;
     bool has_project_ = false;  // the rig has been sent it, now or before
 };
 

@@ -23,7 +23,7 @@ Result<Options> options_on_rig(const remote::Laptop& laptop, const Command& comm
         if (spec == nullptr) return fail("the rig's berm has no option --{}. Install one release on both ends", name);
         for (auto& value : values) {
             // A pattern that starts with a slash may also be meant from the project's top.
-            const bool is_in_project = spec->takes == Takes::glob && Mirrors::current().contains(value);
+            const bool is_in_project = spec->takes == Takes::glob && Mirrors::current().has_path(value);
             if (spec->takes == Takes::path || is_in_project)
                 value = laptop.on_rig(value).str() + (value.ends_with('/') ? "/" : "");
         }
@@ -49,6 +49,7 @@ Result<Arguments> prepare_command(remote::Laptop& laptop, const Host& host, Mirr
     laptop.rig = request.rig;
     laptop.root = laptops_folder(host) / request.laptop;
     TRY(mirrors.update(command.checkout));
+    TRY(mirrors.check_for(command, request.tasks));
     TRY(mirrors.enter(request.directory));
     return Arguments{TRY(options_on_rig(laptop, command, request.options)),
                      TRY(options_on_rig(laptop, command, request.sandbox)), request.tasks, request.operand,
@@ -62,9 +63,11 @@ Result<int> work(remote::Laptop& laptop, const std::vector<cli::Section>& comman
     const auto* command = cli::find_command(commands, request.command);
     if (command == nullptr) return fail("the rig's berm has no command {}", request.command);
     auto arguments = prepare_command(laptop, host, mirrors, *command, request);
-    if (!arguments) return cli::exit_status_of(*command, Failure(arguments.error()));
-    const int status = cli::exit_status_of(*command, run(*command, std::move(*arguments)));
-    const auto returned = mirrors.return_work();
+    const int status =
+        cli::exit_status_of(*command, arguments ? run(*command, *arguments) : Failure(arguments.error()));
+    auto returned = mirrors.return_work();
+    if (returned && arguments && request.command == "gc")
+        returned = mirrors.tidy(arguments->options.has(cli::all_option));
     return returned ? status : cli::exit_status_of(*command, Failure(returned.error()));
 }
 

@@ -1,5 +1,7 @@
 #include "laptop/git/branches.hpp"
 
+#include "laptop/git/worktree.hpp"
+
 namespace berm::laptop {
 namespace {
 
@@ -37,9 +39,9 @@ Result<Notice> follow_one(Mirrored& mirrored, const TaskName& task, const TaskBr
             "{0} is checked out in {1}, so it lacks the task's latest work. `berm open {2}` brings it up to date",
             task.branch(), worktree.value_or(""), task));
     return Notice(
-        fmt::format("{0} has commits that the task on {1} lacks, so it was not moved. To join the two, run `git merge "
-                    "{2}` on that branch",
-                    task.branch(), mirrored.note.rig, real.brief()));
+        fmt::format("{0} has commits of yours, and the task has gone on without them. The next command merges the two. "
+                    "If they conflict, run `git merge {1}` on that branch",
+                    task.branch(), real.brief()));
 }
 
 Result<Notice> forget_one(Mirrored& mirrored, const TaskName& task, const TaskBranch& branch, Absence absence) {
@@ -47,17 +49,22 @@ Result<Notice> forget_one(Mirrored& mirrored, const TaskName& task, const TaskBr
     auto orders = fmt::format("delete {0}seen/{1}\ndelete {0}latest/{1}\n", mirrored.note.ref_prefix(), task);
     Notice notice;
     if (branch.own && absence == Absence::removed) {
+        const bool is_rigs = TRY(is_as_it_came(mirrored, branch));
+        if (is_rigs) TRY(remove_idle_worktree(mirrored, task));
         if (const auto worktree = TRY(worktree_of(repository, task.branch_ref()))) {
-            notice = fmt::format("{} stays, since it is checked out in {}. `git worktree remove` removes that",
+            notice = fmt::format("{} stays, since it is checked out in {}, which may hold files of yours",
                                  task.branch(), *worktree);
-        } else if (TRY(is_as_it_came(mirrored, branch))) {
+        } else if (is_rigs) {
             orders += fmt::format("delete {} {}\n", task.branch_ref(), *branch.own);
+            // The branch may be all that keeps the commit which the project now names.
+            if (mirrored.is_submodule)
+                TRY(set_ref(repository.git, "refs/berm-merged/" + branch.own->brief(), *branch.own));
         } else {
             notice = fmt::format("{} stays, since it has commits of yours", task.branch());
         }
     }
     TRY(carry_out(mirrored, orders));
-    TRY(delete_refs(repository.git, {task.pin_prefix() + "into"}));
+    TRY(delete_refs(repository.git, {task.pin_prefix() + "into", opened_mark(mirrored, task)}));
     return notice;
 }
 
@@ -76,8 +83,18 @@ Result<> follow(Mirrored& mirrored, const TaskName& task, const TaskBranch& bran
     return carry_out(mirrored, moving + noting(mirrored, "seen", task, tip) + noting(mirrored, "latest", task, tip));
 }
 
-Result<Strings> follow_branches(Mirrored& mirrored, const std::map<TaskName, ObjectId>& tips, Absence absence) {
+Result<Strings> follow_branches(Mirrored& mirrored, const std::map<TaskName, ObjectId>& tips,
+                                const std::vector<protocol::Fact>& edits, Absence absence) {
     auto branches = TRY(mirrored.task_branches());
+    // A branch whose edit the rig has taken in is as good as in step, whatever the task has made of it since.
+    for (const auto& [task, id] : edits) {
+        auto& branch = branches[task];
+        if (!branch.own || !branch.seen || TRY(is_as_it_came(mirrored, branch))) continue;
+        const auto sent = TRY(mirrored.redactor.earlier_for_rig(*branch.own)).value_or(*branch.own);
+        if (sent.str() != id) continue;
+        TRY(carry_out(mirrored, noting(mirrored, "seen", TRY(TaskName::parse(task)), sent)));
+        branch.seen = sent;
+    }
     Strings notices;
     for (const auto& [task, tip] : tips) {
         if (auto notice = TRY(follow_one(mirrored, task, branches[task.str()], tip)))
@@ -89,6 +106,32 @@ Result<Strings> follow_branches(Mirrored& mirrored, const std::map<TaskName, Obj
         if (auto notice = TRY(forget_one(mirrored, *task, branch, absence))) notices.push_back(std::move(*notice));
     }
     return notices;
+}
+
+Result<> follow_saved(Mirrored& mirrored, const std::vector<protocol::Fact>& saved, Absence absence) {
+    const auto notes = mirrored.note.ref_prefix() + "saved/";
+    auto gone = TRY(mirrored.saved_work());
+    std::string updates;
+    for (const auto& [name, value] : saved) {
+        const auto [task, rest] = cut(name, '/');
+        const bool is_plain =
+            std::ranges::none_of(name, [](unsigned char letter) { return letter <= ' ' || letter == '"'; });
+        if (!TaskName::parse(task) || !is_plain || !remote::is_saved_work(rest))
+            return fail("{} sent a ref that is not a task's: {}", mirrored.note.rig, name.substr(0, 200));
+        const auto tip = TRY(ObjectId::parse(value));
+        if (const auto known = gone.extract(name); !known || known.mapped() != tip)
+            updates += fmt::format("update refs/berm/{0} {1}\nupdate {2}{0} {3}\n", name,
+                                   TRY(mirrored.redactor.for_laptop(tip)), notes, tip);
+    }
+    std::string removals;
+    for (const auto& [name, tip] : gone) {
+        removals += fmt::format("delete {}{}\n", notes, name);
+        if (absence == Absence::removed) removals += fmt::format("delete refs/berm/{}\n", name);
+    }
+    for (const auto& orders : {removals, updates}) {
+        if (!orders.empty()) TRY(carry_out(mirrored, orders));
+    }
+    return {};
 }
 
 }  // namespace berm::laptop

@@ -12,7 +12,10 @@ namespace berm::laptop {
 enum class Absence : std::uint8_t { removed, unexplained };
 
 // The repository must have the tips' objects. Returns what the user must know.
-Result<Strings> follow_branches(Mirrored& mirrored, const std::map<TaskName, ObjectId>& tips, Absence absence);
+Result<Strings> follow_branches(Mirrored& mirrored, const std::map<TaskName, ObjectId>& tips,
+                                const std::vector<protocol::Fact>& edits, Absence absence);
+// The same for the other refs that a task leaves, such as its stashes and a loop's failed attempt.
+Result<> follow_saved(Mirrored& mirrored, const std::vector<protocol::Fact>& saved, Absence absence);
 // Whether moving the branch to the rig's tip would drop nothing of the user's.
 Result<bool> may_follow(Mirrored& mirrored, const TaskBranch& branch, const ObjectId& tip);
 // Moves the branch there, and notes that it is in step.

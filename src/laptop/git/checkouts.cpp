@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "commands/options.hpp"
 #include "laptop/git/revisions.hpp"
+#include "laptop/git/worktree.hpp"
 #include "settings/path_presets.hpp"
 
 namespace berm::laptop {
@@ -28,8 +29,10 @@ Result<> remember_settings(const Call& call, const Repository& repository, const
     if (!lines.empty() && !contains(note.hidden, lines)) note.hidden.push_back(lines);
     if (repository.top != call.repository.value().top) return {};
     if (starts_anew(call) && note.tasks.empty()) note.with.clear();
+    if (starts_anew(call) && !contains(note.tasks, Note::new_task)) note.tasks.emplace_back(Note::new_task);
     for (const auto& path : call.command.runs_sandboxes() ? settings.with : Strings{}) {
-        const auto other = Repository::around(real_path(path).value_or(path));
+        if (!is_folder(path)) return fail("--with: {} is not a folder. Give another repository's checkout", path);
+        const auto other = Repository::around(TRY(real_path(path)));
         if (!other) return fail("--with: {}", other.error().message);
         if (!contains(note.with, other->top.str())) note.with.push_back(other->top.str());
     }
@@ -98,12 +101,12 @@ Result<> Checkouts::gather(bool with_state) {
     return {};
 }
 
-Result<> Checkouts::send() {
+Result<> Checkouts::send(bool with_state) {
     SendCheckouts message;
     std::list<remote::ParcelFiles> parcels;
     std::uint64_t total = 0;
     for (auto& mirrored : all_) {
-        message.repositories.push_back(TRY(mirrored.news(parcels.emplace_back(scratch()))));
+        message.repositories.push_back(TRY(mirrored.news(with_state, parcels.emplace_back(scratch()))));
         total += parcels.back().size();
     }
     is_awaited_ = true;
@@ -120,11 +123,16 @@ Result<> Checkouts::send() {
 }
 
 // The rig cannot name what it never gets.
-void Checkouts::say_what_is_left_out() {
+Result<> Checkouts::say_what_is_left_out() {
     const auto& settings = call_.configuration.value().settings;
     Strings secrets;
-    for (const auto& mirrored : all_) {
+    for (auto& mirrored : all_) {
         for (const auto& notice : mirrored.notices) say(notice);
+        if (TRY(mirrored.is_redacted()))
+            say(
+                fmt::format("the history{} had hidden files, so the task sees made-up commits in its place, and no "
+                            "branch that has them",
+                            &mirrored == &project() ? "" : " of " + mirrored.repository.top.str()));
         for (const auto& path : mirrored.secrets()) {
             const auto whole = mirrored.repository.top / path;
             const auto names = [&](const Strings& given) {
@@ -138,21 +146,38 @@ void Checkouts::say_what_is_left_out() {
     }
     if (!secrets.empty())
         say(fmt::format("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(secrets)));
+    // `setup` may be waiting for trust, which the rig says.
+    const auto is_setup = [](const SettingValue& given) {
+        return given.is(setting::setup) || given.is(setting::image);
+    };
+    const auto& top = project().repository.top;
+    const bool installs = settings.setup || settings.image || !settings.carry.empty() ||
+                          exists(top / ".devcontainer") ||
+                          std::ranges::any_of(call_.configuration.value().left_out, is_setup);
+    if (const auto folders = project().dependencies(); !installs && !folders.empty())
+        say(fmt::format(
+            "your installed dependencies stay here: {}. `berm init` writes a `setup` that installs them on {}",
+            some_of(names_of(folders)), call_.rig));
+    return {};
 }
 
 Result<> Checkouts::prepare() {
     const auto use = call_.command.checkout;
     const bool names_commits = call_.arguments.options.has(cli::onto_option);
     TRY(gather(use == CheckoutUse::reads || names_commits));
-    // With no manifest of its own, the laptop first asks what the rig has.
     if (use == CheckoutUse::compares && !turn_ && !project().held.empty()) TRY(gather(true));
     if (turn_) named_ = TRY(name_commits_for_rig(call_, project()));
     for (const auto& [ref, commit] : named_) project().send_ref(ref, commit);
     if (starts_anew(call_)) {
-        TRY(refuse_taken_name(call_, project()));
-        say_what_is_left_out();
+        for (const auto& mirrored : all_) TRY(refuse_taken_name(call_, mirrored));
+        TRY(say_what_is_left_out());
     }
-    return send();
+    if (const auto& tasks = project().note.tasks; call_.is("resume") && (call_.arguments.task() || tasks.size() == 1)) {
+        const auto task = TaskName::parse(call_.arguments.task() ? call_.arguments.tasks.front() : tasks.front());
+        if (task && contains(tasks, task->str())) TRY(commit_opened_edits(project(), *task, scratch()));
+    }
+    // With no manifest of its own, the laptop first asks what the rig has.
+    return send(turn_ && !project().held.empty());
 }
 
 Result<bool> Checkouts::handle(FromRig& message) {
@@ -166,7 +191,7 @@ Result<bool> Checkouts::handle(FromRig& message) {
             if (const auto held = held_.find(mirrored.repository.common_directory); held != held_.end())
                 mirrored.held = held->second;
         }
-        TRY(send());
+        TRY(send(true));
         return true;
     }
     if (!std::holds_alternative<MirrorsUpdated>(message)) return false;
@@ -188,7 +213,7 @@ Result<> Checkouts::look_again() {
 }
 
 Result<> Checkouts::send_again() {
-    TRY(send());
+    TRY(send(true));
     while (is_awaited_) {
         auto message = TRY(call_.channel.receive());
         if (!TRY(handle(message))) return unexpected(message);

@@ -32,8 +32,8 @@ private:
                          bool with_state);
     Result<Mirrored*> add(const Repository& repository, Note note, const Path& prefix,
                           const std::vector<Strings>& hidden, bool with_state);
-    Result<> send();
-    void say_what_is_left_out();
+    Result<> send(bool with_state);
+    Result<> say_what_is_left_out();
 
     Call& call_;
     std::list<Mirrored> all_;                // each before its submodules

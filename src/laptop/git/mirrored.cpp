@@ -1,6 +1,7 @@
 #include "laptop/git/mirrored.hpp"
 
 #include "boundary/view/secret_files.hpp"
+#include "git/dependency_roots.hpp"
 #include "git/shared_config.hpp"
 #include "git/status_memo.hpp"
 #include "git/uncommitted.hpp"
@@ -67,6 +68,7 @@ Strings with_trees(const Strings& commits) {
 Mirrored::Mirrored(const Repository& mirrored, Note its_note, const Path& prefix, const std::vector<Strings>& hidden,
                    const Path& scratch)
     : repository(mirrored),
+      is_submodule(!prefix.empty()),
       note(std::move(its_note)),
       redactor(mirrored, note, prefix, hidden, scratch),
       held(Manifest::load(note.manifest_file())),
@@ -89,6 +91,13 @@ Result<std::map<std::string, TaskBranch>> Mirrored::task_branches() const {
         }
     }
     return branches;
+}
+
+Result<std::map<std::string, ObjectId>> Mirrored::saved_work() const {
+    const auto prefix = note.ref_prefix() + "saved/";
+    std::map<std::string, ObjectId> saved;
+    for (const auto& [ref, id] : TRY(list_refs(repository.git, {prefix}))) saved.emplace(ref.substr(prefix.size()), id);
+    return saved;
 }
 
 Result<> Mirrored::look() {
@@ -121,6 +130,15 @@ std::vector<Path> Mirrored::submodules() const {
     const auto listed = held.get(names_.value("submodules"));
     const auto paths = split(listed, '\0');
     return {paths.begin(), paths.end()};
+}
+
+std::set<Path> Mirrored::dependencies() const {
+    std::set<Path> folders;
+    for (const auto& path : state_ ? state_->checkout.ignored : std::vector<Path>{}) {
+        if (const auto root = dependency_root(repository.top, path); root && is_folder(repository.top / *root))
+            folders.insert(*root);
+    }
+    return folders;
 }
 
 Result<bool> Mirrored::is_redacted() {
@@ -210,7 +228,7 @@ Result<> Mirrored::add_objects(remote::ParcelFiles& parcel, const Manifest& want
 
     // A partial clone may have fetched files since their commit went.
     const auto is_same = [&](const std::string& name) { return wanted.get(name) == held.get(name); };
-    const bool has_same_paths = is_same(names_.value("sparse"));
+    const bool has_same_paths = is_same(names_.value("sparse")) && is_same("config");
     if (repository.config.is_partial_clone() && !old.empty() && !(has_same_paths && is_same(names_.commit("files")))) {
         const Strings before{held.get(names_.commit("files")) + "^{tree}"};
         TRY(parcel.add_pack(
@@ -223,17 +241,21 @@ Result<> Mirrored::add_objects(remote::ParcelFiles& parcel, const Manifest& want
     return {};
 }
 
-Result<protocol::CheckoutNews> Mirrored::news(remote::ParcelFiles& parcel) {
-    protocol::CheckoutNews news{.place = place(), .has_state = state_.has_value(), .last_listing = note.listing};
+Result<protocol::CheckoutNews> Mirrored::news(bool with_state, remote::ParcelFiles& parcel) {
+    protocol::CheckoutNews news{.place = place(), .has_state = with_state, .last_listing = note.listing};
     if (note.common_directory != repository.common_directory && repository.common_directory == repository.top / ".git")
         news.moved_from = note.common_directory.parent();
     Strings tips;
     for (const auto& [task, branch] : TRY(task_branches())) {
         if (branch.latest) tips.push_back(branch.latest->str());
-        if (state_ && branch.own && branch.seen && *branch.own != TRY(redactor.for_laptop(*branch.seen)))
-            news.edits.push_back({task, branch.seen->str(), TRY(send_along(*branch.own)).str()});
+        if (!with_state || !branch.own || !branch.seen) continue;
+        const Work edit{TRY(redactor.for_laptop(*branch.seen)), *branch.own};
+        if (edit.base == edit.tip) continue;
+        TRY(redactor.keep_messages_of(edit));
+        news.edits.push_back({task, branch.seen->str(), TRY(send_along(edit.tip)).str()});
     }
-    if (!state_) {
+    for (const auto& [name, tip] : TRY(saved_work())) tips.push_back(tip.str());
+    if (!with_state) {
         has = TRY(remote::present_among(repository.git, with_trees(commits_of_checkout(held))));
     } else {
         auto& wanted = sending_.emplace();
@@ -246,7 +268,7 @@ Result<protocol::CheckoutNews> Mirrored::news(remote::ParcelFiles& parcel) {
                  wanted.get("shallow") == held.get("shallow"));
             if (is_kept) wanted.set(name, value);
         }
-        TRY(add_checkout(wanted, *state_));
+        TRY(add_checkout(wanted, state_.value()));
         TRY(add_refs(wanted));
         TRY(add_objects(parcel, wanted));
         news.since = held.digest();
@@ -269,6 +291,12 @@ Result<> Mirrored::note_as_sent() {
         moved.common_directory = repository.common_directory;
         return {};
     });
+}
+
+Result<> Mirrored::forget_what_was_sent() {
+    held = {};
+    TRY(remove_tree(note.manifest_file()));
+    return delete_refs(repository.git, {note.ref_prefix() + "real", note.ref_prefix() + "made-up"});
 }
 
 }  // namespace berm::laptop

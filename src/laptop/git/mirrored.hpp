@@ -22,6 +22,8 @@ public:
 
     [[nodiscard]] protocol::RepositoryPlace place() const;
     [[nodiscard]] Result<std::map<std::string, TaskBranch>> task_branches() const;
+    // The rig's commits for what tasks have saved beside their branches, by their names beneath refs/berm/.
+    [[nodiscard]] Result<std::map<std::string, ObjectId>> saved_work() const;
     // Whether the rig has been sent this checkout.
     [[nodiscard]] bool is_known() const { return !held.get(names_.commit("files")).empty(); }
 
@@ -31,6 +33,8 @@ public:
     [[nodiscard]] std::vector<Path> submodules() const;
     // The untracked files that `look` has left out as secrets.
     [[nodiscard]] const std::vector<Path>& secrets() const { return secrets_; }
+    // The installed dependencies that `look` has found, which never travel.
+    [[nodiscard]] std::set<Path> dependencies() const;
     Result<bool> is_redacted();
     // Has a commit go with the next state. Returns the rig's commit for it.
     Result<ObjectId> send_along(const ObjectId& commit);
@@ -38,12 +42,15 @@ public:
     // Whether a ref of the laptop's means that commit on the rig.
     [[nodiscard]] Result<bool> goes_as_it_is(const std::string& ref, const ObjectId& commit);
 
-    // Without `look`, the news only says what the laptop has. `parcel` gets what must follow.
-    Result<protocol::CheckoutNews> news(remote::ParcelFiles& parcel);
+    // Without the state, which needs `look`, the news only says what the laptop has. `parcel` gets what must follow.
+    Result<protocol::CheckoutNews> news(bool with_state, remote::ParcelFiles& parcel);
     // The rig has taken the latest news.
     Result<> note_as_sent();
+    // The rig has no tasks of this repository any more.
+    Result<> forget_what_was_sent();
 
     Repository repository;
+    bool is_submodule = false;
     Note note;
     Redactor redactor;
     remote::Manifest held;  // by the rig, as far as the laptop knows

@@ -10,6 +10,9 @@
 namespace berm::laptop {
 
 struct Note {
+    // Among the tasks, this stands for one whose name the laptop has not heard yet.
+    static constexpr const char* new_task = "*";
+
     std::string rig;
     Path folder;
     Path common_directory;

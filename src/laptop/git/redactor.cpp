@@ -1,5 +1,6 @@
 #include "laptop/git/redactor.hpp"
 
+#include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "git/restorer.hpp"
@@ -103,7 +104,31 @@ Result<ObjectId> Redactor::for_rig(const ObjectId& real) {
     if (hidden_.empty()) return real;
     if (const auto earlier = TRY(earlier_for_rig(real))) return *earlier;
     if (!TRY(tainted({real.str()})).contains(real.str())) return real;
+    // The mark keeps two commits apart that differ only in hidden files.
+    return make_up(real, {real,
+                          {},
+                          fmt::format("The project without its hidden files\n\n{}", digest_of({salt_, real.str()})),
+                          TRY(fixed_authorship(repository_.git, real))});
+}
 
+Result<> Redactor::keep_messages_of(const Work& edit) {
+    if (!TRY(tainted({edit.tip.str()})).contains(edit.tip.str())) return {};
+    // Each costs a few processes. The commits that the user has merged in stay one.
+    const auto listing =
+        TRY(repository_.git.run({"log", "--max-count=100", "--first-parent", "--reverse", "-z", "--no-show-signature",
+                                 "--format=%H%n%an%n%ae%n%aI%n%cI%n%B", edit.tip.str(), "^" + edit.base.str(), "--"}));
+    for (auto rest : split(listing, '\0')) {
+        const auto next = [&rest] { return cut(std::exchange(rest, cut(rest, '\n').second), '\n').first; };
+        const auto commit = TRY(ObjectId::parse(next()));
+        Strings authorship;
+        for (const auto* name : {"AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE", "COMMITTER_DATE"})
+            authorship.push_back(fmt::format("GIT_{}={}", name, next()));
+        if (!TRY(earlier_for_rig(commit))) TRY(make_up(commit, {commit, {}, std::string(trim(rest)), authorship}));
+    }
+    return {};
+}
+
+Result<ObjectId> Redactor::make_up(const ObjectId& real, NewCommit like) {
     // It follows the commits that went before, so the rig can tell what was merged. But where a hidden file has changed
     // since, those may hold its text under another name.
     const auto& git = repository_.git;
@@ -118,13 +143,9 @@ Result<ObjectId> Redactor::for_rig(const ObjectId& real) {
     std::vector<ObjectId> parents;
     for (const auto& id : before) parents.push_back(TRY(earlier_for_rig(id)).value_or(id));
     const auto first = before.empty() ? std::nullopt : std::optional(Work{before.front(), parents.front()});
-    // The mark keeps two commits apart that differ only in hidden files.
-    const auto made_up = TRY(make_commit(
-        repository_,
-        {.tree = TRY(tree_for_rig(real, first)),
-         .message = fmt::format("The project without its hidden files\n\n{}", digest_of({salt_, real.str()})),
-         .authorship = TRY(fixed_authorship(git, real)),
-         .merged = parents}));
+    like.tree = TRY(tree_for_rig(real, first));
+    like.merged = parents;
+    auto made_up = TRY(make_commit(repository_, like));
     TRY(add_pairs({{rules(), made_up, real}}));
     return made_up;
 }
@@ -160,6 +181,8 @@ Result<ObjectId> Redactor::for_laptop(const ObjectId& rigs) {
                                  {base->rigs, base->real}, {}, gitlinks));
     for (const auto& pair : pairs_) restorer.note_restored(pair.rigs, pair.real);
     auto real = TRY(restorer.restore(rigs));
+    if (const auto dropped = TRY(restorer.written_by(rigs)); !dropped.empty())
+        say("kept off the branch, since hidden files are there: " + some_of(dropped));
     Restorer::Gitlinks restored{{rigs.str(), real}};
     restorer.add_own_to(restored);
     std::vector<Pair> pairs;

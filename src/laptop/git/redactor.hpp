@@ -26,6 +26,8 @@ public:
     // Nothing unless a made-up commit has stood for this one before.
     Result<std::optional<ObjectId>> earlier_for_rig(const ObjectId& real);
     Result<ObjectId> for_rig(const ObjectId& real);
+    // Makes up a commit for each of the user's own on a task's branch, since the rig may rebase them.
+    Result<> keep_messages_of(const Work& edit);
     // For a commit of uncommitted work, whose parent is `head`.
     Result<ObjectId> files_for_rig(const ObjectId& real, const std::optional<ObjectId>& head);
     Result<ObjectId> for_laptop(const ObjectId& rigs);
@@ -37,6 +39,8 @@ private:
         ObjectId real;
     };
     [[nodiscard]] std::string rules() const;
+    // `like` has the message and the author.
+    Result<ObjectId> make_up(const ObjectId& real, NewCommit like);
     Result<> load_pairs();
     Result<> add_pairs(const std::vector<Pair>& pairs);
     // Of the commits that refs beneath `refs` name, the latest ancestors of `commit`.

@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "boundary/import/pack_checker.hpp"
+#include "commands/options.hpp"
 #include "laptop/git/branches.hpp"
 #include "settings/task_name.hpp"
 
@@ -18,6 +19,18 @@ Result<ObjectId> measure_of(const Mirrored& mirrored) {
                        {TRY(git.run_for_id({"mktree"})), {}, "Nothing", TRY(fixed_authorship(git, {}))});
 }
 
+// A clone that was made with --reference borrows from other folders.
+Result<std::vector<Path>> object_folders_of(const Repository& repository) {
+    auto folders = repository.object_folders();
+    if (!exists(folders.front() / "info/alternates")) return folders;
+    const auto counts =
+        TRY(repository.git.with_settings({{"core.quotepath", "false"}}).run({"count-objects", "--verbose"}));
+    for (const auto line : split(counts, '\n')) {
+        if (line.starts_with("alternate: ")) folders.emplace_back(after_fields(line, 1));
+    }
+    return folders;
+}
+
 class Returns : public CallPart {
 public:
     Returns(Call& call, Checkouts& checkouts) : call_(call), checkouts_(checkouts) {}
@@ -32,6 +45,10 @@ public:
             return {};
         }));
         for (const auto& returned : work->repositories) TRY(take(returned));
+        if (work->tasks.empty() && call_.is("gc") && call_.arguments.options.has(cli::all_option)) {
+            for (const auto& returned : work->repositories)
+                TRY(TRY(checkouts_.at(returned.top))->forget_what_was_sent());
+        }
         return true;
     }
 
@@ -49,6 +66,7 @@ private:
             branches.emplace(TRY(TaskName::parse(task)), TRY(ObjectId::parse(tip)));
             tips.push_back(tip);
         }
+        for (const auto& saved : returned.saved) tips.push_back(saved.value);
         for (const auto& tip : tips) TRY(ObjectId::parse(tip));
         std::erase_if(tips, [&](const std::string& tip) { return contains(mirrored.has, tip); });
 
@@ -60,8 +78,9 @@ private:
         return mirrored.note.change([&](Note& note) -> Result<> {
             const bool is_same_series = note.series == returned.series;
             if (is_same_series && returned.listing < note.listing) return {};
-            append(notices_,
-                   TRY(follow_branches(mirrored, branches, is_same_series ? Absence::removed : Absence::unexplained)));
+            const auto absence = is_same_series ? Absence::removed : Absence::unexplained;
+            append(notices_, TRY(follow_branches(mirrored, branches, returned.edits, absence)));
+            TRY(follow_saved(mirrored, returned.saved, absence));
             note.series = returned.series.substr(0, returned.series.find('\0'));
             note.listing = returned.listing;
             return {};
@@ -84,7 +103,7 @@ private:
         const auto start = TRY(measure_of(mirrored));
         const auto folder = TRY(ScratchFolder::make_in(checkouts_.scratch()));
         const auto checker = TRY(PackChecker::start(TRY(git_to_show(repository.git.program(), call_.host.home)),
-                                                    folder.path() / "git", repository.object_folders(), start,
+                                                    folder.path() / "git", TRY(object_folders_of(repository)), start,
                                                     contents_of(repository.common_directory / "shallow")));
         TRY(copy_tree(pack, checker.pack()));
         auto known = mirrored.has;

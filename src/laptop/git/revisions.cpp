@@ -63,7 +63,8 @@ Result<> refuse_taken_name(const Call& call, const Mirrored& project) {
     const auto name = call.arguments.options.last(setting::name);
     if (!name || call.arguments.options.last(setting::rm) == "true") return {};
     const auto branch = TRY(project.task_branches())[*name];
-    if (branch.own && !branch.latest) return fail("the branch agent/{} exists already. Choose another name", *name);
+    if (branch.own && !branch.latest)
+        return fail("the branch agent/{} exists already in {}. Choose another name", *name, project.repository.top);
     return {};
 }
 

@@ -1,5 +1,6 @@
 #include "laptop/git/taking.hpp"
 
+#include "base/console.hpp"
 #include "commands/options.hpp"
 #include "commands/taking.hpp"
 #include "laptop/git/worktree.hpp"
@@ -100,6 +101,9 @@ private:
         for (const auto& sent : request.repositories) orders.push_back(TRY(as_order(sent)));
         const auto all = TRY(taker_->take(orders));
         has_taken_ = std::ranges::all_of(all, [](const Taken& taken) { return taken.conflicts.empty(); });
+        if (const auto edited = TRY(worktree_with_edits(checkouts_.project(), TRY(task_named(request.task)))))
+            say(fmt::format("your uncommitted edits in {} are not taken. Commit them there, and take the task again",
+                            *edited));
         TRY(checkouts_.look_again());
         WorkTaken reply;
         for (std::size_t at = 0; const auto& taken : all) {

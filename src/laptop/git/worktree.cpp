@@ -1,5 +1,7 @@
 #include "laptop/git/worktree.hpp"
 
+#include "git/worktrees.hpp"
+
 namespace berm::laptop {
 namespace {
 
@@ -25,7 +27,18 @@ Result<Repository> add_worktree(const Repository& repository, const Path& place,
     return opened;
 }
 
+// Nothing unless the task's branch is checked out in another worktree than this one.
+Result<std::optional<Repository>> opened_for(const Mirrored& project, const TaskName& task) {
+    const auto place = TRY(worktree_of(project.repository, task.branch_ref()));
+    if (!place || *place == project.repository.top) return std::nullopt;
+    return std::optional(TRY(Repository::at(*place)));
+}
+
 }  // namespace
+
+std::string opened_mark(const Mirrored& project, const TaskName& task) {
+    return fmt::format("{}opened/{}", project.note.ref_prefix(), task);
+}
 
 Result<Path> open_worktree(Mirrored& project, const TaskName& task, const ObjectId& tip, bool is_snapshot,
                            const std::optional<std::string>& chosen) {
@@ -35,7 +48,7 @@ Result<Path> open_worktree(Mirrored& project, const TaskName& task, const Object
     const auto commit = follows || !branch.own ? TRY(project.redactor.for_laptop(tip)) : *branch.own;
     const auto on_branch = is_snapshot ? std::nullopt : TRY(worktree_of(repository, task.branch_ref()));
     const Path place = on_branch.value_or(chosen.value_or(fmt::format("{}-{}", repository.top, task)));
-    const auto mark = fmt::format("{}opened/{}", project.note.ref_prefix(), task);
+    const auto mark = opened_mark(project, task);
 
     const auto earlier =
         on_branch ? std::optional(TRY(Repository::at(*on_branch))) : TRY(snapshot_at(repository, place, mark));
@@ -44,13 +57,40 @@ Result<Path> open_worktree(Mirrored& project, const TaskName& task, const Object
         TRY(move_checkout(opened.git, opened.top, *head, commit));
     if (is_snapshot) {
         TRY(opened.git.run({"update-ref", "--no-deref", "HEAD", commit.str()}));
-        TRY(set_ref(repository.git, mark, commit));
     } else {
         if (commit != branch.own) TRY(follow(project, task, branch, tip));
         TRY(opened.git.run({"symbolic-ref", "HEAD", task.branch_ref()}));
-        TRY(delete_refs(repository.git, {mark}));
     }
+    if (!on_branch) TRY(set_ref(repository.git, mark, commit));
     return opened.top;
+}
+
+Result<> commit_opened_edits(const Mirrored& project, const TaskName& task, const Path& scratch) {
+    const auto place = TRY(worktree_of(project.repository, task.branch_ref()));
+    const auto tip = TRY(find_ref(project.repository.git, task.branch_ref()));
+    if (place && tip) TRY(commit_edits(TRY(Repository::at(*place)), *tip, scratch));
+    return {};
+}
+
+Result<std::optional<Path>> worktree_with_edits(const Mirrored& project, const TaskName& task) {
+    const auto opened = TRY(opened_for(project, task));
+    return opened && !TRY(inspect_checkout(*opened)).is_clean() ? std::optional(opened->top) : std::nullopt;
+}
+
+Result<> remove_idle_worktree(const Mirrored& project, const TaskName& task) {
+    const auto& repository = project.repository;
+    if (!TRY(find_ref(repository.git, opened_mark(project, task)))) return {};
+    Path listed;
+    for (const auto& line : TRY(worktree_facts(repository.git))) {
+        if (line.starts_with("worktree ")) listed = after_fields(line, 1);
+        if (line == "branch " + task.branch_ref()) forget_if_gone(repository, listed);
+    }
+    const auto opened = TRY(opened_for(project, task));
+    if (!opened || opened->git_directory == opened->common_directory) return {};
+    const auto checkout = TRY(inspect_checkout(*opened));
+    if (checkout.is_clean() && checkout.ignored.empty() && checkout.nested_repositories.empty())
+        best_effort(repository.git.run({"worktree", "remove", "--", opened->top.str()}));
+    return {};
 }
 
 }  // namespace berm::laptop

@@ -4,6 +4,7 @@
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
+#include "git/worktrees.hpp"
 #include "task/result/messages.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/taken.hpp"
@@ -11,21 +12,6 @@
 
 namespace berm {
 namespace {
-
-Result<ObjectId> commit_edits(const Project& project, const Repository& opened, const ObjectId& tip) {
-    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
-    auto checkout = TRY(inspect_checkout(opened));
-    leave_out_secrets(opened.top, checkout);
-    const auto snapshot = TRY(snapshot_checkout(opened, checkout, scratch.path() / "index"));
-    for (const auto& notice : snapshot.notices) say(notice);
-    if (snapshot.commit == tip) return tip;
-    auto commit = TRY(
-        make_commit(opened, {TRY(tree_of(opened.git, snapshot.commit)), tip, "Edits made between runs of the task"}));
-    TRY(set_ref(opened.git, "HEAD", commit));
-    TRY(opened.git.run({"read-tree", "--reset", commit.str()}));
-    say(fmt::format("your uncommitted edits in {} are now a commit on the task's branch", opened.top));
-    return commit;
-}
 
 Result<ObjectId> tip_of_branch(const Project& project, const TaskRecord& record) {
     return TRY(find_ref(project.repository.git, record.name.branch_ref())).value_or(record.start);
@@ -107,7 +93,7 @@ Result<ObjectId> refresh_branch(const Project& project, Task& task, const std::o
     auto& record = task.record;
     auto tip = TRY(tip_of_branch(project, record));
     if (const auto worktree = TRY(worktree_of(repository, task.name().branch_ref())))
-        tip = TRY(commit_edits(project, TRY(Repository::at(*worktree)), tip));
+        tip = TRY(commit_edits(TRY(Repository::at(*worktree)), tip, project.store.scratch()));
     const bool is_mid_step = record.loop && (record.loop->is_under_way || record.loop->branch_has_attempt) &&
                              !TRY(find_ref(repository.git, task.name().attempt_ref()));
     if (is_mid_step && onto) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "agents/secret_text.hpp"
+#include "base/system.hpp"
 #include "boundary/view/toolchains.hpp"
 
 namespace berm::tools {
@@ -70,6 +71,7 @@ public:
     void follow(const Path& program, const std::string& name, int depth) {
         const auto hops = hops_from(program);
         if (hops.empty() || !is_program(hops.back().real)) return;
+        if (hops.back().real == os::own_program().value_or("")) return;  // a task has no use for berm
         const auto real = hops.back().real;
         if (!is_system(real) && !may_be_linked(plan_, box_.host, real))
             return left_out_.push_back(fmt::format("{} (it lies among secrets)", name));
