@@ -8,6 +8,9 @@
 namespace berm {
 
 constexpr const char* uncommitted_subject = "Uncommitted work when the task started";
+// The first commit of a history that a laptop has made up for a rig. Its later ones may hold, under another name, what
+// has been hidden since.
+constexpr const char* made_up_subject = "The start of a history that berm made up, without hidden files";
 
 // The parent of `start`, if `start` is a commit of uncommitted work. Otherwise `start` itself.
 Result<ObjectId> committed_part_of(const Git& git, const ObjectId& start);

@@ -55,8 +55,12 @@ Result<Invocation> ssh_to(const Host& host, const std::string& rig, const std::s
 }
 
 std::string berm_on_rig(std::string_view words) {
-    // sh, bash, zsh and fish all read this alike.
-    return fmt::format(R"(exec "$SHELL" -l -c 'exec env "PATH=$HOME/.local/bin:$PATH" berm {}')", words);
+    // Every shell reads the outer line alike, and all but csh the inner one. A profile may drop what ssh's own PATH
+    // has.
+    return fmt::format(R"(exec sh -c 'case $SHELL in *csh|"") login=sh;; *) login=$SHELL;; esac; )"
+                       R"(BERM_SSH_PATH=$PATH exec "$login" -l -c "$0"' )"
+                       R"('exec env -u BERM_SSH_PATH "PATH=$HOME/.local/bin:$PATH:$BERM_SSH_PATH" berm {}')",
+                       words);
 }
 
 Result<Connection> connect_to(const Host& host, const std::string& rig) {

@@ -9,24 +9,10 @@
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
-#include "git/dependency_roots.hpp"
 #include "layers/hidden.hpp"
 
 namespace berm {
 namespace {
-
-// direnv and pixi keep environments beside other things. direnv's other things include dumps of variables.
-std::vector<Path> environments_in(const Path& project, const Path& path) {
-    std::vector<Path> found;
-    if (path.name() == "envs" && path.parent().name() == ".pixi") found.push_back(path);
-    if (path.name() == ".pixi" && is_real_folder(project / path) && is_real_folder(project / path / "envs"))
-        found.push_back(path / "envs");
-    if (path.name() != ".direnv" || !is_real_folder(project / path)) return found;
-    for (const auto& name : names_in(project / path)) {
-        if (exists(project / path / name / "pyvenv.cfg")) found.push_back(path / name);
-    }
-    return found;
-}
 
 Result<> build(const Path& project, const std::string& top_folder, const std::vector<Carried>& group,
                const Path& files) {
@@ -76,18 +62,6 @@ std::string CarriedStamps::of(const Path& path) {
 void CarriedStamps::remember() const {
     if (asked_ != listed_ && make_folders(file_.parent(), 0700))
         best_effort(replace_file(file_, asked_, Durability::cached));
-}
-
-std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored) {
-    std::vector<Carried> found;
-    for (const auto& path : ignored) {
-        if (const auto root = dependency_root(project, path)) {
-            found.push_back({path, *root});
-        } else {
-            for (const auto& environment : environments_in(project, path)) found.push_back({environment, environment});
-        }
-    }
-    return found;
 }
 
 Result<std::vector<LayerId>> ensure_carried_layers(LayerStore& store, const Path& project,

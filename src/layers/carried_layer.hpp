@@ -6,18 +6,10 @@
 #include <thread>
 
 #include "boundary/view/globs.hpp"
+#include "git/dependencies.hpp"
 #include "layers/layer_store.hpp"
 
 namespace berm {
-
-struct Carried {
-    Path path;  // what is copied; none of it returns in a result
-    Path root;  // the dependency folder that it is, or is an entry of
-    bool on_request = false;
-};
-
-// Which of the ignored paths are installed dependencies.
-std::vector<Carried> find_dependencies(const Path& project, const std::vector<Path>& ignored);
 
 // Tells whether a carried folder has changed. Every entry counts, since people edit a dependency in place to debug it.
 // That takes a walk, so the folders that the last start carried are walked on a thread while git is at work.

@@ -2,6 +2,7 @@
 
 #include "base/digest.hpp"
 #include "base/tree.hpp"
+#include "git/uncommitted.hpp"
 
 namespace berm {
 namespace {
@@ -11,6 +12,9 @@ Result<bool> is_in_history(const Git& git, const Path& prefix, const ObjectId& t
                            const std::optional<ObjectId>& clean, const Globs& hidden) {
     Strings range{"rev-list", tip.str()};
     if (clean) range.push_back("^" + clean->str());
+    auto search = range;
+    append(search, {"--max-parents=0", "--fixed-strings", std::string("--grep=") + made_up_subject});
+    if (!TRY(git.run(search)).empty()) return true;
     const auto is_hidden = [&](const Path& path) { return hidden.match(prefix / path).has_value(); };
     return !TRY(commits_touching(git, TRY(git.run(range)), is_hidden)).empty();
 }

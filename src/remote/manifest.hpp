@@ -14,7 +14,7 @@ constexpr std::string_view task_branches = "refs/heads/agent/";
 
 // Of the refs beneath refs/berm/TASK/, those that hold work and so return to the laptop.
 inline bool is_saved_work(std::string_view name) {
-    return name == "attempt" || name.starts_with("saved/");
+    return name == "attempt" || name == "before-onto" || name.starts_with("saved/") || name.starts_with("superseded/");
 }
 
 // The names are these:

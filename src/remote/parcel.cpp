@@ -61,6 +61,12 @@ Result<Strings> present_among(const Git& git, const Strings& revisions) {
     return present;
 }
 
+Strings missing_from(const Strings& held, const Strings& wanted) {
+    std::set missing(wanted.begin(), wanted.end());
+    for (const auto& one : held) missing.erase(one);
+    return {missing.begin(), missing.end()};
+}
+
 std::string range_of(const Strings& wanted, const Strings& held) {
     std::string range;
     for (const auto& revision : wanted) range += revision + "\n";

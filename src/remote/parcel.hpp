@@ -11,6 +11,8 @@ namespace berm::remote {
 
 // Those of the revisions that the repository has.
 Result<Strings> present_among(const Git& git, const Strings& revisions);
+// Those of `wanted` that are not among `held`, each once, and sorted.
+Strings missing_from(const Strings& held, const Strings& wanted);
 // As `git rev-list --stdin` reads it.
 std::string range_of(const Strings& wanted, const Strings& held);
 Path large_file_path(const Repository& repository, const std::string& id);

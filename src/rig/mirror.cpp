@@ -282,17 +282,11 @@ Result<> Mirror::list_branches(const Repository& repository, std::uint64_t last_
     TRY(replace_file(own_file("listing"), fmt::format("{} {}", into.series, into.listing), Durability::cached));
     for (const auto& [ref, tip] : TRY(list_refs(repository.git, {std::string(remote::task_branches)})))
         into.branches.push_back({ref.substr(remote::task_branches.size()), tip.str()});
-    // A tag goes as its commit.
-    const auto pins = TRY(repository.git.run(
-        {"for-each-ref",
-         "--format=%(refname:lstrip=2) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)",
-         "refs/berm/"}));
-    for (const auto line : split(pins, '\n')) {
-        const auto [name, commit] = cut(line, ' ');
-        if (const auto [task, rest] = cut(name, '/'); rest == edit_pin)
-            into.edits.push_back({std::string(task), std::string(commit)});
-        if (remote::is_saved_work(cut(name, '/').second) && !contains(name, '"'))
-            into.saved.push_back({std::string(name), std::string(commit)});
+    for (const auto& [ref, id] : TRY(list_refs(repository.git, {"refs/berm/"}))) {
+        const std::string name(after(ref, "refs/berm/"));
+        const auto [task, rest] = cut(name, '/');
+        if (rest == edit_pin) into.edits.push_back({std::string(task), id.str()});
+        if (remote::is_saved_work(rest) && !contains(name, '"')) into.saved.push_back({name, id.str()});
     }
     return {};
 }

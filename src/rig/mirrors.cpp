@@ -175,7 +175,7 @@ Result<> Mirrors::return_work(const std::map<Path, Strings>& commits) {
         auto wanted = returned.commits;
         for (const auto& branch : returned.branches) wanted.push_back(branch.value);
         for (const auto& saved : returned.saved) wanted.push_back(saved.value);
-        std::erase_if(wanted, [&](const std::string& tip) { return contains(has, tip); });
+        wanted = remote::missing_from(has, wanted);
         if (wanted.empty()) continue;
         auto& parcel = parcels.emplace_back(host_.data / "scratch");
         const auto held = TRY(remote::present_among(repository.git, has));

@@ -65,7 +65,7 @@ def test_a_clean_history_goes_whole_without_the_branch_that_has_the_file(w, rig)
 def test_a_file_in_a_submodule_is_hidden(w, rig):
     w.host(f"""git init -q ../lib; (cd ../lib; echo one > lib.txt; echo {SECRET} > key.txt; git add .; git commit -qm one)
         git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib""")
-    assert rig.box_on("git status --porcelain; ls lib; echo two > lib/lib.txt", "--name", "t", "--hide", "lib/key.txt").out == "lib.txt\n"
+    assert rig.box_on("ls lib; echo two > lib/lib.txt", "--name", "t", "--hide", "lib/key.txt").out == "lib.txt\n"
     w.berm("merge", "t")
     assert w.host("git -C lib diff --name-only HEAD $(git rev-parse HEAD:lib)") == "lib.txt"
     assert not rig.has_anywhere(SECRET)

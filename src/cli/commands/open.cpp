@@ -4,8 +4,8 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "git/checkout.hpp"
+#include "git/dependency_copy.hpp"
 #include "rig/laptop_taker.hpp"
-#include "task/result/dependencies.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/worktree.hpp"
 #include "verdict/gate.hpp"
@@ -37,9 +37,7 @@ Result<Path> add_worktree(const Project& project, Task& task, const Work& work,
     const auto opened = TRY(Repository::at(real));
     if (task.is_beside) TRY(leave_behind(opened, name, work.tip));
     TRY(opened.git.run({"read-tree", "--reset", "-u", "HEAD"}));
-    const auto copied = copy_dependencies(project.checkout_of(task.record), opened);
-    if (!copied) say("your dependencies were not copied there: " + copied.error().message);
-    if (copied && !copied->empty()) say("copied your dependencies there: " + some_of(*copied));
+    copy_dependencies(project.checkout_of(task.record), opened);
     return real;
 }
 

@@ -1,7 +1,5 @@
 #include "laptop/git/branches.hpp"
 
-#include "laptop/git/worktree.hpp"
-
 namespace berm::laptop {
 namespace {
 
@@ -49,12 +47,10 @@ Result<Notice> forget_one(Mirrored& mirrored, const TaskName& task, const TaskBr
     auto orders = fmt::format("delete {0}seen/{1}\ndelete {0}latest/{1}\n", mirrored.note.ref_prefix(), task);
     Notice notice;
     if (branch.own && absence == Absence::removed) {
-        const bool is_rigs = TRY(is_as_it_came(mirrored, branch));
-        if (is_rigs) TRY(remove_idle_worktree(mirrored, task));
         if (const auto worktree = TRY(worktree_of(repository, task.branch_ref()))) {
             notice = fmt::format("{} stays, since it is checked out in {}, which may hold files of yours",
                                  task.branch(), *worktree);
-        } else if (is_rigs) {
+        } else if (TRY(is_as_it_came(mirrored, branch))) {
             orders += fmt::format("delete {} {}\n", task.branch_ref(), *branch.own);
             // The branch may be all that keeps the commit which the project now names.
             if (mirrored.is_submodule)
@@ -64,8 +60,16 @@ Result<Notice> forget_one(Mirrored& mirrored, const TaskName& task, const TaskBr
         }
     }
     TRY(carry_out(mirrored, orders));
-    TRY(delete_refs(repository.git, {task.pin_prefix() + "into", opened_mark(mirrored, task)}));
+    TRY(delete_refs(repository.git, {task.pin_prefix() + "into"}));
     return notice;
+}
+
+// A tag of a made-up commit returns as the real commit.
+Result<ObjectId> saved_for_laptop(Mirrored& mirrored, std::string_view name, const ObjectId& id) {
+    const auto commit =
+        name.starts_with("saved/tags/") ? TRY(find_commit(mirrored.repository.git, id.str())).value_or(id) : id;
+    const auto real = TRY(mirrored.redactor.for_laptop(commit));
+    return real == commit ? id : real;
 }
 
 }  // namespace
@@ -121,7 +125,7 @@ Result<> follow_saved(Mirrored& mirrored, const std::vector<protocol::Fact>& sav
         const auto tip = TRY(ObjectId::parse(value));
         if (const auto known = gone.extract(name); !known || known.mapped() != tip)
             updates += fmt::format("update refs/berm/{0} {1}\nupdate {2}{0} {3}\n", name,
-                                   TRY(mirrored.redactor.for_laptop(tip)), notes, tip);
+                                   TRY(saved_for_laptop(mirrored, rest, tip)), notes, tip);
     }
     std::string removals;
     for (const auto& [name, tip] : gone) {

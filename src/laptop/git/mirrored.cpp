@@ -1,7 +1,7 @@
 #include "laptop/git/mirrored.hpp"
 
 #include "boundary/view/secret_files.hpp"
-#include "git/dependency_roots.hpp"
+#include "git/dependencies.hpp"
 #include "git/shared_config.hpp"
 #include "git/status_memo.hpp"
 #include "git/uncommitted.hpp"
@@ -134,9 +134,8 @@ std::vector<Path> Mirrored::submodules() const {
 
 std::set<Path> Mirrored::dependencies() const {
     std::set<Path> folders;
-    for (const auto& path : state_ ? state_->checkout.ignored : std::vector<Path>{}) {
-        if (const auto root = dependency_root(repository.top, path); root && is_folder(repository.top / *root))
-            folders.insert(*root);
+    for (const auto& found : find_dependencies(repository.top, state_.value().checkout.ignored)) {
+        if (is_folder(repository.top / found.root)) folders.insert(found.root);
     }
     return folders;
 }
@@ -218,8 +217,7 @@ Result<> Mirrored::add_objects(remote::ParcelFiles& parcel, const Manifest& want
     // Once a shallow clone has been deepened, the old tips reach more than the rig has.
     const bool is_deepened = wanted.get("shallow") != held.get("shallow");
     const auto old = is_deepened ? Strings{} : held.objects();
-    Strings missing;
-    std::ranges::set_difference(wanted.objects(), old, std::back_inserter(missing));
+    const auto missing = remote::missing_from(old, wanted.objects());
     // git passes over the files of a commit that is no parent of a new one, such as the latest uncommitted work.
     const auto old_trees = is_deepened ? Strings{} : with_trees(commits_of_checkout(held));
     auto there = old;
@@ -276,7 +274,7 @@ Result<protocol::CheckoutNews> Mirrored::news(bool with_state, remote::ParcelFil
         news.parcel = parcel.parcel();
         has = with_trees(commits_of_checkout(wanted));
     }
-    append(has, tips);
+    append(has, remote::missing_from(has, tips));
     news.has = has;
     return news;
 }

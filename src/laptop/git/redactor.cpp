@@ -6,7 +6,6 @@
 #include "git/restorer.hpp"
 #include "git/uncommitted.hpp"
 #include "laptop/git/hidden_history.hpp"
-#include "remote/parcel.hpp"
 
 namespace berm::laptop {
 
@@ -129,21 +128,16 @@ Result<> Redactor::keep_messages_of(const Work& edit) {
 }
 
 Result<ObjectId> Redactor::make_up(const ObjectId& real, NewCommit like) {
-    // It follows the commits that went before, so the rig can tell what was merged. But where a hidden file has changed
-    // since, those may hold its text under another name.
+    // It follows the commits that went before, so the rig can tell what was merged.
     const auto& git = repository_.git;
-    auto before = TRY(latest_beneath(refs_ + "real/" + rules(), real));
-    if (!before.empty()) {
-        Strings ids;
-        for (const auto& id : before) ids.push_back(id.str());
-        const auto since = TRY(git.run({"rev-list", "--stdin"}, remote::range_of({real.str()}, ids)));
-        const auto touching = commits_touching(git, since, [this](const Path& path) { return hides(path, true); });
-        if (!touching || !touching->empty()) before.clear();
-    }
+    const auto before = TRY(latest_beneath(refs_ + "real/" + rules(), real));
     std::vector<ObjectId> parents;
     for (const auto& id : before) parents.push_back(TRY(earlier_for_rig(id)).value_or(id));
     const auto first = before.empty() ? std::nullopt : std::optional(Work{before.front(), parents.front()});
     like.tree = TRY(tree_for_rig(real, first));
+    if (parents.empty())
+        parents.push_back(TRY(make_commit(
+            repository_, {TRY(git.run_for_id({"mktree"})), {}, made_up_subject, TRY(fixed_authorship(git, {}))})));
     like.merged = parents;
     auto made_up = TRY(make_commit(repository_, like));
     TRY(add_pairs({{rules(), made_up, real}}));

@@ -3,7 +3,7 @@
 #include "base/console.hpp"
 #include "boundary/import/pack_checker.hpp"
 #include "commands/options.hpp"
-#include "laptop/git/branches.hpp"
+#include "laptop/git/worktree.hpp"
 #include "settings/task_name.hpp"
 
 namespace berm::laptop {
@@ -44,6 +44,7 @@ public:
             note.tasks = work->tasks;
             return {};
         }));
+        if (call_.is("rm") || call_.is("gc")) TRY(remove_idle_worktrees(checkouts_.project(), work->tasks));
         for (const auto& returned : work->repositories) TRY(take(returned));
         if (work->tasks.empty() && call_.is("gc") && call_.arguments.options.has(cli::all_option)) {
             for (const auto& returned : work->repositories)
@@ -68,12 +69,17 @@ private:
         }
         for (const auto& saved : returned.saved) tips.push_back(saved.value);
         for (const auto& tip : tips) TRY(ObjectId::parse(tip));
-        std::erase_if(tips, [&](const std::string& tip) { return contains(mirrored.has, tip); });
+        tips = remote::missing_from(mirrored.has, tips);
 
         remote::ParcelFiles parcel(checkouts_.scratch());
         TRY(parcel.receive(returned.parcel, [this] { return remote::as_piece(call_.channel.receive()); }));
         if (parcel.packs().size() != (tips.empty() ? 0 : 1))
             return fail("{} did not send one pack for its work", call_.rig);
+        // The pack builds on objects that nothing in the repository keeps, such as those of uncommitted work.
+        if (!tips.empty() && TRY(remote::present_among(mirrored.repository.git, mirrored.has)) != mirrored.has) {
+            notices_.emplace_back("git has pruned this repository meanwhile, so the work comes with the next command");
+            return {};
+        }
         if (!tips.empty()) TRY(admit(mirrored, parcel, tips));
         return mirrored.note.change([&](Note& note) -> Result<> {
             const bool is_same_series = note.series == returned.series;
@@ -118,6 +124,7 @@ private:
                            .tips = tips,
                            .known = known,
                            .limits = limits,
+                           .tips_are_tags = true,
                            .is_partial_clone = repository.config.is_partial_clone(),
                            .borrows_all = true}));
         return {};

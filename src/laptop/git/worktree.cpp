@@ -1,5 +1,7 @@
 #include "laptop/git/worktree.hpp"
 
+#include "git/dependencies.hpp"
+#include "git/dependency_copy.hpp"
 #include "git/worktrees.hpp"
 
 namespace berm::laptop {
@@ -24,6 +26,7 @@ Result<Repository> add_worktree(const Repository& repository, const Path& place,
         {"worktree", "add", "--quiet", "--no-checkout", "--detach", "--", place.str(), commit.str()}));
     auto opened = TRY(Repository::at(TRY(real_path(place))));
     TRY(opened.git.run({"read-tree", "--reset", "-u", "HEAD"}));
+    copy_dependencies(repository, opened);
     return opened;
 }
 
@@ -34,11 +37,32 @@ Result<std::optional<Repository>> opened_for(const Mirrored& project, const Task
     return std::optional(TRY(Repository::at(*place)));
 }
 
-}  // namespace
-
-std::string opened_mark(const Mirrored& project, const TaskName& task) {
-    return fmt::format("{}opened/{}", project.note.ref_prefix(), task);
+// Each ref beneath this says that berm made a worktree for a task, and at which commit.
+std::string opened_marks(const Mirrored& project) {
+    return project.note.ref_prefix() + "opened/";
 }
+
+Result<> remove_idle_worktree(const Mirrored& project, const TaskName& task, const ObjectId& shown) {
+    const auto& repository = project.repository;
+    Path listed;
+    std::string head;
+    for (const auto& line : TRY(worktree_facts(repository.git))) {
+        if (line.starts_with("worktree ")) listed = after_fields(line, 1);
+        if (line.starts_with("HEAD ")) head = after_fields(line, 1);
+        if (line != "branch " + task.branch_ref() && (line != "detached" || head != shown.str())) continue;
+        forget_if_gone(repository, listed);
+        const auto opened = Repository::at(listed);
+        if (!opened || listed == repository.top || opened->git_directory == opened->common_directory) continue;
+        auto checkout = TRY(inspect_checkout(*opened));
+        for (const auto& dependency : find_dependencies(listed, checkout.ignored))
+            std::erase(checkout.ignored, dependency.path);
+        if (checkout.is_clean() && checkout.ignored.empty() && checkout.nested_repositories.empty())
+            best_effort(repository.git.run({"worktree", "remove", "--", listed.str()}));
+    }
+    return {};
+}
+
+}  // namespace
 
 Result<Path> open_worktree(Mirrored& project, const TaskName& task, const ObjectId& tip, bool is_snapshot,
                            const std::optional<std::string>& chosen) {
@@ -48,7 +72,7 @@ Result<Path> open_worktree(Mirrored& project, const TaskName& task, const Object
     const auto commit = follows || !branch.own ? TRY(project.redactor.for_laptop(tip)) : *branch.own;
     const auto on_branch = is_snapshot ? std::nullopt : TRY(worktree_of(repository, task.branch_ref()));
     const Path place = on_branch.value_or(chosen.value_or(fmt::format("{}-{}", repository.top, task)));
-    const auto mark = opened_mark(project, task);
+    const auto mark = opened_marks(project) + task.str();
 
     const auto earlier =
         on_branch ? std::optional(TRY(Repository::at(*on_branch))) : TRY(snapshot_at(repository, place, mark));
@@ -77,19 +101,14 @@ Result<std::optional<Path>> worktree_with_edits(const Mirrored& project, const T
     return opened && !TRY(inspect_checkout(*opened)).is_clean() ? std::optional(opened->top) : std::nullopt;
 }
 
-Result<> remove_idle_worktree(const Mirrored& project, const TaskName& task) {
-    const auto& repository = project.repository;
-    if (!TRY(find_ref(repository.git, opened_mark(project, task)))) return {};
-    Path listed;
-    for (const auto& line : TRY(worktree_facts(repository.git))) {
-        if (line.starts_with("worktree ")) listed = after_fields(line, 1);
-        if (line == "branch " + task.branch_ref()) forget_if_gone(repository, listed);
+Result<> remove_idle_worktrees(const Mirrored& project, const Strings& tasks) {
+    const auto& git = project.repository.git;
+    for (const auto& [mark, shown] : TRY(list_refs(git, {opened_marks(project)}))) {
+        const auto task = TRY(TaskName::parse(Path(mark).name()));
+        if (contains(tasks, task.str())) continue;
+        TRY(remove_idle_worktree(project, task, shown));
+        TRY(delete_refs(git, {mark}));
     }
-    const auto opened = TRY(opened_for(project, task));
-    if (!opened || opened->git_directory == opened->common_directory) return {};
-    const auto checkout = TRY(inspect_checkout(*opened));
-    if (checkout.is_clean() && checkout.ignored.empty() && checkout.nested_repositories.empty())
-        best_effort(repository.git.run({"worktree", "remove", "--", opened->top.str()}));
     return {};
 }
 

@@ -10,13 +10,10 @@ namespace berm::laptop {
 Result<Path> open_worktree(Mirrored& project, const TaskName& task, const ObjectId& tip, bool is_snapshot,
                            const std::optional<std::string>& chosen);
 
-// The ref that says that berm made a worktree for the task, and at which commit.
-std::string opened_mark(const Mirrored& project, const TaskName& task);
-
 // For `resume`, which takes the user's edits in.
 Result<> commit_opened_edits(const Mirrored& project, const TaskName& task, const Path& scratch);
 Result<std::optional<Path>> worktree_with_edits(const Mirrored& project, const TaskName& task);
-// Removes the worktree if berm made it, and it holds nothing but the branch's files.
-Result<> remove_idle_worktree(const Mirrored& project, const TaskName& task);
+// Removes the worktrees that berm made for other tasks than these, unless they hold files of the user's.
+Result<> remove_idle_worktrees(const Mirrored& project, const Strings& tasks);
 
 }  // namespace berm::laptop

@@ -7,7 +7,7 @@
 namespace berm {
 
 // They are copies, since a link would let an install there change the user's own. What in them names the checkout,
-// such as an editable install, names the worktree instead. Returns the folders that were copied.
-Result<Strings> copy_dependencies(const Repository& checkout, const Repository& opened);
+// such as an editable install, names the worktree instead. Tells the user what was copied, or why not.
+void copy_dependencies(const Repository& checkout, const Repository& opened);
 
 }  // namespace berm

@@ -1,4 +1,4 @@
-#include "task/result/dependencies.hpp"
+#include "git/dependency_copy.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
-#include "layers/carried_layer.hpp"
+#include "git/dependencies.hpp"
 
 namespace berm {
 namespace {
@@ -50,9 +50,7 @@ Result<> point_at_worktree(const Path& path, const Path& from, const Path& to) {
     return {};
 }
 
-}  // namespace
-
-Result<Strings> copy_dependencies(const Repository& checkout, const Repository& opened) {
+Result<Strings> copy_all(const Repository& checkout, const Repository& opened) {
     auto wanted = find_dependencies(checkout.top, TRY(inspect_checkout(checkout)).ignored);
     const auto top = TRY(open_file(opened.top, O_PATH | O_DIRECTORY));
     // The task chose the worktree's files, and a link among them must not lead the copy elsewhere.
@@ -77,6 +75,14 @@ Result<Strings> copy_dependencies(const Repository& checkout, const Repository& 
         }
     }
     return names_of(roots);
+}
+
+}  // namespace
+
+void copy_dependencies(const Repository& checkout, const Repository& opened) {
+    const auto copied = copy_all(checkout, opened);
+    if (!copied) say("your dependencies were not copied there: " + copied.error().message);
+    if (copied && !copied->empty()) say("copied your dependencies there: " + some_of(*copied));
 }
 
 }  // namespace berm
