@@ -56,7 +56,7 @@ if(NOT BERM_LAPTOP)
 endif()
 
 # These folders must build for macOS, but for the parts that confine a process on Linux.
-set(laptop_folders base protocol boundary toml transfer command_rules settings git review planner agents commands remote laptop
+set(laptop_folders base protocol boundary toml transfer command_rules settings git review planner agents mcp commands remote laptop
                    helpers/dockerfile helpers/inspect helpers/quarantine)
 set(linux_only "/src/(base/system/linux|boundary/(kernel/|sandbox/|helper/confinement))")
 
@@ -108,7 +108,6 @@ berm_folder(helpers/ssh base protocol boundary ${SSH_LINK_LIBRARIES})
 berm_folder(helpers/inspect base protocol boundary toml settings helpers/dockerfile ${YAML_LINK_LIBRARIES} ${CMARK_LINK_LIBRARIES})
 berm_folder(git base boundary)
 berm_folder(remote base protocol boundary git)
-berm_folder(commands base protocol boundary settings git remote)
 berm_folder(review base protocol boundary git)
 berm_folder(helpers/review base protocol boundary toml review ${RE2_LINK_LIBRARIES})
 berm_folder(layers base protocol boundary git)
@@ -116,12 +115,13 @@ berm_folder(planner base protocol boundary toml command_rules settings)
 berm_folder(engine base)
 berm_folder(images base protocol boundary layers)
 berm_folder(agents base protocol boundary toml settings git planner)
+berm_folder(commands base protocol boundary toml transfer settings git agents remote)
 berm_folder(tiers base protocol boundary transfer settings layers planner engine images)
 berm_folder(task base protocol boundary toml command_rules settings git review layers planner engine images agents tiers remote)
-berm_folder(laptop base protocol boundary toml settings git remote commands)
+berm_folder(mcp base settings agents)
+berm_folder(laptop base protocol boundary toml transfer settings git review agents mcp remote commands)
 berm_folder(rig base protocol boundary settings git remote commands task)
 berm_folder(verdict base protocol boundary toml settings git review layers planner task)
-berm_folder(mcp base boundary settings git review agents remote task verdict)
 berm_folder(cli base protocol boundary toml transfer command_rules settings git review layers planner engine images agents tiers remote commands laptop rig task verdict mcp)
 set_source_files_properties(src/base/format_library.cpp src/base/json_library.cpp src/toml/toml_file.cpp src/commands/parser.cpp
                             src/protocol/frames.cpp src/protocol/rig_frames.cpp src/base/system/linux.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/message_filter.hpp"
 #include "base/process.hpp"
 
 namespace berm {
@@ -17,10 +18,19 @@ bool is_capable_terminal(int descriptor) {
     return isatty(descriptor) != 0 && environment_variable("TERM") != "dumb";
 }
 
+MessageFilter& message_filter() {
+    static MessageFilter filter = [](std::string text) { return text; };
+    return filter;
+}
+
 }  // namespace
 
+void set_message_filter(MessageFilter filter) {
+    message_filter() = filter;
+}
+
 void say(std::string_view text) {
-    best_effort(write_all(STDERR_FILENO, "berm: " + inert(text) + "\n"));
+    best_effort(write_all(STDERR_FILENO, "berm: " + inert(message_filter()(std::string(text))) + "\n"));
 }
 
 void print(std::string_view text) {

@@ -125,6 +125,8 @@ Strings tasks_here() {
 }
 
 Result<int> run_anywhere(const Command& command, Arguments arguments) {
+    // The folder is on this machine, and a scan needs no sandbox.
+    if (command.name == std::string_view("scan")) return run_here(command, std::move(arguments));
     const auto rig = TRY(laptop::choose_rig(command, arguments, tasks_here));
     if (rig && command.name == std::string_view("doctor")) return laptop::doctor(rig, command, std::move(arguments));
     return rig ? laptop::call(*rig, command, std::move(arguments)) : run_here(command, std::move(arguments));

@@ -6,6 +6,7 @@
 #include "base/encoding.hpp"
 #include "commands/options.hpp"
 #include "git/remote.hpp"
+#include "laptop/access/parts.hpp"
 #include "laptop/git/checkouts.hpp"
 #include "laptop/git/returns.hpp"
 #include "laptop/git/taking.hpp"
@@ -52,7 +53,9 @@ Result<> refuse_twin_name(const Call& call) {
 Result<> find_project(Call& call) {
     auto& options = call.arguments.options;
     const auto named = options.last(cli::repo_option);
-    if (!call.command.has_project || (named && is_repository_url(*named))) return {};
+    // An editor starts `ssh --proxy` in no particular folder.
+    if (!call.command.has_project || options.has(cli::ssh_proxy_option) || (named && is_repository_url(*named)))
+        return {};
     if (named && chdir(named->c_str()) != 0)
         return fail("--repo: {} is not a folder. Give a project's folder, or a git URL", *named);
     options.remove(cli::repo_option);
@@ -73,6 +76,12 @@ Result<> find_project(Call& call) {
 }
 
 Result<int> converse(Call& call, const Parts& parts) {
+    call.channel.on_arrival([&parts](FromRig& message) -> Result<bool> {
+        for (const auto& part : parts) {
+            if (TRY(part->handle_at_once(message))) return true;
+        }
+        return false;
+    });
     for (const auto& part : parts) TRY(part->prepare());
     const auto& [options, sandbox, tasks, operand, words] = call.arguments;
     TRY(call.channel.send(RunCommand{call.rig, TRY(name_of_laptop(call.host)), call.command.name, call.directory,
@@ -112,6 +121,7 @@ Result<Configuration> configure(const Host& host, const Repository& repository, 
 
 Result<int> call(const std::string& rig, const Command& command, Arguments arguments,
                  std::unique_ptr<CallPart> own_part) {
+    if (auto outcome = run_without_call(rig, command, arguments)) return std::move(*outcome);
     const auto host = TRY(Host::find());
     arguments.options.remove(setting::on);
     // ssh connects while the laptop looks at the project.
@@ -120,7 +130,7 @@ Result<int> call(const std::string& rig, const Command& command, Arguments argum
     TRY(find_project(call));
     TRY(channel.open());
 
-    Parts parts;
+    auto parts = access_parts(call);
     if (own_part) parts.push_back(std::move(own_part));
     if (call.repository) {
         auto checkouts = std::make_unique<Checkouts>(call);

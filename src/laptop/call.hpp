@@ -35,6 +35,8 @@ public:
     virtual Result<> prepare() { return {}; }
     // False if the message is not this part's. An error ends the call.
     virtual Result<bool> handle(protocol::FromRig& message) = 0;
+    // For what may come at any moment, even amid another part's messages. It runs in the loop, so it must not wait.
+    virtual Result<bool> handle_at_once(protocol::FromRig& /*message*/) { return false; }
     // Comes once the terminal is the user's again, however the call went.
     virtual Result<int> finish(Result<int> outcome) { return outcome; }
 };

@@ -105,6 +105,7 @@ void Channel::take_signal(int signal) {
 
 Result<> Channel::take(FromRig& message) {
     if (silence_) silence_->reset();
+    if (on_arrival_ && TRY(on_arrival_(message))) return {};
     if (std::holds_alternative<Beat>(message) || TRY(streams_.handle(message))) return {};
     if (std::holds_alternative<WantsInput>(message)) return terminal_.pass_input();
     if (std::holds_alternative<Suspended>(message)) {
@@ -119,6 +120,7 @@ void Channel::turn() {
     const bool is_full = inbox_.size() >= most_in_inbox;
     link_.stream()->set_paused(!has_greeted_ || is_full);
     loop_.turn();
+    terminal_.show_overlay();
     if (std::exchange(must_suspend_, false)) terminal_.suspend();
 }
 

@@ -29,6 +29,8 @@ public:
     Result<> send(const protocol::ToRig& message);
     // The next message that is not about a stream or the terminal.
     Result<protocol::FromRig> receive();
+    // Has `handler` see each message as it arrives. What it takes does not reach `receive`.
+    void on_arrival(std::function<Result<bool>(protocol::FromRig&)> handler) { on_arrival_ = std::move(handler); }
     // Keeps the terminal and the timers going for a moment.
     Result<> pause(Duration time);
     // Writes what is left of the command's output, and gives the terminal back.
@@ -60,6 +62,7 @@ private:
     protocol::Streams streams_{loop_, link_};
     Terminal terminal_{loop_, link_, streams_};
     std::deque<protocol::FromRig> inbox_;
+    std::function<Result<bool>(protocol::FromRig&)> on_arrival_;
     std::string before_frames_;
     Strings early_errors_;  // held back, since they may only say that berm is missing
     Records error_lines_;

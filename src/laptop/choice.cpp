@@ -1,7 +1,9 @@
 #include "laptop/choice.hpp"
 
+#include "base/files.hpp"
 #include "commands/options.hpp"
 #include "git/repository.hpp"
+#include "laptop/access/news.hpp"
 #include "laptop/git/note.hpp"
 #include "settings/settings_file.hpp"
 #include "toml/toml_file.hpp"
@@ -24,16 +26,17 @@ Result<Choice> configured_rig(const Host& host) {
     return last != nullptr ? Choice(last->value) : std::nullopt;
 }
 
-// The rigs that had the named task of this project at the latest call, or any task if none is named.
+// The rigs that had the named task of this project at the latest call, or else any task of it.
 Strings rigs_with(const Host& host, const Arguments& arguments) {
     const auto directory = real_path(arguments.options.last(cli::repo_option).value_or("."));
     const auto repository = directory ? Repository::around(*directory) : Failure(directory.error());
-    Strings rigs;
+    Strings with_any;
+    Strings with_named;
     for (const auto& note : repository ? Note::all_on(host, *repository) : std::vector<Note>{}) {
-        if (arguments.task() ? contains(note.tasks, arguments.tasks.front()) : !note.tasks.empty())
-            rigs.push_back(note.rig);
+        if (!note.tasks.empty()) with_any.push_back(note.rig);
+        if (arguments.task() && contains(note.tasks, arguments.tasks.front())) with_named.push_back(note.rig);
     }
-    return rigs;
+    return with_named.empty() ? with_any : with_named;
 }
 
 }  // namespace
@@ -46,15 +49,23 @@ Result<Choice> choose_rig(const Command& command, const Arguments& arguments,
     // A broken file must not keep the user from their local tasks. A start reads the file again, and refuses.
     if (!configured && !tasks_here) return configured;
     auto usual = unless_none(configured.value_or(std::nullopt));
+    // berm's hints for a question name no machine either.
+    const std::string_view name = command.name;
+    if (name == "approve" || name == "deny") {
+        const auto asking = rigs_that_asked(host, arguments.operand);
+        if (asking.size() == 1) return asking.front();
+    }
+    const bool is_about_questions = !usual && (name == "approve" || name == "deny" || name == "approvals");
     const bool is_about_tasks = command.has_project && !command.starts_task() &&
                                 (command.tasks != TaskWords::none || command.name == std::string_view("ls"));
-    if (!is_about_tasks || (!usual && !exists(host.data / "rigs"))) return usual;
+    if (!(is_about_tasks || is_about_questions) || (!usual && !exists(host.data / "rigs"))) return usual;
 
     // berm's own hints, such as `berm merge NAME`, name no machine.
     const auto rigs = rigs_with(host, arguments);
-    if (usual && (!arguments.task() || contains(rigs, *usual))) return usual;
+    if (usual && !arguments.task()) return usual;
     const auto local = tasks_here ? tasks_here() : Strings{};
     if (arguments.task() ? contains(local, arguments.tasks.front()) : !local.empty()) return std::nullopt;
+    if (usual && contains(rigs, *usual)) return usual;
     if (rigs.size() > 1) return fail("this project has tasks on {}. Choose one with --on", join(rigs, " and "));
     return rigs.empty() ? usual : rigs.front();
 }

@@ -2,6 +2,7 @@
 
 #include "base/host.hpp"
 #include "commands/dispatch.hpp"
+#include "laptop/access/parts.hpp"
 #include "laptop/call.hpp"
 #include "laptop/choice.hpp"
 #include "laptop/doctor/doctor.hpp"
@@ -25,5 +26,7 @@ Result<int> run_on_rig(const Command& command, Arguments arguments) {
 int main(int count, char** words) {
     using namespace berm;
     if (!cli::prepare_process()) return 2;
-    return cli::dispatch(cli::command_table(), {words + 1, words + count}, laptop::run_on_rig);
+    auto sections = cli::command_table();
+    sections.back().commands.push_back(laptop::vm_command());
+    return cli::dispatch(sections, {words + 1, words + count}, laptop::run_on_rig);
 }

@@ -54,12 +54,22 @@ std::string Terminal::for_screen(std::string_view bytes) {
     auto shown = filter_.pass(bytes);
     // Unless it is raw, our terminal adds the carriage returns that the rig's has added already.
     for (std::size_t at = 0; !raw_ && (at = shown.find("\r\n", at)) != std::string::npos;) shown.erase(at++, 1);
-    return shown;
+    return overlay_ != nullptr ? overlay_->pass_output(std::move(shown)) : shown;
+}
+
+void Terminal::show_overlay() {
+    if (overlay_ != nullptr) overlay_->look(raw_.has_value(), !streams_.has_unwritten());
+}
+
+void Terminal::type(std::string keys) const {
+    if (!keys.empty()) link_.send(Data{laptop_input, std::move(keys)});
 }
 
 Result<> Terminal::pass_input() {
     if (wiring_.input == Wire::nothing || std::exchange(passes_input_, true)) return {};
-    streams_.send_from(laptop_input, TRY(duplicate(STDIN_FILENO)));
+    streams_.send_from(laptop_input, TRY(duplicate(STDIN_FILENO)), [this](std::string_view keys) {
+        return overlay_ != nullptr && raw_ ? overlay_->pass_keys(keys) : std::string(keys);
+    });
     look();
     return {};
 }
@@ -87,12 +97,14 @@ void Terminal::suspend() {
 }
 
 void Terminal::lend() {
+    if (overlay_ != nullptr) overlay_->withdraw();
     streams_.set_paused(laptop_input, true);
     next_look_.reset();
     raw_.reset();
 }
 
 void Terminal::close() {
+    if (overlay_ != nullptr) overlay_->withdraw();
     if (screen_ >= 0) best_effort(write_all(std::exchange(screen_, -1), filter_.restoration()));
     passes_input_ = false;
     lend();

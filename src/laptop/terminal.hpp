@@ -9,6 +9,22 @@
 
 namespace berm::laptop {
 
+// Something of the laptop's own that may take the screen and the keys for a while.
+class Overlay {
+public:
+    Overlay() = default;
+    Overlay(const Overlay&) = delete;
+    Overlay& operator=(const Overlay&) = delete;
+    virtual ~Overlay() = default;
+
+    // These return what goes on to the screen, and to the rig.
+    virtual std::string pass_output(std::string bytes) = 0;
+    virtual std::string pass_keys(std::string_view keys) = 0;
+    // Its chance to draw.
+    virtual void look(bool has_keyboard, bool output_is_written) = 0;
+    virtual void withdraw() = 0;
+};
+
 class Terminal {
 public:
     Terminal(Loop& loop, protocol::RigLink link, protocol::Streams& streams);
@@ -31,6 +47,12 @@ public:
     // Like `say`, in any mode.
     void tell(std::string_view text) const;
 
+    void set_overlay(Overlay* overlay) { overlay_ = overlay; }
+    void show_overlay();
+    // Sends keys that an overlay has held back.
+    void type(std::string keys) const;
+    [[nodiscard]] const EscapeFilter& filter() const { return filter_; }
+
 private:
     std::string for_screen(std::string_view bytes);
 
@@ -41,6 +63,7 @@ private:
     EscapeFilter filter_;  // the rig's own filter is not relied on
     std::optional<cli::RawMode> raw_;
     Loop::Watch next_look_;
+    Overlay* overlay_ = nullptr;
     int screen_ = -1;
     bool passes_input_ = false;
 };

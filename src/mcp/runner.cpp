@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "base/files.hpp"
+#include "base/system.hpp"
 #include "base/units.hpp"
 
 namespace berm::mcp {
@@ -38,9 +38,12 @@ private:
 
 }  // namespace
 
-Result<Running> Runner::start(const Strings& arguments, const Fd& input, bool as_one_stream) {
-    Invocation invocation{{real_path("/proc/self/exe").value_or("/proc/self/exe").str()}, environment_entries()};
+Result<Running> Runner::start(const Strings& arguments, const Fd& input, bool as_one_stream) const {
+    // After an upgrade, Linux names the old program only through /proc.
+    const auto program = real_path(TRY(os::own_program())).value_or("/proc/self/exe");
+    Invocation invocation{{program.str()}, environment_entries()};
     append(invocation.arguments, arguments);
+    invocation.arguments.insert(invocation.arguments.begin() + 2, options_.begin(), options_.end());
     auto output = TRY(make_pipe());
     auto errors = TRY(make_pipe());
     auto process =

@@ -19,13 +19,18 @@ struct Ran {
     std::string output;
     std::string errors;
     bool is_whole = true;  // if not, the middle of a stream was dropped
+
+    [[nodiscard]] Result<std::string> succeeded() const {
+        return status == 0 ? Result<std::string>(output) : fail("{}", trim(errors));
+    }
 };
 
 class Runner {
 public:
-    explicit Runner(Loop& loop) : loop_(loop) {}
+    // Every command gets `options`.
+    Runner(Loop& loop, Strings options) : loop_(loop), options_(std::move(options)) {}
 
-    static Result<Running> start(const Strings& arguments, const Fd& input, bool as_one_stream = false);
+    [[nodiscard]] Result<Running> start(const Strings& arguments, const Fd& input, bool as_one_stream = false) const;
 
     struct Bounds {
         Duration time = std::chrono::minutes(2);
@@ -42,6 +47,7 @@ public:
 
 private:
     Loop& loop_;
+    Strings options_;
     bool cancelled_ = false;
 };
 

@@ -9,8 +9,7 @@
 #include "agents/rules_text.hpp"
 #include "base/console.hpp"
 #include "mcp/tools.hpp"
-#include "remote/laptop_link.hpp"
-#include "task/store/project_file.hpp"
+#include "settings/command.hpp"
 
 namespace berm::mcp {
 namespace {
@@ -46,8 +45,10 @@ void reply(const Json& id, Fault fault, const std::string& message) {
 // Tool calls run one at a time, in order. Pings and cancellations are answered meanwhile.
 class Server {
 public:
-    Server(const Project& project, const Options& options, std::string_view version, std::string instructions)
-        : version_(version), instructions_(std::move(instructions)), tools_(project, options, runner_) {}
+    Server(Machine& machine, const Options& options, std::string instructions)
+        : instructions_(std::move(instructions)),
+          runner_(loop_, machine.options()),
+          tools_(machine, options, runner_) {}
 
     Result<> run() {
         const auto signals = TRY(loop_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int /*signal*/) {
@@ -55,7 +56,6 @@ public:
             runner_.cancel();
             input_.reset();
         }));
-        remote::ask_for_input();
         input_ = loop_.watch(STDIN_FILENO, POLLIN, [this] { read_input(); });
         while (input_ || !calls_.empty()) {
             if (calls_.empty()) {
@@ -109,7 +109,7 @@ private:
     [[nodiscard]] Json greeting(const std::string& asked) const {
         return object{{"protocolVersion", contains(known_versions, asked) ? asked : known_versions.front()},
                       {"capabilities", object{{"tools", object()}}},
-                      {"serverInfo", object{{"name", "berm"}, {"version", version_}}},
+                      {"serverInfo", object{{"name", "berm"}, {"version", release_version}}},
                       {"instructions", to_json(instructions_)}};
     }
 
@@ -134,10 +134,9 @@ private:
         reply(*std::exchange(current_, std::nullopt), object{{"content", content}, {"isError", !outcome}});
     }
 
-    std::string version_;
     std::string instructions_;
     Loop loop_;
-    Runner runner_{loop_};
+    Runner runner_;
     Tools tools_;
     Loop::Watch input_;
     Records lines_{'\n', [this](std::string_view line) { take(line); }};
@@ -148,13 +147,13 @@ private:
 
 }  // namespace
 
-Result<> serve(const Project& project, const Options& options, std::string_view version) {
-    const auto configuration = TRY(configure(project, project.repository, options));
+Result<> serve(Machine& machine, const Settings& settings, const Options& options) {
+    if (options.has(setting::mcp)) return fail("--mcp is for an agent inside a sandbox. Leave it out");
     const auto instructions =
         "Run this project's code only through these tools. Call start_task first; finish_task hands the work to the "
         "user.\n\n" +
-        agents::rules_text(configuration.settings, agents::Reader::anywhere);
-    return Server(project, options, version, instructions).run();
+        agents::rules_text(settings, agents::Reader::anywhere);
+    return Server(machine, options, instructions).run();
 }
 
 }  // namespace berm::mcp

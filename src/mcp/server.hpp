@@ -2,11 +2,12 @@
 
 // `berm mcp`: a Model Context Protocol server on standard input and output.
 
-#include "task/store/project.hpp"
+#include "mcp/machine.hpp"
+#include "settings/settings.hpp"
 
 namespace berm::mcp {
 
 // Returns once standard input is closed. Every task gets `options`.
-Result<> serve(const Project& project, const Options& options, std::string_view version);
+Result<> serve(Machine& machine, const Settings& settings, const Options& options);
 
 }  // namespace berm::mcp

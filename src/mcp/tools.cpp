@@ -1,11 +1,5 @@
 #include "mcp/tools.hpp"
 
-#include "base/home_path.hpp"
-#include "git/diff.hpp"
-#include "task/result/outcome.hpp"
-#include "task/result/summary.hpp"
-#include "verdict/findings.hpp"
-
 namespace berm::mcp {
 namespace {
 
@@ -21,31 +15,28 @@ std::string text_in(const Json& arguments, std::string_view name) {
     return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
 }
 
-// No shell sees the path, so "~/" is expanded here. A last slash stays, or a folder's name would become a file's.
-std::string path_in(const Json& arguments, const Path& home) {
-    const auto path = text_in(arguments, "path");
-    return expand_home(path, home).str() + (path.ends_with('/') ? "/" : "");
-}
-
 bool is_true(const Json& arguments, std::string_view name) {
     const auto* value = object_at(arguments, "").if_contains(name);
     return value != nullptr && *value == true;
-}
-
-Result<std::string> succeeded(const Ran& ran) {
-    return ran.status == 0 ? Result<std::string>(ran.output) : fail("{}", trim(ran.errors));
 }
 
 }  // namespace
 
 // The user may stop or remove a task at any time.
 void Tools::forget_what_ended() {
-    for (const auto& name : Strings(own_)) {
-        auto task = project_.store.load(name);
-        const bool is_ours = task && task->record.created == created_.at(name);
+    if (own_.empty()) return;
+    const auto known = machine_.standing_of(own_, runner_);
+    for (const auto& name : known ? own_ : Strings{}) {
+        const bool is_ours = known->contains(name) && known->at(name).created == created_.at(name);
         if (!is_ours) std::erase(own_, name);
-        if (!is_ours || task->state() != TaskState::running) running_.erase(name);
+        if (!is_ours || !known->at(name).is_running) running_.erase(name);
     }
+}
+
+// A last slash stays, or a folder's name would become a file's.
+std::string Tools::path_in(const Json& arguments) const {
+    const auto path = text_in(arguments, "path");
+    return machine_.path_inside(path).str() + (path.ends_with('/') ? "/" : "");
 }
 
 Result<std::string> Tools::task_of(const Json& arguments) const {
@@ -76,15 +67,14 @@ Result<std::string> Tools::start_task(const Json& arguments) {
     }
     append(words, {"--", "/bin/sh", "-c", "echo \"$BERM_TASK\"; read -r line; exit 0"});
     auto input = TRY(make_pipe());
-    auto run = TRY(Runner::start(words, input.reader));
-    name = trim(TRY(succeeded(TRY(runner_.collect(run, {.time = start_patience, .first_line_only = true})))));
-    const auto task = TRY(project_.store.load(name));
+    auto run = TRY(runner_.start(words, input.reader));
+    name = trim(TRY(TRY(runner_.collect(run, {.time = start_patience, .first_line_only = true})).succeeded()));
+    const auto created = TRY(machine_.standing_of({name}, runner_))[name].created;
     std::erase(own_, name);
     own_.push_back(name);
-    created_[name] = task.record.created;
+    created_[name] = created;
     running_.emplace(name, Started{std::move(run), std::move(input.writer)});
-    return fmt::format("started the task {} in {}, with {}\n{}", name, project_.directory,
-                       describe_network(task.record), join(task.record.notices, "\n"));
+    return machine_.opening_of(name, runner_);
 }
 
 Result<std::string> Tools::run_command(const Json& arguments) {
@@ -103,19 +93,20 @@ Result<std::string> Tools::load(const std::string& task, const std::string& path
         TRY(runner_.run({"exec", task, "--", "sh", "-c", script, "sh", path, std::to_string(largest_file + 1)}, "",
                         {.bytes = largest_file}));
     if (!ran.is_whole) return fail("{} is over 4M. Use run_command on it", path);
-    return succeeded(ran);
+    return ran.succeeded();
 }
 
 Result<> Tools::save(const std::string& task, const std::string& path, std::string_view content) {
     const auto folder = Path(path).parent();
     const auto* script = R"(mkdir -p -- "$2" && cat > "$1")";
-    TRY(succeeded(TRY(runner_.run(
-        {"exec", task, "--", "sh", "-c", script, "sh", path, folder.empty() ? "." : folder.str()}, content, {}))));
+    TRY(TRY(runner_.run({"exec", task, "--", "sh", "-c", script, "sh", path, folder.empty() ? "." : folder.str()},
+                        content, {}))
+            .succeeded());
     return {};
 }
 
 Result<std::string> Tools::read_file(const Json& arguments) {
-    const auto text = TRY(load(TRY(running_task_of(arguments)), path_in(arguments, project_.host.home)));
+    const auto text = TRY(load(TRY(running_task_of(arguments)), path_in(arguments)));
     if (contains(text, '\0')) return fail("it is a binary file. Use run_command on it");
     std::string_view rest = text;
     auto number = std::max<std::int64_t>(number_at(arguments, "/first_line"), 1);
@@ -134,13 +125,13 @@ Result<std::string> Tools::read_file(const Json& arguments) {
 
 Result<std::string> Tools::write_file(const Json& arguments) {
     const auto content = text_in(arguments, "content");
-    TRY(save(TRY(running_task_of(arguments)), path_in(arguments, project_.host.home), content));
+    TRY(save(TRY(running_task_of(arguments)), path_in(arguments), content));
     return "wrote " + count_of(content.size(), "byte");
 }
 
 Result<std::string> Tools::edit_file(const Json& arguments) {
     const auto task = TRY(running_task_of(arguments));
-    const auto path = path_in(arguments, project_.host.home);
+    const auto path = path_in(arguments);
     const auto old_text = text_in(arguments, "old_text");
     const auto new_text = text_in(arguments, "new_text");
     if (old_text.empty()) return fail("old_text is empty. Use write_file for a new file");
@@ -164,44 +155,34 @@ Result<std::string> Tools::edit_file(const Json& arguments) {
 Result<std::string> Tools::show_diff(const Json& arguments) {
     Strings words{"diff", TRY(task_of(arguments))};
     if (is_true(arguments, "stat")) words.emplace_back("--stat");
-    const auto patch = TRY(succeeded(TRY(runner_.run(words, "", {}))));
+    const auto patch = TRY(TRY(runner_.run(words, "", {})).succeeded());
     return patch.empty() ? "nothing has changed" : patch;
 }
 
 Result<std::string> Tools::show_review(const Json& arguments) {
-    auto task = TRY(project_.store.load(TRY(task_of(arguments))));
-    const auto work = TRY(work_of(project_, task));
-    const auto files = TRY(stat_work(project_.checkout_of(task.record), work, project_.store.scratch()));
-    const auto added = TRY(added_work_of(task));
-    const auto gates = TRY(Gates::of(project_, task.record));
-    Strings lines{fmt::format("{}: {}; {}", task.name(), summarize(files),
-                              name_of(gates.verdict_on(project_.repository.git, task.record, work.tip)))};
-    if (const auto* found = gates.verification_of(project_.repository.git, task.record, work.tip);
-        found != nullptr && found->tests)
-        append(lines, describe_change(*found->tests));
-    for (const auto& finding : TRY(findings_on_all(project_, task, gates, work, added))) {
-        lines.push_back(fmt::format("{} {} {}{}{}", name_of(finding.severity), finding.kind, finding.place(),
-                                    finding.path.empty() ? "" : ": ", finding.message));
-    }
-    for (const auto& file : files) lines.push_back("changed " + file.path.str());
-    append(lines, TRY(describe_added(added)));
-    append(lines, task.record.notices);
-    std::string text;
-    for (const auto& line : lines) text += inert(line) + "\n";
+    const auto text = TRY(machine_.review_of(TRY(task_of(arguments)), runner_));
     return text.size() > longest_answer ? text.substr(0, longest_answer) + "\n[the rest is left out]" : text;
 }
 
-Result<std::string> Tools::finish_task(const Json& arguments) {
-    auto started = std::move(running_.extract(TRY(running_task_of(arguments))).mapped());
+Result<std::string> Tools::finish(const std::string& name, Started& started) {
     started.input.close();
-    return TRY(runner_.collect(started.run, {.time = start_patience})).errors;
+    const auto ran = TRY(runner_.collect(started.run, {.time = start_patience}));
+    // A task on a rig outlives a lost link, and then never sees the end of its input.
+    if (ran.status == 0 || !TRY(machine_.standing_of({name}, runner_))[name].is_running) return ran.errors;
+    return TRY(runner_.run({"stop", name}, "", {.time = start_patience})).errors;
+}
+
+Result<std::string> Tools::finish_task(const Json& arguments) {
+    auto task = running_.extract(TRY(running_task_of(arguments)));
+    return finish(task.key(), task.mapped());
 }
 
 void Tools::finish_all() {
     for (auto& [name, started] : running_) started.input.close();
     for (auto& [name, started] : running_) {
         best_effort(read_all(started.run.errors.get()));
-        started.run.process.wait();
+        runner_.begin();
+        best_effort(finish(name, started));
     }
 }
 

@@ -4,15 +4,15 @@
 // reaches only the tasks that this server started.
 
 #include "base/json.hpp"
-#include "mcp/runner.hpp"
-#include "task/store/project.hpp"
+#include "mcp/machine.hpp"
+#include "settings/settings.hpp"
 
 namespace berm::mcp {
 
 class Tools {
 public:
-    Tools(const Project& project, const Options& options, Runner& runner)
-        : project_(project), options_(options), runner_(runner) {}
+    Tools(Machine& machine, const Options& options, Runner& runner)
+        : machine_(machine), options_(options), runner_(runner) {}
 
     static boost::json::array describe();
     static bool has(std::string_view name);
@@ -36,16 +36,18 @@ private:
     };
 
     void forget_what_ended();
+    [[nodiscard]] std::string path_in(const Json& arguments) const;
+    Result<std::string> finish(const std::string& name, Started& started);
     Result<std::string> task_of(const Json& arguments) const;
     Result<std::string> running_task_of(const Json& arguments) const;
     Result<std::string> load(const std::string& task, const std::string& path);
     Result<> save(const std::string& task, const std::string& path, std::string_view content);
 
-    const Project& project_;
+    Machine& machine_;
     const Options& options_;
     Runner& runner_;
-    Strings own_;                               // the latest last
-    std::map<std::string, Timestamp> created_;  // since a name can be used again
+    Strings own_;  // the latest last
+    std::map<std::string, std::string> created_;
     std::map<std::string, Started> running_;
 };
 

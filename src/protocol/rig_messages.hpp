@@ -2,13 +2,14 @@
 
 // The hop between berm on a laptop and `berm serve` on a rig, over ssh. Both ends are of one release.
 
+#include "protocol/access_messages.hpp"
 #include "protocol/diagnosis.hpp"
 #include "protocol/guest_messages.hpp"
 
 namespace berm::protocol {
 
 // Raise this with any change to these messages, so that two builds of one release do not misread each other.
-constexpr std::uint32_t rig_protocol = 1;
+constexpr std::uint32_t rig_protocol = 2;
 
 // Each end sends a Beat whenever it has been silent this long, and takes a long silence for a lost link.
 struct Beat {};
@@ -176,10 +177,12 @@ struct WorkOpened {
 };
 
 using ToRig = std::variant<Beat, Data, Credit, End, Reset, OpenTerminal, Resize, Interrupt, RunCommand, SendCheckouts,
-                           Content, Refused, ProposalPrepared, WorkTaken, ProposalPublished, WorkOpened>;
-using FromRig =
-    std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed, MirrorsUpdated,
-                 MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork, PublishProposal, OpenWork>;
+                           Content, Refused, ProposalPrepared, WorkTaken, ProposalPublished, WorkOpened, Connect,
+                           AnswerOffer, HandIn, NewsHeard, CopySource, Put, Done>;
+using FromRig = std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed,
+                             MirrorsUpdated, MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork,
+                             PublishProposal, OpenWork, ShowTask, PortsPublished, Following, PortsOffered, HandedIn,
+                             NewsTold, BeginCopy, Put, Done, WriteFile, TurnDevcontainerOff>;
 using StoredFacts = std::variant<Facts>;
 // A repository may have a million refs.
 template <>

@@ -4,7 +4,9 @@
 
 #include <cerrno>
 
+#include "base/message_filter.hpp"
 #include "base/system.hpp"
+#include "remote/owner.hpp"
 
 namespace berm::remote {
 namespace {
@@ -24,7 +26,19 @@ Failure laptop_is_lost() {
     return Failure(Error{"the link to the laptop was lost", EPIPE});
 }
 
+// The user knows the project's files by their paths on the laptop.
+std::string with_laptops_paths(std::string text) {
+    const auto root = root_of_caller().str();
+    for (std::size_t at = 0; !root.empty() && (at = text.find(root + "/", at)) != std::string::npos;)
+        text.erase(at, root.size());
+    return text;
+}
+
 }  // namespace
+
+Path root_of_caller() {
+    return caller().laptop != nullptr ? caller().laptop->root : Path();
+}
 
 Result<> Laptop::send(const protocol::FromRig& message) const {
     link.send(message);
@@ -41,6 +55,7 @@ Result<protocol::ToRig> Laptop::receive() const {
 
 void set_laptop(Laptop& laptop) {
     caller() = {&laptop, getpid()};
+    set_message_filter(with_laptops_paths);
 }
 
 const Laptop* laptop() {

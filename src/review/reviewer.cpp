@@ -4,6 +4,7 @@
 #include "boundary/helper/helper.hpp"
 #include "git/diff.hpp"
 #include "protocol/review_messages.hpp"
+#include "review/inert_page.hpp"
 
 namespace berm::review {
 namespace {
@@ -163,7 +164,7 @@ Result<std::string> render_page(const PageFacts& facts, const EventSource& list_
     }));
     TRY(sent);
     auto page = TRY(helper.ask<Content>(Done{})).bytes;
-    if (!page.starts_with(start_of_page)) return helper.broken("its page lacks the policy that keeps it inert");
+    if (!is_inert_page(page)) return helper.broken("its page lacks the policy that keeps it inert");
     return page;
 }
 

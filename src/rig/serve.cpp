@@ -13,6 +13,8 @@
 #include "remote/greeting.hpp"
 #include "remote/silence.hpp"
 #include "rig/console.hpp"
+#include "rig/news_feed.hpp"
+#include "rig/port_relay.hpp"
 #include "rig/worker.hpp"
 
 namespace berm::rig {
@@ -39,7 +41,9 @@ public:
         laptop_.on_close([this](const Error& /*reason*/) { go_on_alone(); });
         laptop_.serve(loop_, [this](ToRig& message) { return take(message); });
         worker_link_.serve(loop_, [this](FromRig& message) -> Result<> {
-            laptop_.send(message);
+            const auto* shown = std::get_if<ShowTask>(&message);
+            if (shown == nullptr) laptop_.send(message);
+            if (shown != nullptr && !laptop_.closed()) ports_->show(shown->folder);
             return {};
         });
         beat_ = loop_.after(beat_interval, [this] {
@@ -48,6 +52,8 @@ public:
         });
         look_at_worker();
         while (!status_ || !worker_link_.closed()) turn();
+        if (!laptop_.closed()) ports_->finish();
+        news_.look();
         console_.finish(streams_);
         laptop_.send(Exited{{}, status_.value_or(0)});
         while (laptop_.has_backlog()) turn();
@@ -61,11 +67,13 @@ private:
         laptop_.stream()->set_paused(worker_link_.has_backlog());
         worker_link_.stream()->set_paused(laptop_.has_backlog());
         loop_.turn();
+        if (laptop_.closed()) ports_.reset();  // so that the task sees its connections end
     }
 
     Result<> take(ToRig& message) {
         silence_.reset();
         if (std::holds_alternative<Beat>(message) || TRY(console_.handle(streams_, message))) return {};
+        if (TRY(ports_->handle(message)) || news_.handle(message)) return {};
         if (const auto* interrupt = std::get_if<Interrupt>(&message)) {
             constexpr std::array signals{SIGINT, SIGQUIT, SIGTSTP, SIGCONT};
             if (const auto kind = static_cast<std::size_t>(interrupt->kind); kind < signals.size())
@@ -112,6 +120,8 @@ private:
     const std::vector<cli::Section>& commands_;
     Streams streams_{loop_, laptop_};
     remote::SilenceAlarm silence_{loop_, [this] { laptop_.close({}); }};
+    std::unique_ptr<PortRelay> ports_ = std::make_unique<PortRelay>(loop_, laptop_);
+    NewsFeed news_{loop_, laptop_};
     Loop::Watch beat_;
     Loop::Watch hangup_;
     std::optional<std::uint8_t> status_;

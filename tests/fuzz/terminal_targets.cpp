@@ -1,5 +1,5 @@
 #include "boundary/escape_filter.hpp"
-#include "cli/terminal/answer_line.hpp"
+#include "commands/keyboard/answer_line.hpp"
 #include "target.hpp"
 
 namespace berm::fuzz {

@@ -1,10 +1,12 @@
 // Pasted paths, and trees that arrive from a task.
 
 #include "base/encoding.hpp"
-#include "cli/copy/arrival.hpp"
-#include "cli/terminal/paste_finder.hpp"
-#include "cli/terminal/pasted_paths.hpp"
+#include "commands/copy/arrival.hpp"
+#include "commands/keyboard/paste_finder.hpp"
+#include "commands/keyboard/pasted_paths.hpp"
 #include "property.hpp"
+#include "protocol/findings.hpp"
+#include "review/inert_page.hpp"
 
 namespace berm::testing {
 namespace {
@@ -19,6 +21,31 @@ std::pair<std::string, Strings> through_finder(const Strings& reads) {
         while (const auto text = finder.next(passed)) passed += cli::as_paste(pastes.emplace_back(*text));
     }
     return {passed + finder.release(), pastes};
+}
+
+std::string page_with(const std::string& body, const std::string& policy = "AAAA") {
+    return std::string(review::start_of_page) + policy + R"('; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">)" +
+           body;
+}
+
+TEST(InertPage, HasOnlyWhatBermWrites) {
+    EXPECT_TRUE(review::is_inert_page(page_with(R"(<details class="a b" open><a href="#f1">x &lt; y</a></details>)")));
+    EXPECT_FALSE(review::is_inert_page(page_with("", "AAAA'; img-src *; script-src 'unsafe-inline")));
+    for (const char* body :
+         {R"(<meta http-equiv="refresh" content="0;url=//a.test">)", R"(<a href="//a.test">)", "<SCRIPT>",
+          R"(<a class="x"href="//a.test">)", R"(<a class="x" ping="//a.test" href="#">)", "<!-- -->", "<a",
+          R"(<style><a class="</style><img src=x>">)", R"(<a class=">" href="//a.test">)", "<a/href=x>"})
+        EXPECT_FALSE(review::is_inert_page(page_with(body))) << body;
+}
+
+TEST(InertPage, NeverHidesATagInAnother) {
+    for_all([] {
+        const auto around = [] {
+            return *text_from({"<a", "<style>", "</", " class=", "\"", "'", ">", "<", " ", "x"});
+        };
+        RC_ASSERT(!review::is_inert_page(page_with(around() + "<img>" + around())));
+    });
 }
 
 TEST(PasteFinder, LosesNoKeyWhereverInputIsCut) {

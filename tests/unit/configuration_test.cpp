@@ -1,7 +1,7 @@
 #include "settings/configuration.hpp"
 
 #include "boundary/view/globs.hpp"
-#include "cli/terminal/answer_line.hpp"
+#include "commands/keyboard/answer_line.hpp"
 #include "property.hpp"
 #include "toml/packed.hpp"
 

@@ -1,12 +1,10 @@
 // `check`: the verdict and the findings on a branch or a pull request, for a terminal and for CI.
 
-#include <fcntl.h>
 #include <unistd.h>
-
-#include <cstring>
 
 #include "base/console.hpp"
 #include "cli/commands/commands.hpp"
+#include "commands/report_file.hpp"
 #include "git/remote.hpp"
 #include "review/finding_json.hpp"
 #include "task/launch/headless.hpp"
@@ -40,18 +38,6 @@ Result<review::Report::Side> base_of_check(const Repository& repository, const A
     return review::Report::Side{named.value_or(branch.empty() ? "HEAD" : branch), commit};
 }
 
-// The file is emptied at once, so that after an error no earlier report passes for this one.
-Result<Fd> open_for_report(const Arguments& arguments, const OptionSpec& option) {
-    const auto file = arguments.options.last(option);
-    if (!file) return Fd();
-    // A branch can plant a link under a likely name.
-    auto opened = open_file(*file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0644);
-    if (opened) return opened;
-    const int code = opened.error().code;
-    return fail("--{}: cannot write {}: {}. Name another file", option.name, *file,
-                code == ELOOP ? "it is a link" : std::strerror(code));
-}
-
 void print_check_as_json(const BranchCheck& checked) {
     const auto& report = checked.report;
     print(json_line(boost::json::object{{"verdict", report.verdict},
@@ -82,15 +68,15 @@ void print_check_as_text(const review::Report& report) {
 Result<int> check_ref(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     const auto accepted = with_implied_kinds(TRY(accepted_kinds(arguments)));
-    const auto markdown = TRY(open_for_report(arguments, markdown_option));
-    const auto sarif = TRY(open_for_report(arguments, sarif_option));
+    const auto markdown = TRY(ReportFile::named_in(arguments.options, ReportFile::Kind::markdown));
+    const auto sarif = TRY(ReportFile::named_in(arguments.options, ReportFile::Kind::sarif));
     const auto base = TRY(base_of_check(project.repository, arguments));
     const auto branch = TRY(branch_to_check(project.repository, arguments));
     auto checked = TRY(check_branch(project, branch, base, arguments.sandbox));
     auto& report = checked.report;
     report.accepted = accepted;
-    if (markdown) TRY(write_all(markdown.get(), review::as_markdown(report)));
-    if (sarif) TRY(write_all(sarif.get(), review::as_sarif(report)));
+    if (markdown) TRY(markdown->write(review::as_markdown(report)));
+    if (sarif) TRY(sarif->write(review::as_sarif(report)));
     arguments.options.has(json_option) ? print_check_as_json(checked) : print_check_as_text(report);
     return report.standing().empty() ? 0 : 1;
 }

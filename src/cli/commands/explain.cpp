@@ -15,6 +15,7 @@
 #include "layers/carried_layer.hpp"
 #include "planner/network_options.hpp"
 #include "planner/planner.hpp"
+#include "remote/laptop_link.hpp"
 #include "settings/path_presets.hpp"
 #include "settings/registry_presets.hpp"
 #include "task/store/project_file.hpp"
@@ -362,7 +363,10 @@ Result<int> explain(const Arguments& arguments) {
     std::vector<Reasoning> answers;
     if (!arguments.command.empty()) answers.push_back(explain_exec(what, arguments.command));
     for (const auto& host : options.all(host_option)) answers.push_back(TRY(explain_host(what, host)));
-    for (const auto& path : options.all(explain_path_option)) answers.push_back(TRY(explain_path(what, path)));
+    for (const auto& path : options.all(explain_path_option)) {
+        auto& subject = answers.emplace_back(TRY(explain_path(what, path))).subject;
+        if (const auto* laptop = remote::laptop()) subject = laptop->on_laptop(subject).str();
+    }
 
     if (options.has(json_option)) {
         print(explanation_as_json(answers.empty() ? explain_plan(what) : std::vector<PlanRow>{}, answers));

@@ -1,79 +1,12 @@
-#include <fcntl.h>
-
-#include "agents/rules_text.hpp"
 #include "base/console.hpp"
-#include "boundary/helper/inspect.hpp"
 #include "cli/tasks/start_check.hpp"
+#include "commands/starter_files.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/store/devcontainer_file.hpp"
 #include "task/store/project_file.hpp"
-#include "toml/toml_file.hpp"
 
 namespace berm::cli {
 namespace {
-
-// The text is about to be trusted, so it may hold only commands for a sandbox, and downloads from presets.
-Result<StarterFile> checked_starter(const Project& project) {
-    auto starter = TRY(inspect_stacks(project.repository.top, project.host.home));
-    for (const auto& given : TRY(parse_settings(starter.text, project_file_name, Author::stranger))) {
-        const bool downloads = given.is(setting::allow) && given.value.starts_with('@') && !contains(given.value, ':');
-        if (!downloads && !given.is(setting::setup) && !given.is(setting::verify) && !given.is(setting::tests))
-            return fail("berm-inspect failed: it wrote {}", given.str());
-    }
-    return starter;
-}
-
-Result<> write_project_file(const Project& project, const Path& path) {
-    const auto starter = TRY(checked_starter(project));
-    TRY(write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), starter.text));
-    // The file is trusted at once, since every word of it is berm's own.
-    TRY(set_trusted_text(project, starter.text));
-    print(starter.text);
-    say(fmt::format(
-        "wrote and trusted {}, {}", path,
-        starter.stacks.empty() ? "with examples: no known stack was found" : "for " + join(starter.stacks, " and ")));
-    for (const auto& notice : starter.notices) say(notice);
-    return {};
-}
-
-// The rules come from the project's file alone, since AGENTS.md is shared.
-Result<> write_agents_md(const Project& project) {
-    const auto& top = project.repository.top;
-    Options options;
-    const auto file = TRY(read_project_file(project, project.repository)).value_or(ProjectFile{});
-    for (const auto& given : TRY(parse_settings(file.text, project_file_name, file.author)))
-        options.add(*given.spec, {given.value});
-    const auto named = top / "AGENTS.md";
-    const auto path = exists(named) ? TRY(real_path(named)) : named;
-    if (!top.contains(path) || (top / ".git").contains(path))
-        return fail("{} is a link to {}, which is not a file of the project. Make it one", named, path);
-    const auto before = TRY(read_settings_file(path)).value_or("");
-    const auto after =
-        agents::with_rules_block(before, agents::rules_text(Settings(options), agents::Reader::anywhere));
-    if (!after) return fail("{}: {}", named, after.error().message);
-    if (*after != before) {
-        const auto mode = exists(path) ? status_of(path)->st_mode & 0777 : 0644;
-        TRY(replace_file(path, *after, Durability::on_disk));
-        TRY(check(chmod(path.c_str(), mode), "set the mode of", path.str()));
-    }
-    say(fmt::format("{} {} berm's rules", named, *after == before ? "already has" : "now has"));
-    return {};
-}
-
-Result<> write_devcontainer(const Project& project) {
-    const auto& top = project.repository.top;
-    for (const char* usual : usual_devcontainers) {
-        if (exists(top / usual)) return refuse("{} exists already. Edit it, or remove it to start afresh", top / usual);
-    }
-    const Path file = usual_devcontainers.front();
-    const auto starter = TRY(checked_starter(project));
-    const auto text = hardened_devcontainer(starter.families, starter.setup);
-    const auto folder = TRY(make_folders_beneath(TRY(open_file(top, O_PATH)), file.parent()));
-    TRY(write_all(TRY(open_beneath(folder, file.name(), O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), text));
-    TRY(set_trusted_text(project, text, Trusted::devcontainer));
-    print(text);
-    say(fmt::format("wrote and trusted {}. Tasks now use its image", top / file));
-    return {};
-}
 
 // The file may be a stranger's and has not been shown, so it gets none of the rights of trust.
 Result<> choose_projects_devcontainer(const Project& project) {
@@ -92,14 +25,15 @@ bool ran_its_tests(const Result<Verification>& found) {
 
 Result<> turn_devcontainer_off(const Project& project, const Path& path) {
     // Only berm's own words are trusted again, whatever the file holds by now.
-    auto text = TRY(trusted_text(project.store)).value_or("");
-    if (text != TRY(read_file(path))) return fail("{} was edited meanwhile. Add `devcontainer = \"none\"` to it", path);
-    text.insert(text.find("\n[network]"),
-                "\n# The tests did not run in the project's devcontainer, so tasks use this machine's tools.\n"
-                "devcontainer = \"none\"\n");
-    TRY(write_file(path, text));
+    const auto text = TRY(trusted_text(project.store)).value_or("");
+    if (const auto* laptop = remote::laptop()) {
+        TRY(laptop->send(protocol::TurnDevcontainerOff{}));
+        TRY(laptop->receive());
+    } else {
+        TRY(turn_devcontainer_off_in(path, text));
+    }
     say(fmt::format("they run without it, so {} now has `devcontainer = \"none\"`", project_file_name));
-    return set_trusted_text(project, text);
+    return set_trusted_text(project, with_devcontainer_off(text));
 }
 
 // The file stays whatever the verdict, so a red one is no error of `init`.
@@ -128,22 +62,26 @@ Result<> try_project_file(const Project& project, const Path& path) {
     return {};
 }
 
+// A laptop has written its files already, and gives their texts as the command's words.
+Result<bool> take_laptops_files(const Strings& texts, const StarterHooks& hooks) {
+    if (!texts.at(0).empty()) TRY(hooks.trust_project_file(texts[0]));
+    if (!texts.at(1).empty()) TRY(hooks.trust_devcontainer(texts[1]));
+    return !texts[0].empty();
+}
+
 Result<int> initialize(const Arguments& arguments) {
     const auto project = TRY(Project::here());
     TRY(prepare_data_folder(project, project.repository));
-    const auto path = project.repository.top / project_file_name;
-    const bool wants_agents_md = arguments.options.has(agents_md_option);
-    if (arguments.options.has(devcontainer_option)) {
-        TRY(write_devcontainer(project));
-        if (!wants_agents_md) return 0;
-    }
-    if (exists(path) && !wants_agents_md)
-        return refuse("{} exists already. Edit it, or remove it to start afresh", path);
-    const bool is_new = !exists(path);
-    if (is_new) TRY(write_project_file(project, path));
+    const auto& top = project.repository.top;
+    const StarterHooks hooks{
+        [&](const std::string& text) { return set_trusted_text(project, text); },
+        [&](const std::string& text) { return set_trusted_text(project, text, Trusted::devcontainer); },
+        [&] { return read_project_file(project, project.repository); }};
+    const bool is_new =
+        TRY(remote::laptop() != nullptr ? take_laptops_files(arguments.command, hooks)
+                                        : write_starter_files(project.host, top, arguments.options, hooks));
     if (is_new) TRY(choose_projects_devcontainer(project));
-    if (wants_agents_md) TRY(write_agents_md(project));
-    if (is_new && !arguments.options.has(no_verify_option)) TRY(try_project_file(project, path));
+    if (is_new && !arguments.options.has(no_verify_option)) TRY(try_project_file(project, top / project_file_name));
     return 0;
 }
 

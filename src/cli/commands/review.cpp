@@ -2,13 +2,12 @@
 
 #include <unistd.h>
 
-#include <cstring>
-
 #include "base/console.hpp"
 #include "base/json.hpp"
 #include "cli/tasks/loop_output.hpp"
 #include "cli/tasks/selection.hpp"
 #include "cli/usage_json.hpp"
+#include "commands/report_file.hpp"
 #include "review/finding.hpp"
 #include "review/finding_json.hpp"
 #include "review/reviewer.hpp"
@@ -108,7 +107,8 @@ std::string spending_in(const Usage& usage) {
 }
 
 Result<> write_review_page(const Project& project, Task& task, const Work& work, const review::Findings& findings,
-                           const review::VerdictView& verdict, const std::vector<ShownNote>& notes, const Path& file) {
+                           const review::VerdictView& verdict, const std::vector<ShownNote>& notes,
+                           const ReportFile& file) {
     const auto state = task.state();
     review::PageFacts facts{
         task.name().str(), shell_words(task.record.command),        facts_for_page(task.record, state, work), verdict,
@@ -129,13 +129,7 @@ Result<> write_review_page(const Project& project, Task& task, const Work& work,
     };
     const auto page =
         TRY(review::render_page(facts, list_events, project.checkout_of(task.record), work, project.store.scratch()));
-    // A repository can plant a link under a likely name.
-    if (const auto status = status_of(file); status && S_ISLNK(status->st_mode))
-        return fail("cannot write the page to {}: it is a link. Name another file", file);
-    // The diff may hold a secret.
-    const auto written = write_file(file, page, 0600);
-    if (!written) return fail("cannot write the page to {}: {}", file, std::strerror(written.error().code));
-    return {};
+    return file.write(page);
 }
 
 review::VerdictView verdict_view(const Gates& gates, const Verification* found) {
@@ -178,9 +172,9 @@ Result<int> review_task(const Arguments& arguments) {
     const auto tests = evidence_to_json(found != nullptr ? found->tests : std::nullopt);
     const auto memory = memory_change_of(task.folder);
     const auto notes = TRY(notes_to_show(project, memory));
-    if (const auto file = arguments.options.last(html_option)) {
+    if (const auto file = TRY(ReportFile::named_in(arguments.options, ReportFile::Kind::page))) {
         TRY(write_review_page(project, task, work, findings, verdict, notes, *file));
-        say("wrote " + *file);
+        say("wrote " + arguments.options.last(html_option).value_or(""));
     }
     const auto usage = TRY(ledger_in(task.folder.path())).usage;
     const auto loop =

@@ -11,11 +11,13 @@
 #include "cli/terminal/client.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "remote/laptop_link.hpp"
+#include "remote/port_sockets.hpp"
 #include "review/reviewer.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/refresh.hpp"
 #include "task/result/removal.hpp"
 #include "task/result/task_files.hpp"
+#include "task/store/attempts.hpp"
 #include "task/store/project_file.hpp"
 #include "verdict/loop/driver.hpp"
 #include "verdict/loop/restart.hpp"
@@ -66,6 +68,8 @@ Result<Strings> accepted_in_loop(const Arguments& arguments) {
 // Drives a held task's loop here, or in the background. Returns the status to exit with.
 Result<int> run_loop(const Project& project, Task& task, Attachment attachment, Drive drive = drive_loop) {
     confine::await_scope();  // every round and attempt shares it
+    remote::show_ports_of(task.folder.path());
+    for (const auto& attempt : TRY(attempts_of(task))) remote::show_ports_of(attempt.task.folder.path());
     if (attachment == Attachment::attached)
         return TRY(drive(project, task, {wiring_like_ours(), attachment, show_round})) ? 0 : 1;
     TRY(loop_in_background(project, task, drive));

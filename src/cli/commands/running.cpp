@@ -1,10 +1,15 @@
 // `attach`, `exec`, `stop`, `allow`, `revoke` and `publish`: requests to a running task's supervisor.
 
+#include <unistd.h>
+
 #include "base/console.hpp"
+#include "cli/tasks/live_status.hpp"
 #include "cli/tasks/running_task.hpp"
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/client.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "remote/laptop_link.hpp"
+#include "remote/port_sockets.hpp"
 #include "task/result/outcome.hpp"
 #include "task/store/attempts.hpp"
 
@@ -18,6 +23,7 @@ Result<int> attach(const Arguments& arguments) {
     const auto task = TRY(task_to_look_at(project, arguments.task()));
     auto supervisor = TRY(reach_supervisor(task));
     if (!supervisor) return not_running(task);
+    remote::show_ports_of(task.folder.path());
     // A loop has one sandbox after another. The command's own status is in the summary, and in `berm show`.
     while (supervisor) {
         supervisor->send(protocol::Attach{});
@@ -73,6 +79,26 @@ Result<int> ask_supervisor(const Arguments& arguments, ChangeNetwork request) {
     return answer.status;
 }
 
+// A laptop has no daemon to listen, so there the command stays, as `ssh -L` does.
+Result<int> publish(const Arguments& arguments) {
+    if (remote::laptop() == nullptr) return ask_supervisor(arguments, {.action = ChangeNetwork::Action::publish});
+    const auto port = TRY(PublishedPort::parse(arguments.operand));
+    const auto task = TRY(task_to_change(TRY(Project::here()), arguments.task()));
+    const auto& folder = task.folder.path();
+    if (!TRY(reach_supervisor(task))) return not_running(task);
+    TRY(publish_to_laptop(folder, port));
+    say(fmt::format(
+        "port {} of {} is at 127.0.0.1:{} for as long as this command runs. Ctrl-C ends it, and the task goes on",
+        static_cast<unsigned>(port.inner), task.name(), static_cast<unsigned>(port.outer)));
+    for (; task.folder.is_running(); usleep(250'000)) {
+        // Each round of a loop has a new sandbox.
+        if (std::ranges::count(remote::ports_in(folder), port.outer, &PublishedPort::outer) == 0)
+            best_effort(publish_to_laptop(folder, port));
+    }
+    say(fmt::format("{} has ended", task.name()));
+    return 0;
+}
+
 Result<int> allow(const Arguments& arguments) {
     const auto& options = arguments.options;
     if (options.has(read_option) && options.has(private_option))
@@ -101,9 +127,7 @@ Handlers running_handlers() {
         {"stop", stop},
         {"allow", allow},
         {"revoke", [](const Arguments& arguments) { return ask_supervisor(arguments, {.permit = Permit::revoked}); }},
-        {"publish", [](const Arguments& arguments) {
-             return ask_supervisor(arguments, {.action = ChangeNetwork::Action::publish});
-         }}};
+        {"publish", publish}};
 }
 
 }  // namespace berm::cli

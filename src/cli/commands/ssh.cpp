@@ -7,41 +7,13 @@
 #include "cli/tasks/selection.hpp"
 #include "cli/terminal/client.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "commands/ssh_config.hpp"
 #include "protocol/guest_roles.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/result/added.hpp"
 
 namespace berm::cli {
 namespace {
-
-// A name with a quote is left out, since older clients would let it end the quotes in the ProxyCommand. The server's
-// key proves nothing, as the client starts that server itself. The last line keeps the settings that follow in the
-// user's file from becoming part of this block.
-constexpr std::string_view ssh_config =
-    R"(# berm's running tasks. Keep this at the top, since ssh takes the first value that it finds.
-Host *.berm "!*'*"
-    ProxyCommand {} ssh --proxy '%h'
-    ForwardAgent no
-    ForwardX11 no
-    Tunnel no
-    PermitLocalCommand no
-    IdentityAgent none
-    PubkeyAuthentication no
-    PasswordAuthentication no
-    KbdInteractiveAuthentication no
-    GSSAPIAuthentication no
-    StrictHostKeyChecking no
-    UserKnownHostsFile /dev/null
-    LogLevel ERROR
-Host *
-)";
-
-Result<int> print_ssh_config() {
-    std::string program;
-    for (const char letter : shell_words({TRY(read_link("/proc/self/exe"))}))
-        program.append(letter == '%' ? 2 : 1, letter);
-    print(fmt::format(ssh_config, program));
-    return 0;
-}
 
 // An editor runs the ProxyCommand in no particular folder, so every repository is searched. ssh gives the name in
 // lower case.
@@ -77,6 +49,7 @@ Result<int> become_ssh_server(const std::string& wanted) {
     if (!TRY(reach_supervisor(task))) return not_running(task);
     const Strings words{TRY(find_own_program("berm-ssh")).str(), (folder / TaskFolder::control_socket).str(),
                         (host.data / "ssh-host-key").str()};
+    remote::ask_for_input();
     execve(words.front().c_str(), pointers_to(words).data(), pointers_to({}).data());
     return system_failure("run", words.front());
 }
@@ -98,10 +71,12 @@ Result<int> open_shell(const Arguments& arguments) {
 Result<int> ssh(const Arguments& arguments) {
     const auto& options = arguments.options;
     const auto proxy = options.last(ssh_proxy_option);
-    if ((proxy || options.has(ssh_config_option)) && (arguments.task() || !arguments.command.empty()))
-        return fail("--config and --proxy take no task and no command. The same lines serve every task");
-    if (proxy) return become_ssh_server(*proxy);
-    if (options.has(ssh_config_option)) return print_ssh_config();
+    if (proxy) {
+        TRY(check_ssh_words(arguments));
+        return become_ssh_server(*proxy);
+    }
+    if (options.has(ssh_config_option))
+        return print_ssh_config(arguments, options.has(setting::on) ? Strings{"--on", "none"} : Strings{});
     // As for `exec`, the usual statuses are the command's.
     const auto status = open_shell(arguments);
     if (!status) say(status.error().message);

@@ -12,6 +12,8 @@
 #include "cli/json_output.hpp"
 #include "cli/tasks/live_status.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "remote/laptop_link.hpp"
+#include "remote/port_sockets.hpp"
 #include "task/result/added.hpp"
 #include "task/store/project.hpp"
 #include "task/store/spending.hpp"
@@ -220,9 +222,13 @@ Result<> show_live(Board& board) {
         board.refresh();
         timer->due = Clock::now() + refresh_time;
     });
+    remote::ask_for_input();
     const RawMode raw;
     print("\033[?1049h\033[?25l");
     while (!done) {
+        for (const auto& task : board.tasks()) {
+            if (task.status) remote::show_ports_of(task.folder);
+        }
         draw(board, message);
         loop.turn();
     }

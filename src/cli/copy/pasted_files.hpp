@@ -2,10 +2,15 @@
 
 // The files of the host that one paste names, on their way into a running task.
 
-#include "cli/terminal/pasted_paths.hpp"
+#include "commands/copy/pasted_file.hpp"
 #include "task/store/task.hpp"
 
 namespace berm::cli {
+
+// The SHA-256 of a regular file in a running task. Nothing if the task has no such file.
+Result<std::optional<std::string>> digest_inside(const Task& task, const Path& file);
+// Returns the path that the copy has inside.
+Result<std::string> hand_in_file(const Task& task, const Path& real, std::string_view content);
 
 class PastedFiles {
 public:
@@ -14,23 +19,18 @@ public:
     static Result<std::optional<PastedFiles>> named_by(const std::string& text, const TaskName& name);
 
     // Those that are no pictures.
-    [[nodiscard]] Strings needing_a_yes() const;
+    [[nodiscard]] Strings needing_a_yes() const { return cli::needing_a_yes(files_); }
     void log_answer(bool is_yes) const;
     // Returns the paste, with the paths that the files have inside.
     [[nodiscard]] Result<std::string> hand_in() const;
 
 private:
-    struct File {
-        PastedPath pasted;
-        Path real;
-        std::string content;  // read once, so that what goes in is what was judged
-    };
     PastedFiles(Task task, std::string text) : task_(std::move(task)), text_(std::move(text)) {}
-    [[nodiscard]] Result<bool> is_inside_already(const File& file) const;
+    [[nodiscard]] Result<bool> is_inside_already(const PastedFile& file) const;
 
     Task task_;
     std::string text_;
-    std::vector<File> files_;
+    std::vector<PastedFile> files_;
 };
 
 }  // namespace berm::cli

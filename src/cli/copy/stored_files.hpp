@@ -3,7 +3,7 @@
 // The files of a task that is not running: its branch, and the ignored files and the home that it keeps. The caller
 // holds the task. No link among them is followed.
 
-#include "cli/copy/withheld.hpp"
+#include "cli/copy/task_withheld.hpp"
 #include "transfer/packer.hpp"
 
 namespace berm::cli {

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/sockets.hpp"
+#include "remote/port_sockets.hpp"
 
 namespace berm::cli {
 namespace {
@@ -29,6 +30,18 @@ std::optional<protocol::Status> status_of_task(const Path& task_folder) {
 
 Result<protocol::Finished> pass_reply(const Path& task_folder, const protocol::Reply& reply) {
     return ask_in_folder<protocol::Finished>(task_folder, reply);
+}
+
+Result<> publish_to_laptop(const Path& task_folder, PublishedPort port) {
+    const protocol::ChangeNetwork request{.action = protocol::ChangeNetwork::Action::publish,
+                                          .word = protocol::ServedPort{port.inner, port.outer}.word()};
+    const auto answer = TRY(ask_in_folder<protocol::Finished>(task_folder, request));
+    if (answer.status != 0) return fail("{}", join(answer.summary, " "));
+    if (!exists(remote::port_socket(task_folder, port)))
+        return fail("{} was started on the rig itself, so its port is now on the rig's loopback. `ssh -L` reaches that",
+                    task_folder.name());
+    remote::show_ports_of(task_folder);
+    return {};
 }
 
 std::string_view activity_of(TaskState state, const std::optional<protocol::Status>& status) {

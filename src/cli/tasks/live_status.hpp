@@ -11,6 +11,7 @@ namespace berm::cli {
 std::optional<protocol::Status> status_of_task(const Path& task_folder);
 // The supervisor's answer to a reply.
 Result<protocol::Finished> pass_reply(const Path& task_folder, const protocol::Reply& reply);
+Result<> publish_to_laptop(const Path& task_folder, PublishedPort port);
 
 // "working", "idle" or "waiting" for a running task, and the name of its state for any other.
 std::string_view activity_of(TaskState state, const std::optional<protocol::Status>& status);

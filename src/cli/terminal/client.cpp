@@ -7,9 +7,10 @@
 #include "base/console.hpp"
 #include "boundary/escape_filter.hpp"
 #include "boundary/kernel/systemd_scope.hpp"
+#include "cli/terminal/laptop_questions.hpp"
 #include "cli/terminal/paste.hpp"
-#include "cli/terminal/question_prompt.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "commands/keyboard/question_prompt.hpp"
 #include "protocol/streams.hpp"
 #include "remote/laptop_link.hpp"
 
@@ -54,6 +55,7 @@ public:
         const auto started = TRY(await_start(supervisor_, [this] { loop_.turn_while([] { return true; }, {}); }));
         has_started_ = true;
         interactive_ = started.interactive && isatty(STDIN_FILENO) != 0;
+        if (const auto* laptop = remote::laptop()) laptops_.emplace(loop_, *laptop, supervisor_, name_);
         TRY(join_streams(started.reads_input));
         if (role_ == Role::watcher && interactive_) {
             prompt_.join_late();
@@ -86,7 +88,8 @@ private:
         if (!reads_input) return {};
         remote::ask_for_input();
         // Output that passes through a pipe is not filtered, so the task could use the clipboard to shape a paste.
-        const bool takes_pastes = isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+        // A laptop takes its own pastes, whose paths must never mean this machine's files.
+        const bool takes_pastes = !laptops_ && isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
         const auto keys = [this, takes_pastes](std::string_view typed) {
             auto passed = prompt_.pass_keys(without_own_keys(std::string(typed)));
             return takes_pastes ? pastes_.pass(passed) : passed;
@@ -182,6 +185,7 @@ private:
         } else if (const auto* notice = std::get_if<Notice>(&message)) {
             tell(notice->text);
         } else if (auto* questions = std::get_if<Questions>(&message)) {
+            if (laptops_) laptops_->pass_offers_on(questions->waiting);
             prompt_.update(std::move(questions->waiting));
         } else if (std::holds_alternative<Suspended>(message)) {
             suspend();
@@ -214,7 +218,12 @@ private:
     Loop loop_;
     Streams streams_{loop_, supervisor_};
     EscapeFilter filter_;
-    QuestionPrompt prompt_{loop_, supervisor_, name_, filter_};
+    QuestionPrompt prompt_{loop_,
+                           {[this](const Reply& reply) { supervisor_.send(reply); },
+                            [this](const Resize& resize) { supervisor_.send(resize); }},
+                           name_,
+                           filter_};
+    std::optional<LaptopQuestions> laptops_;
     Pastes pastes_{loop_, prompt_, name_, [this](const std::string& text) { tell(text); },
                    [this](const std::string& keys) { supervisor_.send(Data{input_stream, keys}); }};
     std::optional<RawMode> raw_;

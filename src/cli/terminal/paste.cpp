@@ -1,12 +1,6 @@
 #include "cli/terminal/paste.hpp"
 
 namespace berm::cli {
-namespace {
-
-// A terminal sends a paste at once, though a slow line may cut it anywhere.
-constexpr Duration rest_of_paste{500};
-
-}  // namespace
 
 std::string Pastes::pass(std::string_view keys) {
     finder_.feed(keys);
@@ -36,11 +30,7 @@ std::optional<std::string> Pastes::take_paste(const std::string& text) {
     if (doubtful.empty()) return hand_in(**files, text);
     in_question_ = std::move(*files);
     questioned_text_ = text;
-    prompt_.ask({.id = "paste",
-                 .subject = shell_words(doubtful),
-                 .why = fmt::format("you pasted {} that it lacks", count_of(doubtful.size(), "file")),
-                 .once = "Hand in a copy?"},
-                [this](bool is_yes) { answer_ = is_yes; });
+    prompt_.ask(question_on_paste(doubtful), [this](bool is_yes) { answer_ = is_yes; });
     return std::nullopt;
 }
 

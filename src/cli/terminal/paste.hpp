@@ -3,8 +3,8 @@
 // Watches the user's keys for a bracketed paste that is nothing but paths of files, and hands those files in.
 
 #include "cli/copy/pasted_files.hpp"
-#include "cli/terminal/paste_finder.hpp"
-#include "cli/terminal/question_prompt.hpp"
+#include "commands/keyboard/paste_finder.hpp"
+#include "commands/keyboard/question_prompt.hpp"
 
 namespace berm::cli {
 

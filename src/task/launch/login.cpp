@@ -4,6 +4,7 @@
 
 #include "agents/login_store.hpp"
 #include "base/sockets.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/result/task_files.hpp"
 
 namespace berm {
@@ -25,7 +26,8 @@ Result<Launched> LoginTask::launch(const Strings& arguments, const protocol::Wir
     options.add(setting::allow, agent_.login->hosts);
     // The browser's way back. With arguments, the user has chosen another.
     for (const auto& port : arguments.empty() ? agent_.login->publish : Strings{}) {
-        if (!listen_on_loopback(Family::ipv4, static_cast<std::uint16_t>(TRY(PublishedPort::parse(port)).outer))) {
+        if (remote::laptop() == nullptr &&
+            !listen_on_loopback(Family::ipv4, static_cast<std::uint16_t>(TRY(PublishedPort::parse(port)).outer))) {
             return fail(
                 "the login needs port {} of this machine, which is in use. End the other login that has it, or choose "
                 "a way without the browser's return, such as `berm login codex -- --device-auth`",

@@ -1,6 +1,7 @@
 #include "task/supervisor/local_ports.hpp"
 
 #include "boundary/kernel/listeners.hpp"
+#include "protocol/port_offer.hpp"
 
 namespace berm {
 namespace {
@@ -39,7 +40,7 @@ Port LocalPorts::place_for(Port inner, const std::set<Port>& taken) const {
     auto number = static_cast<unsigned>(inner);
     if (number < first_unprivileged) number += 8000;
     const auto is_free = [&](Port port) {
-        return !taken.contains(port) && (port == inner || !contains(inside_.served, port));
+        return (is_laptops_ || !taken.contains(port)) && (port == inner || !contains(inside_.served, port));
     };
     while (number < last_port && !is_free(static_cast<Port>(number))) ++number;
     return static_cast<Port>(number);
@@ -73,11 +74,7 @@ std::vector<protocol::Question> LocalPorts::offers() const {
     std::vector<protocol::Question> questions;
     questions.reserve(offers_.size());
     for (const auto& [id, port] : offers_) {
-        questions.push_back({.id = id,
-                             .subject = fmt::format("a server on port {}", static_cast<unsigned>(port.inner)),
-                             .once = fmt::format("at http://localhost:{}", static_cast<unsigned>(port.outer)),
-                             .scope = protocol::ServedPort{port.inner, port.outer}.word(),
-                             .is_offer = true});
+        questions.push_back(protocol::offer_of(id, port));
     }
     return questions;
 }

@@ -12,9 +12,12 @@ namespace berm {
 
 class LocalPorts {
 public:
-    // `on_change` is called when the offers differ.
-    explicit LocalPorts(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
+    // `on_change` is called when the offers differ. A laptop's task publishes there, so this machine's ports are not in
+    // its way.
+    LocalPorts(bool is_laptops, std::function<void()> on_change)
+        : is_laptops_(is_laptops), on_change_(std::move(on_change)) {}
 
+    [[nodiscard]] bool is_laptops() const { return is_laptops_; }
     void take(const protocol::PortsInside& report);
     void note_published(PublishedPort port);
     // Takes an offer back for good. Nothing if the id is no offer's.
@@ -30,6 +33,7 @@ private:
     [[nodiscard]] Port place_for(Port inner, const std::set<Port>& taken) const;
     void offer(PublishedPort port);
 
+    bool is_laptops_;
     std::function<void()> on_change_;
     protocol::PortsInside inside_;
     std::map<Port, Port> published_;  // the host's port, by the inner one

@@ -1,10 +1,11 @@
 #pragma once
 
-// Runs the user's `notify` command, or the desktop's notifier, when a task needs the user or has ended.
+// Tells the user that a task needs them or has ended: on this machine, and on the laptop that started the task.
 
 #include "base/loop.hpp"
 #include "boundary/plan.hpp"
 #include "protocol/terminal_messages.hpp"
+#include "remote/news.hpp"
 #include "settings/task_name.hpp"
 
 namespace berm {
@@ -20,7 +21,8 @@ struct Presence {
 
 class Notifier {
 public:
-    Notifier(Asking asking, TaskName task) : asking_(std::move(asking)), task_(std::move(task)) {}
+    Notifier(const Asking& asking, TaskName task)
+        : notifications_(asking.notify, asking.search_path), task_(std::move(task)) {}
 
     void tell_question(const protocol::Question& question);
     void tell_idle();
@@ -28,17 +30,10 @@ public:
     void tell_end(const std::string& how, Presence presence);
 
 private:
-    struct News {
-        std::string_view event;
-        std::string title;
-        std::string subject;
-        std::string approval;
-    };
-    void tell(const News& news);
+    void tell(const protocol::News& news);
 
-    Asking asking_;
+    remote::Notifications notifications_;
     TaskName task_;
-    std::vector<Clock::time_point> told_;  // in the last minute
 };
 
 }  // namespace berm

@@ -11,6 +11,8 @@
 #include "command_rules/browsers.hpp"
 #include "layers/setup_layer.hpp"
 #include "planner/decoys.hpp"
+#include "remote/owner.hpp"
+#include "remote/port_sockets.hpp"
 #include "task/result/outcome.hpp"
 #include "task/result/removal.hpp"
 #include "task/result/summary.hpp"
@@ -93,7 +95,7 @@ public:
           record_(task_.record),
           clients_(loop_, supervision, std::move(first_client), requests()),
           approvals_(loop_, task_, job_.plan.asking, [this] { show_questions(); }),
-          ports_([this] { show_questions(); }),
+          ports_(!remote::owning_laptop(job_.plan.data).empty(), [this] { show_questions(); }),
           network_(loop_, task_, job_.plan, job_.gateway, approvals_, ports_,
                    [this](const std::string& text) { clients_.notify(text); }),
           commands_(task_, approvals_, network_),
@@ -425,6 +427,7 @@ Result<Launched> start_supervisor(Supervision& supervision) {
     // The start meets any failure again, and clears up after it.
     best_effort(supervision.tier.prepare(supervision.plan));
     confine::await_scope();  // the supervisor must begin in it
+    remote::show_ports_of(supervision.task.folder.path());
     auto link = TRY(make_socket_pair());
     const auto null = TRY(open_file("/dev/null", O_RDWR));
     auto supervisor = TRY(Child::fork([&] {

@@ -1,6 +1,7 @@
 #include "task/supervisor/task_network.hpp"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -8,6 +9,7 @@
 #include "images/registry.hpp"
 #include "planner/network_options.hpp"
 #include "protocol/connection_socket.hpp"
+#include "remote/port_sockets.hpp"
 #include "settings/registry_presets.hpp"
 
 namespace berm {
@@ -283,10 +285,19 @@ Result<> TaskNetwork::pass_on(const Connect& request, const Fd& socket) {
     return connections_->join(request.stream, std::move(ends->first));
 }
 
+Result<> TaskNetwork::listen_for(PublishedPort port) {
+    const auto take = [this, port](Fd connection) {
+        // A browser may come while the sandbox is still starting.
+        if (connections_) connections_->offer(std::move(connection), {"localhost", port.inner});
+    };
+    if (!ports_.is_laptops()) return published_->add_on_loopback(port.outer, take);
+    published_->add(TRY(remote::listen_for_laptop(task_.folder.path(), port)), take);
+    port_sockets_.push_back(remote::port_socket(task_.folder.path(), port));
+    return {};
+}
+
 Result<> TaskNetwork::publish(PublishedPort port) {
-    const auto listening = published_->add_on_loopback(port.outer, [this, port](Fd connection) {
-        connections_->offer(std::move(connection), {"localhost", port.inner});
-    });
+    const auto listening = listen_for(port);
     if (!listening)
         return fail("{}. Choose another port of the host, as in 8081:{}", listening.error().message,
                     static_cast<unsigned>(port.inner));
@@ -308,8 +319,9 @@ Result<std::string> TaskNetwork::change(const ChangeNetwork& request) {
     if (request.action == ChangeNetwork::Action::publish) {
         const auto port = TRY(PublishedPort::parse(request.word));
         TRY(publish(port));
-        return fmt::format("port {} of {} is at 127.0.0.1:{}", static_cast<unsigned>(port.inner), task_.name(),
-                           static_cast<unsigned>(port.outer));
+        return fmt::format("port {} of {} is at 127.0.0.1:{}{}", static_cast<unsigned>(port.inner), task_.name(),
+                           static_cast<unsigned>(port.outer),
+                           ports_.is_laptops() ? " of the laptop that started it" : "");
     }
     if (request.action == ChangeNetwork::Action::git) {
         const GitUse grant{TRY(parse_git_place(request.word)), request.permit == Permit::everything};
@@ -405,6 +417,7 @@ void TaskNetwork::announce_rules(const std::string& subject, Decision decision) 
 
 Strings TaskNetwork::finish(bool gently, bool with_remedies) {
     published_.reset();
+    for (const auto& socket : port_sockets_) unlink(socket.c_str());
     leases_.clear();
     git_.finish();
     const auto patience = gently ? last_words_patience : Duration{};

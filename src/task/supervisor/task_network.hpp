@@ -54,6 +54,7 @@ private:
     Result<> take_connection(const protocol::Connect& request);
     void open_fixed_routes(const std::vector<HostRule>& rules);
     Result<> publish(PublishedPort port);
+    Result<> listen_for(PublishedPort port);
     Result<std::string> allow(const protocol::ChangeNetwork& request);
     Result<std::string> revoke(const std::string& word);
     void note_allowed_later(const std::string& words);
@@ -80,6 +81,7 @@ private:
     std::optional<protocol::Streams> streams_;
     std::optional<protocol::Connections> connections_;
     std::optional<protocol::Listeners> published_;
+    std::vector<Path> port_sockets_;  // for a laptop
     std::vector<Loop::Watch> leases_;
     HostQuestions questions_;
 };

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "boundary/escape_filter.hpp"
-#include "cli/terminal/answer_line.hpp"
+#include "commands/keyboard/answer_line.hpp"
 #include "protocol/terminal_messages.hpp"
 #include "settings/task_name.hpp"
 
@@ -14,8 +14,13 @@ namespace berm::cli {
 
 class QuestionPrompt {
 public:
-    QuestionPrompt(Loop& loop, protocol::SupervisorLink& supervisor, const TaskName& name, const EscapeFilter& filter)
-        : loop_(loop), supervisor_(supervisor), name_(name), filter_(filter) {}
+    // Where answers and changes of size go.
+    struct Outlets {
+        std::function<void(const protocol::Reply&)> reply;
+        std::function<void(const protocol::Resize&)> resize;
+    };
+    QuestionPrompt(Loop& loop, Outlets outlets, const TaskName& name, const EscapeFilter& filter)
+        : loop_(loop), outlets_(std::move(outlets)), name_(name), filter_(filter) {}
 
     void update(std::vector<protocol::Question> waiting);
     // A question of this terminal's own. It has no "later", so Esc is a no.
@@ -42,7 +47,7 @@ private:
     void make_task_redraw();
 
     Loop& loop_;
-    protocol::SupervisorLink& supervisor_;
+    Outlets outlets_;
     const TaskName& name_;
     const EscapeFilter& filter_;
     std::vector<protocol::Question> waiting_;

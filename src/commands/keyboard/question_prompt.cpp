@@ -1,9 +1,9 @@
-#include "cli/terminal/question_prompt.hpp"
+#include "commands/keyboard/question_prompt.hpp"
 
 #include <unistd.h>
 
 #include "base/console.hpp"
-#include "cli/terminal/terminal.hpp"
+#include "commands/terminal.hpp"
 
 namespace berm::cli {
 namespace {
@@ -169,8 +169,9 @@ std::string QuestionPrompt::pass_keys(std::string_view keys) {
         put_off(open_->is_offer ? "" : fmt::format("put off: Ctrl-] a, or `berm approve {}`", open_->id));
     if (ending == AnswerLine::Ending::escaped || ending == AnswerLine::Ending::none) return passed;
     if (const auto choice = ending == AnswerLine::Ending::entered ? line_.take_choice() : Choice::no) {
-        supervisor_.send(protocol::Reply{open_->id, *choice});
+        const protocol::Reply reply{open_->id, *choice};
         put_off("");
+        outlets_.reply(reply);
     } else {
         show(open_->is_offer ? "\r\033[2K> (y or n) " : "\r\033[2K> (y, t or n) ");
     }
@@ -205,9 +206,9 @@ void QuestionPrompt::close(std::string_view note) {
 void QuestionPrompt::make_task_redraw() {
     auto size = window_size().value_or(protocol::WindowSize{});
     --size.columns;
-    supervisor_.send(protocol::Resize{{}, size});
+    outlets_.resize(protocol::Resize{{}, size});
     second_resize_ = loop_.after(Duration(150), [this] {
-        supervisor_.send(protocol::Resize{{}, window_size().value_or(protocol::WindowSize{})});
+        outlets_.resize(protocol::Resize{{}, window_size().value_or(protocol::WindowSize{})});
     });
 }
 

@@ -1,4 +1,4 @@
-#include "cli/copy/arrival.hpp"
+#include "commands/copy/arrival.hpp"
 
 #include <fcntl.h>
 
@@ -83,7 +83,7 @@ Result<Strings> Arrival::receive(const Path& destination, Replaces replaces,
     const auto present = status_of(destination);
     if (present && !S_ISDIR(present->st_mode) && !S_ISREG(present->st_mode))
         return refuse("{} is a link or a device, and berm writes through neither. Name another place", destination);
-    if (contains(split(destination.str(), '/'), ".git"))
+    if (contains(split(lower_case(destination.str()), '/'), ".git"))
         return refuse("{} would give a task a git directory of the host's to write. Name another place", destination);
     const auto around = is_real_folder(destination) ? destination : destination.parent();
     TRY(make_folders(around));

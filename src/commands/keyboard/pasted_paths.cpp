@@ -1,4 +1,4 @@
-#include "cli/terminal/pasted_paths.hpp"
+#include "commands/keyboard/pasted_paths.hpp"
 
 #include <array>
 #include <cctype>

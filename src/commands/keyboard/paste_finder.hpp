@@ -2,11 +2,15 @@
 
 // Picks the bracketed pastes that may be paths out of what a terminal sends. All else passes at once and unchanged.
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace berm::cli {
+
+// A terminal sends a paste at once, though a slow line may cut it anywhere.
+constexpr std::chrono::milliseconds rest_of_paste{500};
 
 // The text between a terminal's two marks.
 std::string as_paste(std::string_view text);

@@ -1,41 +1,25 @@
-#include "cli/copy/withheld.hpp"
+#include "commands/copy/withheld.hpp"
 
 #include "boundary/view/secret_files.hpp"
 #include "git/worktrees.hpp"
-#include "settings/path_presets.hpp"
-#include "task/result/added.hpp"
-#include "task/result/gates.hpp"
 
 namespace berm::cli {
 
-Result<Withheld> Withheld::from(const Project& project, const Task& task, Secrets secrets) {
-    const auto& record = task.record;
-    Withheld withheld;
-    const auto now = TRY(configure_again(project, record, record.options));
-    withheld.hidden_ = {hidden_by(record.settings(), record.checkout), hidden_by(now.settings, record.checkout)};
-    withheld.checkouts_ = {record.checkout, project.repository.top};
-    for (const auto& line : TRY(worktree_facts(project.repository.git))) {
+Result<Withheld> Withheld::in(const Host& host, const Repository& repository, const Path& checkout,
+                              std::vector<Globs> hidden, Secrets secrets) {
+    Withheld withheld(host, secrets);
+    withheld.hidden_ = std::move(hidden);
+    withheld.checkouts_ = {checkout, repository.top};
+    for (const auto& line : TRY(worktree_facts(repository.git))) {
         const auto [label, folder] = cut(line, ' ');
         if (label == "worktree") withheld.checkouts_.push_back(real_path(folder).value_or(folder));
     }
-    withheld.git_directory_ = project.repository.common_directory;
-    withheld.data_ = real_path(project.host.data).value_or(project.host.data);
-    withheld.secrets_ = secrets;
-    for (const auto& added : record.added) {
-        // A task that keeps nothing has no record there.
-        const auto other = TRY(Project::around(added.checkout));
-        auto part = record.throwaway ? Task{TRY(task.folder.for_part(task.folder.path())),
-                                            {.name = record.name, .start = added.result, .checkout = added.checkout}}
-                                     : TRY(open_part(task, added.checkout)).task;
-        part.record.options.add(setting::hide, record.settings().hide);
-        withheld.added_.push_back(TRY(from(other, part, secrets)));
-    }
+    withheld.git_directory_ = repository.common_directory;
     return withheld;
 }
 
-const Withheld& Withheld::of(const Task& task) const {
-    const auto* added =
-        last_where(added_, [&](const auto& one) { return one.checkouts_.front() == task.record.checkout; });
+const Withheld& Withheld::of(const Path& checkout) const {
+    const auto* added = last_where(added_, [&](const auto& one) { return one.checkouts_.front() == checkout; });
     return added != nullptr ? *added : *this;
 }
 
@@ -45,18 +29,22 @@ bool Withheld::hides(const Path& in_project, bool is_folder) const {
     });
 }
 
+bool Withheld::is_hidden(const Path& path, bool is_folder) const {
+    return std::ranges::any_of(added_, [&](const Withheld& added) { return added.is_hidden(path, is_folder); }) ||
+           std::ranges::any_of(checkouts_, [&](const Path& top) {
+               return top.contains(path) && hides(path.relative_to(top), is_folder);
+           });
+}
+
 std::string Withheld::objection_to(const Path& path, bool is_folder) const {
-    if (git_directory_.contains(path) || contains(split(path.str(), '/'), ".git"))
+    if ((!git_directory_.empty() && git_directory_.contains(path)) || contains(split(path.str(), '/'), ".git"))
         return "belongs to a git directory, whose history may hold hidden files";
     for (const auto& added : added_) {
         if (auto objection = added.objection_to(path, is_folder); !objection.empty()) return objection;
     }
-    bool is_in_a_clone = false;
-    for (const auto& top : checkouts_) {
-        if (!top.contains(path)) continue;
-        if (hides(path.relative_to(top), is_folder)) return "is hidden from the task, or held out";
-        is_in_a_clone = is_in_a_clone || data_.contains(top);
-    }
+    if (is_hidden(path, is_folder)) return objection_to_hidden;
+    const bool is_in_a_clone =
+        std::ranges::any_of(checkouts_, [&](const Path& top) { return top.contains(path) && data_.contains(top); });
     if (data_.contains(path) && !is_in_a_clone) return "is part of berm's own data";
     if (secrets_ == Secrets::withheld && !is_folder && looks_secret(path))
         return "looks like a secret, so it needs `berm cp --secrets`";

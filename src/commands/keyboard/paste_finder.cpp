@@ -1,8 +1,8 @@
-#include "cli/terminal/paste_finder.hpp"
+#include "commands/keyboard/paste_finder.hpp"
 
 #include <utility>
 
-#include "cli/terminal/pasted_paths.hpp"
+#include "commands/keyboard/pasted_paths.hpp"
 
 namespace berm::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/terminal/answer_line.hpp"
+#include "commands/keyboard/answer_line.hpp"
 
 namespace berm::cli {
 
