@@ -31,6 +31,6 @@ foreach(helper inspect quarantine)
 endforeach()
 
 if(BERM_LAPTOP)
-  install(DIRECTORY docs DESTINATION share/doc/berm)
-  install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/berm)
+  install(DIRECTORY docs presets DESTINATION share/doc/berm)
+  install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/berm)
 endif()
