@@ -52,7 +52,8 @@ Result<std::string> filter_settings(const Manifest& wanted) {
     return text;
 }
 
-Result<> update_refs(const Git& git, const Manifest& wanted) {
+Result<> update_refs(const Repository& repository, const Manifest& wanted) {
+    const auto& git = repository.git;
     constexpr std::size_t most_loose = 200;
     const auto listing = TRY(
         git.run({"for-each-ref", "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)",
@@ -68,6 +69,8 @@ Result<> update_refs(const Git& git, const Manifest& wanted) {
     std::string removals;
     std::string updates;
     for (const auto& [name, value] : changes) {
+        // Only the holder of the mirror's lock writes these refs, so a crash has left any lock on one.
+        best_effort(remove_tree(repository.common_directory / (name + ".lock")));
         if (value.empty()) removals += fmt::format("delete {}\n", name);
         if (is_object_id(value)) updates += fmt::format("update {} {}\n", name, value);
     }
@@ -93,6 +96,23 @@ Result<std::optional<ObjectId>> with_edit(const Repository& repository, const Ob
                                                       .parent = tip,
                                                       .message = "Merge the commits that were made on the laptop",
                                                       .merged = {edit.tip}})));
+}
+
+// A checkout that is cut short leaves files that the index does not know, and tasks would take them for the user's.
+// So `journal` lists the commits that were begun, and git is made to leave each of those in turn.
+Result<> write_files(const Git& git, const std::string& commit, const Path& journal) {
+    const auto begun = contents_of(journal);
+    if (!mentions(begun, commit)) TRY(replace_file(journal, begun + commit + "\n", Durability::cached));
+    const Strings check_out{"read-tree", "--reset", "-u", commit};
+    TRY(git.run(check_out));
+    std::string unread;
+    for (const auto earlier : split(begun, '\n')) {
+        if (earlier == commit) continue;
+        // A damaged commit must not block the project. It is tried again next time.
+        if (!git.run({"read-tree", "--reset", std::string(earlier)})) unread += fmt::format("{}\n", earlier);
+        TRY(git.run(check_out));
+    }
+    return keep_as(journal, unread);
 }
 
 }  // namespace
@@ -169,7 +189,7 @@ Result<> Mirror::check_out(const Repository& repository, const Manifest& wanted,
     const auto staged = wanted.get(names_.commit("staged"));
     const auto git = repository.git.with_index(own / "berm-files");
     const bool is_new = !exists(own / "berm-files");
-    TRY(git.run({"read-tree", "--reset", "-u", files}));
+    TRY(write_files(git, files, own / "berm-begun"));
     // With another filter, every file is written anew.
     if (!is_new && contents_of(own / "berm-filters") != filters) {
         TRY(git.run({"read-tree", files}));
@@ -199,7 +219,7 @@ Result<> Mirror::update(const Manifest& wanted, const remote::ParcelFiles& parce
     TRY(write_git_files(wanted, filters));
     const auto repository = TRY(Repository::at(top()));
     TRY(parcel.store_in(repository));
-    TRY(update_refs(repository.git, wanted));
+    TRY(update_refs(repository, wanted));
     TRY(wanted.save(own_file("manifest")));
     if (!is_there || contents_of(files_stamp) != files) {
         TRY(remove_tree(files_stamp));

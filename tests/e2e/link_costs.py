@@ -14,7 +14,7 @@ from rig import Rig
 from wire import BACK, OUT
 from world import World
 
-ROUNDS = 7
+ROUNDS = 5
 DELAY = 0.25
 
 
@@ -22,7 +22,6 @@ class Cost(NamedTuple):
     seconds: float
     out: int
     back: int
-    turns: int
 
 
 def edit(file):
@@ -40,7 +39,7 @@ def cost_of(rig, *words):
     rig.wire.count_afresh()
     seconds = seconds_of(lambda: rig.on(*words, patience=600))
     rig.wire.wait_until_idle()
-    return Cost(seconds, rig.wire.bytes[OUT], rig.wire.bytes[BACK], rig.wire.turns)
+    return Cost(seconds, rig.wire.bytes[OUT], rig.wire.bytes[BACK])
 
 
 def measure(rig, file):

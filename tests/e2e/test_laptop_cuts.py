@@ -1,6 +1,7 @@
 """The link or the laptop fails at seeded moments of a call. `./dev test` tries one seed, and `./dev test laptop` many."""
 
 import random
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -168,6 +169,26 @@ def test_a_merge_is_made_once(w, rig, trial, seed):
         trial.assert_in_order()
 
 
+def test_edits_are_applied_once(w, rig, trial):
+    def prepare(name):
+        rig.box_on(f"echo {name} >> README.md; echo new > {name}", "--name", name)
+        return w.host("cat README.md")
+
+    prepare("control")
+    cost = cost_of(rig, "apply", "control")
+    for number, fault in enumerate(trial.faults(FAULTS[:-1])):
+        name = f"t{number}"
+        before = prepare(name)
+        done = trial.disturb(fault, cost, "apply", name)
+        trial.settle()
+        whole, now = f"{before}\n{name}\nnew", w.attempt(f"cat README.md {name}").out.strip()
+        assert now == whole or (now == before and done.status != 0)
+        again = rig.on("apply", name, status=None)
+        assert w.host(f"cat README.md {name}") == whole, again
+        rig.on("rm", name)
+        trial.assert_in_order()
+
+
 def test_a_task_is_removed_from_both_ends_or_from_neither(w, rig, trial):
     rig.box_on("echo spared > kept", "--name", "spared")
     rig.box_on("echo work > kept", "--name", "t")
@@ -182,3 +203,39 @@ def test_a_task_is_removed_from_both_ends_or_from_neither(w, rig, trial):
         assert [ref for ref in refs(w) if ref.endswith("/t") or "/t/" in ref] == []
         assert w.host("git show agent/spared:kept") == "spared"
         trial.assert_in_order()
+
+
+def test_a_copy_that_was_cut_short_leaves_nothing_for_later_tasks(w, rig, trial, seed):
+    """Ctrl-C or a crash of the rig comes while the rig writes the files of a branch, which the user then leaves."""
+    listing = "git status --porcelain; find . -path ./.git -prune -o -type f -print | sort | xargs sha1sum"
+    expected = rig.box_on(listing, "--rm").out
+    w.host("git switch -qc other; echo other >> README.md; mkdir new; seq 1000 | split -l1 -d -a4 - new/")
+    w.host("git -c core.bigFileThreshold=1 add -A; git commit -qm other")
+    running, sign = rig.start_on("run", "--rm", "--", "true"), rig.mirror() / f"new/{trial.chance.randrange(100):04}"
+    while not sign.exists():
+        assert running.process.poll() is None, running.finish()
+        time.sleep(0.001)
+    if seed % 2 == 0:
+        running.process.send_signal(signal.SIGINT)
+    else:
+        rig.kill_all()
+        rig.write(rig.mirror() / ".git/refs/heads/main.lock", "")  # as a crash a moment earlier would have
+    running.finish()
+    w.host("git switch -q main; git commit -q --allow-empty -m more")
+    trial.settle()
+    assert rig.box_on(listing, "--rm").out == expected
+    trial.assert_in_order()
+
+
+def test_tasks_that_share_the_link_and_its_cut_all_arrive(w, rig, trial):
+    seen, names = trial.change_project(), ["a", "b", "c"]
+    rig.wire.cut_after(trial.chance.randrange(60_000 * len(names)), BACK)
+    for running in [ThreadPoolExecutor(1).submit(rig.start_on(*trial.run(name)).finish) for name in names]:
+        print(running.result())
+    assert rig.wire.was_cut.is_set()
+    for name in set(names) - set(trial.settle()):
+        rig.on(*trial.run(name))
+    for name in names:
+        trial.assert_whole(name, [seen])
+    assert trial.counter.connections == len(names)
+    trial.assert_in_order()
