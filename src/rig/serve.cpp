@@ -152,6 +152,16 @@ Result<> serve_call(const RigLink::Peer& laptop, const std::vector<cli::Section>
     return Server(laptop, std::move(console), std::move(worker), std::move(sockets.first), commands).run();
 }
 
+// The laptop's command line has joined the login's PATH to ssh's own, and a task would see each folder twice.
+void tidy_search_path() {
+    const auto joined = environment_variable("PATH");
+    Strings folders;
+    for (const auto folder : split(joined, ':')) {
+        if (!contains(folders, folder)) folders.emplace_back(folder);
+    }
+    setenv("PATH", join(folders, ":").c_str(), 1);
+}
+
 Result<int> serve_as_leader(const std::vector<cli::Section>& commands, const cli::Runner& run) {
     // Only the leader of a session can give the worker a terminal, and the leader of a group cannot become one.
     if (getsid(0) != getpid() && setsid() < 0)
@@ -168,6 +178,7 @@ Result<int> serve_as_leader(const std::vector<cli::Section>& commands, const cli
 
 int serve(std::string_view laptops_version, const std::vector<cli::Section>& commands, const cli::Runner& run) {
     print(fmt::format("{}{}\n", remote::greeting, remote::own_version()));
+    tidy_search_path();
     return laptops_version == remote::own_version() ? serve_as_leader(commands, run).value_or(2) : 2;
 }
 

@@ -57,6 +57,6 @@ def test_a_rig_that_cannot_be_used_is_named_with_the_remedy(w, rig):
 
 
 def test_the_rigs_login_profile_counts_and_may_print(w, rig):
-    rig.write(rig.home / ".profile", "echo welcome; printf 'no newline'; printf 'x\\033]52;c;AA\\007\\n' >&2; export GREETING=hello\n")
-    done = rig.box_on("echo ran", "--rm")
+    rig.write(rig.home / ".profile", "echo welcome; printf 'no newline'; printf 'x\\033]52;c;AA\\007\\n' >&2\n")
+    done = rig.box_on("echo $PATH | tr : '\\n' | sort | uniq -d; echo ran", "--rm")
     assert done.out == "ran\n" and "rig: x" in done.err and "\033" not in done.err

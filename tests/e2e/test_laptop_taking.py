@@ -2,6 +2,7 @@
 
 import pytest
 
+from forges import TOKEN, Forge
 from world import FIX, SECRET, wait_until
 
 VERIFY = ("--verify", "python3 test_greet.py")
@@ -96,6 +97,29 @@ def test_a_task_that_ends_while_the_laptop_is_away_arrives_with_the_next_command
     wait_until(lambda: rig.json("ls", cwd=rig.mirror())[0]["state"] == "finished", "the task ends")
     rig.on("log", "t")
     assert "Hello" in w.host("git show agent/t:src/greet.py")
+
+
+def test_a_pull_request_is_opened_with_the_laptops_login(w, net, rig):
+    w.env["GH_TOKEN"] = TOKEN
+    forge = Forge(w, net)
+    rig.box_on(FIX, "--name", "t", *VERIFY)
+    w.berm("verify", "t")
+    assert "opened the pull request" in w.berm("merge", "t", "--into", "fix", "--pr").err
+    w.berm("resume", "t", "--", "touch", "more")
+    w.berm("verify", "t")
+    assert "updated the pull request" in w.berm("merge", "t", "--into", "fix", "--pr").err
+    (request,) = forge.pulls
+    assert "passed" in request["body"] and w.host("git diff --name-only main origin/fix") == "more\nsrc/greet.py"
+    assert not rig.has_anywhere(TOKEN)
+
+
+def test_a_prune_while_the_task_runs_only_delays_its_branch(w, rig):
+    w.write("notes.txt", "uncommitted\n")
+    task = rig.box_on_in_background(f"read -r go; {FIX}", "--name", "t")
+    w.host("git gc -q --prune=now")
+    assert "the work comes with the next command" in task.finish(b"go\n").err
+    w.berm("merge", "t")
+    assert w.host("git diff --name-only HEAD~ HEAD; git fsck --no-dangling") == "src/greet.py"
 
 
 def plant(rig, entry, packed):

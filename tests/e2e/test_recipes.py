@@ -304,6 +304,21 @@ def test_parallel_agents(w, prepared, claude, request, blocks):
     assert set(w.host("tail -n 2 src/greet.py").splitlines()) == {FAREWELL, THANKS} and w.json("ls") == []
 
 
+@recipe("laptop")
+def test_driving_a_rig_from_a_laptop(w, rig, blocks):
+    check, run, close_the_lid = blocks
+    ObedientModel(rig.net, "api.anthropic.com")
+    agents = f"{os.environ['BERM_TEST_AGENTS']}/node_modules/.bin"
+    rig.write(rig.home / ".profile", f"export ANTHROPIC_API_KEY=dummy-key-5be01c77a3 PATH={agents}:$PATH\n")
+    w.env["PATH"] = f"{os.path.dirname(w.program)}:{w.env['PATH']}"
+    follow(w, check)
+    follow(w, run)
+    assert w.host("make -s test; git status --short; git branch --list 'agent/*'") == ""
+    follow(w, close_the_lid)
+    wait_until(lambda: w.json("ls")[0]["state"] == "finished", "the task ends")
+    assert FAREWELL in w.host("git show agent/farewell:src/greet.py")
+
+
 @recipe("daily")
 def test_working_beside_an_agent(w, prepared, blocks):
     (beside,) = blocks

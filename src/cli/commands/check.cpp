@@ -24,7 +24,9 @@ Result<review::Report::Side> branch_to_check(const Repository& repository, const
         return review::Report::Side{fmt::format("pull request {}", *number), TRY(remote.fetch_pull_request(*number))};
     }
     if (named) return fail("--remote is for a pull request's number. Name a remote's branch as {}/BRANCH", *named);
-    if (const auto commit = TRY(find_commit(repository.git, word))) return review::Report::Side{word, *commit};
+    // A laptop has fetched its pull request already.
+    const auto name = word.starts_with("refs/berm-pulls/") ? "pull request " + Path(word).name() : word;
+    if (const auto commit = TRY(find_commit(repository.git, word))) return review::Report::Side{name, *commit};
     return fail(
         "'{}' names no commit of this repository. Give a pull request's number, a branch, or origin/BRANCH after `git "
         "fetch`",
