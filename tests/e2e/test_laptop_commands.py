@@ -1,6 +1,9 @@
 """Commands typed on a laptop run on the rig, and feel local."""
 
-from world import FIX, SECRET
+import os
+
+from terminals import PROMPT, Terminal
+from world import FIX, SECRET, wait_until
 
 
 def test_a_task_runs_on_the_rig_and_its_work_is_merged_on_the_laptop(w, rig):
@@ -60,3 +63,28 @@ def test_the_rigs_login_profile_counts_and_may_print(w, rig):
     rig.write(rig.home / ".profile", "echo welcome; printf 'no newline'; printf 'x\\033]52;c;AA\\007\\n' >&2\n")
     done = rig.box_on("echo $PATH | tr : '\\n' | sort | uniq -d; echo ran", "--rm")
     assert done.out == "ran\n" and "rig: x" in done.err and "\033" not in done.err
+
+
+def test_the_rig_gets_no_ssh_agent_even_where_the_user_forwards_one(w, rig):
+    socket = w.root / "agent"
+    w.start(["ssh-agent", "-D", "-a", str(socket)])
+    wait_until(socket.exists, "the agent listens")
+    rig.configure_ssh("ForwardAgent yes")
+    rig.write(rig.home / ".profile", 'echo "${SSH_AUTH_SOCK:-none}" > ~/agent\n')
+    w.env["SSH_AUTH_SOCK"] = str(socket)
+    w.host("ssh rig sh -lc true")
+    assert os.path.isabs((rig.home / "agent").read_text())
+    rig.on("ls")
+    assert (rig.home / "agent").read_text() == "none\n"
+
+
+def test_a_rig_cannot_reach_past_the_laptops_screen(w, rig, request):
+    clipboard = "\\033]52;c;QUFBQQ==\\007"
+    rig.box_on(FIX, "--name", "t")
+    rig.write(rig.home / ".profile", f"export PAGER=\"printf 'be{clipboard}fore'; cat >/dev/null\"\n")
+    assert "\033]52" in rig.host(". ./.profile; echo | sh -c \"$PAGER\"")
+    terminal = Terminal(w)
+    request.addfinalizer(terminal.close)
+    terminal.start(f"{w.program} diff t")
+    terminal.expect("before")
+    terminal.expect(PROMPT)

@@ -3,6 +3,8 @@
 import pytest
 
 from forges import TOKEN, Forge
+from repositories import checkout_state
+from tampering import tamper
 from world import FIX, SECRET, wait_until
 
 VERIFY = ("--verify", "python3 test_greet.py")
@@ -120,6 +122,17 @@ def test_a_prune_while_the_task_runs_only_delays_its_branch(w, rig):
     assert "the work comes with the next command" in task.finish(b"go\n").err
     w.berm("merge", "t")
     assert w.host("git diff --name-only HEAD~ HEAD; git fsck --no-dangling") == "src/greet.py"
+
+
+@pytest.mark.parametrize("verb", ["merge", "apply", "open"])
+def test_a_rig_changes_no_checkout_unless_that_was_typed(w, rig, verb):
+    rig.box_on(FIX, "--name", "t")
+    tamper(rig, out=f"swap(frame, 'show', {verb!r})")
+    before = checkout_state(w), w.host("git worktree list")
+    assert "rig asked for something that `berm show` does not call for, so berm hung up" in w.berm("show", "t", status=2).err
+    assert (checkout_state(w), w.host("git worktree list")) == before
+    w.berm(verb, "t")
+    assert (checkout_state(w), w.host("git worktree list")) != before
 
 
 def plant(rig, entry, packed):

@@ -4,6 +4,7 @@
 #include "protocol/guest_messages.hpp"
 #include "protocol/inspect_messages.hpp"
 #include "protocol/review_messages.hpp"
+#include "protocol/rig_messages.hpp"
 #include "protocol/streams.hpp"
 #include "target.hpp"
 #include "transfer/resumable_stream.hpp"
@@ -136,6 +137,8 @@ Targets protocol_targets() {
         frames_target("gateway-frames", protocol::FromGateway(protocol::Decided{"a.test:443"})),
         frames_target("dial-frames", protocol::DialRequest(protocol::Dial{{"a.test", https_port}})),
         frames_target("inspect-frames", protocol::FromInspect(Devcontainer{.build = ImageBuild{"Dockerfile"}})),
+        frames_target("rig-frames",
+                      protocol::FromRig(protocol::ReturnWork{{{"/project", "series", 1, {{"t", "0123"}}}}, {"t"}})),
         frames_target("review-frames", protocol::FromReview(protocol::FindingList{{{"ci", {}, "a"}}})),
         {"link",
          check_link,
