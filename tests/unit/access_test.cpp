@@ -113,6 +113,7 @@ TEST(Arrival, AHostileTreeWritesNothingOutsideAndDestroysNothing) {
     const Put top{"", Put::Kind::folder, 0755};
     EXPECT_EQ(arrival_of(out, {top, Put{"../../escaped"}, Done{}}), "a tree has a malformed entry");
     EXPECT_EQ(arrival_of(out, {top, Put{"early"}}), "the copy was cut short, so nothing was written");
+    EXPECT_TRUE(mentions(arrival_of(out, {top, Put{"twin"}, Put{"twin"}, Done{}}), "takes twin and another name"));
     EXPECT_TRUE(mentions(arrival_of(out, {top, Put{"early"}, Put{"folder"}, Done{}}), "folder is in the way"));
     EXPECT_TRUE(mentions(arrival_of(out, {top, Put{"here", Put::Kind::link, 0, 0, "."},
                                           Put{"here/up", Put::Kind::link, 0, 0, ".."}, Done{}}),

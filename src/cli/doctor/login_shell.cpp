@@ -43,6 +43,12 @@ Result<Strings> variables_when_typed(const std::string& shell) {
     return Strings(entries.begin(), entries.end());
 }
 
+const char* profile_of(const std::string& shell, const Path& home) {
+    if (shell == "zsh") return ".zprofile";
+    if (shell == "fish") return ".config/fish/config.fish";
+    return shell == "bash" && exists(home / ".bash_profile") ? ".bash_profile" : ".profile";
+}
+
 }  // namespace
 
 Diagnosis examine_login_shell(const Host& host) {
@@ -69,15 +75,10 @@ Diagnosis examine_login_shell(const Host& host) {
     if (unseen.empty())
         return {"login", Status::ok,
                 fmt::format("`{} -l` has every agent and key that an interactive shell has", shell)};
-    const auto name = Path(shell).name();
-    const auto* profile = name == "zsh"    ? ".zprofile"
-                          : name == "fish" ? ".config/fish/config.fish"
-                                           : ".profile";  // NOLINT(readability-avoid-nested-conditional-operator)
-    if (name == "bash" && exists(host.home / ".bash_profile")) profile = ".bash_profile";
     return {"login", Status::warning,
             fmt::format(
                 "only an interactive shell has {}, so a laptop's commands do not. Move the lines that set them to ~/{}",
-                join({unseen.begin(), unseen.end()}, ", "), profile)};
+                join({unseen.begin(), unseen.end()}, ", "), profile_of(Path(shell).name(), host.home))};
 }
 
 }  // namespace berm::cli::doctor

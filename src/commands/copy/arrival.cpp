@@ -23,6 +23,15 @@ Result<> find_replaced(const Path& from, const Path& to, Strings& replaced) {
     return {};
 }
 
+// Each path comes once, so one that is there already has a twin on a disk that ignores case.
+bool would_replace_twin(const Fd& scratch, const protocol::Put& entry) {
+    if (!transfer::is_plain_path(entry.path)) return false;
+    const auto path = Path(arriving_name) / entry.path;
+    const auto folder = open_beneath(scratch, path.parent(), O_PATH | O_DIRECTORY);
+    const auto present = folder ? status_of(*folder, path.name()) : std::nullopt;
+    return present && !(S_ISDIR(present->st_mode) && entry.kind == protocol::Put::Kind::folder);
+}
+
 Result<> move_into_place(const Path& from, const Path& to) {
     if (!is_real_folder(from) || !is_real_folder(to)) return check(rename(from.c_str(), to.c_str()), "write", to.str());
     for (const auto& name : names_in(from)) TRY(move_into_place(from / name, to / name));
@@ -43,7 +52,7 @@ bool stays_in_tree(const Path& path, std::string_view target) {
 }
 
 Arrival::Arrival(const Fd& scratch, std::uint64_t room)
-    : unpacker_(scratch, arriving_name), room_(room), umask_(umask(0)) {
+    : scratch_(scratch), unpacker_(scratch, arriving_name), room_(room), umask_(umask(0)) {
     umask(umask_);
 }
 
@@ -72,6 +81,9 @@ Result<> Arrival::take(protocol::TreeMessage message) {
         is_skipping_ = git_directory != parts.end() || (is_link && !stays_in_tree(entry->path, entry->bytes));
         if (is_skipping_ && parts.end() - git_directory <= 1 && left_out_.size() < most_left_out)
             left_out_.push_back(entry->path);
+        if (would_replace_twin(scratch_, *entry))
+            return refuse("nothing was copied, since this disk takes {} and another name in the copy for one",
+                          entry->path);
         entry->mode = static_cast<std::uint16_t>(entry->mode & ~umask_);
         entry->modified = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
     }

@@ -25,6 +25,7 @@ private:
     Result<> take(protocol::TreeMessage message);
     Result<> count(std::uint64_t bytes);
 
+    const Fd& scratch_;
     transfer::Unpacker unpacker_;
     std::uint64_t room_;
     mode_t umask_;
