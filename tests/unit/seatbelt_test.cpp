@@ -17,7 +17,7 @@ TEST(Seatbelt, AHelperThatComputesGetsNoFileAndNoProgram) {
 }
 
 TEST(Seatbelt, PathsAreResolvedAndStayOutOfTheRules) {
-    const auto scratch = ScratchFolder::make_in(testing::TempDir()).value();
+    const auto scratch = ScratchFolder::make_in(::testing::TempDir()).value();
     const auto hostile = real_path(scratch.path()).value() / "\"))(allow default)";
     const auto link = scratch.path() / "link";
     ASSERT_TRUE(make_folders(hostile));
