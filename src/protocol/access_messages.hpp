@@ -21,6 +21,12 @@ struct PortsPublished {  // of the tasks that the command shows, whenever they c
     std::vector<TaskPort> ports;
 };
 
+// The rig knows only some of a project's worktrees, and what a task hides is hidden in them all.
+struct Worktree {
+    Path top;
+    Path checkout;  // the one that the rig has
+};
+
 // The laptop asks its own questions, since it could not believe the rig's word for an answer.
 struct Following {  // the terminal now shows this task; empty for none
     std::string task;
@@ -39,6 +45,7 @@ struct AnswerOffer {
 struct HandIn {  // a pasted file, answered by HandedIn
     Path file;
     std::optional<std::uint64_t> size;  // of the Content that follows; without it, this asks for the task's own version
+    std::vector<Worktree> worktrees;
 };
 struct HandedIn {
     std::string inside;  // empty if the task lacks the file
@@ -66,6 +73,7 @@ struct BeginCopy {};
 struct CopySource {  // before the laptop's tree
     Path real;
     bool is_folder = false;
+    std::vector<Worktree> worktrees;
 };
 
 // A file that the typed command writes. Content follows, and the answer is Done or Refused.

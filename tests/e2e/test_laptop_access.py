@@ -1,7 +1,12 @@
 """Questions, notices, ssh, sync and MCP, from the laptop."""
 
+import shlex
+
+from registries import with_mounts
+from rig import AS_ACCOUNT
 from tampering import tamper
 from terminals import PROMPT, Terminal
+from test_approval_terminal import Screen
 from test_mcp_server import Raw
 from world import wait_until
 
@@ -28,6 +33,17 @@ def test_a_question_notifies_both_machines_and_its_hint_works_as_printed(w, rig)
     assert here() == wait_until(there, "the rig was notified") == [f"question t {question} touch 'guarded$(touch pwned)'"]
 
 
+def test_a_question_is_answered_in_the_laptops_terminal(w, rig):
+    w.write("berm.toml", '[commands]\nask = ["touch guarded*"]\n')
+    screen = Screen(w)
+    try:
+        screen.press("berm --on rig run -- sh -c 'touch guarded; echo status $?'", "Enter")
+        screen.answer("y")
+        screen.expect("status 0")
+    finally:
+        screen.tmux("kill-server")
+
+
 def test_the_next_command_tells_once_what_ended_meanwhile(w, rig):
     here, there = listen(w), listen(rig)
     rig.box_on("until test -e /tmp/go; do sleep 0.05; done", "--name", "night", "--detach")
@@ -49,7 +65,7 @@ def test_a_rigs_notice_is_only_data_to_the_desktops_notifier(w, rig):
     assert (w.root / "sent").read_text().splitlines() == ["--app-name=berm", "--", "one has ended", "--icon=&lt;a href=x&gt;$(id)\\\\x1b"]
 
 
-def test_ssh_and_rsync_reach_a_task_from_any_folder(w, rig):
+def test_ssh_scp_and_rsync_reach_a_task_from_any_folder(w, rig):
     rig.box_on_in_background("cat", "--name", "Mine", "--env", "COLOUR=green")
     lines = rig.on("ssh", "--config", cwd="/").out
     assert f"ProxyCommand {w.program} --on rig ssh --proxy '%h'" in lines
@@ -57,7 +73,9 @@ def test_ssh_and_rsync_reach_a_task_from_any_folder(w, rig):
     done = w.attempt("ssh Mine.berm 'echo $COLOUR; cat; exit 7' <<E\ntyped\nE", cwd="/")
     assert (done.status, done.out) == (7, "green\ntyped\n")
     w.host(f"rsync -r src/ Mine.berm:/tmp/src; ssh Mine.berm cat /tmp/src/deep/data.txt >{w.home}/back")
-    assert (w.home / "back").read_text() == "data\n"
+    as_account = shlex.join(map(str, with_mounts({"/etc/passwd": w.root / "passwd"}, *AS_ACCOUNT)))
+    w.host(f"{as_account} scp -F {w.home}/.ssh/config Mine.berm:/tmp/src/deep/data.txt {w.home}/copied")
+    assert (w.home / "copied").read_text() == (w.home / "back").read_text() == "data\n"
     assert rig.on("ssh", "Mine", "--", "echo $COLOUR").out == "green\n"
     w.write("README.md", "edited later\n")
     rig.on("sync", "Mine")

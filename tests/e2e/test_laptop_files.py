@@ -35,6 +35,16 @@ def test_files_and_folders_go_both_ways_by_the_local_rules(w, rig, runs):
     assert "--force replaces them" in rig.on("cp", "t:made", w.home, status=1).err
 
 
+def test_what_only_the_task_holds_out_stays_out_in_every_worktree(w, rig):
+    w.write("held/test_more.py", "held\n")
+    w.host("git add -A; git commit -qm held; git worktree add -q ../second")
+    rig.box_on("true", "--name", "t", "--hold-out", "held")
+    assert "is hidden from the task, or held out" in rig.on("cp", "../second/held/test_more.py", "t:in", status=1).err
+    assert "is hidden from the task, or held out: held" in rig.on("cp", "../second", "t:in").err
+    copied = w.host("git ls-tree --name-only agent/t:in").split()
+    assert "README.md" in copied and "held" not in copied
+
+
 def test_a_broken_copy_leaves_nothing_half_written(w, rig):
     rig.box_on("cat", "--name", "t", "--detach")
     w.write(w.home / "large", LARGE)

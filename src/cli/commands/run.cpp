@@ -140,6 +140,10 @@ auto launch_with_login(const Host& host, const std::string& agent, const Launch&
     auto launched = launch();
     if (launched || launched.error().code != agents::needs_login) return launched;
     const auto preset = TRY(agents::find_agent(host, agent));
+    // A laptop listens for the browser's return only when the user has typed the login.
+    if (const auto* laptop = remote::laptop(); laptop != nullptr && preset.login && !preset.login->publish.empty())
+        return fail("{}. From this machine, that is `berm --on {} login {}`", launched.error().message, laptop->rig,
+                    agent);
     if (!confirm(fmt::format("{} has no key or login yet. Log in now?", preset.title))) return launched;
     TRY(log_in(host, preset, {}));
     return launch();

@@ -65,9 +65,11 @@ Result<int> list_questions(const Arguments& arguments) {
     }
     std::string text;
     for (const auto& task : tasks) {
+        const auto* laptop = remote::laptop();
+        const auto checkout = laptop != nullptr ? laptop->on_laptop(task.record.checkout) : task.record.checkout;
         for (const auto& question : task.questions()) {
             text += fmt::format("{}  {}  {}\n        in {}; {}\n", question.id, task.record.name,
-                                inert(question.subject), inert(task.record.checkout.str()), inert(question.why));
+                                inert(question.subject), inert(checkout.str()), inert(question.why));
         }
     }
     print(text);

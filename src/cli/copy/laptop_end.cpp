@@ -35,10 +35,17 @@ Result<> GatheredTree::give_to(const transfer::Sink& sink) const {
     return transfer::replay(file_, sink);
 }
 
-Result<LaptopsTree> take_from_laptop(const remote::Laptop& laptop, const Path& scratch, const Withheld& withheld,
+Withheld with_laptops_worktrees(Withheld withheld, const remote::Laptop& laptop,
+                                const std::vector<Worktree>& worktrees) {
+    for (const auto& [top, checkout] : worktrees) withheld.add_worktree({laptop.on_rig(top), laptop.on_rig(checkout)});
+    return withheld;
+}
+
+Result<LaptopsTree> take_from_laptop(const remote::Laptop& laptop, const Path& scratch, const Withheld& tasks_rules,
                                      HostEnd& end) {
     TRY(laptop.send(BeginCopy{}));
     const auto source = TRY(laptop.link.expect<CopySource>(for_ever));
+    const auto withheld = with_laptops_worktrees(tasks_rules, laptop, source.worktrees);
     const auto top = laptop.on_rig(source.real);
     if (withheld.is_hidden(top, source.is_folder)) return refuse("{} {}", source.real, Withheld::objection_to_hidden);
     auto tree = TRY(GatheredTree::from(scratch, [&](const transfer::Sink& sink) -> Result<> {

@@ -24,8 +24,11 @@ struct LaptopsTree {
     GatheredTree tree;
 };
 
+Withheld with_laptops_worktrees(Withheld withheld, const remote::Laptop& laptop,
+                                const std::vector<protocol::Worktree>& worktrees);
+
 // Leaves out what this task's own rules hide, which the laptop may not know.
-Result<LaptopsTree> take_from_laptop(const remote::Laptop& laptop, const Path& scratch, const Withheld& withheld,
+Result<LaptopsTree> take_from_laptop(const remote::Laptop& laptop, const Path& scratch, const Withheld& tasks_rules,
                                      HostEnd& end);
 Result<> give_to_laptop(const remote::Laptop& laptop, const Path& scratch, const TreeSource& tree);
 

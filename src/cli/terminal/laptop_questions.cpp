@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "cli/copy/laptop_end.hpp"
 #include "cli/copy/pasted_files.hpp"
 #include "cli/copy/task_withheld.hpp"
 #include "cli/tasks/live_status.hpp"
@@ -55,7 +56,8 @@ Result<std::string> LaptopQuestions::place(const HandIn& request) const {
     const auto project = TRY(Project::here());
     const auto task = TRY(project.store.load(name_.str()));
     const auto own = laptop_.on_rig(request.file);
-    if (TRY(withheld_from(project, task, Withheld::Secrets::shown)).is_hidden(own, false))
+    const auto withheld = TRY(withheld_from(project, task, Withheld::Secrets::shown));
+    if (with_laptops_worktrees(withheld, laptop_, request.worktrees).is_hidden(own, false))
         return refuse("{} {}", request.file, Withheld::objection_to_hidden);
     if (request.size) return hand_in_file(task, request.file, content);
     return TRY(digest_inside(task, own)) ? own.str() : "";

@@ -30,6 +30,7 @@ class HostEnd {
 public:
     explicit HostEnd(Withheld withheld) : withheld_(std::move(withheld)) {}
 
+    [[nodiscard]] const Withheld& withheld() const { return withheld_; }
     // The real path of a file or folder that may go in.
     [[nodiscard]] Result<Path> admit(const Path& source) const;
     Result<> send(const Path& real, const transfer::Sink& sink);

@@ -18,6 +18,19 @@ Result<Withheld> Withheld::in(const Host& host, const Repository& repository, co
     return withheld;
 }
 
+std::vector<protocol::Worktree> Withheld::worktrees() const {
+    std::vector<protocol::Worktree> all;
+    all.reserve(checkouts_.size());
+    for (const auto& top : checkouts_) all.push_back({top, checkouts_.front()});
+    for (const auto& added : added_) append(all, added.worktrees());
+    return all;
+}
+
+void Withheld::add_worktree(const protocol::Worktree& worktree) {
+    if (contains(checkouts_, worktree.checkout)) checkouts_.push_back(worktree.top);
+    for (auto& added : added_) added.add_worktree(worktree);
+}
+
 const Withheld& Withheld::of(const Path& checkout) const {
     const auto* added = last_where(added_, [&](const auto& one) { return one.checkouts_.front() == checkout; });
     return added != nullptr ? *added : *this;

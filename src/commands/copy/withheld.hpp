@@ -6,6 +6,7 @@
 #include "base/host.hpp"
 #include "boundary/view/globs.hpp"
 #include "git/repository.hpp"
+#include "protocol/access_messages.hpp"
 
 namespace berm::cli {
 
@@ -22,6 +23,8 @@ public:
                                std::vector<Globs> hidden, Secrets secrets);
     // For a repository that --with added.
     void add(Withheld added) { added_.push_back(std::move(added)); }
+    [[nodiscard]] std::vector<protocol::Worktree> worktrees() const;
+    void add_worktree(const protocol::Worktree& worktree);
 
     // The real path of something that the user named, or the reason why it may not go in.
     [[nodiscard]] Result<Path> admit(const Path& named) const;

@@ -32,7 +32,7 @@ public:
 
 private:
     Result<> send() {
-        TRY(call_.channel.send(CopySource{source_, is_folder(source_)}));
+        TRY(call_.channel.send(CopySource{source_, is_folder(source_), end_.value().withheld().worktrees()}));
         return end_.value().send(source_, [this](const TreeMessage& message) {
             return std::visit([this](const auto& part) { return call_.channel.send(part); }, message);
         });

@@ -6,6 +6,7 @@
 #include "laptop/access/init.hpp"
 #include "laptop/access/mcp.hpp"
 #include "laptop/access/news.hpp"
+#include "laptop/access/project_ports.hpp"
 #include "laptop/access/questions.hpp"
 #include "laptop/access/reports.hpp"
 
@@ -28,6 +29,7 @@ std::vector<std::unique_ptr<CallPart>> access_parts(Call& call) {
     parts.push_back(reports_part(call));
     if (call.is("cp")) parts.push_back(copy_part(call));
     if (call.is("init")) parts.push_back(init_part(call));
+    if (call.is("trust")) parts.push_back(project_ports_part(call));
     return parts;
 }
 

@@ -31,7 +31,9 @@ void Pastes::begin(const std::string& text) {
     const auto read = [&]() -> Result<std::vector<cli::PastedFile>> {
         const auto paths = cli::regular_files_in(text);
         if (paths.empty()) return std::vector<cli::PastedFile>{};
-        return cli::read_pasted(paths, TRY(withheld_in(call_, cli::Withheld::Secrets::withheld)));
+        const auto withheld = TRY(withheld_in(call_, cli::Withheld::Secrets::withheld));
+        worktrees_ = withheld.worktrees();
+        return cli::read_pasted(paths, withheld);
     };
     auto files = read();
     if (!files) call_.channel.terminal().tell("nothing was handed in: " + files.error().message);
@@ -46,7 +48,7 @@ void Pastes::go_on() {
     for (; next < files.size(); ++next) {
         const auto& file = files[next];
         if (stage == Stage::sending && file.inside.empty()) {
-            link.send(HandIn{file.real, file.content.size()});
+            link.send(HandIn{file.real, file.content.size(), worktrees_});
             return best_effort(remote::send_pieces(file.content, [&](Content piece) -> Result<> {
                 link.send(std::move(piece));
                 return {};
@@ -55,7 +57,7 @@ void Pastes::go_on() {
         // The agent is to work on its own version of a project's file. A picture may have been taken anew.
         if (stage == Stage::finding && call_.repository && call_.repository->top.contains(file.real) &&
             !cli::is_picture(file.content))
-            return link.send(HandIn{file.real});
+            return link.send(HandIn{file.real, std::nullopt, worktrees_});
     }
     stage == Stage::finding ? ask() : end(cli::with_paths_inside(text, files));
 }

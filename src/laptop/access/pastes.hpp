@@ -38,6 +38,7 @@ private:
     cli::QuestionPrompt& prompt_;
     cli::PasteFinder finder_;
     std::optional<Paste> paste_;
+    std::vector<protocol::Worktree> worktrees_;
     std::string ready_;
     Loop::Watch timer_;
 };

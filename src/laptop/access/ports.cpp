@@ -2,6 +2,7 @@
 
 #include "agents/agent_preset.hpp"
 #include "base/console.hpp"
+#include "laptop/access/project_ports.hpp"
 #include "protocol/activity.hpp"
 #include "settings/task_name.hpp"
 
@@ -43,47 +44,36 @@ Result<> Ports::listen(const std::string& task, PublishedPort port, bool lasts) 
     return {};
 }
 
-// The way back from the browser, for the login of the agent that the user named.
-std::vector<PublishedPort> Ports::login_ports() const {
-    auto name = call_.is("login") && call_.arguments.command.empty() ? call_.arguments.operand : "";
-    if (call_.command.tasks == TaskWords::agent)
-        name = call_.arguments.task().value_or(call_.configuration ? call_.configuration->settings.agent.value_or("")
-                                                                   : "");
-    std::vector<PublishedPort> ports;
-    const auto agent = name.empty() ? fail("none is named") : agents::find_agent(call_.host, name);
-    for (const auto& text : agent && agent->login ? agent->login->publish : Strings{}) {
-        if (const auto port = PublishedPort::parse(text)) ports.push_back(*port);
-    }
-    return ports;
-}
-
-Result<> Ports::prepare() {
-    for (const auto port : call_.is("login") ? login_ports() : std::vector<PublishedPort>{}) {
-        if (!listen("", port, true))
+// The way back from the browser. With arguments, the user has chosen another.
+Result<> Ports::listen_for_login() {
+    const auto agent = agents::find_agent(call_.host, call_.arguments.operand);
+    if (!agent || !agent->login || !call_.arguments.command.empty()) return {};
+    for (const auto& port : agent->login->publish) {
+        if (!listen("", TRY(PublishedPort::parse(port)), true))
             return fail(
                 "the login needs port {} of this machine, which is in use. End the other login that has it, or choose "
                 "a way without the browser's return, such as `berm login codex -- --device-auth`",
-                static_cast<unsigned>(port.outer));
+                port);
     }
+    return {};
+}
+
+Result<> Ports::prepare() {
+    if (call_.is("login")) return listen_for_login();
+    const auto& typed = call_.arguments.sandbox;
+    if (typed.has(setting::host_ports))
+        say(fmt::format("--host-port opens a port of {}'s loopback, and none of this machine's", call_.rig));
     std::vector<PublishedPort> needed;
-    Strings forwarded;
     if (call_.is("publish")) needed = {TRY(PublishedPort::parse(call_.arguments.operand))};
     if (starts_work(call_)) {
-        const auto own = call_.configuration
-                             ? *call_.configuration
-                             : TRY(Configuration::load(call_.host, call_.directory, {}, call_.arguments.sandbox));
-        needed = own.settings.publish;
-        if (own.devcontainer) forwarded = own.devcontainer->ports;
+        needed = call_.configuration
+                     ? call_.configuration->settings.publish
+                     : TRY(Configuration::load(call_.host, call_.directory, {}, typed)).settings.publish;
     }
-    for (const auto port : needed) TRY(listen("", port, true));
-    for (const auto& text : forwarded) {
-        const auto port = TRY(PublishedPort::parse(text));
-        if (open_.contains(port.outer) || listen("", port, true)) continue;
-        found_taken_.insert(port.outer);
-        say(fmt::format("port {} is not forwarded, since it is in use on this machine",
-                        static_cast<unsigned>(port.outer)));
+    for (const auto port : needed) {
+        TRY(listen("", port, true));
+        typed_.push_back(port.outer);
     }
-    for (const auto& entry : open_) typed_.push_back(entry.first);
     return {};
 }
 
@@ -112,7 +102,7 @@ std::vector<PublishedPort> Ports::unnamed(const std::string& task) const {
 Result<> Ports::follow(PortsPublished published) {
     if (published.ports.size() > most_listed_ports) return fail("it listed too many ports");
     for (const auto& task : published.tasks) TRY(TaskName::parse(task));
-    if (published.tasks != published_.tasks && published.tasks.size() <= most_tasks_of_a_start && !call_.is("login")) {
+    if (published.tasks != published_.tasks && published.tasks.size() <= most_tasks_of_a_start) {
         for (const auto outer : typed_) TRY(remember(published.tasks, outer));
     }
     published_ = std::move(published);
@@ -127,15 +117,15 @@ Result<> Ports::follow(PortsPublished published) {
     for (const auto& one : published_.ports) {
         const auto outer = one.port.outer;
         if (open_.contains(outer)) continue;
-        const bool is_for_login =
-            one.task == "login" && std::ranges::count(login_ports(), outer, &PublishedPort::outer) != 0;
-        if (!is_for_login && !contains(named, line_for(outer, one.task))) {
-            if (!found_taken_.contains(outer)) unnamed_.push_back(one);
-        } else if (const auto listening = listen(one.task, one.port, false);
-                   !listening && found_taken_.insert(outer).second) {
+        const bool is_named = contains(named, line_for(outer, one.task));
+        if (!is_named && !is_projects_port(call_, outer)) {
+            unnamed_.push_back(one);
+            continue;
+        }
+        if (!is_named) TRY(remember({one.task}, outer));
+        if (const auto listening = listen(one.task, one.port, false); !listening && found_taken_.insert(outer).second)
             call_.channel.terminal().tell(
                 fmt::format("a port of {} is not published here: {}", one.task, listening.error().message));
-        }
     }
     return {};
 }

@@ -32,7 +32,7 @@ private:
     };
     Result<> listen(const std::string& task, PublishedPort port, bool lasts);
     Result<> remember(const Strings& tasks, Port outer) const;
-    [[nodiscard]] std::vector<PublishedPort> login_ports() const;
+    Result<> listen_for_login();
     Result<> follow(protocol::PortsPublished published);
 
     Call& call_;
