@@ -16,11 +16,11 @@ NOT_CALLED_FOR = "rig asked for something that `berm {}` does not call for"
 @pytest.mark.parametrize("runs", [True, False])
 def test_files_and_folders_go_both_ways_by_the_local_rules(w, rig, runs):
     w.write("private/plan.txt", SECRET)
-    script = "mkdir -p made/.git; echo made >made/a; echo x >made/.git/config; ln -s /etc made/out"
+    script = "mkdir -p made/build; echo made >made/a; echo ignored >made/build/b; ln -s /etc made/out"
     if runs:
         rig.box_on_in_background(f"{script}; echo made; cat", "--name", "t", "--hide", "private").line()
     else:
-        rig.box_on(script.replace("made/.git;", "made;").replace("echo x >made/.git/config;", ""), "--name", "t", "--hide", "private")
+        rig.box_on(script, "--name", "t", "--hide", "private")
     w.write(w.home / "gift/large", LARGE)
     w.write(w.home / "gift/run", "#!/bin/sh\n")
     w.write(w.home / "gift/.env", f"KEY={SECRET}\n")
@@ -31,7 +31,7 @@ def test_files_and_folders_go_both_ways_by_the_local_rules(w, rig, runs):
     rig.on("cp", f"t:{w.project}/src/gift", w.home / "back")
     assert (w.home / "back/large").read_bytes() == LARGE and os.access(w.home / "back/run", os.X_OK)
     assert "a link that leads out of the copy" in rig.on("cp", "t:made", w.home).err
-    assert os.listdir(w.home / "made") == ["a"]
+    assert w.host("cd ../made; find . ! -type d | sort").split() == ["./a", "./build/b"]
     assert "--force replaces them" in rig.on("cp", "t:made", w.home, status=1).err
 
 

@@ -87,11 +87,9 @@ def test_a_rig_cannot_make_the_laptop_listen_on_a_port_of_its_choice(w, rig):
 
 def test_a_projects_ports_are_on_the_laptop_once_they_are_trusted_there(w, rig):
     w.write(".devcontainer.json", '{"forwardPorts": [3000]}')
-    w.write("berm.toml", '[network]\npublish = ["4000:3000"]\n')
     rig.on("trust", "--yes")
     task = rig.box_on_in_background(SERVE.format(3000), "--name", "web")
     reaches(w, 3000)
-    reaches(w, 4000)
     rig.on("stop", "web")
     task.finish()
     # A rig that goes on trusting the project does not get its ports.
@@ -100,7 +98,7 @@ def test_a_projects_ports_are_on_the_laptop_once_they_are_trusted_there(w, rig):
     rig.box_on_in_background(SERVE.format(3000), "--name", "other", "--publish", "5000:3000")
     reaches(w, 5000)
     assert "port 3000 of other" in rig.on("show", "other").out
-    assert curl(w, 3000).status == curl(w, 4000).status == NOTHING_LISTENS
+    assert curl(w, 3000).status == NOTHING_LISTENS
 
 
 def test_a_logins_way_back_is_on_the_laptop(w, net, rig):

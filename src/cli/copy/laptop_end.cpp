@@ -17,16 +17,21 @@ Result<GatheredTree> GatheredTree::from(const Path& scratch, const TreeSource& t
     auto file = TRY(open_file(folder.path() / "tree", O_RDWR | O_CREAT | O_EXCL));
     TRY(remove_tree(folder.path() / "tree"));
     auto room = TRY(free_space(folder.path())) / 2;
-    bool is_whole = false;
-    TRY(tree([&](const TreeMessage& message) -> Result<> {
+    const auto store = [&](const TreeMessage& message) -> Result<> {
         std::string frame;
         encode(message, frame);
         if (frame.size() > room) return fail("the copy would take over half of the rig's free disk. Copy a part of it");
         room -= frame.size();
-        is_whole = std::holds_alternative<Done>(message);
         return write_all(file.get(), frame);
+    };
+    // A finished task gives two trees, its branch's and what it kept, which become one here.
+    bool is_whole = false;
+    TRY(tree([&](const TreeMessage& message) {
+        is_whole = std::holds_alternative<Done>(message);
+        return is_whole ? Result<>{} : store(message);
     }));
     if (!is_whole) return fail("the copy was cut short, so nothing was written");
+    TRY(store(Done{}));
     return GatheredTree(std::move(file));
 }
 
