@@ -9,6 +9,7 @@ import compose
 import containers
 import crowd
 import growth
+import laptop
 import large
 import network
 import night
@@ -20,7 +21,7 @@ import vm
 import work
 from rig import Rig
 
-GROUPS = {module.__name__: module.measure for module in (start, large, returning, work, verdict, crowd, network, night, scan, containers, compose, vm, growth)}
+GROUPS = {module.__name__: module.measure for module in (start, large, laptop, returning, work, verdict, crowd, network, night, scan, containers, compose, vm, growth)}
 
 
 def main(berm: str, parts: str, page: str, *chosen: str) -> int:
