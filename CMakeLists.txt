@@ -119,7 +119,7 @@ berm_folder(commands base protocol boundary toml transfer settings git agents re
 berm_folder(tiers base protocol boundary transfer settings layers planner engine images)
 berm_folder(task base protocol boundary toml command_rules settings git review layers planner engine images agents tiers remote)
 berm_folder(mcp base settings agents)
-berm_folder(laptop base protocol boundary toml transfer settings git review agents mcp remote commands)
+berm_folder(laptop base protocol boundary toml transfer settings git review planner agents mcp remote commands)
 berm_folder(rig base protocol boundary settings git remote commands task)
 berm_folder(verdict base protocol boundary toml settings git review layers planner task)
 berm_folder(cli base protocol boundary toml transfer command_rules settings git review layers planner engine images agents tiers remote commands laptop rig task verdict mcp)

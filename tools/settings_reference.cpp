@@ -19,6 +19,7 @@ as `network.allow` is written as `allow` under `[network]`. [Configuration](conf
 - **Also for** says where else the setting counts. Setup's sandbox and a clean room get only the settings that are marked for them,
   and a stored verdict lapses when a setting that is marked "verdict" changes. [Setup](setup.md) also gets your download hosts, plain
   variables and toolchains.
+- **Laptop's file** says whether a value in a [laptop's](laptop.md) `config.toml` holds for its tasks on a rig.
 )";
 
 // In the orders of the two enumerations.
@@ -32,6 +33,7 @@ constexpr std::array permissions{"may add to it",
                                  "may add to it, unless you restrict `commands.unlisted`",
                                  "may not set it",
                                  "may never set it, even when trusted"};
+constexpr std::array on_rig{"holds", "no: the rig's counts", "as `min_isolation`"};
 
 std::string row_of(const SettingSpec& spec) {
     const bool is_flag = spec.takes == Takes::nothing;
@@ -44,11 +46,11 @@ std::string row_of(const SettingSpec& spec) {
         if ((spec.affects & mask) != 0) affected.emplace_back(name);
     }
     const bool turns_off = is_flag && spec.untrusted == SettingSpec::Untrusted::may_lower;
-    return fmt::format("| `{}` | {} | {} | {} | {} | {} | {} |\n", spec.key,
+    return fmt::format("| `{}` | {} | {} | {} | {} | {} | {} | {} |\n", spec.key,
                        spec.group == SettingSpec::Group::files_only ? "" : fmt::format("`--{}`", spec.name), value,
                        spec.help, is_flag || *spec.standard == '\0' ? spec.unset : fmt::format("`{}`", spec.standard),
                        turns_off ? "may turn it off" : permissions.at(static_cast<std::size_t>(spec.untrusted)),
-                       join(affected, ", "));
+                       join(affected, ", "), on_rig.at(static_cast<std::size_t>(spec.laptops)));
 }
 
 }  // namespace
@@ -60,7 +62,7 @@ int main() {
     for (std::size_t group = 0; group < headings.size(); ++group) {
         print(
             fmt::format("\n## {}\n\n| Key | Option | Value | Does | Default | Untrusted file | Also for "
-                        "|\n|---|---|---|---|---|---|---|\n",
+                        "| Laptop's file |\n|---|---|---|---|---|---|---|---|\n",
                         headings.at(group)));
         for (const auto* spec : all_settings()) {
             if (static_cast<std::size_t>(spec->group) == group && *spec->key != '\0') print(row_of(*spec));

@@ -3,9 +3,11 @@
 #include <bit>
 
 #include "agents/agent_setup.hpp"
+#include "agents/borrowing.hpp"
 #include "agents/login_store.hpp"
 #include "agents/rules_text.hpp"
 #include "agents/settings_file.hpp"
+#include "base/process.hpp"
 
 namespace berm::agents {
 namespace {
@@ -87,14 +89,17 @@ Result<Fitted> fit_agent(Plan& plan, const Fitting& fitting) {
     const auto program = TRY(setup.bring_program());
     setup.bring_tools();
     const auto form = TRY(form_of(*agent, fitting));
-    TRY(bring_home(setup, fitting.project, rules_text(fitting.settings, Reader::in_sandbox)));
+    const auto rules = rules_text(fitting.settings, Reader::in_sandbox);
+    std::optional<Borrowing> lent;
+    if (fitting.lent != nullptr) lent.emplace(setup, *fitting.lent);
+    TRY(lent ? lent->bring_home(rules) : bring_home(setup, fitting.project, rules));
     TRY(setup.add(agent->additions));
     TRY(setup.add(setup.has_plugins ? agent->plugins.with : agent->plugins.without));
     TRY(plan.gateway.model.name.empty() ? bring_credentials(setup) : use_local_model(setup, fitting));
     add_routes(setup);
-    bring_variables(setup);
-    TRY(bring_mcp_servers(setup));
-    const auto memory = TRY(find_memory(setup, fitting.project));
+    bring_variables(setup, lent ? lent->tuning_variables() : environment_entries());
+    TRY(lent ? bring_lent_servers(setup, lent->servers()) : bring_mcp_servers(setup));
+    const auto memory = TRY(lent ? lent->memory() : find_memory(setup, fitting.project));
     write_settings(setup);
 
     append(setup.arguments, fitting.run.arguments);

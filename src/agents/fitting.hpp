@@ -4,6 +4,7 @@
 
 #include "agents/agent_preset.hpp"
 #include "agents/agent_run.hpp"
+#include "agents/lent_context.hpp"
 #include "agents/memory.hpp"
 #include "agents/project_view.hpp"
 #include "boundary/plan.hpp"
@@ -30,7 +31,8 @@ struct Fitting {
     bool continues = false;  // a conversation of this task was kept
     // The tokens that the local server gives a request, or 0 where it does not say.
     std::function<Result<std::uint32_t>()> measure_context;
-    std::string session;  // the id of the conversation to continue, if one is known
+    std::string session;                // the id of the conversation to continue, if one is known
+    const LentContext* lent = nullptr;  // in place of this machine's instructions and settings
 };
 
 // Gives a plan the agent's command, home, servers and way to its model.

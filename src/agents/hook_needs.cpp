@@ -17,6 +17,10 @@ constexpr int deepest_script = 6;
 constexpr std::string_view letters_of_names = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 constexpr std::string_view data_endings = ".txt .json .yaml .yml .toml .conf .cfg .ini .list .rules .md .csv";
 
+// macOS has a file for each of these, and a shell needs none.
+constexpr std::string_view shells_own =
+    "alias bg cd command fc fg getopts hash jobs kill read time type ulimit umask unalias wait";
+
 // A word with its variables filled in, as on the host and as inside.
 struct Spelling {
     std::string on_host;
@@ -30,6 +34,30 @@ std::string start_of(const Path& file) {
     if (!S_ISREG(status_of(real).value_or(FileStatus{}).st_mode)) return "";
     const auto opened = open_file(real, O_RDONLY | O_NONBLOCK);
     return opened ? read_some(opened->get()).value_or("") : "";
+}
+
+// Linux's, or macOS's for one kind of processor or for several.
+bool is_compiled(std::string_view start) {
+    return start.starts_with("\177ELF") || start.starts_with("\xcf\xfa\xed\xfe") ||
+           start.starts_with("\xca\xfe\xba\xbe");
+}
+
+bool is_installed(const Path& program) {
+    return exists(program.parent().parent() / "pyvenv.cfg") || program.parent().name() == "shims" ||
+           mentions(real_path(program).value_or("").str(), "/node_modules/");
+}
+
+// True if this is a laptop, which leaves the question to the rig.
+bool ask_rig(AgentSetup& setup, std::string_view kind, std::string_view value) {
+    if (setup.lending) setup.lending->needs.push_back({std::string(kind), std::string(value)});
+    return setup.lending.has_value();
+}
+
+std::optional<Lack> lack_of_package(const Plan& plan, std::string_view runner, const std::string& program) {
+    const bool is_python = runner == "uvx";
+    if (decide(plan.gateway.rules, {is_python ? "pypi.org" : "registry.npmjs.org", https_port})) return std::nullopt;
+    return Lack{fmt::format("{} would have to download {}", runner, program),
+                fmt::format("`--allow {}` lets it", is_python ? "@pypi" : "@npm")};
 }
 
 class NeedFinder {
@@ -65,7 +93,7 @@ public:
         }
         for (const auto& package : found.packages) need_package(cut(package, ' ').first, cut(package, ' ').second);
         for (const auto& address : found.addresses) {
-            if (auto lack = lack_of_address(plan_, address)) add(std::move(*lack));
+            if (auto lack = lack_of_address(setup_, address)) add(std::move(*lack));
         }
         return {};
     }
@@ -162,17 +190,48 @@ private:
 
     void need_package(std::string_view runner, std::string_view name) {
         const std::string program(name.substr(0, name.find('@', 1)));
-        const bool is_python = runner == "uvx";
-        if (exists(plan_.project / "node_modules/.bin" / program) ||
-            decide(plan_.gateway.rules, {is_python ? "pypi.org" : "registry.npmjs.org", https_port}))
-            return;
-        add({fmt::format("{} would have to download {}", runner, program),
-             fmt::format("`--allow {}` lets it", is_python ? "@pypi" : "@npm")});
+        // On a rig, only setup installs the project's packages.
+        if (exists(plan_.project / "node_modules/.bin" / program) && (!setup_.lending || setup_.settings.setup)) return;
+        if (ask_rig(setup_, runner, program)) return;
+        if (auto lack = lack_of_package(plan_, runner, program)) add(std::move(*lack));
+    }
+
+    // Only the user's own scripts go to a rig. Any other program must be installed there.
+    Result<> need_program_on_rig(const Path& program, Namer author, const std::optional<Place>& script, int depth) {
+        if (contains(split(shells_own, ' '), program.name())) return {};
+        if (author != Namer::user || !plan_.home.contains(program) || !start_of(program).starts_with("#!") ||
+            is_installed(program)) {
+            ask_rig(setup_, "program", program.name());
+            return {};
+        }
+        if (auto& folders = setup_.lending.value().program_folders; !contains(folders, program.parent()))
+            folders.push_back(program.parent());
+        return need_file(files_.as_on_host(program), {}, true, false, author, script, depth);
+    }
+
+    // True if the file is none that a laptop can lend.
+    bool stays_on_laptop(const Place& place, const std::string& start, bool stops_command) {
+        const auto shown = setup_.host.abbreviated(place.on_host);
+        if (plan_.project.contains(place.inside)) {
+            if (is_installed(place.on_host) && files_.is_ignored(place.inside) && !setup_.settings.setup)
+                add({fmt::format("{} is installed on the laptop alone", shown), "Have `setup` install it", false});
+            return false;
+        }
+        const auto is_copied = [&](const Share& share) {
+            return share.required && share.target.contains(place.inside);
+        };
+        if (std::ranges::any_of(plan_.shares, is_copied)) return false;
+        if (!is_compiled(start) && !is_installed(place.on_host) && !files_.is_shown(place.inside)) return false;
+        if (!plan_.home.contains(place.inside)) return ask_rig(setup_, "program", place.inside.str());
+        add({fmt::format("{} is installed on the laptop, and a rig cannot run it", shown),
+             "Install it on the rig, and call it by its name alone", stops_command});
+        return true;
     }
 
     Result<> need_program(const std::string& name, Namer author, const std::optional<Place>& script, int depth) {
         const auto program = name.empty() ? std::nullopt : find_program(name, environment_variable("PATH"));
         if (!program || !program->is_absolute()) return {};
+        if (setup_.lending) return need_program_on_rig(*program, author, script, depth);
         if (plan_.image) {
             const auto search_path = setup_.variable("PATH").value_or("");
             const auto has_it = [&](const Path& folder) { return files_.is_shown(folder / name); };
@@ -208,6 +267,9 @@ private:
             const auto packages = folder / "node_modules";
             if (plan_.project.contains(folder.inside) || files_.is_shown(packages.inside)) return;
             if (!is_real_folder(packages.on_host)) continue;
+            if (const auto shown = setup_.host.abbreviated(packages.on_host); setup_.lending)
+                return add(
+                    {fmt::format("it may need {}", shown), fmt::format("`--copy {}` brings that", shown), false});
             hide_credentials(plan_.shares.emplace_back(Share{
                 .source = real_path(packages.on_host).value_or(""), .target = packages.inside, .personal = true}));
             return;
@@ -256,14 +318,15 @@ private:
                        const std::optional<Place>& script, int depth) {
         need_variables(spelling.variables, author);
         const auto start = start_of(place.on_host);
-        const bool runs = start.starts_with("#!") || (is_program && start.starts_with("\177ELF"));
+        const bool runs = start.starts_with("#!") || (is_program && is_compiled(start));
         if (!runs && !is_script && !has_script_ending(place.on_host)) {
             need_data(place, author, script);
             return {};
         }
         if (!seen_.insert(place.inside).second) return {};
         const auto verdict = files_.judge(place, author, FileKind::script);
-        if ((verdict == Fate::wanted || (verdict == Fate::inside && author == Namer::user)) &&
+        if (setup_.lending && stays_on_laptop(place, start, !script)) return {};
+        if (!setup_.lending && (verdict == Fate::wanted || (verdict == Fate::inside && author == Namer::user)) &&
             show_installed(place, start))
             return {};
         const auto fate = files_.bring(place, author, FileKind::script);
@@ -278,7 +341,12 @@ private:
 
         script_folders_.push_back(place.inside.parent());
         const auto name = place.inside.name();
-        const auto first_line = start.starts_with("#!") ? cut(start, '\n').first : "";
+        const auto first_line = start.starts_with("#!") ? cut(start, '\n').first : std::string_view();
+        if (const auto words = split(trim(first_line.substr(first_line.empty() ? 0 : 2)), ' '); !words.empty()) {
+            const auto named = std::find_if(words.begin() + 1, words.end(), [](auto word) { return word[0] != '-'; });
+            ask_rig(setup_, "program",
+                    words.front().ends_with("/env") && named != words.end() ? *named : words.front());
+        }
         const auto speaker = files_.author_of(place, author);
         if (speaker == Namer::user && (name.ends_with("js") || name.ends_with(".ts") || mentions(first_line, "node")))
             show_packages(place);
@@ -301,9 +369,12 @@ private:
 
 }  // namespace
 
-std::optional<Lack> lack_of_address(const Plan& plan, std::string_view address) {
+std::optional<Lack> lack_of_address(AgentSetup& setup, std::string_view address) {
+    const auto& plan = setup.plan;
     const auto url = Url::parse(address);
     if (!url) return std::nullopt;
+    // The rest of an address may be a secret.
+    if (ask_rig(setup, "address", fmt::format("http://{}", url->endpoint))) return std::nullopt;
     const auto& [host, port] = url->endpoint;
     const bool is_local = host == "localhost" || host == "127.0.0.1" || host == "::1";
     if (is_local ? contains(plan.host_ports, port) : decide(plan.gateway.rules, url->endpoint).has_value())
@@ -312,6 +383,31 @@ std::optional<Lack> lack_of_address(const Plan& plan, std::string_view address) 
                 is_local ? fmt::format("`--host-port {}` opens that", static_cast<unsigned>(port))
                          : fmt::format("`--allow {}` opens that", url->endpoint),
                 false};
+}
+
+std::optional<Lack> lack_on_rig(AgentSetup& setup, const HookNeed& need) {
+    if (need.kind == "address") return lack_of_address(setup, need.value);
+    if (need.kind != "program") return lack_of_package(setup.plan, need.kind, need.value);
+    const ProjectView none;
+    const UserFiles files(setup, none);
+    const auto has = [&](const Path& path) {
+        if (!setup.plan.image && !exists(path)) return false;
+        if (!files.is_shown(path)) setup.show_program(path);
+        return files.is_shown(path);
+    };
+    const Path program = need.value;
+    const auto search_path = setup.variable("PATH").value_or("");
+    const auto is_in = [&](const Path& folder) { return folder.is_absolute() && has(folder / program); };
+    if (program.is_absolute() ? files.is_shown(program) && has(program)
+                              : std::ranges::any_of(split(search_path, ':'), is_in))
+        return std::nullopt;
+    return Lack{fmt::format("the {} has no `{}`", setup.plan.image ? "image" : "rig", program),
+                program.is_absolute() ? "Install it there, and call it by its name alone" : "Install it there", false};
+}
+
+std::string refusal_of_guard(const std::string& hook, const Lack& lack, const std::string& if_guard) {
+    return fmt::format("{} can block the agent, and would not work in the sandbox: {}. {}. {}", hook, lack.what,
+                       lack.remedy, if_guard);
 }
 
 Result<std::optional<Lack>> bring_needs(Gathering& gathering, const HookFile& file, const std::string& command) {

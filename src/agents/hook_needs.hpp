@@ -16,6 +16,10 @@ struct Lack {
 Result<std::optional<Lack>> bring_needs(Gathering& gathering, const HookFile& file, const std::string& command);
 
 // Nothing where the sandbox can reach the URL.
-std::optional<Lack> lack_of_address(const Plan& plan, std::string_view address);
+std::optional<Lack> lack_of_address(AgentSetup& setup, std::string_view address);
+// Nothing where the sandbox has what the laptop could not look for.
+std::optional<Lack> lack_on_rig(AgentSetup& setup, const HookNeed& need);
+
+std::string refusal_of_guard(const std::string& hook, const Lack& lack, const std::string& if_guard);
 
 }  // namespace berm::agents

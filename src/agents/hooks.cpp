@@ -52,7 +52,7 @@ Result<std::optional<Lack>> lack_of(Gathering& gathering, const HookFile& file, 
         return Lack{"it may hold a secret, which the task could read", "Take the secret out of it"};
     if (hook.needs_server && !contains(gathering.setup.settings.mcp, hook.command))
         return Lack{"it calls an MCP server", fmt::format("`--mcp {}` passes that in", hook.command), false};
-    if (!hook.url.empty()) return lack_of_address(gathering.setup.plan, hook.url);
+    if (!hook.url.empty()) return lack_of_address(gathering.setup, hook.url);
     if (hook.command.empty() || hook.needs_server) return std::nullopt;
     return bring_needs(gathering, file, hook.command);
 }
@@ -64,20 +64,24 @@ Result<> bring_hooks(Gathering& gathering, const HookFile& file, const std::vect
     const auto& format = setup.agent.hooks;
     for (const auto& hook : hooks_in(format, entries)) {
         auto* written = file.written != nullptr ? find_setting(*file.written, hook.key) : nullptr;
-        const auto lack = TRY(lack_of(gathering, file, hook, written));
-        if (!lack) continue;
         const bool is_hook = hook.key.size() > 1;
         const auto name = fmt::format("{} in {}", is_hook ? fmt::format("a {} hook", hook.key[1]) : hook.key.front(),
                                       setup.host.abbreviated(file.place.on_host));
         const auto is_named = [&](const std::string& part) { return mentions(hook.command + hook.url, part); };
-        if (is_hook && contains(format.guards, hook.key[1]) && !hook.is_async &&
-            std::ranges::none_of(format.optional, is_named)) {
-            gathering.unmet_guards.push_back(fmt::format(
-                "{} can block the agent, and would not work in the sandbox: {}. {}. To start without it, put a part "
-                "of its command in `{}.hooks.optional` of {}",
-                name, lack->what, lack->remedy, setup.agent.name,
-                setup.host.abbreviated(setup.host.settings / "agents.toml")));
+        const bool is_guard = is_hook && contains(format.guards, hook.key[1]) && !hook.is_async &&
+                              std::ranges::none_of(format.optional, is_named);
+        const auto if_guard =
+            is_guard ? fmt::format("To start without it, put a part of its command in `{}.hooks.optional` of {}",
+                                   setup.agent.name, setup.host.abbreviated(setup.host.settings / "agents.toml"))
+                     : "";
+        const auto first_need = setup.lending ? setup.lending->needs.size() : 0;
+        const auto lack = TRY(lack_of(gathering, file, hook, written));
+        for (auto& need : setup.lending ? std::span(setup.lending->needs).subspan(first_need) : std::span<HookNeed>()) {
+            need.hook = name;
+            need.if_guard = if_guard;
         }
+        if (!lack) continue;
+        if (is_guard) gathering.unmet_guards.push_back(refusal_of_guard(name, *lack, if_guard));
         // A missing script can exit with 2, which blocks. Codex knows each hook by its index, so the place is kept.
         const bool is_emptied = written != nullptr && lack->stops_command;
         if (is_emptied) *written = {{"type", "command"}, {"command", "true"}};

@@ -10,6 +10,9 @@
 namespace berm::agents {
 namespace {
 
+// Stands for a secret in a server that a laptop lends.
+constexpr const char* withheld_value = "berm-withheld";
+
 // One of the user's MCP servers, whichever agent's settings had it.
 struct McpServer {
     using Values = std::map<std::string, std::string>;
@@ -120,10 +123,10 @@ std::vector<McpServer> mcp_servers_of(const AgentPreset& agent, const Host& host
     return found;
 }
 
-std::string as_json(const McpServer::Values& values) {
+Json as_object(const McpServer::Values& values) {
     boost::json::object fields;
     for (const auto& [name, value] : values) fields[name] = to_json(value);
-    return json_line(fields);
+    return fields;
 }
 
 bool has_secret_option(const Strings& words) {
@@ -157,19 +160,24 @@ bool is_in_project(const AgentSetup& setup, const Path& program) {
            project.contains(real_path(program.parent()).value_or("/"));
 }
 
+Result<> check_command(const McpServer& server) {
+    if (holds_secret(join(server.command, " ")) || has_secret_option(server.command))
+        return fail(
+            "its command line looks as if it holds a secret, which the task could read. Move that to its `env`");
+    return {};
+}
+
 Result<std::string> run_inside(AgentSetup& setup, McpServer server) {
     const auto& plan = setup.plan;
     const auto notice = [&](const std::string& text) {
         setup.notices.push_back(fmt::format("the MCP server {} {}", server.name, text));
     };
-    if (holds_secret(join(server.command, " ")) || has_secret_option(server.command))
-        return fail(
-            "its command line looks as if it holds a secret, which the task could read. Move that to its `env`");
+    TRY(check_command(server));
     for (auto& [name, value] : McpServer::Values(server.environment)) {
         const auto secret = std::ranges::find(plan.gateway.secrets, name, &Secret::name);
         if (secret != plan.gateway.secrets.end()) {
             server.environment[name] = secret->placeholder;
-        } else if (names_secret(name) || holds_secret(value)) {
+        } else if (names_secret(name) || holds_secret(value) || value == withheld_value) {
             server.environment.erase(name);
             notice(fmt::format("runs without {0}. Export it, and give --secret {0}@HOST", name));
         }
@@ -206,7 +214,7 @@ Result<std::string> run_inside(AgentSetup& setup, McpServer server) {
                     {"command", program.str()},
                     {"args", json_line(to_json(Strings(server.command.begin() + 1, server.command.end())))},
                     {"command_line", json_line(to_json(server.command))},
-                    {"env", as_json(server.environment)}});
+                    {"env", json_line(as_object(server.environment))}});
 }
 
 Result<> hold_back_keys(AgentSetup& setup, McpServer& server, const Url& url) {
@@ -227,13 +235,18 @@ Result<> hold_back_keys(AgentSetup& setup, McpServer& server, const Url& url) {
     return {};
 }
 
+Result<Url> address_of(const McpServer& server) {
+    auto url = TRY(Url::parse(server.url));
+    if (!url.credentials.empty() || holds_secret(server.url))
+        return fail("its address looks as if it holds a secret, which the task could read. Move that to a header");
+    return url;
+}
+
 Result<std::string> grant(AgentSetup& setup, McpServer server) {
     auto& plan = setup.plan;
     const auto& form = server.is_sse ? setup.agent.mcp.sse : setup.agent.mcp.http;
     if (form.empty()) return fail("{} cannot use a server of its kind", setup.agent.title);
-    const auto url = TRY(Url::parse(server.url));
-    if (!url.credentials.empty() || holds_secret(server.url))
-        return fail("its address looks as if it holds a secret, which the task could read. Move that to a header");
+    const auto url = TRY(address_of(server));
     TRY(hold_back_keys(setup, server, url));
     const auto& [host, port] = url.endpoint;
     const auto address = IpAddress::parse(host);
@@ -252,12 +265,11 @@ Result<std::string> grant(AgentSetup& setup, McpServer server) {
     setup.notices.push_back(
         fmt::format("the MCP server {} is a network path: it runs outside the sandbox, and {}", server.name,
                     browses(server) ? "can reach any host for the task" : "sees whatever the task sends it"));
-    return fill_in(form, {{"name", server.name}, {"url", server.url}, {"headers", as_json(server.headers)}});
+    return fill_in(form,
+                   {{"name", server.name}, {"url", server.url}, {"headers", json_line(as_object(server.headers))}});
 }
 
-}  // namespace
-
-Result<> bring_mcp_servers(AgentSetup& setup) {
+Result<std::vector<McpServer>> named_servers(AgentSetup& setup) {
     const auto& agent = setup.agent;
     const auto wanted = setup.settings.mcp;
     auto servers = mcp_servers_of(agent, setup.host, setup.plan.project);
@@ -268,7 +280,8 @@ Result<> bring_mcp_servers(AgentSetup& setup) {
     if (!left_out.empty())
         setup.notices.push_back(
             fmt::format("MCP servers left out: {} (--mcp NAME passes one in)", join(left_out, ", ")));
-    if (wanted.empty()) return {};
+    std::vector<McpServer> named;
+    if (wanted.empty()) return named;
     if (agent.mcp.file.empty())
         return fail("--mcp: berm cannot give {} an MCP server. Leave the option out", agent.title);
     for (const auto& other : TRY(all_agents(setup.host)))
@@ -283,13 +296,99 @@ Result<> bring_mcp_servers(AgentSetup& setup) {
                 "--mcp: no agent's settings of yours have a server '{}'. They have {}. Add it on the host first", name,
                 names.empty() ? "none" : join({names.begin(), names.end()}, ", "));
         }
-        const auto entry = server->command.empty() ? grant(setup, *server) : run_inside(setup, *server);
-        if (!entry) return fail("--mcp {}: {}", name, entry.error().message);
-        for (const auto& fields : {json_line(other_fields_of(setup, *server)), *entry})
-            TRY(setup.lay_over_file(agent.mcp.file, fmt::format("{{{}: {{{}: {}}}}}", json_line(to_json(agent.mcp.key)),
-                                                                json_line(to_json(name)), fields)));
+        named.push_back(*server);
+    }
+    return named;
+}
+
+Result<> bring_server(AgentSetup& setup, const McpServer& server) {
+    const auto& format = setup.agent.mcp;
+    const auto entry = server.command.empty() ? grant(setup, server) : run_inside(setup, server);
+    if (!entry) return fail("--mcp {}: {}", server.name, entry.error().message);
+    for (const auto& fields : {json_line(other_fields_of(setup, server)), *entry})
+        TRY(setup.lay_over_file(format.file, fmt::format("{{{}: {{{}: {}}}}}", json_line(to_json(format.key)),
+                                                         json_line(to_json(server.name)), fields)));
+    return {};
+}
+
+std::string name_of_key(const std::string& server, std::string_view header) {
+    return fmt::format("the header {} of the MCP server {}", header, server);
+}
+
+// Refuses a server that only the laptop has, and takes the secrets out of any other.
+Result<> fit_to_lend(AgentSetup& setup, McpServer& server) {
+    if (server.command.empty()) {
+        const auto host = TRY(address_of(server)).endpoint.host;
+        if (const auto address = IpAddress::parse(host); host == "localhost" || (address && address->is_loopback()))
+            return fail("it listens on the laptop, which a rig cannot reach. Give it an address that the rig can");
+        return {};
+    }
+    TRY(check_command(server));
+    if (const Path program = server.command.front(); program.is_absolute() && !is_in_project(setup, program))
+        return fail("its program, {}, is the laptop's. Install it on the rig, and call it by its name alone", program);
+    for (const Path word : server.command) {
+        const auto shows = [&](const Share& share) { return share.target.contains(word); };
+        if (word.is_absolute() && exists(word) && !setup.plan.project.contains(word) &&
+            std::ranges::none_of(setup.plan.shares, shows))
+            return fail("it names {}, which is on the laptop. --copy lends it", word);
+    }
+    // The rig then gives a placeholder, or says that the server runs without.
+    for (auto& [name, value] : server.environment) {
+        if (names_secret(name) || holds_secret(value)) value = withheld_value;
     }
     return {};
+}
+
+}  // namespace
+
+Result<> bring_mcp_servers(AgentSetup& setup) {
+    for (const auto& server : TRY(named_servers(setup))) TRY(bring_server(setup, server));
+    return {};
+}
+
+Result<Json> servers_to_lend(AgentSetup& setup, std::map<std::string, std::string>& keys) {
+    boost::json::array lent;
+    for (auto& server : TRY(named_servers(setup))) {
+        if (const auto fit = fit_to_lend(setup, server); !fit)
+            return fail("--mcp {}: {}", server.name, fit.error().message);
+        if (!server.command.empty()) server.headers.clear();
+        for (auto& [name, value] : server.headers) {
+            if (names_secret(name) || holds_secret(value))
+                keys[name_of_key(server.name, name)] = std::exchange(value, withheld_value);
+        }
+        lent.push_back({{"name", to_json(server.name)},
+                        {"command", to_json(server.command)},
+                        {"env", as_object(server.command.empty() ? McpServer::Values() : server.environment)},
+                        {"url", to_json(server.command.empty() ? server.url : "")},
+                        {"sse", server.is_sse ? 1 : 0},
+                        {"headers", as_object(server.headers)},
+                        {"other", other_fields_of(setup, server)}});
+    }
+    return lent;
+}
+
+Result<> bring_lent_servers(AgentSetup& setup, const Json& lent) {
+    auto missing = setup.settings.mcp;
+    for (const auto& fields : array_at(lent, "")) {
+        McpServer server{.name = text_at(fields, "/name"),
+                         .command = strings_of(array_at(fields, "/command")),
+                         .url = text_at(fields, "/url"),
+                         .is_sse = number_at(fields, "/sse") != 0,
+                         .agent = setup.agent.name,
+                         .other_fields = object_at(fields, "/other")};
+        // Another attempt may have named it.
+        if (std::erase(missing, server.name) == 0) continue;
+        for (const auto& field : object_at(fields, "/env")) server.environment[field.key()] = text_of(field.value());
+        for (const auto& field : object_at(fields, "/headers")) {
+            const auto key = name_of_key(server.name, field.key());
+            const auto value = text_of(field.value());
+            server.headers[field.key()] = value == withheld_value ? TRY(lent_value(key, key)) : value;
+        }
+        TRY(bring_server(setup, server));
+    }
+    if (missing.empty()) return {};
+    return fail("--mcp {}: the laptop has not sent this server. Name it there, and not in the rig's files",
+                missing.front());
 }
 
 }  // namespace berm::agents

@@ -15,4 +15,9 @@ struct ProjectView {
     std::function<bool(const Path&)> is_trusted;
 };
 
+// Whether a path lies in one of the `trusted`, each of which ends with a NUL.
+inline bool lists_path(std::string_view trusted, const Path& path) {
+    return std::ranges::any_of(split(trusted, '\0'), [&](const Path& listed) { return listed.contains(path); });
+}
+
 }  // namespace berm::agents

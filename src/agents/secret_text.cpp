@@ -153,4 +153,13 @@ bool holds_secret(std::string_view value) {
     return without_secrets(value) != value;
 }
 
+bool has_login_in_url(std::string_view text) {
+    for (auto rest = after(text, "://"); !rest.empty(); rest = after(rest, "://")) {
+        const auto authority = rest.substr(0, rest.find_first_of(std::string_view("/ \n\"'\0", 6)));
+        const auto login = authority.substr(0, contains(authority, '@') ? authority.rfind('@') : 0);
+        if (contains(login, ':') || login.size() >= 16) return true;
+    }
+    return false;
+}
+
 }  // namespace berm::agents

@@ -17,5 +17,7 @@ bool is_plain_variable(std::string_view name, std::string_view value);
 
 // The text with "REMOVED" for well-known kinds of token, private keys and the secrets of the host's environment.
 std::string without_secrets(std::string_view text);
+// Whether a URL in the text has a user's name and password, or a token, in front of its host.
+bool has_login_in_url(std::string_view text);
 
 }  // namespace berm::agents

@@ -27,7 +27,7 @@ bool is_harmless(const AgentSetup& setup, const std::string& name, std::string_v
 
 }  // namespace
 
-void bring_variables(AgentSetup& setup) {
+void bring_variables(AgentSetup& setup, const Strings& hosts) {
     const auto& rules = setup.agent.variables;
     Strings left_out;
     for (const auto& [file, variables] : setup.variables_in_settings) {
@@ -46,7 +46,7 @@ void bring_variables(AgentSetup& setup) {
             }
         }
     }
-    for (const auto& entry : environment_entries()) {
+    for (const auto& entry : hosts) {
         const auto value = cut(entry, '=').second;
         const std::string name(cut(entry, '=').first);
         if (value.empty() || setup.variable(name)) continue;

@@ -134,7 +134,8 @@ struct Plan {
     Path project;
     Path directory;
     Path home;
-    Path home_alias;  // the home as the user spells it, where that passes through a link
+    Path home_alias;                           // the home as the user spells it, where that passes through a link
+    std::vector<std::pair<Path, Path>> links;  // a laptop's paths, each with what it means here
     Identity user;
     WorkspacePlan workspace;
     std::optional<Image> image;  // its folders are among the shares

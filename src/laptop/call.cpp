@@ -10,6 +10,8 @@
 #include "laptop/git/checkouts.hpp"
 #include "laptop/git/returns.hpp"
 #include "laptop/git/taking.hpp"
+#include "laptop/loan/lender.hpp"
+#include "laptop/loan/trust.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm::laptop {
@@ -71,7 +73,7 @@ Result<> find_project(Call& call) {
             "this repository, {}, holds your home folder or berm's data. Run berm in a project's own repository", top);
     TRY(refuse_twin_name(call));
     if (call.command.checkout != CheckoutUse::none)
-        call.configuration = TRY(configure(call.host, *call.repository, call.arguments.sandbox));
+        call.configuration = TRY(configure(call, *call.repository, call.arguments.sandbox));
     return {};
 }
 
@@ -111,12 +113,15 @@ Result<int> explained(const Call& call, const Error& error) {
 
 }  // namespace
 
-Result<Configuration> configure(const Host& host, const Repository& repository, const Options& typed) {
+Result<Configuration> configure(const Host& host, const std::string& rig, const Repository& repository,
+                                const Options& typed) {
     const auto path = repository.top / project_file_name;
     if (const auto real = real_path(path); real && !repository.top.contains(*real))
         return fail("{} is a link that leads out of the project, to {}. Make it a file", path, *real);
     const auto text = TRY(read_settings_file(path));
-    return Configuration::load(host, repository.top, text ? std::optional(ProjectFile{*text}) : std::nullopt, typed);
+    const auto file = text ? std::optional(ProjectFile{*text, text == TRY(trusted_project_file(host, rig, repository))})
+                           : std::nullopt;
+    return Configuration::load(host, repository.top, file, typed);
 }
 
 Result<int> call(const std::string& rig, const Command& command, Arguments arguments,
@@ -138,6 +143,7 @@ Result<int> call(const std::string& rig, const Command& command, Arguments argum
         parts.push_back(taking_part(call, *checkouts));
         parts.push_back(std::move(checkouts));
     }
+    parts.push_back(lender_part(call));
     auto outcome = converse(call, parts);
     if (const auto closed = channel.close(); outcome && !closed) outcome = Failure(closed.error());
     if (!outcome) outcome = explained(call, outcome.error());

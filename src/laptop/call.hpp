@@ -41,8 +41,12 @@ public:
     virtual Result<int> finish(Result<int> outcome) { return outcome; }
 };
 
-// The laptop's reading of a project's settings.
-Result<Configuration> configure(const Host& host, const Repository& repository, const Options& typed);
+// The laptop's reading of a project's settings, with the trust that the user has given it for this rig.
+Result<Configuration> configure(const Host& host, const std::string& rig, const Repository& repository,
+                                const Options& typed);
+inline Result<Configuration> configure(const Call& call, const Repository& repository, const Options& typed) {
+    return configure(call.host, call.rig, repository, typed);
+}
 
 // Returns the status of the command. `own_part` is the caller's, and joins the usual ones.
 Result<int> call(const std::string& rig, const Command& command, Arguments arguments,

@@ -7,6 +7,7 @@
 #include "base/process.hpp"
 #include "boundary/network_policy.hpp"
 #include "planner/mirrors.hpp"
+#include "settings/lent.hpp"
 #include "settings/registry_presets.hpp"
 
 namespace berm {
@@ -26,10 +27,10 @@ Result<> refuse_private(const NetworkRules& network, const HostRule& rule) {
                 endpoint);
 }
 
-Result<Secret> secret_of(std::string_view word) {
+Result<Secret> secret_of(const Settings& settings, std::string_view word) {
     const auto [name, host] = cut(word, '@');
     Secret secret{std::string(name), TRY(HostPattern::parse(host))};
-    secret.value = trim(environment_variable(secret.name));
+    secret.value = trim(TRY(named_variable(settings.loan.value_or(""), secret.name)).value_or(""));
     if (secret.value.empty())
         return fail("the variable before the '@' is not set on the host ({}). Export it first",
                     name.size() > 32 ? "..." : name);
@@ -44,7 +45,7 @@ Result<Secret> secret_of(std::string_view word) {
 
 Result<> plan_secrets(const Settings& settings, GatewayPlan& gateway) {
     for (const auto& word : settings.secrets) {
-        auto secret = secret_of(word);
+        auto secret = secret_of(settings, word);
         if (!secret) return fail("--secret: {}", secret.error().message);
         const auto same = std::ranges::find(gateway.secrets, secret->name, &Secret::name);
         secret->placeholder = same != gateway.secrets.end() ? same->placeholder : "berm-placeholder-" + random_hex(16);
@@ -107,7 +108,7 @@ Result<std::vector<HostRule>> rules_for(std::string_view word, Permit permit, co
 Result<LocalModel> local_model_of(const Settings& settings) {
     LocalModel model{settings.local_model.value_or(""), settings.model_url};
     if (!settings.model_key) return model;
-    model.key = trim(environment_variable(*settings.model_key));
+    model.key = trim(TRY(named_variable(settings.loan.value_or(""), *settings.model_key)).value_or(""));
     // A user may have typed the key itself, so the error does not repeat the word.
     if (model.key.empty() || inert(model.key) != model.key)
         return fail("--model-key takes the name of a variable, and that one holds no key on the host. Export it first");

@@ -1,9 +1,5 @@
 #include "planner/planner.hpp"
 
-#include <fcntl.h>
-
-#include <cstdlib>
-
 #include "base/process.hpp"
 #include "boundary/view/copies.hpp"
 #include "boundary/view/globs.hpp"
@@ -14,6 +10,7 @@
 #include "planner/accounts.hpp"
 #include "planner/decoys.hpp"
 #include "planner/image_plan.hpp"
+#include "planner/lent_paths.hpp"
 #include "planner/network_options.hpp"
 #include "settings/env_file.hpp"
 #include "settings/path_presets.hpp"
@@ -119,30 +116,24 @@ Result<CommandRules> plan_commands(const Configuration& configuration, const Pla
     return commands;
 }
 
-Result<std::string> read_env_file(const Path& path) {
-    constexpr std::size_t largest = 1U << 20U;
-    const auto file = open_file(path, O_RDONLY);
-    if (!file) return fail("--env-file: {}", file.error().message);
-    std::string text;
-    while (text.size() <= largest) {
-        const auto piece = read_some(file->get());
-        if (!piece) return system_failure("read", path.str());
-        if (piece->empty()) return text;
-        text += *piece;
-    }
-    return fail("{} is over 1M, too large for an environment. Show it as a file with --copy", path);
+Result<Strings> entries_of_env_file(const Path& path) {
+    const auto lent = LentPath::of(path);
+    if (!lent) return read_env_file(path);
+    const auto text = TRY(lent_value(lent->item, lent->on_laptop.str()));
+    const auto entries = split(text, '\0');
+    return Strings(entries.begin(), entries.end());
 }
 
 // An entry is NAME=VALUE, or a NAME whose value is the host's.
-Result<> assign(Variables& variables, const std::string& entry) {
+Result<> assign(Variables& variables, const std::string& entry, const Path& loan = {}) {
     constexpr std::size_t longest_that_exec_takes = (128 * 1024) - 1;
     const std::string name(cut(entry, '=').first);
     if (!is_variable_name(name)) return fail("'{}' is not a variable's name. Use letters, digits and '_'", name);
     if (entry.size() > longest_that_exec_takes)
         return fail("the value of {} is over 128K. Pass it in a file, with --copy", name);
-    if (name.size() == entry.size() && std::getenv(name.c_str()) == nullptr)
-        return fail("{0} is not set on the host. Export it, or give it a value: {0}=VALUE", name);
-    variables[name] = name.size() == entry.size() ? environment_variable(name) : entry.substr(name.size() + 1);
+    const auto value = name.size() == entry.size() ? TRY(named_variable(loan, name)) : entry.substr(name.size() + 1);
+    if (!value) return fail("{0} is not set on the host. Export it, or give it a value: {0}=VALUE", name);
+    variables[name] = *value;
     return {};
 }
 
@@ -180,13 +171,14 @@ Result<> plan_environment(const Configuration& configuration, Plan& plan, const 
     const auto described = variables;
     for (const auto& entry : own) TRY(assign(variables, entry));
     for (const auto& file : settings.env_files) {
-        const auto text = TRY(read_env_file(file));
-        for (const auto& entry : TRY(parse_env_file(text, file))) {
-            if (auto set = assign(variables, entry); !set) return fail("{}: {}", file, set.error().message);
+        for (const auto& entry : TRY(entries_of_env_file(file))) {
+            if (auto set = assign(variables, entry, configuration.loan); !set)
+                return fail("{}: {}", file, set.error().message);
         }
     }
     for (const auto& entry : settings.env) {
-        if (auto set = assign(variables, entry); !set) return fail("--env: {}", set.error().message);
+        if (auto set = assign(variables, entry, configuration.loan); !set)
+            return fail("--env: {}", set.error().message);
     }
     // An env file may well hold the real key too.
     for (const auto& secret : plan.gateway.secrets) variables[secret.name] = secret.placeholder;
@@ -260,7 +252,8 @@ Result<Plan> make_plan(const PlanRequest& request) {
     TRY(plan_environment(configuration, plan, own_variables));
     if (!plan.image) plan.shares = find_toolchains(host, plan.project, plan.concealed, environment_variable("PATH"));
     if (settings.docker) show_folder(plan, host, host.home / ".docker/cli-plugins");
-    TRY(add_copies(plan, host, settings.copy));
+    TRY(add_copies(plan, host, not_lent(settings.copy)));
+    if (configuration.shelf) TRY(add_lent_paths(plan, *configuration.shelf, settings.copy));
     append(plan.system_files, system_files(plan));
     plan.commands = TRY(plan_commands(configuration, plan));
     if (settings.untrusted) {
@@ -277,12 +270,12 @@ Result<Plan> make_plan(const PlanRequest& request) {
 
 Result<std::vector<Path>> requested_from_project(const Settings& settings, const Path& project) {
     std::vector<Path> paths;
-    for (const Path path : settings.carry) {
+    for (const Path path : not_lent(settings.carry)) {
         const auto place = TRY(place_of(path, "carry"));
         if (!project.contains(place)) return fail("--carry: {} is outside the project. Use --copy for it", path);
         paths.push_back(place.relative_to(project));
     }
-    for (const Path path : settings.copy) {
+    for (const Path path : not_lent(settings.copy)) {
         if (const auto place = TRY(place_of(path, "copy")); project.contains(place))
             paths.push_back(place.relative_to(project));
     }

@@ -5,6 +5,7 @@
 #include "protocol/access_messages.hpp"
 #include "protocol/diagnosis.hpp"
 #include "protocol/guest_messages.hpp"
+#include "protocol/loan_messages.hpp"
 
 namespace berm::protocol {
 
@@ -53,10 +54,6 @@ struct LargeFile {
 struct Parcel {
     std::vector<std::uint64_t> pack_sizes;
     std::vector<LargeFile> large_files;
-};
-struct Fact {  // of a manifest; see remote/manifest.hpp
-    std::string name;
-    std::string value;
 };
 struct Facts {
     std::vector<Fact> all;
@@ -178,11 +175,12 @@ struct WorkOpened {
 
 using ToRig = std::variant<Beat, Data, Credit, End, Reset, OpenTerminal, Resize, Interrupt, RunCommand, SendCheckouts,
                            Content, Refused, ProposalPrepared, WorkTaken, ProposalPublished, WorkOpened, Connect,
-                           AnswerOffer, HandIn, NewsHeard, CopySource, Put, Done>;
-using FromRig = std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed,
-                             MirrorsUpdated, MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork,
-                             PublishProposal, OpenWork, ShowTask, PortsPublished, Following, PortsOffered, HandedIn,
-                             NewsTold, BeginCopy, Put, Done, WriteFile, TurnDevcontainerOff>;
+                           AnswerOffer, HandIn, NewsHeard, CopySource, Put, Done, Lend, LentContent, NotesMerged>;
+using FromRig =
+    std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed, MirrorsUpdated,
+                 MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork, PublishProposal, OpenWork, ShowTask,
+                 PortsPublished, Following, PortsOffered, HandedIn, NewsTold, BeginCopy, Put, Done, WriteFile,
+                 TurnDevcontainerOff, LacksEarlier, LoanTaken, StillLent, MergeNotes>;
 using StoredFacts = std::variant<Facts>;
 // A repository may have a million refs.
 template <>

@@ -11,6 +11,7 @@ struct Laptop {
     int socket = -1;               // the link's
     std::string rig;               // the laptop's name for this machine
     Path root;                     // the rig keeps each file of the laptop's at its own path beneath this
+    protocol::LentTrust trust;
 
     [[nodiscard]] Path on_rig(const Path& laptops) const { return root / laptops.normal().relative_to("/"); }
     [[nodiscard]] Path on_laptop(const Path& rigs) const {

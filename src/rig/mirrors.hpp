@@ -8,13 +8,9 @@
 #include "remote/laptop_link.hpp"
 #include "rig/mirror.hpp"
 #include "settings/command.hpp"
+#include "settings/lent.hpp"
 
 namespace berm::rig {
-
-// Each laptop has a folder in this one.
-inline Path laptops_folder(const Host& host) {
-    return host.data / "laptops";
-}
 
 class Mirrors {
 public:

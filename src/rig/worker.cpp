@@ -5,6 +5,7 @@
 #include "base/console.hpp"
 #include "commands/options.hpp"
 #include "remote/laptop_link.hpp"
+#include "rig/borrower.hpp"
 #include "rig/mirrors.hpp"
 
 namespace berm::rig {
@@ -24,7 +25,9 @@ Result<Options> options_on_rig(const remote::Laptop& laptop, const Command& comm
         for (auto& value : values) {
             // A pattern that starts with a slash may also be meant from the project's top.
             const bool is_in_project = spec->takes == Takes::glob && Mirrors::current().has_path(value);
-            if (spec->takes == Takes::path || is_in_project)
+            if (setting_with_option(name) != nullptr && spec->takes != Takes::glob)
+                value = Shelf(laptop.root).value_for(*setting_with_option(name), value);
+            else if (spec->takes == Takes::path || is_in_project)
                 value = laptop.on_rig(value).str() + (value.ends_with('/') ? "/" : "");
         }
         options.add(*spec, values);
@@ -32,10 +35,14 @@ Result<Options> options_on_rig(const remote::Laptop& laptop, const Command& comm
     return options;
 }
 
-Result<RunCommand> await_command(const remote::Laptop& laptop, Mirrors& mirrors) {
+Result<RunCommand> await_command(const remote::Laptop& laptop, Mirrors& mirrors, Borrower& borrower) {
     while (true) {
         auto message = TRY(laptop.receive());
         if (auto* request = std::get_if<RunCommand>(&message)) return std::move(*request);
+        if (auto* lend = std::get_if<Lend>(&message)) {
+            TRY(borrower.receive(std::move(*lend)));
+            continue;
+        }
         auto* checkouts = std::get_if<SendCheckouts>(&message);
         if (checkouts == nullptr) return unexpected(message);
         TRY(mirrors.receive(std::move(*checkouts)));
@@ -59,13 +66,18 @@ Result<Arguments> prepare_command(remote::Laptop& laptop, const Host& host, Mirr
 Result<int> work(remote::Laptop& laptop, const std::vector<cli::Section>& commands, const cli::Runner& run) {
     const auto host = TRY(Host::find());
     Mirrors mirrors(laptop, host);
-    const auto request = TRY(await_command(laptop, mirrors));
+    Borrower borrower(laptop, host);
+    const auto request = TRY(await_command(laptop, mirrors, borrower));
     const auto* command = cli::find_command(commands, request.command);
     if (command == nullptr) return fail("the rig's berm has no command {}", request.command);
     auto arguments = prepare_command(laptop, host, mirrors, *command, request);
+    if (const auto taken = arguments ? borrower.take(arguments->sandbox) : Result<>{}; !taken)
+        arguments = Failure(taken.error());
     const int status =
         cli::exit_status_of(*command, arguments ? run(*command, *arguments) : Failure(arguments.error()));
     auto returned = mirrors.return_work();
+    if (const auto tidied = borrower.tidy(); !tidied)
+        say("what the laptop has lent stays for now: " + tidied.error().message);
     if (returned && arguments && request.command == "gc")
         returned = mirrors.tidy(arguments->options.has(cli::all_option));
     return returned ? status : cli::exit_status_of(*command, Failure(returned.error()));

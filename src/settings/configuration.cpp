@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/home_path.hpp"
+#include "base/image_name.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm {
@@ -15,7 +16,10 @@ using Untrusted = SettingSpec::Untrusted;
 
 class Loader {
 public:
-    Loader(const Host& host, const Path& project) : host_(host), project_(project) {}
+    Loader(const Host& host, const Path& project, const Options& typed) : host_(host), project_(project) {
+        loaded_.loan = typed.last(setting::loan).value_or("");
+        loaded_.shelf = Shelf::around(host, loaded_.loan.empty() ? project : loaded_.loan);
+    }
 
     Result<> add_users_file() {
         const auto path = host_.settings / "config.toml";
@@ -23,6 +27,26 @@ public:
         if (!text) return {};
         for (auto& given : TRY(parse_settings(*text, host_.abbreviated(path), Author::user)))
             TRY(add(std::move(given), false));
+        users_ = loaded_.values;
+        return {};
+    }
+
+    Result<> add_laptops_file() {
+        using Laptops = SettingSpec::Laptops;
+        Strings limits;
+        for (auto& given : TRY(loaded_.shelf.value().settings())) {
+            if (given.spec->laptops == Laptops::stays) {
+                if (!contains(loaded_.left_to_rig, given.spec->key)) loaded_.left_to_rig.emplace_back(given.spec->key);
+                if (given.spec->untrusted == Untrusted::may_lower) limits.emplace_back(given.spec->key);
+                continue;
+            }
+            if (given.spec->laptops == Laptops::is_least) given.spec = &setting::min_isolation;
+            // "auto" asks for no tier.
+            if (!given.is(setting::min_isolation) || given.value != "auto") TRY(add_lent(std::move(given), false));
+        }
+        if (!limits.empty())
+            loaded_.notices.push_back(
+                fmt::format("the rig's own limits hold, and not the laptop's {}. An option sets one", some_of(limits)));
         users_ = loaded_.values;
         return {};
     }
@@ -41,7 +65,7 @@ public:
                 // The last pattern decides, so one with "!" must not follow the user's.
                 loaded_.values.insert(loaded_.values.begin() + patterns++, std::move(given));
             } else {
-                TRY(add(std::move(given), true));
+                TRY(loaded_.shelf ? add_lent(std::move(given), true) : add(std::move(given), true));
             }
         }
         return {};
@@ -69,16 +93,41 @@ public:
         return std::move(loaded_);
     }
 
+    [[nodiscard]] bool is_for_laptop() const { return loaded_.shelf.has_value(); }
+
 private:
+    // Build output comes and goes, and the user's own file is for every project.
+    static bool is_optional(const SettingValue& given, bool of_project, bool is_relative) {
+        return given.is(setting::carry) ||
+               (!of_project && is_relative && (given.is(setting::copy) || given.is(setting::env_files)));
+    }
+
+    // A path in the laptop's file or in its project's is the laptop's, which has checked it.
+    Result<> add_lent(SettingValue given, bool of_project) {
+        const auto& shelf = loaded_.shelf.value();
+        const auto top = shelf.on_laptop(project_);
+        if (given.spec->takes == Takes::image)
+            given.value = shelf.value_for(*given.spec, anchored_image(given.value, top));
+        if (given.spec->takes == Takes::glob && top.contains(given.value) && top != project_)
+            given.value = shelf.on_rig(given.value).str() + (given.value.ends_with('/') ? "/" : "");
+        if (given.spec->takes == Takes::path) {
+            const auto named = expand_home(given.value, shelf.home());
+            given.value = shelf.value_for(*given.spec, (named.is_absolute() ? named : top / named).normal().str());
+            if (!exists(given.value) && is_optional(given, of_project, !named.is_absolute())) return {};
+        }
+        loaded_.values.push_back(std::move(given));
+        return {};
+    }
+
     Result<> add(SettingValue given, bool of_project) {
         if (given.spec->takes == Takes::path) {
             const auto named = expand_home(given.value, host_.home);
             const bool is_relative = !named.is_absolute();
             const auto path = (is_relative ? project_ / named : named).normal();
-            // Build output comes and goes, and the user's own file is for every project.
-            const bool is_for_any_project =
-                !of_project && is_relative && (given.is(setting::copy) || given.is(setting::env_files));
-            if (!exists(path) && (given.is(setting::carry) || is_for_any_project)) return {};
+            if (!exists(path) && is_optional(given, of_project, is_relative)) {
+                loaded_.absent.push_back({given.spec, path.str(), given.source});
+                return {};
+            }
             const auto real = real_path(path);
             if (!real) return fail("{}: {} does not exist. Make it, or remove the setting", given.source, path);
             // Trust is in the file's text. A link of the repository's can change without it.
@@ -189,8 +238,9 @@ void Configuration::add_devcontainer(Devcontainer found) {
 
 Result<Configuration> Configuration::load(const Host& host, const Path& project, const std::optional<ProjectFile>& file,
                                           const Options& typed) {
-    Loader loader(host, project);
+    Loader loader(host, project, typed);
     TRY(loader.add_users_file());
+    if (loader.is_for_laptop()) TRY(loader.add_laptops_file());
     if (file) TRY(loader.add_project_file(*file));
     return loader.finish(typed);
 }

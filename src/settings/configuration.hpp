@@ -1,11 +1,12 @@
 #pragma once
 
-// Where each setting comes from: the defaults, the user's file, the project's, and then the command line.
+// Where each setting comes from: the defaults, the user's file, on a rig the laptop's, the project's, and then the
+// command line.
 
 #include "base/host.hpp"
 #include "protocol/compose.hpp"
 #include "settings/devcontainer.hpp"
-#include "settings/settings_file.hpp"
+#include "settings/lent.hpp"
 
 namespace berm {
 
@@ -21,6 +22,10 @@ struct Configuration {
     Settings settings;
     std::vector<SettingValue> values;    // the values in force, in order
     std::vector<SettingValue> left_out;  // the project's, until it is trusted
+    std::vector<SettingValue> absent;    // those that name an optional path, which does not exist
+    Strings left_to_rig;                 // the keys of the laptop's file that describe a machine
+    std::optional<Shelf> shelf;          // of the laptop whose project or task this is
+    Path loan;                           // as in `settings`, but also for setup and clean rooms
     Options from_files;
     Strings notices;
     std::optional<Devcontainer> devcontainer;  // the parts of it that are in force

@@ -1,6 +1,10 @@
 #include "settings/env_file.hpp"
 
+#include <fcntl.h>
+
 #include <cctype>
+
+#include "base/files.hpp"
 
 namespace berm {
 namespace {
@@ -91,6 +95,20 @@ Result<Strings> parse_env_file(std::string_view text, std::string_view file_name
         entries.push_back(std::move(*entry));
     }
     return entries;
+}
+
+Result<Strings> read_env_file(const Path& path) {
+    constexpr std::size_t largest = 1U << 20U;
+    const auto file = open_file(path, O_RDONLY);
+    if (!file) return fail("--env-file: {}", file.error().message);
+    std::string text;
+    while (text.size() <= largest) {
+        const auto piece = read_some(file->get());
+        if (!piece) return system_failure("read", path.str());
+        if (piece->empty()) return parse_env_file(text, path.str());
+        text += *piece;
+    }
+    return fail("{} is over 1M, too large for an environment. Show it as a file with --copy", path);
 }
 
 }  // namespace berm

@@ -113,6 +113,7 @@ struct Row {
     SettingSpec::Untrusted untrusted{};
     const char* opens = "";
     const char* doctor_help = "";
+    SettingSpec::Laptops laptops{};
 };
 
 template <class Field>
@@ -161,6 +162,7 @@ constexpr SettingSpec spec_of(const Row& row) noexcept {
             row.untrusted,
             row.opens,
             row.doctor_help,
+            row.laptops,
             List<Type>,
             check_with<Read>,
             store_with<Field, Read>};
@@ -172,6 +174,7 @@ using enum Takes;
 using enum SettingSpec::Group;
 using enum SettingSpec::Untrusted;
 using enum SettingSpec::Affects;
+using enum SettingSpec::Laptops;
 using namespace readers;
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a type and a template's arguments
 #define SETTING(field, Type, read, ...) \

@@ -46,6 +46,13 @@ struct SettingSpec : OptionSpec {
     // Setup and a clean room get only the settings that affect them. A verdict lapses when one that affects it changes.
     enum Affects : std::uint8_t { setup = 1, clean_room = 2, verdict = 4 };
 
+    // What becomes of a value in a laptop's config.toml, for a task on a rig.
+    enum class Laptops : std::uint8_t {
+        holds,
+        stays,     // it describes the machine, so the rig's own counts
+        is_least,  // it becomes `min_isolation`
+    };
+
     const char* key;  // in a file; empty where no file can set it
     Group group;
     const char* standard;  // the default, as a value
@@ -54,7 +61,8 @@ struct SettingSpec : OptionSpec {
     Untrusted untrusted;
     const char* opens;        // for `berm trust`: "... VALUE"; or why a project never sets it
     const char* doctor_help;  // where `berm doctor` takes the option too
-    bool adds_up;             // the setting is a list
+    Laptops laptops;
+    bool adds_up;  // the setting is a list
     // Checks one value. For a value that has an order, it returns the place in that order.
     Result<std::uint64_t> (*check)(std::string_view value);
     void (*store)(Settings& settings, std::string_view value);

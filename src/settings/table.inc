@@ -9,7 +9,8 @@ SETTING(agent, std::optional<std::string>, some_text,
 SETTING(on, std::optional<std::string>, some_text,
         .option = "on", .key = "on", .placeholder = "HOST", .group = own,
         .help = "Run on this rig, over ssh; none runs here",
-        .unset = "none", .untrusted = never, .opens = "sends your project to another machine")
+        .unset = "none", .untrusted = never, .opens = "sends your project to another machine",
+        .laptops = stays)
 SETTING(name, std::optional<TaskName>, TaskName::parse,
         .option = "name", .key = "name", .placeholder = "NAME", .group = own,
         .help = "Name the task and its branch, agent/NAME",
@@ -128,7 +129,8 @@ SETTING(secrets, Strings, secret,
 SETTING(host_ports, std::vector<Port>, parse_port,
         .option = "host-port", .key = "network.host_ports", .placeholder = "PORT", .group = network,
         .help = "Open one port of the host's loopback inside",
-        .untrusted = may_not, .opens = "opens this machine's port")
+        .untrusted = may_not, .opens = "opens this machine's port",
+        .laptops = stays)
 SETTING(local_model, std::optional<std::string>, some_text,
         .option = "local-model", .key = "network.local_model", .placeholder = "NAME", .group = network,
         .help = "Reach this model on the host's server, for inference only",
@@ -138,7 +140,8 @@ SETTING(model_url, Url, model_server,
         .option = "model-url", .key = "network.model_url", .placeholder = "URL", .group = network,
         .help = "The local model's server",
         .standard = "http://127.0.0.1:11434", .untrusted = may_not, .opens = "sends prompts to",
-        .doctor_help = "The local model's server")
+        .doctor_help = "The local model's server",
+        .laptops = stays)
 SETTING(model_key, std::optional<std::string>, some_text,
         .option = "model-key", .key = "network.model_key", .placeholder = "VARIABLE", .group = network,
         .help = "The host's variable that holds the key of the local model's server",
@@ -147,7 +150,8 @@ SETTING(model_key, std::optional<std::string>, some_text,
 SETTING(cloud, std::optional<std::string>, cloud_name,
         .option = "cloud", .key = "cloud", .placeholder = "NAME", .group = network,
         .help = "Reach the agent's model on bedrock, vertex or azure, or none",
-        .unset = "as the agent's variables say", .untrusted = may_not, .opens = "uses your credentials for the cloud")
+        .unset = "as the agent's variables say", .untrusted = may_not, .opens = "uses your credentials for the cloud",
+        .laptops = stays)
 SETTING(unlisted_hosts, Answer, answer_for_hosts,
         .option = "unlisted-hosts", .key = "network.unlisted", .placeholder = "never|ask", .group = files_only,
         .help = "What happens when a task tries a host that no rule lists; unless set, an interactive agent or shell asks",
@@ -228,7 +232,8 @@ SETTING(ask_timeout, std::optional<Duration>, patience,
 SETTING(notify, std::optional<std::string>, any_text,
         .option = "notify", .key = "notify", .placeholder = "COMMAND", .group = files_only,
         .help = "Tells you that a task needs you or has ended; empty for none",
-        .unset = "notify-send", .untrusted = never, .opens = "runs on the host")
+        .unset = "notify-send", .untrusted = never, .opens = "runs on the host",
+        .laptops = stays)
 
 // Limits.
 SETTING(max_tokens, std::optional<Tokens>, parse_tokens,
@@ -250,25 +255,30 @@ SETTING(model_timeout, std::optional<Duration>, patience,
 SETTING(cpus, std::optional<Millicores>, parse_cores,
         .option = "cpus", .key = "limits.cpus", .placeholder = "N", .group = limits,
         .help = "Cores",
-        .unset = "all", .affects = setup | clean_room, .untrusted = may_lower, .opens = "raises the cores to")
+        .unset = "all", .affects = setup | clean_room, .untrusted = may_lower, .opens = "raises the cores to",
+        .laptops = stays)
 SETTING(memory, std::optional<Bytes>, parse_size,
         .option = "memory", .key = "limits.memory", .placeholder = "SIZE", .group = limits,
         .help = "Memory, such as 4G",
         .unset = "half of the machine's", .affects = setup | clean_room, .untrusted = may_lower,
-        .opens = "raises the memory to")
+        .opens = "raises the memory to",
+        .laptops = stays)
 SETTING(pids, std::uint32_t, parse_count,
         .option = "pids", .key = "limits.pids", .placeholder = "N", .group = limits,
         .help = "Processes and threads",
-        .standard = "4096", .affects = setup | clean_room, .untrusted = may_lower, .opens = "raises the processes to")
+        .standard = "4096", .affects = setup | clean_room, .untrusted = may_lower, .opens = "raises the processes to",
+        .laptops = stays)
 SETTING(disk, std::optional<Bytes>, parse_size,
         .option = "disk", .key = "limits.disk", .placeholder = "SIZE", .group = limits,
         .help = "Disk, such as 20G",
         .unset = "half of the free space", .affects = setup | clean_room, .untrusted = may_lower,
-        .opens = "raises the disk to")
+        .opens = "raises the disk to",
+        .laptops = stays)
 SETTING(io, std::optional<Bytes>, parse_size,
         .option = "io", .key = "limits.io", .placeholder = "SIZE", .group = limits,
         .help = "Disk reads and writes a second, such as 100M",
-        .affects = setup | clean_room, .untrusted = may_lower, .opens = "raises the disk's rate to")
+        .affects = setup | clean_room, .untrusted = may_lower, .opens = "raises the disk's rate to",
+        .laptops = stays)
 
 // The system inside.
 SETTING(image, std::optional<std::string>, text_if<ImageSource::parse>,
@@ -283,7 +293,8 @@ SETTING(packages, Strings, text_if<check_plain_name>,
 SETTING(image_limit, Bytes, parse_size,
         .option = "image-limit", .key = "limits.image", .placeholder = "SIZE", .group = system,
         .help = "Refuse a larger image",
-        .standard = "20G", .affects = setup | clean_room, .untrusted = may_not, .opens = "takes images of up to")
+        .standard = "20G", .affects = setup | clean_room, .untrusted = may_not, .opens = "takes images of up to",
+        .laptops = stays)
 SETTING(devcontainer, std::optional<std::string>, some_text,
         .option = "devcontainer", .key = "devcontainer", .placeholder = "FILE", .group = system,
         .help = "Use this devcontainer.json, or none",
@@ -317,5 +328,9 @@ SETTING(devcontainer_digest, Strings, any_text,
         .option = "devcontainer-digest", .key = "", .group = files_only,
         .help = "Set by berm, so that a verdict lapses when the devcontainer changes",
         .affects = verdict, .untrusted = never)
+SETTING(loan, std::optional<std::string>, any_text,
+        .option = "loan", .key = "", .group = files_only,
+        .help = "Set by berm on a rig: the folder that lists what the laptop has lent to the task",
+        .untrusted = never)
 
 #include "tiers/settings.inc"

@@ -58,6 +58,7 @@ Root image_root(const Plan& plan, const Image& image) {
     // An engine would follow a link on the way to a mount, wherever the image made it lead.
     std::vector<Path> mounted{"/var/tmp", plan.home, plan.home_alias, plan.project};
     for (const auto& share : plan.shares) mounted.push_back(share.target);
+    for (const auto& link : plan.links) mounted.push_back(link.first);
     for (const auto& store : plan.workspace.object_stores) mounted.push_back(store.second);
     const auto is_in_the_way = [&](const Path& top) {
         return std::ranges::any_of(mounted, [&](const Path& place) { return top.contains(place); });
@@ -152,6 +153,7 @@ Overlay first_home(const Plan& plan) {
     if (!plan.image) return home;
     append(home.lower, plan.image->home);
     std::vector<Path> mounted{plan.project};
+    for (const auto& link : plan.links) mounted.push_back(link.first.parent());
     for (const auto& share : plan.shares) mounted.push_back(share.target);
     // An engine would follow a link on the way to a mount, wherever the image made it lead.
     for (const auto& place : mounted) {
@@ -184,6 +186,7 @@ void add_scratch_folders(Root& root, const Plan& plan, const State& state) {
         }
     }
     if (plan.home_alias != plan.home) root.mounts.push_back({plan.home_alias, Link{plan.home.str()}, true});
+    for (const auto& [link, target] : plan.links) root.mounts.push_back({link, Link{target.str()}, true});
 }
 
 void add_shares(Root& root, const Plan& plan, const State& state) {

@@ -289,7 +289,8 @@ void add_settings(const Explained& what, std::vector<PlanRow>& rows) {
         for (const auto& given : what.configuration.values) {
             if (!given.is(*spec)) continue;
             if (!spec->adds_up) rows.resize(first);
-            rows.push_back({spec->key, given.value, given.source});
+            const auto lent = what.configuration.shelf ? LentPath::of(given.value) : std::nullopt;
+            rows.push_back({spec->key, lent ? lent->on_laptop.str() : given.value, given.source});
         }
         if (rows.size() == first) rows.push_back({spec->key, default_of(*spec, what.plan), "default"});
         for (const auto& given : what.configuration.left_out) {
@@ -377,6 +378,8 @@ Result<int> explain(const Arguments& arguments) {
             print(inert(fmt::format("{}: {}: {} ({})", one.subject, one.answer, one.why, one.source)) + "\n");
     }
     for (const auto& notice : configuration.notices) say(notice);
+    if (const auto& keys = configuration.left_to_rig; !keys.empty())
+        say("these keys of the laptop's config.toml describe a machine, so the rig's own count: " + join(keys, ", "));
     for (const auto& notice : of_tools) say(notice);
     return 0;
 }

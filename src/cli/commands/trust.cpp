@@ -1,6 +1,7 @@
 #include "base/console.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "remote/laptop_link.hpp"
 #include "task/launch/agent_files.hpp"
 #include "task/store/compose_file.hpp"
 #include "task/store/devcontainer_file.hpp"
@@ -158,6 +159,11 @@ Result<int> trust(const Arguments& arguments) {
         return 0;
     }
     auto requests = TRY(requests_of(project, options));
+    if (const auto* laptop = remote::laptop(); laptop != nullptr && laptop->trust.has_shown) {
+        std::erase_if(requests, [](const Request& one) {
+            return one.is_trusted && (one.kind == Trusted::project_file || one.kind == Trusted::agent_paths);
+        });
+    }
     show(requests, options);
     std::erase_if(requests, [&](const Request& one) {
         return one.is_trusted || (one.opened.empty() && !options.has(yes_option));

@@ -10,7 +10,7 @@ using cli::Withheld;
 Result<Withheld> withheld_in(const Call& call, Withheld::Secrets secrets) {
     if (!call.repository) return Withheld(call.host, secrets);
     const auto rules_of = [&](const Repository& repository, const std::vector<Strings>& more) -> Result<Withheld> {
-        std::vector<Globs> hidden{hidden_by(TRY(configure(call.host, repository, {})).settings, repository.top)};
+        std::vector<Globs> hidden{hidden_by(TRY(configure(call, repository, {})).settings, repository.top)};
         for (const auto& lines : TRY(Note::open(call.host, call.rig, repository)).hidden) hidden.emplace_back(lines);
         for (const auto& lines : more) hidden.emplace_back(lines);
         return Withheld::in(call.host, repository, repository.top, std::move(hidden), secrets);

@@ -1,6 +1,7 @@
 #include "laptop/access/init.hpp"
 
 #include "commands/starter_files.hpp"
+#include "laptop/loan/trust.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm::laptop {
@@ -29,13 +30,15 @@ public:
         TRY(cli::write_starter_files(call_.host, call_.repository->top, call_.arguments.options,
                                      {keep_in(project_file_), keep_in(devcontainer_), read}));
         call_.arguments.command = {project_file_, devcontainer_};
-        call_.configuration = TRY(configure(call_.host, *call_.repository, {}));
-        return {};
+        // Every word of the text is this berm's own.
+        return project_file_.empty() ? Result<>{} : trust_project_file(call_, project_file_);
     }
 
     Result<bool> handle(FromRig& message) override {
         if (!std::holds_alternative<TurnDevcontainerOff>(message) || project_file_.empty()) return false;
-        TRY(cli::turn_devcontainer_off_in(path(), std::exchange(project_file_, {})));
+        const auto text = std::exchange(project_file_, {});
+        TRY(cli::turn_devcontainer_off_in(path(), text));
+        TRY(trust_project_file(call_, cli::with_devcontainer_off(text)));
         TRY(call_.channel.send(Done{}));
         return true;
     }

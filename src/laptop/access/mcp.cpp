@@ -74,8 +74,9 @@ Result<int> serve_mcp(const std::string& rig, const Arguments& arguments) {
     if (named && !is_url && chdir(named->c_str()) != 0)
         return fail("--repo: {} is not a folder. Give a project's folder, or a git URL", *named);
     const auto directory = TRY(real_path("."));
-    const auto configuration = TRY(is_url ? Configuration::load(host, directory, {}, arguments.sandbox)
-                                          : configure(host, TRY(Repository::around(directory)), arguments.sandbox));
+    const auto configuration =
+        TRY(is_url ? Configuration::load(host, directory, {}, arguments.sandbox)
+                   : configure(host, rig, TRY(Repository::around(directory)), arguments.sandbox));
     Strings options{"--on=" + rig};
     if (is_url) options.push_back("--repo=" + *named);
     Rig machine(options, directory);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "base/console.hpp"
+#include "boundary/view/secret_files.hpp"
 #include "commands/options.hpp"
 #include "laptop/git/revisions.hpp"
 #include "laptop/git/worktree.hpp"
@@ -27,6 +28,16 @@ Result<> remember_settings(const Call& call, const Repository& repository, const
     const auto lines = hidden_by(settings, repository.top, HeldOut::shown).lines();
     if (starts_anew(call) && !note.hidden.empty() && !TRY(is_on_task_branch(repository))) note.hidden.clear();
     if (!lines.empty() && !contains(note.hidden, lines)) note.hidden.push_back(lines);
+    for (const auto& file : settings.env_files) {
+        // The values of a file that git does not have yet must not reach the rig's disk as uncommitted work.
+        const auto path = real_path(file).value_or("/");
+        if (!repository.top.contains(path) ||
+            !TRY(repository.git.run({"ls-files", "--", ":(literal)" + path.str()})).empty() ||
+            TRY(repository.git.ask({"check-ignore", "--quiet", "--", path.str()})) || looks_secret(path))
+            continue;
+        const Strings line{Globs::exactly(path.relative_to(repository.top))};
+        if (!contains(note.hidden, line)) note.hidden.push_back(line);
+    }
     if (repository.top != call.repository.value().top) return {};
     if (starts_anew(call) && note.tasks.empty()) note.with.clear();
     if (starts_anew(call) && !contains(note.tasks, Note::new_task)) note.tasks.emplace_back(Note::new_task);
@@ -88,13 +99,13 @@ Result<> Checkouts::add_project(const Repository& repository, const std::optiona
 Result<> Checkouts::gather(bool with_state) {
     const auto& repository = call_.repository.value();
     if (with_state) TRY(take_turn(TRY(Note::open(call_.host, call_.rig, repository))));
-    if (with_state && !call_.configuration) call_.configuration = TRY(configure(call_.host, repository, {}));
+    if (with_state && !call_.configuration) call_.configuration = TRY(configure(call_, repository, {}));
     all_.clear();
     TRY(add_project(repository, call_.configuration, with_state));
     for (const auto& top : Strings(project().note.with)) {
         const auto other = Repository::at(top);
         if (!other || at(top)) continue;
-        TRY(add_project(*other, with_state ? std::optional(TRY(configure(call_.host, *other, {}))) : std::nullopt,
+        TRY(add_project(*other, with_state ? std::optional(TRY(configure(call_, *other, {}))) : std::nullopt,
                         with_state));
     }
     for (const auto& [ref, commit] : named_) project().send_ref(ref, commit);

@@ -10,6 +10,9 @@ namespace berm {
 Result<agents::ProjectView> view_for_agent(const Project& project, const Repository& checkout,
                                            const Settings& settings);
 
+// Keeps a path that was put into a workspace off the task's branch.
+void carry_as_ignored(const Path& path, Workspace& workspace);
+
 // Adds the agent's ignored files to a workspace, so that git ignores them inside too. Where the task's commit has
 // something in a file's way, the file is left out.
 void add_agent_files(const std::vector<PlannedFile>& files, Workspace& workspace);

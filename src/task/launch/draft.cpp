@@ -7,6 +7,7 @@
 #include "task/devcontainer/root_plan.hpp"
 #include "task/launch/agent_files.hpp"
 #include "task/launch/git_access.hpp"
+#include "task/launch/lent_files.hpp"
 #include "task/result/task_files.hpp"
 #include "task/result/task_memory.hpp"
 #include "task/store/attempts.hpp"
@@ -44,9 +45,10 @@ Result<agents::Fitted> fit_requested_agent(Plan& plan, const TaskContext& contex
         return TRY(examine_model(plan.gateway.model, {})).context;
     };
     const auto view = TRY(view_for_agent(context.project, context.repository, settings));
-    auto fitted = TRY(
-        agents::fit_agent(plan, {host, settings, *request.agent, view, start.continues_conversation, measure_context,
-                                 start.continues_conversation ? latest_session(context.task.folder) : ""}));
+    const auto lent = TRY(lent_context_of(context, request.agent->name));
+    auto fitted = TRY(agents::fit_agent(
+        plan, {host, settings, *request.agent, view, start.continues_conversation, measure_context,
+               start.continues_conversation ? latest_session(context.task.folder) : "", lent ? &*lent : nullptr}));
     const auto& agent = *request.agent;
     if (!agent.prompt && agent.arguments.empty() && !request.wiring.is_interactive())
         return fail("{0} needs a terminal, or something to do: `berm run {0} -p TEXT`, or `-p -` for standard input",

@@ -14,6 +14,7 @@
 #include "task/launch/agent_files.hpp"
 #include "task/launch/draft.hpp"
 #include "task/launch/image.hpp"
+#include "task/launch/lent_files.hpp"
 #include "task/launch/pins.hpp"
 #include "task/launch/setup.hpp"
 #include "task/result/agent_edits.hpp"
@@ -86,6 +87,7 @@ Result<Workspace> make_layers(const TaskContext& context, const Start& start, La
         };
     }
     auto workspace = TRY(prepare_workspace(layers, context.repository, wanted));
+    TRY(add_lent_files(context, start.purpose, layers, workspace));
     if (start.is_resumed) {
         TRY(thaw_what_changed(workspace.plan, context.repository, {record.start, wanted.from.value()}));
         TRY(offer_task_files(context.task, wanted, workspace.plan, workspace.given, layers));

@@ -40,7 +40,8 @@ bool ran_in_devcontainer(const TaskRecord& record) {
 Options files_named_by(const TaskRecord& record) {
     return Options()
         .add(setting::devcontainer, record.options.all(setting::devcontainer))
-        .add(setting::compose, record.options.all(setting::compose));
+        .add(setting::compose, record.options.all(setting::compose))
+        .add(setting::loan, record.options.all(setting::loan));
 }
 
 std::string_view name_of(Verdict verdict) {

@@ -212,6 +212,9 @@ void note_places(TaskRecord& record, const Plan& plan, const Host& host) {
         if (std::ranges::none_of(given, [&](const Path& folder) { return folder.contains(file.path); }))
             given.push_back(file.path);
     }
+    for (const auto& [link, target] : plan.links) {
+        if (plan.home.contains(link)) given.push_back(link.relative_to(plan.home));
+    }
     if (!plan.gateway.rules.rules.empty()) given.emplace_back(nss_folder);
 }
 

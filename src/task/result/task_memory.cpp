@@ -3,10 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "agents/secret_text.hpp"
 #include "base/console.hpp"
 #include "base/task_tree.hpp"
 #include "base/tree.hpp"
+#include "remote/laptop_link.hpp"
+#include "settings/lent.hpp"
 #include "task/result/task_files.hpp"
 
 namespace berm {
@@ -23,11 +24,6 @@ struct GivenMemory {
 
 GivenMemory given_memory_of(const TaskFolder& folder) {
     return {folder.path() / "memory"};
-}
-
-agents::Notes notes_at(const Path& folder) {
-    const auto opened = open_file(folder, O_RDONLY | O_DIRECTORY);
-    return opened ? agents::notes_in(*opened) : agents::Notes{};
 }
 
 struct KeptMemory {
@@ -52,39 +48,29 @@ std::size_t count_files(const Fd& folder) {
     return count;
 }
 
-// Git runs on copies, so that no name of the task's is on its command line. Its status only counts differences.
-Result<std::string> run_on_texts(const Project& project, Strings arguments, const Strings& texts) {
-    const auto scratch = TRY(ScratchFolder::make_in(project.store.scratch()));
-    for (const auto& text : texts) {
-        arguments.push_back((scratch.path() / std::to_string(arguments.size())).str());
-        TRY(write_file(arguments.back(), text));
-    }
-    auto done = TRY(Git::isolated(project.repository.git.program(), scratch.path()).attempt(arguments));
-    if (done.status > 1) return fail("git cannot compare the agent's notes: {}", last_lines(done.errors));
-    return std::move(done.output);
+agents::TextComparer comparer_of(const Project& project) {
+    return {project.repository.git.program(), project.store.scratch()};
 }
 
-std::string with_last_newline(const std::string& text) {
-    return text.empty() || text.ends_with('\n') ? text : text + "\n";
-}
-
-// False where the task removed a note that has changed on the host, which then stays.
-Result<bool> merge_note(const Project& project, const Path& file, const NoteChange& change) {
-    const auto hosts = exists(file) ? std::optional(TRY(read_file(file))) : std::nullopt;
-    if (!change.after) {
-        if (hosts && hosts != change.before) return false;
-        TRY(remove_tree(file));
-        return true;
+// Returns the notes that stay as the user has them.
+Result<Strings> merge_notes(const Project& project, const MemoryChange& change) {
+    const auto shelf = Shelf::around(project.host, change.on_host);
+    Strings staying;
+    if (!shelf) {
+        for (const auto& note : change.notes) {
+            if (!TRY(agents::merge_note(comparer_of(project), change.on_host, note)))
+                staying.push_back(note.path.str());
+        }
+        return staying;
     }
-    auto text = *change.after;
-    if (hosts && hosts != change.before) {
-        text = TRY(run_on_texts(
-            project, {"merge-file", "--union", "--stdout"},
-            {with_last_newline(*hosts), with_last_newline(change.before.value_or("")), with_last_newline(text)}));
-    }
-    TRY(make_folders(file.parent(), 0700));
-    TRY(replace_file(real_path(file).value_or(file), text, Durability::on_disk));
-    return true;
+    const auto* laptop = remote::laptop();
+    if (laptop == nullptr) return fail("the agent's memory is the laptop's. Type `berm merge` there");
+    protocol::MergeNotes request{shelf->on_laptop(change.on_host)};
+    for (const auto& note : change.notes) request.notes.push_back({note.path, note.before, note.after});
+    TRY(laptop->send(request));
+    auto answer = TRY(laptop->receive());
+    auto* merged = std::get_if<protocol::NotesMerged>(&answer);
+    return merged != nullptr ? Result<Strings>(std::move(merged->staying)) : protocol::unexpected(answer);
 }
 
 }  // namespace
@@ -95,29 +81,14 @@ Result<Strings> give_memory(const TaskFolder& folder, const agents::Memory& memo
     if (exists(kept_path(folder, *kept))) return Strings{};
     const auto given = given_memory_of(folder);
     TRY(remove_tree(given.folder));
-    const auto notes = notes_at(memory.on_host);
-    Strings redacted;
-    for (const auto& note : notes.files) {
-        const auto text = agents::without_secrets(note.content);
-        if (text != note.content) redacted.push_back("part of " + note.path.str());
-        TRY(place_file(given.notes() / note.path, text));
-        plan.home_files.push_back({memory.in_home / note.path, text});
+    Strings notices;
+    for (const auto& note : memory.lent ? *memory.lent : agents::notes_to_give(memory.on_host, notices)) {
+        TRY(place_file(given.notes() / note.path, note.content));
+        plan.home_files.push_back({memory.in_home / note.path, note.content});
     }
     const auto within = memory.in_home == *kept ? Path(".") : memory.in_home.relative_to(*kept);
     TRY(place_file(given.places_file(), nul_terminated({*kept, within, memory.on_host})));
-    Strings notices;
-    if (!redacted.empty())
-        notices.push_back("left out of the agent's memory, as it may hold a secret: " + some_of(redacted));
-    auto others = notes.others;
-    std::erase_if(others, [](const Path& path) { return path.name().starts_with('.'); });
-    if (!others.empty())
-        notices.push_back("left out of the agent's memory, as it is no Markdown note: " + some_of(others));
     return notices;
-}
-
-std::string_view NoteChange::kind() const {
-    if (!before) return "added";
-    return after ? "changed" : "removed";
 }
 
 MemoryChange memory_change_of(const TaskFolder& folder) {
@@ -125,7 +96,7 @@ MemoryChange memory_change_of(const TaskFolder& folder) {
     if (!kept) return {};
     auto now = agents::notes_in(kept->folder);
     std::map<Path, NoteChange> all;
-    for (auto& note : notes_at(given_memory_of(folder).notes()).files)
+    for (auto& note : agents::notes_at(given_memory_of(folder).notes()).files)
         all[note.path] = {note.path, std::move(note.content)};
     for (auto& note : now.files)
         all.try_emplace(note.path, NoteChange{note.path}).first->second.after = std::move(note.content);
@@ -141,8 +112,8 @@ MemoryChange memory_change_of(const TaskFolder& folder) {
 }
 
 Result<Strings> changed_lines_of(const Project& project, const NoteChange& change) {
-    const auto diff = TRY(run_on_texts(project, {"diff", "--no-index", "--text", "--unified=1"},
-                                       {change.before.value_or(""), change.after.value_or("")}));
+    const auto diff = TRY(comparer_of(project).run({"diff", "--no-index", "--text", "--unified=1"},
+                                                   {change.before.value_or(""), change.after.value_or("")}));
     Strings lines;
     for (const auto line : split(after(diff, "\n@@"), '\n')) {
         if (!line.starts_with('\\')) lines.emplace_back(line.starts_with("@@") ? "..." : line);
@@ -154,10 +125,12 @@ Result<Strings> changed_lines_of(const Project& project, const NoteChange& chang
 
 Result<bool> merge_memory(const Project& project, const Task& task) {
     const auto change = memory_change_of(task.folder);
+    if (change.notes.empty()) return false;
+    const auto staying = TRY(merge_notes(project, change));
     const auto given = given_memory_of(task.folder);
     Strings merged;
     for (const auto& note : change.notes) {
-        if (TRY(merge_note(project, change.on_host / note.path, note))) {
+        if (!contains(staying, note.path.str())) {
             merged.push_back(note.path.str());
         } else {
             say(fmt::format("the note {} stays: the task removed it, but yours is not as the task saw it", note.path));
@@ -165,9 +138,10 @@ Result<bool> merge_memory(const Project& project, const Task& task) {
         TRY(remove_tree(given.notes() / note.path));
         if (note.after) TRY(place_file(given.notes() / note.path, *note.after));
     }
-    if (merged.empty()) return !change.notes.empty();
-    const auto report =
-        fmt::format("merged the agent's memory into {}: {}", project.host.abbreviated(change.on_host), some_of(merged));
+    if (merged.empty()) return true;
+    const auto shelf = Shelf::around(project.host, change.on_host);
+    const auto folder = shelf ? shelf->on_laptop(change.on_host).str() : project.host.abbreviated(change.on_host);
+    const auto report = fmt::format("merged the agent's memory into {}: {}", folder, some_of(merged));
     task.folder.log(EventKind::task, report);
     say(report);
     return true;

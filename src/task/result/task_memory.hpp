@@ -3,6 +3,7 @@
 // The agent's memory of the project: a task gets a copy, and its changes reach the host only with a merge.
 
 #include "agents/memory.hpp"
+#include "agents/note_merge.hpp"
 #include "task/store/project.hpp"
 
 namespace berm {
@@ -10,13 +11,7 @@ namespace berm {
 // Gives a plan the host's notes, unless the task has its own from an earlier sandbox. Returns notices.
 Result<Strings> give_memory(const TaskFolder& folder, const agents::Memory& memory, Plan& plan);
 
-struct NoteChange {
-    Path path;                          // within the memory folder
-    std::optional<std::string> before;  // as the task got it, or as it was last merged
-    std::optional<std::string> after;
-
-    [[nodiscard]] std::string_view kind() const;
-};
+using agents::NoteChange;
 
 struct MemoryChange {
     Path on_host;

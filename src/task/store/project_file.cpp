@@ -89,6 +89,12 @@ Result<Text> read_project_text(const Project& project, const Repository& checkou
     if (project.checked) return read_from_base(project, checkout, *project.checked, file);
     const auto origin = configuring_checkout(project, checkout);
     const auto task = task_checked_out(project, origin);
+    if (const auto shelf = Shelf::around(project.host, origin.top); shelf && !exists(origin.top / file)) {
+        // The laptop lends an ignored file that the user has named.
+        const auto path = shelf->on_laptop(origin.top / file);
+        const auto lent = shelf->item(item_for(setting::compose, path)) / path.relative_to("/");
+        if (exists(lent)) return read_settings_file(lent);
+    }
     if (!task) return read_from(origin.top, file);
     const auto text_in = [&](const std::string& commit) {
         auto text = checkout.git.run({"cat-file", "blob", fmt::format("{}:{}", commit, file)});

@@ -7,19 +7,9 @@
 
 namespace berm::tools {
 
-struct Hooks {
-    struct File {
-        Path source;
-        Path place;  // relative to the project
-        std::string link;
-    };
-    Path folder;          // where git looks for them inside
-    std::string setting;  // core.hooksPath inside, if any
-    std::vector<File> files;
-    std::vector<NamedPath> named;  // what they need outside the project
-    bool checks_commits = false;   // one of them can refuse a commit
-};
+using agents::Hooks;
 
+// For a mirror on a rig, these are the ones that the laptop has lent.
 Hooks find_hooks(const Repository& repository);
 
 // Adds a layer with those of the files that the workspace lacks, less their secrets.

@@ -5,16 +5,12 @@
 
 #include <functional>
 
+#include "agents/git_hook_files.hpp"
 #include "base/files.hpp"
 
 namespace berm::tools {
 
-struct NamedPath {
-    Path by;    // relative to the project
-    Path path;  // absolute, or relative to the project
-
-    auto operator<=>(const NamedPath&) const = default;
-};
+using agents::NamedPath;
 
 // The paths that a file of this name gives as dependencies, as it spells them. Each is absolute or starts with "..".
 Strings dependencies_in(std::string_view file_name, std::string_view text);

@@ -71,15 +71,6 @@ std::optional<std::string> small_file(const Path& path) {
     return text ? std::optional(std::move(*text)) : std::nullopt;
 }
 
-bool has_login_in_url(std::string_view text) {
-    for (auto rest = after(text, "://"); !rest.empty(); rest = after(rest, "://")) {
-        const auto authority = rest.substr(0, rest.find_first_of(std::string_view("/ \n\"'\0", 6)));
-        const auto login = authority.substr(0, contains(authority, '@') ? authority.rfind('@') : 0);
-        if (contains(login, ':') || login.size() >= 16) return true;
-    }
-    return false;
-}
-
 bool is_secret_variable(std::string_view name, std::string_view value) {
     if (contains(std::array{"", "0", "1", "true", "false"}, value)) return false;
     if (has_secret_word(name) || has_login_in_url(value)) return true;

@@ -2,6 +2,7 @@
 
 // A plan that the user's tools are being added to, and the test that their variables must pass.
 
+#include "agents/secret_text.hpp"
 #include "boundary/plan.hpp"
 
 namespace berm::tools {
@@ -29,8 +30,7 @@ bool is_within_reach(const Plan& plan, const Path& path);
 // Nothing for anything but a regular file of up to 1M. Links are followed.
 std::optional<std::string> small_file(const Path& path);
 
-// Whether a URL in the text has a user's name and password, or a token, in front of its host.
-bool has_login_in_url(std::string_view text);
+using agents::has_login_in_url;
 // Stricter than the filter for an agent's settings, since most secrets are handed over as variables.
 bool is_secret_variable(std::string_view name, std::string_view value);
 
