@@ -9,7 +9,7 @@
 namespace berm::laptop {
 namespace {
 
-constexpr std::string_view mark = "berm-facts ";
+constexpr std::string_view facts_mark = "berm-facts ";
 
 // Takes the tarball's size, the release, and the line with which that release greets a laptop.
 constexpr std::string_view install_script = R"sh(set -eu
@@ -93,7 +93,8 @@ Result<RigFacts> ask_about(const Host& host, const std::string& rig) {
     const auto ask = [&](const std::string& script) -> Result<std::string> {
         return "\n" + TRY(run_there(host, rig, script, TRY(input_of("")))).output;
     };
-    const auto uname = line_after(TRY(ask(for_any_shell(fmt::format("echo {}$(uname -s -m)", mark)))), mark);
+    const auto uname =
+        line_after(TRY(ask(for_any_shell(fmt::format("echo {}$(uname -s -m)", facts_mark)))), facts_mark);
     if (uname.empty()) return fail("a login on {} cannot run sh. The rig must be a Linux machine with a shell", rig);
     const auto [system, machine] = cut(uname, ' ');
     const auto version =
