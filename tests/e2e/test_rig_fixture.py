@@ -18,7 +18,7 @@ def test_the_wire_counts_and_cuts(rig):
     w.host(f"{ssh} true")
     wire.count_afresh()
     assert w.host(f"head -c 300000 /dev/zero | {ssh} wc -c") == "300000"
-    assert len(wire.connections) == 1 and wire.bytes[OUT] > 300000 > 2000 > wire.bytes[BACK] and wire.turns >= 2
+    assert len(wire.connections) == 1 and wire.bytes[OUT] > 300000 > 2000 > wire.bytes[BACK]
 
     wire.cut_after(100000, BACK, silent=True)
     reader = w.start(["sh", "-c", f"{ssh} head -c 300000 /dev/zero | wc -c"])

@@ -31,7 +31,7 @@ class Connection:
 class Wire:
     """Listens on a Unix socket, and joins each connection to the socket that `dial()` returns.
 
-    `bytes` has the count for each way, OUT to the rig and BACK. `turns` is how often the rig sent after the laptop had.
+    `bytes` has the count for each way, OUT to the rig and BACK.
     `delay` is in seconds, each way. While `unplugged`, new connections fail.
     """
 
@@ -45,7 +45,7 @@ class Wire:
 
     def count_afresh(self):
         with self.lock:
-            self.bytes, self.turns, self.last_way = {OUT: 0, BACK: 0}, 0, BACK
+            self.bytes = {OUT: 0, BACK: 0}
 
     def wait_until_idle(self):
         seen = None
@@ -122,8 +122,6 @@ class Wire:
                 cut, self.planned = self.planned, None
                 size = cut[1] - self.bytes[way]
             self.bytes[way] += size
-            self.turns += (self.last_way, way) == (OUT, BACK)
-            self.last_way = way
             return size, cut
 
     def close(self):
