@@ -13,8 +13,8 @@ namespace berm::cli {
 namespace {
 
 // The text is about to be trusted, so it may hold only commands for a sandbox, and downloads from presets.
-Result<StarterFile> checked_starter(const Host& host, const Path& top) {
-    auto starter = TRY(inspect_stacks(top, host.home));
+Result<StarterFile> checked_starter(const protocol::InstalledTools& tools, const Path& top) {
+    auto starter = TRY(inspect_stacks(top, tools));
     for (const auto& given : TRY(parse_settings(starter.text, project_file_name, Author::stranger))) {
         const bool downloads = given.is(setting::allow) && given.value.starts_with('@') && !contains(given.value, ':');
         if (!downloads && !given.is(setting::setup) && !given.is(setting::verify) && !given.is(setting::tests))
@@ -23,8 +23,8 @@ Result<StarterFile> checked_starter(const Host& host, const Path& top) {
     return starter;
 }
 
-Result<> write_project_file(const Host& host, const Path& path, const StarterHooks& hooks) {
-    const auto starter = TRY(checked_starter(host, path.parent()));
+Result<> write_project_file(const protocol::InstalledTools& tools, const Path& path, const StarterHooks& hooks) {
+    const auto starter = TRY(checked_starter(tools, path.parent()));
     TRY(write_all(TRY(open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), starter.text));
     TRY(hooks.trust_project_file(starter.text));
     print(starter.text);
@@ -57,12 +57,12 @@ Result<> write_agents_md(const Path& top, const ProjectFile& file) {
     return {};
 }
 
-Result<> write_devcontainer(const Host& host, const Path& top, const StarterHooks& hooks) {
+Result<> write_devcontainer(const protocol::InstalledTools& tools, const Path& top, const StarterHooks& hooks) {
     for (const char* usual : usual_devcontainers) {
         if (exists(top / usual)) return refuse("{} exists already. Edit it, or remove it to start afresh", top / usual);
     }
     const Path file = usual_devcontainers.front();
-    const auto starter = TRY(checked_starter(host, top));
+    const auto starter = TRY(checked_starter(tools, top));
     const auto text = hardened_devcontainer(starter.families, starter.setup);
     const auto folder = TRY(make_folders_beneath(TRY(open_file(top, O_PATH)), file.parent()));
     TRY(write_all(TRY(open_beneath(folder, file.name(), O_WRONLY | O_CREAT | O_EXCL, 0644)).get(), text));
@@ -74,16 +74,17 @@ Result<> write_devcontainer(const Host& host, const Path& top, const StarterHook
 
 }  // namespace
 
-Result<bool> write_starter_files(const Host& host, const Path& top, const Options& options, const StarterHooks& hooks) {
+Result<bool> write_starter_files(const protocol::InstalledTools& tools, const Path& top, const Options& options,
+                                 const StarterHooks& hooks) {
     const auto path = top / project_file_name;
     const bool wants_agents_md = options.has(agents_md_option);
     if (options.has(devcontainer_option)) {
-        TRY(write_devcontainer(host, top, hooks));
+        TRY(write_devcontainer(tools, top, hooks));
         if (!wants_agents_md) return false;
     }
     const bool is_new = !exists(path);
     if (!is_new && !wants_agents_md) return refuse("{} exists already. Edit it, or remove it to start afresh", path);
-    if (is_new) TRY(write_project_file(host, path, hooks));
+    if (is_new) TRY(write_project_file(tools, path, hooks));
     if (wants_agents_md) TRY(write_agents_md(top, TRY(hooks.read_project_file()).value_or(ProjectFile{})));
     return is_new;
 }

@@ -2,6 +2,7 @@
 
 // The files that `berm init` writes, on the machine where it was typed.
 
+#include "protocol/inspect_messages.hpp"
 #include "settings/configuration.hpp"
 
 namespace berm::cli {
@@ -13,8 +14,10 @@ struct StarterHooks {
     std::function<Result<std::optional<ProjectFile>>()> read_project_file;
 };
 
-// `options` are the command's. Returns whether berm.toml is new.
-Result<bool> write_starter_files(const Host& host, const Path& top, const Options& options, const StarterHooks& hooks);
+// `tools` are those of the machine that runs the tasks, and `options` are the command's. Returns whether berm.toml is
+// new.
+Result<bool> write_starter_files(const protocol::InstalledTools& tools, const Path& top, const Options& options,
+                                 const StarterHooks& hooks);
 
 // `written` is the text that berm wrote, and the file must still have it.
 Result<> turn_devcontainer_off_in(const Path& project_file, const std::string& written);

@@ -5,6 +5,7 @@
 #include "protocol/access_messages.hpp"
 #include "protocol/diagnosis.hpp"
 #include "protocol/guest_messages.hpp"
+#include "protocol/inspect_messages.hpp"
 #include "protocol/loan_messages.hpp"
 
 namespace berm::protocol {
@@ -37,8 +38,9 @@ struct RunCommand {      // the laptop's Arguments, with the laptop's paths
     std::string operand;
     Strings words;
 };
-struct WantsInput {};  // until now, the laptop has left its standard input alone
-struct Interrupt {     // signals have other numbers on macOS
+struct AskForTools {};  // for `init`, before the command; answered by InstalledTools
+struct WantsInput {};   // until now, the laptop has left its standard input alone
+struct Interrupt {      // signals have other numbers on macOS
     enum class Kind : std::uint8_t { interrupt, quit, suspend, resume } kind{};
 };
 
@@ -173,14 +175,15 @@ struct WorkOpened {
     Path place;
 };
 
-using ToRig = std::variant<Beat, Data, Credit, End, Reset, OpenTerminal, Resize, Interrupt, RunCommand, SendCheckouts,
-                           Content, Refused, ProposalPrepared, WorkTaken, ProposalPublished, WorkOpened, Connect,
-                           AnswerOffer, HandIn, NewsHeard, CopySource, Put, Done, Lend, LentContent, NotesMerged>;
+using ToRig =
+    std::variant<Beat, Data, Credit, End, Reset, OpenTerminal, Resize, Interrupt, RunCommand, SendCheckouts, Content,
+                 Refused, ProposalPrepared, WorkTaken, ProposalPublished, WorkOpened, Connect, AnswerOffer, HandIn,
+                 NewsHeard, CopySource, Put, Done, Lend, LentContent, NotesMerged, AskForTools>;
 using FromRig =
     std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed, MirrorsUpdated,
                  MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork, PublishProposal, OpenWork, ShowTask,
                  PortsPublished, Following, PortsOffered, HandedIn, NewsTold, BeginCopy, Put, Done, WriteFile,
-                 TurnDevcontainerOff, LacksEarlier, LoanTaken, StillLent, MergeNotes>;
+                 TurnDevcontainerOff, LacksEarlier, LoanTaken, StillLent, MergeNotes, InstalledTools>;
 using StoredFacts = std::variant<Facts>;
 // A repository may have a million refs.
 template <>

@@ -9,7 +9,9 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
+#include "base/host.hpp"
 #include "base/process.hpp"
+#include "boundary/helper/inspect.hpp"
 #include "remote/greeting.hpp"
 #include "remote/silence.hpp"
 #include "rig/console.hpp"
@@ -74,6 +76,10 @@ private:
         silence_.reset();
         if (std::holds_alternative<Beat>(message) || TRY(console_.handle(streams_, message))) return {};
         if (TRY(ports_->handle(message)) || news_.handle(message)) return {};
+        if (std::holds_alternative<AskForTools>(message)) {
+            laptop_.send(installed_tools(TRY(Host::find()).home));
+            return {};
+        }
         if (const auto* interrupt = std::get_if<Interrupt>(&message)) {
             constexpr std::array signals{SIGINT, SIGQUIT, SIGTSTP, SIGCONT};
             if (const auto kind = static_cast<std::size_t>(interrupt->kind); kind < signals.size())

@@ -134,8 +134,21 @@ def test_scan_and_explain_are_about_the_laptops_files(w, rig):
     if w.program != rig.program:
         assert "this berm cannot scan" in rig.on("scan", "../stranger", status=2).err
     assert rig.on("explain", "--path", "README.md").out.startswith("README.md: writable")
+    w.write(".env.local", f"KEY={SECRET}\n")
+    assert rig.on("explain", "--path", ".env.local").out.startswith(".env.local: absent")
     assert rig.on("explain", "--path", w.home / "diary").out.startswith(f"{w.home}/diary: absent")
     assert "type it there, after `ssh rig`" in rig.on("vm", "setup", "--kernel", "vmlinuz", program=rig.program, status=2).err
+
+
+def test_init_goes_by_the_rigs_tools_and_writes_nothing_without_the_rig(w, rig):
+    w.write("package.json", '{"scripts": {"test": "node --test"}}')
+    w.write("pnpm-lock.yaml", "lockfileVersion: '9.0'\n")
+    rig.write(rig.home / ".local/bin/pnpm", "#!/bin/sh\n")
+    assert 'setup = "pnpm install --frozen-lockfile"' in rig.on("init", "--no-verify").out
+    (w.project / "berm.toml").unlink()
+    rig.replace_berm(None)
+    rig.on("init", "--no-verify", status=2)
+    assert not (w.project / "berm.toml").exists()
 
 
 def test_init_writes_and_trusts_the_laptops_own_words(w, rig):

@@ -87,9 +87,11 @@ def test_a_rig_cannot_make_the_laptop_listen_on_a_port_of_its_choice(w, rig):
 
 def test_a_projects_ports_are_on_the_laptop_once_they_are_trusted_there(w, rig):
     w.write(".devcontainer.json", '{"forwardPorts": [3000]}')
+    w.write("berm.toml", '[network]\npublish = ["4000:3000"]\n')
     rig.on("trust", "--yes")
     task = rig.box_on_in_background(SERVE.format(3000), "--name", "web")
     reaches(w, 3000)
+    reaches(w, 4000)
     rig.on("stop", "web")
     task.finish()
     # A rig that goes on trusting the project does not get its ports.

@@ -87,7 +87,7 @@ Result<Feature> inspect_feature(const std::string& text, const Path& devcontaine
     return found;
 }
 
-Result<StarterFile> inspect_stacks(const Path& project, const Path& home) {
+InstalledTools installed_tools(const Path& home) {
     InstalledTools installed{{}, names_in(home / ".gradle/wrapper/dists"), names_in(home / ".local/share/uv/python")};
     const auto search_path = environment_variable("PATH");
     for (const Path folder : split(search_path, ':')) {
@@ -95,6 +95,10 @@ Result<StarterFile> inspect_stacks(const Path& project, const Path& home) {
             if (access((folder / name).c_str(), X_OK) == 0) installed.programs.push_back(std::move(name));
         }
     }
+    return installed;
+}
+
+Result<StarterFile> inspect_stacks(const Path& project, const InstalledTools& installed) {
     return TRY(start_inspector()).ask<StarterFile>(DetectStacks{project, installed});
 }
 

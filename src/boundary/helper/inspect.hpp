@@ -15,7 +15,9 @@ Result<Composition> inspect_composition(const protocol::ParseComposition& reques
 // The caller must check the text before it trusts it.
 Result<Devcontainer> inspect_image_label(const std::string& text, const Path& project);
 Result<Feature> inspect_feature(const std::string& text, const Path& devcontainer, const Path& project);
-Result<StarterFile> inspect_stacks(const Path& project, const Path& home);
+// What this machine has, which decides what a project's setup must fetch.
+protocol::InstalledTools installed_tools(const Path& home);
+Result<StarterFile> inspect_stacks(const Path& project, const protocol::InstalledTools& installed);
 // `read` gives a document that a list names. The caller checks each blob's place and digest.
 Result<ImageManifest> inspect_manifest(const protocol::FindManifest& list,
                                        const std::function<Result<std::string>(const Blob&)>& read);

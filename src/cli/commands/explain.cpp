@@ -121,6 +121,9 @@ Result<Reasoning> explain_project_path(const Explained& what, const Path& whole)
         return Reasoning{subject, "absent", "a task has a git directory of its own", "built in"};
     const auto checkout = TRY(inspect_checkout(repository));
     const auto holds_path = [&](const Path& folder) { return folder.contains(path); };
+    if (remote::laptop() != nullptr && !exists(whole) && has_secret_name(whole))
+        return Reasoning{subject, "absent", "it is missing, or stayed on the laptop as a secret. --copy passes it in",
+                         "built in"};
     const bool is_secret = contains(checkout.untracked, path) && looks_secret(whole);
     if (is_secret || repository.git.run({"check-ignore", "-q", "--", "./" + subject})) {
         const auto* asked = last_where(what.configuration.values, [&](const SettingValue& one) {

@@ -1,4 +1,5 @@
 #include "base/console.hpp"
+#include "boundary/helper/inspect.hpp"
 #include "cli/tasks/start_check.hpp"
 #include "commands/starter_files.hpp"
 #include "remote/laptop_link.hpp"
@@ -77,9 +78,9 @@ Result<int> initialize(const Arguments& arguments) {
         [&](const std::string& text) { return set_trusted_text(project, text); },
         [&](const std::string& text) { return set_trusted_text(project, text, Trusted::devcontainer); },
         [&] { return read_project_file(project, project.repository); }};
-    const bool is_new =
-        TRY(remote::laptop() != nullptr ? take_laptops_files(arguments.command, hooks)
-                                        : write_starter_files(project.host, top, arguments.options, hooks));
+    const bool is_new = TRY(remote::laptop() != nullptr ? take_laptops_files(arguments.command, hooks)
+                                                        : write_starter_files(installed_tools(project.host.home), top,
+                                                                              arguments.options, hooks));
     if (is_new) TRY(choose_projects_devcontainer(project));
     if (is_new && !arguments.options.has(no_verify_option)) TRY(try_project_file(project, top / project_file_name));
     return 0;

@@ -27,7 +27,11 @@ public:
             const auto text = TRY(read_settings_file(path()));
             return text ? std::optional(ProjectFile{*text, *text == project_file_}) : std::nullopt;
         };
-        TRY(cli::write_starter_files(call_.host, call_.repository->top, call_.arguments.options,
+        TRY(call_.channel.send(AskForTools{}));
+        const auto answer = TRY(call_.channel.receive());
+        const auto* tools = std::get_if<InstalledTools>(&answer);
+        if (tools == nullptr) return unexpected(answer);
+        TRY(cli::write_starter_files(*tools, call_.repository->top, call_.arguments.options,
                                      {keep_in(project_file_), keep_in(devcontainer_), read}));
         call_.arguments.command = {project_file_, devcontainer_};
         // Every word of the text is this berm's own.
