@@ -342,11 +342,6 @@ private:
         script_folders_.push_back(place.inside.parent());
         const auto name = place.inside.name();
         const auto first_line = start.starts_with("#!") ? cut(start, '\n').first : std::string_view();
-        if (const auto words = split(trim(first_line.substr(first_line.empty() ? 0 : 2)), ' '); !words.empty()) {
-            const auto named = std::find_if(words.begin() + 1, words.end(), [](auto word) { return word[0] != '-'; });
-            ask_rig(setup_, "program",
-                    words.front().ends_with("/env") && named != words.end() ? *named : words.front());
-        }
         const auto speaker = files_.author_of(place, author);
         if (speaker == Namer::user && (name.ends_with("js") || name.ends_with(".ts") || mentions(first_line, "node")))
             show_packages(place);

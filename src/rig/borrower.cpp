@@ -178,10 +178,11 @@ Result<> Borrower::take(Options& settings) {
     return laptop_.send(LoanTaken{});
 }
 
-Result<> Borrower::tidy() {
+Result<> Borrower::tidy(bool thoroughly) {
     in_use_.clear();
     if (!lend_ || !lend_->tidies || !exists(shelf().folder())) return {};
     const auto turn = TRY(lock());
+    if (thoroughly) TRY(remove_tree(latest_contexts(shelf())));
     const auto kept = TRY(tidy_shelf(host_, shelf()));
     return laptop_.link.closed() ? Result<>{} : laptop_.send(kept);
 }

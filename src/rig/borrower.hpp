@@ -16,8 +16,8 @@ public:
     Result<> receive(protocol::Lend lend);
     // Comes once the worker is in the project. It adds a new loan to the `settings`.
     Result<> take(Options& settings);
-    // Comes after the command.
-    Result<> tidy();
+    // Comes after the command. With `thoroughly`, what only saves time goes too.
+    Result<> tidy(bool thoroughly);
 
 private:
     [[nodiscard]] Shelf shelf() const { return Shelf(laptop_.root); }

@@ -76,7 +76,8 @@ Result<int> work(remote::Laptop& laptop, const std::vector<cli::Section>& comman
     const int status =
         cli::exit_status_of(*command, arguments ? run(*command, *arguments) : Failure(arguments.error()));
     auto returned = mirrors.return_work();
-    if (const auto tidied = borrower.tidy(); !tidied)
+    const bool clears_all = arguments && request.command == "gc" && arguments->options.has(cli::all_option);
+    if (const auto tidied = borrower.tidy(clears_all); !tidied)
         say("what the laptop has lent stays for now: " + tidied.error().message);
     if (returned && arguments && request.command == "gc")
         returned = mirrors.tidy(arguments->options.has(cli::all_option));

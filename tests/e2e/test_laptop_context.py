@@ -65,7 +65,9 @@ def test_a_warm_rig_is_sent_only_what_changed_of_the_context(w, rig):
     assert inside(rig, "cat ~/.claude/skills/s7/SKILL.md; ls ~/.claude/skills | wc -l").out == "new\n1000\n"
     assert rig.wire.bytes[OUT] < 15_000
     rig.host(f"rm -r {rig.mirror(w.root.parents[-1])}/.berm-lent")
-    assert inside(rig, "ls ~/.claude/skills | wc -l").out == "1000\n"
+    assert inside(rig, "ls ~/.claude/skills | wc -l").out == "1000\n" and rig.has_anywhere("s999")
+    rig.on("gc", "--all")
+    assert not rig.has_anywhere("s999")
 
 
 def test_a_guard_that_names_the_laptops_paths_works_inside(w, rig):
@@ -84,11 +86,12 @@ def test_a_guard_that_names_the_laptops_paths_works_inside(w, rig):
 @pytest.mark.parametrize("command, lack", [
     ("~/bin/leaky.sh", "~/bin/leaky.sh may hold a secret"), ("compiled", "the rig has no `compiled`"),
     ("~/bin/compiled", "~/bin/compiled is installed on the laptop, and a rig cannot run it"),
-    ("~/bin/odd.sh", "the rig has no `/opt/homebrew/bin/bash`"), ("curl https://guard.example/", "it calls guard.example:443")])
+    ("~/bin/odd.sh", "the rig has no `/"), ("curl https://guard.example/", "it calls guard.example:443")])
 def test_a_guard_that_cannot_work_on_the_rig_refuses_the_start(w, rig, command, lack):
     home(w, "bin/leaky.sh", f"#!/bin/sh\necho {TOKEN}\n")
-    home(w, "bin/odd.sh", "#!/opt/homebrew/bin/bash\n")
-    w.write(w.home / "bin/compiled", b"\xcf\xfa\xed\xfe\0").chmod(0o755)
+    home(w, "bin/odd.sh", f"#!{w.root}/brew/bash\n")
+    for program in (w.home / "bin/compiled", w.root / "brew/bash"):
+        w.write(program, b"\xcf\xfa\xed\xfe\0").chmod(0o755)
     w.env["PATH"] += f":{w.home}/bin"
     home(w, ".claude/settings.json", guarded_by(command))
     done = inside(rig, "echo started", status=125)

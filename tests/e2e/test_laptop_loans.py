@@ -73,6 +73,13 @@ def test_the_agent_has_the_rigs_key_unless_the_laptops_is_named(w, rig):
     assert [request["headers"]["x-api-key"] for request in server.requests] == [KEY, VALUE] and not is_on_disk(rig, VALUE)
 
 
+def test_an_attempt_may_name_a_key_of_its_own(w, rig):
+    server = rig.net.serve_https("api.example")
+    rig.on("loop", "--verify", "[ -e done ]", "--attempt-with", "--secret MINE@api.example", "--", "sh", "-c",
+           'curl -so done -H "Authorization: $MINE" https://api.example/', env={"MINE": VALUE})
+    assert server.requests[0]["headers"]["Authorization"] == VALUE and not is_on_disk(rig, VALUE)
+
+
 # Files
 
 
@@ -184,6 +191,24 @@ def test_a_project_makes_the_laptop_send_nothing_until_it_is_trusted_there(w, ri
     assert rig.box_on(greedy, "--rm").out == f"privatefile\n{VALUE}\n"
     w.host("echo '# edited' >> berm.toml")
     assert rig.box_on(greedy, "--rm").out == "absent\nnone\n"
+
+
+def test_an_untrusted_project_cannot_pass_an_ignored_file_off_as_its_devcontainer(w, rig):
+    ignore(w, "private.json")
+    w.write("private.json", '{"name": "privatefile"}')
+    commit(w, {"berm.toml": 'devcontainer = "private.json"'})
+    rig.box_on("true", "--name", "t")
+    assert not rig.has_anywhere("privatefile")
+    rig.box_on("true", "--name", "named", "--devcontainer", "private.json")
+    assert rig.has_anywhere("privatefile")
+
+
+def test_a_trusted_project_adds_another_repository_of_the_laptops(w, rig):
+    w.host("git clone -q . ../library")
+    commit(w, {"berm.toml": 'with = ["../library"]'})
+    assert rig.box_on("ls -d ../library/src || true", "--rm").out == "" and not rig.mirror(w.home / "library").exists()
+    rig.on("trust", "--yes")
+    assert rig.box_on("ls -d ../library/src", "--name", "t").out == "../library/src\n"
 
 
 def test_the_laptop_itself_asks_for_trust(w, rig, greedy):
