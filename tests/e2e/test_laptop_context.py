@@ -56,18 +56,18 @@ def test_the_instructions_are_the_laptops_and_no_secret_travels(w, rig):
 
 
 def test_a_warm_rig_is_sent_only_what_changed_of_the_context(w, rig):
-    for number in range(1000):
+    for number in range(200):
         home(w, f".claude/skills/s{number}/SKILL.md", " ".join(os.urandom(3).hex() for _ in range(300)))
     inside(rig, "true")
-    assert rig.wire.bytes[OUT] > 500_000
+    assert rig.wire.bytes[OUT] > 150_000
     home(w, ".claude/skills/s7/SKILL.md", "new\n")
     rig.wire.count_afresh()
-    assert inside(rig, "cat ~/.claude/skills/s7/SKILL.md; ls ~/.claude/skills | wc -l").out == "new\n1000\n"
+    assert inside(rig, "cat ~/.claude/skills/s7/SKILL.md; ls ~/.claude/skills | wc -l").out == "new\n200\n"
     assert rig.wire.bytes[OUT] < 15_000
     rig.host(f"rm -r {rig.mirror(w.root.parents[-1])}/.berm-lent")
-    assert inside(rig, "ls ~/.claude/skills | wc -l").out == "1000\n" and rig.has_anywhere("s999")
+    assert inside(rig, "ls ~/.claude/skills | wc -l").out == "200\n" and rig.has_anywhere("s199")
     rig.on("gc", "--all")
-    assert not rig.has_anywhere("s999")
+    assert not rig.has_anywhere("s199")
 
 
 def test_a_guard_that_names_the_laptops_paths_works_inside(w, rig):

@@ -45,10 +45,12 @@ public:
         : offer_(offer),
           call_(call),
           loan_(offer.loans.emplace_back(start.loan, is_new)),
+          typed_(start.typed),
           settings_(std::move(settings)),
           plan_(sketch_of_sandbox(call)) {
         if (plan_.project.contains(start.directory)) plan_.directory = start.directory;
-        for (const auto& [name, value] : inherited_variables(plan_)) plan_.environment.push_back(name + "=" + value);
+        for (const auto& [name, value] : inherited_variables(plan_))
+            plan_.environment.push_back(fmt::format("{}={}", name, value));
     }
 
     Result<> add_variables() {
@@ -181,6 +183,7 @@ private:
 
     // An untrusted berm.toml may name a devcontainer, and must not make the laptop send a file that way.
     [[nodiscard]] bool is_chosen_by_user(const Path& name) const {
+        if (typed_.last(setting::devcontainer) == name.str()) return true;
         const auto& values = call_.configuration.value().values;
         return std::ranges::none_of(values, [&](const SettingValue& given) {
             return !given.trusted && given.is(setting::devcontainer) && Path(given.value) == name;
@@ -190,6 +193,7 @@ private:
     Offer& offer_;
     const Call& call_;
     protocol::Loan& loan_;
+    Options typed_;
     Settings settings_;
     Plan plan_;
     Strings unset_;
