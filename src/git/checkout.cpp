@@ -217,4 +217,8 @@ Fd hold_steady(const Repository& repository) {
     return lock;
 }
 
+std::string notice_of_secrets_left_out(const Strings& paths) {
+    return fmt::format("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(paths));
+}
+
 }  // namespace berm

@@ -45,6 +45,7 @@ Result<std::optional<Path>> worktree_of(const Repository& repository, const std:
 
 // Takes the untracked files that look like secrets out of what a snapshot would commit, and returns them.
 std::vector<Path> leave_out_secrets(const Path& top, Checkout& checkout);
+std::string notice_of_secrets_left_out(const Strings& paths);
 
 // A rig rewrites its mirror of a laptop's checkout under this lock, which is in the git directory.
 constexpr const char* mirror_lock = "berm-mirror-lock";

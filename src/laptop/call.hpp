@@ -19,6 +19,7 @@ struct Call {
     std::optional<Repository> repository;        // nothing for a command with no project, or with a URL for one
     std::optional<Configuration> configuration;  // the laptop's; only where the command needs the checkout
     Channel& channel;
+    Strings notices;  // for a new task's summary
 
     [[nodiscard]] bool is(std::string_view name) const { return name == command.name; }
 };

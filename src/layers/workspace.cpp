@@ -264,8 +264,7 @@ private:
                 std::ranges::none_of(workspace_.given.carried, brings))
                 left_out.push_back(path.str());
         }
-        if (!left_out.empty())
-            notice("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(left_out));
+        if (!left_out.empty()) workspace_.notices.push_back(notice_of_secrets_left_out(left_out));
     }
 
     LayerStore& store_;

@@ -37,6 +37,7 @@ struct RunCommand {      // the laptop's Arguments, with the laptop's paths
     Strings tasks;
     std::string operand;
     Strings words;
+    Strings notices;  // for a new task's summary
 };
 struct AskForTools {};  // for `init`, before the command; answered by InstalledTools
 struct WantsInput {};   // until now, the laptop has left its standard input alone

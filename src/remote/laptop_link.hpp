@@ -12,6 +12,7 @@ struct Laptop {
     std::string rig;               // the laptop's name for this machine
     Path root;                     // the rig keeps each file of the laptop's at its own path beneath this
     protocol::LentTrust trust;
+    Strings notices;  // on what the laptop has left out
 
     [[nodiscard]] Path on_rig(const Path& laptops) const { return root / laptops.normal().relative_to("/"); }
     [[nodiscard]] Path on_laptop(const Path& rigs) const {

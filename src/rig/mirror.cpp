@@ -4,20 +4,15 @@
 
 #include "base/console.hpp"
 #include "base/digest.hpp"
-#include "base/encoding.hpp"
 #include "git/checkout.hpp"
 #include "git/history.hpp"
-#include "git/merging.hpp"
 #include "git/shared_config.hpp"
-#include "settings/task_name.hpp"
 #include "task/store/store.hpp"
 
 namespace berm::rig {
 namespace {
 
 using remote::Manifest;
-
-constexpr const char* edit_pin = "laptops-edit";
 
 Path beneath(const Path& root, const Path& laptops) {
     return root / (Path("/") / laptops).normal().relative_to("/");
@@ -83,19 +78,6 @@ Result<> update_refs(const Repository& repository, const Manifest& wanted) {
     }
     if (changes.size() > most_loose) TRY(git.run({"pack-refs", "--all"}));
     return {};
-}
-
-// The branch with the user's edit of it. If the task has gone on meanwhile, that is a merge, or nothing for a conflict.
-Result<std::optional<ObjectId>> with_edit(const Repository& repository, const ObjectId& tip, const Work& edit) {
-    const auto& git = repository.git;
-    if (tip == edit.base || TRY(is_ancestor(git, tip, edit.tip))) return std::optional(edit.tip);
-    if (TRY(is_ancestor(git, edit.tip, tip)) && !TRY(is_ancestor(git, edit.tip, edit.base))) return std::optional(tip);
-    const auto merged = TRY(merge_trees(repository, edit.base, tip, edit.tip));
-    if (!merged.conflicts.empty()) return std::nullopt;
-    return std::optional(TRY(make_commit(repository, {.tree = merged.tree,
-                                                      .parent = tip,
-                                                      .message = "Merge the commits that were made on the laptop",
-                                                      .merged = {edit.tip}})));
 }
 
 // A checkout that is cut short leaves files that the index does not know, and tasks would take them for the user's.
@@ -231,30 +213,6 @@ Result<> Mirror::update(const Manifest& wanted, const remote::ParcelFiles& parce
     return write_file(whole_stamp, whole);
 }
 
-Result<Strings> Mirror::take_edits(const std::vector<protocol::BranchEdit>& edits) const {
-    Strings conflicting;
-    for (const auto& edit : edits) {
-        const auto repository = TRY(Repository::at(top()));
-        const auto& git = repository.git;
-        const auto task = TRY(TaskName::parse(edit.task));
-        const auto tip = TRY(find_ref(git, task.branch_ref()));
-        // The laptop may not have heard that an earlier edit was taken, and the task may have rebased that since.
-        const auto pin = task.pin_prefix() + edit_pin;
-        const auto earlier = TRY(find_ref(git, pin));
-        Work work{TRY(ObjectId::parse(edit.from)), TRY(ObjectId::parse(edit.to))};
-        if (!tip || earlier == work.tip) continue;
-        if (earlier && TRY(is_ancestor(git, work.base, *earlier)) && TRY(is_ancestor(git, *earlier, work.tip)))
-            work.base = *earlier;
-        if (const auto joined = TRY(with_edit(repository, *tip, work))) {
-            TRY(git.run({"update-ref", "--stdin"}, fmt::format("update {} {} {}\nupdate {} {}\n", task.branch_ref(),
-                                                               *joined, *tip, pin, work.tip)));
-        } else {
-            conflicting.push_back(edit.task);
-        }
-    }
-    return conflicting;
-}
-
 Result<Strings> Mirror::lacking_filters() const {
     const auto manifest = held();
     const auto listed = manifest.get("filters");
@@ -288,26 +246,6 @@ Result<> Mirror::remove(const Path& data) const {
         if (root_.contains(folder) && folder != root_) TRY(remove_tree(folder));
     }
     say("removed the rig's copy of the project, since it has no tasks");
-    return {};
-}
-
-Result<> Mirror::list_branches(const Repository& repository, std::uint64_t last_listing,
-                               protocol::ReturnedWork& into) const {
-    const auto lock = TRY(locked_file(own_file("listing-lock")));
-    const auto stored = contents_of(own_file("listing"));
-    const auto [series, count] = cut(stored, ' ');
-    const auto latest = parse_unsigned(count).value_or(0);
-    into.series = latest == 0 || latest < last_listing ? random_hex(8) : std::string(series);
-    into.listing = std::max(latest, last_listing) + 1;
-    TRY(replace_file(own_file("listing"), fmt::format("{} {}", into.series, into.listing), Durability::cached));
-    for (const auto& [ref, tip] : TRY(list_refs(repository.git, {std::string(remote::task_branches)})))
-        into.branches.push_back({ref.substr(remote::task_branches.size()), tip.str()});
-    for (const auto& [ref, id] : TRY(list_refs(repository.git, {"refs/berm/"}))) {
-        const std::string name(after(ref, "refs/berm/"));
-        const auto [task, rest] = cut(name, '/');
-        if (rest == edit_pin) into.edits.push_back({std::string(task), id.str()});
-        if (remote::is_saved_work(rest) && !contains(name, '"')) into.saved.push_back({name, id.str()});
-    }
     return {};
 }
 

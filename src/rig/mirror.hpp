@@ -24,15 +24,10 @@ public:
     [[nodiscard]] Result<Fd> lock() const;
     // Under the lock. If this is cut short, the next update makes it good.
     [[nodiscard]] Result<> update(const remote::Manifest& wanted, const remote::ParcelFiles& parcel) const;
-    // Returns the tasks whose later work conflicts with the edit.
-    [[nodiscard]] Result<Strings> take_edits(const std::vector<protocol::BranchEdit>& edits) const;
     // The user's git filters that the project uses and the rig lacks.
     [[nodiscard]] Result<Strings> lacking_filters() const;
     // Removes the repository with all its checkouts, unless it has tasks. `data` is berm's folder.
     [[nodiscard]] Result<> remove(const Path& data) const;
-    // Fills in the series, the listing and the refs.
-    Result<> list_branches(const Repository& repository, std::uint64_t last_listing,
-                           protocol::ReturnedWork& into) const;
 
 private:
     [[nodiscard]] Path own_file(std::string_view name) const;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/console.hpp"
+#include "rig/branches.hpp"
 #include "task/store/project.hpp"
 
 namespace berm::rig {
@@ -59,8 +60,11 @@ Result<> Mirrors::receive(SendCheckouts checkouts) {
 
 Result<> Mirrors::ask_again() {
     MirrorsHold holds;
-    for (const auto& arrival : arrivals_)
-        holds.mirrors.push_back({arrival.news.place.common_directory, mirror_of(arrival).held().facts()});
+    for (const auto& arrival : arrivals_) {
+        const auto mirror = mirror_of(arrival);
+        const auto steady = mirror.is_checked_out() ? TRY(mirror.lock()) : Fd();
+        holds.mirrors.push_back({arrival.news.place.common_directory, mirror.held().facts()});
+    }
     TRY(laptop_.send(holds));
     auto message = TRY(laptop_.receive());
     auto* checkouts = std::get_if<SendCheckouts>(&message);
@@ -68,8 +72,9 @@ Result<> Mirrors::ask_again() {
                                                                     : unexpected(message);
 }
 
-// The project's lock is held throughout, so no start sees its submodules halfway.
-Result<> Mirrors::apply() {
+// The project's lock is held throughout, so no start sees its submodules halfway. False if a call whose link was
+// lost has changed a mirror meanwhile.
+Result<bool> Mirrors::apply() {
     std::map<Path, Fd> locks;
     Path outer;
     for (const auto& arrival : arrivals_) {
@@ -84,11 +89,12 @@ Result<> Mirrors::apply() {
         if (const auto& common = news.place.common_directory; !locks.contains(common))
             locks.emplace(common, TRY(mirror.lock()));
         auto wanted = mirror.held();
+        if (wanted.digest() != news.since) return false;
         wanted.apply(news.changed);
         TRY(mirror.update(wanted, arrival.parcel));
-        append(conflicting_, TRY(mirror.take_edits(news.edits)));
+        if (!news.edits.empty()) append(conflicting_, TRY(take_edits(TRY(Repository::at(mirror.top())), news.edits)));
     }
-    return {};
+    return true;
 }
 
 Result<> Mirrors::update(CheckoutUse use) {
@@ -99,15 +105,14 @@ Result<> Mirrors::update(CheckoutUse use) {
     // A command that only looks at tasks is no reason to copy a project that has none here.
     has_project_ = use == CheckoutUse::reads || exists(laptop_.on_rig(place.common_directory) / "HEAD");
     const auto is_enough = [&](const Arrival& arrival) {
-        return arrival.news.has_state ? arrival.news.since == mirror_of(arrival).held().digest()
-                                      : use == CheckoutUse::none && is_checked_out;
+        return arrival.news.has_state || (use == CheckoutUse::none && is_checked_out);
     };
     // A second answer may be needed for submodules that the first message did not name.
-    for (int round = 0; has_project_ && !std::ranges::all_of(arrivals_, is_enough); ++round) {
+    for (int round = 0; has_project_; ++round) {
+        if (std::ranges::all_of(arrivals_, is_enough) && TRY(apply())) break;
         if (round == 3) return fail("the rig's copy of the project keeps changing. Run the command again");
         TRY(ask_again());
     }
-    if (has_project_) TRY(apply());
     is_updated_ = true;
     for (auto& arrival : arrivals_) arrival.parcel.discard();
     return laptop_.send(MirrorsUpdated{});
@@ -170,7 +175,7 @@ Result<> Mirrors::return_work(const std::map<Path, Strings>& commits) {
         const auto repository = TRY(Repository::at(mirror.top()));
         auto& has = arrival.news.has;
         auto& returned = work.repositories.emplace_back(arrival.news.place.top);
-        TRY(mirror.list_branches(repository, arrival.news.last_listing, returned));
+        TRY(list_branches(repository, arrival.news.last_listing, returned));
         if (commits.contains(mirror.top())) returned.commits = commits.at(mirror.top());
         auto wanted = returned.commits;
         for (const auto& branch : returned.branches) wanted.push_back(branch.value);

@@ -43,7 +43,7 @@ private:
         remote::ParcelFiles parcel;
     };
     [[nodiscard]] Mirror mirror_of(const Arrival& arrival) const { return {laptop_.root, arrival.news.place}; }
-    Result<> apply();
+    Result<bool> apply();
     Result<> ask_again();
 
     const remote::Laptop& laptop_;

@@ -54,6 +54,7 @@ Result<Arguments> prepare_command(remote::Laptop& laptop, const Host& host, Mirr
     if (request.laptop.empty() || request.laptop.find_first_not_of("0123456789abcdef") != std::string::npos)
         return fail("the laptop's name is damaged. Remove rigs/laptop from berm's data folder there");
     laptop.rig = request.rig;
+    laptop.notices = request.notices;
     laptop.root = laptops_folder(host) / request.laptop;
     TRY(mirrors.update(command.checkout));
     TRY(mirrors.check_for(command, request.tasks));

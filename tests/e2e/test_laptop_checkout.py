@@ -124,7 +124,7 @@ def test_secrets_credentials_and_dependencies_stay_on_the_laptop(w, rig):
         echo {SECRET} > README.md; git stash -q; mkdir -p .git/info; ln -sf {w.project}/.env .git/info/attributes""")
     done = rig.box_on("git remote get-url origin", env={"API_TOKEN": SECRET})
     assert done.out == "https://forge.test/p.git\n"
-    assert "keys/server.pem, .env (--env-file" in done.err and "your installed dependencies stay here: node_modules" in done.err
+    assert "keys/server.pem, .env (--env-file" in done.err and "your installed dependencies stay on the laptop: node_modules" in done.err
     assert not rig.has_anywhere(SECRET)
     w.write("notes.txt", SECRET)
     rig.on("ls")

@@ -6,6 +6,7 @@
 #include "base/console.hpp"
 #include "boundary/view/secret_files.hpp"
 #include "commands/options.hpp"
+#include "laptop/git/left_out.hpp"
 #include "laptop/git/revisions.hpp"
 #include "laptop/git/worktree.hpp"
 #include "settings/path_presets.hpp"
@@ -104,7 +105,10 @@ Result<> Checkouts::gather(bool with_state) {
     TRY(add_project(repository, call_.configuration, with_state));
     for (const auto& top : Strings(project().note.with)) {
         const auto other = Repository::at(top);
-        if (!other || at(top)) continue;
+        const auto is_same = [&](const Mirrored& one) {
+            return one.repository.common_directory == other->common_directory;
+        };
+        if (!other || std::ranges::any_of(all_, is_same)) continue;
         TRY(add_project(*other, with_state ? std::optional(TRY(configure(call_, *other, {}))) : std::nullopt,
                         with_state));
     }
@@ -133,45 +137,6 @@ Result<> Checkouts::send(bool with_state) {
     return {};
 }
 
-// The rig cannot name what it never gets.
-Result<> Checkouts::say_what_is_left_out() {
-    const auto& settings = call_.configuration.value().settings;
-    Strings secrets;
-    for (auto& mirrored : all_) {
-        for (const auto& notice : mirrored.notices) say(notice);
-        if (TRY(mirrored.is_redacted()))
-            say(
-                fmt::format("the history{} had hidden files, so the task sees made-up commits in its place, and no "
-                            "branch that has them",
-                            &mirrored == &project() ? "" : " of " + mirrored.repository.top.str()));
-        for (const auto& path : mirrored.secrets()) {
-            const auto whole = mirrored.repository.top / path;
-            const auto names = [&](const Strings& given) {
-                return std::ranges::any_of(given, [&](const Path& one) { return one.contains(whole); });
-            };
-            if (!names(settings.env_files) && !names(settings.copy) && !names(settings.carry))
-                secrets.push_back(project().repository.top.contains(whole)
-                                      ? whole.relative_to(project().repository.top).str()
-                                      : whole.str());
-        }
-    }
-    if (!secrets.empty())
-        say(fmt::format("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(secrets)));
-    // `setup` may be waiting for trust, which the rig says.
-    const auto is_setup = [](const SettingValue& given) {
-        return given.is(setting::setup) || given.is(setting::image);
-    };
-    const auto& top = project().repository.top;
-    const bool installs = settings.setup || settings.image || !settings.carry.empty() ||
-                          exists(top / ".devcontainer") ||
-                          std::ranges::any_of(call_.configuration.value().left_out, is_setup);
-    if (const auto folders = project().dependencies(); !installs && !folders.empty())
-        say(fmt::format(
-            "your installed dependencies stay here: {}. `berm init` writes a `setup` that installs them on {}",
-            some_of(names_of(folders)), call_.rig));
-    return {};
-}
-
 Result<> Checkouts::prepare() {
     const auto use = call_.command.checkout;
     const bool names_commits = call_.arguments.options.has(cli::onto_option);
@@ -181,7 +146,7 @@ Result<> Checkouts::prepare() {
     for (const auto& [ref, commit] : named_) project().send_ref(ref, commit);
     if (starts_anew(call_)) {
         for (const auto& mirrored : all_) TRY(refuse_taken_name(call_, mirrored));
-        TRY(say_what_is_left_out());
+        append(call_.notices, notices_on_what_stays(call_, all_));
     }
     if (const auto& tasks = project().note.tasks; call_.is("resume") && (call_.arguments.task() || tasks.size() == 1)) {
         const auto task = TaskName::parse(call_.arguments.task() ? call_.arguments.tasks.front() : tasks.front());

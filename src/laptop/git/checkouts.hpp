@@ -33,7 +33,6 @@ private:
     Result<Mirrored*> add(const Repository& repository, Note note, const Path& prefix,
                           const std::vector<Strings>& hidden, bool with_state);
     Result<> send(bool with_state);
-    Result<> say_what_is_left_out();
 
     Call& call_;
     std::list<Mirrored> all_;                // each before its submodules

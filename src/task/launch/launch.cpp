@@ -1,5 +1,6 @@
 #include "task/launch/launch.hpp"
 
+#include "remote/laptop_link.hpp"
 #include "settings/path_presets.hpp"
 #include "task/result/added.hpp"
 #include "task/result/gates.hpp"
@@ -107,6 +108,7 @@ Result<std::pair<Task, Launched>> start_new(const Project& project, const NewTas
     record.options = start.request.options;
     record.throwaway = wanted.throwaway;
     record.start_is_foreign = is_from_foreign;
+    if (const auto* laptop = remote::laptop()) record.notices = laptop->notices;
     if (const auto idle = frozen_in_vain(record.options, repository.top); !idle.empty())
         record.notices.push_back("--freeze names what the checkout does not have, from its top: " + some_of(idle));
     auto launched = start_sandbox({project, repository, task, configuration}, start);
