@@ -87,7 +87,7 @@ Result<int> converse(Call& call, const Parts& parts) {
     for (const auto& part : parts) TRY(part->prepare());
     const auto& [options, sandbox, tasks, operand, words] = call.arguments;
     TRY(call.channel.send(RunCommand{call.rig, TRY(name_of_laptop(call.host)), call.command.name, call.directory,
-                                     as_list(options), as_list(sandbox), tasks, operand, words, call.notices}));
+                                     call.notices, as_list(options), as_list(sandbox), tasks, operand, words}));
     while (true) {
         auto message = TRY(call.channel.receive());
         if (const auto* exited = std::get_if<Exited>(&message)) return exited->status;

@@ -32,12 +32,12 @@ struct RunCommand {      // the laptop's Arguments, with the laptop's paths
     std::string laptop;  // a random name, which stays the same
     std::string command;
     Path directory;
+    Strings notices;  // for a new task's summary
     std::vector<NamedValues> options;
     std::vector<NamedValues> sandbox;
     Strings tasks;
     std::string operand;
     Strings words;
-    Strings notices;  // for a new task's summary
 };
 struct AskForTools {};  // for `init`, before the command; answered by InstalledTools
 struct WantsInput {};   // until now, the laptop has left its standard input alone
