@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
-#include "base/encoding.hpp"
 #include "commands/options.hpp"
 #include "git/remote.hpp"
 #include "laptop/access/parts.hpp"
@@ -12,6 +11,8 @@
 #include "laptop/git/taking.hpp"
 #include "laptop/loan/lender.hpp"
 #include "laptop/loan/trust.hpp"
+#include "laptop/rig_names.hpp"
+#include "remote/own_name.hpp"
 #include "toml/toml_file.hpp"
 
 namespace berm::laptop {
@@ -19,19 +20,6 @@ namespace {
 
 using namespace protocol;
 using Parts = std::vector<std::unique_ptr<CallPart>>;
-
-// The rig keeps each laptop's projects apart by this name. Host names change.
-Result<std::string> name_of_laptop(const Host& host) {
-    const auto file = host.data / "rigs/laptop";
-    if (!exists(file)) {
-        const auto name = random_hex(4);
-        const auto draft = file.parent() / name;
-        TRY(replace_file(draft, name, Durability::on_disk));
-        best_effort(link(draft.c_str(), file.c_str()));  // another berm may have been quicker
-        unlink(draft.c_str());
-    }
-    return std::string(trim(TRY(read_file(file))));
-}
 
 std::vector<NamedValues> as_list(const Options& options) {
     std::vector<NamedValues> list;
@@ -86,8 +74,9 @@ Result<int> converse(Call& call, const Parts& parts) {
     });
     for (const auto& part : parts) TRY(part->prepare());
     const auto& [options, sandbox, tasks, operand, words] = call.arguments;
-    TRY(call.channel.send(RunCommand{call.rig, TRY(name_of_laptop(call.host)), call.command.name, call.directory,
-                                     call.notices, as_list(options), as_list(sandbox), tasks, operand, words}));
+    TRY(call.channel.send(RunCommand{call.rig, TRY(remote::own_name(call.host.data / "rigs/laptop", 4)),
+                                     call.command.name, call.directory, call.notices, as_list(options),
+                                     as_list(sandbox), tasks, operand, words}));
     while (true) {
         auto message = TRY(call.channel.receive());
         if (const auto* exited = std::get_if<Exited>(&message)) return exited->status;
@@ -132,8 +121,13 @@ Result<int> call(const std::string& rig, const Command& command, Arguments argum
     // ssh connects while the laptop looks at the project.
     Channel channel(rig, TRY(connect_to(host, rig)));
     Call call{host, rig, command, std::move(arguments), TRY(real_path(".")), {}, {}, channel};
-    TRY(find_project(call));
     TRY(channel.open());
+    // A new name may be another for a rig that the laptop has notes on.
+    if (!is_known_name(host, rig)) {
+        if (const auto met = channel.await_identity(); !met) return explained(call, met.error());
+        TRY(note_name(host, rig, channel.identity()));
+    }
+    TRY(find_project(call));
 
     auto parts = access_parts(call);
     if (own_part) parts.push_back(std::move(own_part));
@@ -146,6 +140,8 @@ Result<int> call(const std::string& rig, const Command& command, Arguments argum
     parts.push_back(lender_part(call));
     auto outcome = converse(call, parts);
     if (const auto closed = channel.close(); outcome && !closed) outcome = Failure(closed.error());
+    // The rig may have been set up anew.
+    if (!channel.identity().empty()) best_effort(note_name(host, rig, channel.identity()));
     if (!outcome) outcome = explained(call, outcome.error());
     for (const auto& part : parts) outcome = part->finish(std::move(outcome));
     return outcome;

@@ -108,7 +108,9 @@ Result<> Channel::take(FromRig& message) {
     if (on_arrival_ && TRY(on_arrival_(message))) return {};
     if (std::holds_alternative<Beat>(message) || TRY(streams_.handle(message))) return {};
     if (std::holds_alternative<WantsInput>(message)) return terminal_.pass_input();
-    if (std::holds_alternative<Suspended>(message)) {
+    if (const auto* identity = std::get_if<RigIdentity>(&message); identity != nullptr && identity_.empty()) {
+        identity_ = identity->name;
+    } else if (std::holds_alternative<Suspended>(message)) {
         must_suspend_ = true;
     } else {
         inbox_.push_back(std::move(message));
@@ -155,6 +157,12 @@ Result<FromRig> Channel::receive() {
     inbox_.pop_front();
     if (std::holds_alternative<Failed>(message)) return unexpected(message);
     return message;
+}
+
+Result<> Channel::await_identity() {
+    while (identity_.empty() && inbox_.empty() && !link_.closed()) turn();
+    if (!identity_.empty()) return {};
+    return unexpected(TRY(receive()));
 }
 
 Result<> Channel::pause(Duration time) {

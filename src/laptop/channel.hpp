@@ -31,6 +31,9 @@ public:
     Result<protocol::FromRig> receive();
     // Has `handler` see each message as it arrives. What it takes does not reach `receive`.
     void on_arrival(std::function<Result<bool>(protocol::FromRig&)> handler) { on_arrival_ = std::move(handler); }
+    Result<> await_identity();
+    // What the rig calls itself. Empty until it has said.
+    [[nodiscard]] const std::string& identity() const { return identity_; }
     // Keeps the terminal and the timers going for a moment.
     Result<> pause(Duration time);
     // Writes what is left of the command's output, and gives the terminal back.
@@ -63,6 +66,7 @@ private:
     Terminal terminal_{loop_, link_, streams_};
     std::deque<protocol::FromRig> inbox_;
     std::function<Result<bool>(protocol::FromRig&)> on_arrival_;
+    std::string identity_;
     std::string before_frames_;
     Strings early_errors_;  // held back, since they may only say that berm is missing
     Records error_lines_;

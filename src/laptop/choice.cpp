@@ -26,14 +26,15 @@ Result<Choice> configured_rig(const Host& host) {
     return last != nullptr ? Choice(last->value) : std::nullopt;
 }
 
-// The rigs that had the named task of this project at the latest call, or else any task of it.
-Strings rigs_with(const Host& host, const Arguments& arguments) {
+// The rigs that had the named task of this project at the latest call, or else any task of it. `takes_idle` is
+// for a laptop that has no other place for the command.
+Strings rigs_with(const Host& host, const Arguments& arguments, bool takes_idle) {
     const auto directory = real_path(arguments.options.last(cli::repo_option).value_or("."));
     const auto repository = directory ? Repository::around(*directory) : Failure(directory.error());
     Strings with_any;
     Strings with_named;
     for (const auto& note : repository ? Note::all_on(host, *repository) : std::vector<Note>{}) {
-        if (!note.tasks.empty()) with_any.push_back(note.rig);
+        if (takes_idle || !note.tasks.empty()) with_any.push_back(note.rig);
         if (arguments.task() && contains(note.tasks, arguments.tasks.front())) with_named.push_back(note.rig);
     }
     return with_named.empty() ? with_any : with_named;
@@ -45,7 +46,7 @@ Result<Choice> choose_rig(const Command& command, const Arguments& arguments,
                           const std::function<Strings()>& tasks_here) {
     if (arguments.options.has(setting::on)) return unless_none(arguments.options.last(setting::on));
     const auto host = TRY(Host::find());
-    const auto configured = configured_rig(host);
+    auto configured = configured_rig(host);
     // A broken file must not keep the user from their local tasks. A start reads the file again, and refuses.
     if (!configured && !tasks_here) return configured;
     auto usual = unless_none(configured.value_or(std::nullopt));
@@ -61,7 +62,7 @@ Result<Choice> choose_rig(const Command& command, const Arguments& arguments,
     if (!(is_about_tasks || is_about_questions) || (!usual && !exists(host.data / "rigs"))) return usual;
 
     // berm's own hints, such as `berm merge NAME`, name no machine.
-    const auto rigs = rigs_with(host, arguments);
+    const auto rigs = rigs_with(host, arguments, !tasks_here && !usual);
     if (usual && !arguments.task()) return usual;
     const auto local = tasks_here ? tasks_here() : Strings{};
     if (arguments.task() ? contains(local, arguments.tasks.front()) : !local.empty()) return std::nullopt;

@@ -14,6 +14,8 @@ Result<int> run_on_rig(const Command& command, Arguments arguments) {
     const auto rig = TRY(choose_rig(command, arguments, {}));
     if (command.name == std::string_view("doctor")) return doctor(rig, command, std::move(arguments));
     if (rig) return call(*rig, command, std::move(arguments));
+    if (arguments.options.has(setting::on))
+        return fail("--on none: this berm has no sandbox of its own. Name a Linux machine");
     const auto host = TRY(Host::find());
     return fail(
         "this berm has no sandbox of its own. Name a Linux machine with --on HOST, or put `on = \"HOST\"` in {}",

@@ -18,6 +18,11 @@ struct Beat {};
 constexpr Duration beat_interval = std::chrono::seconds(2);
 constexpr Duration longest_silence = std::chrono::seconds(16);
 
+// The rig's first message. The name is random, and only its laptops know it.
+struct RigIdentity {
+    std::string name;
+};
+
 // The command and its terminal.
 struct OpenTerminal {  // the laptop's first message
     Wiring wiring;
@@ -184,7 +189,7 @@ using FromRig =
     std::variant<Beat, Data, Credit, End, Reset, Failed, WantsInput, Suspended, Exited, Diagnosed, MirrorsUpdated,
                  MirrorsHold, ReturnWork, Content, PrepareProposal, TakeWork, PublishProposal, OpenWork, ShowTask,
                  PortsPublished, Following, PortsOffered, HandedIn, NewsTold, BeginCopy, Put, Done, WriteFile,
-                 TurnDevcontainerOff, LacksEarlier, LoanTaken, StillLent, MergeNotes, InstalledTools>;
+                 TurnDevcontainerOff, LacksEarlier, LoanTaken, StillLent, MergeNotes, InstalledTools, RigIdentity>;
 using StoredFacts = std::variant<Facts>;
 // A repository may have a million refs.
 template <>

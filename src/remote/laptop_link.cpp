@@ -29,8 +29,12 @@ Failure laptop_is_lost() {
 // The user knows the project's files by their paths on the laptop.
 std::string with_laptops_paths(std::string text) {
     const auto root = root_of_caller().str();
-    for (std::size_t at = 0; !root.empty() && (at = text.find(root + "/", at)) != std::string::npos;)
-        text.erase(at, root.size());
+    const auto lent = root + "/.berm-lent/files/";  // as in settings/lent.hpp; an item's name follows
+    for (std::size_t at = 0; !root.empty() && (at = text.find(root + "/", at)) != std::string::npos;) {
+        const auto end =
+            text.compare(at, lent.size(), lent) == 0 ? text.find('/', at + lent.size()) : std::string::npos;
+        text.erase(at, end == std::string::npos ? root.size() : end - at);
+    }
     return text;
 }
 

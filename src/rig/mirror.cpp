@@ -30,7 +30,7 @@ Result<> keep_as(const Path& file, std::string_view text) {
 // edits to its files off the branch, so nothing is committed in clear.
 Result<std::string> filter_settings(const Manifest& wanted) {
     const auto listed = wanted.get("filters");
-    if (listed.empty()) return listed;
+    if (listed.empty()) return "";
     const GitConfig rigs(TRY(TRY(Git::find("/")).run({"config", "--list", "--show-scope", "-z"})));
     std::string text;
     for (const auto line : split(listed, '\n')) {

@@ -13,6 +13,7 @@
 #include "base/process.hpp"
 #include "boundary/helper/inspect.hpp"
 #include "remote/greeting.hpp"
+#include "remote/own_name.hpp"
 #include "remote/silence.hpp"
 #include "rig/console.hpp"
 #include "rig/news_feed.hpp"
@@ -112,7 +113,7 @@ private:
     // sent.
     void go_on_alone() {
         worker_link_.close({});
-        console_.discard_output(streams_);
+        Console::discard_output(streams_);
         signal_worker(SIGCONT);
         if (!outlasts_laptop_) hangup_ = loop_.after(grace, [this] { signal_worker(SIGHUP); });
     }
@@ -146,6 +147,9 @@ Result<> serve_call(const RigLink::Peer& laptop, const std::vector<cli::Section>
     // ssh's session ends once the link lets go of these streams, though a task may keep this process for hours.
     const auto null = TRY(open_file("/dev/null", O_RDWR));
     for (int number = 0; number < 3; ++number) dup2(null.get(), number);
+    const auto host = TRY(Host::find());
+    TRY(host.make_data_folder());
+    laptop.send(RigIdentity{TRY(remote::own_name(host.data / "rig-name", 16))});
     auto console = TRY(Console::open(TRY(await_terminal(laptop))));
     auto sockets = TRY(make_socket_pair());
     auto worker = TRY(Child::fork([&] {

@@ -74,8 +74,10 @@ Result<int> work(remote::Laptop& laptop, const std::vector<cli::Section>& comman
     auto arguments = prepare_command(laptop, host, mirrors, *command, request);
     if (const auto taken = arguments ? borrower.take(arguments->sandbox) : Result<>{}; !taken)
         arguments = Failure(taken.error());
-    const int status =
-        cli::exit_status_of(*command, arguments ? run(*command, *arguments) : Failure(arguments.error()));
+    auto outcome = arguments ? run(*command, *arguments) : Failure(arguments.error());
+    // What a start lacks, such as an agent or its key, it lacks on this machine.
+    if (!outcome && command->runs_sandboxes()) outcome.error().message.insert(0, fmt::format("on {}: ", request.rig));
+    const int status = cli::exit_status_of(*command, outcome);
     auto returned = mirrors.return_work();
     const bool clears_all = arguments && request.command == "gc" && arguments->options.has(cli::all_option);
     if (const auto tidied = borrower.tidy(clears_all); !tidied)

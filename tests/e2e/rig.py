@@ -70,9 +70,9 @@ class Rig(World):
         laptop.env["PATH"] = f"{laptop.root}/bin:{laptop.env['PATH']}"
 
     def configure_ssh(self, lines):
-        """Puts `lines` first in the laptop's ~/.ssh/config. Any host but `rig` fails without being dialled."""
+        """Puts `lines` first in the laptop's ~/.ssh/config. `vpn` is another name for `rig`, and any other host fails without being dialled."""
         self.laptop.write(self.laptop.home / ".ssh/config", f"""{lines}
-            Host rig\nUser worker\nIdentityFile {self.root}/user\nProxyUseFdpass yes
+            Host rig vpn\nHostKeyAlias rig\nUser worker\nIdentityFile {self.root}/user\nProxyUseFdpass yes
             ProxyCommand {sys.executable} -IS {self.laptop.root}/proxy.py {self.root}/wire
             Host *\nProxyCommand false\n""").chmod(0o600)
 

@@ -59,6 +59,10 @@ def test_a_rig_that_cannot_be_used_is_named_with_the_remedy(w, rig):
     assert "rig has berm 9.9.9/1, and this is" in rig.on("ls", status=2).err
 
 
+def test_a_start_that_fails_says_on_which_machine(w, rig):
+    assert "on rig: Codex is not installed" in rig.on("run", "codex", "-p", "hi", status=125).err
+
+
 def test_the_rigs_login_profile_counts_and_may_print(w, rig):
     rig.write(rig.home / ".profile", "echo welcome; printf 'no newline'; printf 'x\\033]52;c;AA\\007\\n' >&2\n")
     done = rig.box_on("echo $PATH | tr : '\\n' | sort | uniq -d; echo ran", "--rm")

@@ -32,6 +32,14 @@ def test_an_option_keeps_hiding_through_later_commands(w, rig, hidden):
     assert not rig.has_anywhere(SECRET)
 
 
+def test_another_name_for_the_same_rig_hides_the_same(w, rig, hidden):
+    rig.box_on(FIX, "--name", "t", *HIDE)
+    done = w.berm("--on", "vpn", "ls")
+    assert "agent/t" not in done.err and not rig.has_anywhere(SECRET)
+    w.berm("--on", "vpn", "merge", "t")
+    assert w.host("git diff --name-only v1 HEAD") == "src/greet.py" and not rig.has_anywhere(SECRET)
+
+
 def test_work_goes_on_across_the_users_commits(w, rig, hidden):
     w.write("berm.toml", 'hide = ["config/live.yml"]\n')
     rig.box_on("echo one > one; git add one; git commit -qm one", "--name", "t")

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/sockets.hpp"
+#include "remote/laptop_link.hpp"
 #include "remote/port_sockets.hpp"
 
 namespace berm::cli {
@@ -55,6 +56,12 @@ Strings port_lines(const TaskName& name, const std::optional<protocol::Status>& 
     if (!status) return lines;
     for (const auto& port : status->activity.ports) {
         const auto inner = static_cast<unsigned>(port.inner);
+        if (port.is_published && remote::laptop() != nullptr) {
+            lines.push_back(fmt::format(
+                "port {1} of {0} is at 127.0.0.1:{2} while `berm publish {0} {3}` or `berm attach {0}` runs", name,
+                inner, static_cast<unsigned>(port.outer), port.word()));
+            continue;
+        }
         lines.push_back(
             port.is_published
                 ? fmt::format("port {} of {} is at 127.0.0.1:{}", inner, name, static_cast<unsigned>(port.outer))

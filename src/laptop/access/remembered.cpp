@@ -2,11 +2,12 @@
 
 #include "base/digest.hpp"
 #include "base/files.hpp"
+#include "laptop/rig_names.hpp"
 
 namespace berm::laptop {
 
 Remembered::Remembered(const Host& host, std::string_view kind, const std::string& rig)
-    : rig_(rig), file_(host.data / "rigs" / kind / digest_of({rig})) {}
+    : rig_(rig), file_(host.data / "rigs" / kind / digest_of({first_name_of(host, rig)})) {}
 
 Strings Remembered::rigs_with(const Host& host, std::string_view kind, std::string_view line) {
     Strings rigs;

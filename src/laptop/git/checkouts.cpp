@@ -69,9 +69,9 @@ Result<> Checkouts::take_turn(const Note& note) {
     return {};
 }
 
-Result<Mirrored*> Checkouts::add(const Repository& repository, Note note, const Path& prefix,
+Result<Mirrored*> Checkouts::add(const Repository& repository, const Note& note, const Path& prefix,
                                  const std::vector<Strings>& hidden, bool with_state) {
-    auto& mirrored = all_.emplace_back(repository, std::move(note), prefix, hidden, scratch());
+    auto& mirrored = all_.emplace_back(repository, note, prefix, hidden, scratch());
     if (held_.contains(repository.common_directory)) mirrored.held = held_.at(repository.common_directory);
     if (with_state) TRY(mirrored.look());
     for (const auto& path : mirrored.submodules()) {
@@ -93,7 +93,7 @@ Result<> Checkouts::add_project(const Repository& repository, const std::optiona
     auto hidden = note.hidden;
     // The project's own rules hold in the repositories that it adds.
     if (!all_.empty()) append(hidden, project().note.hidden);
-    TRY(add(repository, std::move(note), {}, hidden, with_state));
+    TRY(add(repository, note, {}, hidden, with_state));
     return {};
 }
 

@@ -30,7 +30,7 @@ private:
     Result<> gather(bool with_state);
     Result<> add_project(const Repository& repository, const std::optional<Configuration>& configuration,
                          bool with_state);
-    Result<Mirrored*> add(const Repository& repository, Note note, const Path& prefix,
+    Result<Mirrored*> add(const Repository& repository, const Note& note, const Path& prefix,
                           const std::vector<Strings>& hidden, bool with_state);
     Result<> send(bool with_state);
 

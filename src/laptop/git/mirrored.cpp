@@ -65,13 +65,13 @@ Strings with_trees(const Strings& commits) {
 
 }  // namespace
 
-Mirrored::Mirrored(const Repository& mirrored, Note its_note, const Path& prefix, const std::vector<Strings>& hidden,
-                   const Path& scratch)
-    : repository(mirrored),
-      is_submodule(!prefix.empty()),
-      note(std::move(its_note)),
-      redactor(mirrored, note, prefix, hidden, scratch),
-      held(Manifest::load(note.manifest_file())),
+Mirrored::Mirrored(const Repository& mirrored, const Note& its_note, const Path& prefix,
+                   const std::vector<Strings>& hidden, const Path& scratch)
+    : Tracked{mirrored,
+              !prefix.empty(),
+              its_note,
+              {mirrored, its_note, prefix, hidden, scratch},
+              Manifest::load(its_note.manifest_file())},
       scratch_(scratch),
       names_(place()) {}
 
@@ -159,11 +159,10 @@ Result<bool> Mirrored::goes_as_it_is(const std::string& ref, const ObjectId& com
 
 // A ref whose history has a hidden file stays behind, unless a made-up commit stands for it already.
 Result<> Mirrored::add_refs(Manifest& manifest) {
-    const auto listing =
-        TRY(repository.git.run({"for-each-ref",
-                                "--format=%(refname) %(objectname) %(if)%(*objecttype)%(then)%(*objecttype) "
-                                "%(*objectname)%(else)%(objecttype) %(objectname)%(end) %(symref)",
-                                "refs/heads", "refs/remotes", "refs/tags"}));
+    constexpr const char* format =
+        "--format=%(refname) %(objectname) %(if)%(*objecttype)%(then)%(*objecttype) "
+        "%(*objectname)%(else)%(objecttype) %(objectname)%(end) %(symref)";
+    const auto listing = TRY(repository.git.run({"for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"}));
     enum Field : std::uint8_t { name, object, type, commit, target };
     std::vector<Strings> refs;
     Strings commits;

@@ -15,9 +15,20 @@ struct TaskBranch {
     std::optional<ObjectId> latest;  // the rig's tip at the latest call
 };
 
-class Mirrored {
+// What the parts of a call share of a repository.
+struct Tracked {
+    Repository repository;
+    bool is_submodule = false;
+    Note note;
+    Redactor redactor;
+    remote::Manifest held;  // by the rig, as far as the laptop knows
+    Strings notices;        // on what `look` has left out
+    Strings has;            // the revisions on which the rig may build a pack
+};
+
+class Mirrored : public Tracked {
 public:
-    Mirrored(const Repository& repository, Note note, const Path& prefix, const std::vector<Strings>& hidden,
+    Mirrored(const Repository& mirrored, const Note& its_note, const Path& prefix, const std::vector<Strings>& hidden,
              const Path& scratch);
 
     [[nodiscard]] protocol::RepositoryPlace place() const;
@@ -48,14 +59,6 @@ public:
     Result<> note_as_sent();
     // The rig has no tasks of this repository any more.
     Result<> forget_what_was_sent();
-
-    Repository repository;
-    bool is_submodule = false;
-    Note note;
-    Redactor redactor;
-    remote::Manifest held;  // by the rig, as far as the laptop knows
-    Strings notices;        // on what `look` has left out
-    Strings has;            // the revisions on which the rig may build a pack
 
 private:
     struct State {

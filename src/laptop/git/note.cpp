@@ -4,15 +4,16 @@
 #include "base/encoding.hpp"
 #include "base/tree.hpp"
 #include "git/history.hpp"
+#include "laptop/rig_names.hpp"
 
 namespace berm::laptop {
 namespace {
 
 constexpr std::string_view note_format = "berm rig note 1";
 
-// A name for files and refs. Host names know no letter case.
-std::string key_of(const std::string& rig) {
-    const auto name = lower_case(rig);
+// A name for files and refs.
+std::string key_of(const Host& host, const std::string& rig) {
+    const auto name = first_name_of(host, rig);
     const bool is_plain = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos;
     return is_plain && name.size() < 64 ? name : digest_of({name});
 }
@@ -86,8 +87,17 @@ Path folder_of_note(const Path& rigs_folder, const Repository& repository) {
 }  // namespace
 
 Result<Note> Note::open(const Host& host, const std::string& rig, const Repository& repository) {
-    const auto folder = folder_of_note(notes_folder(host) / key_of(rig), repository);
-    if (exists(folder / "note")) return read_note(folder);
+    const auto folder = folder_of_note(notes_folder(host) / key_of(host, rig), repository);
+    if (exists(folder / "note")) {
+        auto note = TRY(read_note(folder));
+        // A command without --on goes by the name that was used last.
+        if (note.rig == rig) return note;
+        TRY(note.change([&](Note& fresh) -> Result<> {
+            fresh.rig = rig;
+            return {};
+        }));
+        return note;
+    }
     Note note{rig, folder, repository.common_directory, inode_of(repository.common_directory), random_hex(16)};
     TRY(make_folders(folder, 0700));
     TRY(note.change([](Note& /*fresh*/) { return Result<>{}; }));
@@ -114,7 +124,7 @@ Result<> Note::change(const std::function<Result<>(Note&)>& edit) {
 }
 
 std::string Note::ref_prefix() const {
-    return fmt::format("refs/berm-rigs/{}/", key_of(rig));
+    return fmt::format("refs/berm-rigs/{}/", folder.parent().name());
 }
 
 }  // namespace berm::laptop

@@ -132,6 +132,7 @@ Result<ObjectId> Redactor::make_up(const ObjectId& real, NewCommit like) {
     const auto& git = repository_.git;
     const auto before = TRY(latest_beneath(refs_ + "real/" + rules(), real));
     std::vector<ObjectId> parents;
+    parents.reserve(before.size());
     for (const auto& id : before) parents.push_back(TRY(earlier_for_rig(id)).value_or(id));
     const auto first = before.empty() ? std::nullopt : std::optional(Work{before.front(), parents.front()});
     like.tree = TRY(tree_for_rig(real, first));

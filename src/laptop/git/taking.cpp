@@ -98,6 +98,7 @@ private:
     Result<ToRig> take(const TakeWork& request) {
         if (!taker_) TRY(make_taker(request.task));
         std::vector<TakeOrder> orders;
+        orders.reserve(request.repositories.size());
         for (const auto& sent : request.repositories) orders.push_back(TRY(as_order(sent)));
         const auto all = TRY(taker_->take(orders));
         has_taken_ = std::ranges::all_of(all, [](const Taken& taken) { return taken.conflicts.empty(); });

@@ -5,6 +5,7 @@
 #include "base/tree.hpp"
 #include "commands/options.hpp"
 #include "laptop/git/note.hpp"
+#include "laptop/rig_names.hpp"
 
 namespace berm::laptop {
 namespace {
@@ -30,7 +31,7 @@ std::uint64_t milliseconds_now() {
 }  // namespace
 
 Path lent_folder(const Call& call) {
-    return call.host.data / "rigs/lent" / digest_of({lower_case(call.rig)});
+    return call.host.data / "rigs/lent" / digest_of({first_name_of(call.host, call.rig)});
 }
 
 Result<StartNotes> StartNotes::of(const Call& call) {
