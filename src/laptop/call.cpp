@@ -121,7 +121,7 @@ Result<int> call(const std::string& rig, const Command& command, Arguments argum
     // ssh connects while the laptop looks at the project.
     Channel channel(rig, TRY(connect_to(host, rig)));
     Call call{host, rig, command, std::move(arguments), TRY(real_path(".")), {}, {}, channel};
-    TRY(channel.open());
+    TRY(channel.open(command.runs_sandboxes()));
     // A new name may be another for a rig that the laptop has notes on.
     if (!is_known_name(host, rig)) {
         if (const auto met = channel.await_identity(); !met) return explained(call, met.error());

@@ -35,7 +35,7 @@ Channel::~Channel() {
     relay_.release();  // it ends ssh gently, which the user need not wait for
 }
 
-Result<> Channel::open() {
+Result<> Channel::open(bool runs_sandboxes) {
     signals_ = TRY(loop_.on_signals({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT, SIGWINCH},
                                     [this](int signal) { take_signal(signal); }));
     link_.serve(loop_, [this](FromRig& message) { return take(message); });
@@ -47,7 +47,7 @@ Result<> Channel::open() {
         errors_timer_.reset();
         for (const auto& line : std::exchange(early_errors_, {})) error_lines_.feed(line + "\n");
     });
-    return terminal_.open();
+    return terminal_.open(runs_sandboxes);
 }
 
 // One byte at a time, since what follows is the link's.

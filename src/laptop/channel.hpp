@@ -24,7 +24,7 @@ public:
     Channel& operator=(const Channel&) = delete;
     ~Channel();
 
-    Result<> open();
+    Result<> open(bool runs_sandboxes);
     // Returns once ssh has taken the message. Neither this nor `receive` may be called from a callback of the loop.
     Result<> send(const protocol::ToRig& message);
     // The next message that is not about a stream or the terminal.

@@ -32,8 +32,8 @@ Terminal::Terminal(Loop& loop, RigLink link, Streams& streams)
     if (wiring_.output == Wire::terminal) screen_ = STDOUT_FILENO;
 }
 
-Result<> Terminal::open() {
-    OpenTerminal request{wiring_};
+Result<> Terminal::open(bool runs_sandboxes) {
+    OpenTerminal request{wiring_, {}, runs_sandboxes};
     for (const auto* name : {"TERM", "COLORTERM", "NO_COLOR", "FORCE_COLOR"}) {
         if (const auto value = environment_variable(name); !value.empty())
             request.variables.push_back(fmt::format("{}={}", name, value));

@@ -33,7 +33,7 @@ public:
     ~Terminal() { close(); }
 
     // Has the rig make streams like ours, and shows what comes on them.
-    Result<> open();
+    Result<> open(bool runs_sandboxes);
     // From now on, standard input goes to the command.
     Result<> pass_input();
     // After a resize, or once berm is in the foreground again.

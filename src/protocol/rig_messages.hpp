@@ -26,7 +26,8 @@ struct RigIdentity {
 // The command and its terminal.
 struct OpenTerminal {  // the laptop's first message
     Wiring wiring;
-    Strings variables;  // that describe the terminal
+    Strings variables;            // that describe the terminal
+    bool runs_sandboxes = false;  // so the command goes on when the laptop is lost
 };
 struct NamedValues {
     std::string name;

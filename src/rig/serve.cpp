@@ -12,6 +12,7 @@
 #include "base/host.hpp"
 #include "base/process.hpp"
 #include "boundary/helper/inspect.hpp"
+#include "boundary/kernel/systemd_scope.hpp"
 #include "remote/greeting.hpp"
 #include "remote/own_name.hpp"
 #include "remote/silence.hpp"
@@ -30,13 +31,13 @@ constexpr Duration grace = std::chrono::seconds(3);
 
 class Server {
 public:
-    Server(RigLink::Peer laptop, Console console, Child worker, Fd to_worker, const std::vector<cli::Section>& commands)
+    Server(RigLink::Peer laptop, Console console, Child worker, Fd to_worker, bool outlasts_laptop)
         : laptop_(std::move(laptop)),
           worker_socket_(to_worker.get()),
           worker_link_(std::move(to_worker)),
           worker_(std::move(worker)),
           console_(std::move(console)),
-          commands_(commands) {}
+          outlasts_laptop_(outlasts_laptop) {}
 
     Result<> run() {
         const auto signals = TRY(loop_.on_signals({SIGCHLD, SIGHUP}, [this](int /*signal*/) { look_at_worker(); }));
@@ -87,10 +88,6 @@ private:
                 signal_worker(signals.at(kind));
             return {};
         }
-        if (const auto* request = std::get_if<RunCommand>(&message)) {
-            const auto* command = cli::find_command(commands_, request->command);
-            outlasts_laptop_ = command != nullptr && command->runs_sandboxes();
-        }
         worker_link_.send(message);
         return {};
     }
@@ -124,7 +121,7 @@ private:
     RigLink worker_link_;
     Child worker_;
     Console console_;
-    const std::vector<cli::Section>& commands_;
+    bool outlasts_laptop_;
     Streams streams_{loop_, laptop_};
     remote::SilenceAlarm silence_{loop_, [this] { laptop_.close({}); }};
     std::unique_ptr<PortRelay> ports_ = std::make_unique<PortRelay>(loop_, laptop_);
@@ -132,7 +129,6 @@ private:
     Loop::Watch beat_;
     Loop::Watch hangup_;
     std::optional<std::uint8_t> status_;
-    bool outlasts_laptop_ = false;
 };
 
 Result<OpenTerminal> await_terminal(const RigLink::Peer& laptop) {
@@ -150,7 +146,10 @@ Result<> serve_call(const RigLink::Peer& laptop, const std::vector<cli::Section>
     const auto host = TRY(Host::find());
     TRY(host.make_data_folder());
     laptop.send(RigIdentity{TRY(remote::own_name(host.data / "rig-name", 16))});
-    auto console = TRY(Console::open(TRY(await_terminal(laptop))));
+    const auto request = TRY(await_terminal(laptop));
+    // systemd may end all that is left in ssh's session, and the command would lose its terminal with this process.
+    if (request.runs_sandboxes) confine::await_scope();
+    auto console = TRY(Console::open(request));
     auto sockets = TRY(make_socket_pair());
     auto worker = TRY(Child::fork([&] {
         console.enter();
@@ -159,7 +158,8 @@ Result<> serve_call(const RigLink::Peer& laptop, const std::vector<cli::Section>
     }));
     setpgid(worker.pid(), worker.pid());
     sockets.second.close();
-    return Server(laptop, std::move(console), std::move(worker), std::move(sockets.first), commands).run();
+    return Server(laptop, std::move(console), std::move(worker), std::move(sockets.first), request.runs_sandboxes)
+        .run();
 }
 
 // The laptop's command line has joined the login's PATH to ssh's own, and a task would see each folder twice.

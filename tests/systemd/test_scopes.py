@@ -86,6 +86,21 @@ def test_where_a_logout_ends_all_berm_names_the_command_that_helps(guest, user, 
     finish(guest, user)
 
 
+def test_a_laptops_task_outlives_its_link_even_where_a_logout_ends_all(guest, user, strict_logind):
+    """root plays the laptop, and the user is the rig."""
+    on_rig = f"cd ~/laptop-{user}/project; berm --on {user}@localhost"
+    guest.ssh(user, "loginctl enable-linger")
+    guest.root(f"""mkdir -p ~/.ssh ~/laptop-{user}; cd ~/laptop-{user}; {NEW_PROJECT}
+        ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/{user}; cat ~/.ssh/{user}.pub >> /etc/ssh/tests.pub
+        printf 'StrictHostKeyChecking accept-new\\nControlPath ~/.ssh/unshared\\nIdentityFile ~/.ssh/{user}\\n' > ~/.ssh/config
+        {on_rig} run --name t -- sh -c 'echo started; {WAIT}; echo more; {FIX}' </dev/null >../output 2>&1 &
+        until grep -qs started ../output; do kill -0 $!; sleep 1; done; kill $!""")
+    log_out(guest, user)
+    guest.root(f"{on_rig} exec t -- touch /tmp/go || true")
+    wait_until(lambda: json.loads(guest.root(f"{on_rig} show t --json"))["state"] != "running", "the end of the task")
+    assert guest.root(f"git -C ~/laptop-{user}/project show agent/t:greeting") == "Hello"
+
+
 def test_in_a_service_berm_makes_groups_only_if_they_were_delegated(guest):
     guest.root(f"rm -rf project; {NEW_PROJECT}")
     service = "systemd-run --quiet --wait --pipe --collect --same-dir --uid root --unit work"
