@@ -29,12 +29,6 @@ Result<std::string> read_link_at(int folder, const std::string& name) {
     return std::string(text.data(), length);
 }
 
-Result<Fd> write_new(const Path& path, std::string_view bytes, mode_t mode) {
-    auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
-    if (!write_all(file.get(), bytes)) return system_failure("write", path.str());
-    return file;
-}
-
 }  // namespace
 
 Result<Fd> open_file(const Path& path, int flags, mode_t mode) {
@@ -126,7 +120,8 @@ std::string contents_of(const Path& path) {
 }
 
 Result<> write_file(const Path& path, std::string_view bytes, mode_t mode) {
-    TRY(write_new(path, bytes, mode));
+    const auto file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
+    if (!write_all(file.get(), bytes)) return system_failure("write", path.str());
     return {};
 }
 
@@ -137,7 +132,17 @@ Result<> place_file(const Path& path, std::string_view bytes, mode_t mode) {
 
 Result<> replace_file(const Path& path, std::string_view bytes, Durability durability) {
     const Path draft = path.str() + ".new";
-    const auto file = TRY(write_new(draft, bytes, 0600));
+    // Writers take turns at the draft. The one before may have given it the file's name meanwhile.
+    Fd file;
+    for (bool is_draft = false; !is_draft;) {
+        file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600));
+        TRY(check(TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)), "lock", draft.str()));
+        FileStatus held{};
+        TRY(check(fstat(file.get(), &held), "write", draft.str()));
+        is_draft = status_of(draft).value_or(FileStatus{}).st_ino == held.st_ino;
+        if (is_draft && held.st_size != 0) TRY(check(ftruncate(file.get(), 0), "write", draft.str()));
+    }
+    if (!write_all(file.get(), bytes)) return system_failure("write", draft.str());
     if (durability == Durability::on_disk) TRY(check(fdatasync(file.get()), "write", draft.str()));
     return check(rename(draft.c_str(), path.c_str()), "write", path.str());
 }

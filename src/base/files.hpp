@@ -63,7 +63,7 @@ struct PlannedFile {
 };
 
 enum class Durability : std::uint8_t { cached, on_disk };
-// Readers see the old content or the new, never a part.
+// Readers see the old content or the new, never a part, even where several processes write at once.
 Result<> replace_file(const Path& path, std::string_view bytes, Durability durability);
 
 Result<> make_folders(const Path& path, mode_t mode = 0755);

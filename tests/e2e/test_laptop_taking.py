@@ -115,6 +115,12 @@ def test_a_pull_request_is_opened_with_the_laptops_login(w, net, rig):
     assert not rig.has_anywhere(TOKEN)
 
 
+def test_a_lock_that_a_switched_off_laptop_left_on_the_branch_is_cleared(w, rig):
+    w.write(".git/refs/heads/agent/t.lock", "")
+    rig.box_on(FIX, "--name", "t")
+    assert "Hello" in w.host("git show agent/t:src/greet.py")
+
+
 def test_a_prune_while_the_task_runs_only_delays_its_branch(w, rig):
     w.write("notes.txt", "uncommitted\n")
     task = rig.box_on_in_background(f"read -r go; {FIX}", "--name", "t")

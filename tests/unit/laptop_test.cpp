@@ -42,6 +42,23 @@ TEST(RigManifest, ItsChangesAndItsFileGiveItBack) {
     }
 }
 
+TEST(RigManifest, SeveralCallsMaySaveItAtOnce) {
+    const auto scratch = ScratchFolder::make_in("/var/tmp").value();
+    const auto file = scratch.path() / "manifest";
+    std::list<Child> writers;
+    for (const int size : {1, 5000, 20000}) {
+        writers.push_back(Child::fork([&] {
+                              remote::Manifest own;
+                              own.set("value", std::string(size, 'x'));
+                              for (int round = 0; round < 300; ++round) {
+                                  if (!own.save(file) || remote::Manifest::load(file).empty()) return 1;
+                              }
+                              return 0;
+                          }).value());
+    }
+    for (auto& writer : writers) EXPECT_EQ(writer.wait(), 0);
+}
+
 TEST(RigNote, OpensWholeOrNotAtAll) {
     const TemporaryRepository made;
     const Host host{.data = made.scratch.path() / "data"};

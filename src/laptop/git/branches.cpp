@@ -1,5 +1,7 @@
 #include "laptop/git/branches.hpp"
 
+#include "laptop/git/own_refs.hpp"
+
 namespace berm::laptop {
 namespace {
 
@@ -10,8 +12,7 @@ std::string noting(const Mirrored& mirrored, std::string_view kind, const TaskNa
 }
 
 Result<> carry_out(const Mirrored& mirrored, const std::string& orders) {
-    TRY(mirrored.repository.git.run({"update-ref", "-m", "berm, from " + mirrored.note.rig, "--stdin"}, orders));
-    return {};
+    return update_own_refs(mirrored.repository, "berm, from " + mirrored.note.rig, orders);
 }
 
 Result<bool> is_as_it_came(Mirrored& mirrored, const TaskBranch& branch) {

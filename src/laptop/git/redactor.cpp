@@ -6,6 +6,7 @@
 #include "git/restorer.hpp"
 #include "git/uncommitted.hpp"
 #include "laptop/git/hidden_history.hpp"
+#include "laptop/git/own_refs.hpp"
 
 namespace berm::laptop {
 
@@ -58,7 +59,7 @@ Result<> Redactor::add_pairs(const std::vector<Pair>& pairs) {
     std::string orders;
     for (const auto& [digest, rigs, real] : pairs)
         orders += fmt::format("update {0}real/{1}/{2} {3}\nupdate {0}made-up/{2} {2}\n", refs_, digest, rigs, real);
-    TRY(repository_.git.run({"update-ref", "--stdin"}, orders));
+    TRY(update_own_refs(repository_, "berm", orders));
     append(pairs_, pairs);
     return {};
 }
