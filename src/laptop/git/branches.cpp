@@ -45,23 +45,24 @@ Result<Notice> follow_one(Mirrored& mirrored, const TaskName& task, const TaskBr
 
 Result<Notice> forget_one(Mirrored& mirrored, const TaskName& task, const TaskBranch& branch, Absence absence) {
     const auto& repository = mirrored.repository;
-    auto orders = fmt::format("delete {0}seen/{1}\ndelete {0}latest/{1}\n", mirrored.note.ref_prefix(), task);
     Notice notice;
     if (branch.own && absence == Absence::removed) {
         if (const auto worktree = TRY(worktree_of(repository, task.branch_ref()))) {
             notice = fmt::format("{} stays, since it is checked out in {}, which may hold files of yours",
                                  task.branch(), *worktree);
         } else if (TRY(is_as_it_came(mirrored, branch))) {
-            orders += fmt::format("delete {} {}\n", task.branch_ref(), *branch.own);
             // The branch may be all that keeps the commit which the project now names.
             if (mirrored.is_submodule)
                 TRY(set_ref(repository.git, "refs/berm-merged/" + branch.own->brief(), *branch.own));
+            TRY(carry_out(mirrored, fmt::format("delete {} {}\n", task.branch_ref(), *branch.own)));
         } else {
             notice = fmt::format("{} stays, since it has commits of yours", task.branch());
         }
     }
-    TRY(carry_out(mirrored, orders));
     TRY(delete_refs(repository.git, {task.pin_prefix() + "into"}));
+    // The notes go last, so that the next command finishes a removal that was cut short.
+    TRY(carry_out(mirrored,
+                  fmt::format("delete {0}seen/{1}\ndelete {0}latest/{1}\n", mirrored.note.ref_prefix(), task)));
     return notice;
 }
 
