@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <map>
+
 #include "base/digest.hpp"
 
 namespace berm::laptop {
