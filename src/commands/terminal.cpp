@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/files.hpp"
 #include "remote/laptop_link.hpp"
 
@@ -48,6 +50,15 @@ std::optional<protocol::WindowSize> window_size() {
 bool may_read_input() {
     const pid_t foreground = tcgetpgrp(STDIN_FILENO);
     return foreground <= 0 || foreground == getpgrp();
+}
+
+void suspend_self() {
+    // With no shell above us, the kernel ignores this and the command simply goes on.
+    struct sigaction caught{};
+    const struct sigaction standard{};
+    sigaction(SIGTSTP, &standard, &caught);
+    best_effort(raise(SIGTSTP));
+    sigaction(SIGTSTP, &caught, nullptr);
 }
 
 bool confirm(const std::string& question) {

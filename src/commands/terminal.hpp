@@ -13,6 +13,8 @@ protocol::Wiring wiring_of_output();
 std::optional<protocol::WindowSize> window_size();
 // False while a shell has this job in the background, where it may not read the keyboard.
 bool may_read_input();
+// Stops this process as Ctrl-Z would, though it catches that signal. Returns once it is continued.
+void suspend_self();
 
 // Asks on the terminal. Without one, the answer is no.
 bool confirm(const std::string& question);

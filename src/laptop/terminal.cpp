@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
-
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
@@ -86,12 +84,7 @@ void Terminal::look() {
 
 void Terminal::suspend() {
     lend();
-    // With no shell above us, the kernel ignores this and the command simply goes on.
-    struct sigaction caught{};
-    const struct sigaction standard{};
-    sigaction(SIGTSTP, &standard, &caught);
-    best_effort(raise(SIGTSTP));
-    sigaction(SIGTSTP, &caught, nullptr);
+    cli::suspend_self();
     look();
     link_.send(Interrupt{Interrupt::Kind::resume});
 }

@@ -162,12 +162,7 @@ private:
         prompt_.close("");
         raw_.reset();
         best_effort(supervisor_.flush(std::chrono::seconds(1)));
-        // With no shell above us, the kernel ignores this and the command simply goes on.
-        struct sigaction caught{};
-        const struct sigaction standard{};
-        sigaction(SIGTSTP, &standard, &caught);
-        best_effort(raise(SIGTSTP));
-        sigaction(SIGTSTP, &caught, nullptr);
+        suspend_self();
         take_keyboard();
         supervisor_.send(Signal{{}, SIGCONT});
     }

@@ -72,7 +72,6 @@ Result<> Checkouts::take_turn(const Note& note) {
 Result<Mirrored*> Checkouts::add(const Repository& repository, const Note& note, const Path& prefix,
                                  const std::vector<Strings>& hidden, bool with_state) {
     auto& mirrored = all_.emplace_back(repository, note, prefix, hidden, scratch());
-    if (held_.contains(repository.common_directory)) mirrored.held = held_.at(repository.common_directory);
     if (with_state) TRY(mirrored.look());
     for (const auto& path : mirrored.submodules()) {
         const auto inner = Repository::at(repository.top / path);
@@ -160,19 +159,17 @@ Result<bool> Checkouts::handle(FromRig& message) {
     constexpr int most_answers = 8;
     if (!is_awaited_) return false;
     if (auto* holds = std::get_if<MirrorsHold>(&message); holds != nullptr && ++answers_ <= most_answers) {
-        for (const auto& mirror : holds->mirrors)
-            held_.insert_or_assign(mirror.common_directory, remote::Manifest(mirror.manifest));
         if (!turn_) TRY(gather(true));
         for (auto& mirrored : all_) {
-            if (const auto held = held_.find(mirrored.repository.common_directory); held != held_.end())
-                mirrored.held = held->second;
+            const auto held = std::ranges::find(holds->mirrors, mirrored.repository.common_directory,
+                                                &HeldByMirror::common_directory);
+            if (held != holds->mirrors.end()) mirrored.held = remote::Manifest(held->manifest);
         }
         TRY(send(true));
         return true;
     }
     if (!std::holds_alternative<MirrorsUpdated>(message)) return false;
     for (auto& mirrored : all_) TRY(mirrored.note_as_sent());
-    held_.clear();
     turn_.close();
     is_awaited_ = false;
     return true;

@@ -36,7 +36,6 @@ private:
 
     Call& call_;
     std::list<Mirrored> all_;                // each before its submodules
-    std::map<Path, remote::Manifest> held_;  // what the rig has said that it holds, by git directory
     std::map<std::string, ObjectId> named_;  // refs for the project's commits that the command names
     // Held from a look until the rig has taken its result, so that an older state never replaces a newer one.
     Fd turn_;
