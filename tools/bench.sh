@@ -22,6 +22,10 @@ bench() {
         need_images
         parts+=(build/compose build/images tests/compose/app)
     fi
+    if [[ $# == 0 || " $* " == *" agents "* ]]; then
+        need_agents
+        parts+=(build/agents presets)
+    fi
     build
     stage "${parts[@]}"
     cd "$staged" || exit

@@ -1,4 +1,4 @@
-# Sets SECCOMP and NETTLE to static libraries: the guest can have no shared library, and each one would slow every start of berm.
+# Sets SECCOMP, NETTLE and HOGWEED to static libraries: the guest can have no shared library, and each one would slow every start of berm.
 # Arch has neither and Fedora has only the first, so one that the system lacks is built here from its makers' release.
 include(${CMAKE_CURRENT_LIST_DIR}/download.cmake)
 
@@ -31,12 +31,17 @@ if(NOT SECCOMP)
                             https://github.com/seccomp/libseccomp/releases/download/v2.6.0/libseccomp-2.6.0.tar.gz)
 endif()
 
-# For SHA-1 and SHA-256 alone. Nettle 4 has other arguments for both.
+# For SHA-1 and SHA-256, whose arguments differ in Nettle 4. Hogweed is Nettle's public-key half, for a task's certificate authority.
 pkg_check_modules(NETTLE_3 QUIET nettle<4)
 if(NETTLE_3_FOUND)
   find_library(NETTLE libnettle.a)
+  find_library(GMP libgmp.a)
 endif()
-if(NOT NETTLE)
-  build_static_library(NETTLE nettle ARCHIVE libnettle.a HEADERS .. TARGET libnettle.a OPTIONS --disable-public-key
+if(NOT NETTLE OR (NETTLE_3_FOUND AND NOT GMP))
+  build_static_library(NETTLE nettle ARCHIVE libnettle.a HEADERS .. TARGET "libnettle.a libhogweed.a" OPTIONS --enable-mini-gmp
                        SHA256 ${nettle_sha256} URLS ${nettle_urls})
+endif()
+cmake_path(REPLACE_FILENAME NETTLE libhogweed.a OUTPUT_VARIABLE HOGWEED)
+if(GMP)
+  list(APPEND HOGWEED ${GMP})
 endif()

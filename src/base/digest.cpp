@@ -20,10 +20,12 @@ std::string Sha256::finish() {
     return {digest.begin(), digest.end()};
 }
 
-std::string sha1_of(std::string_view bytes) {
+std::string sha1_of(std::string_view bytes, std::string_view more) {
     sha1_ctx state{};
     sha1_init(&state);
-    sha1_update(&state, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
+    for (const auto part : {bytes, more}) {
+        if (!part.empty()) sha1_update(&state, part.size(), reinterpret_cast<const std::uint8_t*>(part.data()));
+    }
     std::array<std::uint8_t, SHA1_DIGEST_SIZE> digest{};
     sha1_digest(&state, digest.size(), digest.data());
     return {digest.begin(), digest.end()};

@@ -18,7 +18,8 @@ public:
 private:
     sha256_ctx state_{};
 };
-std::string sha1_of(std::string_view bytes);
+// Of the parts, one after another.
+std::string sha1_of(std::string_view bytes, std::string_view more = {});
 
 // A name for a list of values: 96 bits of their SHA-256, in hex.
 std::string digest_of(const Strings& values);

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
@@ -14,6 +15,16 @@ namespace berm {
 namespace {
 
 constexpr std::string_view base64_letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+constexpr std::uint8_t base64_blank = 64;
+constexpr std::uint8_t not_base64 = 65;
+// A table, since a start with a network decodes all of the system's certificates.
+constexpr auto base64_values = [] {
+    std::array<std::uint8_t, 256> values{};
+    values.fill(not_base64);
+    for (std::uint8_t value = 0; const char letter : base64_letters) values.at(letter) = value++;
+    for (const char blank : {' ', '\t', '\r', '\n'}) values.at(blank) = base64_blank;
+    return values;
+}();
 
 }  // namespace
 
@@ -30,19 +41,21 @@ std::string to_base64(std::string_view bytes) {
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-    std::string bytes;
+    std::string bytes(text.size() * 3 / 4, '\0');
+    auto* next = bytes.data();
     unsigned held = 0;
     unsigned bits = 0;
     for (const char letter : text.substr(0, text.find_last_not_of("= \r\n") + 1)) {
-        if (contains(std::string_view(" \t\r\n"), letter)) continue;
-        const auto value = base64_letters.find(letter);
-        if (value == std::string_view::npos) return std::nullopt;
-        held = (held << 6U) | static_cast<unsigned>(value);
+        const auto value = base64_values.at(static_cast<std::uint8_t>(letter));
+        if (value == base64_blank) continue;
+        if (value == not_base64) return std::nullopt;
+        held = (held << 6U) | value;
         bits += 6;
         if (bits < 8) continue;
         bits -= 8;
-        bytes += static_cast<char>(held >> bits);
+        *next++ = static_cast<char>(held >> bits);
     }
+    bytes.resize(next - bytes.data());
     return bytes;
 }
 

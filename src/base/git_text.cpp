@@ -22,4 +22,18 @@ std::string_view after_fields(std::string_view line, int count) {
     return line;
 }
 
+std::string as_import_lines(std::string_view raw_changes) {
+    const auto pieces = split(raw_changes, '\0');
+    // Removals go first: a file may have become a folder.
+    std::string removals;
+    std::string additions;
+    for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
+        const auto fields = split(pieces[at], ' ');
+        const auto path = git_quoted(pieces[at + 1]);
+        if (fields.at(4) == "D") removals += fmt::format("D {}\n", path);
+        if (fields.at(4) != "D") additions += fmt::format("M {} {} {}\n", fields.at(1), fields.at(3), path);
+    }
+    return removals + additions;
+}
+
 }  // namespace berm

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,6 +83,16 @@ const Item* last_where(const std::vector<Item>& items, const Test& is_it) {
 template <class Item>
 void append(std::vector<Item>& to, const std::vector<Item>& more) {
     to.insert(to.end(), more.begin(), more.end());
+}
+template <class Item>
+void append(std::vector<Item>& to, std::vector<Item>&& more) {
+    for (auto taken = std::move(more); auto& item : taken) to.push_back(std::move(item));
+}
+
+// Text that is large, and is needed in several places.
+using SharedText = std::shared_ptr<const std::string>;
+inline SharedText shared(std::string text) {
+    return std::make_shared<const std::string>(std::move(text));
 }
 
 // The known name that is closest to a mistyped one.

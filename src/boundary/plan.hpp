@@ -23,6 +23,11 @@ struct Limits {
     std::optional<std::chrono::milliseconds> round_timeout;  // its clock stops while the model is out of reach
 };
 
+struct ReplacedFile {
+    Path path;
+    SharedText content = shared("");
+};
+
 // A file or folder of the host, shown copy-on-write.
 struct Share {
     Path source;
@@ -147,7 +152,7 @@ struct Plan {
     std::vector<Path> kept_in_home;           // for the task's next sandbox
     std::vector<HomeMove> moved_into_home;    // what the task's last sandbox left
     std::vector<Path> concealed;              // never shown, even where they lie in a system folder
-    std::vector<PlannedFile> replaced_files;  // shown in place of the host's own, where that is shown
+    std::vector<ReplacedFile> replaced_files;  // shown in place of the host's own, where that is shown
     std::vector<Port> host_ports;
     std::vector<PublishedPort> published;
     std::vector<PublishedPort> forwarded;  // published where the host's port is free

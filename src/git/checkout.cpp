@@ -9,8 +9,6 @@
 
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
-#include "git/uncommitted.hpp"
-#include "git/unfiltered.hpp"
 #include "git/worktrees.hpp"
 
 namespace berm {
@@ -128,40 +126,6 @@ Result<Checkout> parse_status(std::string_view status) {
         }
     }
     return checkout;
-}
-
-Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index) {
-    if (checkout.is_clean() && checkout.head) return Snapshot{*checkout.head};
-    TRY(copy_tree(repository.git_directory / "index", index));
-    const auto git = repository.git.with_index(index);
-
-    auto paths = checkout.edited;
-    const auto unfiltered = TRY(Repository::filtered_by(git, paths, repository.config.blocked_filters()));
-    std::erase_if(paths, [&](const Path& path) { return unfiltered.contains(path); });
-    auto notices = TRY(notices_on_unfiltered(repository, git, unfiltered));
-    // What is gone goes first: a file may have become a folder, or a folder a link.
-    const auto is_gone = [&](const Path& path) {
-        const auto place = repository.top / path;
-        const auto status = status_of(place);
-        return !status || (S_ISDIR(status->st_mode) && !exists(place / ".git")) ||
-               real_path(place.parent()).value_or("") != place.parent();
-    };
-    std::vector<Path> gone;
-    std::vector<Path> present;
-    for (const auto& path : paths) (is_gone(path) ? gone : present).push_back(path);
-    if (!gone.empty()) TRY(git.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(gone)));
-    if (!present.empty()) {
-        const auto added =
-            git.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(present));
-        if (!added)
-            return fail("{}. Mend or ignore that file, or leave uncommitted work out with --from HEAD",
-                        added.error().message);
-    }
-
-    const auto tree = TRY(git.run_for_id({"write-tree", "--missing-ok"}));
-    if (checkout.head && tree == TRY(tree_of(git, *checkout.head))) return Snapshot{*checkout.head, notices};
-    const auto authorship = TRY(fixed_authorship(git, checkout.head));
-    return Snapshot{TRY(make_commit(repository, {tree, checkout.head, uncommitted_subject, authorship})), notices};
 }
 
 Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to) {

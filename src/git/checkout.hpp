@@ -25,15 +25,6 @@ enum class StatusOf : std::uint8_t { all_files, tracked_files };
 Result<Capture> start_status(const Repository& repository, StatusOf files);
 Result<Checkout> parse_status(std::string_view status);
 
-struct Snapshot {
-    ObjectId commit;  // HEAD itself where nothing is uncommitted
-    Strings notices;
-};
-
-// Makes one commit of the uncommitted work; the same work gives the same commit. The user's index is not touched: a
-// copy at `index` takes the work, and is left there. A clean checkout gets no such copy.
-Result<Snapshot> snapshot_checkout(const Repository& repository, const Checkout& checkout, const Path& index);
-
 // Moves the files from one commit to another, and the index that `git` uses with them. It refuses, and changes nothing,
 // where that would overwrite something that `from` does not have.
 Result<> move_checkout(const Git& git, const Path& top, const ObjectId& from, const ObjectId& to);

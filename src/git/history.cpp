@@ -30,6 +30,11 @@ Failure not_stored(std::string_view sign) {
         ENOSPC});
 }
 
+Result<std::string> time_of(const Git& git, const ObjectId& commit) {
+    const auto line = TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", commit.str()}));
+    return std::string(trim(line));
+}
+
 Result<std::optional<ObjectId>> id_in(const std::optional<std::string>& answer) {
     if (!answer) return std::nullopt;
     return std::optional(TRY(ObjectId::parse(trim(*answer))));
@@ -66,7 +71,12 @@ Result<std::optional<BranchTip>> find_branch(const Git& git, const std::string& 
 }
 
 Result<ObjectId> tree_of(const Git& git, const ObjectId& commit) {
-    return git.run_for_id({"rev-parse", "--verify", commit.str() + "^{tree}"});
+    // A commit's id decides its tree, in any repository. A loop asks about the same few commits again and again.
+    constexpr std::size_t most_known = 64;
+    static std::map<ObjectId, ObjectId> known;
+    if (const auto found = known.find(commit); found != known.end()) return found->second;
+    if (known.size() == most_known) known.clear();
+    return known.emplace(commit, TRY(git.run_for_id({"rev-parse", "--verify", commit.str() + "^{tree}"}))).first->second;
 }
 
 Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer) {
@@ -161,11 +171,11 @@ Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit) {
 }
 
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head) {
-    const auto time = head ? TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", head->str()})) : "0";
+    const auto time = head ? TRY(time_of(git, *head)) : "0";
     Strings entries;
     for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
         append(entries,
-               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, trim(time))});
+               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, time)});
     }
     return entries;
 }
@@ -185,6 +195,16 @@ Result<ObjectId> make_commit(const Repository& repository, const NewCommit& comm
     return repository.git.with_variables(fallback_identity(repository))
         .with_variables(commit.authorship)
         .run_for_id(arguments, commit.message + "\n");
+}
+
+Result<ObjectId> commit_changes(const Git& git, const ObjectId& parent, const std::string& message,
+                                std::string_view raw_changes) {
+    // fast-import wants a ref. It never writes one that ends up reset.
+    return git.run_for_id({"fast-import", "--quiet", "--date-format=raw-permissive"},
+                          fmt::format("commit {0}\nmark :1\ncommitter berm <berm@localhost> {1} +0000\ndata {2}\n{3}\n"
+                                      "from {4}\n{5}\nget-mark :1\nreset {0}\n",
+                                      "refs/berm-snapshot", TRY(time_of(git, parent)), message.size() + 1, message,
+                                      parent, as_import_lines(raw_changes)));
 }
 
 Result<ObjectId> with_parent(const Repository& repository, const ObjectId& commit, const ObjectId& parent,

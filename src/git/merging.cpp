@@ -227,7 +227,8 @@ Result<bool> has_only_own_commits(const Git& git, const Work& work, const Object
     Strings unshared{"--not", onto.str()};
     append(unshared, users_refs_arguments());
     const auto all = TRY(count_commits(git, work, {}));
-    return all == TRY(count_commits(git, work, {"--ancestry-path"})) && all == TRY(count_commits(git, work, unshared));
+    const bool is_one_line = trim(all) == "1" || all == TRY(count_commits(git, work, {"--ancestry-path"}));
+    return is_one_line && all == TRY(count_commits(git, work, unshared));
 }
 
 Result<bool> is_only_history(const Git& git, const Work& work) {

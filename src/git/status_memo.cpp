@@ -203,22 +203,38 @@ private:
     WallClock::time_point began_ = WallClock::now();
 };
 
+// Names the set of tracked paths. git lists them only once for each index.
+Result<std::string> heading_for_index(const Repository& repository, const Path& folder) {
+    const auto file = folder / digest_of({repository.top.str(), "tracked"});
+    const auto began = WallClock::now();
+    const auto look = [&] { return status_of(repository.git_directory / "index").value_or(FileStatus{}); };
+    const auto index = look();
+    const auto stamp = stamp_of("", index);
+    const auto seal_of = [&](std::string_view heading) { return digest_of({stamp, std::string(heading)}); };
+    const auto stored = contents_of(file);
+    if (const auto [seal, heading] = cut(stored, '\n'); seal == seal_of(heading)) return std::string(heading);
+
+    const auto paths = '\0' + TRY(repository.git.run({"ls-files", "-z", "-t"}));
+    // git reads the rules of a file that is not checked out from the index.
+    const bool is_sparse = mentions(paths, std::string_view("\0S ", 3));
+    auto heading = fmt::format("# tracked {}", digest_of({paths, is_sparse ? stamp : ""})) + '\0';
+    if (S_ISREG(index.st_mode) && was_settled_at(began, index) && stamp == stamp_of("", look()) &&
+        make_folders(folder, 0700))
+        best_effort(write_file(file, seal_of(heading) + "\n" + heading, 0600));
+    return heading;
+}
+
 // git looks at the tracked files, and only the names of the others are remembered.
 Result<Checkout> recall_large_checkout(const Repository& repository, Wanted wanted, const Path& folder) {
     const Memo memo(repository, Basis::folders, folder);
-    auto listing = TRY(repository.git.start({"ls-files", "-z", "-t"}));
-    const auto make_heading = [&]() -> Result<std::string> {
-        const auto paths = '\0' + TRY(output_of(listing.finish(), "ls-files"));
-        // git reads the rules of a file that is not checked out from the index.
-        const bool is_sparse = mentions(paths, std::string_view("\0S ", 3));
-        const auto index = status_of(repository.git_directory / "index").value_or(FileStatus{});
-        return fmt::format("# tracked {}", digest_of({paths, is_sparse ? stamp_of("", index) : ""})) + '\0';
-    };
-    const auto answer = memo.recall();
-    if (!answer) return memo.renew(make_heading);
     std::optional<Capture> tracked;
     if (wanted == Wanted::everything) tracked.emplace(TRY(start_status(repository, StatusOf::tracked_files)));
-    if (auto heading = TRY(make_heading()); !answer->starts_with(heading)) {
+    const auto answer = memo.recall();
+    if (!answer) {
+        tracked.reset();
+        return memo.renew([&] { return heading_for_index(repository, folder); });
+    }
+    if (auto heading = TRY(heading_for_index(repository, folder)); !answer->starts_with(heading)) {
         tracked.reset();
         return memo.renew([&] { return heading; });
     }

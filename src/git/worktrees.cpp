@@ -3,6 +3,7 @@
 #include "base/console.hpp"
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
+#include "git/snapshot.hpp"
 
 namespace berm {
 

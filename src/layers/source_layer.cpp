@@ -37,16 +37,42 @@ std::string slot_for(const Repository& repository, const Path& prefix) {
 }
 
 // git reports "Updating files:  45% (450/1000)".
-Result<> run_with_progress(const Git& git, const Strings& arguments, std::string_view input, std::string label) {
+Result<> finish_with_progress(Capture& running, std::string_view command, std::string label) {
     Progress progress(std::move(label));
-    auto running = TRY(git.start(arguments, input));
     const auto show = [&](std::string_view report) {
         const auto counts = report.rfind("% (");
         if (counts == std::string_view::npos) return progress.show(0, 1);
         const auto [done, rest] = cut(report.substr(counts + 3), '/');
         progress.show(parse_unsigned(done).value_or(0), parse_unsigned(cut(rest, ')').first).value_or(1));
     };
-    TRY(output_of(running.finish({}, show), arguments.front()));
+    TRY(output_of(running.finish({}, show), command));
+    return {};
+}
+
+Result<Capture> start_pack(const Repository& repository, std::string range, const Path& objects) {
+    const auto packs = objects / "pack";
+    TRY(make_folders(packs));
+    const bool partial = repository.config.is_partial_clone();
+    // pack-objects' own walk gives up at a tree that was never fetched.
+    if (partial)
+        range = TRY(repository.git.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
+                                       range));
+    const Strings arguments{"pack-objects",        partial ? "--no-revs" : "--revs",
+                            "--non-empty",         "--delta-base-offset",
+                            "--window=0",          "--all-progress",
+                            (packs / "pack").str()};
+    const auto packer =
+        repository.git.with_objects(objects, repository.object_folders()).with_settings({{"core.fsync", "none"}});
+    return packer.start(arguments, range);
+}
+
+Result<> finish_pack(const Repository& repository, Capture& packing, const Path& objects) {
+    TRY(finish_with_progress(packing, "pack-objects", "copying the history, once"));
+    const auto packs = objects / "pack";
+    for (const auto& name : repository.config.is_partial_clone() ? names_in(packs) : Strings{}) {
+        const auto mark = packs / (name.substr(0, name.size() - 4) + "promisor");
+        if (name.ends_with(".pack") && !exists(mark)) TRY(write_file(mark, ""));
+    }
     return {};
 }
 
@@ -77,18 +103,13 @@ public:
           commit_(std::move(commit)) {}
 
     Result<> build(const std::string& slot) {
-        std::optional<Cached> latest;
-        std::optional<Cached> ancestor;
-        for (const auto& id : store_.in_slot(slot)) {
-            const auto cached = TRY(cached_layer(id));
-            if (!cached) continue;
-            if (!latest) latest = cached;
-            if (!TRY(is_ancestor(git_, cached->commit, commit_))) continue;
-            ancestor = cached;
-            break;
-        }
-        TRY(write_objects(ancestor));
-        TRY(write_files(ancestor ? ancestor : latest));
+        auto tags =
+            TRY(git_.start({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
+        const auto cached = TRY(cached_layers(store_.in_slot(slot)));
+        const auto ancestor = TRY(first_ancestor(cached));
+        auto packing = TRY(start_objects(ancestor, TRY(output_of(tags.finish(), "for-each-ref"))));
+        TRY(write_files(ancestor || cached.empty() ? ancestor : cached.front()));
+        TRY(finish_pack(repository_, packing, draft_.objects()));
         TRY(write_git_files());
         TRY(write_notable_entries());
         return write_file(draft_.folder / "commit", commit_.str());
@@ -97,16 +118,34 @@ public:
 private:
     [[nodiscard]] SourceLayer layer(const LayerId& id) const { return {store_.path_of(id), draft_.prefix}; }
 
-    // Nothing if the user's git has since thrown its commit away.
-    [[nodiscard]] Result<std::optional<Cached>> cached_layer(const LayerId& id) const {
-        const auto commit = TRY(find_commit(git_, contents_of(store_.path_of(id) / "commit")));
-        return commit ? std::optional(Cached{id, *commit}) : std::nullopt;
+    // Leaves out the layers whose commit the user's git has since thrown away.
+    [[nodiscard]] Result<std::vector<Cached>> cached_layers(const std::vector<LayerId>& ids) const {
+        std::vector<Cached> layers;
+        std::string commits;
+        for (const auto& id : ids) {
+            const auto commit = ObjectId::parse(layer(id).commit());
+            if (commit) commits += layers.emplace_back(Cached{id, *commit}).commit.str() + "\n";
+        }
+        if (layers.empty()) return layers;
+        const auto present = TRY(git_.run({"rev-list", "--no-walk", "--ignore-missing", "--stdin"}, commits));
+        std::erase_if(layers, [&](const Cached& one) { return !mentions(present, one.commit.str()); });
+        return layers;
     }
 
-    Result<> write_objects(const std::optional<Cached>& ancestor) {
+    [[nodiscard]] Result<std::optional<Cached>> first_ancestor(const std::vector<Cached>& layers) const {
+        if (layers.empty()) return std::nullopt;
+        auto range = fmt::format("^{}\n", commit_);
+        for (const auto& one : layers) range += one.commit.str() + "\n";
+        const auto beyond = TRY(git_.run({"rev-list", "--stdin"}, range));
+        for (const auto& one : layers) {
+            if (!mentions(beyond, one.commit.str())) return std::optional(one);
+        }
+        return std::nullopt;
+    }
+
+    // git packs the history while the files are written.
+    Result<Capture> start_objects(const std::optional<Cached>& ancestor, const std::string& tags) {
         const auto packs = draft_.objects() / "pack";
-        const auto tags = TRY(
-            git_.run({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
         TRY(write_file(draft_.folder / "tags", tags));
         auto wanted = commit_.str() + "\n";
         for (const auto line : split(tags, '\n')) wanted += std::string(cut(line, ' ').first) + "\n";
@@ -114,16 +153,17 @@ private:
         const auto inherited = ancestor ? names_in(layer(ancestor->id).objects() / "pack") : Strings{};
         const bool incremental = ancestor && inherited.size() < most_pack_files;
         if (incremental) wanted += "^" + ancestor->commit.str() + "\n";
-        TRY(pack_history(repository_, wanted, draft_.objects()));
         for (const auto& name : incremental ? inherited : Strings{})
             TRY(link_or_copy(layer(ancestor->id).objects() / "pack" / name, packs / name));
-        return {};
+        return start_pack(repository_, wanted, draft_.objects());
     }
 
     // With a layer beneath, only the files that differ are written.
     Result<> write_files(std::optional<Cached> beneath) {
-        if (beneath && store_.stack_of(beneath->id).size() >= deepest_stack)
-            beneath = TRY(cached_layer(store_.stack_of(beneath->id).back()));
+        if (beneath && store_.stack_of(beneath->id).size() >= deepest_stack) {
+            const auto bottom = TRY(cached_layers({store_.stack_of(beneath->id).back()}));
+            beneath = bottom.empty() ? std::nullopt : std::optional(bottom.front());
+        }
         const auto changes = beneath ? TRY(changes_between(git_, beneath->commit, commit_, Listing::files_and_folders))
                                      : std::vector<Change>{};
         // New attributes can change how any file is written, and a new submodule's empty folder would hide nothing.
@@ -152,7 +192,8 @@ private:
     Result<> read_trees(const Strings& commits) const {
         Strings arguments{"read-tree", "-m", "-u", "-v"};
         append(arguments, commits);
-        return run_with_progress(writer(), arguments, {}, "copying the files, once");
+        auto running = TRY(writer().start(arguments));
+        return finish_with_progress(running, "read-tree", "copying the files, once");
     }
 
     Result<> patch_files(const IndexFile& before, const std::vector<Change>& changes) const {
@@ -268,25 +309,8 @@ std::string stamp_of_refs(const Repository& repository, const Strings& folders, 
 }
 
 Result<> pack_history(const Repository& repository, std::string range, const Path& objects) {
-    const auto packs = objects / "pack";
-    TRY(make_folders(packs));
-    const bool partial = repository.config.is_partial_clone();
-    // pack-objects' own walk gives up at a tree that was never fetched.
-    if (partial)
-        range = TRY(repository.git.run({"rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"},
-                                       range));
-    const Strings arguments{"pack-objects",        partial ? "--no-revs" : "--revs",
-                            "--non-empty",         "--delta-base-offset",
-                            "--window=0",          "--all-progress",
-                            (packs / "pack").str()};
-    const auto packer =
-        repository.git.with_objects(objects, repository.object_folders()).with_settings({{"core.fsync", "none"}});
-    TRY(run_with_progress(packer, arguments, range, "copying the history, once"));
-    for (const auto& name : names_in(packs)) {
-        if (partial && name.ends_with(".pack"))
-            TRY(write_file(packs / (name.substr(0, name.size() - 4) + "promisor"), ""));
-    }
-    return {};
+    auto packing = TRY(start_pack(repository, std::move(range), objects));
+    return finish_pack(repository, packing, objects);
 }
 
 std::vector<Path> stack_of_source(const LayerStore& store, const LayerId& id, const Path& prefix) {

@@ -15,6 +15,7 @@ struct SourceLayer {
     [[nodiscard]] Path files() const { return folder / "files"; }
     // Holds PREFIX/.git, with a ready index.
     [[nodiscard]] Path git_files() const { return folder / "git"; }
+    [[nodiscard]] std::string commit() const { return contents_of(folder / "commit"); }
     [[nodiscard]] Path index() const { return git_files() / prefix / ".git/index"; }
     // Only what is reachable from the commit.
     [[nodiscard]] Path objects() const { return folder / "objects"; }

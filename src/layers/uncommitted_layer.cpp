@@ -22,12 +22,18 @@ Result<ObjectId> staged_commit(const LayerStore& store, const Repository& reposi
 
 Result<LayerId> ensure_index_layer(LayerStore& store, const Repository& repository, const LayerId& source,
                                    const Work& shown, const ObjectId& staged) {
-    auto id = fmt::format("index_{}-{}", digest_of({repository.top.str()}), digest_of({source, staged.str()}));
+    // A layer beneath may have that very index, and then the times of all the files but those that differ.
+    auto model = source;
+    for (const auto& lower : store.stack_of(source)) {
+        if (staged == shown.base && SourceLayer{store.path_of(lower), {}}.commit() == staged.str()) model = lower;
+    }
+    auto id = fmt::format("index_{}-{}", digest_of({repository.top.str()}), digest_of({model, staged.str()}));
     TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
         const auto directory = draft / "files/.git";
         TRY(make_folders(directory));
         // The source's index knows the times of all the files, so git inside need read only those that differ.
-        TRY(copy_tree(SourceLayer{store.path_of(source), {}}.index(), directory / "index"));
+        TRY(copy_tree(SourceLayer{store.path_of(model), {}}.index(), directory / "index"));
+        if (model != source) return {};
         const auto git = repository.git.with_index(directory / "index")
                              .with_settings({{"core.untrackedcache", "false"},
                                              {"core.ignorestat", "false"},

@@ -13,6 +13,7 @@
 #include "layers/private_git.hpp"
 #include "layers/setup_layer.hpp"
 #include "layers/uncommitted_layer.hpp"
+#include "git/snapshot.hpp"
 
 namespace berm {
 namespace {
@@ -176,8 +177,7 @@ private:
 
     Result<ObjectId> start_of(const Repository& repository, const Path& prefix, const Checkout& checkout) {
         if (checkout.head && checkout.is_clean()) return *checkout.head;
-        const auto scratch = TRY(ScratchFolder::make_in(store_.scratch()));
-        auto snapshot = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index"));
+        auto snapshot = TRY(commit_of_checkout(repository, checkout, store_.scratch()));
         append(workspace_.notices, snapshot.notices);
         // Uncommitted work changes all the time. Each state of it then costs only its difference from HEAD.
         if (checkout.head && request_.hidden.empty())
@@ -292,8 +292,7 @@ Result<Work> present_state(const LayerStore& store, const Repository& repository
     const auto steady = hold_steady(repository);
     auto checkout = TRY(inspect_checkout(repository));
     leave_out_untracked(repository.top, {}, hidden, checkout);
-    const auto scratch = TRY(ScratchFolder::make_in(store.scratch()));
-    const auto files = TRY(snapshot_checkout(repository, checkout, scratch.path() / "index")).commit;
+    const auto files = TRY(commit_of_checkout(repository, checkout, store.scratch())).commit;
     return Work{checkout.head.value_or(files), files};
 }
 

@@ -121,14 +121,14 @@ std::set<Path> java_stores_of(const Image& image) {
 }
 
 // JAVA_TOOL_OPTIONS would reach every Java, but each then prints a line that breaks scripts which read its version.
-void replace_java_stores(Plan& plan, const std::string& store) {
-    plan.system_files.push_back({own_java_store, store});
+void replace_java_stores(Plan& plan, const SharedText& store) {
+    plan.system_files.push_back({own_java_store, *store});
     if (!plan.image) {
         for (const auto& place : java_stores_of_host(plan)) plan.replaced_files.push_back({place, store});
     } else if (plan.image->is_remote()) {
         set_unless_given(plan, "JAVA_TOOL_OPTIONS", fmt::format("-Djavax.net.ssl.trustStore={}", own_java_store));
     } else {
-        for (const auto& place : java_stores_of(*plan.image)) plan.system_files.push_back({place, store});
+        for (const auto& place : java_stores_of(*plan.image)) plan.system_files.push_back({place, *store});
     }
 }
 
@@ -157,18 +157,30 @@ std::string host_extra_certificates(const Plan& plan) {
     return pem;
 }
 
+std::string as_pem(std::string_view certificate) {
+    constexpr std::size_t bytes_in_line = 48;
+    auto pem = fmt::format("{}\n", pem_begin);
+    for (std::size_t at = 0; at < certificate.size(); at += bytes_in_line)
+        pem += to_base64(certificate.substr(at, bytes_in_line)) + "\n";
+    return pem.append(pem_end) + "\n";
+}
+
 void add_trusted_certificates(Plan& plan, const std::string& certificates) {
     if (certificates.empty()) return;
     const auto system = system_bundle();
-    const auto bundle = (system ? contents_of(*system) + "\n" : "") + certificates;
+    const auto mapped = MappedFile::open(system.value_or(""));
+    const auto bundle_of_system = mapped ? mapped->bytes() : std::string_view();
+    std::string bundle;
+    bundle.reserve(bundle_of_system.size() + 1 + certificates.size());
+    bundle.append(bundle_of_system).append(system ? "\n" : "").append(certificates);
     plan.system_files.push_back({"/etc/berm/ca-bundle.pem", bundle});
     plan.system_files.push_back({"/etc/berm/extra-ca.pem", certificates});
     set_unless_given(plan, node_variable, "/etc/berm/extra-ca.pem");
     for (const char* variable : bundle_variables) set_unless_given(plan, variable, "/etc/berm/ca-bundle.pem");
     // Stores that no variable reaches are replaced where they lie. A task with no rules starts sooner without that.
     if (plan.gateway.rules.rules.empty()) return;
-    if (system) plan.replaced_files.push_back({*system, bundle});
-    replace_java_stores(plan, java_store_of(der_of(bundle)));
+    replace_java_stores(plan, shared(java_store_of(der_of(bundle))));
+    if (system) plan.replaced_files.push_back({*system, shared(std::move(bundle))});
     plan.home_files.push_back({Path(nss_folder) / "cert9.db", nss_store_of(der_of(certificates)), 0600});
     // The key4.db of a setup layer would hold the signatures of setup's authority.
     plan.home_files.push_back({Path(nss_folder) / "key4.db", "", 0600});

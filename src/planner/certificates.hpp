@@ -13,6 +13,8 @@ constexpr const char* nss_folder = ".pki/nssdb";
 // to the system's, as PEM. Nothing else of those files is taken.
 std::string host_extra_certificates(const Plan& plan);
 
+std::string as_pem(std::string_view certificate);
+
 // Makes every common trust store in the sandbox accept these PEM certificates too. Does nothing if there are none.
 void add_trusted_certificates(Plan& plan, const std::string& certificates);
 

@@ -263,7 +263,7 @@ Result<Plan> make_plan(const PlanRequest& request) {
     }
     // npm's global settings may hold a token.
     for (const char* file : {"/usr/etc/npmrc", "/usr/local/etc/npmrc"}) {
-        if (const auto real = real_path(file)) plan.replaced_files.push_back({*real, ""});
+        if (const auto real = real_path(file)) plan.replaced_files.push_back({*real});
     }
     return plan;
 }

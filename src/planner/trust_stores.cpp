@@ -210,16 +210,21 @@ std::vector<NssObject> nss_objects_of(const std::string& certificate) {
 std::string java_store_of(const Strings& certificates) {
     const auto with_length = [](const std::string& text) { return two_bytes_of(text.size()) + text; };
     auto store = four_bytes_of(0xfeedfeed) + four_bytes_of(2) + four_bytes_of(certificates.size());  // version 2
+    constexpr std::size_t most_beside_certificate = 64;
+    std::size_t size = most_beside_certificate;
+    for (const auto& certificate : certificates) size += most_beside_certificate + certificate.size();
+    store.reserve(size);
     for (const auto& certificate : certificates) {
         store += four_bytes_of(2);  // a trusted certificate
         store += with_length(fmt::format("certificate-{}", &certificate - certificates.data()));
         store.append(8, '\0');  // when it was added
-        store += with_length("X.509") + four_bytes_of(certificate.size()) + certificate;
+        store.append(with_length("X.509")).append(four_bytes_of(certificate.size())).append(certificate);
     }
     std::string salted;
     for (const char letter : std::string_view("changeit")) salted += {'\0', letter};  // as UTF-16
-    salted += "Mighty Aphrodite" + store;                                             // the format's fixed salt
-    return store + sha1_of(salted);
+    salted += "Mighty Aphrodite";                                                     // the format's fixed salt
+    store += sha1_of(salted, store);
+    return store;
 }
 
 std::string nss_store_of(const Strings& certificates) {

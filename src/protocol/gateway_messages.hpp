@@ -10,9 +10,7 @@ namespace berm::protocol {
 struct SetUpGateway {
     GatewayPlan plan;
 };
-struct GatewayReady {
-    std::string authority;
-};
+struct GatewayReady {};
 // How long a gateway that is ending waits for a renewal: a refresh token that was used and not stored is a lost login.
 constexpr std::chrono::seconds renewal_patience{20};
 struct ExamineModel {  // answered by ModelFacts

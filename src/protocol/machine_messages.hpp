@@ -13,6 +13,9 @@ struct RunProgram {
     // monitor dials `socket`.
     bool is_monitor = false;
     std::string socket;
+    // A monitor's descriptor 4 can be a socket for commands, whose other end follows the stream, or a file to read.
+    bool has_control = false;
+    std::string input;
 };
 struct ProgramEnded {  // a Stop ends the program at once
     std::uint8_t status = 0;
@@ -43,7 +46,8 @@ struct GuestMount {
     bool optional = false;
 };
 
-// The answer to a machine's Hello. A guest then starts in it, and says Hello again.
+// The answer to a machine's Hello. A guest then starts in it, and says Hello again. A machine may be saved after its
+// Hello, so it repeats that when it is sent Ready.
 struct Boot {
     enum class Role : std::uint8_t { user, root, exporter };
     Role role{};
@@ -64,7 +68,7 @@ using ToRunner = std::variant<Configure, RunProgram, Stop>;
 using FromRunner = std::variant<Hello, Failed, Ready, ProgramEnded>;
 using RunnerLink = Link<ToRunner, FromRunner>;
 
-using ToMachine = std::variant<Boot>;
+using ToMachine = std::variant<Boot, Ready>;
 using FromMachine = std::variant<Hello, Failed>;
 using BootLink = Link<ToMachine, FromMachine>;
 

@@ -108,6 +108,12 @@ struct HostNetwork {
     [[nodiscard]] const Url* proxy_for(const Endpoint& endpoint, bool plain_http) const;
 };
 
+// The certificate authority of one sandbox, as DER. Its key is never written to a file.
+struct Authority {
+    std::string certificate;
+    std::string key;
+};
+
 // All that the gateway is told.
 struct GatewayPlan {
     NetworkRules rules;
@@ -120,6 +126,7 @@ struct GatewayPlan {
     RequestReplay replay;
     Metering metering;
     CloudAccess cloud;
+    Authority authority;  // where it opens TLS
 };
 
 struct PublishedPort {

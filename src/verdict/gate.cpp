@@ -6,6 +6,7 @@
 #include "git/merging.hpp"
 #include "verdict/findings.hpp"
 #include "verdict/verify.hpp"
+#include "git/snapshot.hpp"
 
 namespace berm {
 namespace {

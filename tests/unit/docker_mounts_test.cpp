@@ -19,7 +19,7 @@ protected:
     // What Docker is told to mount at `covered`, as the text of that file. Empty where it mounts nothing there.
     Result<std::string> seen_at(const Path& covered, const confine::Mount& shown) {
         const auto folder = TRY(ScratchFolder::make_in(scratch_.path()));
-        const confine::Root root{.mounts = {shown, {covered, confine::Replacement{"cover"}}}};
+        const confine::Root root{.mounts = {shown, {covered, confine::Replacement{shared("cover")}}}};
         for (const auto& argument : TRY(oci::mounts_for_docker(root, folder.path(), {})).arguments) {
             const auto fields = split(argument, '"');
             if (contains(fields, "dst=" + covered.str())) return read_file(cut(fields.at(3), '=').second);

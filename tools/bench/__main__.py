@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import agents
 import compose
 import containers
 import crowd
@@ -21,7 +22,7 @@ import vm
 import work
 from rig import Rig
 
-GROUPS = {module.__name__: module.measure for module in (start, large, laptop, returning, work, verdict, crowd, network, night, scan, containers, compose, vm, growth)}
+GROUPS = {module.__name__: module.measure for module in (start, agents, large, laptop, returning, work, verdict, crowd, network, night, scan, containers, compose, vm, growth)}
 
 
 def main(berm: str, parts: str, page: str, *chosen: str) -> int:

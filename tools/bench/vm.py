@@ -6,12 +6,12 @@ import time
 from pathlib import Path
 
 from figures import Row, Table, Target, duration
-from rig import Rig, Way, await_line, children_of, take_turns
+from rig import Rig, Way, children_of, take_turns
 
 ROUNDS = 9
 # A larger machine takes longer to boot either way, which would flatter the ratio.
 MEMORY = "1G"
-SHARED_OPTIONS = ("-machine", "-accel", "-cpu", "-smp", "-m", "-append")
+SHARED_OPTIONS = ("-machine", "-accel", "-cpu", "-smp", "-m")
 
 
 def make_initramfs(folder: Path, busybox: Path) -> Path:
@@ -34,12 +34,13 @@ def monitor_beneath(pid: int) -> list[str]:
 
 def bare_boot(rig: Rig, task: list[str], kernel: Path, initramfs: Path) -> list[str]:
     """The board, processor, memory and kernel line of berm's own machine, with none of its devices or confinement."""
-    with rig.start([*task, "echo; read line"]) as running:
-        await_line(running)
+    with rig.start([*task, "cat /proc/cmdline; read line"]) as running:
+        assert running.stdout is not None
+        kernel_line = running.stdout.readline().decode().strip()
         words = monitor_beneath(running.pid)
         running.communicate(b"\n")
     shared = [word for option in SHARED_OPTIONS for word in words[words.index(option):][:2]]
-    shared[-1] += " rdinit=/init"
+    shared += ["-append", f"{kernel_line} rdinit=/init"]
     return [words[0], *shared, *"-nodefaults -no-reboot -display none -serial stdio".split(), "-kernel", str(kernel), "-initrd", str(initramfs)]
 
 
@@ -62,9 +63,14 @@ def measure(rig: Rig) -> list[Table]:
     project.run([rig.berm, "vm", "setup", "--kernel", str(rig.parts / "machine/kernel.deb")])
     initramfs = make_initramfs(folder / "bare", rig.parts / "machine/busybox")
     rows: list[Row] = []
+    branches: list[Row] = []
     for tier in ("microvm", "vm"):
         task = [*rig.throwaway("--isolation", tier, "--memory", MEMORY), "/bin/sh", "-c"]
         boot = bare_boot(project, task, next(folder.glob("kit-*/kernel")), initramfs)
         bare, berm = take_turns({"bare": starting(project, boot), "berm": starting(project, [*task, "echo started"])}, ROUNDS, warm_up=0).values()
-        rows.append([f"`{tier}`", "KVM" if "kvm" in boot[boot.index("-accel") + 1] else "Emulation", duration(bare), duration(berm), Target(berm / bare, 1.5)])
-    return [Table("vm", ["Tier", "Under", "A bare boot", "berm", "Ratio"], rows)]
+        rows.append([f"`{tier}`", "KVM" if "kvm" in boot[boot.index("-accel") + 1] else "Emulation", duration(bare), duration(berm), Target(berm / bare, 0.25)])
+        keeping = [word for word in task if word != "--rm"]
+        plain, kept = take_turns({"plain": project.timed([*task, "touch new"]), "kept": project.timed([*keeping, "touch new"])}, ROUNDS).values()
+        branches.append([f"`{tier}`", duration(plain), duration(kept), Target(kept / plain, 2)])
+    return [Table("vm", ["Tier", "Under", "A bare boot", "berm", "Ratio"], rows),
+            Table("vm-branch", ["Tier", "One restore: `berm run --rm -- touch new`", "The same with a branch", "Ratio"], branches)]

@@ -16,6 +16,13 @@ BUILD_ROUNDS = 7
 NPM_ROUNDS = 11
 PROCESS_STARTS = 2000
 PROCESS_ROUNDS = 15
+RULES = 2000
+RENAMES = 5000
+SAVING = f"""const fs = require("fs");
+for (let number = 0; number < {RENAMES}; number++) {{
+    fs.writeFileSync(`out/${{number}}.new`, "x".repeat(100));
+    fs.renameSync(`out/${{number}}.new`, `out/${{number}}.js`);
+}}"""
 
 
 def compare(label: str, bare: Way, boxed: Way, rounds: int, limit: float) -> Row:
@@ -79,5 +86,22 @@ def starting_processes(rig: Rig) -> Row:
                    project.self_timed(rig.throwaway(), loop), PROCESS_ROUNDS, 1.1)
 
 
+def making(rig: Rig) -> Row:
+    project = rig.new_project("rules")
+    (project.folder / "Makefile").write_text(f"all: $(addprefix out/,$(shell seq {RULES}))\nout/%:\n\t@touch $@\n")
+    script = "mkdir out; make -s"
+    return compare(f"`make` of {RULES:,} rules that each `touch` a file", project.self_timed([], script, "rm -r out"),
+                   project.self_timed(rig.throwaway(), script), PROCESS_ROUNDS, 1.08)
+
+
+def renaming(rig: Rig) -> Row:
+    project = rig.new_project("renames")
+    (project.folder / "save.js").write_text(SAVING)
+    script = "mkdir out; node save.js"
+    return compare(f"Node writes {RENAMES:,} small files, and renames each", project.self_timed([], script, "rm -r out"),
+                   project.self_timed(rig.throwaway(), script), PROCESS_ROUNDS, 1.5)
+
+
 def measure(rig: Rig) -> list[Table]:
-    return [Table("work", ["Work", "Unsandboxed", "In berm", "Ratio"], [building(rig), installing(rig), starting_processes(rig)])]
+    return [Table("work", ["Work", "Unsandboxed", "In berm", "Ratio"],
+                  [work(rig) for work in (building, installing, starting_processes, making, renaming)])]

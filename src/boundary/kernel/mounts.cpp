@@ -94,9 +94,9 @@ private:
         if (const auto found = open_beneath(root_, target, O_PATH); !found)
             return contains(std::array{ENOENT, ENOTDIR, ELOOP, EACCES}, found.error().code) ? Result<>{}
                                                                                             : Failure(found.error());
-        const Path staged = std::to_string(names_++);
-        TRY(write_file(staged, replacement.content));
-        return make(target, Bind{staged});
+        const auto [staged, is_new] = staged_.try_emplace(replacement.content, std::to_string(names_++));
+        if (is_new) TRY(write_file(staged->second, *replacement.content));
+        return make(target, Bind{staged->second});
     }
 
     Result<> make(const Path& target, const Bind& bind) {
@@ -174,6 +174,7 @@ private:
     Fd parent_;
     Path parent_path_;
     int names_ = 0;
+    std::map<SharedText, Path> staged_;  // each JDK gets the same large store
 };
 
 bool has_writable_source(const Mount& mount) {

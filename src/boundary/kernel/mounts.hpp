@@ -8,6 +8,7 @@
 
 #include "base/fd.hpp"
 #include "base/path.hpp"
+#include "base/text.hpp"
 
 namespace berm::confine {
 
@@ -23,7 +24,7 @@ struct File {
 };
 // Mounted over a file that an earlier mount shows.
 struct Replacement {
-    std::string content;
+    SharedText content;
 };
 struct Bind {
     Path source;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <span>
+
 #include "base/process.hpp"
 #include "base/tree.hpp"
 #include "boundary/kernel/landlock.hpp"
@@ -94,9 +96,9 @@ std::vector<std::pair<Path, File>> added_to(const Share& share, const Plan& plan
                 .has_value();
         };
         // An empty replacement only hides a file of the host's.
-        if (share.target.contains(file.path) && !file.content.empty() && plan.image &&
+        if (share.target.contains(file.path) && !file.content->empty() && plan.image &&
             std::ranges::any_of(plan.image->layers, has_folder))
-            added[file.path.relative_to(share.target)] = {file.content};
+            added[file.path.relative_to(share.target)] = {*file.content};
     }
     return {added.begin(), added.end()};
 }
@@ -105,22 +107,23 @@ void add_etc(Root& root, const Plan& plan) {
     const auto listed = split(etc_names, ' ');
     Strings names(listed.begin(), listed.end());
     for (auto& name : names_in("/etc")) {
-        if (std::ranges::any_of(etc_prefixes, [&](const char* prefix) { return name.starts_with(prefix); }))
+        if (std::ranges::any_of(etc_prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); }))
             names.push_back(name);
     }
+    const auto system = split(system_paths, ' ');
+    std::vector<Path> shown(system.begin(), system.end());
+    for (const auto& name : names) shown.push_back(Path("/etc") / name);
     const auto is_shown = [&](const Path& real) {
-        return std::ranges::any_of(split(system_paths, ' '), [&](const Path& top) { return top.contains(real); }) ||
-               std::ranges::any_of(names, [&](const Path& name) { return (Path("/etc") / name).contains(real); });
+        return std::ranges::any_of(shown, [&](const Path& top) { return top.contains(real); });
     };
-    for (const auto& name : names) {
-        const auto path = Path("/etc") / name;
+    for (const auto& path : std::span(shown).subspan(system.size())) {
         const auto status = status_of(path);
         if (!status) continue;
         // A link stays one: programs read the time zone's name from it, and berm may replace the file behind it.
         const auto target = S_ISLNK(status->st_mode) ? real_path(path).value_or("") : Path();
         if (!target.empty() && is_shown(target)) {
             root.mounts.push_back({path, Link{target.str()}});
-        } else if (name != "static") {  // NixOS's link into its store. Anything else of that name is not for a task
+        } else if (path != "/etc/static") {  // NixOS's link into its store. Anything else of that name is not for a task
             root.mounts.push_back({path, Bind{path}, true});
         }
     }
@@ -271,8 +274,8 @@ Path State::project() const {
     return exists(copy()) ? copy() : changes();
 }
 
-void Root::add(const Root& more) {
-    append(mounts, more.mounts);
+void Root::add(Root more) {
+    append(mounts, std::move(more.mounts));
     append(personal, more.personal);
     append(impersonal, more.impersonal);
     append(readable, more.readable);
@@ -289,7 +292,7 @@ Root system_root(const Plan& plan) {
     return root;
 }
 
-Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced) {
+Root system_without(std::vector<Path> concealed, const std::vector<ReplacedFile>& replaced) {
     const auto all = concealed;
     std::erase_if(concealed, [&](const Path& path) {
         return !exists(path) ||

@@ -54,7 +54,7 @@ struct Root {
     Strings writable;
     std::vector<Source> sources;
 
-    void add(const Root& more);
+    void add(Root more);
 };
 
 // The only file systems in the box that are kept in memory and can be written.
@@ -73,7 +73,7 @@ Result<Root> guest_root();
 Mount memory_folder(const Path& target, Bytes memory);
 
 // For a monitor or an engine: the host's system with these paths covered.
-Root system_without(std::vector<Path> concealed, const std::vector<PlannedFile>& replaced = {});
+Root system_without(std::vector<Path> concealed, const std::vector<ReplacedFile>& replaced = {});
 // The paths that a monitor or an engine may not see, even where they lie in a system folder.
 std::vector<Path> concealed_by(const Plan& plan);
 // Returns the program's path in the root. A program outside the system's folders must be one static file.

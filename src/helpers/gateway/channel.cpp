@@ -1,5 +1,7 @@
 #include "helpers/gateway/channel.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
@@ -128,11 +130,20 @@ Result<std::string> Channel::read(Deadline deadline, std::size_t most) {
 }
 
 Result<> Channel::write(std::string_view bytes, Deadline deadline) {
+    // OpenSSL sends each record by itself, and each would then wake the reader.
+    const bool has_many_records = tls_ && bytes.size() > SSL3_RT_MAX_PLAIN_LENGTH;
+    const auto hold_back = [&](int is_held) {
+        if (has_many_records) setsockopt(socket_.get(), IPPROTO_TCP, TCP_CORK, &is_held, sizeof is_held);
+    };
+    hold_back(1);
     while (!bytes.empty()) {
         const auto count = TRY(try_write(bytes));
         bytes.remove_prefix(count);
-        if (count == 0) TRY(wait(awaited_, deadline));
+        if (count != 0) continue;
+        hold_back(0);
+        TRY(wait(awaited_, deadline));
     }
+    hold_back(0);
     return {};
 }
 

@@ -47,7 +47,7 @@ public:
     Result<> run(const GatewayLink::Peer& supervisor, const Fd& gateway_socket) {
         const auto& plan = shared_.plan;
         if (!plan.model.name.empty()) TRY(find_model(shared_));
-        supervisor.send(GatewayReady{shared_.tls.authority()});
+        supervisor.send(GatewayReady{});
         TRY(supervisor.flush(for_ever));
 
         Loop loop;
@@ -176,7 +176,7 @@ Result<> serve(const GatewayLink::Peer& supervisor) {
     static Tls tls(plan.host);
     auto recording = TRY(parse_recording(plan.replay.recording));
     static Gateway gateway(plan, tls, Fd(login_descriptor), std::move(recording));
-    if (plan.opens_tls) TRY(tls.make_authority());
+    if (plan.opens_tls) TRY(tls.take_authority(plan.authority));
     return gateway.run(supervisor, Fd(STDOUT_FILENO));
 }
 

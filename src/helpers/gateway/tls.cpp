@@ -21,6 +21,7 @@ using Context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 using Buffer = std::unique_ptr<BIO, decltype(&BIO_free)>;
 
 constexpr std::string_view http_1_1 = "\x08http/1.1";
+constexpr std::size_t read_ahead = 120'000;
 constexpr long day = 86400;
 constexpr std::size_t most_cached_certificates = 256;
 
@@ -28,11 +29,6 @@ const unsigned char* bytes_of(std::string_view text) {
     return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-Key new_key() {
-    return {EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free};
-}
-
-// A certificate with no issuer signs itself.
 Certificate issue(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY* issuer_key,
                   const std::vector<std::pair<int, std::string>>& extensions) {
     const Certificate made(X509_new(), X509_free);
@@ -46,7 +42,6 @@ Certificate issue(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY
     const auto common_name = name.substr(0, 64);
     X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC, bytes_of(common_name), -1, -1,
                                0);
-    if (issuer == nullptr) issuer = certificate;
     X509_set_issuer_name(certificate, X509_get_subject_name(issuer));
     X509V3_CTX context;
     X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
@@ -67,6 +62,9 @@ Context new_context(const SSL_METHOD* method) {
     SSL_CTX_set_options(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     SSL_CTX_set_mode(context.get(),
                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
+    // Otherwise each record of 16K takes two reads.
+    SSL_CTX_set_read_ahead(context.get(), 1);
+    SSL_CTX_set_default_read_buffer_len(context.get(), read_ahead);
     SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context.get(), 0);
     return context;
@@ -147,29 +145,18 @@ Tls::Tls(const HostNetwork& host) : state_(std::make_unique<State>(host)) {}
 
 Tls::~Tls() = default;
 
-Result<> Tls::make_authority() {
+Result<> Tls::take_authority(const Authority& authority) {
     auto& state = *state_;
-    state.authority_key = new_key();
-    state.server_key = new_key();
-    state.authority =
-        issue("berm task authority " + random_hex(4), state.authority_key.get(), nullptr, state.authority_key.get(),
-              {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
-               {NID_key_usage, "critical,keyCertSign,cRLSign"},
-               {NID_subject_key_identifier, "hash"}});
+    const auto* key = bytes_of(authority.key);
+    state.authority_key.reset(d2i_PrivateKey(EVP_PKEY_EC, nullptr, &key, std::ssize(authority.key)));
+    const auto* certificate = bytes_of(authority.certificate);
+    state.authority.reset(d2i_X509(nullptr, &certificate, std::ssize(authority.certificate)), X509_free);
+    state.server_key.reset(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
     state.server = new_context(TLS_server_method());
-    if (!state.authority || !state.server_key || !state.server)
-        return fail("OpenSSL could not make the task's certificate authority");
+    if (!state.authority || !state.authority_key || !state.server_key || !state.server)
+        return fail("OpenSSL could not take the task's certificate authority");
     SSL_CTX_set_alpn_select_cb(state.server.get(), choose_http_1_1, nullptr);
     return {};
-}
-
-std::string Tls::authority() const {
-    if (!state_->authority) return {};
-    const Buffer pem(BIO_new(BIO_s_mem()), BIO_free);
-    PEM_write_bio_X509(pem.get(), state_->authority.get());
-    char* text = nullptr;
-    const auto size = BIO_get_mem_data(pem.get(), &text);
-    return {text, static_cast<std::size_t>(size)};
 }
 
 SslSession Tls::session_as(const std::string& host) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-// TLS towards the task and towards servers. The key of the task's certificate authority never leaves memory.
+// TLS towards the task and towards servers.
 
 #include "helpers/gateway/channel.hpp"
 #include "protocol/network_rules.hpp"
@@ -15,9 +15,8 @@ public:
     explicit Tls(const HostNetwork& host);
     ~Tls();
 
-    Result<> make_authority();
-    // The authority's certificate, as PEM; empty if there is none.
-    [[nodiscard]] std::string authority() const;
+    // Without an authority, the gateway cannot answer the task as a server.
+    Result<> take_authority(const Authority& authority);
 
     // Answers the task as `host`. Null on failure.
     [[nodiscard]] SslSession session_as(const std::string& host) const;

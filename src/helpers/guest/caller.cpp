@@ -78,7 +78,8 @@ pid_t number_in_status(pid_t thread, std::string_view field) {
         parse_unsigned(field_of(contents_of(fmt::format("/proc/{}/status", thread)), field)).value_or(0));
 }
 
-// The guest's name for the file that the caller means by `path`.
+}  // namespace
+
 Path as_seen_from_here(pid_t caller, int folder, const Path& path) {
     if (path.is_absolute() && !path.str().starts_with("/proc") && !path.str().starts_with("/dev")) return path;
     const Path theirs = fmt::format("/proc/{}", caller);
@@ -88,8 +89,6 @@ Path as_seen_from_here(pid_t caller, int folder, const Path& path) {
     }
     return Path("/dev/fd").contains(path) ? theirs / path.relative_to("/dev") : path;
 }
-
-}  // namespace
 
 Result<> read_memory(pid_t thread, std::uint64_t address, std::span<char> into) {
     const iovec ours{into.data(), into.size()};

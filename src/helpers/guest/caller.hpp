@@ -13,6 +13,9 @@ namespace berm::guest {
 // Fills `into` as far as the memory is mapped.
 Result<> read_memory(pid_t thread, std::uint64_t address, std::span<char> into);
 
+// The guest's name for the file that the caller means by `path`.
+Path as_seen_from_here(pid_t caller, int folder, const Path& path);
+
 pid_t process_of(pid_t thread);
 // 0 where there is none.
 pid_t parent_of(pid_t thread);

@@ -114,8 +114,8 @@ Result<> add_entropy(const std::string& bytes) {
     bytes.copy(gift.seed.data(), gift.seed.size());
     const auto pool = TRY(open_file("/dev/urandom", O_WRONLY));
     TRY(check(ioctl(pool.get(), RNDADDENTROPY, &gift), "seed the random pool"));
-    ioctl(pool.get(), RNDRESEEDCRNG);
-    return {};
+    // Every machine that is restored from one state has the same generator until now.
+    return check(ioctl(pool.get(), RNDRESEEDCRNG), "reseed the random generator");
 }
 
 Result<> tune_kernel(const Boot& boot) {
@@ -213,8 +213,21 @@ Result<Boot> greet_host(const Fd& stream) {
     // A kernel that has lost its timer hangs here, and not in the middle of a task.
     usleep(1000);
     const BootLink::Peer host(TRY(duplicate(stream.get())));
-    host.send(Hello{});
-    return host.expect<Boot>(for_ever);
+    while (true) {
+        host.send(Hello{});
+        auto answer = TRY(host.receive(for_ever));
+        if (auto* boot = std::get_if<Boot>(&answer)) return std::move(*boot);
+    }
+}
+
+constexpr const char* drive_driver = "/sys/bus/virtio/drivers/virtio_blk";
+
+// A restored machine has other drives than the saved one had, so the driver must meet them anew. Returns their names.
+Result<Strings> let_go_of_drives() {
+    auto names = names_in(drive_driver);
+    std::erase_if(names, [](const std::string& name) { return !name.starts_with("virtio"); });
+    for (const auto& name : names) TRY(write_file(Path(drive_driver) / "unbind", name));
+    return names;
 }
 
 Result<> serve_host() {
@@ -228,8 +241,12 @@ Result<> serve_host() {
     TRY(load_modules(devices));
     TRY(leave_initial_root());
     const auto stream = TRY(open_stream());
+    const bool is_saved = environment_variable("BERM_SAVED") == "1";
+    if (is_saved) loader.wait();
+    const auto drives = is_saved ? TRY(let_go_of_drives()) : Strings{};
     const auto boot = TRY(greet_host(stream));
     TRY(tune_kernel(boot));
+    for (const auto& name : drives) TRY(write_file(Path(drive_driver) / "bind", name));
     if (boot.has_share)
         TRY(mount_at(machine_share, "host", "9p", MS_RDONLY, "version=9p2000.L,cache=loose,msize=512000"));
     const auto fetcher = TRY(Child::fork(fetch_common_files));

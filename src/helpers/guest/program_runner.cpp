@@ -41,7 +41,7 @@ private:
     Result<> start(const RunProgram& request) {
         is_monitor_ = request.is_monitor;
         output_tail_.clear();
-        Fd monitors_end;
+        std::vector<Fd> passed;
         if (!request.socket.empty()) {
             const Path path = request.socket;
             listener_ = TRY(listen_in(TRY(open_file(path.parent(), O_PATH | O_DIRECTORY)), path.name()));
@@ -49,16 +49,17 @@ private:
         } else if (is_monitor_) {
             // A share holds a descriptor for each file that the machine has open.
             raise_descriptor_limit();
-            auto ends = TRY(make_socket_pair());
-            TRY(send_descriptor(stream_socket_, ends.first));
-            monitors_end = std::move(ends.second);
+            passed.push_back(TRY(socket_to_host()));
+            if (request.has_control) passed.push_back(TRY(socket_to_host()));
+            if (!request.input.empty()) passed.push_back(TRY(open_file(request.input, O_RDONLY)));
         }
+        std::vector<int> numbers(passed.size());
+        std::ranges::transform(passed, numbers.begin(), &Fd::get);
         const auto null = TRY(open_file("/dev/null", O_RDONLY));
         auto pipe = TRY(make_pipe());
         TRY(set_nonblocking(pipe.reader));
         program_.emplace(TRY(Child::spawn({request.command, {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, "/"}, null.get(),
-                                          pipe.writer.get(), pipe.writer.get(),
-                                          monitors_end ? std::vector{monitors_end.get()} : std::vector<int>{})));
+                                          pipe.writer.get(), pipe.writer.get(), numbers)));
         output_ = std::move(pipe.reader);
         writing_ = loop_.watch(output_.get(), POLLIN, [this] { take_output(); });
         handle_ = TRY(own(syscall(SYS_pidfd_open, program_->pid(), 0), "watch a program"));
@@ -67,6 +68,12 @@ private:
             report_end(program_ ? program_->wait() : 0);
         });
         return {};
+    }
+
+    Result<Fd> socket_to_host() const {
+        auto ends = TRY(make_socket_pair());
+        TRY(send_descriptor(stream_socket_, ends.first));
+        return std::move(ends.second);
     }
 
     void hand_over_stream() {

@@ -184,6 +184,22 @@ bool are_twins(const Place& one, const Place& other, const FileStatus& status) {
     return shows;
 }
 
+// Nearly every rename is of a file with one name. This finds those with one short read and one look.
+bool is_of_plain_file(const seccomp_notif& request) {
+    constexpr std::size_t usual_path = 256;
+    const auto& call = request.data;
+    const bool relative = call.nr == SYS_renameat || call.nr == SYS_renameat2;
+    if (call.nr == SYS_renameat2 && (call.args[4] & RENAME_EXCHANGE) != 0) return false;
+    std::array<char, usual_path + 1> text{};
+    const auto caller = static_cast<pid_t>(request.pid);
+    if (!read_memory(caller, call.args[relative ? 1 : 0], std::span(text).first(usual_path))) return false;
+    const std::string_view path = text.data();
+    if (path.size() == usual_path) return false;
+    const auto status =
+        status_of(as_seen_from_here(caller, relative ? static_cast<int>(call.args[0]) : AT_FDCWD, path));
+    return status && !S_ISDIR(status->st_mode) && status->st_nlink == 1;
+}
+
 // Fails for the renames that need no help.
 Result<Rename> troubled_rename_of(const seccomp_notif& request) {
     const auto& call = request.data;
@@ -240,6 +256,7 @@ int prepare(const Rename& rename) {
 }  // namespace
 
 void answer_rename(const Fd& listener, const seccomp_notif& request) {
+    if (is_of_plain_file(request)) return respond(listener, request, 0);
     const auto rename = troubled_rename_of(request);
     if (!rename) return respond(listener, request, 0);
     // A rename between two links to one file does nothing and succeeds, but an overlay can answer ESTALE.

@@ -5,6 +5,7 @@
 #include "git/shared_config.hpp"
 #include "git/status_memo.hpp"
 #include "git/uncommitted.hpp"
+#include "git/snapshot.hpp"
 
 namespace berm::laptop {
 namespace {

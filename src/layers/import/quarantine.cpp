@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "boundary/import/pack_checker.hpp"
-
 namespace berm {
 namespace {
 
@@ -58,6 +56,14 @@ Result<> Quarantine::refuse_unfiltered(const Strings& written) const {
                          work_refused});
 }
 
+Result<> Quarantine::get_ready() {
+    if (next_checker_) return {};
+    next_checker_.emplace(TRY(PackChecker::start(
+        context_.confined_git, context_.scratch / fmt::format("quarantine-{}", ++rounds_), object_folders_,
+        context_.start, contents_of(context_.repository.common_directory / "shallow"))));
+    return {};
+}
+
 Result<> Quarantine::admit(const std::vector<ObjectId>& tips, Holds holds, protocol::Reliance reliance) {
     protocol::PackCommits request{.known = known_, .reliance = reliance};
     // Without the task's objects, the collector knows only what it was given.
@@ -75,9 +81,9 @@ Result<> Quarantine::admit(const std::vector<ObjectId>& tips, Holds holds, proto
         limits.one_object = limits.one_file;
         limits.inflated_objects = {limits.all_files.count + limits.inflated_objects.count};
     }
-    const auto checker =
-        TRY(PackChecker::start(context_.confined_git, context_.scratch / fmt::format("quarantine-{}", ++rounds_),
-                               object_folders_, context_.start, contents_of(repository.common_directory / "shallow")));
+    TRY(get_ready());
+    const auto checker = std::move(next_checker_.value());
+    next_checker_.reset();
     const auto objects = checker.objects();
     const auto pack = checker.pack();
     TRY(context_.collector.fetch_pack(request, pack));

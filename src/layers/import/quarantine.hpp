@@ -4,12 +4,16 @@
 // was given, so a commit cannot refer to an object that only the host has, such as a stash.
 
 #include "layers/import/context.hpp"
+#include "boundary/import/pack_checker.hpp"
 
 namespace berm {
 
 class Quarantine {
 public:
     explicit Quarantine(const ImportContext& context);
+
+    // Starts the helper for the next `admit`, which can then confine itself while the collector works.
+    Result<> get_ready();
 
     enum class Holds : std::uint8_t { commits, loose_files, tags };
     // Takes commits and all beneath them from the collector, checks them strictly, and copies them to the user's
@@ -30,6 +34,7 @@ private:
     std::vector<Path> object_folders_;  // of what is known
     Strings known_;
     int rounds_ = 0;
+    std::optional<PackChecker> next_checker_;
 };
 
 }  // namespace berm

@@ -111,6 +111,7 @@ public:
           work_{context.start, context.start} {}
 
     Result<TaskWork> run(bool may_leave_start) {
+        TRY(quarantine_.get_ready());
         TRY(take_head(may_leave_start));
         TRY(take_files());
         if (context_.prefix().empty()) TRY(return_to_branch());

@@ -153,8 +153,12 @@ Result<Launched> launch_resumed(const Project& project, Task& task, const std::o
         TRY(workspace_for(configuration.settings, repository, record.started_on.has_value(), record.started_on));
     // A start that is bound to fail must not move the branch.
     if (onto) TRY(check_settings(project, task, again.options));
-    workspace.from = TRY(refresh_branch(
-        project, task, onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt));
+    workspace.from = request.round ? request.round->tip : std::nullopt;
+    if (!workspace.from) {
+        workspace.from = TRY(refresh_branch(
+            project, task,
+            onto ? std::optional(TRY(commit_named(project.repository, "--onto", *onto))) : std::nullopt));
+    }
     // Of the names of commits, only this one means the like in another repository.
     for (auto& [other, part] : onto == "HEAD" ? TRY(added_parts(task)) : std::vector<Part>{})
         TRY(refresh_branch(other, part, TRY(commit_named(other.repository, "--onto", *onto))));

@@ -22,6 +22,7 @@
 #include "task/result/task_files.hpp"
 #include "task/store/spending.hpp"
 #include "task/tools/tools.hpp"
+#include "task/supervisor/authority.hpp"
 
 namespace berm {
 namespace {
@@ -153,6 +154,13 @@ Result<> count_spending(const TaskContext& context, const Start& start, Draft& d
     return reached ? Result<>(refuse("{}", *reached)) : Result<>{};
 }
 
+// The gateway starts at the first connection, unless it has something to check that should stop the task from starting.
+bool must_launch_early(const Plan& plan) {
+    const auto& network = plan.gateway;
+    return !network.model.name.empty() || network.cloud.cloud != Cloud::none || !plan.login_file.empty() ||
+           !network.replay.recording.empty();
+}
+
 // Some agents wait for an open input to end.
 protocol::Wiring wiring_for(const LaunchRequest& request) {
     auto wiring = request.wiring;
@@ -160,12 +168,12 @@ protocol::Wiring wiring_for(const LaunchRequest& request) {
     return wiring;
 }
 
-Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, WorkspacePlan workspace,
-                 const std::string& authority) {
+Plan finish_plan(Plan plan, const TaskContext& context, const Start& start, WorkspacePlan workspace) {
     append(workspace.object_stores, plan.workspace.object_stores);  // of the added repositories
     plan.workspace = std::move(workspace);
     add_accounts_of_setup(plan);
-    add_trusted_certificates(plan, host_extra_certificates(plan) + authority);
+    const auto& authority = plan.gateway.authority.certificate;
+    add_trusted_certificates(plan, host_extra_certificates(plan) + (authority.empty() ? "" : as_pem(authority)));
     // Only now, since setup has had its part of the time.
     if (!has_export(start.purpose)) plan.limits.timeout = context.configuration.settings.verify_timeout;
     if (const auto& round = start.request.round) {
@@ -197,19 +205,19 @@ Result<Launched> start_sandbox(const TaskContext& given, const Start& start) {
     services::make_room(draft.plan, provision, tier);
     if (start.purpose == Purpose::work || start.purpose == Purpose::round) TRY(count_spending(context, start, draft));
 
-    // The gateway makes the task's certificate authority, and finds its model, while git works on the layers.
     auto gateway = TRY(Gateway::make());
-    const auto& network = draft.plan.gateway;
+    auto& network = draft.plan.gateway;
     if (!network.rules.rules.empty()) TRY(find_host_network());
-    if (!start.only_prepares && (network.opens_tls || !network.model.name.empty()))
-        TRY(gateway.launch(draft.plan, network.rules));
+    if (network.opens_tls) network.authority = make_authority(time_now());
+    // It gets ready while git works on the layers.
+    if (!start.only_prepares && must_launch_early(draft.plan)) TRY(gateway.launch(draft.plan, network.rules));
     const auto added_leases = TRY(add_repositories(context, start, tier, draft.plan));
     auto layers = project.store.layers();
     auto lease = TRY(layers.lease());
     auto workspace = TRY(make_layers(context, start, layers));
     if (has_export(start.purpose)) TRY(tools::fit_workspace(context, start, draft, layers, workspace));
     add_agent_files(draft.agent.project_files, workspace);
-    const auto authority = gateway.is_launched() ? TRY(gateway.await_ready()) : "";
+    if (gateway.is_launched()) TRY(gateway.await_ready());
 
     if (has_export(start.purpose)) TRY(put_on_record(context, start, tier, draft, workspace));
     if (start.only_prepares) return Launched{task.name()};
@@ -218,7 +226,7 @@ Result<Launched> start_sandbox(const TaskContext& given, const Start& start) {
         .tier = tier,
         .settings = settings,
         .task = task,
-        .plan = finish_plan(std::move(draft.plan), context, start, std::move(workspace.plan), authority),
+        .plan = finish_plan(std::move(draft.plan), context, start, std::move(workspace.plan)),
         .gateway = std::move(gateway),
         .wiring = wiring_for(start.request),
         .attachment = start.request.attachment,

@@ -14,6 +14,7 @@ struct Round {
     std::optional<Clock::time_point> deadline;
     std::optional<Duration> time_left;  // of the round's own limit
     bool continues = false;             // after a wait for the model, in the same conversation
+    std::optional<ObjectId> tip;        // of the branch, if that has only just been refreshed
 };
 
 struct LaunchRequest {

@@ -62,6 +62,9 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
                         const Path& scratch) {
     const auto& name = record.name;
     const auto ref = name.branch_ref();
+    // After a first sandbox there is seldom a branch, and git makes this one only if there is none.
+    if (record.sandbox_number == 1 && repository.git.run({"update-ref", "-m", "berm", ref, work.tip.str(), ""}))
+        return {};
     const auto current = TRY(find_ref(repository.git, ref));
     auto tip = work.tip;
     if (current && *current != work.start) {

@@ -3,6 +3,7 @@
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
 #include "git/uncommitted.hpp"
+#include "git/snapshot.hpp"
 
 namespace berm {
 namespace {

@@ -58,9 +58,10 @@ Result<> Gateway::launch(const Plan& plan, const NetworkRules& rules) {
     return {};
 }
 
-Result<std::string> Gateway::await_ready() {
+Result<> Gateway::await_ready() {
     TRY(dialler_->expect<protocol::Ready>());
-    return TRY(gateway_->expect<protocol::GatewayReady>()).authority;
+    TRY(gateway_->expect<protocol::GatewayReady>());
+    return {};
 }
 
 void Gateway::change_rules(const NetworkRules& rules) const {

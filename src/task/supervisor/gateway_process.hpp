@@ -15,8 +15,8 @@ public:
 
     // `rules` take the place of the plan's. The helpers get ready meanwhile.
     Result<> launch(const Plan& plan, const NetworkRules& rules);
-    // Waits until both helpers are confined and the local model is found. Gives the certificate authority, if any.
-    Result<std::string> await_ready();
+    // Waits until both helpers are confined and the local model is found.
+    Result<> await_ready();
     void change_rules(const NetworkRules& rules) const;
     // With the gateway gone, the guest finds its socket closed.
     void end();

@@ -80,7 +80,7 @@ Result<> PodFiles::add_system(const Plan& plan, const confine::State& state) {
     std::vector<PlannedFile> files{{confine::landlock_canary}, {"/etc/profile"}};
     append(files, plan.system_files);
     for (const auto& file : plan.replaced_files) {
-        if (!file.content.empty() && Path("/etc").contains(file.path)) files.push_back(file);
+        if (!file.content->empty() && Path("/etc").contains(file.path)) files.push_back({file.path, *file.content});
     }
     const auto staged = state.folder / "system";
     for (const auto& file : files) {

@@ -143,7 +143,7 @@ private:
             return contains(std::array{ENOENT, ENOTDIR, ELOOP, EACCES}, shown.error().code) ? Result<>{}
                                                                                             : Failure(shown.error());
         const auto part = new_part();
-        TRY(write_file(part, replacement.content));
+        TRY(write_file(part, *replacement.content));
         bind(target, part, Access::read_only);
         return {};
     }

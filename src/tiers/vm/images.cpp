@@ -16,11 +16,7 @@ constexpr const char* image_script =
     R"(cd /share && find . ! -type l \( ! -readable -o -type d ! -executable \) -prune -printf '--exclude-path=%P\0' |)"
     " xargs -0 -x mkfs.erofs $(mkfs.erofs --help 2>&1 | grep -q ' -b#' && echo -b4096) --quiet -x-1 /image .";
 
-LayerStore image_store(const Path& data) {
-    return {data / "images", data / "scratch"};
-}
-
-LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
+LayerId image_id(const Plan& plan, const Layout& layout, const Volume& volume) {
     Strings stamps{std::to_string(plan.user.uid)};
     // berm's own layers are named by their content. Anything else may have changed at any depth.
     const auto note = [&](const Path& source) {
@@ -42,7 +38,7 @@ LayerId image_id(const Plan& plan, const Layout& layout, Volume volume) {
     return fmt::format("{}{}-{}", slot, volume == Volume::system ? variant : "", digest_of(stamps));
 }
 
-Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, ProgramSandboxSpec sandbox,
+Result<std::vector<Path>> write_image(const Layout& layout, const Volume& volume, ProgramSandboxSpec sandbox,
                                       const Path& file) {
     if (!find_program("mkfs.erofs", system_search_path))
         return fail(
@@ -60,12 +56,16 @@ Result<std::vector<Path>> write_image(const Layout& layout, Volume volume, Progr
 
 }  // namespace
 
+LayerStore image_store(const Path& data) {
+    return {data / "images", data / "scratch"};
+}
+
 Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path& state) {
     auto store = image_store(plan.data);
     Images images{.lease = TRY(store.lease())};
     const ProgramSandboxSpec sandbox{.user = plan.user, .concealed = confine::concealed_by(plan)};
     for (const auto& entry : layout.volumes) {
-        const auto volume = entry.first;
+        const auto& volume = entry.first;
         if (volume == Volume::copies) {
             if (state.empty()) continue;
             append(images.missed_mounts,
@@ -76,7 +76,7 @@ Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path&
         TRY(store.ensure(id, [&](const Path& draft) -> Result<> {
             if (volume != Volume::project)
                 say(fmt::format("making an image of the host's {}; it is kept until that changes, and can take minutes",
-                                name_of(volume)));
+                                volume.tool.empty() ? name_of(volume) : volume.tool.str()));
             return write_file(draft / "missed",
                               join(names_of(TRY(write_image(layout, volume, sandbox, draft / "image"))), "\n"));
         }));
@@ -87,7 +87,7 @@ Result<Images> ensure_images(const Plan& plan, const Layout& layout, const Path&
     return images;
 }
 
-Result<> make_image(const Layout& layout, Volume volume, const Identity& user, const Path& file) {
+Result<> make_image(const Layout& layout, const Volume& volume, const Identity& user, const Path& file) {
     TRY(write_image(layout, volume, {.user = user}, file));
     return {};
 }

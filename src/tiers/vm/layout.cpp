@@ -1,6 +1,9 @@
 #include "tiers/vm/layout.hpp"
 
+#include <ranges>
+
 #include "tiers/vm/monitors.hpp"
+#include "base/digest.hpp"
 
 namespace berm::vm {
 namespace {
@@ -9,6 +12,18 @@ using namespace confine;
 using protocol::GuestMount;
 using Kind = GuestMount::Kind;
 
+// A change to one cache should not image the others again, but a machine takes only so many drives. The folders that
+// were planned last are the caches, which change most often.
+std::vector<Path> tools_with_own_volume(const Plan& plan) {
+    constexpr std::size_t most_apart = 12;
+    std::vector<Path> targets;
+    for (const auto& share : plan.shares | std::views::reverse) {
+        if (!share.is_system && !share.required && !share.is_program && targets.size() < most_apart)
+            targets.push_back(share.target);
+    }
+    return targets;
+}
+
 class Sorter {
 public:
     Sorter(const Plan& plan, const confine::State& seed) : plan_(plan), seed_(seed) {}
@@ -16,10 +31,11 @@ public:
     Result<Layout> sort() {
         auto files = plan_.image ? std::vector<PlannedFile>{} : plan_.system_files;
         // The host blanks what must not be seen. The rest differs with each task, and would spoil a cached image.
-        std::vector<PlannedFile> blanked;
+        std::vector<ReplacedFile> blanked;
         for (const auto& file : plan_.replaced_files) {
-            if (real_path(file.path).value_or("") == file.path && confine::is_shown_system_path(plan_, file.path))
-                (file.content.empty() ? blanked : files).push_back(file);
+            if (real_path(file.path).value_or("") != file.path || !confine::is_shown_system_path(plan_, file.path))
+                continue;
+            file.content->empty() ? blanked.push_back(file) : files.push_back({file.path, *file.content});
         }
         auto system =
             plan_.image ? confine::system_root(plan_) : confine::system_without(confine::concealed_by(plan_), blanked);
@@ -29,6 +45,7 @@ public:
         for (const auto& top : names_in(seed_.folder / system_changes)) tops_.try_emplace(Path("/") / top, false);
         for (const auto& [top, is_shown] : tops_) TRY(cover(top, is_shown));
 
+        apart_ = tools_with_own_volume(plan_);
         auto own = TRY(confine::kernel_root(plan_.limits.memory));
         own.add(confine::own_root(plan_, seed_, confine::Workspace::overlay));
         TRY(confine::make_sources(own));
@@ -83,9 +100,9 @@ private:
             const auto shows_it = [&](const Share& share) {
                 return !share.is_system && share.target.contains(file.path);
             };
-            if (file.content.empty() || std::ranges::none_of(plan_.shares, shows_it)) continue;
+            if (file.content->empty() || std::ranges::none_of(plan_.shares, shows_it)) continue;
             const auto staged = seed_.folder / "replaced" / std::to_string(layout_.mounts.size());
-            TRY(place_file(staged, file.content, file.mode));
+            TRY(place_file(staged, *file.content));
             layout_.mounts.push_back(bind_in_guest(file.path, on_disk(staged)));
             layout_.mounts.back().optional = true;
         }
@@ -99,6 +116,7 @@ private:
         const auto* overlay = std::get_if<Overlay>(&mount.what);
         if ((share != nullptr && share->required) || (overlay != nullptr && !overlay->added.empty()))
             volume = Volume::copies;
+        if (volume == Volume::tools && contains(apart_, mount.target)) volume.tool = mount.target;
         return layout_.show(volume, std::to_string(layout_.volumes[volume].size()), mount);
     }
 
@@ -141,6 +159,7 @@ private:
     const Plan& plan_;
     const confine::State& seed_;
     Layout layout_;
+    std::vector<Path> apart_;
     std::map<Path, bool> tops_;  // whether the host shows anything there
 };
 
@@ -174,23 +193,29 @@ constexpr std::string_view made_for_root =
 
 }  // namespace
 
-const char* name_of(Volume volume) {
+const Volume Volume::system{Kind::system};
+const Volume Volume::tools{Kind::tools};
+const Volume Volume::project{Kind::project};
+const Volume Volume::copies{Kind::copies};
+
+std::string name_of(const Volume& volume) {
     constexpr std::array names{"system", "tools", "project", "copies"};
-    return names.at(static_cast<std::size_t>(volume));
+    const std::string name = names.at(static_cast<std::size_t>(volume.kind));
+    return volume.tool.empty() ? name : name + "_" + digest_of({volume.tool.str()});
 }
 
 GuestMount bind_in_guest(const Path& target, const Path& source, Access access) {
     return {target.str(), Kind::bind, source.str(), static_cast<std::uint8_t>(access)};
 }
 
-Path Layout::show(Volume volume, const Path& name, Mount mount) {
+Path Layout::show(const Volume& volume, const Path& name, Mount mount) {
     const auto place = Path(name_of(volume)) / name;
     targets[Path(in_monitor::share) / place] = std::exchange(mount.target, Path(in_monitor::share) / place);
     volumes[volume].push_back(std::move(mount));
     return Path(protocol::machine_share) / place;
 }
 
-confine::Root Layout::showing(std::optional<Volume> only) const {
+confine::Root Layout::showing(const std::optional<Volume>& only) const {
     confine::Root root{.personal = whole.personal, .impersonal = whole.impersonal, .readable = {in_monitor::share}};
     for (const auto& [volume, shown] : volumes) {
         if (only.value_or(volume) == volume) append(root.mounts, shown);
@@ -209,7 +234,7 @@ std::vector<GuestMount> export_mounts(const Path& folder) {
 
 Result<Layout> lay_out_collector(const CollectorRoot& root) {
     Layout layout{.mounts = {bind_in_guest(protocol::guest_in_box, protocol::machine_init)}, .whole = root.whole()};
-    const auto show = [&](Volume volume, Mount mount) {
+    const auto show = [&](const Volume& volume, Mount mount) {
         const auto name = std::to_string(layout.volumes[volume].size());
         return layout.show(volume, name, std::move(mount));
     };

@@ -11,8 +11,15 @@
 namespace berm::vm {
 
 // The volumes' images are cached apart, since they change at different times. `copies` is not cached.
-enum class Volume : std::uint8_t { system, tools, project, copies };
-const char* name_of(Volume volume);
+struct Volume {
+    enum class Kind : std::uint8_t { system, tools, project, copies };
+    Kind kind{};
+    Path tool;  // where the sandbox has it, if the volume is for one toolchain or cache
+
+    static const Volume system, tools, project, copies;
+    auto operator<=>(const Volume&) const = default;
+};
+std::string name_of(const Volume& volume);
 
 // The folder, on a disk and in a setup layer, with what was written over the host's system.
 constexpr const char* system_changes = "system";
@@ -24,9 +31,9 @@ struct Layout {
     confine::Root whole;
 
     // Adds a mount to a volume, and returns where the machine finds it.
-    Path show(Volume volume, const Path& name, confine::Mount mount);
+    Path show(const Volume& volume, const Path& name, confine::Mount mount);
     // What a program sandbox needs to show some of the volumes.
-    [[nodiscard]] confine::Root showing(std::optional<Volume> only) const;
+    [[nodiscard]] confine::Root showing(const std::optional<Volume>& only) const;
 };
 
 protocol::GuestMount bind_in_guest(const Path& target, const Path& source,

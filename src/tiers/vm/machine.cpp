@@ -8,6 +8,8 @@
 
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/kernel_formats.hpp"
+#include "tiers/vm/saved_state.hpp"
+#include "base/tree.hpp"
 
 namespace berm::vm {
 namespace {
@@ -66,14 +68,17 @@ Result<> add_kvm(confine::Root& root, const Path& state) {
     return {};
 }
 
-Result<confine::Root> monitor_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware) {
+Result<confine::Root> monitor_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware, const Path& saved_state) {
     auto root = spec.share.value_or(confine::Root{});
-    root.add({.mounts = {{in_monitor::kernel, Bind{spec.setup.kernel()}},
-                         {in_monitor::initramfs, File{TRY(initramfs_for(spec.setup, call.drivers))}},
-                         {in_monitor::configuration, File{call.configuration}},
+    if (saved_state.empty()) {
+        root.add({.mounts = {{in_monitor::kernel, Bind{spec.setup.kernel()}}}, .impersonal = {spec.setup.kernel()}});
+        root.mounts.push_back({in_monitor::initramfs, File{TRY(initramfs_for(spec.setup, call.drivers))}});
+    } else {
+        root.add({.mounts = {{in_monitor::saved_state, Bind{saved_state}}}, .personal = {saved_state.parent()}});
+    }
+    root.add({.mounts = {{in_monitor::configuration, File{call.configuration}},
                          {in_monitor::disk, Bind{spec.state.disk(), Access::writable}}},
               .personal = {spec.state.folder},
-              .impersonal = {spec.setup.kernel()},
               .readable = {"/vm"},
               .writable = {in_monitor::disk}});
     if (!spec.seed.empty()) root.mounts.push_back({seed_in_sandbox, Bind{spec.seed}});
@@ -99,6 +104,19 @@ Result<> format_disk(ProgramSandbox& sandbox) {
                 : fail("cannot make the machine's disk: {}. Raise --disk, or free some space", made.error().message);
 }
 
+Duration time_until(Clock::time_point due) {
+    return std::max(Duration(1), std::chrono::ceil<Duration>(due - Clock::now()));
+}
+
+Hardware hardware_of(const MachineSpec& spec) {
+    const auto& limits = spec.limits;
+    Hardware hardware{cores_for(limits), limits.memory, limits.io_per_second, spec.share.has_value()};
+    while (hardware.images.size() < spec.images.size())
+        hardware.images.emplace_back(fmt::format("/vm/image{}", hardware.images.size()));
+    hardware.is_emulated = spec.monitor.emulated;
+    return hardware;
+}
+
 }  // namespace
 
 Result<> MachineState::await_rest() const {
@@ -120,19 +138,58 @@ Result<Duration> patience_for(const Proof& monitor) {
 
 Result<std::unique_ptr<Machine>> Machine::start(const MachineSpec& spec) {
     const auto patience = TRY(patience_for(spec.monitor));
-    // An emulated boot fails now and then: QEMU crashes, or the host stalls just as the kernel measures its timer, and
-    // the kernel never wakes. Nothing of the task's has run by then.
-    const bool may_retry = spec.monitor.emulated;
+    const auto saved = spec.data.empty() ? std::nullopt
+                                         : ensure_saved_state(spec.data, spec.setup, spec.monitor, hardware_of(spec),
+                                                              [&](const Path& file) { return save(spec, file, patience); });
+    if (!saved) return boot(spec, patience);
     auto machine = std::make_unique<Machine>(patience);
-    const auto booted = machine->boot(spec, may_retry ? patience / 4 : patience);
-    if (booted) return machine;
-    if (!may_retry) return Failure(booted.error());
-    machine = std::make_unique<Machine>(patience);
-    TRY(machine->boot(spec, patience));
+    const auto call = TRY(machine->prepare(spec, Begins::from_saved_state, saved->file));
+    if (machine->start_guest(spec, call, patience / 4)) return machine;
+    machine.reset();
+    machine = TRY(boot(spec, patience));
+    saved->give_up();
     return machine;
 }
 
-Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
+Result<std::unique_ptr<Machine>> Machine::boot(const MachineSpec& spec, Duration patience) {
+    const auto attempt = [&](Duration time_allowed) -> Result<std::unique_ptr<Machine>> {
+        auto machine = std::make_unique<Machine>(patience);
+        TRY(machine->start_guest(spec, TRY(machine->prepare(spec, Begins::by_booting, {})), time_allowed));
+        return machine;
+    };
+    // An emulated boot fails now and then: QEMU crashes, or the host stalls just as the kernel measures its timer, and
+    // the kernel never wakes. Nothing of the task's has run by then.
+    if (!spec.monitor.emulated) return attempt(patience);
+    auto machine = attempt(patience / 4);
+    return machine ? std::move(machine) : attempt(patience);
+}
+
+// The machine that is saved has the hardware of `spec`, and none of its files.
+Result<> Machine::save(const MachineSpec& spec, const Path& file, Duration patience) {
+    const auto scratch = TRY(ScratchFolder::make_in(spec.data / "scratch"));
+    const MachineState state{scratch.path()};
+    const auto blank_image = scratch.path() / "image";
+    for (const auto& drive : {state.disk(), blank_image}) TRY(write_file(drive, std::string(4096, '\0')));
+    const confine::Root empty_share{.mounts = {{in_monitor::share, Folder{}}}, .readable = {in_monitor::share}};
+    Machine machine(patience);
+    const auto call = TRY(machine.prepare({.setup = spec.setup,
+                                           .monitor = spec.monitor,
+                                           .state = state,
+                                           .limits = {.cpus = spec.limits.cpus, .memory = spec.limits.memory},
+                                           .user = spec.user,
+                                           .concealed = spec.concealed,
+                                           .share = spec.share ? std::optional(empty_share) : std::nullopt,
+                                           .images = std::vector(spec.images.size(), blank_image)},
+                                          Begins::by_booting_to_be_saved, {}));
+    auto saved = machine.await_first_process(call, patience / 4);
+    const auto control = saved ? machine.sandbox_->take_socket(patience) : Failure(saved.error());
+    saved = control ? write_state(*control, file, patience / 4) : Failure(control.error());
+    machine.is_running_ = false;  // it has nothing to write, so it is killed with its sandbox
+    return saved;
+}
+
+Result<MonitorCall> Machine::prepare(const MachineSpec& spec, Begins begins, const Path& saved_state) {
+    begins_ = begins;
     const auto& limits = spec.limits;
     const bool makes_disk = !spec.seed.empty();
     name_ = facts_of(spec.monitor.monitor).name;
@@ -153,13 +210,10 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
         return fail(
             "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. Give "
             "--cpus a whole number");
-    Hardware hardware{cores_for(limits), limits.memory, limits.io_per_second, spec.share.has_value()};
-    while (hardware.images.size() < spec.images.size())
-        hardware.images.emplace_back(fmt::format("/vm/image{}", hardware.images.size()));
-    hardware.is_emulated = spec.monitor.emulated;
-    if (hardware.is_emulated && own_architecture == Architecture::x86_64) hardware.kilohertz = measure_kilohertz();
-    auto call = call_for(spec.monitor.monitor, hardware);
-    auto root = TRY(monitor_root(spec, call, hardware));
+    auto hardware = hardware_of(spec);
+    if (hardware.is_emulated && own_architecture == Architecture::x86_64 && !was_restored()) hardware.kilohertz = measure_kilohertz();
+    auto call = call_for(spec.monitor.monitor, hardware, begins);
+    auto root = TRY(monitor_root(spec, call, hardware, saved_state));
     call.arguments.insert(call.arguments.begin(), confine::show_program(root, spec.monitor.program).str());
     sandbox_ = std::make_unique<ProgramSandbox>(TRY(ProgramSandbox::open(
         {root,
@@ -171,26 +225,35 @@ Result<> Machine::boot(const MachineSpec& spec, Duration time_allowed) {
          spec.has_peers && limits.cpus && !cgroup_->holds(Resource::cpu) ? cores_for(limits) : 0})));
     if (makes_disk) TRY(format_disk(*sandbox_));
 
-    auto boot = spec.boot;
-    boot.has_share = hardware.has_share;
-    boot.images = static_cast<std::uint32_t>(spec.images.size());
-    if (const auto greeted = greet(call, boot, time_allowed); !greeted) return Failure(explain(greeted.error()));
-    return {};
+    return call;
 }
 
-Result<> Machine::greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed) {
-    const auto due = Clock::now() + time_allowed;
-    const auto time_left = [&] { return std::max(Duration(1), std::chrono::ceil<Duration>(due - Clock::now())); };
+Result<> Machine::await_first_process(const MonitorCall& call, Duration time_allowed) {
     is_running_ = true;
-    guest_ =
-        std::make_unique<protocol::GuestLink>(TRY(sandbox_->start_monitor(call.arguments, call.socket, time_allowed)));
-    TRY(guest_->expect_hello(time_left()));
-    if (!sandbox_->has_inner_filter()) return fail("the monitor has no system call filter of its own");
-    boot.entropy.resize(32);
-    TRY(check(getrandom(boot.entropy.data(), boot.entropy.size(), 0), "draw random bytes"));
-    boot.nanoseconds = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-    protocol::BootLink(guest_->stream()).send(boot);
-    return guest_->expect_hello(time_left());
+    const protocol::RunProgram monitor{call.arguments, true, call.socket, begins_ == Begins::by_booting_to_be_saved,
+                                       was_restored() ? in_monitor::saved_state : ""};
+    const auto due = Clock::now() + time_allowed;
+    guest_ = std::make_unique<protocol::GuestLink>(TRY(sandbox_->start_monitor(monitor, time_allowed)));
+    if (was_restored()) protocol::BootLink(guest_->stream()).send(protocol::Ready{});
+    TRY(guest_->expect_hello(time_until(due)));
+    return sandbox_->has_inner_filter() ? Result<>{} : fail("the monitor has no system call filter of its own");
+}
+
+Result<> Machine::start_guest(const MachineSpec& spec, const MonitorCall& call, Duration time_allowed) {
+    const auto due = Clock::now() + time_allowed;
+    const auto greet = [&]() -> Result<> {
+        TRY(await_first_process(call, time_allowed));
+        auto boot = spec.boot;
+        boot.has_share = spec.share.has_value();
+        boot.images = static_cast<std::uint32_t>(spec.images.size());
+        boot.entropy.resize(32);
+        TRY(check(getrandom(boot.entropy.data(), boot.entropy.size(), 0), "draw random bytes"));
+        boot.nanoseconds = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+        protocol::BootLink(guest_->stream()).send(boot);
+        return guest_->expect_hello(time_until(due));
+    };
+    const auto greeted = greet();
+    return greeted ? greeted : Failure(explain(greeted.error()));
 }
 
 Result<protocol::Ready> Machine::await_ready() {

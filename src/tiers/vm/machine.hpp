@@ -1,6 +1,6 @@
 #pragma once
 
-// Boots, explains and ends one virtual machine.
+// Boots or restores, explains and ends one virtual machine.
 
 #include "tiers/vm/machine_setup.hpp"
 #include "tiers/vm/program_sandbox.hpp"
@@ -31,6 +31,7 @@ struct MachineSpec {
     std::vector<Path> images;
     protocol::Boot boot;
     bool has_peers = false;  // which must share its cores
+    Path data;               // berm's, where saved machines are. Without it, the machine boots
 };
 
 // A monitor in its program sandbox, with a guest in it that has said Hello.
@@ -50,13 +51,22 @@ public:
     // Ends the machine, and adds what became of the monitor, and the console's last lines.
     Error explain(const Error& error);
     [[nodiscard]] const std::vector<Path>& missed_mounts() const { return sandbox_->missed_mounts(); }
+    [[nodiscard]] bool was_restored() const { return begins_ == Begins::from_saved_state; }
+    [[nodiscard]] Bytes private_memory() const { return sandbox_->private_memory(); }
 
 private:
-    Result<> boot(const MachineSpec& spec, Duration time_allowed);
-    Result<> greet(const MonitorCall& call, protocol::Boot boot, Duration time_allowed);
+    static Result<std::unique_ptr<Machine>> boot(const MachineSpec& spec, Duration patience);
+    static Result<> save(const MachineSpec& spec, const Path& file, Duration patience);
+
+    // Readies the disk, and the monitor's sandbox.
+    Result<MonitorCall> prepare(const MachineSpec& spec, Begins begins, const Path& saved_state);
+    // Starts the monitor, and waits for the machine's first process.
+    Result<> await_first_process(const MonitorCall& call, Duration time_allowed);
+    Result<> start_guest(const MachineSpec& spec, const MonitorCall& call, Duration time_allowed);
 
     std::string name_;
     Duration patience_;
+    Begins begins_ = Begins::by_booting;
     bool is_running_ = false;
     bool is_ready_ = false;
     std::shared_ptr<char> membership_;  // counts this machine among those of the process

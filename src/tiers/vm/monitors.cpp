@@ -115,7 +115,7 @@ Board arm_board(const Hardware& hardware) {
     return {machine, "neoverse-n1", "panic=-1 mitigations=off"};
 }
 
-MonitorCall qemu_call(const Hardware& hardware, bool is_full) {
+MonitorCall qemu_call(const Hardware& hardware, bool is_full, Begins begins) {
     MonitorCall call{.arguments = {"-nodefaults", "-no-user-config", "-no-reboot"},
                      .drivers = {is_full ? "pci" : "mmio", "serial"}};
     const auto add = [&](const char* option, std::string value) { append(call.arguments, {option, std::move(value)}); };
@@ -129,9 +129,19 @@ MonitorCall qemu_call(const Hardware& hardware, bool is_full) {
     add("-m", fmt::format("{}M", megabytes_of(hardware)));
     add("-display", "none");
     add("-serial", "stdio");
-    add("-kernel", in_monitor::kernel);
-    add("-initrd", in_monitor::initramfs);
-    add("-append", kernel_line(console_of(hardware), board.line));
+    if (begins == Begins::from_saved_state) {
+        add("-incoming", "fd:4");
+    } else {
+        add("-kernel", in_monitor::kernel);
+        add("-initrd", in_monitor::initramfs);
+        add("-append", kernel_line(console_of(hardware), board.line + (begins == Begins::by_booting ? "" : " BERM_SAVED=1")));
+    }
+    if (begins == Begins::by_booting_to_be_saved) {
+        add("-chardev", "socket,id=control,fd=4");
+        add("-mon", "chardev=control,mode=control");
+        // The machine is saved while it is stopped, and must run once it is restored.
+        add("-global", "migration.store-global-state=off");
+    }
     add("-chardev", "socket,id=stream,fd=3");
     add("-device", fmt::format("virtio-serial-{},max_ports=2", bus));
     add("-device", "virtserialport,chardev=stream");
@@ -153,16 +163,16 @@ MonitorCall qemu_call(const Hardware& hardware, bool is_full) {
     return call;
 }
 
-MonitorCall call_without_storage(Monitor monitor, const Hardware& hardware) {
+MonitorCall call_without_storage(Monitor monitor, const Hardware& hardware, Begins begins) {
     if (monitor == Monitor::firecracker) return firecracker_call(hardware);
     if (monitor == Monitor::cloud_hypervisor) return cloud_hypervisor_call(hardware);
-    return qemu_call(hardware, monitor == Monitor::qemu_full);
+    return qemu_call(hardware, monitor == Monitor::qemu_full, begins);
 }
 
 }  // namespace
 
-MonitorCall call_for(Monitor monitor, const Hardware& hardware) {
-    auto call = call_without_storage(monitor, hardware);
+MonitorCall call_for(Monitor monitor, const Hardware& hardware, Begins begins) {
+    auto call = call_without_storage(monitor, hardware, begins);
     call.drivers.emplace_back("disk");
     if (hardware.has_share || !hardware.images.empty())
         append(call.drivers, {"overlay", hardware.has_share ? "share" : "images"});

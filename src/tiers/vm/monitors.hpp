@@ -39,8 +39,12 @@ constexpr const char* kernel = "/vm/kernel";
 constexpr const char* initramfs = "/vm/initramfs";
 constexpr const char* disk = "/vm/disk";
 constexpr const char* configuration = "/vm/machine.json";
+constexpr const char* saved_state = "/vm/state";
 constexpr const char* share = "/share";
 }  // namespace in_monitor
+
+// Only QEMU saves and restores. It takes the commands to save, or reads the saved state, at descriptor 4.
+enum class Begins : std::uint8_t { by_booting, by_booting_to_be_saved, from_saved_state };
 
 struct Hardware {
     std::uint32_t cores = 1;
@@ -59,6 +63,6 @@ struct MonitorCall {
     std::string socket;  // the one that the monitor dials when the guest opens its vsock
     Strings drivers;     // the groups of kernel modules that its devices need
 };
-MonitorCall call_for(Monitor monitor, const Hardware& hardware);
+MonitorCall call_for(Monitor monitor, const Hardware& hardware, Begins begins = Begins::by_booting);
 
 }  // namespace berm::vm

@@ -46,9 +46,13 @@ Result<> ProgramSandbox::run(const Strings& command) {
     return fail("{}", last_lines(ended.last_output));
 }
 
-Result<Fd> ProgramSandbox::start_monitor(const Strings& command, const std::string& socket, Duration patience) {
-    runner().send(RunProgram{command, true, socket});
+Result<Fd> ProgramSandbox::start_monitor(const RunProgram& monitor, Duration patience) {
+    runner().send(monitor);
     TRY(runner().flush(runner_patience));
+    return take_socket(patience);
+}
+
+Result<Fd> ProgramSandbox::take_socket(Duration patience) {
     if (!wait_for(stream_socket_.get(), POLLIN, static_cast<int>(patience.count())))
         return Failure(Error{fmt::format("no answer came for {}", describe(patience)), ETIMEDOUT});
     std::string text;
@@ -65,6 +69,17 @@ bool ProgramSandbox::has_inner_filter() const {
         return std::ranges::any_of(names_in(threads),
                                    [&](const std::string& thread) { return filters_of(threads / thread) > ours; });
     });
+}
+
+Bytes ProgramSandbox::private_memory() const {
+    const Path processes = fmt::format("/proc/{}/root/proc", box_->pid());
+    Bytes sum;
+    for (const auto& name : names_in(processes)) {
+        if (!parse_unsigned(name)) continue;
+        const auto status = contents_of(processes / name / "status");
+        sum.count += 1024 * parse_unsigned(cut(field_of(status, "RssAnon"), ' ').first).value_or(0);
+    }
+    return sum;
 }
 
 ProgramEnded ProgramSandbox::await_end(Duration patience) {

@@ -26,9 +26,13 @@ public:
     // Runs a program to its end. The error has the program's last output.
     Result<> run(const Strings& command);
     // Returns the stream to the monitor's guest.
-    Result<Fd> start_monitor(const Strings& command, const std::string& socket, Duration patience);
+    Result<Fd> start_monitor(const protocol::RunProgram& monitor, Duration patience);
+    // The next socket that the monitor was started with.
+    Result<Fd> take_socket(Duration patience);
     // Whether the monitor has added a system call filter of its own.
     [[nodiscard]] bool has_inner_filter() const;
+    // What the programs inside have in memory that no other process shares.
+    [[nodiscard]] Bytes private_memory() const;
     // Kills the program, unless it ends by itself in time.
     protocol::ProgramEnded await_end(Duration patience);
     [[nodiscard]] const std::vector<Path>& missed_mounts() const { return box_->missed_mounts(); }

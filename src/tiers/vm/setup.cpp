@@ -22,15 +22,23 @@ constexpr OptionSpec kernel_option{"kernel", Takes::path, "FILE",
 constexpr OptionSpec modules_option{"modules", Takes::path, "DIR",
                                     "Its modules (default: the package's, or /lib/modules/VERSION)"};
 
+struct Trial {
+    Duration took{};  // until the guest was ready
+    Bytes memory;     // of the idle machine and its monitor
+    bool was_restored = false;
+};
+
+enum class SavedMachines : std::uint8_t { unused, used };
+
 // The machine must hand back a file of the host's, which proves its stream, its disk and its share or image.
-Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, const Path& data) {
+Result<Trial> try_machine(const MachineSetup& setup, const Proof& monitor, const Path& data, SavedMachines saved) {
     TRY(check_filter(monitor.monitor, monitor.program));
     TRY(check_release(monitor.monitor, monitor.program));
     const auto scratch = TRY(ScratchFolder::make_in(data / "scratch"));
     const MachineState state{scratch.path()};
     TRY(make_folders(state.seed().folder));
     const Identity user{.uid = 1000, .gid = 1000};
-    const auto volume = Volume::copies;
+    const auto& volume = Volume::copies;
     const std::string greeting = "from the host";
     Layout layout;
     layout.volumes[volume] = {{Path(in_monitor::share) / name_of(volume) / "proof", confine::File{greeting}}};
@@ -43,7 +51,8 @@ Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, cons
                      .boot = {.role = protocol::Boot::Role::exporter,
                               .mounts = export_mounts(Path(protocol::machine_share) / name_of(volume)),
                               .uid = user.uid,
-                              .gid = user.gid}};
+                              .gid = user.gid},
+.data = saved == SavedMachines::used ? data : Path()};
     if (monitor.has_share) {
         spec.share = layout.showing({});
     } else {
@@ -52,13 +61,27 @@ Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, cons
     const auto began = Clock::now();
     const auto machine = TRY(Machine::start(spec));
     TRY(machine->await_ready());
-    const auto took = std::chrono::ceil<Duration>(Clock::now() - began);
+    const Trial trial{std::chrono::ceil<Duration>(Clock::now() - began), machine->private_memory(), machine->was_restored()};
     protocol::ExportLink exporter(machine->guest().stream());
     TRY(LayerReader(exporter).fetch({{"proof", protocol::EntryKind::file, greeting.size()}}, {},
                                     scratch.path() / "read"));
     if (contents_of(scratch.path() / "read/proof") != greeting)
         return fail("the machine booted, but cannot read the host's files");
-    return took;
+    return trial;
+}
+
+Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, const Path& data) {
+    return TRY(try_machine(setup, monitor, data, SavedMachines::unused)).took;
+}
+
+// This host's own figures, for the monitor that a microVM would get. The first start may have to save a machine.
+Result<Diagnosis> measure_start(const MachineSetup& setup, const Proof& monitor, const Path& data) {
+    auto trial = TRY(try_machine(setup, monitor, data, SavedMachines::used));
+    if (trial.was_restored) trial = TRY(try_machine(setup, monitor, data, SavedMachines::used));
+    return Diagnosis{"vm start", Diagnosis::Status::ok,
+                     fmt::format("{} {} a machine of 256M in {} {}. Idle, that takes {} of memory",
+                                 facts_of(monitor.monitor).name, trial.was_restored ? "restored" : "booted",
+                                 describe(trial.took), monitor.emulated ? "under emulation" : "with KVM", trial.memory)};
 }
 
 Proof prove(const MachineSetup& setup, const MonitorFacts& monitor, const Path& program, const Path& data) {
@@ -186,6 +209,10 @@ Diagnoses examine_machines(const Host& host) {
             found.push_back({monitor.name, Status::ok, "not installed, and never run here"});
         }
     }
+    const auto monitor = setup ? setup->monitor_for(Isolation::microvm, is_emulation_allowed()) : fail("no set-up");
+    if (!monitor || !host.make_data_folder()) return found;
+    const auto measured = measure_start(*setup, *monitor, host.data);
+    found.push_back(measured ? *measured : Diagnosis{"vm start", Status::failed, measured.error().message});
     return found;
 }
 

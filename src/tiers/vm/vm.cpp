@@ -61,13 +61,14 @@ Boot boot_for(const Plan& plan, const Layout& layout) {
             .addresses = plan.local_addresses};
 }
 
-Features describe_machine(const Plan& plan, const MachineSetup& setup, const Proof& monitor) {
+Features describe_machine(const Plan& plan, const MachineSetup& setup, const Proof& monitor, const Machine& machine) {
     const auto& limits = plan.limits;
     Features features{
         {"monitor", fmt::format("{}, in a native sandbox{}", facts_of(monitor.monitor).name,
                                 has_known_filter(monitor.monitor, monitor.program) ? " and with its own seccomp" : "")},
         {"processor", monitor.emulated ? "not a boundary: emulated in software" : "KVM"},
         {"kernel", setup.kernel_version},
+        {"start", machine.was_restored() ? "from a saved state" : "by a boot"},
         {"devices", "no network device"},
         {"capabilities", plan.as_root ? "those of root that packages need" : "none"},
         {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"},
@@ -186,7 +187,8 @@ public:
                                 .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
                                 .images = images.files,
                                 .boot = boot_for(plan, layout),
-                                .has_peers = plan.company.has_peers}));
+                                .has_peers = plan.company.has_peers,
+.data = plan.data}));
         auto settings = confine::guest_settings(plan, layout.whole, true);
         settings.is_machine = true;
         machine->guest().send(settings);
@@ -204,8 +206,9 @@ public:
         auto live_exports = TRY(listen_in(TRY(open_file(folder, O_PATH | O_DIRECTORY)), live_export_socket));
         const auto patience = TRY(patience_for(monitor));
         TRY(remove_tree(state.seed().folder));
+        auto features = describe_machine(plan, setup, monitor, *machine);
         return std::make_unique<MachineSandbox>(MachineSandbox::Parts{std::move(machine), state, plan.limits, patience,
-                                                                      describe_machine(plan, setup, monitor), notices,
+                                                                      std::move(features), notices,
                                                                       std::move(live_exports)});
     }
 
@@ -243,7 +246,8 @@ public:
              .seed = root.left,
              .share = has_share ? std::optional(layout.showing({})) : std::nullopt,
              .images = images.files,
-             .boot = boot_to_read(layout.mounts)}));
+             .boot = boot_to_read(layout.mounts),
+.data = origin.data}));
         TRY(machine->await_ready());
         return export_link_of(machine);
     }
@@ -304,7 +308,8 @@ private:
                                                  .limits = {.cpus = Millicores{1000}, .memory = mebibytes(256)},
                                                  .user = reader(),
                                                  .concealed = origin.concealed,
-                                                 .boot = boot_to_read(export_mounts(protocol::machine_disk))}));
+                                                 .boot = boot_to_read(export_mounts(protocol::machine_disk)),
+.data = origin.data}));
         TRY(machine->await_ready());
         protocol::ExportLink exporter(machine->guest().stream());
         auto missed = copy_state(exporter, folder, with_system ? Strings{system_changes} : Strings{}, patience);

@@ -170,7 +170,7 @@ private:
     Result<RoundEnd> play_round(StepState& verdict) {
         const auto& git = repository_.git;
         const auto before = TRY(refresh_branch(project_, task_, std::nullopt));
-        auto played = TRY(run_round(context(), looping_, [this](const std::string& text) { tell(text); }));
+        auto played = TRY(run_round(context(), before, looping_, [this](const std::string& text) { tell(text); }));
         pass_on_notices();
         const auto tip = TRY(work_of(project_, task_)).tip;
         report_ = {.number = static_cast<std::uint64_t>(state().rounds),

@@ -54,7 +54,8 @@ public:
                   limit == Duration{} ? std::nullopt : std::optional(limit)};
     }
 
-    Result<RoundEnd> run() {
+    Result<RoundEnd> run(const ObjectId& tip) {
+        round_.tip = tip;
         const auto& loop = task_.record.loop.value();
         const auto before = TRY(ledger_in(task_.folder.path())).usage;
         const auto place = mark_transcript(
@@ -63,6 +64,7 @@ public:
         RoundEnd end;
         for (bool goes_on = true; goes_on;) {
             end = TRY(run_sandbox());
+            round_.tip.reset();
             const bool is_cut_short = end.trouble.passes() && end.status != exit_status::timed_out;
             goes_on = is_cut_short && TRY(wait_out(end.trouble));
         }
@@ -140,9 +142,9 @@ private:
 
 }  // namespace
 
-Result<RoundEnd> run_round(const TaskContext& context, const Looping& looping,
+Result<RoundEnd> run_round(const TaskContext& context, const ObjectId& tip, const Looping& looping,
                            const std::function<void(const std::string&)>& tell) {
-    return RoundRunner(context, looping, tell).run();
+    return RoundRunner(context, looping, tell).run(tip);
 }
 
 }  // namespace berm

@@ -16,8 +16,9 @@ struct RoundEnd {
     std::string last_words;
 };
 
-// Runs the loop's present step once. `tell` says a line and logs it. A refusal means that a cap allows no round.
-Result<RoundEnd> run_round(const TaskContext& context, const Looping& looping,
+// Runs the loop's present step once, from the `tip` that refresh_branch has just given. `tell` says a line and logs it.
+// A refusal means that a cap allows no round.
+Result<RoundEnd> run_round(const TaskContext& context, const ObjectId& tip, const Looping& looping,
                            const std::function<void(const std::string&)>& tell);
 
 }  // namespace berm

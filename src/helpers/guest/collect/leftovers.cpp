@@ -123,24 +123,14 @@ private:
         return is_partial_ = true;
     }
 
-    // fast-import reads and writes only the trees on the way to a change.
     Result<std::string> commit_partial_index() const {
         const auto listing = TRY(
             git_.run(limited_to({"diff-index", "--cached", "-z", "--ignore-submodules=none", given_.start}, changed_)));
-        const auto pieces = split(listing, '\0');
-        std::string removals;
-        std::string additions;
-        for (std::size_t at = 0; at + 1 < pieces.size(); at += 2) {
-            const auto fields = split(pieces[at], ' ');
-            const auto path = git_quoted(pieces[at + 1]);
-            if (fields.at(4) == "D") removals += fmt::format("D {}\n", path);
-            if (fields.at(4) != "D") additions += fmt::format("M {} {} {}\n", fields.at(1), fields.at(3), path);
-        }
-        if (pieces.empty()) return "";
+        if (listing.empty()) return "";
         const auto commit = TRY(git_.run({"fast-import", "--quiet", "--force"},
                                          fmt::format("commit refs/files\nmark :1\ncommitter berm <berm@localhost> 0 "
-                                                     "+0000\ndata 0\nfrom {}\n{}{}\nget-mark :1\n",
-                                                     given_.start, removals, additions)));
+                                                     "+0000\ndata 0\nfrom {}\n{}\nget-mark :1\n",
+                                                     given_.start, as_import_lines(listing))));
         return std::string(trim(commit));
     }
 
@@ -260,9 +250,12 @@ private:
         const auto holds_attributes = [](const Path& path) { return path.name() == ".gitattributes"; };
         const bool is_as_at_start = is_partial_ && std::ranges::none_of(written_, holds_attributes) &&
                                     std::ranges::none_of(removed_, holds_attributes);
+        auto asking = TRY(git_.start({"check-attr", "-z", "--stdin", "filter"}, input));
         auto answers =
             is_as_at_start ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
-        answers += TRY(git_.run({"check-attr", "-z", "--stdin", "filter"}, input));
+        const auto present = TRY(git_.finish(asking));
+        if (present.status != 0) return failure_of(present, "check-attr");
+        answers += present.output;
         std::map<Path, std::string> filters;
         for (std::string_view rest = answers; !rest.empty();) {
             const auto [path, after_path] = cut(rest, '\0');
@@ -307,8 +300,9 @@ private:
 
     Result<std::string> commit_index() const {
         if (is_partial_) return commit_partial_index();
+        auto asking = TRY(git_.start({"rev-parse", request_.parent + "^{tree}"}, {}));
         const auto tree = TRY(git_.run({"write-tree", "--missing-ok"}));
-        if (tree == TRY(git_.run({"rev-parse", request_.parent + "^{tree}"}))) return "";
+        if (tree == TRY(git_.finish(asking)).output) return "";
         const auto commit = TRY(git_.run({"commit-tree", "-p", request_.parent, "-m",
                                           "Files that the task left uncommitted", std::string(trim(tree))}));
         return std::string(trim(commit));
