@@ -16,7 +16,7 @@ need_bench_parts() {
 
 bench() {
     need_bench_parts
-    local docs=$PWD/docs status=0 parts=(tools tests/e2e docs build/machine build/bench/*)
+    local docs=$PWD/docs status=0 parts=(tools tests docs build/machine build/bench/*)
     if ((EUID == 0)) && [[ $# == 0 || " $* " == *" compose "* ]]; then
         need_compose || die "the group compose needs micromamba, to get Compose from conda-forge"
         need_images

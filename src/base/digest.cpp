@@ -20,10 +20,10 @@ std::string Sha256::finish() {
     return {digest.begin(), digest.end()};
 }
 
-std::string sha1_of(std::string_view bytes, std::string_view more) {
+std::string sha1_of(const Pieces& pieces) {
     sha1_ctx state{};
     sha1_init(&state);
-    for (const auto part : {bytes, more}) {
+    for (const auto part : pieces) {
         if (!part.empty()) sha1_update(&state, part.size(), reinterpret_cast<const std::uint8_t*>(part.data()));
     }
     std::array<std::uint8_t, SHA1_DIGEST_SIZE> digest{};
@@ -57,8 +57,11 @@ std::string stamp_of_tree(const Path& path) {
     return digest_of({stamps});
 }
 
-std::string git_hash_of(std::string_view bytes, std::size_t id_size) {
-    return id_size == SHA1_DIGEST_SIZE ? sha1_of(bytes) : Sha256().add(bytes).finish();
+std::string git_hash_of(const Pieces& pieces, std::size_t id_size) {
+    if (id_size == SHA1_DIGEST_SIZE) return sha1_of(pieces);
+    Sha256 hash;
+    for (const auto piece : pieces) hash.add(piece);
+    return hash.finish();
 }
 
 Result<std::string> sha256_of(const Fd& file) {

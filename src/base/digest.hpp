@@ -18,8 +18,10 @@ public:
 private:
     sha256_ctx state_{};
 };
-// Of the parts, one after another.
-std::string sha1_of(std::string_view bytes, std::string_view more = {});
+// Bytes that are not worth joining.
+using Pieces = std::vector<std::string_view>;
+
+std::string sha1_of(const Pieces& pieces);
 
 // A name for a list of values: 96 bits of their SHA-256, in hex.
 std::string digest_of(const Strings& values);
@@ -28,7 +30,7 @@ std::string stamp_of(const std::string& name, const FileStatus& status);
 // A digest of the stamps of a file or a folder, and of every entry beneath it.
 std::string stamp_of_tree(const Path& path);
 // SHA-1 or SHA-256, by the size of a repository's ids, as bytes.
-std::string git_hash_of(std::string_view bytes, std::size_t id_size);
+std::string git_hash_of(const Pieces& pieces, std::size_t id_size);
 // Hashes a file from its current offset to its end. The result is in hex.
 Result<std::string> sha256_of(const Fd& file);
 

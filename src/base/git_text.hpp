@@ -49,8 +49,8 @@ private:
     std::string hex_;
 };
 
-// The output of `git diff-index -z`, as lines of a commit for `git fast-import`. That reads and writes only the trees on
-// the way to a change, where `git write-tree` needs an index of every file.
+// The output of `git diff-index -z`, as lines of a commit for `git fast-import`. That reads and writes only the trees
+// on the way to a change, where `git write-tree` needs an index of every file.
 std::string as_import_lines(std::string_view raw_changes);
 
 }  // namespace berm

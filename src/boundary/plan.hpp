@@ -148,11 +148,11 @@ struct Plan {
     std::vector<PlannedFile> system_files;
     // The paths of the next three are relative to the home.
     std::vector<PlannedFile> home_files;
-    std::vector<Path> decoys;                 // those of home_files whose opening is reported
-    std::vector<Path> kept_in_home;           // for the task's next sandbox
-    std::vector<HomeMove> moved_into_home;    // what the task's last sandbox left
-    std::vector<Path> concealed;              // never shown, even where they lie in a system folder
-    std::vector<ReplacedFile> replaced_files;  // shown in place of the host's own, where that is shown
+    std::vector<Path> decoys;                  // those of home_files whose opening is reported
+    std::vector<Path> kept_in_home;            // for the task's next sandbox
+    std::vector<HomeMove> moved_into_home;     // what the task's last sandbox left
+    std::vector<Path> concealed;               // never shown, even where they lie in a system folder
+    std::vector<ReplacedFile> replaced_files;  // shown in place of a system file, or of the host's own if that is shown
     std::vector<Port> host_ports;
     std::vector<PublishedPort> published;
     std::vector<PublishedPort> forwarded;  // published where the host's port is free

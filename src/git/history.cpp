@@ -76,7 +76,8 @@ Result<ObjectId> tree_of(const Git& git, const ObjectId& commit) {
     static std::map<ObjectId, ObjectId> known;
     if (const auto found = known.find(commit); found != known.end()) return found->second;
     if (known.size() == most_known) known.clear();
-    return known.emplace(commit, TRY(git.run_for_id({"rev-parse", "--verify", commit.str() + "^{tree}"}))).first->second;
+    return known.emplace(commit, TRY(git.run_for_id({"rev-parse", "--verify", commit.str() + "^{tree}"})))
+        .first->second;
 }
 
 Result<bool> is_ancestor(const Git& git, const ObjectId& older, const ObjectId& newer) {
@@ -142,8 +143,10 @@ std::vector<Change> parse_changes(std::string_view raw) {
 
 Result<std::vector<Change>> changes_between(const Git& git, const ObjectId& from, const ObjectId& to, Listing listing) {
     if (from == to) return std::vector<Change>{};
-    return parse_changes(TRY(git.run({"diff-tree", listing == Listing::files ? "-r" : "-t", "-z", "--no-renames",
-                                      "--ignore-submodules=none", from.str(), to.str()})));
+    // git would first read the whole index, and has no use for it.
+    return parse_changes(TRY(git.with_index("/nonexistent")
+                                 .run({"diff-tree", listing == Listing::files ? "-r" : "-t", "-z", "--no-renames",
+                                       "--ignore-submodules=none", from.str(), to.str()})));
 }
 
 Result<std::set<Path>> paths_between(const Git& git, const ObjectId& from, const ObjectId& to) {

@@ -1,6 +1,7 @@
 #include "layers/index_file.hpp"
 
-#include "base/digest.hpp"
+#include <fcntl.h>
+
 #include "base/encoding.hpp"
 
 namespace berm {
@@ -50,6 +51,25 @@ std::string trees_without(std::string_view trees, const std::set<Path>& changed,
 }
 
 }  // namespace
+
+void IndexBytes::borrow(std::string_view bytes) {
+    if (pieces_.empty() || pieces_.back().end() != bytes.begin()) return pieces_.push_back(bytes);
+    pieces_.back() = {pieces_.back().data(), pieces_.back().size() + bytes.size()};
+}
+
+std::string IndexBytes::str() const {
+    std::string whole;
+    for (const auto piece : pieces_) whole += piece;
+    return whole;
+}
+
+Result<> IndexBytes::write_to(const Path& file) const {
+    const auto opened = TRY(open_file(file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+    for (const auto piece : pieces_) {
+        if (!write_all(opened.get(), piece)) return system_failure("write", file.str());
+    }
+    return {};
+}
 
 Result<IndexFile> IndexFile::open(const Path& file, std::size_t id_size) {
     auto mapped = TRY(MappedFile::open(file));
@@ -130,38 +150,45 @@ std::string IndexFile::object_of(const Entry& entry) const {
 std::string IndexFile::with_only(Entries chosen) const {
     std::ranges::sort(chosen, {}, &Entry::path);
     chosen.erase(std::ranges::unique(chosen, {}, &Entry::path).begin(), chosen.end());
-    return bytes_of(chosen, {});
+    return bytes_of({chosen}, {}).str();
 }
 
-std::string IndexFile::patched(const std::set<Path>& paths, const IndexFile& patch) const {
-    Entries merged;
-    merged.reserve(entries_.size() + paths.size());
+IndexBytes IndexFile::patched(const std::set<Path>& paths, const IndexFile& patch) const {
+    std::vector<std::span<const Entry>> runs;
     auto next = entries_.begin();
     for (const auto& path : paths) {
         const auto place = std::ranges::lower_bound(entries_, std::string_view(path.str()), {}, &Entry::path);
-        merged.insert(merged.end(), next, place);
+        runs.emplace_back(next, place);
         next = place != entries_.end() && place->path == path.str() ? place + 1 : place;
-        if (const auto* entry = patch.find(path.str())) merged.push_back(*entry);
+        if (const auto* entry = patch.find(path.str())) runs.emplace_back(entry, 1);
     }
-    merged.insert(merged.end(), next, entries_.end());
-    return bytes_of(merged, trees_without(trees_, paths, id_size_));
+    runs.emplace_back(next, entries_.end());
+    return bytes_of(runs, trees_without(trees_, paths, id_size_));
 }
 
-std::string IndexFile::bytes_of(const Entries& entries, std::string_view trees) const {
-    auto size = index_header_size + 8 + trees.size() + id_size_;
+IndexBytes IndexFile::bytes_of(const std::vector<std::span<const Entry>>& runs, std::string_view trees) const {
+    IndexBytes bytes;
+    std::size_t count = 0;
     bool has_more_flags = false;
-    for (const auto& entry : entries) {
-        size += padded_size(entry);
-        has_more_flags = has_more_flags || entry.fields.size() > id_offset + id_size_ + 2;
+    for (const auto run : runs) {
+        count += run.size();
+        // Version 4 has its entries in another form.
+        std::string spelled_out;
+        for (const auto& entry : run) {
+            has_more_flags = has_more_flags || entry.fields.size() > id_offset + id_size_ + 2;
+            if (entry.fields.end() == entry.path.begin()) {
+                bytes.borrow({entry.fields.data(), padded_size(entry)});
+                continue;
+            }
+            const auto end = spelled_out.size() + padded_size(entry);
+            spelled_out.append(entry.fields).append(entry.path).resize(end);
+        }
+        bytes.add(std::move(spelled_out));
     }
-    auto bytes = "DIRC" + four_bytes_of(has_more_flags ? 3 : 2) + four_bytes_of(entries.size());
-    bytes.reserve(size);
-    for (const auto& entry : entries) {
-        const auto end = bytes.size() + padded_size(entry);
-        bytes.append(entry.fields).append(entry.path).resize(end);
-    }
-    if (!trees.empty()) bytes.append("TREE").append(four_bytes_of(trees.size())).append(trees);
-    bytes += git_hash_of(bytes, id_size_);
+    const auto header = "DIRC" + four_bytes_of(has_more_flags ? 3 : 2) + four_bytes_of(count);
+    bytes.pieces_.insert(bytes.pieces_.begin(), bytes.own_.emplace_back(header));
+    if (!trees.empty()) bytes.add(("TREE" + four_bytes_of(trees.size())).append(trees));
+    bytes.add(git_hash_of(bytes.pieces_, id_size_));
     return bytes;
 }
 

@@ -5,10 +5,33 @@
 
 #include <deque>
 #include <set>
+#include <span>
 
-#include "base/files.hpp"
+#include "base/digest.hpp"
 
 namespace berm {
+
+// The bytes of a new index. Most are still in the indexes that it was made from, which must outlive it.
+class IndexBytes {
+public:
+    IndexBytes() = default;
+    IndexBytes(IndexBytes&&) = default;
+    IndexBytes& operator=(IndexBytes&&) = default;
+    IndexBytes(const IndexBytes&) = delete;
+    IndexBytes& operator=(const IndexBytes&) = delete;
+    ~IndexBytes() = default;
+
+    [[nodiscard]] std::string str() const;
+    [[nodiscard]] Result<> write_to(const Path& file) const;
+
+private:
+    friend class IndexFile;
+    void borrow(std::string_view bytes);
+    void add(std::string bytes) { pieces_.push_back(own_.emplace_back(std::move(bytes))); }
+
+    Pieces pieces_;
+    std::deque<std::string> own_;
+};
 
 class IndexFile {
 public:
@@ -35,11 +58,11 @@ public:
     // The bytes of an index of just these entries, which may be in any order, and repeat.
     [[nodiscard]] std::string with_only(Entries chosen) const;
     // The bytes of this index, where each of `paths` is as `patch` has it, or is gone.
-    [[nodiscard]] std::string patched(const std::set<Path>& paths, const IndexFile& patch) const;
+    [[nodiscard]] IndexBytes patched(const std::set<Path>& paths, const IndexFile& patch) const;
 
 private:
     Result<Entry> take_entry(std::string_view& rest, std::uint32_t index_version);
-    [[nodiscard]] std::string bytes_of(const Entries& entries, std::string_view trees) const;
+    [[nodiscard]] IndexBytes bytes_of(const std::vector<std::span<const Entry>>& runs, std::string_view trees) const;
 
     MappedFile file_;
     std::size_t id_size_ = 0;

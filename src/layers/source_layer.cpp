@@ -102,16 +102,15 @@ public:
           draft_(std::move(draft)),
           commit_(std::move(commit)) {}
 
-    Result<> build(const std::string& slot) {
-        auto tags =
-            TRY(git_.start({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
-        const auto cached = TRY(cached_layers(store_.in_slot(slot)));
-        const auto ancestor = TRY(first_ancestor(cached));
+    Result<> build(const std::string& slot, const std::optional<Cached>& parent) {
+        auto tags = TRY(
+            git_.start({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
+        const auto cached = parent ? std::vector<Cached>{} : TRY(cached_layers(store_.in_slot(slot)));
+        const auto ancestor = parent ? parent : TRY(first_ancestor(cached));
         auto packing = TRY(start_objects(ancestor, TRY(output_of(tags.finish(), "for-each-ref"))));
         TRY(write_files(ancestor || cached.empty() ? ancestor : cached.front()));
         TRY(finish_pack(repository_, packing, draft_.objects()));
         TRY(write_git_files());
-        TRY(write_notable_entries());
         return write_file(draft_.folder / "commit", commit_.str());
     }
 
@@ -184,7 +183,7 @@ private:
             TRY(copy_tree(layer(beneath->id).index(), draft_.index()));
             TRY(read_trees({beneath->commit.str(), commit_.str()}));
         } else {
-            TRY(patch_files(TRY(IndexFile::open(layer(beneath->id).index(), commit_.size())), changes));
+            TRY(patch_files(layer(beneath->id), changes));
         }
         return mark_deleted(top, changes);
     }
@@ -193,10 +192,13 @@ private:
         Strings arguments{"read-tree", "-m", "-u", "-v"};
         append(arguments, commits);
         auto running = TRY(writer().start(arguments));
-        return finish_with_progress(running, "read-tree", "copying the files, once");
+        TRY(finish_with_progress(running, "read-tree", "copying the files, once"));
+        const auto index = TRY(IndexFile::open(draft_.index(), commit_.size()));
+        return write_notable(index, index.entries());
     }
 
-    Result<> patch_files(const IndexFile& before, const std::vector<Change>& changes) const {
+    Result<> patch_files(const SourceLayer& beneath, const std::vector<Change>& changes) const {
+        const auto before = TRY(IndexFile::open(beneath.index(), commit_.size()));
         std::set<Path> changed;
         std::vector<Path> written;
         std::string entries;
@@ -213,7 +215,21 @@ private:
             TRY(git.run({"update-index", "-z", "--index-info"}, entries));
             TRY(git.run({"checkout-index", "--index", "-z", "--stdin"}, nul_terminated(written)));
         }
-        TRY(write_file(draft_.index(), before.patched(changed, TRY(IndexFile::open(file, commit_.size())))));
+        const auto patch = TRY(IndexFile::open(file, commit_.size()));
+        TRY(before.patched(changed, patch).write_to(draft_.index()));
+
+        // Only the entries that were notable before, and the new ones, need a look.
+        IndexFile::Entries candidates;
+        const auto submodules = beneath.submodules();
+        const auto secret_names = beneath.secret_names();
+        auto paths = changed;
+        for (const auto name : split(secret_names, '\0')) paths.emplace(name);
+        for (const auto& [path, commit] : submodules) paths.insert(path);
+        for (const auto& path : paths) {
+            if (const auto* entry = (changed.contains(path) ? patch : before).find(path.str()))
+                candidates.push_back(*entry);
+        }
+        TRY(write_notable(before, candidates));
         return remove_tree(file);
     }
 
@@ -269,11 +285,11 @@ private:
         return write_file(draft_.folder / "pointers", pointers);
     }
 
-    Result<> write_notable_entries() {
-        const auto index = TRY(IndexFile::open(draft_.index(), commit_.size()));
+    // Lists those of the entries that are submodules, or are named like secrets.
+    Result<> write_notable(const IndexFile& index, const IndexFile::Entries& entries) const {
         std::string gitlinks;
         std::string suspects;
-        for (const auto& entry : index.entries()) {
+        for (const auto& entry : entries) {
             if (IndexFile::is_submodule(entry))
                 gitlinks += fmt::format("{} {} 0\t{}", gitlink_mode, index.object_of(entry), entry.path) + '\0';
             if (has_secret_name(entry.path.substr(entry.path.rfind('/') + 1)))
@@ -334,12 +350,16 @@ std::map<Path, ObjectId> SourceLayer::submodules() const {
 }
 
 Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& repository, const Path& prefix,
-                                    const ObjectId& commit) {
+                                    const ObjectId& commit, const std::optional<ObjectId>& parent) {
+    const auto beneath =
+        parent ? std::optional(Cached{TRY(ensure_source_layer(store, repository, prefix, *parent)), *parent})
+               : std::nullopt;
     const auto slot = slot_for(repository, prefix);
     auto id = slot + "-" + digest_of({commit.str(), stamp_of_refs(repository, {"refs/tags"})});
     while (lacks_downloaded_content(repository, store.path_of(id))) id = fmt::format("{}-{}", slot, digest_of({id}));
-    TRY(store.ensure(
-        id, [&](const Path& draft) { return Builder(store, repository, {draft, prefix}, commit).build(slot); }));
+    TRY(store.ensure(id, [&](const Path& draft) {
+        return Builder(store, repository, {draft, prefix}, commit).build(slot, beneath);
+    }));
     return id;
 }
 

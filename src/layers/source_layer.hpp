@@ -36,7 +36,8 @@ std::string stamp_of_refs(const Repository& repository, const Strings& folders, 
 // Makes a folder of objects that has just the history of a range, given as lines for rev-list.
 Result<> pack_history(const Repository& repository, std::string range, const Path& objects);
 
+// The commit's `parent`, if given, gets a layer first, and the commit's is made from that.
 Result<LayerId> ensure_source_layer(LayerStore& store, const Repository& repository, const Path& prefix,
-                                    const ObjectId& commit);
+                                    const ObjectId& commit, const std::optional<ObjectId>& parent = {});
 
 }  // namespace berm

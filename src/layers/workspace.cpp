@@ -4,6 +4,7 @@
 
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
+#include "git/snapshot.hpp"
 #include "git/status_memo.hpp"
 #include "git/uncommitted.hpp"
 #include "layers/carried_layer.hpp"
@@ -13,7 +14,6 @@
 #include "layers/private_git.hpp"
 #include "layers/setup_layer.hpp"
 #include "layers/uncommitted_layer.hpp"
-#include "git/snapshot.hpp"
 
 namespace berm {
 namespace {
@@ -180,8 +180,8 @@ private:
         auto snapshot = TRY(commit_of_checkout(repository, checkout, store_.scratch()));
         append(workspace_.notices, snapshot.notices);
         // Uncommitted work changes all the time. Each state of it then costs only its difference from HEAD.
-        if (checkout.head && request_.hidden.empty())
-            TRY(ensure_source_layer(store_, repository, prefix, *checkout.head));
+        if (checkout.head && snapshot.commit != checkout.head && request_.hidden.empty())
+            TRY(ensure_source_layer(store_, repository, prefix, snapshot.commit, checkout.head));
         return snapshot.commit;
     }
 

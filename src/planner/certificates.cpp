@@ -120,9 +120,15 @@ std::set<Path> java_stores_of(const Image& image) {
     return stores;
 }
 
+// As a replacement for an empty file, a store is copied once, in however many places it is shown.
+void add_own_store(Plan& plan, const Path& path, const SharedText& store) {
+    plan.system_files.push_back({path, plan.image ? *store : ""});
+    if (!plan.image) plan.replaced_files.push_back({path, store});
+}
+
 // JAVA_TOOL_OPTIONS would reach every Java, but each then prints a line that breaks scripts which read its version.
 void replace_java_stores(Plan& plan, const SharedText& store) {
-    plan.system_files.push_back({own_java_store, *store});
+    add_own_store(plan, own_java_store, store);
     if (!plan.image) {
         for (const auto& place : java_stores_of_host(plan)) plan.replaced_files.push_back({place, store});
     } else if (plan.image->is_remote()) {
@@ -170,17 +176,18 @@ void add_trusted_certificates(Plan& plan, const std::string& certificates) {
     const auto system = system_bundle();
     const auto mapped = MappedFile::open(system.value_or(""));
     const auto bundle_of_system = mapped ? mapped->bytes() : std::string_view();
-    std::string bundle;
-    bundle.reserve(bundle_of_system.size() + 1 + certificates.size());
-    bundle.append(bundle_of_system).append(system ? "\n" : "").append(certificates);
-    plan.system_files.push_back({"/etc/berm/ca-bundle.pem", bundle});
+    std::string text;
+    text.reserve(bundle_of_system.size() + 1 + certificates.size());
+    text.append(bundle_of_system).append(system ? "\n" : "").append(certificates);
+    const auto bundle = shared(std::move(text));
+    add_own_store(plan, "/etc/berm/ca-bundle.pem", bundle);
     plan.system_files.push_back({"/etc/berm/extra-ca.pem", certificates});
     set_unless_given(plan, node_variable, "/etc/berm/extra-ca.pem");
     for (const char* variable : bundle_variables) set_unless_given(plan, variable, "/etc/berm/ca-bundle.pem");
     // Stores that no variable reaches are replaced where they lie. A task with no rules starts sooner without that.
     if (plan.gateway.rules.rules.empty()) return;
-    replace_java_stores(plan, shared(java_store_of(der_of(bundle))));
-    if (system) plan.replaced_files.push_back({*system, shared(std::move(bundle))});
+    replace_java_stores(plan, shared(java_store_of(der_of(*bundle))));
+    if (system) plan.replaced_files.push_back({*system, bundle});
     plan.home_files.push_back({Path(nss_folder) / "cert9.db", nss_store_of(der_of(certificates)), 0600});
     // The key4.db of a setup layer would hold the signatures of setup's authority.
     plan.home_files.push_back({Path(nss_folder) / "key4.db", "", 0600});

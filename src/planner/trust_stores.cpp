@@ -184,7 +184,7 @@ std::vector<NssObject> nss_objects_of(const std::string& certificate) {
     for (auto& field : fields) field = take_element(rest).whole;
     const auto& [serial, algorithm, issuer, validity, subject] = fields;
     if (contains(fields, "")) return {};
-    const auto digest = sha1_of(certificate);
+    const auto digest = sha1_of({certificate});
     const std::string no(1, '\0');
     NssObject stored{{is_on_token, "\1"},
                      {is_private, no},
@@ -223,7 +223,7 @@ std::string java_store_of(const Strings& certificates) {
     std::string salted;
     for (const char letter : std::string_view("changeit")) salted += {'\0', letter};  // as UTF-16
     salted += "Mighty Aphrodite";                                                     // the format's fixed salt
-    store += sha1_of(salted, store);
+    store += sha1_of({salted, store});
     return store;
 }
 

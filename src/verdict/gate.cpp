@@ -4,9 +4,9 @@
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
 #include "git/merging.hpp"
+#include "git/snapshot.hpp"
 #include "verdict/findings.hpp"
 #include "verdict/verify.hpp"
-#include "git/snapshot.hpp"
 
 namespace berm {
 namespace {

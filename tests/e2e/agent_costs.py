@@ -22,7 +22,7 @@ PROVIDER = 'model_providers.scripted={name="OpenAI", base_url="https://api.opena
 def script():
     """Ten calls for each of five small changes: look around, edit, test, and look at the diff."""
     return [command for number in range(5) for command in (
-        "ls -la", "git status --short", "grep -rn 'def ' --include='*.py' .", "cat greet.py", "find . -name '*.py' -not -path './.git/*'",
+        "ls -la", "git status --short", "grep -rn 'def ' --include='*.py' .", "cat src/greet.py", "find . -name '*.py' -not -path './.git/*'",
         f"printf 'def part{number}():\\n    return {number}\\n' > part{number}.py", f"sed -i 's/return {number}/return {number} + 1/' part{number}.py",
         f"python3 -B -c 'import part{number}; assert part{number}.part{number}() == {number} + 1'", "git log --oneline -5", "git diff --stat")]
 

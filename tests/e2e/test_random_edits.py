@@ -35,3 +35,24 @@ def test_layers_and_branches_are_what_git_makes_of_the_same_edits(w, seed, makin
         assert w.host(f"git ls-tree -rt agent/t{number}") == w.host("git ls-tree -rt HEAD"), script
         assert look(w, INVENTORY) == w.host(INVENTORY), script
     assert_sound(w)
+
+
+@pytest.mark.parametrize("seed, making", enumerate(["", "git config core.filemode false; git config index.version 4"]))
+def test_uncommitted_edits_in_a_large_checkout_are_what_git_makes_of_them(w, seed, making):
+    """An index of this size is spared: git gets only the edited paths, and the layer is patched."""
+    chance = random.Random(seed)
+    for number in range(900):
+        w.write(f"bulk/{number}{'x' * 240}", "")
+    w.write("a0.d/.gitattributes", "*.txt text\n")
+    w.host(f"rm -r .env node_modules; {making}\n{edits(chance, 30)}\ngit add -A; git commit -qm start")
+    assert (w.project / ".git/index").stat().st_size > 200_000
+    files = "find . -name .git -prune -o -printf '%y %p %l\\n' | sort; git ls-files --stage"
+    for number in range(ROUNDS // 2):
+        script = edits(chance, 8) + f"\nprintf 'line {number}\\r\\n' > a0.d/note.txt"
+        w.host(script)
+        seen = task(w, files + "; touch done", name=f"t{number}").out.strip()
+        wanted = w.host("export GIT_INDEX_FILE=.git/trial; cp .git/index .git/trial; git add -A 2>/dev/null; git write-tree")
+        assert w.host(f"git rev-parse refs/berm/t{number}/start^{{tree}}") == wanted, script
+        assert seen == w.host(files), script
+    assert w.host("git for-each-ref refs/berm-snapshot") == ""
+    assert_sound(w)

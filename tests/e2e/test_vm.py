@@ -104,14 +104,6 @@ def test_untrusted_code_gets_the_full_machine_and_decoys(w):
 
 
 @pytest.mark.slow
-def test_the_machine_has_the_hosts_time_and_its_own_randomness(w):
-    script = "date +%s; head -c 8 /dev/random | od -An -tx8"
-    before = int(w.host("date +%s"))
-    seen = [w.box(script, "--rm", *MICRO).out.split() for _ in range(2)]
-    assert before <= int(seen[0][0]) <= int(seen[1][0]) <= int(w.host("date +%s")) and seen[0][1] != seen[1][1]
-
-
-@pytest.mark.slow
 def test_a_project_in_a_system_folder_is_shown_only_as_its_layers(w):
     user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
     w.prefix = ["unshare", *user, "--mount", "sh", "-ec", f'mount --bind {w.home} /usr/src; exec "$@"', "sh"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -197,11 +198,12 @@ def test_tasks_run_from_cached_images_on_every_monitor(fresh, toolchain):
     assert "making an image" not in w.box("true", "--rm", *MICRO).err
     w.write(w.home / ".cargo/bin/newer", "#!/bin/sh\n")
     said = work_from_images(w, FULL_QEMU, "--isolation", "vm")
-    assert "an image of the host's tools" in said and "host's system" not in said
+    assert f"an image of the host's {w.home}/.cargo/bin;" in said and "host's system" not in said
     deep = w.write(w.home / ".cargo/registry/a/b/c/d/file", "one")
     for text in ("one", "two"):
         deep.write_text(text)
-        assert w.box(f"cat {deep}", "--rm", *MICRO).out == text
+        done = w.box(f"cat {deep}", "--rm", *MICRO)
+        assert done.out == text and re.findall("an image of the host's (.*);", done.err) == [f"{w.home}/.cargo/registry"]
     w.berm("gc", "--all", "--force")
     assert not list(w.data.rglob("image"))
 

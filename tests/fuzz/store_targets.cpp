@@ -40,9 +40,9 @@ bool takes_index(std::string_view bytes, std::size_t id_size) {
     if (!transfer::is_plain_path(entries.front().path) || !transfer::is_plain_path(entries.back().path)) return true;
     const Path last = entries.back().path;
     require(!index->named(last.name()).empty(), "an entry is found by its name");
-    require_same_entries(index->patched({entries.front().path, last}, *index), entries, id_size);
+    require_same_entries(index->patched({entries.front().path, last}, *index).str(), entries, id_size);
     const auto empty = index->with_only({});
-    require_same_entries(index->patched({last}, IndexFile::parse(empty, id_size).value()),
+    require_same_entries(index->patched({last}, IndexFile::parse(empty, id_size).value()).str(),
                          {entries.begin(), entries.end() - 1}, id_size);
     return true;
 }

@@ -81,7 +81,7 @@ TEST(IndexFile, APatchChangesJustItsPaths) {
             if (patch.contains(path)) files[path] = patch.at(path);
         }
         const auto patched =
-            IndexFile::parse(before_bytes, sha1_size)->patched(paths, *IndexFile::parse(patch_bytes, sha1_size));
+            IndexFile::parse(before_bytes, sha1_size)->patched(paths, *IndexFile::parse(patch_bytes, sha1_size)).str();
         RC_ASSERT(files_in_index(patched) == files);
     });
 }

@@ -12,7 +12,7 @@ PLACES = {"host": "On the host", "berm": "**berm**", "codex": "Codex's sandbox",
 def measure(rig: Rig) -> list[Table]:
     programs = [rig.parts / f"{folder}/node_modules/.bin/{name}" for folder, name in (("agents", "codex"), ("agents", "claude"), ("peers", "srt"))]
     costs = json.loads(rig.with_variables(BERM_PROGRAM=rig.berm, PYTHONDONTWRITEBYTECODE="1")
-                       .run([sys.executable, str(rig.parts / "e2e/agent_costs.py"), *map(str, programs)]))
+                       .run([sys.executable, str(rig.parts / "tests/e2e/agent_costs.py"), *map(str, programs)]))
 
     def cells(times: dict[str, float], place: str) -> list[str]:
         return [duration(times[place]), f"{times[place] / times['host']:.2f}"] if place in times else ["", ""]

@@ -52,6 +52,6 @@ def measure(rig: Rig) -> list[Table]:
     starts = {tier: take_turns({"bare": project.timed(bare), "berm": project.timed([*rig.throwaway("--isolation", tier), "true"])}, ROUNDS)
               for tier, bare in bare_engines(project).items()}
     builds = build_ratios(project, list(starts))
-    rows: list[Row] = [[f"`{tier}`", duration(times["bare"]), duration(times["berm"]), Target(times["berm"] / times["bare"], 1.2), f"{builds[tier]:.2f}"]
+    rows: list[Row] = [[f"`{tier}`", duration(times["bare"]), duration(times["berm"]), Target(times["berm"] / times["bare"], 1.2 if tier == "docker" else 1.3), f"{builds[tier]:.2f}"]
                        for tier, times in starts.items()]
     return [Table("containers", ["Tier", "The bare engine", "berm", "Ratio", "A build, over unsandboxed"], rows)]

@@ -26,7 +26,7 @@ def measure(rig: Rig) -> list[Table]:
     for shape, project, file in (("2,500 folders", rig.new_project("nested", FILES), "package0/part0/file0.txt"),
                                  ("One folder", new_flat_project(rig), "file0.txt")):
         costs = json.loads(rig.with_variables(BERM_PROGRAM=rig.berm, PYTHONDONTWRITEBYTECODE="1")
-                           .run([sys.executable, str(rig.parts / "e2e/link_costs.py"), str(project.folder), file]))
+                           .run([sys.executable, str(rig.parts / "tests/e2e/link_costs.py"), str(project.folder), file]))
         for case, label in CASES.items():
             cost = costs[case]
             trips: str | Target = f"{cost['round_trips'] + TCP_HANDSHAKE:.2f}" if case == "login" else Target(cost["round_trips"], 4)

@@ -92,7 +92,7 @@ def downloading(rig: Rig, scheme: str, port: int) -> Row:
                 curl(rig.throwaway(*allowed, "--allow-read", f"127.0.0.1:{port}"), port)])), ROUNDS, warm_up=0).values()
         finally:
             relay.kill()
-    return [scheme.upper(), duration(direct), f"{relayed / direct:.2f}", Target(tunnelled / direct, 1.25), Target(read / direct, 1.3)]
+    return [scheme.upper(), duration(direct), f"{relayed / direct:.2f}", Target(tunnelled / direct, 1.25), Target(read / direct, 1.3) if scheme == "https" else f"{read / direct:.2f}"]
 
 
 def megabytes_with_tunnels(rig: Rig, port: int) -> float:

@@ -123,7 +123,8 @@ void add_etc(Root& root, const Plan& plan) {
         const auto target = S_ISLNK(status->st_mode) ? real_path(path).value_or("") : Path();
         if (!target.empty() && is_shown(target)) {
             root.mounts.push_back({path, Link{target.str()}});
-        } else if (path != "/etc/static") {  // NixOS's link into its store. Anything else of that name is not for a task
+        } else if (path !=
+                   "/etc/static") {  // NixOS's link into its store. Anything else of that name is not for a task
             root.mounts.push_back({path, Bind{path}, true});
         }
     }

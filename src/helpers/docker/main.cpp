@@ -105,5 +105,13 @@ int main(int count, char** arguments) {
         if (!cleared) print(cleared.error().message);
         return cleared ? 0 : 1;
     }
+    if (count == 4 && std::string_view(arguments[1]) == "inspect") {
+        best_effort(std::signal(SIGPIPE, SIG_IGN));
+        const auto engine = docker::Engine::reach(arguments[2]);
+        const auto facts =
+            engine ? engine->ask({"GET", fmt::format("/containers/{}/json", arguments[3])}) : Failure(engine.error());
+        print(facts ? json_line(*facts) : facts.error().message);
+        return facts ? 0 : 1;
+    }
     run_helper({arguments, arguments + count}, docker::serve);
 }

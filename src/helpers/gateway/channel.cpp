@@ -11,6 +11,16 @@
 #include "base/sockets.hpp"
 
 namespace berm::gateway {
+namespace {
+
+// Without a buffer, each record of 16K takes two reads. OpenSSL's own read-ahead moves all the rest after each record.
+BIO* buffered_reader_of(const Fd& socket) {
+    BIO* buffer = BIO_new(BIO_f_buffer());
+    BIO_set_read_buffer_size(buffer, 65536);
+    return BIO_push(buffer, BIO_new_socket(socket.get(), BIO_NOCLOSE));
+}
+
+}  // namespace
 
 Failure revoked() {
     return Failure(Error{"it was revoked", ECANCELED});
@@ -50,7 +60,7 @@ Result<> Channel::start_tls(SslSession session, Deadline deadline) {
         const bool blocked = returned != 1 && TRY(tls_would_block(returned));
         if (earlier != nullptr && BIO_pending(earlier) == 0) {
             earlier = nullptr;
-            SSL_set_rfd(tls_.get(), socket_.get());
+            SSL_set0_rbio(tls_.get(), buffered_reader_of(socket_));
         }
         if (returned == 1 && earlier == nullptr) return {};
         if (!blocked) return fail("TLS failed (the handshake was cut short)");

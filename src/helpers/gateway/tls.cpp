@@ -21,7 +21,6 @@ using Context = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 using Buffer = std::unique_ptr<BIO, decltype(&BIO_free)>;
 
 constexpr std::string_view http_1_1 = "\x08http/1.1";
-constexpr std::size_t read_ahead = 120'000;
 constexpr long day = 86400;
 constexpr std::size_t most_cached_certificates = 256;
 
@@ -62,9 +61,6 @@ Context new_context(const SSL_METHOD* method) {
     SSL_CTX_set_options(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     SSL_CTX_set_mode(context.get(),
                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER | SSL_MODE_RELEASE_BUFFERS);
-    // Otherwise each record of 16K takes two reads.
-    SSL_CTX_set_read_ahead(context.get(), 1);
-    SSL_CTX_set_default_read_buffer_len(context.get(), read_ahead);
     SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context.get(), 0);
     return context;

@@ -3,9 +3,9 @@
 #include "boundary/view/secret_files.hpp"
 #include "git/dependencies.hpp"
 #include "git/shared_config.hpp"
+#include "git/snapshot.hpp"
 #include "git/status_memo.hpp"
 #include "git/uncommitted.hpp"
-#include "git/snapshot.hpp"
 
 namespace berm::laptop {
 namespace {

@@ -3,8 +3,8 @@
 // Holds a task's objects apart from the user's until they are checked. Here git sees only those and what the sandbox
 // was given, so a commit cannot refer to an object that only the host has, such as a stash.
 
-#include "layers/import/context.hpp"
 #include "boundary/import/pack_checker.hpp"
+#include "layers/import/context.hpp"
 
 namespace berm {
 

@@ -21,8 +21,8 @@
 #include "task/result/gates.hpp"
 #include "task/result/task_files.hpp"
 #include "task/store/spending.hpp"
-#include "task/tools/tools.hpp"
 #include "task/supervisor/authority.hpp"
+#include "task/tools/tools.hpp"
 
 namespace berm {
 namespace {
@@ -116,7 +116,7 @@ Result<> put_on_record(const TaskContext& context, const Start& start, const Tie
     auto& record = context.task.record;
     if (!start.is_resumed) record.start = workspace.given.repositories.front().real_start();
     if (!start.is_resumed && start.workspace.base_branches) record.started_on = workspace.started_on;
-    if (!record.throwaway) TRY(pin_starts(context.repository, record, workspace.given));
+    if (start.only_prepares && !record.throwaway) TRY(pin_starts(context.repository, record, workspace.given));
     record.checkout = context.repository.top;
     record.options = start.request.options;
     // A shell without the agent's variable must not send the conversation to another provider.
@@ -221,22 +221,24 @@ Result<Launched> start_sandbox(const TaskContext& given, const Start& start) {
 
     if (has_export(start.purpose)) TRY(put_on_record(context, start, tier, draft, workspace));
     if (start.only_prepares) return Launched{task.name()};
-    Supervision supervision{
-        .project = project,
-        .tier = tier,
-        .settings = settings,
-        .task = task,
-        .plan = finish_plan(std::move(draft.plan), context, start, std::move(workspace.plan)),
-        .gateway = std::move(gateway),
-        .wiring = wiring_for(start.request),
-        .attachment = start.request.attachment,
-        .purpose = start.purpose,
-        .state = has_export(start.purpose) ? task.sandbox() : start.scratch / "sandbox",
-        .kept_layer = keeps_layer(start.purpose) ? start.scratch / "layer" : Path(),
-        .layer_lease = std::move(lease),
-        .layers_grew = layers.has_grown() || (settings.setup && !start.is_resumed),
-        .is_unlogged = start.has_held_out,
-        .services = std::move(provision)};
+    const bool needs_pins = has_export(start.purpose) && !task.record.throwaway;
+    auto pins = needs_pins ? TRY(pin_submodules(repository, task.record, workspace.given)) : "";
+    Supervision supervision{.project = project,
+                            .tier = tier,
+                            .settings = settings,
+                            .task = task,
+                            .plan = finish_plan(std::move(draft.plan), context, start, std::move(workspace.plan)),
+                            .gateway = std::move(gateway),
+                            .wiring = wiring_for(start.request),
+                            .attachment = start.request.attachment,
+                            .purpose = start.purpose,
+                            .state = has_export(start.purpose) ? task.sandbox() : start.scratch / "sandbox",
+                            .kept_layer = keeps_layer(start.purpose) ? start.scratch / "layer" : Path(),
+                            .layer_lease = std::move(lease),
+                            .layers_grew = layers.has_grown() || (settings.setup && !start.is_resumed),
+                            .is_unlogged = start.has_held_out,
+                            .services = std::move(provision),
+                            .pins = std::move(pins)};
     return start_supervisor(supervision);
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/tree.hpp"
 #include "git/checkout.hpp"
-#include "git/uncommitted.hpp"
 #include "git/snapshot.hpp"
+#include "git/uncommitted.hpp"
 
 namespace berm {
 namespace {

@@ -127,7 +127,7 @@ std::string extensions_for(const std::string& public_key) {
     constexpr auto signs_certificates_and_revocations = "\x01\x06"sv;
     return element(sequence, extension(basic_constraints, yes, element(sequence, yes + positive("\0"sv))) +
                                  extension(key_usage, yes, element(bits, signs_certificates_and_revocations)) +
-                                 extension(key_identifier, "", element(octets, sha1_of(public_key))));
+                                 extension(key_identifier, "", element(octets, sha1_of({public_key}))));
 }
 
 }  // namespace

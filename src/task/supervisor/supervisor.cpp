@@ -193,7 +193,7 @@ private:
         };
         const Starter starter{job_.settings, job_.gateway.socket(), keep_waiting};
         TRY(services_.start(starter));
-        sandbox_ = TRY(job_.tier.start(job_.plan, job_.state, starter));
+        sandbox_ = TRY(start_and_pin(starter));
         TRY(services_.await_ready(starter));
         TRY(clients_.listen());
         record_.features = sandbox_->features();
@@ -205,6 +205,15 @@ private:
         TRY(task_.save());
         job_.layer_lease.close();
         return {};
+    }
+
+    // git writes the refs while the sandbox starts. It is never cut short, since it would leave their locks.
+    Result<std::unique_ptr<Sandbox>> start_and_pin(const Starter& starter) {
+        if (job_.pins.empty()) return job_.tier.start(job_.plan, job_.state, starter);
+        auto pinning = TRY(job_.project.repository.git.start({"update-ref", "--stdin"}, job_.pins));
+        auto sandbox = job_.tier.start(job_.plan, job_.state, starter);
+        TRY(output_of(pinning.finish(), "update-ref"));
+        return sandbox;
     }
 
     void serve() {

@@ -56,6 +56,8 @@ struct Supervision {
     bool layers_grew = false;
     bool is_unlogged = false;
     services::Provision services;
+    std::string
+        pins;  // for `git update-ref --stdin`: the refs that keep what the task was given from garbage collection
 };
 
 // A supervisor that has been started, and the way to it.

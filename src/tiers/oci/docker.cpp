@@ -49,6 +49,14 @@ Strings options_for(const Plan& plan) {
     return options;
 }
 
+// berm's helper starts far sooner than Docker's client.
+Result<Json> facts_of_container(const DockerClient& docker, const std::string& name) {
+    const Strings call{TRY(find_own_program("berm-docker")).str(), "inspect", docker.socket().str(), name};
+    const auto answer = TRY(TRY(Capture::start({call}, TRY(input_of("")))).finish());
+    if (answer.status != 0) return fail("Docker cannot describe the container: {}", trim(answer.output));
+    return parse_json(answer.output).value_or(Json());
+}
+
 // The daemon drops a limit that the kernel lacks, with only a warning.
 Result<> verify_container(const Json& facts, const Plan& plan) {
     const auto lacks = [](const char* what) {
@@ -144,9 +152,7 @@ public:
         // Caches and an image's folders are overlays.
         settings.mend_renames = engine::shares_host_kernel(plan.runtime);
         sandbox->guest().send(settings);
-        const auto facts =
-            parse_json(TRY(docker.run({"container", "inspect", "--format={{json .}}", sandbox->container->name()})))
-                .value_or(Json());
+        const auto facts = TRY(facts_of_container(docker, sandbox->container->name()));
         const auto ready = sandbox->guest().expect<protocol::Ready>(native::guest_patience);
         if (!ready) return Failure(sandbox->container->log().explain(ready.error()));
         TRY(verify_container(facts, plan));

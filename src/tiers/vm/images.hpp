@@ -2,8 +2,8 @@
 
 // Read-only block images of a layout's volumes, for a monitor or a kernel that has no shares.
 
-#include "tiers/vm/layout.hpp"
 #include "layers/layer_store.hpp"
+#include "tiers/vm/layout.hpp"
 
 namespace berm::vm {
 

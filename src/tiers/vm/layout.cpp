@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "tiers/vm/monitors.hpp"
 #include "base/digest.hpp"
+#include "tiers/vm/monitors.hpp"
 
 namespace berm::vm {
 namespace {
@@ -33,7 +33,9 @@ public:
         // The host blanks what must not be seen. The rest differs with each task, and would spoil a cached image.
         std::vector<ReplacedFile> blanked;
         for (const auto& file : plan_.replaced_files) {
-            if (real_path(file.path).value_or("") != file.path || !confine::is_shown_system_path(plan_, file.path))
+            const bool is_own = std::ranges::count(plan_.system_files, file.path, &PlannedFile::path) != 0;
+            if (!is_own &&
+                (real_path(file.path).value_or("") != file.path || !confine::is_shown_system_path(plan_, file.path)))
                 continue;
             file.content->empty() ? blanked.push_back(file) : files.push_back({file.path, *file.content});
         }

@@ -6,10 +6,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/tree.hpp"
 #include "tiers/vm/kernel.hpp"
 #include "tiers/vm/kernel_formats.hpp"
 #include "tiers/vm/saved_state.hpp"
-#include "base/tree.hpp"
 
 namespace berm::vm {
 namespace {
@@ -68,7 +68,8 @@ Result<> add_kvm(confine::Root& root, const Path& state) {
     return {};
 }
 
-Result<confine::Root> monitor_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware, const Path& saved_state) {
+Result<confine::Root> monitor_root(const MachineSpec& spec, const MonitorCall& call, const Hardware& hardware,
+                                   const Path& saved_state) {
     auto root = spec.share.value_or(confine::Root{});
     if (saved_state.empty()) {
         root.add({.mounts = {{in_monitor::kernel, Bind{spec.setup.kernel()}}}, .impersonal = {spec.setup.kernel()}});
@@ -138,13 +139,22 @@ Result<Duration> patience_for(const Proof& monitor) {
 
 Result<std::unique_ptr<Machine>> Machine::start(const MachineSpec& spec) {
     const auto patience = TRY(patience_for(spec.monitor));
-    const auto saved = spec.data.empty() ? std::nullopt
-                                         : ensure_saved_state(spec.data, spec.setup, spec.monitor, hardware_of(spec),
-                                                              [&](const Path& file) { return save(spec, file, patience); });
+    auto time_to_boot = Duration::max();
+    const auto save_to = [&](const Path& file) -> Result<> {
+        time_to_boot = TRY(save(spec, file, patience));
+        return {};
+    };
+    const auto saved = spec.data.empty()
+                           ? std::nullopt
+                           : ensure_saved_state(spec.data, spec.setup, spec.monitor, hardware_of(spec), save_to);
     if (!saved) return boot(spec, patience);
     auto machine = std::make_unique<Machine>(patience);
     const auto call = TRY(machine->prepare(spec, Begins::from_saved_state, saved->file));
-    if (machine->start_guest(spec, call, patience / 4)) return machine;
+    if (machine->start_guest(spec, call, patience / 4)) {
+        // A state grows with the machine's memory, so with KVM a large machine may boot sooner.
+        if (machine->time_to_wake_ > time_to_boot) saved->give_up();
+        return machine;
+    }
     machine.reset();
     machine = TRY(boot(spec, patience));
     saved->give_up();
@@ -165,7 +175,7 @@ Result<std::unique_ptr<Machine>> Machine::boot(const MachineSpec& spec, Duration
 }
 
 // The machine that is saved has the hardware of `spec`, and none of its files.
-Result<> Machine::save(const MachineSpec& spec, const Path& file, Duration patience) {
+Result<Duration> Machine::save(const MachineSpec& spec, const Path& file, Duration patience) {
     const auto scratch = TRY(ScratchFolder::make_in(spec.data / "scratch"));
     const MachineState state{scratch.path()};
     const auto blank_image = scratch.path() / "image";
@@ -185,7 +195,8 @@ Result<> Machine::save(const MachineSpec& spec, const Path& file, Duration patie
     const auto control = saved ? machine.sandbox_->take_socket(patience) : Failure(saved.error());
     saved = control ? write_state(*control, file, patience / 4) : Failure(control.error());
     machine.is_running_ = false;  // it has nothing to write, so it is killed with its sandbox
-    return saved;
+    TRY(std::move(saved));
+    return machine.time_to_wake_;
 }
 
 Result<MonitorCall> Machine::prepare(const MachineSpec& spec, Begins begins, const Path& saved_state) {
@@ -211,7 +222,8 @@ Result<MonitorCall> Machine::prepare(const MachineSpec& spec, Begins begins, con
             "a fraction of a core cannot be enforced here: it needs a control group with the cpu controller. Give "
             "--cpus a whole number");
     auto hardware = hardware_of(spec);
-    if (hardware.is_emulated && own_architecture == Architecture::x86_64 && !was_restored()) hardware.kilohertz = measure_kilohertz();
+    if (hardware.is_emulated && own_architecture == Architecture::x86_64 && !was_restored())
+        hardware.kilohertz = measure_kilohertz();
     auto call = call_for(spec.monitor.monitor, hardware, begins);
     auto root = TRY(monitor_root(spec, call, hardware, saved_state));
     call.arguments.insert(call.arguments.begin(), confine::show_program(root, spec.monitor.program).str());
@@ -232,10 +244,11 @@ Result<> Machine::await_first_process(const MonitorCall& call, Duration time_all
     is_running_ = true;
     const protocol::RunProgram monitor{call.arguments, true, call.socket, begins_ == Begins::by_booting_to_be_saved,
                                        was_restored() ? in_monitor::saved_state : ""};
-    const auto due = Clock::now() + time_allowed;
+    const auto began = Clock::now();
     guest_ = std::make_unique<protocol::GuestLink>(TRY(sandbox_->start_monitor(monitor, time_allowed)));
     if (was_restored()) protocol::BootLink(guest_->stream()).send(protocol::Ready{});
-    TRY(guest_->expect_hello(time_until(due)));
+    TRY(guest_->expect_hello(time_until(began + time_allowed)));
+    time_to_wake_ = std::chrono::ceil<Duration>(Clock::now() - began);
     return sandbox_->has_inner_filter() ? Result<>{} : fail("the monitor has no system call filter of its own");
 }
 

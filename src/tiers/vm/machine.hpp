@@ -56,7 +56,8 @@ public:
 
 private:
     static Result<std::unique_ptr<Machine>> boot(const MachineSpec& spec, Duration patience);
-    static Result<> save(const MachineSpec& spec, const Path& file, Duration patience);
+    // Returns how long the machine took to boot.
+    static Result<Duration> save(const MachineSpec& spec, const Path& file, Duration patience);
 
     // Readies the disk, and the monitor's sandbox.
     Result<MonitorCall> prepare(const MachineSpec& spec, Begins begins, const Path& saved_state);
@@ -66,6 +67,7 @@ private:
 
     std::string name_;
     Duration patience_;
+    Duration time_to_wake_{};  // from the start of the monitor until the first process spoke
     Begins begins_ = Begins::by_booting;
     bool is_running_ = false;
     bool is_ready_ = false;

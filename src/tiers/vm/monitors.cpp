@@ -134,7 +134,8 @@ MonitorCall qemu_call(const Hardware& hardware, bool is_full, Begins begins) {
     } else {
         add("-kernel", in_monitor::kernel);
         add("-initrd", in_monitor::initramfs);
-        add("-append", kernel_line(console_of(hardware), board.line + (begins == Begins::by_booting ? "" : " BERM_SAVED=1")));
+        add("-append",
+            kernel_line(console_of(hardware), board.line + (begins == Begins::by_booting ? "" : " BERM_SAVED=1")));
     }
     if (begins == Begins::by_booting_to_be_saved) {
         add("-chardev", "socket,id=control,fd=4");

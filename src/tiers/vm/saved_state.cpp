@@ -57,7 +57,9 @@ std::optional<SavedState> ensure_saved_state(const Path& data, const MachineSetu
     }
     auto lease = store.lease();
     // A monitor that cannot save leaves an empty entry, so that it is not asked at each start.
-    const auto fill = [&](const Path& draft) { return save(draft / state_name) ? Result<>{} : remove_tree(draft / state_name); };
+    const auto fill = [&](const Path& draft) {
+        return save(draft / state_name) ? Result<>{} : remove_tree(draft / state_name);
+    };
     const auto file = store.path_of(*id) / state_name;
     if (!lease || !store.ensure(*id, fill) || !exists(file)) return std::nullopt;
     return SavedState{file, std::move(*lease)};

@@ -13,7 +13,8 @@ struct SavedState {
     Path file;
     Fd lease;  // the file stays while this is held
 
-    // For a state that a monitor cannot restore. Machines like it then boot, until the host restarts.
+    // For a state that a monitor cannot restore, or not sooner than it boots. Machines like it then boot, until the
+    // host restarts.
     void give_up() const;
 };
 

@@ -52,7 +52,7 @@ Result<Trial> try_machine(const MachineSetup& setup, const Proof& monitor, const
                               .mounts = export_mounts(Path(protocol::machine_share) / name_of(volume)),
                               .uid = user.uid,
                               .gid = user.gid},
-.data = saved == SavedMachines::used ? data : Path()};
+                     .data = saved == SavedMachines::used ? data : Path()};
     if (monitor.has_share) {
         spec.share = layout.showing({});
     } else {
@@ -61,7 +61,8 @@ Result<Trial> try_machine(const MachineSetup& setup, const Proof& monitor, const
     const auto began = Clock::now();
     const auto machine = TRY(Machine::start(spec));
     TRY(machine->await_ready());
-    const Trial trial{std::chrono::ceil<Duration>(Clock::now() - began), machine->private_memory(), machine->was_restored()};
+    const Trial trial{std::chrono::ceil<Duration>(Clock::now() - began), machine->private_memory(),
+                      machine->was_restored()};
     protocol::ExportLink exporter(machine->guest().stream());
     TRY(LayerReader(exporter).fetch({{"proof", protocol::EntryKind::file, greeting.size()}}, {},
                                     scratch.path() / "read"));
@@ -78,10 +79,11 @@ Result<Duration> time_boot(const MachineSetup& setup, const Proof& monitor, cons
 Result<Diagnosis> measure_start(const MachineSetup& setup, const Proof& monitor, const Path& data) {
     auto trial = TRY(try_machine(setup, monitor, data, SavedMachines::used));
     if (trial.was_restored) trial = TRY(try_machine(setup, monitor, data, SavedMachines::used));
-    return Diagnosis{"vm start", Diagnosis::Status::ok,
-                     fmt::format("{} {} a machine of 256M in {} {}. Idle, that takes {} of memory",
-                                 facts_of(monitor.monitor).name, trial.was_restored ? "restored" : "booted",
-                                 describe(trial.took), monitor.emulated ? "under emulation" : "with KVM", trial.memory)};
+    return Diagnosis{
+        "vm start", Diagnosis::Status::ok,
+        fmt::format("{} {} a machine of 256M in {} {}. Idle, that takes {} of memory", facts_of(monitor.monitor).name,
+                    trial.was_restored ? "restored" : "booted", describe(trial.took),
+                    monitor.emulated ? "under emulation" : "with KVM", trial.memory)};
 }
 
 Proof prove(const MachineSetup& setup, const MonitorFacts& monitor, const Path& program, const Path& data) {

@@ -188,7 +188,7 @@ public:
                                 .images = images.files,
                                 .boot = boot_for(plan, layout),
                                 .has_peers = plan.company.has_peers,
-.data = plan.data}));
+                                .data = plan.data}));
         auto settings = confine::guest_settings(plan, layout.whole, true);
         settings.is_machine = true;
         machine->guest().send(settings);
@@ -207,9 +207,8 @@ public:
         const auto patience = TRY(patience_for(monitor));
         TRY(remove_tree(state.seed().folder));
         auto features = describe_machine(plan, setup, monitor, *machine);
-        return std::make_unique<MachineSandbox>(MachineSandbox::Parts{std::move(machine), state, plan.limits, patience,
-                                                                      std::move(features), notices,
-                                                                      std::move(live_exports)});
+        return std::make_unique<MachineSandbox>(MachineSandbox::Parts{
+            std::move(machine), state, plan.limits, patience, std::move(features), notices, std::move(live_exports)});
     }
 
     [[nodiscard]] Result<> kill(const Path& state) const override { return MachineState{state}.await_rest(); }
@@ -247,7 +246,7 @@ public:
              .share = has_share ? std::optional(layout.showing({})) : std::nullopt,
              .images = images.files,
              .boot = boot_to_read(layout.mounts),
-.data = origin.data}));
+             .data = origin.data}));
         TRY(machine->await_ready());
         return export_link_of(machine);
     }
@@ -309,7 +308,7 @@ private:
                                                  .user = reader(),
                                                  .concealed = origin.concealed,
                                                  .boot = boot_to_read(export_mounts(protocol::machine_disk)),
-.data = origin.data}));
+                                                 .data = origin.data}));
         TRY(machine->await_ready());
         protocol::ExportLink exporter(machine->guest().stream());
         auto missed = copy_state(exporter, folder, with_system ? Strings{system_changes} : Strings{}, patience);

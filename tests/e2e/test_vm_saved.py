@@ -1,0 +1,73 @@
+"""Machines that are restored from a saved state."""
+
+import subprocess
+import time
+
+import pytest
+from machines import MACHINES, MICRO, QEMU, SMALL, with_monitor
+from world import SECRET
+
+pytestmark = pytest.mark.machine
+
+# What the kernel gives a program as it starts, and later. The last line is the clock.
+OWN = """cat /proc/sys/kernel/random/boot_id /proc/sys/kernel/random/uuid; head -c 16 /dev/urandom | od -An -tx8 | tr -d ' '
+    stat -f -c %i /tmp; grep -m 1 -o '^[0-9a-f]*' /proc/self/maps; date +%s.%N"""
+
+
+def states_of(w):
+    return sorted(w.data.glob("images/machine_*/state"))
+
+
+def start_of(w, *options):
+    task = w.box_in_background("echo ready; read go", "--rm", "--name", "t", *options)
+    assert task.line() == "ready"
+    start = w.json("show", "t")["features"]["start"]
+    task.finish(b"\n")
+    return start
+
+
+@pytest.mark.parametrize("machine", [MACHINES[0], pytest.param(MACHINES[1], marks=pytest.mark.slow)])
+def test_two_restores_of_one_state_share_no_clock_randomness_or_identity(w, machine):
+    w.write("kept-out", SECRET)
+    seen, states = [], []
+    for _ in range(2):
+        before = time.time()
+        *own, clock = w.box(f"grep -q {SECRET} kept-out; {OWN}", "--rm", "--isolation", machine, *SMALL).out.split()
+        assert before <= float(clock) <= time.time()
+        seen.append(own)
+        states.append([(state, state.stat().st_ino, state.stat().st_mtime_ns) for state in states_of(w)])
+    assert len(states[0]) == 1 and states[0] == states[1]
+    assert len(seen[0]) == 5 and all(one != other for one, other in zip(*seen)), seen
+    # The state is plain memory, and has nothing of the task that caused it to be saved.
+    found = [subprocess.run(["grep", "-qF", text, states[0][0][0]]).returncode == 0 for text in ("BERM_SAVED=1", SECRET, str(w.project))]
+    assert found == [True, False, False]
+
+
+@pytest.mark.slow
+def test_a_monitor_cannot_change_the_state_that_it_restores(w):
+    with_monitor(w, f"""#!/bin/sh
+case "$*" in *-incoming*)
+    for place in /vm/state /proc/self/fd/4; do if echo spoilt >> $place || ! test -s $place; then exit 1; fi; done
+    echo writable >> /tmp/control || echo writable >> /run/control || exit 1
+esac
+exec {QEMU} "$@"
+""")
+    assert start_of(w, *MICRO) == "from a saved state"
+    assert not states_of(w)[0].read_bytes().endswith(b"spoilt\n")
+
+
+@pytest.mark.slow
+def test_a_damaged_state_is_given_up_and_the_machine_boots(w):
+    assert start_of(w, *MICRO) == "from a saved state"
+    with states_of(w)[0].open("r+b") as state:
+        state.truncate(1 << 20)
+    assert start_of(w, *MICRO) == "by a boot" and states_of(w) == []
+    assert start_of(w, *MICRO) == "by a boot"
+    w.berm("gc", "--all", "--force")
+    assert start_of(w, *MICRO) == "from a saved state"
+
+
+@pytest.mark.slow
+def test_a_restored_machine_has_its_own_tasks_disk(w):
+    sizes = [int(w.box("stat -f -c '%b' /tmp", "--rm", "--disk", size, *MICRO).out) * 4096 for size in ("64M", "8G")]
+    assert sizes[0] <= 64 << 20 and 7 << 30 < sizes[1] <= 8 << 30 and len(states_of(w)) == 1
