@@ -35,6 +35,12 @@ def diagnoses(w):
     return {one["name"]: one["detail"] for one in json.loads(report)["checks"]}
 
 
+@pytest.mark.slow
+def test_doctor_measures_a_restore_on_this_host(w):
+    figures = re.fullmatch(r"qemu-microvm restored a machine of 256M in \S+ under emulation\. Idle, that takes ([\d.]+)M of memory", doctor(w)["vm start"])
+    assert figures and 20 < float(figures[1]) < 256
+
+
 def test_without_a_setup_nothing_runs_in_a_lesser_tier(fresh):
     w = fresh
     for options in (MICRO, ["--isolation", "VM"], ["--root"], ["--min-isolation", "microvm"], ["--untrusted"]):

@@ -227,6 +227,8 @@ private:
             task_.folder.log(EventKind::command, shell_words(plan.command));
         }
         raise_descriptor_limit();
+        // An agent will need the gateway, which is ready before the agent has loaded.
+        if (record_.agent && !plan.gateway.secrets.empty()) network_.start_gateway();
 
         guest.serve(loop_, [&](FromGuest& message) -> Result<> {
             if (const auto* data = std::get_if<Data>(&message);

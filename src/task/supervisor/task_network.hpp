@@ -21,6 +21,8 @@ public:
 
     // Before the sandbox starts.
     Result<> prepare();
+    // Otherwise the gateway starts at the first connection.
+    void start_gateway();
     // Before the command starts.
     void connect_to(Sandbox& sandbox);
 
@@ -40,7 +42,6 @@ public:
     [[nodiscard]] const std::string& requests_made() const { return requests_made_; }
 
 private:
-    void start_gateway();
     void serve_gateway();
     void hand_over(const Result<CloudCredentials>& credentials);
     void tell_of_credentials(const std::string& problem);
