@@ -37,7 +37,7 @@ def diagnoses(w):
 
 @pytest.mark.slow
 def test_doctor_measures_a_restore_on_this_host(w):
-    figures = re.fullmatch(r"qemu-microvm restored a machine of 256M in \S+ under emulation\. Idle, that takes ([\d.]+)M of memory", doctor(w)["vm start"])
+    figures = re.fullmatch(r"qemu-microvm restored a machine of 256M in \S+ under emulation\. Idle, that takes ([\d.]+)M of memory", diagnoses(w)["vm start"])
     assert figures and 20 < float(figures[1]) < 256
 
 
