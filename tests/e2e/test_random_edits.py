@@ -51,8 +51,8 @@ def test_uncommitted_edits_in_a_large_checkout_are_what_git_makes_of_them(w, see
         script = edits(chance, 8) + f"\nprintf 'line {number}\\r\\n' > a0.d/note.txt"
         w.host(script)
         seen = task(w, files + "; touch done", name=f"t{number}").out.strip()
-        wanted = w.host("export GIT_INDEX_FILE=.git/trial; cp .git/index .git/trial; git add -A 2>/dev/null; git write-tree")
-        assert w.host(f"git rev-parse refs/berm/t{number}/start^{{tree}}") == wanted, script
+        wanted = w.host("export GIT_INDEX_FILE=.git/trial; cp -p .git/index .git/trial; git add -A 2>/dev/null; git write-tree")
+        assert w.host(f"git diff-tree -r {wanted} refs/berm/t{number}/start") == "", script
         assert seen == w.host(files), script
     assert w.host("git for-each-ref refs/berm-snapshot") == ""
     assert_sound(w)
