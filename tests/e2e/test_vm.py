@@ -33,7 +33,7 @@ def test_a_task_has_its_own_kernel_and_its_monitor_is_confined(w, machine):
     seen = Path(f"/proc/{monitor}/root")
     assert not (seen / w.root.relative_to("/")).exists()
     assert {path.name for path in seen.glob("share/tools*/**/*")} >= {"tool"}
-    assert w.attempt(f"grep -r {SECRET} {seen}/share/tools {seen}/share/project").status == 1
+    assert w.attempt(f"grep -r {SECRET} {seen}/share/tools* {seen}/share/project").status == 1
     assert "disk.ext4" not in Path("/proc/self/mountinfo").read_text()
 
     assert "Hello" in w.berm("diff", "t").out
