@@ -241,7 +241,7 @@ std::vector<Section> command_table() {
            .sandbox = SandboxUse::describes,
            .checkout = CheckoutUse::reads},
           {.name = "gc",
-           .summary = "Remove merged and unchanged tasks, and cached layers that are out of date",
+           .summary = "Remove merged and unchanged tasks, and cached layers and machines that are out of date",
 
            .options = {all_option, gc_force_option, json_option},
            .checkout = CheckoutUse::compares},

@@ -28,8 +28,11 @@ Result<Strings> Restorer::written_by(const ObjectId& commit) const {
 }
 
 Result<ObjectId> Restorer::tree_for(const ObjectId& commit) const {
+    std::set<std::tuple<const Path&, const std::string&, const std::string&>> staged;
+    for (const auto& change : staged_) staged.emplace(change.path, change.mode, change.object);
     std::vector<Change> changes;
     for (auto& change : TRY(changes_between(place_.git, move_.base, commit))) {
+        if (staged.contains(std::tie(change.path, change.mode, change.object))) continue;
         const auto link = gitlinks_.find(change.object);
         if (is_hidden(change) || (link != gitlinks_.end() && !link->second)) continue;
         if (link != gitlinks_.end()) change.object = link->second.value().str();

@@ -28,6 +28,8 @@ public:
     // The commits that another has restored are not written again.
     void follow(const Restorer& earlier) { restored_.insert(earlier.restored_.begin(), earlier.restored_.end()); }
     void note_restored(const ObjectId& commit, const ObjectId& as) { restored_.emplace(commit.str(), as); }
+    // A commit that has one of these changes only swept it up from the user's index, so the change is left out.
+    void leave_out(std::vector<Change> staged) { staged_ = std::move(staged); }
     void add_own_to(Gitlinks& gitlinks) const { gitlinks.insert(restored_.begin(), restored_.end()); }
 
     // Takes a commit that the user's repository has.
@@ -44,6 +46,7 @@ private:
     Work move_;
     Globs hidden_;
     Gitlinks gitlinks_;
+    std::vector<Change> staged_;
     std::set<Path> folders_of_hidden_;  // a file in the place of one would push the hidden ones out
     std::map<std::string, ObjectId, std::less<>> restored_;
 };

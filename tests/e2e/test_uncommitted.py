@@ -53,6 +53,17 @@ def test_review_and_commit_my_changes(w, options):
     assert_sound(w)
 
 
+@pytest.mark.parametrize("staging", ["echo staged >> README.md; git add README.md; echo loose >> README.md",
+                                     "git rm -q --cached README.md; echo loose >> .gitignore"], ids=["partly staged", "untracked in the index"])
+def test_commits_that_sweep_up_the_index_keep_their_messages_and_none_of_it(w, staging):
+    w.host(staging)
+    before = w.host("git status --porcelain")
+    task(w, "for name in one two; do echo $name > $name; git add $name; git commit -qm $name; done")
+    w.berm("merge", "t")
+    assert w.host("git log --format=%s --name-status HEAD~2..").split() == ["two", "A", "two", "one", "A", "one"]
+    assert w.host("git status --porcelain") == before
+
+
 def test_only_what_was_staged_is_committed(w):
     w.host("echo staged >> README.md; git add README.md; echo loose >> README.md")
     task(w, "git commit -qm staged")

@@ -9,6 +9,7 @@ from world import SECRET
 
 pytestmark = pytest.mark.machine
 
+RESTORED = "restored from a saved state"
 # What the kernel gives a program as it starts, and later. The last line is the clock.
 OWN = """cat /proc/sys/kernel/random/boot_id /proc/sys/kernel/random/uuid; head -c 16 /dev/urandom | od -An -tx8 | tr -d ' '
     stat -f -c %i /tmp; grep -m 1 -o '^[0-9a-f]*' /proc/self/maps; date +%s.%N"""
@@ -21,7 +22,7 @@ def states_of(w):
 def start_of(w, *options):
     task = w.box_in_background("echo ready; read go", "--rm", "--name", "t", *options)
     assert task.line() == "ready"
-    start = w.json("show", "t")["features"]["start"]
+    start = w.json("show", "t")["features"]["machine"]
     task.finish(b"\n")
     return start
 
@@ -52,22 +53,31 @@ case "$*" in *-incoming*)
 esac
 exec {QEMU} "$@"
 """)
-    assert start_of(w, *MICRO) == "from a saved state"
+    assert start_of(w, *MICRO) == RESTORED
     assert not states_of(w)[0].read_bytes().endswith(b"spoilt\n")
 
 
 @pytest.mark.slow
 def test_a_damaged_state_is_given_up_and_the_machine_boots(w):
-    assert start_of(w, *MICRO) == "from a saved state"
+    assert start_of(w, *MICRO) == RESTORED
     with states_of(w)[0].open("r+b") as state:
         state.truncate(1 << 20)
-    assert start_of(w, *MICRO) == "by a boot" and states_of(w) == []
-    assert start_of(w, *MICRO) == "by a boot"
+    assert start_of(w, *MICRO) == "booted" and states_of(w) == []
+    assert start_of(w, *MICRO) == "booted"
     w.berm("gc", "--all", "--force")
-    assert start_of(w, *MICRO) == "from a saved state"
+    assert start_of(w, *MICRO) == RESTORED
 
 
 @pytest.mark.slow
 def test_a_restored_machine_has_its_own_tasks_disk(w):
     sizes = [int(w.box("stat -f -c '%b' /tmp", "--rm", "--disk", size, *MICRO).out) * 4096 for size in ("64M", "8G")]
     assert sizes[0] <= 64 << 20 and 7 << 30 < sizes[1] <= 8 << 30 and len(states_of(w)) == 1
+
+
+@pytest.mark.slow
+def test_a_branch_needs_only_one_more_state_which_is_small(w):
+    w.box("true", "--rm", *MICRO)
+    (own,) = states_of(w)
+    w.box("touch new", *MICRO)
+    (other,) = set(states_of(w)) - {own}
+    assert other.stat().st_size < own.stat().st_size

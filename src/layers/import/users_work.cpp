@@ -79,7 +79,9 @@ Result<std::optional<Work>> tell_users_work_apart(const ImportContext& context, 
     std::optional<Work> rest;
     if (builds_on_head && TRY(commits_users_work(context, given, work.head)))
         rest = {work.head, TRY(commit_of_rest(context, given, work.head))};
-    work.head = rest ? rest->tip : TRY(Restorer(context.for_restorer(), shown).restore(work.head));
+    Restorer restorer(context.for_restorer(), shown);
+    if (given.staged && !given.synced) restorer.leave_out(TRY(changes_between(git, shown.base, *given.staged)));
+    work.head = rest ? rest->tip : TRY(restorer.restore(work.head));
     if (work.lacks_users_work) work.files = work.head;
     return rest;
 }

@@ -17,7 +17,12 @@ std::string describe_network(const TaskRecord& record) {
                                       {&setting::secrets, "the key "},
                                       {&setting::local_model, "the model "},
                                       {&setting::host_ports, "host port "}}) {
-        if (settings.written.has(*spec)) open.push_back(label + some_of(settings.written.all(*spec)));
+        auto words = settings.written.all(*spec);
+        // Such a host only gains its private addresses.
+        if (spec == &setting::allow_private)
+            std::erase_if(words,
+                          [&](const auto& host) { return contains(settings.written.all(setting::allow_read), host); });
+        if (!words.empty()) open.push_back(label + some_of(words));
     }
     for (const auto& [words, label] :
          {std::pair{&settings.allow_git, "git fetches from "}, {&settings.allow_git_push, "git pushes to "}}) {

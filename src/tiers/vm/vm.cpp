@@ -68,7 +68,7 @@ Features describe_machine(const Plan& plan, const MachineSetup& setup, const Pro
                                 has_known_filter(monitor.monitor, monitor.program) ? " and with its own seccomp" : "")},
         {"processor", monitor.emulated ? "not a boundary: emulated in software" : "KVM"},
         {"kernel", setup.kernel_version},
-        {"start", machine.was_restored() ? "from a saved state" : "by a boot"},
+        {"machine", machine.was_restored() ? "restored from a saved state" : "booted"},
         {"devices", "no network device"},
         {"capabilities", plan.as_root ? "those of root that packages need" : "none"},
         {"seccomp", plan.user_namespaces ? "on, with user namespaces allowed" : "on"},
@@ -93,6 +93,7 @@ Result<> note_origin(const Plan& plan, const MachineState& state, const MachineS
                                                     {"kit", to_json(setup.files.parent().str())},
                                                     {"emulated", monitor.emulated ? 1 : 0},
                                                     {"memory", plan.limits.memory.count},
+                                                    {"cores", cores_for(plan.limits)},
                                                     {"concealed", to_json(names_of(confine::concealed_by(plan)))}}));
 }
 
@@ -101,6 +102,7 @@ struct Origin {
     MachineSetup setup;
     Proof monitor;
     Bytes memory;
+    Millicores cpus;
     std::vector<Path> concealed;
 };
 
@@ -111,7 +113,8 @@ Result<Origin> origin_of(const MachineState& state, Isolation isolation) {
     const auto setup = TRY(found ? std::move(found) : load_setup(setup_folder(data)));
     Origin origin{data, setup,
                   TRY(setup.monitor_for(isolation, number_at(json, "/emulated") != 0 || is_emulation_allowed())),
-                  Bytes{static_cast<std::uint64_t>(number_at(json, "/memory"))}};
+                  Bytes{static_cast<std::uint64_t>(number_at(json, "/memory"))},
+                  Millicores{1000 * std::max(static_cast<std::uint32_t>(number_at(json, "/cores")), 1U)}};
     for (const auto& path : array_at(json, "/concealed")) origin.concealed.emplace_back(text_of(path));
     return origin;
 }
@@ -233,13 +236,14 @@ public:
                         .concealed = origin.concealed,
                         .data = origin.data};
         const auto images = has_share ? Images{} : TRY(ensure_images(plan, layout, root.scratch));
+        // With the task's cores and memory, the machine comes from the task's saved state.
         // The disk is sparse. It has an inode for each 16K, and git may add an object for each file.
         const Bytes disk{gibibytes(1).count + (12 * confine::measure_folder(root.left).count)};
         const std::shared_ptr machine = TRY(Machine::start(
             {.setup = origin.setup,
              .monitor = origin.monitor,
              .state = {root.scratch},
-             .limits = {.cpus = Millicores{1000}, .memory = std::max(origin.memory, mebibytes(512)), .disk = disk},
+             .limits = {.cpus = origin.cpus, .memory = std::max(origin.memory, mebibytes(512)), .disk = disk},
              .user = reader(),
              .concealed = origin.concealed,
              .seed = root.left,
