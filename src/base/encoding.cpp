@@ -45,16 +45,18 @@ std::optional<std::string> from_base64(std::string_view text) {
     auto* next = bytes.data();
     unsigned held = 0;
     unsigned bits = 0;
+    const auto put = [&] {
+        for (; bits >= 8; bits -= 8) *next++ = static_cast<char>(held >> (bits - 8));
+    };
     for (const char letter : text.substr(0, text.find_last_not_of("= \r\n") + 1)) {
         const auto value = base64_values.at(static_cast<std::uint8_t>(letter));
         if (value == base64_blank) continue;
         if (value == not_base64) return std::nullopt;
         held = (held << 6U) | value;
         bits += 6;
-        if (bits < 8) continue;
-        bits -= 8;
-        *next++ = static_cast<char>(held >> bits);
+        if (bits == 24) put();
     }
+    put();
     bytes.resize(next - bytes.data());
     return bytes;
 }

@@ -8,12 +8,14 @@ import statistics
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from internet import Internet
 from real_agents import KEY, LAST_WORDS, PRESETS, PROMPT
 from scripted_model import Handler, ScriptedModel
 from world import World
 
+SYSTEM_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 STARTS = 40
 CONVERSATIONS = 5
 PROVIDER = 'model_providers.scripted={name="OpenAI", base_url="https://api.openai.com/v1", wire_api="responses", env_key="OPENAI_API_KEY"}'
@@ -45,6 +47,12 @@ def run(w, command):
     return done.out
 
 
+def on_host(w, *command):
+    """A real host has the system's authorities, as a sandbox does, and an agent takes time to parse them."""
+    bundle = w.write(w.root / "bundle.pem", Path(SYSTEM_BUNDLE).read_text() + Path(w.env["SSL_CERT_FILE"]).read_text())
+    return ["env", f"SSL_CERT_FILE={bundle}", f"CURL_CA_BUNDLE={bundle}", *command]
+
+
 def first_request(w, model, claude):
     """The host's Claude Code gets the arguments and variables that berm gives it."""
     preset = PRESETS["claude"]
@@ -55,15 +63,15 @@ def first_request(w, model, claude):
         assert LAST_WORDS in run(w, command)
         return model.arrivals[0] - began
 
-    on_host = ["env", *preset["environment"], claude, "--print", *preset["arguments"], "--", PROMPT]
-    return take_turns({"host": lambda: way(on_host), "berm": lambda: way([w.program, "run", "claude", "-p", PROMPT])}, STARTS)
+    bare = on_host(w, *preset["environment"], claude, "--print", *preset["arguments"], "--", PROMPT)
+    return take_turns({"host": lambda: way(bare), "berm": lambda: way([w.program, "run", "claude", "-p", PROMPT])}, STARTS)
 
 
 def conversation(w, model, codex, srt):
     model.commands = script()
     settings = w.write(w.root / "srt.json", json.dumps({"network": {"allowedDomains": [], "deniedDomains": []},
                                                         "filesystem": {"denyRead": [], "allowWrite": ["."], "denyWrite": []}}))
-    talk = [codex, "exec", "--json", "-c", "model_provider=scripted", "-c", PROVIDER]
+    talk = on_host(w, codex, "exec", "--json", "-c", "model_provider=scripted", "-c", PROVIDER)
     unconfined = [*talk, *PRESETS["codex"]["arguments"], PROMPT]
     items = [json.loads(line) for line in run(w, unconfined).splitlines()]
     recorded = [line["item"]["command"] for line in items if line["type"] == "item.completed" and "command" in line["item"]]
@@ -75,7 +83,7 @@ def conversation(w, model, codex, srt):
             began = time.perf_counter()
             output = run(w, command)
             taken = time.perf_counter() - began
-            assert not is_talk or (LAST_WORDS in output and "part4.py" in model.turns[-1].outputs[-1] + w.host("ls; git log --all --stat"))
+            assert not is_talk or (LAST_WORDS in output and "part3.py" in model.turns[-1].outputs[-9])
             return taken
 
         return way

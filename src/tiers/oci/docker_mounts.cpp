@@ -120,6 +120,12 @@ private:
 
     Result<> add(const Path& target, const Bind& what) {
         const auto source = TRY(real_path(what.source));
+        // The engine takes far longer over a mount than a copy takes, and /etc has many small files.
+        constexpr off_t largest_copy = 128 * 1024;
+        const auto status = status_of(source).value_or(FileStatus{});
+        if (Path("/etc").contains(target) && around(target).target == "/" && what.access == Access::read_only &&
+            S_ISREG(status.st_mode) && (status.st_mode & S_IROTH) != 0 && status.st_size <= largest_copy)
+            return add(target, File{TRY(read_file(source)), status.st_mode & 0755});
         TRY(make_mount_point(target, is_folder(source)));
         bind(target, source, what.access);
         placed_.push_back({target, source, what.access == Access::writable ? source : Path()});
