@@ -12,7 +12,7 @@ sysroot=$(readlink -m "$2")
 
 # Each of these has code in the programs, so its licence goes into the tarball.
 libraries=(libc6-dev linux-libc-dev libgcc-12-dev libstdc++-12-dev libboost1.81-dev libcli11-dev libexpected-dev libfmt-dev
-    libtomlplusplus-dev libseccomp-dev nettle-dev libssl-dev zlib1g-dev libexpat1-dev libre2-dev libssh-dev libyaml-dev libcmark-dev
+    libtomlplusplus-dev libseccomp-dev nettle-dev libgmp-dev libssl-dev zlib1g-dev libexpat1-dev libre2-dev libssh-dev libyaml-dev libcmark-dev
     libarchive-dev libacl1-dev libbz2-dev liblz4-dev liblzma-dev libzstd-dev)
 # These hold files that the packages above only link to.
 companions=(gcc-12-base libbz2-1.0 libre2-9 base-files)

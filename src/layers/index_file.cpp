@@ -177,7 +177,7 @@ IndexBytes IndexFile::bytes_of(const std::vector<std::span<const Entry>>& runs, 
         for (const auto& entry : run) {
             has_more_flags = has_more_flags || entry.fields.size() > id_offset + id_size_ + 2;
             if (entry.fields.end() == entry.path.begin()) {
-                bytes.borrow({entry.fields.data(), padded_size(entry)});
+                bytes.borrow({entry.fields.begin(), entry.fields.begin() + padded_size(entry)});
                 continue;
             }
             const auto end = spelled_out.size() + padded_size(entry);
@@ -186,7 +186,7 @@ IndexBytes IndexFile::bytes_of(const std::vector<std::span<const Entry>>& runs, 
         bytes.add(std::move(spelled_out));
     }
     const auto header = "DIRC" + four_bytes_of(has_more_flags ? 3 : 2) + four_bytes_of(count);
-    bytes.pieces_.insert(bytes.pieces_.begin(), bytes.own_.emplace_back(header));
+    bytes.pieces_.insert(bytes.pieces_.begin(), bytes.keep(header));
     if (!trees.empty()) bytes.add(("TREE" + four_bytes_of(trees.size())).append(trees));
     bytes.add(git_hash_of(bytes.pieces_, id_size_));
     return bytes;

@@ -8,29 +8,24 @@
 #include <span>
 
 #include "base/digest.hpp"
+#include "base/text.hpp"
 
 namespace berm {
 
 // The bytes of a new index. Most are still in the indexes that it was made from, which must outlive it.
 class IndexBytes {
 public:
-    IndexBytes() = default;
-    IndexBytes(IndexBytes&&) = default;
-    IndexBytes& operator=(IndexBytes&&) = default;
-    IndexBytes(const IndexBytes&) = delete;
-    IndexBytes& operator=(const IndexBytes&) = delete;
-    ~IndexBytes() = default;
-
     [[nodiscard]] std::string str() const;
     [[nodiscard]] Result<> write_to(const Path& file) const;
 
 private:
     friend class IndexFile;
     void borrow(std::string_view bytes);
-    void add(std::string bytes) { pieces_.push_back(own_.emplace_back(std::move(bytes))); }
+    void add(std::string bytes) { pieces_.push_back(keep(std::move(bytes))); }
+    std::string_view keep(std::string bytes) { return *own_.emplace_back(shared(std::move(bytes))); }
 
     Pieces pieces_;
-    std::deque<std::string> own_;
+    std::vector<SharedText> own_;
 };
 
 class IndexFile {
