@@ -1,5 +1,7 @@
 #include "git/restorer.hpp"
 
+#include <tuple>
+
 namespace berm {
 
 Result<Restorer> Restorer::for_hidden(Place place, const Work& move, const Globs& hidden, Gitlinks gitlinks) {

@@ -1,5 +1,7 @@
 #include "git/snapshot.hpp"
 
+#include <set>
+
 #include "base/tree.hpp"
 #include "git/uncommitted.hpp"
 #include "git/unfiltered.hpp"

@@ -4,7 +4,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <set>
 
 #include "base/tree.hpp"
@@ -112,7 +111,6 @@ TEST(Unpacker, WritesNothingOutsideItsFolder) {
 }
 
 TEST(ResumableStream, CarriesEveryByteOnceAcrossBreaks) {
-    best_effort(std::signal(SIGPIPE, SIG_IGN));
     for_all([](const Strings& pieces) {
         Loop loop;
         auto near = make_socket_pair().value();
