@@ -80,7 +80,8 @@ Result<std::optional<Work>> tell_users_work_apart(const ImportContext& context, 
     if (builds_on_head && TRY(commits_users_work(context, given, work.head)))
         rest = {work.head, TRY(commit_of_rest(context, given, work.head))};
     Restorer restorer(context.for_restorer(), shown);
-    if (given.staged && !given.synced) restorer.leave_out(TRY(changes_between(git, shown.base, *given.staged)));
+    if (!rest && given.staged && !given.synced)
+        restorer.leave_out(TRY(changes_between(git, shown.base, *given.staged)));
     work.head = rest ? rest->tip : TRY(restorer.restore(work.head));
     if (work.lacks_users_work) work.files = work.head;
     return rest;

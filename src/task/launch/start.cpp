@@ -208,7 +208,7 @@ Result<Launched> start_sandbox(const TaskContext& given, const Start& start) {
     auto gateway = TRY(Gateway::make());
     auto& network = draft.plan.gateway;
     if (!network.rules.rules.empty()) TRY(find_host_network());
-    if (network.opens_tls) network.authority = make_authority(time_now());
+    if (!start.only_prepares && network.opens_tls) network.authority = make_authority(time_now());
     // It gets ready while git works on the layers.
     if (!start.only_prepares && must_launch_early(draft.plan)) TRY(gateway.launch(draft.plan, network.rules));
     const auto added_leases = TRY(add_repositories(context, start, tier, draft.plan));

@@ -180,10 +180,15 @@ Result<Captured> CleanGit::attempt(const Strings& arguments, std::string_view in
     return finish(running, on_output);
 }
 
-Result<std::string> CleanGit::run(const Strings& arguments, std::string_view input) const {
-    auto outcome = TRY(attempt(arguments, input));
-    if (outcome.status != 0) return failure_of(outcome, arguments.front());
+Result<std::string> CleanGit::await_output(Capture& running, std::string_view command) const {
+    auto outcome = TRY(finish(running));
+    if (outcome.status != 0) return failure_of(outcome, command);
     return std::move(outcome.output);
+}
+
+Result<std::string> CleanGit::run(const Strings& arguments, std::string_view input) const {
+    auto running = TRY(start(arguments, input));
+    return await_output(running, arguments.front());
 }
 
 Result<std::string> CleanGit::search_config(const Path& file, const Strings& query) const {

@@ -25,6 +25,8 @@ public:
     [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input) const;
     // Waits for git, and tells the host each second that git is still at work.
     [[nodiscard]] Result<Captured> finish(Capture& running, const ChunkHandler& on_output = {}) const;
+    // Like `finish`, for a command that must succeed.
+    [[nodiscard]] Result<std::string> await_output(Capture& running, std::string_view command) const;
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {},
                                            const ChunkHandler& on_output = {}) const;
     // What `git config` finds. A file that is missing or malformed has nothing, but a git that was killed is an error.

@@ -253,9 +253,7 @@ private:
         auto asking = TRY(git_.start({"check-attr", "-z", "--stdin", "filter"}, input));
         auto answers =
             is_as_at_start ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
-        const auto present = TRY(git_.finish(asking));
-        if (present.status != 0) return failure_of(present, "check-attr");
-        answers += present.output;
+        answers += TRY(git_.await_output(asking, "check-attr"));
         std::map<Path, std::string> filters;
         for (std::string_view rest = answers; !rest.empty();) {
             const auto [path, after_path] = cut(rest, '\0');
@@ -302,7 +300,7 @@ private:
         if (is_partial_) return commit_partial_index();
         auto asking = TRY(git_.start({"rev-parse", request_.parent + "^{tree}"}, {}));
         const auto tree = TRY(git_.run({"write-tree", "--missing-ok"}));
-        if (tree == TRY(git_.finish(asking)).output) return "";
+        if (tree == TRY(git_.await_output(asking, "rev-parse"))) return "";
         const auto commit = TRY(git_.run({"commit-tree", "-p", request_.parent, "-m",
                                           "Files that the task left uncommitted", std::string(trim(tree))}));
         return std::string(trim(commit));
