@@ -141,8 +141,9 @@ Result<Capture> Capture::start(const Invocation& invocation, const Fd& input) {
 Result<bool> Capture::read_more(int milliseconds, const ChunkHandler& on_output, const ChunkHandler& on_errors) {
     constexpr std::size_t most_errors = 65536;
     if (!output_ && !errors_) return false;
-    std::array<pollfd, 2> watched{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+    std::array<pollfd, 3> watched{{{output_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}, {input_.get(), POLLOUT, 0}}};
     TRY(check(TEMP_FAILURE_RETRY(os::wait_for_any(watched, milliseconds)), "wait for a program"));
+    if (watched[2].revents != 0) write_input();
     if (watched[0].revents != 0) {
         const auto chunk = TRY(read_some(output_.get()));
         if (chunk.empty()) output_.close();
@@ -165,8 +166,33 @@ Result<bool> Capture::read_more(int milliseconds, const ChunkHandler& on_output,
 Result<Captured> Capture::finish(const ChunkHandler& on_output, const ChunkHandler& on_errors) {
     while (TRY(read_more(-1, on_output, on_errors))) {
     }
+    input_.close();
     captured_.status = child_.wait();
     return std::move(captured_);
+}
+
+// If the program has gone, its status and its own words say why.
+void Capture::write_input() {
+    const auto count = write(input_.get(), input_bytes_.data() + written_, input_bytes_.size() - written_);
+    if (count > 0) written_ += static_cast<std::size_t>(count);
+    if (written_ == input_bytes_.size() || (count < 0 && errno != EAGAIN && errno != EINTR)) input_.close();
+}
+
+Result<Standby> Standby::start(const Invocation& invocation) {
+    auto input = TRY(make_pipe());
+    TRY(set_nonblocking(input.writer));
+    return Standby(TRY(Capture::start(invocation, input.reader)), std::move(input.writer));
+}
+
+Standby::~Standby() {
+    if (input_) best_effort(give({}).finish());
+}
+
+Capture Standby::give(std::string input) {
+    program_.input_ = std::move(input_);
+    program_.input_bytes_ = std::move(input);
+    program_.write_input();
+    return std::move(program_);
 }
 
 }  // namespace berm

@@ -65,6 +65,9 @@ struct Captured {
     std::string errors;
 };
 
+// Work to do while another process is busy.
+using Meanwhile = std::function<Result<>()>;
+
 using ChunkHandler = std::function<void(std::string_view)>;
 
 // A program whose output is collected. Several can run at once.
@@ -77,12 +80,37 @@ public:
     Result<bool> read_more(int milliseconds, const ChunkHandler& on_output, const ChunkHandler& on_errors = {});
 
 private:
+    friend class Standby;
+    void write_input();
+
     Capture(Child child, Fd output, Fd errors)
         : child_(std::move(child)), output_(std::move(output)), errors_(std::move(errors)) {}
     Child child_;
     Fd output_;
     Fd errors_;
     Captured captured_;
+    Fd input_;  // open while a Standby's input is on its way
+    std::string input_bytes_;
+    std::size_t written_ = 0;
+};
+
+// A program that has been started before its input is known, so that it loads while other work goes on. Loading is
+// most of a short run of git. This process must ignore SIGPIPE.
+class Standby {
+public:
+    static Result<Standby> start(const Invocation& invocation);
+    Standby(Standby&&) = default;
+    Standby& operator=(Standby&&) = delete;
+    // A program that was never needed gets an empty input and is waited for. A kill could leave its locks behind.
+    ~Standby();
+
+    // Only once.
+    Capture give(std::string input);
+
+private:
+    Standby(Capture program, Fd input) : program_(std::move(program)), input_(std::move(input)) {}
+    Capture program_;
+    Fd input_;
 };
 
 // A file in memory that holds `bytes`: input that cannot deadlock against output.

@@ -30,9 +30,8 @@ Failure not_stored(std::string_view sign) {
         ENOSPC});
 }
 
-Result<std::string> time_of(const Git& git, const ObjectId& commit) {
-    const auto line = TRY(git.run({"rev-list", "-1", "--no-commit-header", "--format=%ct", commit.str()}));
-    return std::string(trim(line));
+Strings asking_time_of(const ObjectId& commit) {
+    return {"rev-list", "-1", "--no-commit-header", "--format=%ct", commit.str()};
 }
 
 Result<std::optional<ObjectId>> id_in(const std::optional<std::string>& answer) {
@@ -174,11 +173,11 @@ Result<std::vector<Change>> files_of(const Git& git, const ObjectId& commit) {
 }
 
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head) {
-    const auto time = head ? TRY(time_of(git, *head)) : "0";
+    const auto time = head ? TRY(git.run(asking_time_of(*head))) : "0";
     Strings entries;
     for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
         append(entries,
-               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, time)});
+               {role + "NAME=berm", role + "EMAIL=berm@localhost", fmt::format("{}DATE=@{} +0000", role, trim(time))});
     }
     return entries;
 }
@@ -201,13 +200,19 @@ Result<ObjectId> make_commit(const Repository& repository, const NewCommit& comm
 }
 
 Result<ObjectId> commit_changes(const Git& git, const ObjectId& parent, const std::string& message,
-                                std::string_view raw_changes) {
+                                const std::function<Result<std::string>()>& find_changes) {
+    auto asking = TRY(git.start(asking_time_of(parent)));
+    auto importer = TRY(git.start_ahead({"fast-import", "--quiet", "--date-format=raw-permissive"}));
+    const auto changes = TRY(find_changes());
+    if (changes.empty()) return parent;
+    const auto time = TRY(output_of(asking.finish(), "rev-list"));
     // fast-import wants a ref. It never writes one that ends up reset.
-    return git.run_for_id({"fast-import", "--quiet", "--date-format=raw-permissive"},
-                          fmt::format("commit {0}\nmark :1\ncommitter berm <berm@localhost> {1} +0000\ndata {2}\n{3}\n"
-                                      "from {4}\n{5}\nget-mark :1\nreset {0}\n",
-                                      "refs/berm-snapshot", TRY(time_of(git, parent)), message.size() + 1, message,
-                                      parent, as_import_lines(raw_changes)));
+    auto importing = importer.give(
+        fmt::format("commit {0}\nmark :1\ncommitter berm <berm@localhost> {1} +0000\ndata {2}\n{3}\n"
+                    "from {4}\n{5}\nget-mark :1\nreset {0}\n",
+                    "refs/berm-snapshot", trim(time), message.size() + 1, message, parent, as_import_lines(changes)));
+    const auto id = TRY(output_of(importing.finish(), "fast-import"));
+    return ObjectId::parse(trim(id));
 }
 
 Result<ObjectId> with_parent(const Repository& repository, const ObjectId& commit, const ObjectId& parent,

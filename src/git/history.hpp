@@ -76,9 +76,10 @@ Result<std::string> committer_of(const Repository& repository);
 // Names berm as author and committer, at the time of `head`, so that the same content gives the same commit.
 Result<Strings> fixed_authorship(const Git& git, const std::optional<ObjectId>& head);
 Result<ObjectId> make_commit(const Repository& repository, const NewCommit& commit);
-// A commit with fixed_authorship, of changes to `parent` as `git diff-index -z` lists them.
+// A commit with fixed_authorship, of changes to `parent` as `git diff-index -z` lists them. With none, it is `parent`.
+// git starts up while the changes are being found.
 Result<ObjectId> commit_changes(const Git& git, const ObjectId& parent, const std::string& message,
-                                std::string_view raw_changes);
+                                const std::function<Result<std::string>()>& find_changes);
 // A commit of the files of `commit` on another parent. The same arguments give the same commit.
 Result<ObjectId> with_parent(const Repository& repository, const ObjectId& commit, const ObjectId& parent,
                              const std::string& message);

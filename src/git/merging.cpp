@@ -131,10 +131,10 @@ private:
     std::size_t marks_ = 0;
 };
 
-Result<std::string> count_commits(const Git& git, const Work& work, const Strings& narrowing) {
+Result<Capture> count_commits(const Git& git, const Work& work, const Strings& narrowing) {
     Strings arguments{"rev-list", "--count", work.tip.str(), "^" + work.base.str()};
     append(arguments, narrowing);
-    return git.run(arguments);
+    return git.start(arguments);
 }
 
 // Finds a history that leads to the merged tree and keeps the work's commits apart.
@@ -223,12 +223,14 @@ Result<std::optional<ObjectId>> transplant(const Repository& repository, const W
 }
 
 Result<bool> has_only_own_commits(const Git& git, const Work& work, const ObjectId& onto) {
-    if (!TRY(is_ancestor(git, work.base, work.tip))) return false;
     Strings unshared{"--not", onto.str()};
     append(unshared, users_refs_arguments());
-    const auto all = TRY(count_commits(git, work, {}));
-    const bool is_one_line = trim(all) == "1" || all == TRY(count_commits(git, work, {"--ancestry-path"}));
-    return is_one_line && all == TRY(count_commits(git, work, unshared));
+    std::array counting{TRY(count_commits(git, work, {})), TRY(count_commits(git, work, {"--ancestry-path"})),
+                        TRY(count_commits(git, work, unshared))};
+    std::set<std::string> counts;
+    for (auto& running : counting) counts.insert(TRY(output_of(running.finish(), "rev-list")));
+    // A tip that does not descend from the base has no commit on a path from it.
+    return counts.size() == 1 && (trim(*counts.begin()) != "0" || work.base == work.tip);
 }
 
 Result<bool> is_only_history(const Git& git, const Work& work) {

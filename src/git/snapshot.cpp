@@ -58,15 +58,20 @@ Result<Snapshot> snapshot_edits(const Repository& repository, const ObjectId& he
     Strings listing{"ls-tree", "-r", "-z", "--full-tree", head.str(), "--"};
     append(listing, names_of(edited));
     append(listing, names_of(attributes));
-    if (const auto entries = TRY(git.run(listing)); !entries.empty())
-        TRY(git.run({"update-index", "-z", "--index-info"}, entries));
-    auto notices = TRY(stage_edits(repository, git, edited));
+    auto entries = TRY(git.start(listing));
+    auto writer = TRY(git.start_ahead({"update-index", "-z", "--index-info"}));
+    auto writing = writer.give(TRY(output_of(entries.finish(), "ls-tree")));
 
-    Strings comparison{"diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", head.str(), "--"};
-    append(comparison, names_of(edited));
-    const auto changes = TRY(git.run(comparison));
-    if (changes.empty()) return Snapshot{head, std::move(notices)};
-    return Snapshot{TRY(commit_changes(git, head, uncommitted_subject, changes)), std::move(notices)};
+    Strings notices;
+    auto commit = TRY(commit_changes(git, head, uncommitted_subject, [&]() -> Result<std::string> {
+        TRY(output_of(writing.finish(), "update-index"));
+        notices = TRY(stage_edits(repository, git, edited));
+        Strings comparison{"diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none",
+                           head.str(),   "--"};
+        append(comparison, names_of(edited));
+        return git.run(comparison);
+    }));
+    return Snapshot{std::move(commit), std::move(notices)};
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <future>
+
 #include "base/encoding.hpp"
 
 namespace berm {
@@ -60,15 +62,17 @@ void IndexBytes::borrow(std::string_view bytes) {
 std::string IndexBytes::str() const {
     std::string whole;
     for (const auto piece : pieces_) whole += piece;
-    return whole;
+    return whole + git_hash_of(pieces_, id_size_);
 }
 
 Result<> IndexBytes::write_to(const Path& file) const {
     const auto opened = TRY(open_file(file, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW));
+    // Either policy will do, so a process that may start no thread does the work later itself.
+    auto hash = std::async([this] { return git_hash_of(pieces_, id_size_); });
     for (const auto piece : pieces_) {
         if (!write_all(opened.get(), piece)) return system_failure("write", file.str());
     }
-    return {};
+    return write_all(opened.get(), hash.get()) ? Result<>{} : system_failure("write", file.str());
 }
 
 Result<IndexFile> IndexFile::open(const Path& file, std::size_t id_size) {
@@ -188,7 +192,7 @@ IndexBytes IndexFile::bytes_of(const std::vector<std::span<const Entry>>& runs, 
     const auto header = "DIRC" + four_bytes_of(has_more_flags ? 3 : 2) + four_bytes_of(count);
     bytes.pieces_.insert(bytes.pieces_.begin(), bytes.keep(header));
     if (!trees.empty()) bytes.add(("TREE" + four_bytes_of(trees.size())).append(trees));
-    bytes.add(git_hash_of(bytes.pieces_, id_size_));
+    bytes.id_size_ = id_size_;
     return bytes;
 }
 

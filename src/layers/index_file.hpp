@@ -24,7 +24,8 @@ private:
     void add(std::string bytes) { pieces_.push_back(keep(std::move(bytes))); }
     std::string_view keep(std::string bytes) { return *own_.emplace_back(shared(std::move(bytes))); }
 
-    Pieces pieces_;
+    Pieces pieces_;  // all but the closing hash
+    std::size_t id_size_ = 0;
     std::vector<SharedText> own_;
 };
 

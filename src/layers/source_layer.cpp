@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <future>
+
 #include "base/console.hpp"
 #include "base/digest.hpp"
 #include "base/tree.hpp"
@@ -93,6 +95,12 @@ struct Cached {
     ObjectId commit;
 };
 
+// A layer that a new one can lie on, so that only the files which differ are written.
+struct Ground : Cached {
+    std::future<Result<IndexFile>> index;
+    std::vector<Change> changes;
+};
+
 class Builder {
 public:
     Builder(const LayerStore& store, const Repository& repository, SourceLayer draft, ObjectId commit)
@@ -107,8 +115,9 @@ public:
             git_.start({"for-each-ref", "--format=%(objectname) %(refname)", "--merged", commit_.str(), "refs/tags"}));
         const auto cached = parent ? std::vector<Cached>{} : TRY(cached_layers(store_.in_slot(slot)));
         const auto ancestor = parent ? parent : TRY(first_ancestor(cached));
+        auto ground = TRY(find_ground(ancestor || cached.empty() ? ancestor : cached.front()));
         auto packing = TRY(start_objects(ancestor, TRY(output_of(tags.finish(), "for-each-ref"))));
-        TRY(write_files(ancestor || cached.empty() ? ancestor : cached.front()));
+        TRY(write_files(ground));
         TRY(finish_pack(repository_, packing, draft_.objects()));
         TRY(write_git_files());
         return write_file(draft_.folder / "commit", commit_.str());
@@ -157,33 +166,36 @@ private:
         return start_pack(repository_, wanted, draft_.objects());
     }
 
-    // With a layer beneath, only the files that differ are written.
-    Result<> write_files(std::optional<Cached> beneath) {
+    Result<std::optional<Ground>> find_ground(std::optional<Cached> beneath) const {
         if (beneath && store_.stack_of(beneath->id).size() >= deepest_stack) {
             const auto bottom = TRY(cached_layers({store_.stack_of(beneath->id).back()}));
             beneath = bottom.empty() ? std::nullopt : std::optional(bottom.front());
         }
-        const auto changes = beneath ? TRY(changes_between(git_, beneath->commit, commit_, Listing::files_and_folders))
-                                     : std::vector<Change>{};
+        if (!beneath || lacks_downloaded_content(repository_, store_.path_of(beneath->id))) return std::nullopt;
+        // A large index takes as long to read as git takes to list the changes.
+        auto index = std::async(IndexFile::open, layer(beneath->id).index(), commit_.size());
+        auto changes = TRY(changes_between(git_, beneath->commit, commit_, Listing::files_and_folders));
         // New attributes can change how any file is written, and a new submodule's empty folder would hide nothing.
         const auto needs_all = [](const Change& change) {
             return change.path.name() == ".gitattributes" || (change.mode == gitlink_mode && change.kind != 'M');
         };
-        if (beneath && (std::ranges::any_of(changes, needs_all) ||
-                        lacks_downloaded_content(repository_, store_.path_of(beneath->id))))
-            beneath.reset();
+        if (std::ranges::any_of(changes, needs_all)) return std::nullopt;
+        return std::optional(Ground{*beneath, std::move(index), std::move(changes)});
+    }
 
+    Result<> write_files(std::optional<Ground>& beneath) {
         const auto top = draft_.files() / draft_.prefix;
         TRY(make_folders(top));
         TRY(make_folders(draft_.index().parent()));
         if (!beneath) return read_trees({commit_.str()});
         TRY(write_file(draft_.folder / "beneath", join(store_.stack_of(beneath->id), "\n")));
+        const auto& changes = beneath->changes;
         // Only read-tree knows which new files a sparse checkout has.
         if (changes.size() > most_patched || repository_.config.is_true("core.sparsecheckout")) {
             TRY(copy_tree(layer(beneath->id).index(), draft_.index()));
             TRY(read_trees({beneath->commit.str(), commit_.str()}));
         } else {
-            TRY(patch_files(layer(beneath->id), changes));
+            TRY(patch_files(layer(beneath->id), TRY(beneath->index.get()), changes));
         }
         return mark_deleted(top, changes);
     }
@@ -197,8 +209,8 @@ private:
         return write_notable(index, index.entries());
     }
 
-    Result<> patch_files(const SourceLayer& beneath, const std::vector<Change>& changes) const {
-        const auto before = TRY(IndexFile::open(beneath.index(), commit_.size()));
+    Result<> patch_files(const SourceLayer& beneath, const IndexFile& before,
+                         const std::vector<Change>& changes) const {
         std::set<Path> changed;
         std::vector<Path> written;
         std::string entries;

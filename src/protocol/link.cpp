@@ -105,4 +105,11 @@ void FrameStream::close(Error reason) {
     if (const auto handler = std::exchange(on_close_, {})) handler(*closed_);
 }
 
+std::shared_ptr<FrameStream> FrameStream::hand_over(Error reason) {
+    auto next = std::make_shared<FrameStream>(std::move(stream_), std::move(output_));
+    next->incoming_ = std::exchange(incoming_, {});
+    close(std::move(reason));
+    return next;
+}
+
 }  // namespace berm::protocol

@@ -30,6 +30,8 @@ public:
     [[nodiscard]] const std::optional<Error>& closed() const { return closed_; }
     [[nodiscard]] bool has_backlog() const { return written_ < outgoing_.size(); }
     void close(Error reason);
+    // Closes this object, and leaves the connection open in a new one. What was not yet written is dropped.
+    std::shared_ptr<FrameStream> hand_over(Error reason);
     void on_close(std::function<void(const Error&)> handler) { on_close_ = std::move(handler); }
 
 private:

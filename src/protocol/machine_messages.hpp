@@ -62,6 +62,10 @@ struct Boot {
     Strings addresses;
     std::int64_t nanoseconds = 0;  // since 1970
     std::string entropy;
+    // If the host sends this secret once the guest has ended, an exporter starts, with these mounts. It is no frame,
+    // since the guest may have ended in the middle of one.
+    std::string export_mark;
+    std::vector<GuestMount> export_mounts;
 };
 
 using ToRunner = std::variant<Configure, RunProgram, Stop>;

@@ -43,6 +43,8 @@ public:
     virtual Result<bool> handle(protocol::FromGuest& /*message*/) { return false; }
     // Called once the guest's link has closed by itself. The call may end the sandbox.
     virtual std::string explain_loss(const Error& error) { return error.message; }
+    // Closes the guest's link. `has_exited` says that the guest has reported the end of the main command.
+    virtual void hang_up(bool /*has_exited*/) { guest().close({"the task has ended"}); }
     // Ends the sandbox. An error says that some of what it wrote may be lost.
     virtual Result<> finish() { return {}; }
     // Takes one more look first, since a command may die of a limit sooner than the watch would see it.

@@ -143,6 +143,12 @@ Result<Capture> Git::start(const Strings& arguments, std::string_view input) con
     return start(arguments, file);
 }
 
+Result<Standby> Git::start_ahead(const Strings& arguments) const {
+    auto invocation = base_;
+    append(invocation.arguments, arguments);
+    return Standby::start(invocation);
+}
+
 Result<Captured> Git::attempt(const Strings& arguments, std::string_view input) const {
     return TRY(start(arguments, input)).finish();
 }

@@ -38,6 +38,8 @@ public:
 
     [[nodiscard]] Result<Capture> start(const Strings& arguments, const Fd& input) const;
     [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input = {}) const;
+    // git reads its configuration at once, and some commands also read and lock the index.
+    [[nodiscard]] Result<Standby> start_ahead(const Strings& arguments) const;
     // For commands whose status is an answer.
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {}) const;
     // The output of a command that must succeed.

@@ -53,10 +53,12 @@ Result<HeldCommits> CollectorLink::list_held(const Strings& known) {
     return ask<HeldCommits>(ListHeld{known});
 }
 
-Result<FilesCommitted> CollectorLink::commit_files(CommitFiles request, std::vector<PathNote>& notes) {
+Result<FilesCommitted> CollectorLink::commit_files(CommitFiles request, std::vector<PathNote>& notes,
+                                                   const Meanwhile& meanwhile) {
     request.largest_file = limits_.one_file.count;
     request.all_files = limits_.all_files.count;
     collector_.send(request);
+    if (meanwhile) TRY(meanwhile());
     bool is_sound = true;
     for (notes.clear(); notes.size() <= limits_.entries;) {
         auto message = TRY(receive());

@@ -3,6 +3,7 @@
 // The host's end of its questions to the collector, the offline sandbox in which git examines a task's work.
 // The form and size of each answer are checked here.
 
+#include "base/process.hpp"
 #include "boundary/import/layer_reader.hpp"
 
 namespace berm {
@@ -14,8 +15,8 @@ public:
 
     Result<protocol::RepositoryState> open(const protocol::OpenRepository& repository);
     // Each note's path stays within the repository.
-    Result<protocol::FilesCommitted> commit_files(protocol::CommitFiles request,
-                                                  std::vector<protocol::PathNote>& notes);
+    Result<protocol::FilesCommitted> commit_files(protocol::CommitFiles request, std::vector<protocol::PathNote>& notes,
+                                                  const Meanwhile& meanwhile = {});
     Result<protocol::HeldCommits> list_held(const Strings& known);
     Result<> fetch_pack(const protocol::PackCommits& request, const Path& file);
 

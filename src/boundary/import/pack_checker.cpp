@@ -23,9 +23,11 @@ Result<PackChecker> PackChecker::start(const ShownGit& git, const Path& folder, 
     return checker;
 }
 
-Result<protocol::PackChecked> PackChecker::check(const protocol::CheckPack& request) const {
+Result<protocol::PackChecked> PackChecker::check(const protocol::CheckPack& request, const Meanwhile& meanwhile) const {
     TRY(helper_.expect<protocol::Ready>());
-    auto checked = helper_.ask<protocol::PackChecked>(request);
+    TRY(helper_.send(request));
+    if (meanwhile) TRY(meanwhile());
+    auto checked = helper_.expect<protocol::PackChecked>();
     if (checked)
         return checked->trees.size() == request.tips.size() + 1 ? checked : helper_.broken("its answer is incomplete");
     if (checked.error().code == helper_failed) return checked;

@@ -20,7 +20,8 @@ public:
     [[nodiscard]] Path pack() const { return objects() / "pack/pack-new.pack"; }
     // A pack that git or the limits refuse gives an error with the code `work_refused`. A full disk or a helper that
     // died gives another code.
-    [[nodiscard]] Result<protocol::PackChecked> check(const protocol::CheckPack& request) const;
+    [[nodiscard]] Result<protocol::PackChecked> check(const protocol::CheckPack& request,
+                                                      const Meanwhile& meanwhile = {}) const;
 
 private:
     PackChecker(Helper<protocol::QuarantineLink> helper, Path folder)

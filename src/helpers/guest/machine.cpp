@@ -230,6 +230,33 @@ Result<Strings> let_go_of_drives() {
     return names;
 }
 
+// Returns once the guest has ended, or the host has hung up.
+Result<> run_guest(const Boot& boot, const Fd& stream) {
+    const auto guest = TRY(Child::fork(
+        [&] {
+            say(become_guest(boot, stream).error().message);
+            return 1;
+        },
+        CLONE_NEWPID | CLONE_NEWNS));
+    const auto handle = TRY(own(syscall(SYS_pidfd_open, guest.pid(), 0), "watch the guest"));
+    std::array<pollfd, 2> ends{{{handle.get(), POLLIN, 0}, {stream.get(), POLLRDHUP, 0}}};
+    return check(TEMP_FAILURE_RETRY(poll(ends.data(), ends.size(), -1)), "wait for the guest");
+}
+
+// The machine's end could overtake a guest's last words. The host hangs up once it has those.
+constexpr int last_words_milliseconds = 2000;
+
+bool is_sent_before_hang_up(const Fd& stream, const std::string& mark) {
+    for (std::string tail; wait_for(stream.get(), POLLIN, last_words_milliseconds);) {
+        const auto bytes = read_some(stream.get());
+        if (!bytes || bytes->empty()) return false;
+        tail += *bytes;
+        if (!mark.empty() && tail.ends_with(mark)) return true;
+        tail.erase(0, tail.size() - std::min(tail.size(), mark.size()));
+    }
+    return false;
+}
+
 Result<> serve_host() {
     const auto devices = TRY(open_file(device_modules, O_RDONLY | O_DIRECTORY));
     const auto file_systems = TRY(open_file(file_system_modules, O_RDONLY | O_DIRECTORY));
@@ -252,17 +279,12 @@ Result<> serve_host() {
     const auto fetcher = TRY(Child::fork(fetch_common_files));
     loader.wait();
     TRY(mount_drives(boot.images));
-    const auto guest = TRY(Child::fork(
-        [&] {
-            say(become_guest(boot, stream).error().message);
-            return 1;
-        },
-        CLONE_NEWPID | CLONE_NEWNS));
-    const auto handle = TRY(own(syscall(SYS_pidfd_open, guest.pid(), 0), "watch the guest"));
-    std::array<pollfd, 2> ends{{{handle.get(), POLLIN, 0}, {stream.get(), POLLRDHUP, 0}}};
-    TRY(check(TEMP_FAILURE_RETRY(poll(ends.data(), ends.size(), -1)), "wait for the guest"));
-    // The machine's end could overtake the guest's last words. The host hangs up once it has those.
-    if (ends[1].revents == 0) wait_for(stream.get(), POLLRDHUP, 2000);
+    TRY(run_guest(boot, stream));
+    if (!is_sent_before_hang_up(stream, boot.export_mark)) return {};
+    // The task's processes ended with its guest.
+    TRY(run_guest({.role = Boot::Role::exporter, .mounts = boot.export_mounts, .uid = boot.uid, .gid = boot.gid},
+                  stream));
+    wait_for(stream.get(), POLLRDHUP, last_words_milliseconds);
     return {};
 }
 

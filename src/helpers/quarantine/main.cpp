@@ -79,10 +79,9 @@ Result<> index_and_refuse_borrowed(const Git& git, const CheckPack& request, con
     return {};
 }
 
-Result<PackChecked> check_pack(const Git& git, const CheckPack& request) {
+Result<PackChecked> check_pack(const Git& git, ObjectReader& objects, Standby& tree_lister, const CheckPack& request) {
     const auto range = fmt::format("{}\n^{}\n", join(request.tips, "\n"), join(request.known, "\n^"));
     TRY(ObjectBudget(request.limits).add_pack(TRY(MappedFile::open(request.pack)).bytes(), request.start.size() / 2));
-    auto objects = TRY(ObjectReader::start(git));  // its git starts up while the pack is indexed
     // Indexed afresh, each object is known only by its true hash.
     // --strict also asks that every object which they name is there, which a partial clone cannot promise.
     const auto* strictness = request.is_partial_clone ? "--fsck-objects" : "--strict";
@@ -91,7 +90,7 @@ Result<PackChecked> check_pack(const Git& git, const CheckPack& request) {
     } else {
         TRY(git.run({"index-pack", strictness, request.pack.str()}));
     }
-    auto new_trees = TRY(git.start({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}, range));
+    auto new_trees = tree_lister.give(range);
     PackChecked checked{TRY(trees_of(objects, request))};
     if (request.is_partial_clone) TRY(git.run({"rev-list", "--objects", "--quiet", "--stdin"}, range));
     TRY(refuse_tree_bombs(objects, checked.trees.back(), TRY(output_of(new_trees.finish(), "rev-list")),
@@ -116,7 +115,10 @@ Result<> serve(const QuarantineLink::Peer& berm) {
     setenv("TMPDIR", place.folder.c_str(), 1);  // a laptop keeps git's input in a file
     berm.send(Ready{});
     const auto git = Git::isolated(place.git, place.folder).with_objects(place.folder / "objects", place.borrowed);
-    const auto checked = check_pack(git, TRY(berm.expect<CheckPack>(for_ever)));
+    // These start up while the pack is on its way, and are asked nothing until it has been indexed.
+    auto objects = TRY(ObjectReader::start(git));
+    auto tree_lister = TRY(git.start_ahead({"rev-list", "--no-commit-header", "--format=%T", "--stdin"}));
+    const auto checked = check_pack(git, objects, tree_lister, TRY(berm.expect<CheckPack>(for_ever)));
     if (!checked) return fail("{}", checked.error().code == ENOSPC ? disk_is_full : checked.error().message);
     berm.send(*checked);
     return {};

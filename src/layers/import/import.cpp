@@ -58,6 +58,7 @@ public:
                           found.is_off_branch, found.is_midway,    seen, users_rest,
                           tip != found.head};
         if (!hidden_.empty() || view.shown.tip != view.real.tip) TRY(restore_hidden(context, view, found.head, work));
+        if (is_project && work.is_closed && work.tip == tip && !found.merge_head) work.sole_parent = found.head;
         done_.push_back(std::move(work));
         return done_.back().tip;
     }

@@ -25,7 +25,8 @@ struct ImportedWork {
     std::optional<Work> seen;    // from the sandbox's HEAD to a commit of its files, as the task sees them
     // Where the task committed uncommitted work of the user's: from its last commit to one of what it left uncommitted.
     std::optional<Work> users_rest;
-    bool is_closed = false;  // the tip is berm's commit of what the task left uncommitted
+    bool is_closed = false;               // the tip is berm's commit of what the task left uncommitted
+    std::optional<ObjectId> sole_parent;  // of the tip, where that is known without asking git
 };
 
 struct Imported {

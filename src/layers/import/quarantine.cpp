@@ -7,24 +7,29 @@ namespace {
 
 constexpr off_t largest_pack_to_unpack = 256 * 1024;
 
-Result<> feed(const Git& git, const Strings& arguments, const Path& input) {
-    const auto file = TRY(open_file(input, O_RDONLY));
-    TRY(output_of(TRY(git.start(arguments, file)).finish(), arguments.front()));
-    return {};
-}
+// Copies a small pack's objects out of it, as `git fetch` does. Its two gits get no byte before `run`.
+struct Unpacker {
+    Standby unpacking;
+    Standby listing;
 
-// Copies a small pack's objects out of it, as `git fetch` does.
-Result<> unpack(const Repository& repository, const Path& pack, const Path& index, const ObjectId& sample) {
-    constexpr std::size_t sha1_size = 20;
-    auto listing = TRY(repository.git.start(
-        {"show-index", sample.size() == sha1_size ? "--object-format=sha1" : "--object-format=sha256"},
-        TRY(open_file(index, O_RDONLY))));
-    TRY(feed(repository.git, {"unpack-objects", "-q"}, pack));
-    const auto lines = TRY(output_of(listing.finish(), "show-index"));
-    Strings ids;
-    for (const auto line : split(lines, '\n')) ids.emplace_back(cut(after_fields(line, 1), ' ').first);
-    return check_stored(repository, ids);
-}
+    static Result<Unpacker> start(const Git& git, const ObjectId& sample) {
+        constexpr std::size_t sha1_size = 20;
+        auto unpacking = TRY(git.start_ahead({"unpack-objects", "-q"}));
+        const auto* format = sample.size() == sha1_size ? "--object-format=sha1" : "--object-format=sha256";
+        auto listing = TRY(git.start_ahead({"show-index", format}));
+        return Unpacker{std::move(unpacking), std::move(listing)};
+    }
+
+    Result<> run(const Repository& repository, const Path& pack, const Path& index) {
+        auto running = unpacking.give(TRY(read_file(pack)));
+        const auto lines = output_of(listing.give(contents_of(index)).finish(), "show-index");
+        TRY(output_of(running.finish(), "unpack-objects"));
+        if (!lines) return Failure(lines.error());
+        Strings ids;
+        for (const auto line : split(*lines, '\n')) ids.emplace_back(cut(after_fields(line, 1), ' ').first);
+        return check_stored(repository, ids);
+    }
+};
 
 }  // namespace
 
@@ -87,18 +92,26 @@ Result<> Quarantine::admit(const std::vector<ObjectId>& tips, Holds holds, proto
     const auto objects = checker.objects();
     const auto pack = checker.pack();
     TRY(context_.collector.fetch_pack(request, pack));
+    std::optional<Unpacker> unpacker;
+    const auto start_unpacker = [&]() -> Result<> {
+        if (status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack)
+            unpacker.emplace(TRY(Unpacker::start(git, context_.start)));
+        return {};
+    };
     const auto checked =
         TRY(checker.check({pack, context_.start.str(), request.tips, known_, limits, holds == Holds::tags,
-                           repository.config.is_partial_clone(), !missing_filters().empty()}));
+                           repository.config.is_partial_clone(), !missing_filters().empty()},
+                          start_unpacker));
     TRY(refuse_unfiltered(checked.paths));
     for (std::size_t at = 0; at < checked.trees.size(); ++at) {
         const auto commit = at < request.tips.size() ? TRY(ObjectId::parse(request.tips[at])) : context_.start;
         context_.trees.emplace(commit, TRY(ObjectId::parse(checked.trees[at])));
     }
-    if (status_of(pack).value_or(FileStatus{}).st_size < largest_pack_to_unpack) {
-        TRY(unpack(context_.repository, pack, objects / "pack/pack-new.idx", context_.start));
+    if (unpacker) {
+        TRY(unpacker->run(repository, pack, objects / "pack/pack-new.idx"));
     } else {
-        TRY(feed(git, {"index-pack", "--stdin"}, pack));
+        TRY(output_of(TRY(git.start({"index-pack", "--stdin"}, TRY(open_file(pack, O_RDONLY)))).finish(),
+                      "index-pack"));
         TRY(check_stored(git, range));
     }
     object_folders_.push_back(objects);

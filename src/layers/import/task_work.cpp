@@ -111,7 +111,6 @@ public:
           work_{context.start, context.start} {}
 
     Result<TaskWork> run(bool may_leave_start) {
-        TRY(quarantine_.get_ready());
         TRY(take_head(may_leave_start));
         TRY(take_files());
         if (context_.prefix().empty()) TRY(return_to_branch());
@@ -191,7 +190,8 @@ private:
     }
 
     Result<ObjectId> commit_files(const CommitFiles& request, std::vector<PathNote>& notes) {
-        const auto committed = TRY(context_.collector.commit_files(request, notes));
+        const auto committed =
+            TRY(context_.collector.commit_files(request, notes, [this] { return quarantine_.get_ready(); }));
         auto files = TRY(ObjectId::parse(committed.commit.empty() ? request.parent : committed.commit));
         TRY(quarantine_.admit({files}, Quarantine::Holds::loose_files, request.reliance));
         if (committed.staged.empty()) return files;

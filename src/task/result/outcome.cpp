@@ -57,14 +57,14 @@ Result<std::optional<ObjectId>> new_start_of(const Git& git, const ImportedWork&
     return fork_of(git, record.start, work.tip);
 }
 
-// The user may have committed to the branch meanwhile, or have it checked out.
-Result<> advance_branch(const Repository& repository, const ImportedWork& work, TaskRecord& record,
-                        const Path& scratch) {
+// The user may have committed to the branch meanwhile, or have it checked out. Returns the branch's new tip.
+Result<ObjectId> advance_branch(const Repository& repository, const ImportedWork& work, TaskRecord& record,
+                                const Path& scratch) {
     const auto& name = record.name;
     const auto ref = name.branch_ref();
     // After a first sandbox there is seldom a branch, and git makes this one only if there is none.
     if (record.sandbox_number == 1 && repository.git.run({"update-ref", "-m", "berm", ref, work.tip.str(), ""}))
-        return {};
+        return work.tip;
     const auto current = TRY(find_ref(repository.git, ref));
     auto tip = work.tip;
     if (current && *current != work.start) {
@@ -77,7 +77,7 @@ Result<> advance_branch(const Repository& repository, const ImportedWork& work, 
     if (const auto notice = current ? TRY(move_worktree(repository, name, *current, whole, scratch)) : std::nullopt)
         record.notices.push_back(*notice);
     TRY(repository.git.run({"update-ref", "-m", "berm", ref, tip.str(), current ? current->str() : ""}));
-    return {};
+    return tip;
 }
 
 Result<> save_commits(const Git& git, const std::vector<SavedCommit>& commits, const std::string& place,
@@ -115,10 +115,13 @@ Result<> note_conflict_markers(const Repository& repository, const ImportedWork&
     return {};
 }
 
-Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord& record, const Path& scratch) {
+// Gives the work, if the branch is now known to be one commit on the task's start.
+Result<std::optional<Work>> land(const Repository& repository, const ImportedWork& work, TaskRecord& record,
+                                 const Path& scratch) {
     const bool is_project = work.prefix.empty();
     const auto place = is_project ? "" : fmt::format(" in the submodule {}", work.prefix);
     auto others = work.others;
+    std::optional<ObjectId> branch_tip;
     const bool had_work = !ends_in_users_work(record, work.start);
     const auto synced = is_project ? record.unexported.value().synced : std::nullopt;
     if (synced) {
@@ -128,11 +131,14 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
     }
     if (work.tip != work.start && !(synced && work.tip == synced->start && !had_work)) {
         // The earlier work is saved first, since the branch is about to let go of it.
-        if (is_project && had_work && !synced && !TRY(is_ancestor(repository.git, work.start, work.tip)))
+        if (is_project && had_work && !synced && work.sole_parent != work.start &&
+            !TRY(is_ancestor(repository.git, work.start, work.tip)))
             TRY(save_commits(repository.git, {{"the earlier work", work.start, !work.is_off_branch}}, place, record));
-        if (auto advanced = advance_branch(repository, work, record, scratch); !advanced) {
+        const auto advanced = advance_branch(repository, work, record, scratch);
+        if (advanced) branch_tip = *advanced;
+        if (!advanced) {
             // The layer is then kept, and the next command tries again.
-            if (advanced.error().code == ENOSPC) return advanced;
+            if (advanced.error().code == ENOSPC) return Failure(advanced.error());
             record.notices.push_back(
                 fmt::format("{}{} could not be moved: {}", record.name.branch(), place, advanced.error().message));
             others.push_back({"result", work.tip});
@@ -151,7 +157,9 @@ Result<> land(const Repository& repository, const ImportedWork& work, TaskRecord
             some_of(names_of(TRY(paths_between(repository.git, head, work.users_rest->base))))));
     }
     if (is_project && work.is_midway) TRY(note_conflict_markers(repository, work, record));
-    return save_commits(repository.git, others, place, record);
+    TRY(save_commits(repository.git, others, place, record));
+    if (branch_tip != work.tip || work.sole_parent != record.start) return std::nullopt;
+    return std::optional(Work{record.start, work.tip});
 }
 
 // Commits of the user's own that were merged into the branch are no part of the task's work.
@@ -164,9 +172,13 @@ Result<Work> work_up_to(const Repository& repository, const TaskRecord& record, 
     return work_since(repository, record, record.start, tip);
 }
 
-// Imports what a sandbox that has ended left of one repository, and puts that on the task's branch and record. Returns
-// whether the sandbox's files are still needed.
-Result<bool> take_in(const Project& project, Task& task, const LeftFiles& left, const Strings& notices) {
+struct TakenIn {
+    bool needs_files = false;  // the sandbox's must stay
+    std::optional<Work> work;
+};
+
+// Imports what a sandbox that has ended left of one repository, and puts that on the task's branch and record.
+Result<TakenIn> take_in(const Project& project, Task& task, const LeftFiles& left, const Strings& notices) {
     TRY(task.take_amendments());
     const auto repository = project.checkout_of(task.record);
     const auto imported = TRY(import_ended(project, repository, task, left));
@@ -175,9 +187,10 @@ Result<bool> take_in(const Project& project, Task& task, const LeftFiles& left, 
     append(record.notices, notices);
     append(record.notices, imported.report.notices);
     append(record.notices, left.notices);
+    std::optional<Work> landed;
     for (const auto& work : imported.repositories) {
-        TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work, record,
-                 project.store.scratch()));
+        landed = TRY(land(work.prefix.empty() ? repository : TRY(Repository::at(repository.top / work.prefix)), work,
+                          record, project.store.scratch()));
     }
     if (const auto& own = imported.repositories.back(); own.is_closed)
         tools::note_own_commit(repository, task.folder, own.tip);
@@ -204,7 +217,7 @@ Result<bool> take_in(const Project& project, Task& task, const LeftFiles& left, 
                         task.sandbox(), kept.error().message));
     }
     if (task.record.notices.size() != known || had_files || exists(kept_folder(task.folder))) best_effort(task.save());
-    return !kept || left_work_behind;
+    return TakenIn{!kept || left_work_behind, landed};
 }
 
 // An added repository's files move to its own task, where they lie as a sandbox's would. Returns the notices.
@@ -220,7 +233,7 @@ Result<Strings> take_in_added(Task& task, const LeftFiles& left) {
         record.ending = task.record.ending;
         record.exit_code = task.record.exit_code;
         const auto known = record.notices.size();
-        if (!TRY(take_in(project, part, {own.folder}, {}))) best_effort(remove_tree(own.folder));
+        if (!TRY(take_in(project, part, {own.folder}, {})).needs_files) best_effort(remove_tree(own.folder));
         for (const auto& notice : std::span(record.notices).subspan(known))
             notices.push_back(fmt::format("in {}: {}", record.checkout, notice));
     }
@@ -242,8 +255,8 @@ std::string superseded_prefix(const TaskName& name) {
     return name.pin_prefix() + "superseded/";
 }
 
-Result<> bring_back(const Project& project, Task& task) {
-    if (!task.record.unexported) return {};
+Result<std::optional<Work>> bring_back(const Project& project, Task& task) {
+    if (!task.record.unexported) return std::nullopt;
     if (project.lasting) return bring_back(*project.lasting, task);
     if (const auto& main = task.record.main_task)
         return fail("it is a part of the task in {0}. `berm diff {1}` there brings it back", main->checkout,
@@ -254,8 +267,9 @@ Result<> bring_back(const Project& project, Task& task) {
     const auto left = TRY(tier->left_files(task.sandbox(), task.sandbox() / "live"));
     auto notices = TRY(take_in_added(task, left));
     if (!conversation) notices.push_back("the agent's conversation was not kept: " + conversation.error().message);
-    if (!TRY(take_in(project, task, left, notices))) best_effort(tier->discard(task.sandbox()));
-    return {};
+    const auto taken = TRY(take_in(project, task, left, notices));
+    if (!taken.needs_files) best_effort(tier->discard(task.sandbox()));
+    return taken.work;
 }
 
 Result<> hold_settled(const Project& project, Task& task) {

@@ -9,7 +9,8 @@ namespace berm {
 
 // Ends the task's sandbox if it still lives, imports what it left, and moves the branch. The caller holds the task.
 // If this fails, the layer is still there and the next call tries again.
-Result<> bring_back(const Project& project, Task& task);
+// Gives what `work_of` would, in the usual case where that is known without asking git.
+Result<std::optional<Work>> bring_back(const Project& project, Task& task);
 
 // Holds a task that is not running, and brings back its work if its supervisor could not.
 Result<> hold_settled(const Project& project, Task& task);

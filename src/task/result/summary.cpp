@@ -63,10 +63,10 @@ Strings opening_lines(const TaskRecord& record) {
     return lines;
 }
 
-Strings closing_lines(const Project& project, Task& task) {
+Strings closing_lines(const Project& project, Task& task, const std::optional<Work>& known) {
     if (task.record.throwaway) return {"nothing was kept (--rm)"};
     const auto& name = task.name();
-    const auto work = work_of(project, task);
+    const auto work = known ? *known : work_of(project, task);
     if (!work) return {work.error().message};
     const auto added = added_work_of(task);
     if (!added) return {added.error().message};

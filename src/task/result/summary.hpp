@@ -14,7 +14,7 @@ std::string describe_ending(const TaskRecord& record);
 std::string describe_progress(const LoopState& loop);
 // How the task ended, in which tier, and the notices so far.
 Strings opening_lines(const TaskRecord& record);
-// What changed, and what to type next.
-Strings closing_lines(const Project& project, Task& task);
+// What changed, and what to type next. `known` is the task's work, if the caller has it.
+Strings closing_lines(const Project& project, Task& task, const std::optional<Work>& known = {});
 
 }  // namespace berm

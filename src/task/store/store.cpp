@@ -127,6 +127,7 @@ std::size_t Store::prune_layers(LayerStore::Prune extent) const {
         std::set<LayerId> in_use;
         for (const auto& name : task_names()) {
             const auto task = load(name);
+            if (!task && !exists(path_of(name) / "task.json")) continue;  // it has just been removed
             if (!task) {
                 // There is no telling which layers an unreadable task needs.
                 const auto all = store.in_slot("");

@@ -270,7 +270,7 @@ private:
         next_look_.reset();
         approvals_.withdraw_all();
         clients_.stop_serving();
-        guest.close({"the task has ended"});
+        sandbox_->hang_up(clients_.main_status().has_value());
         append(record_.notices, commands_.notices(!record_.throwaway));
         // Nobody should be told how to open the way for a thief.
         const bool with_remedies = has_export(job_.purpose) && opened_decoys_.empty();
@@ -371,13 +371,14 @@ private:
         auto summary = opening_lines(record_);
         append(summary, spending_lines(task_.folder.path()));
         const auto known = record_.notices.size();
-        const auto settled = record_.throwaway ? remove_task_folder(task_.folder) : bring_back(job_.project, task_);
+        auto pruner = start_pruning();
+        const auto settled = settle();
         summary.insert(summary.end(), record_.notices.begin() + static_cast<std::ptrdiff_t>(known),
                        record_.notices.end());
         if (settled && job_.purpose == Purpose::round) {
             summary.resize(1);
         } else if (settled) {
-            append(summary, closing_lines(job_.project, task_));
+            append(summary, closing_lines(job_.project, task_, *settled));
         } else {
             best_effort(task_.save());
             status = exit_status::berm_failed;
@@ -386,8 +387,25 @@ private:
                                           task_.sandbox(), task_.name()));
         }
         if (job_.purpose == Purpose::login && settled) summary = status == 0 ? Strings{} : record_.notices;
-        if (job_.layers_grew) job_.project.store.prune_layers(LayerStore::Prune::superseded);
+        if (pruner) pruner->wait();
         return {static_cast<std::uint8_t>(status), summary, stopped};
+    }
+
+    // Old layers go while the work is brought back. If no process can be had for that, a later task removes them.
+    std::optional<Child> start_pruning() const {
+        if (!job_.layers_grew) return std::nullopt;
+        auto pruner = Child::fork([this] {
+            close_everything();
+            job_.project.store.prune_layers(LayerStore::Prune::superseded);
+            return 0;
+        });
+        return pruner ? std::optional(std::move(*pruner)) : std::nullopt;
+    }
+
+    Result<std::optional<Work>> settle() {
+        if (!record_.throwaway) return bring_back(job_.project, task_);
+        TRY(remove_task_folder(task_.folder));
+        return std::nullopt;
     }
 
     // A command that is asked to end may well exit 0, and has not passed for all that.

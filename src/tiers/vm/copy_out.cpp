@@ -76,8 +76,12 @@ Result<std::vector<Path>> copy_export(protocol::ExportLink& exporter, const Path
     return missed;
 }
 
-Result<std::vector<Path>> copy_state(protocol::ExportLink& exporter, const Path& destination, const Strings& more,
-                                     Duration patience) {
+Path note_of_missed(const Path& destination) {
+    return destination / "missed";
+}
+
+Result<> copy_state(protocol::ExportLink& exporter, const Path& destination, const Strings& more, Duration patience) {
+    TRY(remove_tree(destination));
     LayerReader reader(exporter, {.silence = patience});
     const auto tops = TRY(top_entries(reader));
     std::vector<Path> missed;
@@ -98,7 +102,8 @@ Result<std::vector<Path>> copy_state(protocol::ExportLink& exporter, const Path&
                (top.str().starts_with("share") && !contains(top.str(), '-')) ||
                (has_worktrees && (top == on_disk.tmp() || top == on_disk.var_tmp()));
     }));
-    return missed;
+    return replace_file(note_of_missed(destination), missed.empty() ? "" : some_of(names_of(missed)),
+                        Durability::cached);
 }
 
 }  // namespace berm::vm

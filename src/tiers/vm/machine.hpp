@@ -13,6 +13,7 @@ struct MachineState {
 
     [[nodiscard]] Path disk() const { return folder / "disk.ext4"; }
     [[nodiscard]] confine::State seed() const { return {folder / "seed"}; }
+    [[nodiscard]] Path unpacked() const { return folder / "unpacked"; }
     [[nodiscard]] Path identity() const { return folder / "process"; }
     [[nodiscard]] Path origin() const { return folder / "origin.json"; }
     // Returns once no machine has the disk. A machine that has lost its supervisor first gets time to write.

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/sockets.hpp"
+#include "tiers/vm/copy_out.hpp"
 
 namespace berm::vm {
 namespace {
@@ -41,7 +42,23 @@ std::string MachineSandbox::explain_loss(const Error& error) {
     return fmt::format("{}. {}", parts_.machine->explain(error).message, may_be_cut);
 }
 
+void MachineSandbox::hang_up(bool has_exited) {
+    if (!has_exited || guest().closed() || parts_.export_mark.empty()) return Sandbox::hang_up(has_exited);
+    to_exporter_ = guest().stream()->hand_over({"the task has ended"});
+    to_exporter_->send([this](std::string& bytes) { bytes += parts_.export_mark; });
+}
+
+Result<> MachineSandbox::copy_disk() const {
+    ExportLink exporter(to_exporter_);
+    TRY(exporter.expect_hello(first_patience));
+    TRY(exporter.expect<Ready>(first_patience));
+    return copy_state(exporter, parts_.state.unpacked(), {}, first_patience);
+}
+
 Result<> MachineSandbox::finish() {
+    // If this fails, the disk still has everything, and a fresh machine reads it.
+    if (to_exporter_) best_effort(copy_disk());
+    to_exporter_.reset();
     if (const auto ended = parts_.machine->shut_down(); !ended)
         return fail("{}. {}", ended.error().message, may_be_cut);
     if (host_was_full_ || latest_.disk_has_failed || Bytes{free_space(parts_.state.folder).value_or(0)} < mebibytes(1))

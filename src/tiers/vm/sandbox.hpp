@@ -25,6 +25,7 @@ public:
         Features features;
         Strings notices;
         Fd live_exports;
+        std::string export_mark;  // empty unless the machine may export its own disk
     };
     explicit MachineSandbox(Parts parts) : parts_(std::move(parts)) {}
 
@@ -34,6 +35,7 @@ public:
     void watch_limits(Loop& loop, std::function<void(const confine::LimitBreach&)> on_breach) override;
     Result<bool> handle(protocol::FromGuest& message) override;
     std::string explain_loss(const Error& error) override;
+    void hang_up(bool has_exited) override;
     Result<> finish() override;
     void stop_watching_limits() override;
     [[nodiscard]] protocol::ResourceUse resource_use() const override { return latest_.use; }
@@ -42,8 +44,10 @@ private:
     void look();
     void take_report(const protocol::MachineUse& report);
     void accept_export();
+    Result<> copy_disk() const;
 
     Parts parts_;
+    std::shared_ptr<protocol::FrameStream> to_exporter_;
     std::function<void(const confine::LimitBreach&)> on_breach_;
     protocol::MachineUse latest_;
     Duration silence_{};

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/console.hpp"
+#include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "base/sockets.hpp"
 #include "base/tree.hpp"
@@ -51,6 +52,8 @@ Boot boot_for(const Plan& plan, const Layout& layout) {
     const auto unwritten = std::clamp(plan.limits.io_per_second.value_or(mebibytes(64)), Bytes{65536}, mebibytes(64));
     const auto mask = umask(0);
     umask(mask);
+    // A fresh machine reads the disk where the task had root's power over this one, or where this one reads slowly.
+    const bool exports = plan.keeps == Keeps::project && !plan.as_root && !plan.limits.io_per_second;
     return {.role = plan.as_root ? Boot::Role::root : Boot::Role::user,
             .mounts = layout.mounts,
             .uid = plan.user.uid,
@@ -58,7 +61,9 @@ Boot boot_for(const Plan& plan, const Layout& layout) {
             .umask = mask,
             .most_processes = plan.limits.pids,
             .most_unwritten = unwritten.count,
-            .addresses = plan.local_addresses};
+            .addresses = plan.local_addresses,
+            .export_mark = exports ? random_hex(16) : "",
+            .export_mounts = export_mounts(protocol::machine_disk)};
 }
 
 Features describe_machine(const Plan& plan, const MachineSetup& setup, const Proof& monitor, const Machine& machine) {
@@ -179,6 +184,7 @@ public:
         TRY(native::fill_home(plan, state.seed()));
         auto images = uses_share(monitor) ? Images{} : TRY(ensure_images(plan, layout, folder));
 
+        const auto boot = boot_for(plan, layout);
         auto machine =
             TRY(Machine::start({.setup = setup,
                                 .monitor = monitor,
@@ -189,7 +195,7 @@ public:
                                 .seed = state.seed().folder,
                                 .share = uses_share(monitor) ? std::optional(layout.showing({})) : std::nullopt,
                                 .images = images.files,
-                                .boot = boot_for(plan, layout),
+                                .boot = boot,
                                 .has_peers = plan.company.has_peers,
                                 .data = plan.data}));
         auto settings = confine::guest_settings(plan, layout.whole, true);
@@ -210,8 +216,9 @@ public:
         const auto patience = TRY(patience_for(monitor));
         TRY(remove_tree(state.seed().folder));
         auto features = describe_machine(plan, setup, monitor, *machine);
-        return std::make_unique<MachineSandbox>(MachineSandbox::Parts{
-            std::move(machine), state, plan.limits, patience, std::move(features), notices, std::move(live_exports)});
+        return std::make_unique<MachineSandbox>(MachineSandbox::Parts{std::move(machine), state, plan.limits, patience,
+                                                                      std::move(features), notices,
+                                                                      std::move(live_exports), boot.export_mark});
     }
 
     [[nodiscard]] Result<> kill(const Path& state) const override { return MachineState{state}.await_rest(); }
@@ -283,17 +290,15 @@ public:
     }
 
 private:
-    // Unpacking boots a machine, so it is done once. `missed` is written last, and shows that the copy is whole.
+    // The task's own machine has usually made the copy already.
     [[nodiscard]] Result<LeftFiles> unpack(const MachineState& state, bool with_system = false) const {
-        const auto folder = state.folder / "unpacked";
-        const auto note = folder / "missed";
+        const auto folder = state.unpacked();
+        const auto note = note_of_missed(folder);
         if (!exists(note)) {
-            auto missed = copy_disk(state, folder, with_system, std::chrono::seconds(20));
-            // An export that has stalled never recovers. One that is only slow gets longer.
-            if (!missed && missed.error().code == ETIMEDOUT)
-                missed = copy_disk(state, folder, with_system, ImportLimits{}.silence);
-            const auto names = TRY(std::move(missed));
-            TRY(replace_file(note, names.empty() ? "" : some_of(names_of(names)), Durability::cached));
+            auto copied = copy_disk(state, with_system, first_patience);
+            if (!copied && copied.error().code == ETIMEDOUT)
+                copied = copy_disk(state, with_system, ImportLimits{}.silence);
+            TRY(std::move(copied));
         }
         const auto missed = TRY(read_file(note));
         if (missed.empty()) return LeftFiles{folder};
@@ -301,9 +306,7 @@ private:
     }
 
     // A task may have shaped the file system, so a fresh machine reads it.
-    [[nodiscard]] Result<std::vector<Path>> copy_disk(const MachineState& state, const Path& folder, bool with_system,
-                                                      Duration patience) const {
-        TRY(remove_tree(folder));
+    [[nodiscard]] Result<> copy_disk(const MachineState& state, bool with_system, Duration patience) const {
         const auto origin = TRY(origin_of(state, isolation_));
         const auto machine = TRY(Machine::start({.setup = origin.setup,
                                                  .monitor = origin.monitor,
@@ -315,10 +318,10 @@ private:
                                                  .data = origin.data}));
         TRY(machine->await_ready());
         protocol::ExportLink exporter(machine->guest().stream());
-        auto missed = copy_state(exporter, folder, with_system ? Strings{system_changes} : Strings{}, patience);
-        const bool is_lost = !missed && (missed.error().code == EPIPE || missed.error().code == ETIMEDOUT);
-        return is_lost ? Failure(Error{machine->explain(missed.error()).message, missed.error().code})
-                       : std::move(missed);
+        const auto copied =
+            copy_state(exporter, state.unpacked(), with_system ? Strings{system_changes} : Strings{}, patience);
+        const bool is_lost = !copied && (copied.error().code == EPIPE || copied.error().code == ETIMEDOUT);
+        return is_lost ? Failure(Error{machine->explain(copied.error()).message, copied.error().code}) : copied;
     }
 
     Isolation isolation_;

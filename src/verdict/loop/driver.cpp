@@ -172,7 +172,7 @@ private:
         const auto before = TRY(refresh_branch(project_, task_, std::nullopt));
         auto played = TRY(run_round(context(), before, looping_, [this](const std::string& text) { tell(text); }));
         pass_on_notices();
-        const auto tip = TRY(work_of(project_, task_)).tip;
+        const auto tip = TRY(find_ref(git, task_.name().branch_ref())).value_or(task_.record.start);
         report_ = {.number = static_cast<std::uint64_t>(state().rounds),
                    .step = note().number,
                    .tokens = played.tokens,

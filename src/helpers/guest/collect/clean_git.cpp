@@ -162,6 +162,12 @@ Result<Capture> CleanGit::start(const Strings& arguments, std::string_view input
     return Capture::start(invocation, TRY(input_of(input)));
 }
 
+Result<Standby> CleanGit::start_ahead(const Strings& arguments) const {
+    auto invocation = base_;
+    append(invocation.arguments, arguments);
+    return Standby::start(invocation);
+}
+
 Result<Captured> CleanGit::finish(Capture& running, const ChunkHandler& on_output) const {
     // One clock serves all runs, since many short ones can also keep the host waiting.
     static auto told = Clock::now();

@@ -23,6 +23,8 @@ public:
     [[nodiscard]] Result<> set_head(const std::string& text) const;
 
     [[nodiscard]] Result<Capture> start(const Strings& arguments, std::string_view input) const;
+    // git reads its configuration at once, and some commands also read and lock the index.
+    [[nodiscard]] Result<Standby> start_ahead(const Strings& arguments) const;
     // Waits for git, and tells the host each second that git is still at work.
     [[nodiscard]] Result<Captured> finish(Capture& running, const ChunkHandler& on_output = {}) const;
     // Like `finish`, for a command that must succeed.

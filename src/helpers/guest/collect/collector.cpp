@@ -125,6 +125,7 @@ Result<> Collector::open(const OpenRepository& given) {
     given_ = given;
     scratch_ = Path(in_collector::scratch) / std::to_string(++opened_);
     history_.reset();
+    packer_.reset();
     from_start_.reset();
     const auto written = layer_ / given.prefix / ".git";
     main_ = {.top = top_of(given),
@@ -191,9 +192,11 @@ std::optional<Path> Collector::place_of_worktree(const std::string& name) const 
 }
 
 Result<CleanGit> Collector::fresh_git(Reliance reliance) {
+    packer_.reset();
     from_start_.reset();
-    return from_start_.emplace(
-        TRY(CleanGit::make(host_, given_, scratch_ / "files", given_.start_directory, reliance)));
+    auto git = TRY(CleanGit::make(host_, given_, scratch_ / "files", given_.start_directory, reliance));
+    TRY(git.set_head(given_.start));
+    return from_start_.emplace(std::move(git));
 }
 
 Result<> Collector::commit(const CommitFiles& request) {
@@ -209,7 +212,8 @@ Result<> Collector::commit(const CommitFiles& request) {
                 .layer = *place,
                 .has_own_index = true};
     }
-    const auto [committed, notes] = TRY(commit_leftovers(given_, TRY(fresh_git(request.reliance)), tree, request));
+    const auto [committed, notes] = TRY(commit_leftovers(given_, TRY(fresh_git(request.reliance)), tree, request,
+                                                         [&] { return start_packer(request.reliance); }));
     for (std::span rest(notes); !rest.empty();) {
         const auto batch = rest.first(std::min(rest.size(), notes_per_message));
         host_.send(PathNotes{{batch.begin(), batch.end()}});
@@ -220,20 +224,29 @@ Result<> Collector::commit(const CommitFiles& request) {
     return {};
 }
 
+Result<> Collector::start_packer(Reliance reliance) {
+    if (packer_ && (packer_relies_on_ == Reliance::nothing) == (reliance == Reliance::nothing)) return {};
+    packer_.reset();
+    // The task's refs may be damaged, and are not needed.
+    const auto git = from_start_ ? from_start_->relying_on(reliance) : TRY(fresh_git(reliance));
+    packer_.emplace(
+        TRY(git.start_ahead({"pack-objects", "--revs", "--stdout", "--window=0", "--quiet", "--delta-base-offset"})));
+    packer_relies_on_ = reliance;
+    return {};
+}
+
 Result<> Collector::pack(const PackCommits& request) {
     auto range = join(request.tips, "\n") + "\n";
     for (const auto& id : request.known) range += "^" + id + "\n";
-    // The task's refs may be damaged, and are not needed.
-    const auto git = from_start_ ? from_start_->relying_on(request.reliance) : TRY(fresh_git(request.reliance));
-    TRY(git.set_head(given_.start));
+    TRY(start_packer(request.reliance));
+    auto packing = packer_.value().give(range);
+    packer_.reset();
     Result<> sent;
-    const auto outcome =
-        TRY(git.attempt({"pack-objects", "--revs", "--stdout", "--window=0", "--quiet", "--delta-base-offset"}, range,
-                        [&](std::string_view bytes) {
-                            if (bytes.empty() || !sent) return;
-                            host_.send(Content{std::string(bytes)});
-                            sent = host_.flush(for_ever);
-                        }));
+    const auto outcome = TRY(from_start_.value().finish(packing, [&](std::string_view bytes) {
+        if (bytes.empty() || !sent) return;
+        host_.send(Content{std::string(bytes)});
+        sent = host_.flush(for_ever);
+    }));
     if (outcome.status != 0) return failure_of(outcome, "pack-objects");
     host_.send(Done{});
     return sent;

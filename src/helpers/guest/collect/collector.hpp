@@ -20,6 +20,7 @@ private:
     // A git that works on a new copy of the git directory that the task was given.
     Result<CleanGit> fresh_git(protocol::Reliance reliance);
     Result<> commit(const protocol::CommitFiles& request);
+    Result<> start_packer(protocol::Reliance reliance);
     Result<> pack(const protocol::PackCommits& request);
 
     protocol::ExportLink::Peer& host_;
@@ -29,6 +30,8 @@ private:
     WorkTree main_;
     std::optional<CleanGit> history_;  // on the task's refs, where it has changed any
     std::optional<CleanGit> from_start_;
+    std::optional<Standby> packer_;  // on `from_start_`, for the commit that is being made
+    protocol::Reliance packer_relies_on_{};
     std::optional<Child> pipe_opener_;
     int opened_ = 0;
 };

@@ -26,18 +26,28 @@ Strings limited_to(Strings arguments, const std::optional<Strings>& paths) {
     return arguments;
 }
 
+// --remove is for a file that a running task deletes meanwhile.
+Strings adding_arguments() {
+    return {"update-index", "--add", "--remove", "--replace", "-z", "--stdin"};
+}
+
 class Committer {
 public:
-    Committer(const OpenRepository& given, const CleanGit& git, const WorkTree& tree, const CommitFiles& request)
-        : given_(given), git_(git.with_work_tree(tree.top)), tree_(tree), request_(request), changed_(tree.changed) {}
+    Committer(const OpenRepository& given, const CleanGit& git, const WorkTree& tree, const CommitFiles& request,
+              const Meanwhile& meanwhile)
+        : given_(given),
+          git_(git.with_work_tree(tree.top)),
+          tree_(tree),
+          request_(request),
+          meanwhile_(meanwhile),
+          changed_(tree.changed) {}
 
     Result<Leftovers> run() {
         TRY(prepare_index());
         if (!changed_ || !changed_->empty()) TRY(read_status());
         TRY(leave_out_filtered());
         if (has_overwritten_staged_ && !has_conflicts_) result_.committed.staged = TRY(commit_index());
-        if (!removed_.empty())
-            TRY(git_.run({"update-index", "--force-remove", "-z", "--stdin"}, nul_terminated(removed_)));
+        if (!removed_.empty()) TRY(change_index({"update-index", "--force-remove", "-z", "--stdin"}, removed_));
         TRY(pack_small_files(git_, tree_.top, written_));
         TRY(add(written_));
         if (has_staged_ || !removed_.empty() || !written_.empty()) result_.committed.commit = TRY(commit_index());
@@ -45,13 +55,19 @@ public:
     }
 
 private:
+    Result<> change_index(const Strings& arguments, const std::vector<Path>& paths) {
+        adder_.reset();
+        TRY(git_.run(arguments, nul_terminated(paths)));
+        return {};
+    }
+
     Result<> prepare_index() {
         const auto index = git_.directory() / "index";
         const bool is_tasks = request_.reliance == Reliance::index;
         const auto source = (is_tasks ? tree_.git_directory : Path(given_.start_directory)) / "index";
         if (!S_ISREG(status_of(source).value_or(FileStatus{}).st_mode)) return fail("the task's index is gone");
-        TRY(git_.set_head(request_.parent));
         const bool has_moved = request_.parent != given_.start;
+        if (has_moved) TRY(git_.set_head(request_.parent));
         // `git status` shows no staged change outside the changed paths.
         has_staged_ = has_moved;
         if (!has_moved && !tree_.has_own_index && changed_ && TRY(make_partial_index(source))) return {};
@@ -115,23 +131,29 @@ private:
         const bool is_sparse = exists(Path(given_.start_directory) / "info/sparse-checkout");
         if (is_sparse || changed_->empty() || status_of(whole).value_or(FileStatus{}).st_size < smallest_index_to_spare)
             return false;
-        const auto entries = TRY(git_.run(limited_to({"ls-tree", "-r", "-z", given_.start}, changed_)));
+        auto listing = TRY(git_.start(limited_to({"ls-tree", "-r", "-z", given_.start}, changed_), {}));
+        auto writer = TRY(git_.start_ahead({"update-index", "-z", "--index-info"}));
+        const auto entries = TRY(git_.await_output(listing, "ls-tree"));
         if (std::ranges::count(entries, '\0') > most_entries_read_again) return false;
-        if (!entries.empty()) TRY(git_.run({"update-index", "-z", "--index-info"}, entries));
+        auto writing = writer.give(entries);
+        TRY(git_.await_output(writing, "update-index"));
         // `git status` would read every tree of a HEAD, to compare it with the index.
         TRY(git_.set_head("ref: refs/heads/unborn"));
         return is_partial_ = true;
     }
 
     Result<std::string> commit_partial_index() const {
-        const auto listing = TRY(
-            git_.run(limited_to({"diff-index", "--cached", "-z", "--ignore-submodules=none", given_.start}, changed_)));
+        auto comparing = TRY(git_.start(
+            limited_to({"diff-index", "--cached", "-z", "--ignore-submodules=none", given_.start}, changed_), {}));
+        auto importer = TRY(git_.start_ahead({"fast-import", "--quiet", "--force"}));
+        const auto listing = TRY(git_.await_output(comparing, "diff-index"));
         if (listing.empty()) return "";
-        const auto commit = TRY(git_.run({"fast-import", "--quiet", "--force"},
-                                         fmt::format("commit refs/files\nmark :1\ncommitter berm <berm@localhost> 0 "
-                                                     "+0000\ndata 0\nfrom {}\n{}\nget-mark :1\n",
-                                                     given_.start, as_import_lines(listing))));
-        return std::string(trim(commit));
+        auto importing =
+            importer.give(fmt::format("commit refs/files\nmark :1\ncommitter berm <berm@localhost> 0 "
+                                      "+0000\ndata 0\nfrom {}\n{}\nget-mark :1\n",
+                                      given_.start, as_import_lines(listing)));
+        TRY(meanwhile_());
+        return std::string(trim(TRY(git_.await_output(importing, "fast-import"))));
     }
 
     Result<bool> tracks_any_of(const Path& path) const {
@@ -154,10 +176,15 @@ private:
     }
 
     Result<> read_status() {
-        const auto status =
-            TRY(git_.attempt(limited_to({"status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all",
-                                         "--ignored=matching", "--ignore-submodules=dirty"},
-                                        changed_)));
+        auto running =
+            TRY(git_.start(limited_to({"status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all",
+                                       "--ignored=matching", "--ignore-submodules=dirty"},
+                                      changed_),
+                           {}));
+        if (!given_.filters.empty())
+            filter_finder_.emplace(TRY(git_.start_ahead({"check-attr", "-z", "--stdin", "filter"})));
+        adder_.emplace(TRY(git_.start_ahead(adding_arguments())));
+        const auto status = TRY(git_.finish(running));
         if (status.status != 0) return failure_of(status, "status");
         for (const auto line : split(status.errors, '\n')) {
             if (line.starts_with("warning: could not open directory '")) note_unread(cut(line, '\'').second);
@@ -250,7 +277,7 @@ private:
         const auto holds_attributes = [](const Path& path) { return path.name() == ".gitattributes"; };
         const bool is_as_at_start = is_partial_ && std::ranges::none_of(written_, holds_attributes) &&
                                     std::ranges::none_of(removed_, holds_attributes);
-        auto asking = TRY(git_.start({"check-attr", "-z", "--stdin", "filter"}, input));
+        auto asking = filter_finder_.value().give(input);
         auto answers =
             is_as_at_start ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
         answers += TRY(git_.await_output(asking, "check-attr"));
@@ -273,17 +300,18 @@ private:
             return true;
         });
         if (!as_at_start.empty())
-            TRY(git_.run({"reset", "-q", given_.start, "--pathspec-from-file=-", "--pathspec-file-nul"},
-                         nul_terminated(as_at_start)));
+            TRY(change_index({"reset", "-q", given_.start, "--pathspec-from-file=-", "--pathspec-file-nul"},
+                             as_at_start));
         return {};
     }
 
     // One file that git will not take must not cost the rest, so a failure is narrowed down by halves.
     Result<> add(const std::vector<Path>& paths) {
         if (paths.empty()) return {};
-        // --remove is for a file that a running task deletes meanwhile.
-        const auto outcome = TRY(
-            git_.attempt({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, nul_terminated(paths)));
+        if (!adder_) adder_.emplace(TRY(git_.start_ahead(adding_arguments())));
+        auto adding = adder_->give(nul_terminated(paths));
+        adder_.reset();
+        const auto outcome = TRY(git_.finish(adding));
         if (outcome.status == 0 && !mentions(outcome.errors, "Ignoring path")) return {};
         if (auto failure = failure_of(outcome, "update-index"); failure.value().code == ENOSPC || outcome.status > 128)
             return failure;
@@ -296,14 +324,17 @@ private:
         return add({middle, paths.end()});
     }
 
-    Result<std::string> commit_index() const {
+    Result<std::string> commit_index() {
+        adder_.reset();
         if (is_partial_) return commit_partial_index();
         auto asking = TRY(git_.start({"rev-parse", request_.parent + "^{tree}"}, {}));
         const auto tree = TRY(git_.run({"write-tree", "--missing-ok"}));
         if (tree == TRY(git_.await_output(asking, "rev-parse"))) return "";
-        const auto commit = TRY(git_.run({"commit-tree", "-p", request_.parent, "-m",
-                                          "Files that the task left uncommitted", std::string(trim(tree))}));
-        return std::string(trim(commit));
+        auto committing = TRY(git_.start({"commit-tree", "-p", request_.parent, "-m",
+                                          "Files that the task left uncommitted", std::string(trim(tree))},
+                                         {}));
+        TRY(meanwhile_());
+        return std::string(trim(TRY(git_.await_output(committing, "commit-tree"))));
     }
 
     void note(LeftOut why, const Path& path) {
@@ -317,6 +348,9 @@ private:
     CleanGit git_;
     const WorkTree& tree_;
     const CommitFiles& request_;
+    const Meanwhile& meanwhile_;
+    std::optional<Standby> filter_finder_;
+    std::optional<Standby> adder_;  // has read the index and holds its lock, so it must go before any other writer
     std::optional<Strings> changed_;
     std::vector<Path> removed_;
     std::vector<Path> written_;
@@ -334,7 +368,7 @@ private:
 }  // namespace
 
 Result<Leftovers> commit_leftovers(const OpenRepository& given, const CleanGit& git, const WorkTree& tree,
-                                   const CommitFiles& request) {
+                                   const CommitFiles& request, const Meanwhile& meanwhile) {
     const auto own = top_of(given) / ".git";
     Strings shaping{"info/exclude", "info/attributes"};
     for (const auto& name : names_in(own)) {
@@ -345,7 +379,7 @@ Result<Leftovers> commit_leftovers(const OpenRepository& given, const CleanGit& 
             TRY(copy_tree(own / name, git.directory() / name));
     }
     if (request.reliance == Reliance::index) TRY(adopt_task_settings(given, git));
-    return Committer(given, git, tree, request).run();
+    return Committer(given, git, tree, request, meanwhile).run();
 }
 
 }  // namespace berm::guest

@@ -24,9 +24,10 @@ struct Leftovers {
     std::vector<protocol::PathNote> notes;
 };
 
-// Commits what `git add -A` would, less the paths that it gives a note on. `git` is fresh from the start's directory.
+// Commits what `git add -A` would, less the paths that it gives a note on. `git` is fresh from the start's directory,
+// with the start as HEAD. `meanwhile` is called while git makes a commit.
 Result<Leftovers> commit_leftovers(const protocol::OpenRepository& given, const CleanGit& git, const WorkTree& tree,
-                                   const protocol::CommitFiles& request);
+                                   const protocol::CommitFiles& request, const Meanwhile& meanwhile);
 
 // Stores the bytes of many small files in a few packs. git would make a file for each object, which takes most of the
 // time of a large `git add`. This decides nothing: git still reads each file, and finds that it has the object already.
