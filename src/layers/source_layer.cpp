@@ -187,22 +187,23 @@ private:
         const auto top = draft_.files() / draft_.prefix;
         TRY(make_folders(top));
         TRY(make_folders(draft_.index().parent()));
-        if (!beneath) return read_trees({commit_.str()});
+        // With --reset, git does not first look for a file in the way of each new one.
+        if (!beneath) return read_trees({"--reset", commit_.str()});
         TRY(write_file(draft_.folder / "beneath", join(store_.stack_of(beneath->id), "\n")));
         const auto& changes = beneath->changes;
         // Only read-tree knows which new files a sparse checkout has.
         if (changes.size() > most_patched || repository_.config.is_true("core.sparsecheckout")) {
             TRY(copy_tree(layer(beneath->id).index(), draft_.index()));
-            TRY(read_trees({beneath->commit.str(), commit_.str()}));
+            TRY(read_trees({"-m", beneath->commit.str(), commit_.str()}));
         } else {
             TRY(patch_files(layer(beneath->id), TRY(beneath->index.get()), changes));
         }
         return mark_deleted(top, changes);
     }
 
-    Result<> read_trees(const Strings& commits) const {
-        Strings arguments{"read-tree", "-m", "-u", "-v"};
-        append(arguments, commits);
+    Result<> read_trees(const Strings& mode_and_commits) const {
+        Strings arguments{"read-tree", "-u", "-v"};
+        append(arguments, mode_and_commits);
         auto running = TRY(writer().start(arguments));
         TRY(finish_with_progress(running, "read-tree", "copying the files, once"));
         const auto index = TRY(IndexFile::open(draft_.index(), commit_.size()));

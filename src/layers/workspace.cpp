@@ -1,5 +1,6 @@
 #include "layers/workspace.hpp"
 
+#include <future>
 #include <span>
 
 #include "base/tree.hpp"
@@ -35,7 +36,7 @@ public:
         : store_(store), project_(project), request_(request), stamps_(project, store.memos()) {}
 
     Result<> add_repository(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
-        auto checkout = TRY(recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos()));
+        auto checkout = TRY(look_at_checkout(repository, prefix, from));
         for (const auto& path : leave_out_untracked(repository.top, prefix, request_.hidden, checkout))
             secrets_.push_back(prefix / path);
         const auto real_start = from ? *from : TRY(start_of(repository, prefix, checkout));
@@ -133,6 +134,16 @@ private:
     template <class... Args>
     void notice(fmt::format_string<Args...> format, Args&&... args) {
         workspace_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
+    }
+
+    Result<Checkout> look_at_checkout(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
+        const auto look = [&] { return recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos()); };
+        if (exists(store_.memos()) || !request_.hidden.empty()) return look();
+        // With nothing cached, the committed files must be copied whatever git's status says.
+        auto looking = std::async(look);
+        if (const auto commit = from ? from : TRY(find_commit(repository.git, "HEAD")))
+            TRY(ensure_source_layer(store_, repository, prefix, *commit));
+        return looking.get();
     }
 
     Result<BaseBranches> branches_for(const Repository& repository, const Path& prefix, const Checkout& checkout,

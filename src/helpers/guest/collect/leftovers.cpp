@@ -70,6 +70,7 @@ private:
         if (has_moved) TRY(git_.set_head(request_.parent));
         // `git status` shows no staged change outside the changed paths.
         has_staged_ = has_moved;
+        has_attributes_of_start_ = !has_moved && !tree_.has_own_index;
         if (!has_moved && !tree_.has_own_index && changed_ && TRY(make_partial_index(source))) return {};
         // The copy keeps its time, by which git knows which entries to doubt.
         TRY(copy_tree(source, index));
@@ -190,6 +191,8 @@ private:
             if (line.starts_with("warning: could not open directory '")) note_unread(cut(line, '\'').second);
         }
         for (const auto line : split(status.output, '\0')) {
+            // An ignored one counts too, and git does not say what a nested repository holds.
+            if (line.ends_with(".gitattributes") || (line.starts_with("? ") && line.ends_with('/'))) has_attributes_of_start_ = false;
             if (line.starts_with("1 ")) take_tracked(line);
             if (line.starts_with("u ")) {
                 has_conflicts_ = has_staged_ = true;
@@ -274,12 +277,9 @@ private:
         if (given_.filters.empty() || written_.empty()) return {};
         const auto input = nul_terminated(written_);
         const auto at_start = git_.with_variable("GIT_INDEX_FILE", Path(given_.start_directory) / "index");
-        const auto holds_attributes = [](const Path& path) { return path.name() == ".gitattributes"; };
-        const bool is_as_at_start = is_partial_ && std::ranges::none_of(written_, holds_attributes) &&
-                                    std::ranges::none_of(removed_, holds_attributes);
         auto asking = filter_finder_.value().give(input);
         auto answers =
-            is_as_at_start ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
+            has_attributes_of_start_ ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
         answers += TRY(git_.await_output(asking, "check-attr"));
         std::map<Path, std::string> filters;
         for (std::string_view rest = answers; !rest.empty();) {
@@ -359,6 +359,7 @@ private:
     std::map<Path, bool> set_apart_;
     std::uint64_t bytes_ = 0;
     bool is_partial_ = false;
+    bool has_attributes_of_start_ = false;
     bool has_staged_ = false;
     bool has_overwritten_staged_ = false;
     bool has_conflicts_ = false;
