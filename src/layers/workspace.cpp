@@ -136,8 +136,11 @@ private:
         workspace_.notices.push_back(fmt::format(format, std::forward<Args>(args)...));
     }
 
-    Result<Checkout> look_at_checkout(const Repository& repository, const Path& prefix, const std::optional<ObjectId>& from) {
-        const auto look = [&] { return recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos()); };
+    Result<Checkout> look_at_checkout(const Repository& repository, const Path& prefix,
+                                      const std::optional<ObjectId>& from) {
+        const auto look = [&] {
+            return recall_checkout(repository, from ? Wanted::names : Wanted::everything, store_.memos());
+        };
         if (exists(store_.memos()) || !request_.hidden.empty()) return look();
         // With nothing cached, the committed files must be copied whatever git's status says.
         auto looking = std::async(look);

@@ -1,5 +1,6 @@
 """Times a machine's start to its first command, beside a bare boot of the same kernel to a shell."""
 
+import contextlib
 import os
 import subprocess
 import time
@@ -25,11 +26,11 @@ def make_initramfs(folder: Path, busybox: Path) -> Path:
     return folder / "initramfs"
 
 
-def monitor_beneath(pid: int) -> list[str]:
+def monitors_beneath(pid: int) -> dict[int, list[str]]:
     words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
     if "-machine" in words:
-        return words
-    return [word for child in children_of(pid) for word in monitor_beneath(child)]
+        return {pid: words}
+    return {monitor: words for child in children_of(pid) for monitor, words in monitors_beneath(child).items()}
 
 
 def bare_boot(rig: Rig, task: list[str], kernel: Path, initramfs: Path) -> list[str]:
@@ -37,7 +38,7 @@ def bare_boot(rig: Rig, task: list[str], kernel: Path, initramfs: Path) -> list[
     with rig.start([*task, "cat /proc/cmdline; read line"]) as running:
         assert running.stdout is not None
         kernel_line = running.stdout.readline().decode().strip()
-        words = monitor_beneath(running.pid)
+        [words] = monitors_beneath(running.pid).values()
         running.communicate(b"\n")
     shared = [word for option in SHARED_OPTIONS for word in words[words.index(option):][:2]]
     shared += ["-append", f"{kernel_line} rdinit=/init"]
@@ -56,6 +57,19 @@ def starting(rig: Rig, command: list[str]) -> Way:
     return once
 
 
+def restores_in(rig: Rig, command: list[str]) -> int:
+    """Counts the monitors that the command starts. A machine lasts far longer than the pause between two looks."""
+    monitors: dict[int, list[str]] = {}
+    with rig.start(command) as running:
+        while running.poll() is None:
+            with contextlib.suppress(OSError):  # a process has just ended
+                monitors |= monitors_beneath(running.pid)
+            time.sleep(0.005)
+        assert running.returncode == 0, running.communicate()
+    assert all("-incoming" in words for words in monitors.values()), "a machine was booted"
+    return len(monitors)
+
+
 def measure(rig: Rig) -> list[Table]:
     folder = rig.home / "vm"
     emulate = os.environ.get("BERM_VM_EMULATE", "" if os.access("/dev/kvm", os.R_OK | os.W_OK) else "1")
@@ -71,6 +85,6 @@ def measure(rig: Rig) -> list[Table]:
         rows.append([f"`{tier}`", "KVM" if "kvm" in boot[boot.index("-accel") + 1] else "Emulation", duration(bare), duration(berm), Target(berm / bare, 0.25)])
         keeping = [word for word in task if word != "--rm"]
         plain, kept = take_turns({"plain": project.timed([*task, "touch new"]), "kept": project.timed([*keeping, "touch new"])}, ROUNDS).values()
-        branches.append([f"`{tier}`", duration(plain), duration(kept), Target(kept / plain, 2)])
+        branches.append([f"`{tier}`", Target(restores_in(project, [*keeping, "touch new"]), 2), duration(plain), duration(kept), f"{kept / plain:.2f}"])
     return [Table("vm", ["Tier", "Under", "A bare boot", "berm", "Ratio"], rows),
-            Table("vm-branch", ["Tier", "One restore: `berm run --rm -- touch new`", "The same with a branch", "Ratio"], branches)]
+            Table("vm-branch", ["Tier", "Restores for a branch", "`berm run --rm -- touch new`", "The same with a branch", "Ratio"], branches)]

@@ -2,6 +2,8 @@
 
 // The roles that berm-guest can play outside a pod. main.cpp picks one, and each has a source file of its own.
 
+#include <csignal>
+
 #include "protocol/guest_messages.hpp"
 #include "protocol/machine_messages.hpp"
 
@@ -21,6 +23,8 @@ Result<> run_programs(protocol::RunnerLink::Peer& host);
 // Process 1 of a virtual machine. It builds the root and starts the usual guest there without privilege. Once that
 // guest or the host is gone, it writes the disk out and ends the machine. Errors go to the console.
 [[noreturn]] void run_machine();
+// That process sends this to make its guest look for input again.
+constexpr int waking_signal = SIGURG;
 
 // Joins the standard streams to a port of the loopback, or of one more address of this network namespace. Returns the
 // status to exit with.

@@ -239,8 +239,17 @@ Result<> run_guest(const Boot& boot, const Fd& stream) {
         },
         CLONE_NEWPID | CLONE_NEWNS));
     const auto handle = TRY(own(syscall(SYS_pidfd_open, guest.pid(), 0), "watch the guest"));
-    std::array<pollfd, 2> ends{{{handle.get(), POLLIN, 0}, {stream.get(), POLLRDHUP, 0}}};
-    return check(TEMP_FAILURE_RETRY(poll(ends.data(), ends.size(), -1)), "wait for the guest");
+    // A guest usually sees the hang-up itself, so a rare look will do. Any look at a virtio port can take new input
+    // from the device before its interrupt comes. The kernel then wakes nobody, and the guest would wait for ever, so
+    // this wakes it.
+    constexpr int milliseconds_between_looks = 250;
+    while (!wait_for(handle.get(), POLLIN, milliseconds_between_looks)) {
+        pollfd look{stream.get(), POLLIN | POLLRDHUP, 0};
+        if (poll(&look, 1, 0) <= 0) continue;
+        if (look.revents != POLLIN) break;
+        kill(guest.pid(), waking_signal);
+    }
+    return {};
 }
 
 // The machine's end could overtake a guest's last words. The host hangs up once it has those.

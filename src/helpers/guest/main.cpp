@@ -49,6 +49,7 @@ int main(int count, char** arguments) {
         return 2;
     }
     best_effort(std::signal(SIGPIPE, SIG_IGN));
+    best_effort(std::signal(guest::waking_signal, [](int /*signal*/) {}));
     // The command has the same user id. This keeps it from tracing the guest or taking its descriptors.
     auto stream = duplicate(STDIN_FILENO);
     if (!stream || prctl(PR_SET_DUMPABLE, 0) != 0) return 1;

@@ -33,6 +33,18 @@ bool has_mounts_beneath(const Path& folder) {
     return mentions(table, fmt::format(" {}/", escaped));
 }
 
+// A copy has another owner, so it must hold only what anyone may read.
+bool is_small_and_public(const Path& path, int& entries_left) {
+    constexpr off_t largest_file = 128 * 1024;
+    const auto status = status_of(path).value_or(FileStatus{});
+    if (--entries_left < 0 || (status.st_mode & S_IROTH) == 0) return false;
+    if (!S_ISDIR(status.st_mode))
+        return S_ISLNK(status.st_mode) || (S_ISREG(status.st_mode) && status.st_size <= largest_file);
+    return (status.st_mode & S_IXOTH) != 0 && std::ranges::all_of(names_in(path), [&](const std::string& name) {
+               return is_small_and_public(path / name, entries_left);
+           });
+}
+
 class Translator {
 public:
     Translator(const Path& folder, std::function<std::string()> nonrecursive)
@@ -120,12 +132,14 @@ private:
 
     Result<> add(const Path& target, const Bind& what) {
         const auto source = TRY(real_path(what.source));
-        // The engine takes far longer over a mount than a copy takes, and /etc has many small files.
-        constexpr off_t largest_copy = 128 * 1024;
-        const auto status = status_of(source).value_or(FileStatus{});
-        if (Path("/etc").contains(target) && around(target).target == "/" && what.access == Access::read_only &&
-            S_ISREG(status.st_mode) && (status.st_mode & S_IROTH) != 0 && status.st_size <= largest_copy)
-            return add(target, File{TRY(read_file(source)), status.st_mode & 0755});
+        // The engine takes as long over one mount as a copy of ten small files takes, and /etc has many.
+        int entries_left = 8;
+        if (Path("/etc").contains(target.parent()) && around(target).target == "/" &&
+            what.access == Access::read_only && is_small_and_public(source, entries_left) &&
+            !has_mounts_beneath(source)) {
+            TRY(parent_for(target));
+            return copy_tree(source, own_place_of(target));
+        }
         TRY(make_mount_point(target, is_folder(source)));
         bind(target, source, what.access);
         placed_.push_back({target, source, what.access == Access::writable ? source : Path()});

@@ -192,7 +192,8 @@ private:
         }
         for (const auto line : split(status.output, '\0')) {
             // An ignored one counts too, and git does not say what a nested repository holds.
-            if (line.ends_with(".gitattributes") || (line.starts_with("? ") && line.ends_with('/'))) has_attributes_of_start_ = false;
+            if (line.ends_with(".gitattributes") || (line.starts_with("? ") && line.ends_with('/')))
+                has_attributes_of_start_ = false;
             if (line.starts_with("1 ")) take_tracked(line);
             if (line.starts_with("u ")) {
                 has_conflicts_ = has_staged_ = true;
@@ -278,8 +279,9 @@ private:
         const auto input = nul_terminated(written_);
         const auto at_start = git_.with_variable("GIT_INDEX_FILE", Path(given_.start_directory) / "index");
         auto asking = filter_finder_.value().give(input);
-        auto answers =
-            has_attributes_of_start_ ? "" : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
+        auto answers = has_attributes_of_start_
+                           ? ""
+                           : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
         answers += TRY(git_.await_output(asking, "check-attr"));
         std::map<Path, std::string> filters;
         for (std::string_view rest = answers; !rest.empty();) {
