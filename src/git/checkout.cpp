@@ -185,4 +185,9 @@ std::string notice_of_secrets_left_out(const Strings& paths) {
     return fmt::format("left out of the sandbox: {} (--env-file or --copy passes one in)", some_of(paths));
 }
 
+bool has_large_index(const Repository& repository) {
+    constexpr off_t smallest = 200'000;
+    return status_of(repository.git_directory / "index").value_or(FileStatus{}).st_size >= smallest;
+}
+
 }  // namespace berm

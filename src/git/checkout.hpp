@@ -43,4 +43,7 @@ constexpr const char* mirror_lock = "berm-mirror-lock";
 // While the result is held, a mirror is not halfway between two states. Any other checkout has no such lock.
 Fd hold_steady(const Repository& repository);
 
+// From about 2,000 files on, git's work on the whole index is worth avoiding or sharing out.
+bool has_large_index(const Repository& repository);
+
 }  // namespace berm

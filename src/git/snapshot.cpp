@@ -37,13 +37,11 @@ Result<Strings> stage_edits(const Repository& repository, const Git& git, std::v
 
 // Whether the index is large and the edits are few, and HEAD has all else that the index could say about them.
 bool can_spare_index(const Repository& repository, const Checkout& checkout) {
-    constexpr off_t smallest_index = 200'000;
     constexpr std::size_t most_edits = 200;
     const auto& config = repository.config;
     return checkout.head && checkout.staged.empty() && !checkout.edited.empty() &&
            checkout.edited.size() <= most_edits && !config.is_true("core.sparsecheckout") &&
-           !config.is_true("core.ignorecase") && config.blocked_filters().empty() &&
-           status_of(repository.git_directory / "index").value_or(FileStatus{}).st_size >= smallest_index;
+           !config.is_true("core.ignorecase") && config.blocked_filters().empty() && has_large_index(repository);
 }
 
 // Gives git an index of just the edited paths, and of the files that may hold their attributes.

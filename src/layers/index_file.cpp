@@ -170,6 +170,16 @@ IndexBytes IndexFile::patched(const std::set<Path>& paths, const IndexFile& patc
     return bytes_of(runs, trees_without(trees_, paths, id_size_));
 }
 
+IndexBytes IndexFile::updated_from(const std::vector<IndexFile>& parts) const {
+    auto updated = entries_;
+    for (const auto& part : parts) {
+        for (const auto& entry : part.entries_) {
+            if (const auto* old = find(entry.path)) updated[static_cast<std::size_t>(old - entries_.data())] = entry;
+        }
+    }
+    return bytes_of({updated}, trees_);
+}
+
 IndexBytes IndexFile::bytes_of(const std::vector<std::span<const Entry>>& runs, std::string_view trees) const {
     IndexBytes bytes;
     std::size_t count = 0;

@@ -55,6 +55,8 @@ public:
     [[nodiscard]] std::string with_only(Entries chosen) const;
     // The bytes of this index, where each of `paths` is as `patch` has it, or is gone.
     [[nodiscard]] IndexBytes patched(const std::set<Path>& paths, const IndexFile& patch) const;
+    // The bytes of this index, where each entry is as the last of `parts` that has its path.
+    [[nodiscard]] IndexBytes updated_from(const std::vector<IndexFile>& parts) const;
 
 private:
     Result<Entry> take_entry(std::string_view& rest, std::uint32_t index_version);

@@ -9,12 +9,15 @@
 #include "base/digest.hpp"
 #include "base/tree.hpp"
 #include "boundary/view/secret_files.hpp"
+#include "git/checkout.hpp"
 #include "layers/index_file.hpp"
+#include "layers/split_checkout.hpp"
 
 namespace berm {
 namespace {
 
 constexpr const char* layer_format = "2";
+constexpr const char* copying_files = "copying the files, once";
 // Each layer of a stack slows every look-up in the sandbox, and each pack every read of an object.
 constexpr std::size_t deepest_stack = 6;
 constexpr std::size_t most_pack_files = 96;
@@ -187,8 +190,7 @@ private:
         const auto top = draft_.files() / draft_.prefix;
         TRY(make_folders(top));
         TRY(make_folders(draft_.index().parent()));
-        // With --reset, git does not first look for a file in the way of each new one.
-        if (!beneath) return read_trees({"--reset", commit_.str()});
+        if (!beneath) return write_all_files(top);
         TRY(write_file(draft_.folder / "beneath", join(store_.stack_of(beneath->id), "\n")));
         const auto& changes = beneath->changes;
         // Only read-tree knows which new files a sparse checkout has.
@@ -201,11 +203,28 @@ private:
         return mark_deleted(top, changes);
     }
 
+    Result<> write_all_files(const Path& top) const {
+        // Any other filter may not expect to run twice at once.
+        auto filters = repository_.config.filters();
+        filters.erase("lfs");
+        if (has_large_index(repository_) && filters.empty() && !repository_.config.is_true("core.sparsecheckout")) {
+            if (check_out_in_parts(writer(), commit_, top, draft_.index(), copying_files)) return note_all_files();
+            // One git copes with names that collide, as they may on a disk that ignores case.
+            TRY(remove_tree(top));
+            TRY(make_folders(top));
+        }
+        return read_trees({"--reset", commit_.str()});
+    }
+
     Result<> read_trees(const Strings& mode_and_commits) const {
         Strings arguments{"read-tree", "-u", "-v"};
         append(arguments, mode_and_commits);
         auto running = TRY(writer().start(arguments));
-        TRY(finish_with_progress(running, "read-tree", "copying the files, once"));
+        TRY(finish_with_progress(running, "read-tree", copying_files));
+        return note_all_files();
+    }
+
+    Result<> note_all_files() const {
         const auto index = TRY(IndexFile::open(draft_.index(), commit_.size()));
         return write_notable(index, index.entries());
     }

@@ -1,6 +1,7 @@
 """Any repository that git opens, under the user's own settings."""
 
 import os
+import shutil
 
 import pytest
 from repositories import (ROT13, add_submodule, assert_sound, changes, clone, commit, files_in, has_object, kept_layer,
@@ -196,6 +197,46 @@ def test_a_global_filter_runs_on_the_way_in_and_out(any_workspace):
     assert on_branch(w, "note.rot") == "cynva\nzber"
     w.berm("merge", "t")
     assert w.host("cat note.rot") == "plain\nmore"
+
+
+MANY_FILES = "for part in $(seq 30); do mkdir -p many/deep/$part; for n in $(seq 100); do echo $n > many/deep/$part/$n.txt; done; done"
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("hiding", ["echo .gitattributes > .gitignore", "git init -q vault; echo .gitattributes > vault/.gitignore"])
+def test_attributes_that_git_does_not_list_cannot_turn_a_filter_off(w, is_large, hiding):
+    if is_large:
+        commit(w, MANY_FILES)
+    use_filter(w, "--global")
+    task(w, f"mkdir vault; {hiding}; echo '* -filter' > vault/.gitattributes; echo plain > vault/new.rot")
+    assert on_branch(w, "vault/new.rot") == "cynva"
+
+
+def test_the_first_layer_of_a_large_checkout_is_what_git_checks_out(w):
+    add_submodule(w)
+    use_lfs(w)
+    commit(w, f"""{MANY_FILES}; ln -s ../1/1.txt many/deep/2/link; chmod +x many/deep/9/9.txt
+                  echo '*0.txt eol=crlf' >> .gitattributes; echo '*1.txt ident' > many/deep/7/.gitattributes
+                  echo '$Id$' > many/deep/7/1.txt""")
+    w.host("rm -r many; git checkout -q -- many")
+    survey = "find many model.bin -printf '%p %y %l\\n' -type f -executable | sort; find many model.bin -type f | sort | xargs cat | sha256sum"
+    w.write(w.root / "spy/git", f'#!/bin/sh\necho "$*" >> {w.root}/calls\nexec {shutil.which("git")} "$@"\n')
+    look(w, "true", env={"PATH": f"{w.root}/spy:{w.env['PATH']}"})
+    calls = (w.root / "calls").read_text()
+    # Only the submodule is small enough for one git.
+    assert "checkout-index" in calls and calls.count("read-tree -u") == 1
+    # diff-files trusts the times in the index, and status would mend them.
+    assert look(w, f"git diff-files --name-only -- many; git status --porcelain; git fsck --no-dangling; {survey}") == w.host(survey)
+    assert look(w, "od -An -c many/deep/30/10.txt").split() == ["1", "0", "\\r", "\\n"]
+
+
+def test_a_large_commit_whose_paths_collide_writes_nothing_outside_its_layer(w):
+    commit(w, MANY_FILES)
+    (w.root / "outside").mkdir()
+    twice = w.host(f"""link=$(printf {w.root}/outside | git hash-object -w --stdin)
+        tree=$( (git ls-tree HEAD; printf '120000 blob %s\\tmany\\n' $link) | git mktree); git commit-tree -p HEAD -m twice $tree""")
+    done = w.berm("run", "--rm", "--from", twice, "--", "true", status=None)
+    assert done.status in (0, 125) and not list((w.root / "outside").iterdir())
 
 
 def test_a_commit_of_plain_text_to_a_filtered_path_is_refused(w):

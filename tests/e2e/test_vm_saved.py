@@ -74,10 +74,20 @@ def test_a_restored_machine_has_its_own_tasks_disk(w):
     assert sizes[0] <= 64 << 20 and 7 << 30 < sizes[1] <= 8 << 30 and len(states_of(w)) == 1
 
 
+def test_a_branch_takes_no_machine_just_to_read_the_disk(w):
+    # Each level is one more exchange with the exporter, and so one more chance for it to miss its input.
+    deep = "d/" * 100 + "file"
+    w.box(f"mkdir -p $(dirname {deep}); echo deep > {deep}; echo shut > shut; chmod 0 shut; echo kept > ~/note; sleep 600 &", "--name", "t", *MICRO)
+    assert w.host(f"git cat-file blob agent/t:{deep}; git cat-file blob agent/t:shut") == "deep\nshut"
+    assert next(w.data.rglob("kept/home/note")).read_text() == "kept\n"
+    # A machine that only reads is smaller, and would have left a state of its own.
+    assert len(states_of(w)) == 1
+
+
 @pytest.mark.slow
-def test_a_branch_needs_only_one_more_state_which_is_small(w):
-    w.box("true", "--rm", *MICRO)
+def test_a_fresh_machine_reads_the_disk_of_a_task_that_was_root(w):
+    w.box("true", "--rm", "--root", *MICRO)
     (own,) = states_of(w)
-    w.box("touch new", *MICRO)
+    w.box("touch new", "--name", "t", "--root", *MICRO)
     (other,) = set(states_of(w)) - {own}
-    assert other.stat().st_size < own.stat().st_size
+    assert other.stat().st_size < own.stat().st_size and w.host("git diff --name-only HEAD agent/t") == "new"

@@ -45,5 +45,27 @@ TEST_F(DockerCover, IsLeftOutOnlyWhereTheFileIsKnownNotToBeShown) {
     EXPECT_EQ(unknown.error().code, ENAMETOOLONG);
 }
 
+TEST_F(DockerCover, LiesOverAFileInAFolderThatWasCopied) {
+    EXPECT_EQ(seen_at("/etc/tool/npmrc", {"/etc/tool", confine::Bind{settings()}}).value(), "cover");
+}
+
+TEST_F(DockerCover, OnlyASmallFolderThatAnyoneMayReadIsCopied) {
+    const auto is_mounted = [&] {
+        const auto folder = ScratchFolder::make_in(settings().parent()).value();
+        const auto mounts =
+            oci::mounts_for_docker({.mounts = {{"/etc/tool", confine::Bind{settings()}}}}, folder.path(), {});
+        const bool has_mount = mentions(join(mounts.value().arguments, " "), "dst=/etc/tool");
+        EXPECT_EQ(contents_of(folder.path() / "root/etc/tool/npmrc"), has_mount ? "" : "token");
+        return has_mount;
+    };
+    chmod(settings().c_str(), 0755);
+    chmod((settings() / "npmrc").c_str(), 0640);
+    EXPECT_TRUE(is_mounted());
+    chmod((settings() / "npmrc").c_str(), 0644);
+    EXPECT_FALSE(is_mounted());
+    for (int number = 0; number < 8; ++number) ASSERT_TRUE(write_file(settings() / std::to_string(number), ""));
+    EXPECT_TRUE(is_mounted());
+}
+
 }  // namespace
 }  // namespace berm::testing

@@ -86,6 +86,23 @@ TEST(IndexFile, APatchChangesJustItsPaths) {
     });
 }
 
+TEST(IndexFile, AnUpdateTakesEachEntryFromTheLastPartAndAddsNone) {
+    for_all([] {
+        auto files = any_indexed_files();
+        const auto whole_bytes = index_bytes_of(files, 2);
+        Strings bytes;
+        for (const std::uint32_t version : {2, 4}) {
+            const auto part = any_indexed_files();
+            bytes.push_back(index_bytes_of(part, version));
+            for (const auto& [path, entry] : part) {
+                if (files.contains(path)) files[path] = entry;
+            }
+        }
+        const std::vector parts{*IndexFile::parse(bytes[0], sha1_size), *IndexFile::parse(bytes[1], sha1_size)};
+        RC_ASSERT(files_in_index(IndexFile::parse(whole_bytes, sha1_size)->updated_from(parts).str()) == files);
+    });
+}
+
 TEST(IndexFile, DamageIsRefusedOrReadInOrder) {
     for_all([] {
         auto bytes = index_bytes_of(any_indexed_files(), *rc::gen::inRange(2U, 5U));
