@@ -191,6 +191,7 @@ IndexBytes IndexFile::bytes_of(const std::vector<std::span<const Entry>>& runs, 
         for (const auto& entry : run) {
             has_more_flags = has_more_flags || entry.fields.size() > id_offset + id_size_ + 2;
             if (entry.fields.end() == entry.path.begin()) {
+                if (!spelled_out.empty()) bytes.add(std::exchange(spelled_out, {}));
                 bytes.borrow({entry.fields.begin(), entry.fields.begin() + padded_size(entry)});
                 continue;
             }
