@@ -187,9 +187,6 @@ list(TRANSFORM helpers APPEND -helper OUTPUT_VARIABLE helper_libraries)
 add_executable(settings-reference EXCLUDE_FROM_ALL tools/settings_reference.cpp)
 target_link_libraries(settings-reference PRIVATE settings)
 
-if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
-  include(tests/sanitizers/reports.cmake)
-endif()
 include(packaging/install.cmake)
 
 include(tests/fuzz/fuzz.cmake)
@@ -207,6 +204,10 @@ if(GTest_FOUND AND RAPIDCHECK)
   add_dependencies(unit-tests posix-tests)
   # Beside berm, so that they find the helpers.
   set_target_properties(unit-tests posix-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+endif()
+
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  include(tests/sanitizers/reports.cmake)
 endif()
 
 if(BERM_LINT)

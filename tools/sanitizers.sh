@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # ./dev sets the rest
 # The tests with ASan and UBSan. tests/sanitizers/reports.cpp brings the reports of all processes into one file.
+# The preset leaves out the check of virtual calls, since that needs a pipe, which a confined helper may not make.
 
 run_sanitizer_tests() {
     need_test_packages
@@ -7,7 +8,7 @@ run_sanitizer_tests() {
     need_agents
     cmake --preset sanitize >/dev/null
     cmake --build build/sanitize --parallel "$(nproc)" --target all unit-tests
-    local parts=(tests demo presets build/agents )
+    local parts=(tests tools demo presets build/agents)
     if need_machine_parts; then parts+=(build/machine/busybox); fi
     build_folder=build/sanitize stage "${parts[@]}"
     install build/sanitize/bin/unit-tests "$staged/bin"
@@ -20,7 +21,7 @@ run_sanitizer_tests() {
     local suite=(env "BERM_PROGRAM=$staged/bin/berm" "BERM_TEST_AGENTS=$staged/agents" PYTHONDONTWRITEBYTECODE=1)
     [[ ! -f busybox ]] || suite+=("BERM_TEST_BUSYBOX=$staged/busybox")
     suite+=(/usr/bin/python3 -m pytest -q -ra -p no:cacheprovider -n "$(($(nproc) + 1))")
-    "${user[@]}" bin/unit-tests --gtest_brief=1 2> >(grep -v '^OK, passed' >&2) || status=$?
+    "${user[@]}" env ASAN_OPTIONS=detect_leaks=1 bin/unit-tests --gtest_brief=1 2> >(grep -v '^OK, passed' >&2) || status=$?
     "${user[@]}" "${suite[@]}" tests/e2e --sanitized "$@" || status=$?
     if tail -c +9 $reports | tr -d '\0' | grep -a ''; then
         echo "The sanitizers reported the above. \`addr2line -Cfie PROGRAM OFFSET\` names a frame; the programs are in build/sanitize."

@@ -57,7 +57,8 @@ Result<Bytes> parse_size(std::string_view text) {
     const auto tail = unit.substr(1);
     if (power == std::string_view::npos || !(tail.empty() || (power > 0 && (tail == "b" || tail == "ib")))) return bad;
     const double count = *number * bytes_in_unit(power);
-    if (count < 1 || count > 0x1p60) return bad;
+    if (count < 1) return bad;
+    if (count > 0x1p60) return fail("that is too large a size. Give at most 1048576T");
     return Bytes{static_cast<std::uint64_t>(count)};
 }
 
@@ -74,7 +75,8 @@ Result<std::chrono::milliseconds> parse_duration(std::string_view text) {
         total += *number * *length;
         text.remove_prefix(unit.size());
     }
-    if (total < 1 || total > ten_years) return bad;
+    if (total < 1) return bad;
+    if (total > ten_years) return fail("that is too long a duration. Give at most 3650d");
     return std::chrono::milliseconds(rounded(total));
 }
 
@@ -88,7 +90,7 @@ Result<Millicores> parse_cores(std::string_view text) {
     auto rest = text;
     const double cores = take_number(rest).value_or(0);
     if (!rest.empty() || cores < 0.01 || cores > 65536) {
-        return fail("'{}' is not a number of cores. Give one above zero, such as 2 or 0.5", text);
+        return fail("'{}' is not a number of cores. Give one from 0.01 to 65536, such as 2 or 0.5", text);
     }
     return static_cast<Millicores>(rounded(cores * 1000));
 }

@@ -9,11 +9,11 @@
 namespace berm::review {
 
 // What `--accept` takes.
-inline constexpr std::array<std::string_view, 24> kinds_of_review{
-    "frozen",        "unverified",  "changed-test",   "already-failing", "secret",     "decoy",
-    "auto-run",      "ci",          "infrastructure", "migration",       "dependency", "suppression",
-    "weakened-test", "hidden-text", "link",           "binary",          "executable", "unread",
-    "refused",       "unproved",    "flaky",          "incomplete",      "history",    "uncommitted"};
+inline constexpr std::array<std::string_view, 25> kinds_of_review{
+    "frozen",     "unverified",     "changed-test", "already-failing", "secret",      "decoy",         "auto-run",
+    "ci",         "infrastructure", "migration",    "dependency",      "suppression", "weakened-test", "hidden-text",
+    "link",       "binary",         "executable",   "unread",          "refused",     "unproved",      "flaky",
+    "incomplete", "history",        "uncommitted",  "network-path"};
 
 std::string_view name_of(Severity severity);
 // Sorts by severity. Findings of one severity keep their order.

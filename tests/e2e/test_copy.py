@@ -63,6 +63,17 @@ def test_files_and_folders_come_out(w, task):
     assert copies(w)[0] == f"cp t:src {out}" and len(copies(w)) == 4
 
 
+def test_a_git_directory_comes_out_under_no_name(w, task):
+    task("""mkdir build; git init -q --bare build/plain; git -C build/plain config alias.planted version; echo kept > build/HEAD
+            cp -r build/plain build/headless; rm build/headless/HEAD; test "$(git -C build/plain planted | cut -c1-3)" = git""")
+    out = w.home / "out"
+    assert "is a git directory or a link that leads out of the copy: plain\n" in w.berm("cp", "t:build", out).err
+    assert sorted(os.listdir(out)) == ["HEAD", "headless"]
+    for source in ("t:build/plain", "t:build/plain/."):
+        assert "that is a git directory, whose settings could" in w.berm("cp", source, w.home / "whole", status=1).err
+    assert not (w.home / "whole").exists()
+
+
 def test_a_link_that_a_task_made_is_never_followed_on_the_host(w, task):
     victim = w.write(w.home / "other/notes", SECRET)
     # Both on the branch, and among the ignored files.

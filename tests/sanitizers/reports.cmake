@@ -5,6 +5,8 @@ foreach(program berm ${helper_programs})
   target_compile_options(${program}-reports PRIVATE -fno-sanitize=all)
   target_link_libraries(${program} PRIVATE ${program}-reports -Wl,--wrap=execve)
 endforeach()
+# The unit tests start guests too, as berm does.
+target_link_libraries(unit-tests PRIVATE berm-reports -Wl,--wrap=execve)
 
 set(reports ${CMAKE_BINARY_DIR}/libexec/berm/sanitizer-reports)
 file(WRITE ${reports} "")

@@ -15,10 +15,10 @@ TEST(Sizes, TakeTheUsualSpellings) {
 }
 
 TEST(Sizes, RefuseWhatIsAmbiguousOrAbsurd) {
-    for (const char* text :
-         {"", "512", "G", "-1G", "0M", "1.2.3G", "1e3M", "4X", "4GG", "1,5G", "99999999999T", "1BB"}) {
+    for (const char* text : {"", "512", "G", "-1G", "0M", "1.2.3G", "1e3M", "4X", "4GG", "1,5G", "1BB"}) {
         EXPECT_NE(error_of(parse_size(text)).find("such as 512M"), std::string::npos) << text;
     }
+    EXPECT_EQ(error_of(parse_size("99999999999T")), "that is too large a size. Give at most 1048576T");
 }
 
 TEST(Sizes, ReadBackWhatTheyPrint) {
@@ -32,9 +32,10 @@ TEST(Durations, AddTheirParts) {
     EXPECT_EQ(parse_duration("1h30m").value_or(0ms), 90min);
     EXPECT_EQ(parse_duration("1.5s").value_or(0ms), 1500ms);
     EXPECT_EQ(parse_duration("250MS").value_or(0ms), 250ms);
-    for (const char* text : {"", "10", "h", "0s", "-5m", "1h30", "5 fortnights", "99999d"}) {
+    for (const char* text : {"", "10", "h", "0s", "-5m", "1h30", "5 fortnights"}) {
         EXPECT_NE(error_of(parse_duration(text)).find("such as 90s"), std::string::npos) << text;
     }
+    EXPECT_EQ(error_of(parse_duration("99999d")), "that is too long a duration. Give at most 3650d");
 }
 
 TEST(Durations, ReadBackWhatTheyPrint) {

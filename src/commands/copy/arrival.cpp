@@ -81,6 +81,7 @@ Result<> Arrival::take(protocol::TreeMessage message) {
         is_skipping_ = git_directory != parts.end() || (is_link && !stays_in_tree(entry->path, entry->bytes));
         if (is_skipping_ && parts.end() - git_directory <= 1 && left_out_.size() < most_left_out)
             left_out_.push_back(entry->path);
+        if (!is_skipping_ && !parts.empty() && parts.back() == "head") with_head_.push_back(Path(entry->path).parent());
         if (would_replace_twin(scratch_, *entry))
             return refuse("nothing was copied, since this disk takes {} and another name in the copy for one",
                           entry->path);
@@ -88,6 +89,21 @@ Result<> Arrival::take(protocol::TreeMessage message) {
         entry->modified = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
     }
     return is_skipping_ && !is_whole_ ? Result<>{} : unpacker_.take(message);
+}
+
+// git also takes a folder of any name for a repository, if it has these parts.
+Result<> Arrival::leave_out_git_directories(const Path& tree) {
+    for (const auto& folder : with_head_) {
+        const auto has = [&](const char* name) { return exists(tree / folder / name); };
+        if (!has("HEAD") || !(has("commondir") || (has("objects") && has("refs")))) continue;
+        if (folder.empty())
+            return refuse(
+                "that is a git directory, whose settings could make your git run the task's programs. Copy single "
+                "files of it");
+        TRY(remove_tree(tree / folder));
+        if (left_out_.size() < most_left_out) left_out_.push_back(folder.str());
+    }
+    return {};
 }
 
 Result<Strings> Arrival::receive(const Path& destination, Replaces replaces,
@@ -107,6 +123,7 @@ Result<Strings> Arrival::receive(const Path& destination, Replaces replaces,
     const auto tree = scratch.path() / arriving_name;
     if (!arrival.is_whole_) return fail("the copy was cut short, so nothing was written");
     if (!exists(tree)) return fail("there is no file or folder at that path");
+    TRY(arrival.leave_out_git_directories(tree));
     Strings replaced;
     TRY(find_replaced(tree, destination, replaced));
     // The task chose these names.

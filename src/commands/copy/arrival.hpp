@@ -24,6 +24,7 @@ private:
     Arrival(const Fd& scratch, std::uint64_t room);
     Result<> take(protocol::TreeMessage message);
     Result<> count(std::uint64_t bytes);
+    Result<> leave_out_git_directories(const Path& tree);
 
     const Fd& scratch_;
     transfer::Unpacker unpacker_;
@@ -33,6 +34,7 @@ private:
     bool is_skipping_ = false;
     bool is_whole_ = false;
     Strings left_out_;
+    std::vector<Path> with_head_;  // the folders that may be git directories under another name
 };
 
 }  // namespace berm::cli
