@@ -62,14 +62,6 @@ std::vector<std::string_view> certificates_in(std::string_view pem) {
     return bodies;
 }
 
-Strings der_of(std::string_view pem) {
-    Strings certificates;
-    for (const auto body : certificates_in(pem)) {
-        if (auto der = from_base64(body)) certificates.push_back(std::move(*der));
-    }
-    return certificates;
-}
-
 // Where Java's stores may be, in a system that lies at `top` and has `jdks` besides the usual ones.
 std::vector<Path> places_of_java_stores(const Path& top, std::vector<Path> jdks, std::vector<Path> folders = {}) {
     folders.insert(folders.end(), system_jdk_folders.begin(), system_jdk_folders.end());
@@ -78,9 +70,9 @@ std::vector<Path> places_of_java_stores(const Path& top, std::vector<Path> jdks,
     }
     std::vector<Path> places(system_java_stores.begin(), system_java_stores.end());
     for (const auto& jdk : jdks) {
-        for (const char* store : stores_in_jdk) {
-            if (jdk.is_absolute()) places.push_back((jdk / store).normal());
-        }
+        if (!jdk.is_absolute()) continue;
+        const auto top_of_jdk = jdk.normal();
+        for (const char* store : stores_in_jdk) places.push_back(top_of_jdk / store);
     }
     return places;
 }
@@ -176,8 +168,7 @@ void add_trusted_certificates(Plan& plan, const std::string& certificates) {
     const auto system = system_bundle();
     const auto mapped = MappedFile::open(system.value_or(""));
     const auto bundle_of_system = mapped ? mapped->bytes() : std::string_view();
-    std::string text;
-    text.reserve(bundle_of_system.size() + 1 + certificates.size());
+    auto text = room_for_store(bundle_of_system.size() + 1 + certificates.size());
     text.append(bundle_of_system).append(system ? "\n" : "").append(certificates);
     const auto bundle = shared(std::move(text));
     add_own_store(plan, "/etc/berm/ca-bundle.pem", bundle);
@@ -186,9 +177,9 @@ void add_trusted_certificates(Plan& plan, const std::string& certificates) {
     for (const char* variable : bundle_variables) set_unless_given(plan, variable, "/etc/berm/ca-bundle.pem");
     // Stores that no variable reaches are replaced where they lie. A task with no rules starts sooner without that.
     if (plan.gateway.rules.rules.empty()) return;
-    replace_java_stores(plan, shared(java_store_of(der_of(*bundle))));
+    replace_java_stores(plan, shared(java_store_of(certificates_in(*bundle))));
     if (system) plan.replaced_files.push_back({*system, bundle});
-    plan.home_files.push_back({Path(nss_folder) / "cert9.db", nss_store_of(der_of(certificates)), 0600});
+    plan.home_files.push_back({Path(nss_folder) / "cert9.db", nss_store_of(certificates_in(certificates)), 0600});
     // The key4.db of a setup layer would hold the signatures of setup's authority.
     plan.home_files.push_back({Path(nss_folder) / "key4.db", "", 0600});
 }

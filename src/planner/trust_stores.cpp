@@ -1,9 +1,12 @@
 #include "planner/trust_stores.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <map>
+#include <memory>
 
 #include "base/digest.hpp"
 #include "base/encoding.hpp"
@@ -60,8 +63,10 @@ std::string page_of(const Strings& cells, std::size_t last_child = 0, const std:
     auto page = start + (last_child == 0 ? '\x0d' : '\x05') + two_bytes_of(0) + two_bytes_of(cells.size()) +
                 two_bytes_of(page_size - content.size()) + '\0' + (last_child == 0 ? "" : four_bytes_of(last_child)) +
                 places;
+    page.reserve(page_size);
     page.resize(page_size - content.size());
-    return page + content;
+    page += content;
+    return page;
 }
 
 // The table's root is page 2, and the rest follow it.
@@ -80,7 +85,7 @@ std::string table_pages(const std::vector<Record>& rows) {
         used += cell.size() + 2;
         cells.push_back(std::move(cell));
     }
-    return (pointers.empty() ? "" : page_of(pointers, 3 + pointers.size())) + leaves + page_of(cells);
+    return (pointers.empty() ? "" : page_of(pointers, 3 + pointers.size())) + std::move(leaves) + page_of(cells);
 }
 
 std::string file_of(const std::string& table, const std::string& columns, const std::vector<Record>& rows) {
@@ -207,19 +212,36 @@ std::vector<NssObject> nss_objects_of(const std::string& certificate) {
 
 }  // namespace
 
-std::string java_store_of(const Strings& certificates) {
+std::string room_for_store(std::size_t size) {
+    std::string room;
+    room.reserve(size);
+#ifdef MADV_POPULATE_WRITE
+    const auto page = static_cast<std::size_t>(getpagesize());
+    void* start = room.data();
+    if (std::align(page, page, start, size) != nullptr) madvise(start, size - (size % page), MADV_POPULATE_WRITE);
+#endif
+    return room;
+}
+
+std::string java_store_of(const std::vector<std::string_view>& certificates) {
     const auto with_length = [](const std::string& text) { return two_bytes_of(text.size()) + text; };
-    auto store = four_bytes_of(0xfeedfeed) + four_bytes_of(2) + four_bytes_of(certificates.size());  // version 2
-    constexpr std::size_t most_beside_certificate = 64;
+    constexpr std::size_t most_beside_certificate = 48;
     std::size_t size = most_beside_certificate;
-    for (const auto& certificate : certificates) size += most_beside_certificate + certificate.size();
-    store.reserve(size);
-    for (const auto& certificate : certificates) {
+    for (const auto text : certificates) size += most_beside_certificate + (text.size() * 3 / 4);
+    auto store = room_for_store(size);
+    store += four_bytes_of(0xfeedfeed) + four_bytes_of(2);  // version 2
+    const auto place_of_count = store.size();
+    store += four_bytes_of(0);
+    std::size_t count = 0;
+    for (const auto text : certificates) {
+        const auto certificate = from_base64(text);
+        if (!certificate) continue;
         store += four_bytes_of(2);  // a trusted certificate
-        store += with_length(fmt::format("certificate-{}", &certificate - certificates.data()));
+        store += with_length(fmt::format("certificate-{}", count++));
         store.append(8, '\0');  // when it was added
-        store.append(with_length("X.509")).append(four_bytes_of(certificate.size())).append(certificate);
+        store.append(with_length("X.509")).append(four_bytes_of(certificate->size())).append(*certificate);
     }
+    store.replace(place_of_count, 4, four_bytes_of(count));
     std::string salted;
     for (const char letter : std::string_view("changeit")) salted += {'\0', letter};  // as UTF-16
     salted += "Mighty Aphrodite";                                                     // the format's fixed salt
@@ -227,11 +249,11 @@ std::string java_store_of(const Strings& certificates) {
     return store;
 }
 
-std::string nss_store_of(const Strings& certificates) {
+std::string nss_store_of(const std::vector<std::string_view>& certificates) {
     const auto columns = nss_columns();
     std::vector<sqlite::Record> rows;
-    for (const auto& certificate : certificates) {
-        for (const auto& object : nss_objects_of(certificate)) {
+    for (const auto text : certificates) {
+        for (const auto& object : nss_objects_of(from_base64(text).value_or(""))) {
             sqlite::Record row;
             row.add_null();  // the row's own id stands here
             for (const auto attribute : columns) {
