@@ -192,6 +192,8 @@ def test_a_signal_ends_every_attempt_and_loses_no_work(w, number):
     os.killpg(running.process.pid, number)
     running.finish()
     wait_until(lambda: not w.own_processes(), "the attempts ended")
+    # A killed process holds its task's lock until the kernel has closed its files.
+    wait_until(lambda: "working" not in states(w).values(), "the locks are free")
     assert states(w)["t"] == ("interrupted" if number == signal.SIGKILL else "finished")
     assert w.json("gc")["removed"] == []
     w.berm("resume", "t")
