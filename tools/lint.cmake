@@ -1,4 +1,4 @@
-# The units that clang-tidy checks. Most of its time goes on the system's headers, once for each unit, so folders are
+# The units that clang-tidy checks. Much of its time goes on the system's headers, once for each unit, so folders are
 # joined into as few units as there are programs. Two folders in one unit must not have private names in common.
 set(units
     "helpers/guest transfer command_rules"

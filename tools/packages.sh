@@ -215,7 +215,13 @@ need_engines() {
     need_packages runsc podman skopeo buildah docker-registry uidmap
 }
 
+# Sets clang_tidy. Release 22 skips the system's headers, so it takes a quarter of the time, but not every distribution has it.
 need_lint_packages() {
     need_build_packages
-    need_packages libgtest-dev librapidcheck-dev clang-format-19 clang-tidy-19 shellcheck mypy
+    clang_tidy=clang-tidy-22
+    if ! command -v $clang_tidy >/dev/null; then
+        if uses_apt; then update_package_lists; fi
+        apt-cache show $clang_tidy &>/dev/null || clang_tidy=clang-tidy-19
+    fi
+    need_packages libgtest-dev librapidcheck-dev clang-format-19 "$clang_tidy" shellcheck mypy
 }

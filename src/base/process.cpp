@@ -45,7 +45,7 @@ std::string environment_variable(const std::string& name) {
 
 Strings environment_entries() {
     Strings entries;
-    for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+    for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
     return entries;
 }
 

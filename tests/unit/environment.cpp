@@ -9,10 +9,11 @@ namespace {
 
 // A write to a peer that has just ended must be an error, and not the end of the process.
 class IgnoresBrokenPipes : public ::testing::Environment {
+public:
     void SetUp() override { ASSERT_NE(std::signal(SIGPIPE, SIG_IGN), SIG_ERR); }
 };
 
-// NOLINTNEXTLINE(cert-err58-cpp, cppcoreguidelines-owning-memory): GoogleTest takes it, before main
+// NOLINTNEXTLINE(cert-err58-cpp,bugprone-throwing-static-initialization): GoogleTest takes it, before main
 [[maybe_unused]] const auto* const registered = ::testing::AddGlobalTestEnvironment(new IgnoresBrokenPipes);
 
 }  // namespace

@@ -26,7 +26,7 @@ class HelperConfinement : public ::testing::Test {
 public:
     using Act = std::function<long()>;
 
-    void SetUp() override {
+    void SetUp() override {  // NOLINT(misc-override-with-different-visibility): the fixture is all public
         chmod(scratch.path().c_str(), 0777);
         ASSERT_TRUE(write_file(secret, "secret", 0644) && make_folders(shown) &&
                     write_file(shown / "file", "shown", 0644));

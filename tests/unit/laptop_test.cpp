@@ -29,7 +29,7 @@ struct TemporaryRepository {
 
 TEST(RigManifest, ItsChangesAndItsFileGiveItBack) {
     const auto scratch = ScratchFolder::make_in("/var/tmp").value();
-    std::mt19937 chance(22);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
+    std::mt19937 chance(22);  // NOLINT(cert-msc*,bugprone-random-generator-seed): a failure must repeat
     remote::Manifest laptops;
     remote::Manifest rigs;
     for (int round = 0; round < 200; ++round) {
@@ -62,7 +62,7 @@ TEST(RigManifest, SeveralCallsMaySaveItAtOnce) {
 TEST(RigNote, OpensWholeOrNotAtAll) {
     const TemporaryRepository made;
     const Host host{.data = made.scratch.path() / "data"};
-    std::mt19937 chance(22);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
+    std::mt19937 chance(22);  // NOLINT(cert-msc*,bugprone-random-generator-seed): a failure must repeat
     auto note = laptop::Note::open(host, "Me@Rig", made.repository).value();
     for (int round = 0; round < 20; ++round) {
         ASSERT_TRUE(note.change([&](laptop::Note& edited) -> Result<> {
@@ -87,7 +87,7 @@ TEST(HiddenHistory, ItsMemoGivesTheAnswerOfAWholeWalk) {
     };
     const std::array trees{tree_of_file("plain"), tree_of_file("hidden")};
     const auto authorship = fixed_authorship(git, {}).value();
-    std::mt19937 chance(22);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
+    std::mt19937 chance(22);  // NOLINT(cert-msc*,bugprone-random-generator-seed): a failure must repeat
     std::vector<std::pair<ObjectId, bool>> commits;
     std::set<bool> answers;
     for (int count = 0; count < 40; ++count) {

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "base/encoding.hpp"
 
@@ -266,9 +267,9 @@ void TaskContainers::watch(const Held& container) {
         container->status = status;
         ++container->exits;
         const auto& [policy, most_tries] = container->restart;
-        const bool tries_again = policy == "on-failure"
-                                     ? status != 0 && (most_tries == 0 || container->restarts < most_tries)
-                                     : policy != "no";
+        const bool tries_again =
+            policy == "on-failure" ? status != 0 && (most_tries == 0 || std::cmp_less(container->restarts, most_tries))
+                                   : policy != "no";
         container->is_restarting =
             tries_again && !container->is_told_to_stop && !container->is_starting && seen == container->starts;
         tell("die", *container);

@@ -11,7 +11,6 @@
 namespace berm::docker {
 namespace {
 
-constexpr std::size_t block = 512;
 constexpr std::uint64_t most_attributes = 65536;
 
 Failure refuse_upload(std::string_view what) {
@@ -38,7 +37,7 @@ Result<std::uint64_t> size_in(std::string_view header) {
 
 }  // namespace
 
-UploadScreen::UploadScreen(Take take) : take_(std::move(take)), wanted_(block) {}
+UploadScreen::UploadScreen(Take take) : take_(std::move(take)) {}
 
 UploadScreen::~UploadScreen() {
     if (inflater_) inflateEnd(inflater_.get());

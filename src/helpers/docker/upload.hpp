@@ -26,12 +26,14 @@ private:
     Result<> feed_plain(std::string_view bytes);
     Result<> take_header();
 
+    static constexpr std::size_t block = 512;
+
     Take take_;
     std::unique_ptr<z_stream_s> inflater_;
     bool has_begun_ = false;
     bool has_passed_header_ = false;
     std::string held_;  // a header, or the attributes after one
-    std::size_t wanted_;
+    std::size_t wanted_ = block;
     bool holds_attributes_ = false;
     std::uint64_t content_left_ = 0;
 };

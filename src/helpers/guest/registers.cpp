@@ -37,7 +37,7 @@ bool set_call_apart(pid_t thread, int call) {
     return move_set(PTRACE_SETREGSET, thread, NT_ARM_SYSTEM_CALL, call);
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 
 int Registers::call() const {
     return static_cast<int>(all_.orig_rax);

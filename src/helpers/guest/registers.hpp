@@ -26,6 +26,7 @@ public:
     Word& next_instruction();
     [[nodiscard]] Word stack() const;
 
+    // NOLINTNEXTLINE(modernize-use-integer-sign-comparison): the register holds a negative number's bits
     [[nodiscard]] bool has_error(long error) { return result() == static_cast<Word>(-error); }
     void set_error(long error) { result() = static_cast<Word>(-error); }
 

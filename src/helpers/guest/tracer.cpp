@@ -81,10 +81,11 @@ std::optional<seccomp_notif> Tracer::take_call(pid_t thread) {
 
 std::optional<seccomp_notif> Tracer::take_exec(pid_t thread) {
     // Any thread that makes an exec takes the id of its process.
-    auto former = static_cast<unsigned long>(thread);
-    ptrace(PTRACE_GETEVENTMSG, thread, 0, &former);
-    const auto arguments = starting_.extract(static_cast<pid_t>(former));
-    if (static_cast<pid_t>(former) != thread) forget(static_cast<pid_t>(former));
+    auto message = static_cast<unsigned long>(thread);
+    ptrace(PTRACE_GETEVENTMSG, thread, 0, &message);
+    const auto former = static_cast<pid_t>(message);
+    const auto arguments = starting_.extract(former);
+    if (former != thread) forget(former);
     if (!arguments) {
         resume(thread);
     } else if (const auto program = StartedProgram::read(thread, arguments.mapped())) {

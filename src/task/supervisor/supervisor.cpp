@@ -392,7 +392,7 @@ private:
     }
 
     // Old layers go while the work is brought back. If no process can be had for that, a later task removes them.
-    std::optional<Child> start_pruning() const {
+    [[nodiscard]] std::optional<Child> start_pruning() const {
         if (!job_.layers_grew) return std::nullopt;
         auto pruner = Child::fork([this] {
             close_everything();

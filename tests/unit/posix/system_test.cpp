@@ -44,7 +44,7 @@ Result<Fd> ask_kernel(const Fd& top, const Path& path, int flags, std::uint64_t 
 }
 
 TEST_F(Posix, OpensWhatOpenat2OpensAndRefusesWhatItRefuses) {
-    std::mt19937 random(22);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
+    std::mt19937 random(22);  // NOLINT(cert-msc*,bugprone-random-generator-seed): a failure must repeat
     const auto any_path = [&](unsigned most) {
         constexpr std::array names{"a", "b", "c", "a", "b", "c", "..", ".", "outside"};
         std::string text = random() % 8 == 0 ? "/" : "";

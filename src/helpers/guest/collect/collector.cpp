@@ -239,10 +239,10 @@ Result<> Collector::pack(const PackCommits& request) {
     auto range = join(request.tips, "\n") + "\n";
     for (const auto& id : request.known) range += "^" + id + "\n";
     TRY(start_packer(request.reliance));
-    auto packing = packer_.value().give(range);
+    auto packing = packer_->give(range);
     packer_.reset();
     Result<> sent;
-    const auto outcome = TRY(from_start_.value().finish(packing, [&](std::string_view bytes) {
+    const auto outcome = TRY(from_start_->finish(packing, [&](std::string_view bytes) {
         if (bytes.empty() || !sent) return;
         host_.send(Content{std::string(bytes)});
         sent = host_.flush(for_ever);

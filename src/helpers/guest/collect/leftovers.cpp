@@ -278,7 +278,7 @@ private:
         if (given_.filters.empty() || written_.empty()) return {};
         const auto input = nul_terminated(written_);
         const auto at_start = git_.with_variable("GIT_INDEX_FILE", Path(given_.start_directory) / "index");
-        auto asking = filter_finder_.value().give(input);
+        auto asking = filter_finder_->give(input);
         auto answers = has_attributes_of_start_
                            ? ""
                            : TRY(at_start.run({"check-attr", "--cached", "-z", "--stdin", "filter"}, input));
