@@ -37,8 +37,8 @@ using Tags = boost::mp11::mp_list<
     FindKeptLine, ScanFolder, review::Scan, review::PageFacts, review::Event, AskGit, OpenSubmodule, Answered,
     OpenQuarantine, CheckPack, PackChecked, PortsInside, BrowserStarted, HooksSkipped, ReadAgentFile, Mentions,
     ParseSteps, StepList, RenewCredentials, NewCredentials, ParseComposition, Composition, Peer, Listening,
-    ServiceOutput, ParseDockerfile, DockerfileReading, ParseImageLabel, ParseFeature, Feature, RegistryLogin,
-    JoinBridge, AddLink, RemoveLink, KnownNames, OpenShared, SendChanges, SharedFile, TaskAuthorities>;
+    ServiceOutput, ParseDockerfile, DockerfileReading, ParseImageLabel, ParseFeature, Feature, ImageLogin, JoinBridge,
+    AddLink, RemoveLink, KnownNames, OpenShared, SendChanges, SharedFile, TaskAuthorities>;
 
 // A hop whose two ends are always of one release numbers its own messages, downwards from the last tag.
 template <class Messages>

@@ -22,14 +22,14 @@ struct SetUpDocker {
     NetworkRules rules;
     bool has_own_kernel = false;  // the runtime cannot join another container's network
 };
-// Asks for the user's login for a registry, and is the answer too.
-struct RegistryLogin {
+// Asks for the user's login for a registry of images, and is the answer too.
+struct ImageLogin {
     std::string registry;
     std::string logins;  // as in Docker's config.json
 };
 
-using ToFilter = std::variant<SetUpDocker, NewRules, ContainerPort, RegistryLogin>;
-using FromFilter = std::variant<Hello, Failed, Ready, Decided, ContainerPort, RegistryLogin>;
+using ToFilter = std::variant<SetUpDocker, NewRules, ContainerPort, ImageLogin>;
+using FromFilter = std::variant<Hello, Failed, Ready, Decided, ContainerPort, ImageLogin>;
 using FilterLink = Link<ToFilter, FromFilter>;
 
 }  // namespace berm::protocol

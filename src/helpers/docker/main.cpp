@@ -80,7 +80,7 @@ Result<> serve(const protocol::FilterLink::Peer& supervisor) {
     supervisor.serve(loop, [](protocol::ToFilter& message) -> Result<> {
         if (auto* update = std::get_if<protocol::NewRules>(&message)) own.engine.set_rules(std::move(update->rules));
         if (const auto* answer = std::get_if<protocol::ContainerPort>(&message)) own.containers.take_answer(*answer);
-        if (auto* login = std::get_if<protocol::RegistryLogin>(&message)) own.engine.take_answer(std::move(*login));
+        if (auto* login = std::get_if<protocol::ImageLogin>(&message)) own.engine.take_answer(std::move(*login));
         return {};
     });
     Loop::Watch arrivals;

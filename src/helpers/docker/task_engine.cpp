@@ -68,12 +68,12 @@ void TaskEngine::set_rules(NetworkRules rules) {
 Json TaskEngine::logins_for(const std::string& registry) {
     Lock lock(mutex_);
     logins_.erase(registry);
-    report(protocol::RegistryLogin{registry});
+    report(protocol::ImageLogin{registry});
     if (!changed_.wait_for(lock, std::chrono::minutes(2), [&] { return logins_.contains(registry); })) return {};
     return parse_json(logins_[registry]).value_or(Json());
 }
 
-void TaskEngine::take_answer(protocol::RegistryLogin answer) {
+void TaskEngine::take_answer(protocol::ImageLogin answer) {
     const Lock lock(mutex_);
     logins_[answer.registry] = std::move(answer.logins);
     changed_.notify_all();

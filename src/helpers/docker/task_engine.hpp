@@ -41,7 +41,7 @@ public:
     void set_rules(NetworkRules rules);
     // The user's logins for a registry, which the supervisor looks up.
     Json logins_for(const std::string& registry);
-    void take_answer(protocol::RegistryLogin answer);
+    void take_answer(protocol::ImageLogin answer);
 
     // Removes everything of the task's from the engine.
     Result<> end();

@@ -2,6 +2,7 @@
 
 #include "agents/cloud_program.hpp"
 #include "base/json.hpp"
+#include "base/units.hpp"
 
 namespace berm {
 namespace {

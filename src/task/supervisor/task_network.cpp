@@ -158,10 +158,10 @@ Result<> TaskNetwork::start_container_filter() {
     containers_->link().serve(loop_, [this](FromFilter& message) -> Result<> {
         if (const auto* decided = std::get_if<Decided>(&message)) decisions_.note(*decided);
         if (const auto* port = std::get_if<ContainerPort>(&message)) guest_->send(*port);
-        if (const auto* asked = std::get_if<protocol::RegistryLogin>(&message)) {
+        if (const auto* asked = std::get_if<protocol::ImageLogin>(&message)) {
             const auto logins = images::logins_for(asked->registry, "", plan_.home);
             if (!logins) tell_of_credentials(logins.error().message);
-            containers_->link().send(protocol::RegistryLogin{asked->registry, logins.value_or("")});
+            containers_->link().send(protocol::ImageLogin{asked->registry, logins.value_or("")});
         }
         return {};
     });
