@@ -134,7 +134,8 @@ def test_a_disk_may_fill_at_any_write(w, stride, full, step, unit):
     # A start is refused outright with under 32M free, so the disk has to fill just after berm has looked.
     fills_late = (full, step, unit) == ("data", "start", "blocks")
     berm = disk.berm_that_first_sees_room() if fills_late else [w.program]
-    for room in range(0, 2000, stride):
+    # A start writes so little in the repository that a stride would step over its refs.
+    for room in range(0, 2000, 1 if (full, step, unit) == ("repository", "start", "blocks") else stride):
         # So that a start has to store something new in the repository.
         w.write("README.md", f"# turn {room}\n")
         script = f"{FIX}; echo {room} > mine; git add src mine; git commit -qm fix; echo loose {room} > loose; echo ready; read go"

@@ -154,10 +154,15 @@ Result<Captured> Git::attempt(const Strings& arguments, std::string_view input) 
 }
 
 Result<std::string> Git::run(const Strings& arguments, std::string_view input) const {
-    auto output = output_of(attempt(arguments, input), arguments.front());
+    auto running = TRY(start(arguments, input));
+    return finish(running, arguments.front());
+}
+
+Result<std::string> Git::finish(Capture& running, std::string_view command) const {
+    auto output = output_of(running.finish(), command);
     if (output || !is_for_want_of_space(output.error(), base_.directory / ".git")) return output;
     errno = ENOSPC;
-    return system_failure("finish git", arguments.front());
+    return system_failure("finish git", command);
 }
 
 Result<std::optional<std::string>> Git::ask(const Strings& arguments) const {

@@ -44,6 +44,8 @@ public:
     [[nodiscard]] Result<Captured> attempt(const Strings& arguments, std::string_view input = {}) const;
     // The output of a command that must succeed.
     [[nodiscard]] Result<std::string> run(const Strings& arguments, std::string_view input = {}) const;
+    // The second half of `run`. Unlike `output_of`, it can tell that a ref was not written because the disk is full.
+    [[nodiscard]] Result<std::string> finish(Capture& running, std::string_view command) const;
     // For commands whose status 1 means no. Any other failure is an error, and never an answer.
     [[nodiscard]] Result<std::optional<std::string>> ask(const Strings& arguments) const;
     [[nodiscard]] Result<ObjectId> run_for_id(const Strings& arguments, std::string_view input = {}) const;

@@ -210,9 +210,10 @@ private:
     // git writes the refs while the sandbox starts. It is never cut short, since it would leave their locks.
     Result<std::unique_ptr<Sandbox>> start_and_pin(const Starter& starter) {
         if (job_.pins.empty()) return job_.tier.start(job_.plan, job_.state, starter);
-        auto pinning = TRY(job_.project.repository.git.start({"update-ref", "--stdin"}, job_.pins));
+        const auto& git = job_.project.repository.git;
+        auto pinning = TRY(git.start({"update-ref", "--stdin"}, job_.pins));
         auto sandbox = job_.tier.start(job_.plan, job_.state, starter);
-        TRY(output_of(pinning.finish(), "update-ref"));
+        TRY(git.finish(pinning, "update-ref"));
         return sandbox;
     }
 
