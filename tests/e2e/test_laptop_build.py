@@ -5,6 +5,7 @@ import re
 import pytest
 
 
+@pytest.mark.unsanitized("the laptop's own build is not made with sanitizers")
 def test_the_laptops_berm_makes_none_of_the_calls_that_only_linux_has(rig):
     w = rig.laptop
     w.write("notes.txt", "uncommitted\n")

@@ -56,6 +56,7 @@ def test_doctor_checks_both_ends_and_merges_what_it_finds(rig):
     assert here.startswith("On this machine:\nok       git ") and "\nok       auto " in there
 
 
+@pytest.mark.unsanitized("the laptop's own build is not made with sanitizers")
 def test_a_laptop_is_checked_alone_and_a_broken_helper_is_named(rig):
     w = rig.laptop
     shutil.copytree(Path(w.program).parents[1], w.root / "copy", symlinks=True, copy_function=shutil.copy,

@@ -117,6 +117,7 @@ def test_a_path_never_means_the_rigs_own_file(w, rig):
     assert rig.box_on("cat ~/only.txt", "--rm").out == "mine\n"
 
 
+@pytest.mark.unsanitized("a guest with ASan is not static, so it cannot start in an image")
 def test_steps_an_image_and_an_ignored_devcontainer_come_from_the_laptop(w, rig):
     home(w, "plan.md", "- first\n- second\n")
     rig.on("loop", "--name", "t", "--steps", w.home / "plan.md", "--verify", "true", "--", "sh", "-c", "head -1 $BERM_PROMPT_FILE >> log")

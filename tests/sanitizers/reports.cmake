@@ -3,10 +3,10 @@ foreach(program berm ${helper_programs})
   add_library(${program}-reports OBJECT tests/sanitizers/reports.cpp)
   target_compile_definitions(${program}-reports PRIVATE BERM_PROGRAM_NAME="${program}")
   target_compile_options(${program}-reports PRIVATE -fno-sanitize=all)
-  target_link_libraries(${program} PRIVATE ${program}-reports -Wl,--wrap=execve)
+  target_link_libraries(${program} PRIVATE ${program}-reports -Wl,--wrap=execve,--wrap=close_range)
 endforeach()
 # The unit tests start guests too, as berm does.
-target_link_libraries(unit-tests PRIVATE berm-reports -Wl,--wrap=execve)
+target_link_libraries(unit-tests PRIVATE berm-reports -Wl,--wrap=execve,--wrap=close_range)
 
 set(reports ${CMAKE_BINARY_DIR}/libexec/berm/sanitizer-reports)
 file(WRITE ${reports} "")

@@ -75,4 +75,14 @@ int __wrap_execve(const char* path, char* const* arguments, char* const* environ
     if (std::string_view(arguments[0]) == "berm-guest") fcntl(held_descriptor, F_SETFD, 0);
     return __real_execve(path, arguments, environment);
 }
+
+int __real_close_range(unsigned first, unsigned last, int flags);
+
+// A rig's berm closes every descriptor in the child that runs the command, and that child starts a guest.
+int __wrap_close_range(unsigned first, unsigned last, int flags) {
+    constexpr unsigned held = held_descriptor;
+    if (program != "berm" || flags != 0 || held < first || held > last) return __real_close_range(first, last, flags);
+    if (first < held && __real_close_range(first, held - 1, 0) != 0) return -1;
+    return held < last ? __real_close_range(held + 1, last, 0) : 0;
+}
 }
